@@ -1,0 +1,54 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# Builds Linux's own perf and kernel with this series applied. See "make help".
+
+ifneq ($(words $(CURDIR)),1)
+$(error Linux does not build in a path with spaces; move this checkout out of "$(CURDIR)")
+endif
+
+SHELL := /bin/bash
+.SHELLFLAGS := -o pipefail -c
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+# Each step is parallel inside, and two at once would only fight for memory.
+.NOTPARALLEL:
+MAKEFLAGS += --no-print-directory
+# Linux's makefiles must not see the variables that were meant for this one.
+MAKEOVERRIDES :=
+
+JOBS ?= $(shell nproc)
+BUILD := $(CURDIR)/build
+
+# Relative paths let checkouts, and the patched and stock trees, share ccache.
+export CCACHE_BASEDIR := $(CURDIR)
+export CCACHE_NOHASHDIR := 1
+export PATH := /usr/lib/ccache:$(PATH)
+export PYTHONDONTWRITEBYTECODE := 1
+
+# CMD is shell text: hand it over as typed, without make's expansion.
+override CMD := $(value CMD)
+export CMD LINUX CORPUS
+
+# Fragments add their test targets here. Each prints PASS, FAIL or SKIP lines.
+TESTS :=
+include $(sort $(wildcard scripts/*.mk))
+
+.PHONY: test lint bench clean help
+
+test: ## run all tests (CORPUS=folder of public perf.data files)
+	@scripts/tally $(MAKE) -k $(TESTS)
+
+lint: all ## run the linters and type checkers on our own files
+	@scripts/install-deps lint
+	@scripts/lint
+
+bench: all stock ## measure against stock perf (BENCH=name for one benchmark)
+	@scripts/install-deps test bench
+	@set -e; for bench in scripts/bench/$(or $(BENCH),*).py; do \
+		[ ! -x $$bench ] || $(TEST_ENV) $$bench; done
+
+clean: ## remove what was compiled, and keep the source trees
+	rm -rf build/obj build/log build/perf build/perf-*
+
+help: ## list the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 14

@@ -1,0 +1,38 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# perf: building it, running it and testing it on this machine's kernel.
+
+# Off: what the memory tools do not use, so that a build is the same everywhere.
+PERF_FLAGS := NO_LIBPYTHON=1 NO_LIBPERL=1 NO_JVMTI=1 BUILD_BPF_SKEL=0 NO_SHELLCHECK=1 \
+	NO_LIBLLVM=1 NO_CAPSTONE=1 NO_LIBPFM4=1 NO_LIBBABELTRACE=1 NO_LIBDEBUGINFOD=1 \
+	NO_LIBCRYPTO=1 NO_PERF_READ_VDSO32=1 NO_PERF_READ_VDSOX32=1
+# Some 6.12.y call strlcpy() there undeclared. Unlike a hook, this survives their fix.
+PERF_FLAGS += CFLAGS_jitdump.o='-include linux/string.h'
+PERF_FEATURES := libelf dwarf libunwind libnuma libtraceevent bpf zstd libslang zydis jansson
+
+# $(call build-perf,NAME,TREE,FLAGS) builds build/NAME from build/TREE.
+define build-perf
+@mkdir -p build/obj/$(1)
+@scripts/step $(1) $(MAKE) -j$(JOBS) -C build/$(2)/tools/perf -f Makefile.perf \
+	O=$(BUILD)/obj/$(1) $(PERF_FLAGS) $(3) $(BUILD)/obj/$(1)/perf
+@ln -f build/obj/$(1)/perf build/$(1)
+endef
+
+TEST_ENV := PATH="$(BUILD):$$PATH" PERF_STOCK=$(BUILD)/perf-stock
+
+.PHONY: all stock run test-tool
+
+all: tree ## build build/perf
+	$(call build-perf,perf,linux,NO_JEVENTS=1)
+	@scripts/require-features perf $(PERF_FEATURES)
+
+stock: unpack ## build build/perf-stock, the unpatched baseline
+	$(call build-perf,perf-stock,stock,NO_JEVENTS=1)
+
+run: all ## profile a real program and print the summary (CMD='...' for yours)
+	@scripts/run
+
+TESTS += test-tool
+test-tool: all stock ## test perf on this machine's kernel (SUITE=word for some suites)
+	@scripts/install-deps test
+	@$(TEST_ENV) scripts/run-suites 'memloc: .*$(SUITE)'

@@ -1,0 +1,23 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# The source trees: build/stock is Linux as it came, build/linux has the series.
+
+.PHONY: unpack tree refresh rebase test-series
+
+unpack:
+	@scripts/install-deps build $(if $(LINUX),,linux)
+	@scripts/unpack
+
+tree: unpack
+	@scripts/series.py apply
+
+refresh: unpack ## turn hook edits in build/linux into patches (PATCH=name takes them)
+	@scripts/series.py refresh $(PATCH)
+
+rebase: unpack ## fit the hooks to changed context lines and rewrite the patches
+	@scripts/series.py rebase
+
+TESTS += test-series
+test-series:
+	@scripts/install-deps build
+	@if scripts/test_series.py; then echo PASS series; else echo FAIL series; false; fi

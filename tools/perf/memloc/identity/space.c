@@ -1,0 +1,258 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Which mapping covers an address of a process, as the records so far tell it. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <linux/kernel.h>
+#include "util/event.h"
+#include "memloc/identity/space.h"
+
+static void backing__put(struct backing *backing)
+{
+	if (!--backing->refs)
+		free(backing);
+}
+
+static struct backing *backing__new(const union perf_event *event, const char *name, u64 time)
+{
+	const char *end = (const char *)event + event->header.size;
+	size_t len = name < end ? strnlen(name, end - name) : 0;
+	struct backing *backing = calloc(1, sizeof(*backing) + len + 1);
+	const struct perf_record_mmap2 *mmap2 = &event->mmap2;
+
+	if (!backing)
+		return NULL;
+	backing->refs = 1;
+	backing->time = time;
+	memcpy(backing->name, name, len);
+
+	if (event->header.type == PERF_RECORD_MMAP) {
+		if (!(event->header.misc & PERF_RECORD_MISC_MMAP_DATA))
+			backing->prot = PROT_EXEC;
+		return backing;
+	}
+
+	backing->has_flags = true;
+	backing->prot = mmap2->prot;
+	backing->flags = mmap2->flags;
+	if (event->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+		backing->build_id.size = min_t(size_t, mmap2->build_id_size, BUILD_ID_SIZE);
+		memcpy(backing->build_id.data, mmap2->build_id, backing->build_id.size);
+	} else {
+		backing->has_inode = true;
+		backing->maj = mmap2->maj;
+		backing->min = mmap2->min;
+		backing->ino = mmap2->ino;
+		backing->generation = mmap2->ino_generation;
+	}
+	return backing;
+}
+
+struct mapping *space__find_from(const struct space *space, u64 addr)
+{
+	struct rb_node *node = space->mappings.rb_node;
+	struct mapping *lowest = NULL;
+
+	while (node) {
+		struct mapping *mapping = rb_entry(node, struct mapping, node);
+
+		if (addr >= mapping->end) {
+			node = node->rb_right;
+			continue;
+		}
+		lowest = mapping;
+		if (addr >= mapping->start)
+			break;
+		node = node->rb_left;
+	}
+	return lowest;
+}
+
+struct mapping *space__find(const struct space *space, u64 addr)
+{
+	struct mapping *mapping = space__find_from(space, addr);
+
+	return mapping && mapping->start <= addr ? mapping : NULL;
+}
+
+static bool mapping__less(struct rb_node *a, const struct rb_node *b)
+{
+	return rb_entry(a, struct mapping, node)->start < rb_entry(b, struct mapping, node)->start;
+}
+
+/* Adds the part of @like from @start on, which must be free in @space. */
+static int space__insert(struct space *space, const struct mapping *like, u64 start)
+{
+	struct mapping *mapping = malloc(sizeof(*mapping));
+
+	if (!mapping)
+		return -ENOMEM;
+	*mapping = *like;
+	mapping->start = start;
+	mapping->pgoff = mapping__offset(like, start);
+	mapping->backing->refs++;
+	rb_add(&mapping->node, &space->mappings, mapping__less);
+	return 0;
+}
+
+int space__unmap(struct space *space, u64 start, u64 end)
+{
+	struct mapping *mapping, *next;
+
+	if (start >= end)
+		return 0;
+
+	for (mapping = space__find_from(space, start); mapping && mapping->start < end;
+	     mapping = next) {
+		next = mapping__next(mapping);
+
+		if (mapping->start < start) {
+			if (mapping->end > end && space__insert(space, mapping, end))
+				return -ENOMEM;
+			mapping->end = start;
+		} else if (mapping->end > end) {
+			mapping->pgoff = mapping__offset(mapping, end);
+			mapping->start = end;
+		} else {
+			rb_erase(&mapping->node, &space->mappings);
+			backing__put(mapping->backing);
+			free(mapping);
+		}
+	}
+	return 0;
+}
+
+static void space__delete(struct space *space)
+{
+	space__unmap(space, 0, UINT64_MAX);
+	free(space);
+}
+
+static size_t pid_hash(long pid, void *ctx __maybe_unused)
+{
+	return pid;
+}
+
+static bool pid_equal(long a, long b, void *ctx __maybe_unused)
+{
+	return a == b;
+}
+
+void spaces__init(struct spaces *spaces)
+{
+	hashmap__init(&spaces->by_pid, pid_hash, pid_equal, NULL);
+	spaces->last_id = 0;
+}
+
+void spaces__exit(struct spaces *spaces)
+{
+	struct hashmap_entry *entry;
+	size_t bucket;
+
+	hashmap__for_each_entry((&spaces->by_pid), entry, bucket)
+		space__delete(entry->pvalue);
+	hashmap__clear(&spaces->by_pid);
+}
+
+struct space *spaces__find(struct spaces *spaces, u32 pid)
+{
+	struct space *space;
+
+	return hashmap__find(&spaces->by_pid, pid, &space) ? space : NULL;
+}
+
+struct space *spaces__findnew(struct spaces *spaces, u32 pid)
+{
+	struct space *space = spaces__find(spaces, pid);
+
+	if (space)
+		return space;
+
+	space = calloc(1, sizeof(*space));
+	if (!space || hashmap__add(&spaces->by_pid, pid, space)) {
+		free(space);
+		return NULL;
+	}
+	space->id = ++spaces->last_id;
+	space->pid = pid;
+	return space;
+}
+
+void spaces__remove(struct spaces *spaces, u32 pid)
+{
+	struct space *space;
+
+	if (hashmap__delete(&spaces->by_pid, pid, NULL, &space))
+		space__delete(space);
+}
+
+static int spaces__map(struct spaces *spaces, const union perf_event *event, const char *name,
+		       u64 time)
+{
+	/* MMAP and MMAP2 start with the same fields. */
+	const struct perf_record_mmap *record = &event->mmap;
+	struct mapping mapping = {
+		.start = record->start,
+		.end = record->start + record->len,
+		.pgoff = record->pgoff,
+	};
+	u16 cpumode = event->header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	struct space *space;
+	int err;
+
+	if (cpumode == PERF_RECORD_MISC_KERNEL || cpumode == PERF_RECORD_MISC_GUEST_KERNEL ||
+	    mapping.end <= mapping.start)
+		return 0;
+
+	space = spaces__findnew(spaces, record->pid);
+	mapping.backing = space ? backing__new(event, name, time) : NULL;
+	if (!mapping.backing)
+		return -ENOMEM;
+
+	err = space__unmap(space, mapping.start, mapping.end);
+	if (!err)
+		err = space__insert(space, &mapping, mapping.start);
+	backing__put(mapping.backing);
+	return err;
+}
+
+static int spaces__fork(struct spaces *spaces, const struct perf_record_fork *fork)
+{
+	struct space *parent = spaces__find(spaces, fork->ppid), *child;
+	struct mapping *mapping;
+
+	/* A thread shares its space; a synthesized fork is followed by the child's mappings. */
+	if (fork->pid == fork->ppid || (fork->header.misc & PERF_RECORD_MISC_FORK_EXEC))
+		return 0;
+
+	spaces__remove(spaces, fork->pid);
+	child = spaces__findnew(spaces, fork->pid);
+	if (!child)
+		return -ENOMEM;
+
+	for (mapping = parent ? space__find_from(parent, 0) : NULL; mapping;
+	     mapping = mapping__next(mapping)) {
+		if (space__insert(child, mapping, mapping->start))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+int spaces__update(struct spaces *spaces, const union perf_event *event, u64 time)
+{
+	switch (event->header.type) {
+	case PERF_RECORD_MMAP:
+		return spaces__map(spaces, event, event->mmap.filename, time);
+	case PERF_RECORD_MMAP2:
+		return spaces__map(spaces, event, event->mmap2.filename, time);
+	case PERF_RECORD_FORK:
+		return spaces__fork(spaces, &event->fork);
+	case PERF_RECORD_COMM:
+		if (event->header.misc & PERF_RECORD_MISC_COMM_EXEC)
+			spaces__remove(spaces, event->comm.pid);
+		return 0;
+	default:
+		return 0;
+	}
+}

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_TESTS_MEMLOC_SUITES_H
+#define __PERF_TESTS_MEMLOC_SUITES_H
+
+#include "tests/tests.h"
+
+/* The C suites, ending in NULL. */
+extern struct test_suite *memloc_tests[];
+
+DECLARE_SUITE(memloc_space);
+
+#endif /* __PERF_TESTS_MEMLOC_SUITES_H */
