@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_TIMER_SAMPLE_H
+#define __PERF_MEMLOC_TIMER_SAMPLE_H
+
+#include <linux/types.h>
+
+/*
+ * The timer sampler writes cpu-clock samples with PERF_SAMPLE_ADDR and
+ * PERF_SAMPLE_DATA_SRC. The top bits of data_src, which the kernel leaves zero
+ * and readers ignore, say where the address came from or why it is 0.
+ * Recordings hold these numbers: add new ones, never renumber.
+ */
+#define TIMER_ADDR_SHIFT	60
+#define TIMER_PHYS_SHIFT	57
+#define TIMER_PHYS_MASK		7
+
+enum timer_addr {
+	TIMER_ADDR_NOT_OURS	= 0,	/* not a sample of the timer sampler */
+
+	/* With an address: */
+	TIMER_ADDR_STALLED	= 1,	/* the access that the thread was waiting for */
+	TIMER_ADDR_CHASED	= 2,	/* the next access of a load that overwrote its base */
+	TIMER_ADDR_UPCOMING	= 3,	/* the access that the thread was about to make */
+
+	/* Without one: */
+	TIMER_ADDR_NO_OPERAND	= 4,	/* the instruction does not access memory */
+	TIMER_ADDR_KERNEL	= 5,	/* the CPU was in the kernel */
+	TIMER_ADDR_SEGMENT	= 6,	/* relative to fs or gs, whose base is not sampled */
+	TIMER_ADDR_GATHER	= 7,	/* a gather or scatter: vectors are not sampled */
+	TIMER_ADDR_32BIT	= 8,	/* 32-bit code */
+	TIMER_ADDR_OVERWRITTEN	= 9,	/* the instruction overwrote its address register */
+	TIMER_ADDR_BRANCHED	= 10,	/* more than one instruction could have come before */
+	TIMER_ADDR_NO_CODE	= 11,	/* the code could not be read */
+	TIMER_ADDR_CODE_CHANGED	= 12,	/* the code was new or changing */
+	TIMER_ADDR_UNDECODABLE	= 13,	/* the instruction or its start is not certain */
+	TIMER_ADDR_MAX		= 16,
+};
+
+/* Why a sample with an address has no physical one. */
+enum timer_phys {
+	TIMER_PHYS_OK		= 0,	/* it has one, or none was asked for */
+	TIMER_PHYS_ABSENT	= 1,	/* the page was not in memory */
+	TIMER_PHYS_CHANGED	= 2,	/* the mapping or the page changed before the lookup */
+	TIMER_PHYS_EXITED	= 3,	/* the process ended before the lookup */
+	TIMER_PHYS_LATE		= 4,	/* the lookup came too late to be trusted */
+	TIMER_PHYS_DENIED	= 5,	/* the process's pagemap could not be opened */
+	TIMER_PHYS_MAX		= 8,
+};
+
+static inline enum timer_addr timer_sample__addr_reason(u64 data_src)
+{
+	return data_src >> TIMER_ADDR_SHIFT;
+}
+
+static inline enum timer_phys timer_sample__phys_reason(u64 data_src)
+{
+	return (data_src >> TIMER_PHYS_SHIFT) & TIMER_PHYS_MASK;
+}
+
+#endif /* __PERF_MEMLOC_TIMER_SAMPLE_H */
