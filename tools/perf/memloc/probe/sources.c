@@ -178,7 +178,7 @@ bool probe__pagemap_frames(struct probe_result *result)
 					strerror(err));
 	if (!(entry & PAGEMAP_PFN))
 		return probe_result__no(result,
-					"Run perf as root, or record without physical addresses.",
-					"The timer sampler's physical addresses come from pagemap, which needs CAP_SYS_ADMIN (CAP_PERFMON or perf_event_paranoid is not enough).");
+					"Run perf as root, or drop -p. CAP_PERFMON or kernel.perf_event_paranoid=1 is enough only for the kernel's own events, as in 'perf record -d --phys-data -e minor-faults'.",
+					"The timer sampler's physical addresses come from pagemap, which needs CAP_SYS_ADMIN.");
 	return probe_result__yes(result);
 }
