@@ -17,7 +17,7 @@
 
 #define PAGEMAP_PFN	GENMASK_ULL(54, 0)
 /* IBS takes only multiples of 16. */
-#define TRIAL_PERIOD	(1 << 20)
+#define TRIAL_PERIOD	BIT(20)
 
 /* Gives way as perf record does: on precision, on guests and on the kernel's samples. */
 static int open_as_record_would(struct evsel *evsel, int group_fd)

@@ -17,13 +17,13 @@ static int refusal(const struct perf_event_attr *attr)
 {
 #if defined(OLD_KERNEL)
 	if (attr->sample_type >= PERF_SAMPLE_PHYS_ADDR || attr->build_id)
-		return EINVAL;
+		return -EINVAL;
 #elif defined(NO_PMU)
 	if (attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_RAW)
-		return ENOENT;
+		return -ENOENT;
 #elif defined(NO_PEBS)
 	if (attr->precise_ip)
-		return EOPNOTSUPP;
+		return -EOPNOTSUPP;
 #endif
 	return 0;
 }
@@ -42,7 +42,7 @@ long syscall(long number, ...)
 
 	err = number == SYS_perf_event_open ? refusal((void *)arg[0]) : 0;
 	if (err) {
-		errno = err;
+		errno = -err;
 		return -1;
 	}
 	return real(number, arg[0], arg[1], arg[2], arg[3], arg[4], arg[5]);

@@ -1,0 +1,45 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# What leaves this checkout: the series as mails, an installed perf, and packages.
+
+PREFIX ?= /usr/local
+export PREFIX DESTDIR CONFIG JOBS
+
+# What is installed also has the vendor event tables, Python scripting and BPF.
+# The system's Python, because a package must not depend on one in someone's home.
+FULL_FLAGS := $(filter-out NO_LIBPYTHON=1 BUILD_BPF_SKEL=0,$(PERF_FLAGS)) \
+	PYTHON_CONFIG=$(firstword $(wildcard /usr/bin/python3-config) python3-config)
+FULL_FEATURES := $(PERF_FEATURES) libpython bpf_skeletons
+
+.PHONY: series check-series build-series install deb kernel-deb test-package test-hardware
+
+series: tree ## write the series as mails to build/series/, signed off by you
+	@scripts/series.py check
+	@scripts/export.py
+
+check-series: series ## check that the mails apply, give build/linux and pass checkpatch
+	@scripts/install-deps check-series
+	@scripts/tally scripts/ship/check-series
+
+build-series: series ## check that each patch builds in turn
+	@scripts/install-deps kernel
+	@scripts/tally scripts/ship/build-series $(PERF_FLAGS) NO_JEVENTS=1
+
+install: tree ## install a full perf with its man pages (PREFIX=/usr/local, DESTDIR=)
+	@scripts/install-deps install
+	@scripts/ship/install $(FULL_FLAGS)
+	@scripts/require-features perf-full $(FULL_FEATURES)
+
+deb: tree ## build build/perf-memloc_*.deb, which installs beside linux-perf
+	@scripts/install-deps deb
+	@rm -rf build/obj/deb
+	@$(MAKE) install PREFIX=/usr DESTDIR=$(BUILD)/obj/deb/root
+	@scripts/ship/deb
+
+kernel-deb: tree ## build build/linux-image-*.deb from your kernel's CONFIG=file
+	@scripts/install-deps kernel-deb
+	@scripts/ship/kernel-deb
+
+test-package: deb ## test the package, with this checkout hidden
+	@scripts/install-deps test test-package
+	@if scripts/ship/test_package.py; then echo PASS package; else echo FAIL package; false; fi
