@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <linux/kernel.h>
 #include "util/event.h"
+#include "memloc/identity/mmap3.h"
 #include "memloc/identity/space.h"
 
 static void backing__put(struct backing *backing)
@@ -33,19 +34,22 @@ static struct backing *backing__new(const union perf_event *event, const char *n
 		return backing;
 	}
 
-	backing->has_flags = true;
+	/* perf inject leaves 0 for what an old MMAP record did not say. */
+	backing->has_flags = mmap2->flags;
 	backing->prot = mmap2->prot;
 	backing->flags = mmap2->flags;
 	if (event->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
 		backing->build_id.size = min_t(size_t, mmap2->build_id_size, BUILD_ID_SIZE);
 		memcpy(backing->build_id.data, mmap2->build_id, backing->build_id.size);
 	} else {
-		backing->has_inode = true;
+		backing->has_inode = mmap2->flags || mmap2->ino;
 		backing->maj = mmap2->maj;
 		backing->min = mmap2->min;
 		backing->ino = mmap2->ino;
 		backing->generation = mmap2->ino_generation;
 	}
+	if (event->header.type == PERF_RECORD_MMAP3)
+		mmap_record__build_id(event, &backing->build_id);
 	return backing;
 }
 
@@ -190,7 +194,7 @@ void spaces__remove(struct spaces *spaces, u32 pid)
 static int spaces__map(struct spaces *spaces, const union perf_event *event, const char *name,
 		       u64 time)
 {
-	/* MMAP and MMAP2 start with the same fields. */
+	/* MMAP, MMAP2 and MMAP3 start with the same fields. */
 	const struct perf_record_mmap *record = &event->mmap;
 	struct mapping mapping = {
 		.start = record->start,
@@ -246,6 +250,10 @@ int spaces__update(struct spaces *spaces, const union perf_event *event, u64 tim
 		return spaces__map(spaces, event, event->mmap.filename, time);
 	case PERF_RECORD_MMAP2:
 		return spaces__map(spaces, event, event->mmap2.filename, time);
+	case PERF_RECORD_MMAP3:
+		if (mmap_record__fault(event))
+			return -EINVAL;
+		return spaces__map(spaces, event, event->mmap3.filename, time);
 	case PERF_RECORD_FORK:
 		return spaces__fork(spaces, &event->fork);
 	case PERF_RECORD_COMM:

@@ -10,7 +10,7 @@
 
 union perf_event;
 
-/* What one MMAP or MMAP2 record said. Splits and forks of the mapping share it. */
+/* What one mapping record said. Splits and forks of the mapping share it. */
 struct backing {
 	unsigned int	refs;
 	u64		time;		/* of the record; 0 if it was synthesized */
@@ -47,7 +47,7 @@ void spaces__init(struct spaces *spaces);
 void spaces__exit(struct spaces *spaces);
 
 /*
- * Applies an MMAP, MMAP2, COMM or FORK record and ignores any other. Records
+ * Applies a mapping, COMM or FORK record and ignores any other. Records
  * must come in time order. Pointers to spaces and mappings do not outlive it.
  */
 int spaces__update(struct spaces *spaces, const union perf_event *event, u64 time);

@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0
+/* How MMAP3 records reach the commands, and the symbols that they lead to. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include "util/build-id.h"
+#include "util/debug.h"
+#include "util/dso.h"
+#include "util/namespaces.h"
+#include "util/symbol.h"
+#include "util/tool.h"
+#include "memloc/identity/inode.h"
+#include "memloc/identity/mmap3_read.h"
+
+int mmap3__deliver(const struct perf_tool *tool, union perf_event *event,
+		   struct perf_sample *sample, struct machine *machine)
+{
+	const char *fault = mmap_record__fault(event);
+	union mmap_buffer buffer;
+	int err;
+
+	if (fault) {
+		pr_err("Bad MMAP3 record: %s.\n", fault);
+		return -EINVAL;
+	}
+
+	sample->mmap3 = event;
+	err = tool->mmap2(tool, mmap_record__convert(event, PERF_RECORD_MMAP2, &buffer),
+			  sample, machine);
+	sample->mmap3 = NULL;
+	return err;
+}
+
+struct build_id *mmap3__identify_dso(const union perf_event *mmap3, struct dso_id *id,
+				     struct build_id *bid)
+{
+	if (!mmap_record__build_id(mmap3, bid))
+		return NULL;
+
+	/* cp writes a new build into the old inode, whose generation stays. */
+	memcpy(&id->ino_generation, bid->data, sizeof(id->ino_generation));
+	return bid;
+}
+
+static int dso__open_path(struct dso *dso)
+{
+	struct nscookie cookie;
+	char *in_chroot;
+	int fd;
+
+	nsinfo__mountns_enter(dso__nsinfo(dso), &cookie);
+	fd = open(dso__long_name(dso), O_PATH | O_CLOEXEC);
+	if (fd < 0 && dso__nsinfo(dso)) {
+		in_chroot = dso__filename_with_chroot(dso, dso__long_name(dso));
+		fd = in_chroot ? open(in_chroot, O_PATH | O_CLOEXEC) : -1;
+		free(in_chroot);
+	}
+	nsinfo__mountns_exit(&cookie);
+	return fd;
+}
+
+void mmap3__vet_dso(const struct perf_record_mmap2 *record, struct dso *dso)
+{
+	int fd;
+
+	/* JIT code gets another name, and with --symfs the user vouches for the files. */
+	if (!record->ino || strcmp(record->filename, dso__long_name(dso)) || *symbol_conf.symfs)
+		return;
+	/* Another mapping of this inode did have a build id. */
+	if (dso__id(dso)->ino_generation != record->ino_generation)
+		return;
+
+	/* The build-id table goes by path, so its entry may be another file's. */
+	if (dso__header_build_id(dso))
+		RC_CHK_ACCESS(dso)->has_build_id = false;
+	if (dso__loaded(dso))
+		return;
+
+	fd = dso__open_path(dso);
+	if (fd < 0 || !inode__is_mapped_by(fd, record)) {
+		pr_debug("%s is not the recorded file: no symbols\n", record->filename);
+		dso__set_loaded(dso);
+	}
+	if (fd >= 0)
+		close(fd);
+}

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_SYNTHESIZE_H
+#define __PERF_MEMLOC_SYNTHESIZE_H
+
+#include "memloc/identity/mmap3.h"
+
+/* Whether the kernel writes MMAP3 records. If not, says what to do instead. */
+bool mmap3__check_kernel(void);
+
+/* The MMAP3 record for an MMAP2 record that was made from /proc/PID/maps. */
+union perf_event *mmap3__synthesize(const union perf_event *mmap2, union mmap_buffer *to);
+
+#endif /* __PERF_MEMLOC_SYNTHESIZE_H */
