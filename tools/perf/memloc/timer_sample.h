@@ -6,12 +6,14 @@
 
 /*
  * The timer sampler writes cpu-clock samples with PERF_SAMPLE_ADDR and
- * PERF_SAMPLE_DATA_SRC. The top bits of data_src, which the kernel leaves zero
- * and readers ignore, say where the address came from or why it is 0.
+ * PERF_SAMPLE_DATA_SRC. High bits of data_src, which the kernel leaves zero and
+ * readers ignore, say where the address came from or why it is 0. The top four
+ * stay clear: 'perf script' would run a 16th digit into the field before it.
  * Recordings hold these numbers: add new ones, never renumber.
  */
-#define TIMER_ADDR_SHIFT	60
-#define TIMER_PHYS_SHIFT	57
+#define TIMER_ADDR_SHIFT	56
+#define TIMER_ADDR_MASK		15
+#define TIMER_PHYS_SHIFT	53
 #define TIMER_PHYS_MASK		7
 
 enum timer_addr {
@@ -49,7 +51,7 @@ enum timer_phys {
 
 static inline enum timer_addr timer_sample__addr_reason(u64 data_src)
 {
-	return data_src >> TIMER_ADDR_SHIFT;
+	return (data_src >> TIMER_ADDR_SHIFT) & TIMER_ADDR_MASK;
 }
 
 static inline enum timer_phys timer_sample__phys_reason(u64 data_src)

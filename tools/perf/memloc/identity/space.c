@@ -8,6 +8,7 @@
 #include "util/event.h"
 #include "memloc/identity/mmap3.h"
 #include "memloc/identity/space.h"
+#include "memloc/number_map.h"
 
 static void backing__put(struct backing *backing)
 {
@@ -133,19 +134,9 @@ static void space__delete(struct space *space)
 	free(space);
 }
 
-static size_t pid_hash(long pid, void *ctx __maybe_unused)
-{
-	return pid;
-}
-
-static bool pid_equal(long a, long b, void *ctx __maybe_unused)
-{
-	return a == b;
-}
-
 void spaces__init(struct spaces *spaces)
 {
-	hashmap__init(&spaces->by_pid, pid_hash, pid_equal, NULL);
+	number_map__init(&spaces->by_pid);
 	spaces->last_id = 0;
 }
 

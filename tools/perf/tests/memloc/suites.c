@@ -3,6 +3,10 @@
 #include "suites.h"
 
 struct test_suite *memloc_tests[] = {
+#ifdef HAVE_ZYDIS_SUPPORT
+	&suite__memloc_access,
+	&suite__memloc_single_step,
+#endif
 	&suite__memloc_space,
 	NULL,
 };

@@ -7,6 +7,8 @@
 /* The C suites, ending in NULL. */
 extern struct test_suite *memloc_tests[];
 
+DECLARE_SUITE(memloc_access);
+DECLARE_SUITE(memloc_single_step);
 DECLARE_SUITE(memloc_space);
 
 #endif /* __PERF_TESTS_MEMLOC_SUITES_H */

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_CODE_H
+#define __PERF_MEMLOC_CODE_H
+
+#include "util/hashmap.h"
+#include "memloc/timer_sample.h"
+
+struct space;
+struct stop;
+
+/* The code that samples have hit, up to a fixed amount of memory. */
+struct code_cache {
+	struct hashmap	files;
+	struct hashmap	pages;
+	size_t		memory;
+	u64		round;
+};
+
+void code_cache__init(struct code_cache *cache);
+void code_cache__exit(struct code_cache *cache);
+void code_cache__next_round(struct code_cache *cache);
+
+/*
+ * Sets the routine and base of @stop, which last until the next call. Returns
+ * TIMER_ADDR_STALLED, or why the code that ran at its ip is not known.
+ */
+enum timer_addr code_cache__find(struct code_cache *cache, const struct space *space, u32 tid,
+				 struct stop *stop);
+
+#endif /* __PERF_MEMLOC_CODE_H */

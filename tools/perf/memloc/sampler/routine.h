@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_ROUTINE_H
+#define __PERF_MEMLOC_ROUTINE_H
+
+#include "memloc/sampler/insn.h"
+
+struct jump {
+	u32 to, from;
+};
+
+/* A stretch of code, with where its instructions start and which jump where. */
+struct routine {
+	u32		size;
+	u32		nr_jumps;
+	struct jump	*jumps;		/* sorted by target */
+	u8		*marks;		/* for each byte */
+	u8		bytes[];
+};
+
+/* In a list of predecessors: code outside the routine, or that cannot be trusted. */
+#define ROUTINE_ELSEWHERE	((u32)-1)
+
+/* @aligned says that the first byte is known to start an instruction. */
+struct routine *routine__new(const u8 *bytes, u32 size, bool aligned);
+void routine__delete(struct routine *routine);
+
+/* Decodes the instruction at @offset, in a routine that is mapped at @base. */
+bool routine__decode(const struct routine *routine, u64 base, u64 offset, struct x86_insn *insn);
+
+/* Lists the instructions that can run right before @offset. Returns their number, or more. */
+unsigned int routine__predecessors(const struct routine *routine, u32 offset, u32 *found,
+				   unsigned int max);
+
+#endif /* __PERF_MEMLOC_ROUTINE_H */

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_OPTIONS_H
+#define __PERF_MEMLOC_OPTIONS_H
+
+#include <stddef.h>
+#include <linux/compiler.h>
+
+struct option;
+
+/* A command line under construction. It owns its words, and ends in NULL. */
+struct words {
+	const char	**list;
+	size_t		nr, allocated;
+};
+
+int words__add(struct words *words, const char *fmt, ...) __printf(2, 3);
+void words__exit(struct words *words);
+
+/*
+ * Parses the options of 'perf mem record', which are @own. Those of 'perf record'
+ * go to @rest, and then the command, whose options are left alone.
+ */
+int parse_mem_record_options(int argc, const char **argv, const struct option *own,
+			     const char * const *usage, struct words *rest);
+
+#endif /* __PERF_MEMLOC_OPTIONS_H */

@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+#include <unistd.h>
+#include <linux/kernel.h>
+#include "util/event.h"
+#include "util/machine.h"
+#include "util/synthetic-events.h"
+#include "util/tool.h"
+#include "memloc/identity/space.h"
+#include "memloc/stream/proc.h"
+
+struct reader {
+	struct perf_tool	tool;
+	struct spaces		*spaces;
+};
+
+static int reader__mapping(const struct perf_tool *tool, union perf_event *event,
+			   struct perf_sample *sample __maybe_unused,
+			   struct machine *machine __maybe_unused)
+{
+	if (event->header.misc & PERF_RECORD_MISC_PROC_MAP_PARSE_TIMEOUT)
+		return -1;
+	return spaces__update(container_of(tool, struct reader, tool)->spaces, event, 0);
+}
+
+bool spaces__read_proc(struct spaces *spaces, struct machine *machine, u32 pid, u32 tid)
+{
+	union perf_event *event = calloc(1, sizeof(*event) + machine->id_hdr_size);
+	struct reader reader = { .spaces = spaces };
+	bool whole = event && !perf_event__synthesize_mmap_events(&reader.tool, event, tid, pid,
+								  reader__mapping, machine,
+								  /*mmap_data=*/true);
+
+	free(event);
+	return whole && spaces__find(spaces, pid);
+}
+
+bool proc_is_ours(void)
+{
+	char self[16] = "";
+
+	return readlink("/proc/self", self, sizeof(self) - 1) > 0 && atoi(self) == getpid();
+}

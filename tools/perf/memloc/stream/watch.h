@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_WATCH_H
+#define __PERF_MEMLOC_WATCH_H
+
+#include <stdbool.h>
+#include <linux/types.h>
+
+struct evlist;
+struct evsel;
+struct record_opts;
+union perf_event;
+
+/* Events that tell the recorder about the target's memory, and that are not written. */
+struct watch {
+	struct evlist	*evlist;	/* NULL if nothing is watched */
+	struct evsel	*faults, *mremap_enter, *mremap_exit;
+};
+
+struct sighting {
+	enum {
+		SIGHTING_FAULT,
+		SIGHTING_MREMAP_ENTER,
+		SIGHTING_MREMAP_EXIT,
+		SIGHTING_LOST,
+		SIGHTING_OTHER,
+	} kind;
+	u32	pid, tid;
+	u64	time;
+	u64	addr;		/* of the fault, the old mapping, or the result */
+	u64	old_len, new_len;
+};
+
+/* Watches the target of @recorded. Only @faults is a must; mremap takes privileges. */
+int watch__open(struct watch *watch, struct evlist *recorded, struct record_opts *opts,
+		bool faults, bool mremap);
+void watch__close(struct watch *watch);
+
+int watch__parse(const struct watch *watch, union perf_event *event, struct sighting *sighting);
+
+#endif /* __PERF_MEMLOC_WATCH_H */

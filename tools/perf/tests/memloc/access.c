@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Short pieces of machine code, each stopped at one point, with the access worked out by hand. */
+#include <linux/kernel.h>
+#include <linux/perf_event.h>
+#include "util/debug.h"
+#include "memloc/sampler/access.h"
+#include "suites.h"
+
+#define BASE	0x400000
+#define LOAD	PERF_MEM_OP_LOAD
+#define STORE	PERF_MEM_OP_STORE
+#define ZERO	ZYDIS_CPUFLAG_ZF
+
+/* Register number n holds n + 1 followed by four hex zeros, unless it is rcx. */
+#define AX	0x10000
+#define CX	5
+#define DX	0x30000
+#define BX	0x40000
+#define SP	0x50000
+#define SI	0x70000
+#define DI	0x80000
+
+/* The thread stopped between @done and @ahead. */
+#define CODE(done, ahead)	done ahead "\xc3", sizeof(done ahead), sizeof(done) - 1
+
+static const struct example {
+	const char	*name;
+	const char	*code;
+	u32		size, stop;
+	enum timer_addr	how;
+	u64		addr;
+	unsigned int	op;
+	bool		locked;
+	u32		flags;
+} examples[] = {
+	{ "mov 0x10(%rbx,%rcx,8),%rdx", CODE("\x48\x8b\x54\xcb\x10", ""),
+	  TIMER_ADDR_STALLED, BX + CX * 8 + 0x10, LOAD },
+	{ "mov %eax,0x100(%rip)", CODE("\x89\x05\x00\x01\x00\x00", ""),
+	  TIMER_ADDR_STALLED, BASE + 6 + 0x100, STORE },
+	{ "mov -0x20000(%eax),%edx", CODE("\x67\x8b\x90\x00\x00\xfe\xff", ""),
+	  TIMER_ADDR_STALLED, 0xffff0000, LOAD },
+	{ "push %rbx", CODE("\x53", ""), TIMER_ADDR_STALLED, SP, STORE },
+	{ "pop %rbx", CODE("\x5b", ""), TIMER_ADDR_STALLED, SP - 8, LOAD },
+	{ "leave", CODE("\xc9", ""), TIMER_ADDR_STALLED, SP - 8, LOAD },
+	{ "lock addl $1,(%rdi)", CODE("\xf0\x83\x07\x01", ""),
+	  TIMER_ADDR_STALLED, DI, LOAD | STORE, true },
+	{ "xchg %eax,(%rdi)", CODE("\x87\x07", ""), TIMER_ADDR_STALLED, DI, LOAD | STORE, true },
+	{ "bt %rax,(%rdi)", CODE("\x48\x0f\xa3\x07", ""), TIMER_ADDR_STALLED, DI + AX / 8, LOAD },
+	{ "rep stosb, in progress", CODE("\x90", "\xf3\xaa"), TIMER_ADDR_STALLED, DI, STORE },
+	{ "movsq", CODE("\x48\xa5", ""), TIMER_ADDR_STALLED, SI - 8, LOAD },
+	{ "scasb, downwards", CODE("\xae", ""),
+	  TIMER_ADDR_STALLED, DI + 1, LOAD, false, ZYDIS_CPUFLAG_DF },
+	{ "vmovdqu %ymm0,0x20(%rdi)", CODE("\xc5\xfe\x7f\x47\x20", ""),
+	  TIMER_ADDR_STALLED, DI + 0x20, STORE },
+	{ "vmovdqu64 0x80(%rsi),%zmm1", CODE("\x62\xf1\xfe\x48\x6f\x4e\x02", ""),
+	  TIMER_ADDR_STALLED, SI + 0x80, LOAD },
+	{ "vaddps 8(%rsi){1to16},%zmm0,%zmm0", CODE("\x62\xf1\x7c\x58\x58\x46\x02", ""),
+	  TIMER_ADDR_STALLED, SI + 8, LOAD },
+	{ "vpgatherdd %ymm2,(%rdi,%ymm1,4),%ymm0", CODE("\xc4\xe2\x6d\x90\x04\x8f", ""),
+	  TIMER_ADDR_GATHER, 0, LOAD },
+	{ "mov %fs:0x28,%rax", CODE("\x64\x48\x8b\x04\x25\x28\x00\x00\x00", ""),
+	  TIMER_ADDR_SEGMENT, 0, LOAD },
+	{ "lea (%rdi),%rdi; nopl (%rax)", CODE("\x48\x8d\x3f", "\x0f\x1f\x00"),
+	  TIMER_ADDR_NO_OPERAND },
+	{ "nop, then mov (%rdi),%edx", CODE("\x90", "\x8b\x17"), TIMER_ADDR_UPCOMING, DI, LOAD },
+	{ "div %rbx, then mov (%rdi),%edx", CODE("\x48\xf7\xf3", "\x8b\x17"),
+	  TIMER_ADDR_NO_OPERAND },
+	{ "cmp %rdx,(%rdi); je, not taken", CODE("\x48\x39\x17\x74\x01", "\x90"),
+	  TIMER_ADDR_STALLED, DI, LOAD },
+	{ "mov %rdx,%rax; shr $4,%rax; mov (%rdi,%rax,8),%rax",
+	  CODE("\x48\x89\xd0\x48\xc1\xe8\x04\x48\x8b\x04\xc7", ""),
+	  TIMER_ADDR_STALLED, DI + DX / 2, LOAD },
+	{ "1: mov 8(%rax),%rax; dec %rcx; jne 1b", CODE("\x48\x8b\x40\x08", "\x48\xff\xc9\x75\xf7"),
+	  TIMER_ADDR_CHASED, AX + 8, LOAD },
+	{ "the last round of that: cmp $5,%rcx", CODE("\x48\x8b\x40\x08", "\x48\x83\xf9\x05\x75\xf6"),
+	  TIMER_ADDR_OVERWRITTEN, 0, LOAD },
+	{ "a->b->c is no chase", CODE("\x48\x8b\x00", "\x48\x8b\x00"),
+	  TIMER_ADDR_OVERWRITTEN, 0, LOAD },
+	{ "je over a load, flags for it", CODE("\x74\x02\x8b\x17", "\x90"),
+	  TIMER_ADDR_NO_OPERAND, 0, 0, false, ZERO },
+	{ "loop over a load, which nothing decides", CODE("\xe2\x02\x8b\x17", "\x90"),
+	  TIMER_ADDR_BRANCHED },
+	{ "je over a load, flags against it", CODE("\x74\x02\x8b\x17", "\x90"),
+	  TIMER_ADDR_STALLED, DI, LOAD },
+	{ "zeros before a function", CODE("\0\0\0\0", "\x90"), TIMER_ADDR_BRANCHED },
+};
+
+static bool example__holds(const struct example *example)
+{
+	struct routine *routine = routine__new((const u8 *)example->code, example->size, true);
+	struct stop stop = {
+		.routine = routine,
+		.base = BASE,
+		.ip = BASE + example->stop,
+		.state = { .known = 0xffff, .flags = example->flags, .known_flags = ~0U },
+		.prefer = LOAD,
+	};
+	struct access got;
+
+	for (int gpr = 0; gpr < GPR_COUNT; gpr++)
+		stop.state.gpr[gpr] = gpr == GPR_CX ? CX : (gpr + 1) << 16;
+	got = stop__access(&stop);
+	routine__delete(routine);
+
+	if (got.how == example->how && got.addr == example->addr && got.op == example->op &&
+	    got.locked == example->locked)
+		return true;
+	pr_debug("%s: reason %d, address %#lx, op %#x\n", example->name, got.how, got.addr, got.op);
+	return false;
+}
+
+static int test__memloc_access(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
+{
+	int result = TEST_OK;
+
+	for (size_t i = 0; i < ARRAY_SIZE(examples); i++) {
+		if (!example__holds(&examples[i]))
+			result = TEST_FAIL;
+	}
+	return result;
+}
+
+DEFINE_SUITE("memloc: instruction to address", memloc_access);

@@ -1,0 +1,65 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Also runs in the guest, where the patched kernel writes the records itself."""
+
+import collections
+import re
+from pathlib import Path
+
+import harness
+from harness import PERF, run, workload
+
+
+def objects(perf, scenario, *options):
+    """Counts the data addresses in each object, as stock perf sees them."""
+    run(*perf, "mem", "record", "-o", "perf.data", "--no-bpf-event", "-N", "-U",
+        *(options or ["-e", "timer"]), "--", workload("remap"), scenario)
+    shown = run(harness.STOCK or PERF, "report", "-f", "--mem-mode", "--stdio", "-n", "-q",
+                "-t", ";", "-s", "dso_daddr,symbol_daddr").stdout
+    counts = collections.Counter()
+    for _, count, name, address, *_ in (line.split(";") for line in shown.splitlines() if line):
+        if "0000000000000000" not in address:
+            counts[name.strip()] += int(count)
+    return counts
+
+
+@harness.needs_root
+class Exactly(harness.TestCase):
+    def test_realloc(self):
+        for options in ["-e", "timer"], ["-e", "minor-faults", "-c", "1"]:
+            counts = objects([PERF], "grow", *options)
+            self.assertGreater(counts.total(), 100)
+            self.assertLess(counts["[unknown]"], counts.total() / 100, options)
+
+    def test_file_moved_over_another(self):
+        counts = objects([PERF], "cover")
+        self.assertGreater(counts["moved"], 50)
+        self.assertEqual((counts["covered"], counts["[unknown]"]), (0, 0))
+
+    def test_moved_part_keeps_its_offset_and_inode(self):
+        objects([PERF], "part")
+        records = run(PERF, "script", "--show-mmap-events", "-F", "ip").stdout
+        self.assertEqual(re.findall(r"\((\w+)\) @ (\w+) \S+ (\d+) .*/moved$", records, re.M)[-1],
+                         ("0x80000", "0x80000", str(Path("moved").stat().st_ino)))
+
+    def test_mounts_are_left_alone(self):
+        # In a mount namespace where tracefs is not mounted, whatever the machine has.
+        script = ('umount -a -t tracefs,debugfs; cat /proc/mounts >before; '
+                  '"$@"; cat /proc/mounts >after')
+        counts = objects(["unshare", "-m", "sh", "-c", script, "sh", PERF], "cover")
+        self.assertEqual(counts["covered"], 0)
+        self.assertNotIn("tracefs", Path("before").read_text())
+        self.assertEqual(Path("before").read_text(), Path("after").read_text())
+
+
+class AsOrdinaryUser(harness.TestCase):
+    def test_realloc(self):
+        counts = objects(harness.unprivileged_perf(), "grow")
+        self.assertLess(counts["[unknown]"], counts.total() / 10)
+
+    def test_file_moved_over_another(self):
+        counts = objects(harness.unprivileged_perf(), "cover")
+        self.assertGreater(counts["moved"], 0.8 * counts.total())
+
+
+if __name__ == "__main__":
+    harness.main()

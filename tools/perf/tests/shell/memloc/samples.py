@@ -1,0 +1,92 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Reads a recording's samples with stock perf, and holds them against patterns.c's truth."""
+
+import array
+import collections
+import json
+from pathlib import Path
+
+import harness
+
+# From memloc/timer_sample.h.
+REASONS = ["", "stalled", "chased", "upcoming", "no operand", "kernel", "fs/gs", "gather", "32-bit",
+           "overwritten", "branched", "no code", "code changed", "undecodable"]
+LOAD, STORE, LOCKED = 1 << 1, 1 << 2, 1 << 25
+WORD = 24
+
+# Without -o, perf writes the recording to a standard output that is a pipe. Waiting
+# for the thread that watches BPF programs would add a second to each recording.
+TIMER = ["record", "-e", "timer", "-k", "monotonic", "-o", "perf.data", "--no-bpf-event"]
+
+Sample = collections.namedtuple("Sample", "pid tid time addr source ip phys reason")
+
+
+def read(data="perf.data", phys=False):
+    fields = "pid,tid,time,addr,data_src,ip" + (",phys_addr" if phys else "")
+    output = harness.run(harness.STOCK or harness.PERF, "script", "-f", "--ns", "-G", "-i", data,
+                         "-F", fields).stdout
+    samples = []
+    for words in map(str.split, output.splitlines()):
+        pid, tid = map(int, words[0].split("/"))
+        source = int(words[3], 16)
+        samples.append(Sample(pid, tid, float(words[1].rstrip(":")), int(words[2], 16), source,
+                              int(words[-2 if phys else -1], 16),
+                              int(words[-1], 16) if phys else 0, REASONS[source >> 56]))
+    return samples
+
+
+def in_user_mode(samples):
+    return [sample for sample in samples if sample.reason != "kernel"]
+
+
+def share(samples, holds):
+    return sum(map(bool, map(holds, samples))) / len(samples)
+
+
+class Truth:
+    """What the last run of patterns.c in this folder did."""
+
+    def __init__(self):
+        self.__dict__ = json.loads(Path("truth.json").read_text())
+        self.pagemaps = {name: array.array("Q", Path(f"{name}.pagemap").read_bytes())
+                         for name in self.objects}
+
+    def place(self, sample):
+        """The object's name and the offset in it."""
+        for name, where in self.objects.items():
+            if 0 <= sample.addr - where["start"] < where["size"]:
+                return name, sample.addr - where["start"]
+        return None, None
+
+    def is_accessed(self, sample, pattern):
+        name, offset = self.place(sample)
+        if name and pattern == "memcpy":
+            upper_half = offset >= self.objects[name]["size"] // 2
+            return bool(sample.source & STORE) == upper_half
+        return name and offset % 64 == WORD
+
+    def phys(self, sample):
+        name, offset = self.place(sample)
+        return (self.pagemaps[name][offset // 4096] & (1 << 55) - 1) * 4096 + offset % 4096
+
+    def measure(self, samples, pattern):
+        """The sampler's accuracy, from a recording made with -k monotonic."""
+        user = [s for s in in_user_mode(samples) if self.start <= s.time <= self.end]
+        addressed = [sample for sample in user if sample.addr]
+        inside = [sample for sample in addressed if self.place(sample)[0]]
+        located = [sample for sample in inside if sample.phys]
+        seconds = {name: where["seconds"] for name, where in self.objects.items()}
+        return {
+            "addressed": len(addressed) / len(user),
+            "real": share(addressed, lambda sample: self.is_accessed(sample, pattern)),
+            "share_error": abs(share(addressed, lambda sample: self.place(sample)[0] == "small")
+                               - seconds["small"] / sum(seconds.values())),
+            "with_phys": len(located) / len(inside),
+            "right_phys": share(located, lambda s: s.phys == self.phys(s)) if located else None,
+        }
+
+
+def accuracy(pattern, compiler, seconds, phys):
+    harness.run(harness.PERF, "mem", *["-p"] * phys, *TIMER,
+                "--", harness.workload("patterns", compiler=compiler), pattern, seconds)
+    return Truth().measure(read(phys=phys), pattern)

@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * usage: oddities NAME SECONDS
+ *
+ * Code and memory that are hard on a sampler. Each prints the addresses that
+ * the test needs to know.
+ */
+#include <fcntl.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+#include <sys/mman.h>
+
+#define RW	(PROT_READ | PROT_WRITE)
+#define PAGE	4096
+
+static double seconds;
+static __thread long thread_counter;
+
+static double now(clockid_t clock)
+{
+	struct timespec time;
+
+	clock_gettime(clock, &time);
+	return time.tv_sec + time.tv_nsec / 1e9;
+}
+
+static int running(void)
+{
+	return now(CLOCK_PROCESS_CPUTIME_ID) < seconds;
+}
+
+static void *map(void *at, int prot, int flags)
+{
+	return mmap(at, PAGE, prot, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
+}
+
+static void hammer(long *word, int times)
+{
+	while (times--)
+		__atomic_fetch_add(word, 1, __ATOMIC_SEQ_CST);
+}
+
+/*
+ * Rewrites a loop in place, as "lock incq (%rdi)" and "lock incq (%rsi)" by
+ * turns. The register that the code does not use points at a decoy.
+ */
+static void jit(double period)
+{
+	static const unsigned char loop[] = {
+		0x90, 0xf0, 0x48, 0xff, 0x07, 0xff, 0xca, 0x75, 0xf8, 0xc3,
+	};
+	unsigned char *code = map(NULL, RW | PROT_EXEC, 0);
+	void (*run)(long *rdi, long *rsi, int times) = (void *)(code + 100);
+	static long first, second, decoy;
+
+	printf("%p %p %p %p\n", code, &first, &second, &decoy);
+	memcpy(run, loop, sizeof(loop));
+	for (int turn = 0; running(); turn ^= 1) {
+		double until = now(CLOCK_THREAD_CPUTIME_ID) + period;
+
+		code[104] = turn ? 0x06 : 0x07;
+		do
+			run(turn ? &decoy : &first, turn ? &second : &decoy, 30000);
+		while (now(CLOCK_THREAD_CPUTIME_ID) < until);
+	}
+}
+
+static void slow_jit(void)
+{
+	jit(0.1);
+}
+
+static void fast_jit(void)
+{
+	jit(0.0007);
+}
+
+static void vdso(void)
+{
+	while (running()) {
+		for (int i = 0; i < 100000; i++)
+			now(CLOCK_MONOTONIC_COARSE);
+	}
+}
+
+static void segment(void)
+{
+	while (running()) {
+		for (int i = 0; i < 100000; i++)
+			asm volatile("lock incq %0" : "+m"(thread_counter));
+	}
+}
+
+static void registers(void)
+{
+	while (running()) {
+		for (long i = 0; i < 1000000; i++)
+			asm volatile("imul %0, %%rax" : : "b"(0x5ec2e75ec2e75ec2) : "rax");
+	}
+}
+
+/*
+ * Gives one address a new page every few milliseconds, and prints when each
+ * frame came. A new mapping announces itself; a discarded page only faults.
+ */
+static void churn(int remap)
+{
+	int pagemap = open("/proc/self/pagemap", O_RDONLY);
+	long *word = map(NULL, RW, 0);
+	uint64_t entry;
+
+	printf("%p\n", word);
+	for (int turn = 0; running(); turn++) {
+		double since = now(CLOCK_MONOTONIC);
+
+		madvise(word, PAGE, MADV_DONTNEED);
+		/* Take the frame that was just freed, or it would come straight back. */
+		*((char *)sbrk(2 * PAGE) + PAGE) = 1;
+		if (remap)
+			map(word, RW, MAP_FIXED | MAP_POPULATE);
+		*word = 0;
+
+		if (pread(pagemap, &entry, 8, (uintptr_t)word / PAGE * 8) != 8)
+			exit(1);
+		printf("%.9f %lu\n", since, entry & ((1UL << 55) - 1));
+		while (now(CLOCK_MONOTONIC) < since + (1 + turn % 20) / 1e3)
+			hammer(word, 10000);
+	}
+}
+
+static void remapped(void)
+{
+	churn(1);
+}
+
+static void discarded(void)
+{
+	churn(0);
+}
+
+/* Prints at once, so that a test knows when it has started. */
+static void counter(void)
+{
+	static long word;
+
+	printf("%p\n", &word);
+	fflush(stdout);
+	while (running())
+		hammer(&word, 100000);
+}
+
+/* Maps pages at addresses that it never uses again, as some JITs do. */
+static void wander(void)
+{
+	for (char *at = (char *)(1L << 40); running(); at += 2 * PAGE) {
+		hammer(map(at, RW, MAP_FIXED), 10000);
+		munmap(at, PAGE);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	static const struct {
+		const char *name;
+		void (*run)(void);
+	} oddities[] = {
+		{ "slow_jit", slow_jit }, { "fast_jit", fast_jit }, { "vdso", vdso },
+		{ "segment", segment }, { "registers", registers }, { "remapped", remapped },
+		{ "discarded", discarded }, { "counter", counter }, { "wander", wander },
+	};
+
+	for (size_t i = 0; argc == 3 && i < sizeof(oddities) / sizeof(*oddities); i++) {
+		if (!strcmp(argv[1], oddities[i].name)) {
+			seconds = atof(argv[2]);
+			oddities[i].run();
+			return 0;
+		}
+	}
+	return 2;
+}

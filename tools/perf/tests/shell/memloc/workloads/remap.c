@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * usage: remap grow|cover|part
+ *
+ * grow:  works on a buffer that realloc() keeps growing.
+ * cover: moves the file "moved" over the file "covered", and works on it there.
+ * part:  moves the second half of "moved" away, and works on its first page.
+ */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+#include <sys/mman.h>
+
+#define SIZE	(1 << 20)
+
+static void work(long *words, size_t size, int milliseconds)
+{
+	clock_t until = clock() + milliseconds * (CLOCKS_PER_SEC / 1000);
+	size_t at = 0;
+
+	while (clock() < until) {
+		for (int i = 0; i < 50000; i++, at += 4099)
+			__atomic_fetch_add(&words[at & (size / sizeof(*words) - 1)], 1,
+					   __ATOMIC_SEQ_CST);
+	}
+}
+
+static char *map_file(const char *name)
+{
+	int fd = open(name, O_RDWR | O_CREAT, 0644);
+
+	if (ftruncate(fd, SIZE))
+		exit(1);
+	return mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+}
+
+int main(int argc, char **argv)
+{
+	int flags = MREMAP_MAYMOVE | MREMAP_FIXED;
+	char *covered, *moved;
+	long *buffer = NULL;
+
+	if (argc == 2 && !strcmp(argv[1], "grow")) {
+		for (size_t size = SIZE / 4; size <= 32 * SIZE; size *= 2) {
+			buffer = realloc(buffer, size);
+			work(buffer, size, 60);
+		}
+		return 0;
+	}
+
+	covered = map_file("covered");
+	moved = map_file("moved");
+	if (argc == 2 && !strcmp(argv[1], "cover"))
+		work(mremap(moved, SIZE, SIZE, flags, covered), SIZE, 400);
+	else
+		work(mremap(moved + SIZE / 2, SIZE / 2, SIZE / 2, flags, covered), 4096, 200);
+	return 0;
+}
