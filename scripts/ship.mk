@@ -43,3 +43,6 @@ kernel-deb: tree ## build build/linux-image-*.deb from your kernel's CONFIG=file
 test-package: deb ## test the package, with this checkout hidden
 	@scripts/install-deps test test-package
 	@if scripts/ship/test_package.py; then echo PASS package; else echo FAIL package; false; fi
+
+test-hardware: all ## check PEBS, IBS or SPE samples against pagemap (as root)
+	@$(TEST_ENV) tools/perf/tests/shell/memloc/hardware_check.py || [ $$? = 2 ]

@@ -15,7 +15,8 @@ PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
 needs_restricted_users = unittest.skipUnless(PARANOID >= 2, EXPECTED + "needs paranoid 2")
 
 SERIES_FEATURES = {"phys_addr": "phys_vmalloc", "mremap": "mremap", "mmap3": "mmap3"}
-RECORD = ["record", "-d", "--phys-data", "-o", "perf.data"]
+RECORD = ["record", "-d", "--phys-data", "--no-bpf-event", "-o", "perf.data"]
+MEM_RECORD = ["mem", "-p", "record", "-o", "perf.data"]
 
 
 def blocked(error):
@@ -155,7 +156,9 @@ class Failures(harness.TestCase):
 
     def test_blocked(self):
         for error in errno.EPERM, errno.ENOSYS:
-            self.assertIn("container", self.assert_fails([*blocked(error), *RECORD], "is blocked"))
+            for command in RECORD, MEM_RECORD:
+                text = self.assert_fails([*blocked(error), *command], "is blocked")
+                self.assertIn("container", text)
 
     @needs_restricted_users
     def test_ordinary_user(self):
@@ -163,6 +166,8 @@ class Failures(harness.TestCase):
             text = self.assert_fails([*unprivileged_perf(), *RECORD, *options], "CAP_PERFMON")
             self.assertIn(f"perf_event_paranoid={needed}", text)
             self.assertIn(f"it is {PARANOID}", text)
+        text = self.assert_fails([*unprivileged_perf(), *MEM_RECORD], "CAP_PERFMON")
+        self.assertIn("perf_event_paranoid=1", text)
 
     @needs_root
     def test_no_pmu_does_not_become_a_recording_of_zeros(self):
@@ -192,7 +197,7 @@ class Failures(harness.TestCase):
         self.assertNotIn("Use", record("page-faults,minor-faults,cpu-clock")[0])
 
     def test_other_recordings_still_fall_back(self):
-        run(*lesser("NO_PMU"), "record", "-d", "-o", "perf.data", "true")
+        run(*lesser("NO_PMU"), "record", "-d", "--no-bpf-event", "-o", "perf.data", "true")
 
 
 if __name__ == "__main__":
