@@ -96,8 +96,7 @@ bool inode__build_id(int fd, struct build_id *bid)
 	       filename__read_build_id(path, bid) > 0;
 }
 
-/* On these, stat() makes up a device for each subvolume or layer. */
-static bool stat_hides_device(int fd)
+bool inode__stat_hides_device(int fd)
 {
 	struct statfs fs;
 
@@ -113,7 +112,7 @@ bool inode__is_mapped_by(int fd, const struct perf_record_mmap2 *record)
 	if (stat_cached(fd, &st) || st.stx_ino != record->ino)
 		return false;
 	if ((st.stx_dev_major != record->maj || st.stx_dev_minor != record->min) &&
-	    !stat_hides_device(fd))
+	    !inode__stat_hides_device(fd))
 		return false;
 
 	generation = record->ino_generation ? inode__generation(fd) : 0;

@@ -13,6 +13,9 @@ u64 inode__generation(int fd);
 
 bool inode__build_id(int fd, struct build_id *bid);
 
+/* Btrfs and overlayfs make up a device for each subvolume or layer. */
+bool inode__stat_hides_device(int fd);
+
 /* Whether @fd is the inode in @record. An unknown generation matches any. */
 bool inode__is_mapped_by(int fd, const struct perf_record_mmap2 *record);
 

@@ -31,8 +31,11 @@ needs_corpus = unittest.skipUnless(CORPUS, EXPECTED + "needs CORPUS")
 _scratch = tempfile.TemporaryDirectory(prefix="memloc-")
 SCRATCH = Path(_scratch.name)
 SCRATCH.chmod(0o755)
-os.environ["PERF_BUILDID_DIR"] = str(SCRATCH / "buildid")
-os.environ["PERF_CONFIG"] = "/dev/null"
+BUILDID_CACHE = SCRATCH / "buildid"
+_config = SCRATCH / "perfconfig"
+_config.write_text(f"[buildid]\ndir = {BUILDID_CACHE}\n")
+_config.chmod(0o644)
+os.environ["PERF_CONFIG"] = str(_config)
 
 
 def run(*command, status=0, timeout=120, text=True, **options):
