@@ -19,7 +19,7 @@ MAKEOVERRIDES :=
 JOBS ?= $(shell nproc)
 BUILD := $(CURDIR)/build
 
-# Relative paths let checkouts, and the patched and stock trees, share ccache.
+# Relative paths let checkouts share ccache.
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := 1
 export PATH := /usr/lib/ccache:$(PATH)

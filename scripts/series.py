@@ -29,7 +29,10 @@ def digest(content: bytes) -> str:
 
 
 def last_applied() -> dict[str, dict[str, str]]:
-    return json.loads(APPLIED.read_text()) if APPLIED.exists() else {"hooked": {}, "links": {}}
+    applied: dict[str, dict[str, str]] = {"hooked": {}, "links": {}}
+    if APPLIED.exists():
+        applied.update(json.loads(APPLIED.read_text()))
+    return applied
 
 
 def applied_digest(name: str) -> str:

@@ -10,10 +10,15 @@ PERF_FLAGS := NO_LIBPYTHON=1 NO_LIBPERL=1 NO_JVMTI=1 BUILD_BPF_SKEL=0 NO_SHELLCH
 PERF_FLAGS += CFLAGS_jitdump.o='-include linux/string.h'
 PERF_FEATURES := libelf dwarf libunwind libnuma libtraceevent bpf zstd libslang zydis jansson
 
+# -MT holds an absolute path, which would keep checkouts from sharing ccache. In
+# these folders fixdep replaces it anyway; perf's libraries are built without fixdep.
+FIXDEP_FOLDERS := arch bench builtin memloc tests trace ui util
+
 # $(call build-perf,NAME,TREE,FLAGS) builds build/NAME from build/TREE.
 define build-perf
 @mkdir -p build/obj/$(1)
-@scripts/step $(1) $(MAKE) -j$(JOBS) -C build/$(2)/tools/perf -f Makefile.perf \
+@CCACHE_IGNOREOPTIONS='$(FIXDEP_FOLDERS:%=-Wp,-MT,$(BUILD)/obj/$(1)/%*)' \
+	scripts/step $(1) $(MAKE) -j$(JOBS) -C build/$(2)/tools/perf -f Makefile.perf \
 	O=$(BUILD)/obj/$(1) $(PERF_FLAGS) $(3) $(BUILD)/obj/$(1)/perf
 @ln -f build/obj/$(1)/perf build/$(1)
 endef

@@ -65,7 +65,7 @@ def redis(folder: Path) -> None:
 
 def postgres(folder: Path) -> None:
     folder.chmod(0o777)
-    run(*AS_USER, "env", "-C", folder, POSTGRES / "initdb", "-N", "-A", "trust", "-U", "bench", "db")
+    run(*AS_USER, "env", "-C", folder, POSTGRES / "initdb", "-N", "-Atrust", "-Ubench", "db")
     connect: list[Word] = ["-h", folder, "-U", "bench"]
     with serving(folder / ".s.PGSQL.5432", *AS_USER, "env", "-C", folder, POSTGRES / "postgres",
                  "-D", "db", "-k", folder, "-h", "", "-c", "fsync=off") as pid:

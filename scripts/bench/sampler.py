@@ -44,10 +44,10 @@ def coverage() -> None:
 def slowdown() -> None:
     """Times the program alone, inside each recorder, by turns."""
     timed = ["time", "-f", "%e", "-o", "seconds", *programs.xz_command(Path())]
-    recorders = {
+    recorders: dict[str, list[str]] = {
         "alone": [],
-        "stock perf, bare timer": [harness.STOCK, "record", "-q", "-o", "perf.data", "-e",
-                                   "cpu-clock", "--"],
+        "stock perf, bare timer": [os.environ["PERF_STOCK"], "record", "-q", "-o", "perf.data",
+                                   "-e", "cpu-clock", "--"],
         "perf mem record": [*programs.RECORD, "--"],
     }
     ratios = collections.defaultdict(list)

@@ -14,20 +14,24 @@
 #define MAX_MEMORY	(64 << 20)
 #define MAX_FILES	256
 
+struct file_id {
+	u64		ino, generation;
+	u32		maj, min;
+	struct build_id	build_id;
+};
+
 struct code_file {
-	struct {
-		u64		ino, generation;
-		u32		maj, min;
-		struct build_id	build_id;
-	} id;
+	struct file_id	id;
 	struct image	*image;		/* NULL if it could not be opened */
 	u64		checked;	/* the time of the last mapping that it was checked for */
 };
 
+struct page_id {
+	u64 space, addr;
+};
+
 struct code_page {
-	struct {
-		u64 space, addr;
-	} id;
+	struct page_id	id;
 	struct snapshot	snapshot;
 };
 
@@ -67,8 +71,8 @@ static void *find_or_add(struct hashmap *map, const void *id, size_t size, size_
 
 void code_cache__init(struct code_cache *cache)
 {
-	hashmap__init(&cache->files, id_hash, id_equal, (void *)sizeof(((struct code_file *)0)->id));
-	hashmap__init(&cache->pages, id_hash, id_equal, (void *)sizeof(((struct code_page *)0)->id));
+	hashmap__init(&cache->files, id_hash, id_equal, (void *)sizeof(struct file_id));
+	hashmap__init(&cache->pages, id_hash, id_equal, (void *)sizeof(struct page_id));
 	cache->memory = 0;
 }
 

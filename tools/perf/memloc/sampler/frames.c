@@ -137,7 +137,8 @@ void frames__withdraw(struct frame *frames, size_t nr, const struct changes *cha
 			to = frames__first_from(frames, nr, change->pid, change->end);
 		}
 		for (size_t i = from; i < to; i++) {
-			if (frames[i].time <= change->time && frames[i].why_not != TIMER_PHYS_EXITED)
+			if (frames[i].time <= change->time &&
+			    frames[i].why_not != TIMER_PHYS_EXITED)
 				frames[i].why_not = TIMER_PHYS_CHANGED;
 		}
 	}

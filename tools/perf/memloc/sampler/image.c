@@ -136,7 +136,8 @@ static void image__read_segments(struct image *image, u64 file_size)
 			continue;
 		if (phdr.p_type == PT_GNU_EH_FRAME)
 			image__read_unwind_table(image, &phdr);
-		if (phdr.p_type == PT_LOAD && (phdr.p_flags & PF_X) && image->nr_code < MAX_SEGMENTS)
+		if (phdr.p_type == PT_LOAD && (phdr.p_flags & PF_X) &&
+		    image->nr_code < MAX_SEGMENTS)
 			image->code[image->nr_code++] = phdr;
 	}
 	elf_end(elf);

@@ -79,8 +79,8 @@ enum timer_addr snapshot__look(struct snapshot *snapshot, const struct mapping *
 
 	/* The instructions that make the address are within two lines of the sample. */
 	line = (ip - snapshot->start) / SNAPSHOT_LINE;
-	for (u64 i = max_t(u64, line, 2) - 2; i <= line + 2 && i < ARRAY_SIZE(snapshot->history); i++) {
-		if (!is_steady(snapshot->history[i]))
+	for (u64 i = max_t(u64, line, 2) - 2; i <= line + 2; i++) {
+		if (i < ARRAY_SIZE(snapshot->history) && !is_steady(snapshot->history[i]))
 			return TIMER_ADDR_CODE_CHANGED;
 	}
 	return TIMER_ADDR_STALLED;

@@ -41,14 +41,16 @@ static void list_events(void)
 
 bool mem_record__choose_event(const char *name)
 {
-	const char *event = !strcmp(name, "timer") || !strcmp(name, TIMER_EVENT) ? TIMER_EVENT : NULL;
 	struct probe_result probe;
+	const char *event = NULL;
 
 	if (!strcmp(name, "list")) {
 		list_events();
 		return false;
 	}
 
+	if (!strcmp(name, "timer") || !strcmp(name, TIMER_EVENT))
+		event = TIMER_EVENT;
 	for (size_t i = 0; i < ARRAY_SIZE(addressed_events); i++) {
 		if (strstarts(name, addressed_events[i]))
 			event = name;
@@ -116,7 +118,8 @@ int mem_record__run(const struct mem_record_opts *opts)
 	const struct mem_stream_request request = {
 		.timer = !strcmp(event, TIMER_EVENT),
 		.announce = !command.event,
-		.ops = (opts->loads ? PERF_MEM_OP_LOAD : 0) | (opts->stores ? PERF_MEM_OP_STORE : 0),
+		.ops = (opts->loads ? PERF_MEM_OP_LOAD : 0) |
+		       (opts->stores ? PERF_MEM_OP_STORE : 0),
 	};
 	const char * const fixed[] = {
 		"record", "-e", event, "--data", "--sample-cpu", "--timestamp",

@@ -65,7 +65,7 @@ static struct stream {
 static bool is_mapping(const union perf_event *event)
 {
 	return event->header.type == PERF_RECORD_MMAP || event->header.type == PERF_RECORD_MMAP2 ||
-	       event->header.type == 63 /* MMAP3 */;
+	       event->header.type == PERF_RECORD_MMAP3;
 }
 
 static int note_process(u32 pid, u64 time)

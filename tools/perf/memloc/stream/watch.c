@@ -53,18 +53,23 @@ static int open_tracefs(void)
 	return mount;
 }
 
+static bool read_id(int tracefs, const char *name, int *id)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d/events/syscalls/%s/id", tracefs, name);
+	return !filename__read_int(path, id);
+}
+
 static bool read_mremap_ids(int *enter, int *leave)
 {
 	int tracefs = open_tracefs();
-	char path[PATH_MAX];
 	bool found;
 
 	if (tracefs < 0)
 		return false;
-	snprintf(path, sizeof(path), "/proc/self/fd/%d/events/syscalls/sys_enter_mremap/id", tracefs);
-	found = !filename__read_int(path, enter);
-	snprintf(path, sizeof(path), "/proc/self/fd/%d/events/syscalls/sys_exit_mremap/id", tracefs);
-	found = found && !filename__read_int(path, leave);
+	found = read_id(tracefs, "sys_enter_mremap", enter) &&
+		read_id(tracefs, "sys_exit_mremap", leave);
 	close(tracefs);
 	return found;
 }
@@ -96,9 +101,10 @@ static struct evsel *watch__add(struct watch *watch, const struct record_opts *o
 /* A copy, since opening an event drops the threads that have ended from its map. */
 static struct perf_thread_map *copy_threads(struct perf_thread_map *threads)
 {
-	struct perf_thread_map *copy = perf_thread_map__new_array(perf_thread_map__nr(threads), NULL);
+	int nr = perf_thread_map__nr(threads);
+	struct perf_thread_map *copy = perf_thread_map__new_array(nr, NULL);
 
-	for (int i = 0; copy && i < perf_thread_map__nr(threads); i++)
+	for (int i = 0; copy && i < nr; i++)
 		perf_thread_map__set_pid(copy, i, perf_thread_map__pid(threads, i));
 	return copy;
 }

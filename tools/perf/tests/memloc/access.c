@@ -72,7 +72,7 @@ static const struct example {
 	  TIMER_ADDR_STALLED, DI + DX / 2, LOAD },
 	{ "1: mov 8(%rax),%rax; dec %rcx; jne 1b", CODE("\x48\x8b\x40\x08", "\x48\xff\xc9\x75\xf7"),
 	  TIMER_ADDR_CHASED, AX + 8, LOAD },
-	{ "the last round of that: cmp $5,%rcx", CODE("\x48\x8b\x40\x08", "\x48\x83\xf9\x05\x75\xf6"),
+	{ "its last round, by cmp $5,%rcx", CODE("\x48\x8b\x40\x08", "\x48\x83\xf9\x05\x75\xf6"),
 	  TIMER_ADDR_OVERWRITTEN, 0, LOAD },
 	{ "a->b->c is no chase", CODE("\x48\x8b\x00", "\x48\x8b\x00"),
 	  TIMER_ADDR_OVERWRITTEN, 0, LOAD },

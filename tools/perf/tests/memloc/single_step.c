@@ -88,7 +88,8 @@ static void step__note_accesses(struct step *step, pid_t child, const struct x86
 		if (op->type != ZYDIS_OPERAND_TYPE_MEMORY || !op->actions || nr == 2)
 			continue;
 		ZydisCalcAbsoluteAddressEx(&insn.info, op, step->ip, &context, &step->touched[nr]);
-		if (op->mem.base == ZYDIS_REGISTER_RSP && op->actions == ZYDIS_OPERAND_ACTION_WRITE &&
+		if (op->mem.base == ZYDIS_REGISTER_RSP &&
+		    op->actions == ZYDIS_OPERAND_ACTION_WRITE &&
 		    op->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN)
 			step->touched[nr] -= 8;
 		nr++;
@@ -161,7 +162,8 @@ static int test__memloc_single_step(struct test_suite *test __maybe_unused,
 				 step->ip, step[-1].ip, step->claimed.addr, step->claimed.ip,
 				 step->claimed.how);
 		accesses += !!step[-1].touched[0];
-		found += step[-1].touched[0] && step->claimed.ip == step[-1].ip && step->claimed.addr;
+		found += step[-1].touched[0] && step->claimed.ip == step[-1].ip &&
+			 step->claimed.addr;
 	}
 	free(steps);
 	pr_debug("%d of %d addresses are wrong; %d of %d accesses were found\n",

@@ -90,9 +90,9 @@ class Modes(harness.TestCase):
             self.assertEqual(share(addressed, lambda sample: sample.source & wanted), 1)
 
     def test_registers_stay_out_unless_asked_for(self):
-        for options, present in ([], False), (["--user-regs=ax"], False), (["--user-regs=bx"], True):
+        for options in [], ["--user-regs=ax"], ["--user-regs=bx"]:
             run(*TIMER, *options, "--", workload("oddities"), "registers", 0.05)
-            self.assertEqual(SECRET in Path("perf.data").read_bytes(), present, options)
+            self.assertEqual(SECRET in Path("perf.data").read_bytes(), "--user-regs=bx" in options)
 
     def test_refusals_name_the_option_and_keep_the_file(self):
         Path("perf.data").write_text("precious")

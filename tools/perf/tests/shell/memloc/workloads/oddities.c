@@ -54,11 +54,11 @@ static void jit(double period)
 		0x90, 0xf0, 0x48, 0xff, 0x07, 0xff, 0xca, 0x75, 0xf8, 0xc3,
 	};
 	unsigned char *code = map(NULL, RW | PROT_EXEC, 0);
-	void (*run)(long *rdi, long *rsi, int times) = (void *)(code + 100);
 	static long first, second, decoy;
+	void (*run)(long *rdi, long *rsi, int times);
 
 	printf("%p %p %p %p\n", code, &first, &second, &decoy);
-	memcpy(run, loop, sizeof(loop));
+	run = memcpy(code + 100, loop, sizeof(loop));
 	for (int turn = 0; running(); turn ^= 1) {
 		double until = now(CLOCK_THREAD_CPUTIME_ID) + period;
 

@@ -18,7 +18,7 @@
 
 #define ROUNDS		8
 #define BURST		100000
-#define COPY_BYTES	(4 << 20)
+#define COPY_BYTES	0x400000
 
 struct line {
 	char before[24];

@@ -13,7 +13,7 @@
 #include <unistd.h>
 #include <sys/mman.h>
 
-#define SIZE	(1 << 20)
+#define SIZE	0x100000
 
 static void work(long *words, size_t size, int milliseconds)
 {
