@@ -10,7 +10,7 @@
 #include "memloc/identity/space.h"
 #include "memloc/number_map.h"
 
-static void backing__put(struct backing *backing)
+void backing__put(struct backing *backing)
 {
 	if (!--backing->refs)
 		free(backing);
@@ -98,6 +98,7 @@ static int space__insert(struct space *space, const struct mapping *like, u64 st
 	mapping->pgoff = mapping__offset(like, start);
 	mapping->backing->refs++;
 	rb_add(&mapping->node, &space->mappings, mapping__less);
+	space->spaces->nr_mappings++;
 	return 0;
 }
 
@@ -121,6 +122,7 @@ int space__unmap(struct space *space, u64 start, u64 end)
 			mapping->start = end;
 		} else {
 			rb_erase(&mapping->node, &space->mappings);
+			space->spaces->nr_mappings--;
 			backing__put(mapping->backing);
 			free(mapping);
 		}
@@ -138,6 +140,7 @@ void spaces__init(struct spaces *spaces)
 {
 	number_map__init(&spaces->by_pid);
 	spaces->last_id = 0;
+	spaces->nr_mappings = 0;
 }
 
 void spaces__exit(struct spaces *spaces)
@@ -171,6 +174,7 @@ struct space *spaces__findnew(struct spaces *spaces, u32 pid)
 	}
 	space->id = ++spaces->last_id;
 	space->pid = pid;
+	space->spaces = spaces;
 	return space;
 }
 
@@ -182,32 +186,49 @@ void spaces__remove(struct spaces *spaces, u32 pid)
 		space__delete(space);
 }
 
-static int spaces__map(struct spaces *spaces, const union perf_event *event, const char *name,
-		       u64 time)
+int space__map(struct space *space, const struct mapping *like)
+{
+	return space__unmap(space, like->start, like->end) ?:
+	       space__insert(space, like, like->start);
+}
+
+int mapping__from_record(struct mapping *mapping, const union perf_event *event, u64 time)
 {
 	/* MMAP, MMAP2 and MMAP3 start with the same fields. */
 	const struct perf_record_mmap *record = &event->mmap;
-	struct mapping mapping = {
+	u16 cpumode = event->header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	const char *name = record->filename;
+
+	*mapping = (struct mapping){
 		.start = record->start,
 		.end = record->start + record->len,
 		.pgoff = record->pgoff,
 	};
-	u16 cpumode = event->header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
-	struct space *space;
-	int err;
-
+	if (event->header.type == PERF_RECORD_MMAP2) {
+		name = event->mmap2.filename;
+	} else if (event->header.type == PERF_RECORD_MMAP3) {
+		if (mmap_record__fault(event))
+			return -EINVAL;
+		name = event->mmap3.filename;
+	}
 	if (cpumode == PERF_RECORD_MISC_KERNEL || cpumode == PERF_RECORD_MISC_GUEST_KERNEL ||
-	    mapping.end <= mapping.start)
+	    mapping->end <= mapping->start)
 		return 0;
 
-	space = spaces__findnew(spaces, record->pid);
-	mapping.backing = space ? backing__new(event, name, time) : NULL;
-	if (!mapping.backing)
-		return -ENOMEM;
+	mapping->backing = backing__new(event, name, time);
+	return mapping->backing ? 0 : -ENOMEM;
+}
 
-	err = space__unmap(space, mapping.start, mapping.end);
-	if (!err)
-		err = space__insert(space, &mapping, mapping.start);
+static int spaces__map(struct spaces *spaces, const union perf_event *event, u64 time)
+{
+	struct mapping mapping;
+	struct space *space;
+	int err = mapping__from_record(&mapping, event, time);
+
+	if (!mapping.backing)
+		return err;
+	space = spaces__findnew(spaces, event->mmap.pid);
+	err = space ? space__map(space, &mapping) : -ENOMEM;
 	backing__put(mapping.backing);
 	return err;
 }
@@ -238,13 +259,9 @@ int spaces__update(struct spaces *spaces, const union perf_event *event, u64 tim
 {
 	switch (event->header.type) {
 	case PERF_RECORD_MMAP:
-		return spaces__map(spaces, event, event->mmap.filename, time);
 	case PERF_RECORD_MMAP2:
-		return spaces__map(spaces, event, event->mmap2.filename, time);
 	case PERF_RECORD_MMAP3:
-		if (mmap_record__fault(event))
-			return -EINVAL;
-		return spaces__map(spaces, event, event->mmap3.filename, time);
+		return spaces__map(spaces, event, time);
 	case PERF_RECORD_FORK:
 		return spaces__fork(spaces, &event->fork);
 	case PERF_RECORD_COMM:

@@ -36,11 +36,13 @@ struct space {
 	u64		id;		/* counts from 1 and is never reused */
 	u32		pid;
 	struct rb_root	mappings;
+	struct spaces	*spaces;
 };
 
 struct spaces {
 	struct hashmap	by_pid;
 	u64		last_id;
+	u64		nr_mappings;
 };
 
 void spaces__init(struct spaces *spaces);
@@ -61,6 +63,12 @@ struct mapping *space__find(const struct space *space, u64 addr);
 /* The lowest mapping that ends above @addr. */
 struct mapping *space__find_from(const struct space *space, u64 addr);
 int space__unmap(struct space *space, u64 start, u64 end);
+/* Puts a copy of @like over whatever was there. */
+int space__map(struct space *space, const struct mapping *like);
+
+/* The caller puts the backing, which is NULL if the record maps no user memory. */
+int mapping__from_record(struct mapping *mapping, const union perf_event *event, u64 time);
+void backing__put(struct backing *backing);
 
 static inline struct mapping *mapping__next(const struct mapping *mapping)
 {

@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Finds the cache lines that threads use at overlapping times, and how.
+ *
+ * A line is contended when a thread comes back to it soon, and another has been
+ * there in between. Data that one thread hands to the next never shows that.
+ */
+#include <errno.h>
+#include <linux/kernel.h>
+#include <linux/log2.h>
+#include <linux/time64.h>
+#include "util/env.h"
+#include "memloc/analysis/line.h"
+
+/* Long enough for threads that take turns on a busy CPU. */
+#define WINDOW		(100 * NSEC_PER_MSEC)
+/* Scattered accesses make a line for each sample. Past this many, idle ones are forgotten. */
+#define KEPT_LINES	200000
+
+int lines__start(struct tally *tally)
+{
+	struct line_state *state = tally->state;
+	u32 size = tally->env->caches_cnt ? tally->env->caches[0].line_size : 0;
+
+	state->line_size = is_power_of_2(size) && size >= 16 && size <= MAX_LINE_SIZE ? size : 64;
+	state->sweep_at = KEPT_LINES;
+	return 0;
+}
+
+static bool is_idle(const struct row *row, void *now)
+{
+	const struct line *line = (const struct line *)row;
+
+	return !line->contended_until && *(u64 *)now - line->last_time > WINDOW;
+}
+
+/* An idle line has no bearing on what will be contended, only on its count of samples. */
+static void forget_idle_lines(struct tally *tally, u64 now)
+{
+	struct line_state *state = tally->state;
+	u64 dropped = tally__drop(tally, is_idle, &now);
+
+	state->forgotten += dropped;
+	state->nr_lines -= dropped;
+	state->sweep_at = max_t(u64, KEPT_LINES, 2 * state->nr_lines);
+}
+
+int lines__add(struct tally *tally, const struct access *access)
+{
+	struct line_state *state = tally->state;
+	struct key key = place__key(&access->place, access->addr, state->line_size);
+	u64 task = (uintptr_t)access->task, now = access->time;
+	const u64 *touched = MEMBER(task, (u64)access->source->index * MAX_LINE_SIZE +
+					  (access->addr & (state->line_size - 1)),
+				    access->site.addr);
+	struct line *line = (void *)tally__count(tally, &key, access);
+	struct member *thread, *touch;
+	bool follows_another;
+
+	if (!line)
+		return -ENOMEM;
+	thread = tally__count_member(tally, &line->row.sets[LINE_THREADS], MEMBER(task), access);
+	touch = tally__count_member(tally, &line->row.sets[LINE_TOUCHES], touched, access);
+	if (!thread || !touch)
+		return -ENOMEM;
+	touch->note = (uintptr_t)access->site.map;
+
+	follows_another = line->last_touch[0] && line->last_touch[0] != task &&
+			  now - line->last_time <= WINDOW;
+	if (access->hitm ||
+	    (follows_another && thread->samples > 1 && now - thread->note <= WINDOW)) {
+		line->contended_until = now + WINDOW;
+		line->hitm |= access->hitm;
+		if (follows_another)
+			members__find(&line->row.sets[LINE_TOUCHES], line->last_touch)->ops |=
+				OVERLAPPED;
+	}
+	if (now < line->contended_until)
+		touch->ops |= OVERLAPPED;
+
+	state->nr_lines += !line->last_touch[0];
+	memcpy(line->last_touch, touched, sizeof(line->last_touch));
+	line->last_time = now;
+	thread->note = now;
+	if (state->nr_lines >= state->sweep_at)
+		forget_idle_lines(tally, now);
+	return 0;
+}
+
+/* Samples do not say how wide an access is, so only those that start together overlap. */
+static enum sharing line__sharing(const struct line *line)
+{
+	struct byte {
+		const struct task	*task;
+		bool			common, written;
+		u64			samples;
+	} bytes[MAX_LINE_SIZE] = {};
+	u64 all = 0, common = 0, common_written = 0;
+	bool untyped = false;
+
+	members__for_each(touch, &line->row.sets[LINE_TOUCHES]) {
+		struct byte *byte = &bytes[touch__byte(touch)];
+
+		if (!(touch->ops & OVERLAPPED))
+			continue;
+		byte->common |= byte->task && byte->task != touch__task(touch);
+		byte->written |= !!(touch->ops & ACCESS_STORE);
+		byte->task = touch__task(touch);
+		byte->samples += touch->samples;
+		untyped |= touch->ops == OVERLAPPED;
+	}
+	for (struct byte *byte = bytes; byte < bytes + MAX_LINE_SIZE; byte++) {
+		all += byte->samples;
+		common += byte->common ? byte->samples : 0;
+		common_written += byte->common && byte->written ? byte->samples : 0;
+	}
+
+	if (line->threads < 2)
+		return SHARING_UNKNOWN;
+	if (line->writers)
+		return 2 * common_written >= all ? SHARING_TRUE : SHARING_FALSE;
+	/* Somebody wrote, but no sample shows where. */
+	if (line->hitm)
+		return common ? SHARING_UNKNOWN : SHARING_FALSE;
+	return untyped ? SHARING_UNKNOWN : SHARING_READ;
+}
+
+static int line__count_users(struct line *line)
+{
+	struct members *threads = &line->row.sets[LINE_THREADS];
+	struct member *touches = members__by_arrival(&line->row.sets[LINE_TOUCHES]);
+	int err = touches ? 0 : -ENOMEM;
+
+	members__for_each(thread, threads)
+		thread->ops = 0;
+	for (struct member *touch = touches; !err && touch->samples; touch++) {
+		if (!(touch->ops & OVERLAPPED))
+			continue;
+		members__find(threads, MEMBER(touch->key[0]))->ops |= touch->ops;
+		if (!members__count(&line->row.sets[LINE_PROCESSES],
+				    MEMBER((uintptr_t)touch__task(touch)->process), touch->samples,
+				    touch->ops))
+			err = -ENOMEM;
+	}
+	members__for_each(thread, threads) {
+		line->threads += !!thread->ops;
+		line->writers += !!(thread->ops & ACCESS_STORE);
+	}
+	free(touches);
+	return err;
+}
+
+int lines__classify(struct tally *tally)
+{
+	tally__for_each_row(row, tally) {
+		struct line *line = (struct line *)row;
+
+		if (!line->contended_until)
+			continue;
+		if (line__count_users(line))
+			return -ENOMEM;
+		tally->nr_cells += row->sets[LINE_PROCESSES].nr;
+		line->sharing = line__sharing(line);
+		/* Readers do not slow each other down. */
+		row->rank = line->sharing != SHARING_READ;
+	}
+	return 0;
+}

@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_LINE_H
+#define __PERF_MEMLOC_LINE_H
+
+#include "memloc/analysis/view.h"
+
+#define MAX_LINE_SIZE	256
+
+enum {
+	LINE_PROCESSES,	/* filled at the end, with those that overlapped */
+	LINE_THREADS,	/* the note is the time of the last sample */
+	LINE_TOUCHES,	/* by task, event and byte, and instruction; the note is its map */
+};
+
+/* In a member's ops: it happened while another thread was using the line. */
+#define OVERLAPPED	0x80
+
+enum sharing { SHARING_UNKNOWN, SHARING_FALSE, SHARING_TRUE, SHARING_READ };
+
+struct line {
+	struct row	row;
+	u64		last_touch[3];
+	u64		last_time;
+	u64		contended_until;	/* 0 if it never was */
+	bool		hitm;
+
+	/* Set at the end: */
+	enum sharing	sharing;
+	u32		threads, writers;
+};
+
+struct line_state {
+	u64	line_size;
+	u64	nr_lines;
+	u64	sweep_at;
+	u64	forgotten;
+};
+
+static inline const struct task *touch__task(const struct member *touch)
+{
+	return (void *)(uintptr_t)touch->key[0];
+}
+
+static inline u32 touch__byte(const struct member *touch)
+{
+	return touch->key[1] % MAX_LINE_SIZE;
+}
+
+static inline u32 touch__event(const struct member *touch)
+{
+	return touch->key[1] / MAX_LINE_SIZE;
+}
+
+/* contention.c */
+int lines__start(struct tally *tally);
+int lines__add(struct tally *tally, const struct access *access);
+int lines__classify(struct tally *tally);
+
+#endif /* __PERF_MEMLOC_LINE_H */

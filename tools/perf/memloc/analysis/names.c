@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The names of variables, functions and source lines. */
+#include <elf.h>
+#include <stdlib.h>
+#include "util/dso.h"
+#include "util/machine.h"
+#include "util/map.h"
+#include "util/maps.h"
+#include "util/srcline.h"
+#include "util/symbol.h"
+#include "memloc/analysis/view.h"
+
+struct symbol *variable_at(struct machine *machine, const struct object *object, u64 position,
+			   u64 *offset)
+{
+	struct symbol *symbol = NULL;
+
+	if (object && object->kind == OBJECT_BINARY && object->map) {
+		/* perf keeps a binary's symbols by file offset, those in .bss too. */
+		symbol = map__find_symbol(object->map, position);
+	} else if (object && object->kind == OBJECT_KERNEL && machine__kernel_map(machine)) {
+		struct map *map;
+
+		map__load(machine__kernel_map(machine));
+		map = maps__find(machine__kernel_maps(machine), position);
+		if (map && !map__load(map)) {
+			position = map__map_ip(map, position);
+			symbol = map__find_symbol(map, position);
+		}
+		map__put(map);
+	}
+
+	/* A label such as __bss_start has no size: perf stretches it to the next symbol. */
+	if (!symbol || symbol->type == STT_NOTYPE)
+		return NULL;
+	*offset = position - symbol->start;
+	return symbol;
+}
+
+struct symbol *site__function(struct site site)
+{
+	return site.map ? map__find_symbol(site.map, site.addr) : NULL;
+}
+
+const char *site__source(struct site site)
+{
+	struct symbol *function = site__function(site);
+	struct dso *dso;
+	char *source;
+
+	/* With no symbols, the file at that path may not be the one that ran. */
+	if (!function)
+		return NULL;
+
+	dso = map__dso(site.map);
+	source = srcline__tree_find(dso__srclines(dso), site.addr);
+	if (!source) {
+		source = get_srcline(dso, map__rip_2objdump(site.map, site.addr), function,
+				     false, false, site.addr);
+		if (!source)
+			return NULL;
+		srcline__tree_insert(dso__srclines(dso), site.addr, source);
+	}
+	return source == SRCLINE_UNKNOWN || source[0] == '?' ? NULL : source;
+}

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_TOPOLOGY_H
+#define __PERF_MEMLOC_TOPOLOGY_H
+
+#include <stdbool.h>
+#include "util/mem2node.h"
+#include "memloc/analysis/members.h"
+
+/* The NUMA nodes of the machine that made the recording. All zeroes is an empty one. */
+struct topology {
+	struct perf_env	*env;
+	struct mem2node	memory;
+	struct members	cpus;		/* those seen so far; the note is the node */
+};
+
+int topology__init(struct topology *topology, struct perf_env *env);
+void topology__exit(struct topology *topology);
+bool topology__has_memory_nodes(const struct topology *topology);
+
+/* These return -1 if the node is unknown. */
+int topology__memory_node(struct topology *topology, u64 phys);
+int topology__cpu_node(struct topology *topology, int cpu);
+
+#endif /* __PERF_MEMLOC_TOPOLOGY_H */

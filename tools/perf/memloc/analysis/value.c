@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include "memloc/analysis/value.h"
+
+struct value *value__new(void)
+{
+	struct value *root = calloc(1, sizeof(*root));
+
+	if (root) {
+		root->type = VALUE_RECORD;
+		root->root = root;
+	}
+	return root;
+}
+
+void value__delete(struct value *value)
+{
+	while (value) {
+		struct value *next = value->next;
+
+		value__delete(value->first);
+		free(value->text);
+		free(value);
+		value = next;
+	}
+}
+
+static struct value *value__add(struct value *parent, const char *key, enum value_type type,
+				u64 number)
+{
+	struct value *value;
+
+	if (!parent)
+		return NULL;
+	value = malloc(sizeof(*value));
+	if (!value) {
+		parent->root->failed = true;
+		return NULL;
+	}
+	*value = (struct value){ .type = type, .key = key, .root = parent->root, .number = number };
+	if (parent->last)
+		parent->last->next = value;
+	else
+		parent->first = value;
+	parent->last = value;
+	parent->number++;
+	return value;
+}
+
+struct value *value__flag(struct value *parent, const char *key, bool flag)
+{
+	return value__add(parent, key, VALUE_FLAG, flag);
+}
+
+struct value *value__count(struct value *parent, const char *key, u64 count)
+{
+	return value__add(parent, key, VALUE_COUNT, count);
+}
+
+struct value *value__bytes(struct value *parent, const char *key, u64 bytes)
+{
+	return value__add(parent, key, VALUE_BYTES, bytes);
+}
+
+struct value *value__hex(struct value *parent, const char *key, u64 number)
+{
+	return value__add(parent, key, VALUE_HEX, number);
+}
+
+struct value *value__list(struct value *parent, const char *key)
+{
+	return value__add(parent, key, VALUE_LIST, 0);
+}
+
+struct value *value__record(struct value *parent, const char *key)
+{
+	return value__add(parent, key, VALUE_RECORD, 0);
+}
+
+struct value *value__ratio(struct value *parent, const char *key, double part, double whole)
+{
+	struct value *value = value__add(parent, key, whole ? VALUE_REAL : VALUE_UNKNOWN, 0);
+
+	if (value && whole)
+		value->real = part / whole;
+	return value;
+}
+
+struct value *value__percent(struct value *parent, const char *key, double part, double whole)
+{
+	struct value *value = value__ratio(parent, key, 100 * part, whole);
+
+	if (value && whole)
+		value->type = VALUE_PERCENT;
+	return value;
+}
+
+struct value *value__textf(struct value *parent, const char *key, const char *format, ...)
+{
+	struct value *value = value__add(parent, key, VALUE_TEXT, 0);
+	va_list args;
+
+	if (!value)
+		return NULL;
+	va_start(args, format);
+	if (vasprintf(&value->text, format, args) < 0) {
+		value->text = NULL;
+		value->type = VALUE_UNKNOWN;
+		value->root->failed = true;
+	}
+	va_end(args);
+	return value;
+}
+
+struct value *value__text(struct value *parent, const char *key, const char *text)
+{
+	return text ? value__textf(parent, key, "%s", text) :
+		      value__add(parent, key, VALUE_UNKNOWN, 0);
+}
+
+const struct value *value__find(const struct value *record, const char *path)
+{
+	size_t len = strcspn(path, ".");
+
+	if (!record || record->type != VALUE_RECORD)
+		return NULL;
+	value__for_each(field, record) {
+		if (strncmp(field->key, path, len) || field->key[len] ||
+		    field->type == VALUE_UNKNOWN)
+			continue;
+		return path[len] ? value__find(field, path + len + 1) : field;
+	}
+	return NULL;
+}

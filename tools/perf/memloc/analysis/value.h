@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_VALUE_H
+#define __PERF_MEMLOC_VALUE_H
+
+#include <stdbool.h>
+#include <linux/compiler.h>
+#include <linux/types.h>
+
+enum value_type {
+	VALUE_UNKNOWN,
+	VALUE_FLAG,
+	VALUE_COUNT,
+	VALUE_BYTES,
+	VALUE_HEX,
+	VALUE_REAL,
+	VALUE_PERCENT,
+	VALUE_TEXT,	/* any bytes but NUL: each format has to escape them */
+	VALUE_LIST,
+	VALUE_RECORD,
+};
+
+/* What a report says, in no format yet: a tree like JSON's. */
+struct value {
+	enum value_type	type;
+	bool		failed;		/* on the root: memory ran out, so parts are missing */
+	const char	*key;		/* in a record; not copied */
+	struct value	*root, *next;
+	struct value	*first, *last;
+	u64		number;		/* of a list or a record, its length */
+	double		real;
+	char		*text;
+};
+
+/* A record that is the root of a tree. */
+struct value *value__new(void);
+void value__delete(struct value *root);
+
+/*
+ * These append to a record, or with a NULL @key to a list. They take and may
+ * return NULL, so that only value__complete() needs checking, at the end.
+ */
+struct value *value__flag(struct value *parent, const char *key, bool flag);
+struct value *value__count(struct value *parent, const char *key, u64 count);
+struct value *value__bytes(struct value *parent, const char *key, u64 bytes);
+struct value *value__hex(struct value *parent, const char *key, u64 number);
+/* These two are unknown if @whole is 0. */
+struct value *value__ratio(struct value *parent, const char *key, double part, double whole);
+struct value *value__percent(struct value *parent, const char *key, double part, double whole);
+/* Unknown if @text is NULL. */
+struct value *value__text(struct value *parent, const char *key, const char *text);
+__printf(3, 4)
+struct value *value__textf(struct value *parent, const char *key, const char *format, ...);
+struct value *value__list(struct value *parent, const char *key);
+struct value *value__record(struct value *parent, const char *key);
+
+static inline void value__known_if(struct value *value, bool known)
+{
+	if (value && !known)
+		value->type = VALUE_UNKNOWN;
+}
+
+static inline bool value__complete(const struct value *root)
+{
+	return root && !root->failed;
+}
+
+/* The field at @path, such as "a.b"; NULL if it is missing or unknown. */
+const struct value *value__find(const struct value *record, const char *path);
+
+#define value__for_each(item, parent) \
+	for (const struct value *item = (parent)->first; item; item = item->next)
+
+#endif /* __PERF_MEMLOC_VALUE_H */

@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_OBJECT_H
+#define __PERF_MEMLOC_OBJECT_H
+
+#include <stdbool.h>
+#include <linux/types.h>
+#include "util/build-id.h"
+#include "memloc/identity/key.h"
+
+struct backing;
+struct map;
+struct mapping;
+
+enum object_kind {
+	OBJECT_FILE,
+	OBJECT_BINARY,
+	OBJECT_HEAP,
+	OBJECT_STACK,
+	OBJECT_ANONYMOUS,
+	OBJECT_SHARED_ANONYMOUS,
+	OBJECT_POSIX_SHM,
+	OBJECT_SYSV_SHM,
+	OBJECT_MEMFD,
+	OBJECT_HUGETLB,
+	OBJECT_KERNEL,
+};
+
+/* What tells an object from all others. */
+enum object_identity {
+	IDENTITY_EXACT,		/* device, inode and generation; or the kernel itself */
+	IDENTITY_INODE,		/* device and inode of a disk, with no generation */
+	IDENTITY_UNCERTAIN,	/* device and inode, where two objects can have the same */
+	IDENTITY_BUILD_ID,	/* path and build id */
+	IDENTITY_PATH,		/* path alone */
+	IDENTITY_MAPPING,	/* nothing: each mapping is an object of its own */
+	IDENTITY_PROCESS,	/* private memory of one address space */
+};
+
+struct object_name {
+	struct object_name	*next;
+	char			text[];
+};
+
+/* A file, a segment of shared memory, or a piece of one process's private memory. */
+struct object {
+	struct key		key;
+	struct object		*next;
+	struct object		*namesake;	/* an earlier object with the same key */
+	u64			id;		/* counts from 1 */
+	enum object_kind	kind;
+	enum object_identity	identity;
+	bool			has_inode;
+	bool			deleted;
+	u32			maj, min;
+	u64			ino;
+	u64			generation;	/* 0 if unknown */
+	struct build_id		build_id;
+	u64			start, end;	/* the positions that were mapped */
+	struct map		*map;		/* for its symbols, if it has code */
+	struct object_name	*names;		/* in the order seen; never empty */
+};
+
+struct objects {
+	struct hashmap	by_key;
+	struct object	*all;
+	u64		nr;
+};
+
+void objects__init(struct objects *objects);
+void objects__exit(struct objects *objects);
+
+/* Whether this is private memory with no file behind it. */
+bool backing__is_anonymous(const struct backing *backing);
+
+/* These return NULL only when memory runs out. */
+struct object *objects__findnew_mapped(struct objects *objects, const struct mapping *mapping);
+struct object *objects__findnew_private(struct objects *objects, u64 space_id, const void *origin,
+					const struct mapping *piece, const char *name);
+struct object *objects__findnew_kernel(struct objects *objects);
+
+const char *object__kind_name(const struct object *object);
+const char *object__identity_name(const struct object *object);
+
+static inline const char *object__name(const struct object *object)
+{
+	return object->names->text;
+}
+
+/*
+ * A position is a file offset, or in private memory an address: the start of a
+ * stack is not known until the recording ends. Only then is this final.
+ */
+static inline u64 object__offset(const struct object *object, u64 position)
+{
+	return object->identity == IDENTITY_PROCESS ? position - object->start : position;
+}
+
+#endif /* __PERF_MEMLOC_OBJECT_H */

@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The report for a terminal: the overview, the findings, and the top of each table. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <linux/kernel.h>
+#include "util/strbuf.h"
+#include "memloc/output/grid.h"
+
+#define LABEL_WIDTH	13
+#define DETAIL_INDENT	8
+#define MAX_DETAILS	6
+
+/* Prints @label, and beside it @text, broken at spaces. */
+static int print_paragraph(FILE *out, const char *label, const char *text)
+{
+	struct strbuf safe = STRBUF_INIT;
+	int err = text__escape(&safe, text, ESCAPE_CONTROLS);
+
+	for (const char *rest = safe.buf; *rest; label = "") {
+		size_t len = text__prefix(rest, TEXT_WIDTH - LABEL_WIDTH);
+		const char *comma = rest[len] ? memrchr(rest, ',', len) : NULL;
+		const char *space = rest[len] ? memrchr(rest, ' ', len + 1) : NULL;
+
+		if (comma && comma[1] == ' ' && space - comma < 24)
+			space = comma + 1;
+		if (space)
+			len = space - rest;
+		fprintf(out, "%-*s%.*s\n", LABEL_WIDTH, label, (int)len, rest);
+		rest += len + !!space;
+	}
+	strbuf_release(&safe);
+	return err;
+}
+
+/* The items of a record come with their labels, and those of a list get @label. */
+static int print_paragraphs(FILE *out, const char *label, const struct value *texts)
+{
+	int err = 0;
+
+	if (label && texts->first)
+		fputc('\n', out);
+	for (const struct value *text = texts->first; text && !err; text = text->next)
+		err = print_paragraph(out, label ?: text->key, text->text);
+	return err;
+}
+
+struct page {
+	FILE		*out;
+	const char	*detail;
+	struct grid	rows, details;
+	bool		has_details;
+};
+
+static int measure_row(const struct value *row, void *arg)
+{
+	struct page *page = arg;
+	const struct value *details = page->detail ? value__find(row, page->detail) : NULL;
+	const struct value *item = details ? details->first : NULL;
+
+	grid__measure(&page->rows, row);
+	for (int i = 0; item && i < MAX_DETAILS; i++, item = item->next) {
+		grid__measure(&page->details, item);
+		page->has_details = true;
+	}
+	return 0;
+}
+
+static int print_row(const struct value *row, void *arg)
+{
+	struct page *page = arg;
+	const struct value *details = page->detail ? value__find(row, page->detail) : NULL;
+	const struct value *item = details ? details->first : NULL;
+
+	grid__print(&page->rows, page->out, row);
+	for (int i = 0; item && i < MAX_DETAILS; i++, item = item->next)
+		grid__print(&page->details, page->out, item);
+	if (item)
+		fprintf(page->out, "%*s... and %" PRIu64 " more\n", DETAIL_INDENT, "",
+			details->number - MAX_DETAILS);
+	return 0;
+}
+
+/* @table has one section. */
+static int print_rows(FILE *out, const struct table *table, size_t top)
+{
+	struct page page = { .out = out, .detail = table->detail };
+	int err = grid__init(&page.rows, table->columns, 2) ?:
+		  grid__init(&page.details, table->detail_columns, DETAIL_INDENT) ?:
+		  table__for_each_row(table, top, measure_row, &page);
+
+	if (!err) {
+		grid__fit(&page.rows);
+		grid__fit(&page.details);
+		grid__print(&page.rows, out, NULL);
+		if (page.has_details)
+			grid__print(&page.details, out, NULL);
+		err = table__for_each_row(table, top, print_row, &page);
+	}
+	err = grid__exit(&page.details) ?: err;
+	return grid__exit(&page.rows) ?: err;
+}
+
+static int print_section(FILE *out, const struct report *report, const struct table *table,
+			 struct section *section, size_t top)
+{
+	bool brief = !strcmp(report->name, "summary");
+	struct strbuf title = STRBUF_INIT;
+	struct table part = *table;
+	int err = strbuf_addstr(&title, table->title);
+
+	if (!err && value__find(report->summary, "events")->number > 1)
+		err = strbuf_addstr(&title, ", event ") ?:
+		      text__escape(&title, section->event, ESCAPE_CONTROLS);
+	fprintf(out, "\n%.*s\n", (int)text__prefix(title.buf, TEXT_WIDTH), title.buf);
+	strbuf_release(&title);
+
+	part.sections = section;
+	part.nr_sections = 1;
+	if (brief)
+		part.detail = NULL;
+	if (!err)
+		err = print_rows(out, &part, top);
+
+	if (section->nr_rows > top && brief)
+		fprintf(out, "  ... and %zu more: --by %s\n", section->nr_rows - top, table->name);
+	else if (section->nr_rows > top)
+		fprintf(out, "  ... and %zu more rows: --top 0 shows all\n", section->nr_rows - top);
+	return err;
+}
+
+int output_text(FILE *out, const struct report *report, size_t top)
+{
+	int err = print_paragraphs(out, NULL, report->overview) ?:
+		  print_paragraphs(out, "Finding", value__find(report->summary, "findings"));
+
+	for (size_t t = 0; t < report->nr_tables && !err; t++) {
+		const struct table *table = report->tables[t];
+
+		if (!t && !table->nr_rows)
+			fprintf(out, "\n%s\n", table->if_empty);
+		for (size_t s = 0; s < table->nr_sections && !err; s++)
+			err = print_section(out, report, table, &table->sections[s], top);
+	}
+	return err ?: print_paragraphs(out, "Note", value__find(report->summary, "notes"));
+}

@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The command line of perf mem report --summary and --by. */
+#include <errno.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <linux/kernel.h>
+#include <linux/log2.h>
+#include <linux/string.h>
+#include <subcmd/parse-options.h>
+#include "util/debug.h"
+#include "util/symbol.h"
+#include "util/util.h"
+#include "memloc/analysis/access.h"
+#include "memloc/output/output.h"
+#include "memloc/output/replace.h"
+#include "memloc/report.h"
+
+#ifdef HAVE_JANSSON_SUPPORT
+#define IF_JANSSON(function) function
+#else
+#define IF_JANSSON(function) NULL
+#endif
+
+static const struct format {
+	const char	*name;
+	int		(*write)(FILE *out, const struct report *report, size_t top);
+	size_t		top, top_in_summary;	/* 0 for all rows */
+	bool		all_views;
+} formats[] = {
+	{ .name = "text", .write = output_text, .top = 20, .top_in_summary = 5 },
+	{ .name = "json", .write = IF_JANSSON(output_json) },
+	{ .name = "csv", .write = output_csv },
+};
+
+bool mem_report__wanted(int argc, const char **argv)
+{
+	static const char * const ours[] = { "--summary", "--by", "--format", "--top", "-h" };
+
+	for (int i = 1; i < argc; i++) {
+		for (size_t j = 0; j < ARRAY_SIZE(ours); j++) {
+			size_t len = strlen(ours[j]);
+
+			if (!strncmp(argv[i], ours[j], len) && strchr("=", argv[i][len]))
+				return true;
+		}
+	}
+	return false;
+}
+
+void mem_report__parse(struct mem_report *report, int argc, const char **argv,
+		       const struct option *parent)
+{
+	struct filter_options *filter = &report->analysis.filter;
+	const char * const usage[] = {
+		"perf mem report [<options>]",
+		"perf mem report --summary [<options>]",
+		"perf mem report --by <view> [<options>]",
+		NULL
+	};
+	const struct option options[] = {
+	OPT_BOOLEAN(0, "summary", &report->summary,
+		    "show the top objects, variables and code, and what stands out"),
+	OPT_STRING(0, "by", &report->by, "view",
+		   "object, symbol, code, page, shared, line, phys, node, channel or set"),
+	OPT_STRING(0, "format", &report->format, "format", "text (default), json, csv or html"),
+	OPT_STRING(0, "top", &report->top, "n", "show this many rows of each event; 0 for all"),
+	OPT_STRING('o', "output", &report->output, "file", "write the report to this file"),
+	OPT_STRING(0, "granularity", &report->granularity, "size",
+		   "size of a range in --by phys (default: 2M)"),
+	OPT_STRING(0, "dram-map", &report->dram_map, "file",
+		   "how physical addresses map to channels, for --by channel"),
+	OPT_STRING(0, "pid", &filter->pids, "pid[,pid...]", "only these processes"),
+	OPT_STRING(0, "tid", &filter->tids, "tid[,tid...]", "only these threads"),
+	OPT_STRING('c', "comms", &filter->comms, "comm[,comm...]", "only these commands"),
+	OPT_STRING(0, "object", &filter->objects, "name[,name...]",
+		   "only data in these objects: a path, a file name or a kind"),
+	OPT_STRING('d', "dsos", &filter->objects, "name[,name...]", "the same as --object"),
+	OPT_STRING(0, "time", &filter->time, "start,stop", "only this span of time"),
+	OPT_STRING('k', "vmlinux", &symbol_conf.vmlinux_name, "file", "vmlinux pathname"),
+	OPT_STRING(0, "kallsyms", &symbol_conf.kallsyms_name, "file", "kallsyms pathname"),
+	OPT_CALLBACK(0, "symfs", NULL, "directory", "look for files with symbols below this",
+		     symbol__config_symfs),
+	OPT_PARENT(parent)
+	};
+
+	memset(report, 0, sizeof(*report));
+	if (parse_options(argc, argv, options, usage, 0)) {
+		pr_err("Unexpected argument '%s'. A recording is named with -i.\n", argv[0]);
+		exit(129);
+	}
+}
+
+static int refuse(const char *why)
+{
+	pr_err("%s\n", why);
+	return -EINVAL;
+}
+
+static const struct format *format__find(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		if (strcasecmp(name, formats[i].name))
+			continue;
+		if (formats[i].write)
+			return &formats[i];
+		pr_err("--format %s needs Jansson. Install libjansson-dev or jansson-devel, and build perf again.\n",
+		       name);
+		return NULL;
+	}
+	pr_err("There is no format '%s'. --format takes one of:", name);
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+		pr_err(" %s", formats[i].name);
+	pr_err("\n");
+	return NULL;
+}
+
+static int choose_top(const struct mem_report *report, const struct format *format, size_t *top)
+{
+	*top = report->by ? format->top : format->top_in_summary;
+	if (report->top) {
+		if (!*report->top || report->top[strspn(report->top, "0123456789")])
+			return refuse("--top takes a number of rows, or 0 for all.");
+		*top = strtoul(report->top, NULL, 10);
+	}
+	if (!*top)
+		*top = SIZE_MAX;
+	return 0;
+}
+
+static const char *choose_input(void)
+{
+	struct stat st;
+
+	if (input_name && *input_name)
+		return input_name;
+	return !fstat(STDIN_FILENO, &st) && S_ISFIFO(st.st_mode) ? "-" : "perf.data";
+}
+
+static bool same_file(const char *a, const char *b)
+{
+	struct stat x, y;
+
+	return !stat(a, &x) && !stat(b, &y) && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
+}
+
+static int choose_analysis(struct mem_report *report, const struct format *format)
+{
+	struct analysis_options *options = &report->analysis;
+
+	if (report->summary && report->by)
+		return refuse("Give either --summary or --by.");
+	if (report->has_stock_options)
+		return refuse("-D, -s, -T, -U and -x do not apply to --summary and --by.");
+	if (!parse_size(report->granularity ?: "2M", &options->granularity) ||
+	    options->granularity < 64 || !is_power_of_2(options->granularity))
+		return refuse("--granularity takes a power of two from 64 up, such as 4K or 1G.");
+
+	options->input = choose_input();
+	if (report->output && same_file(options->input, report->output))
+		return refuse("-o names the recording itself, which the report would replace.");
+
+	if (report->dram_map) {
+		char why[DRAM_MAP_ERROR_SIZE];
+
+		if (dram_map__load(&report->dram, report->dram_map, why)) {
+			pr_err("%s: %s\n", report->dram_map, why);
+			return -EINVAL;
+		}
+		options->dram_map = &report->dram;
+	}
+	options->scope = format->all_views ? ANALYSIS_ALL_VIEWS :
+			 report->by ? ANALYSIS_ONE_VIEW : ANALYSIS_SUMMARY;
+	if (report->loads != report->stores)
+		options->filter.ops = report->loads ? ACCESS_LOAD : ACCESS_STORE;
+	options->view = view__find(report->by ?: "object");
+	return options->view ? 0 : -EINVAL;
+}
+
+static int write_report(const struct report *report, const struct format *format, size_t top,
+			const char *path)
+{
+	struct replacement file;
+	int err = replacement__open(&file, path);
+
+	if (err)
+		return err;
+	err = format->write(file.stream, report, top);
+	if (err)
+		pr_err("Cannot make the report: %s\n", strerror(-err));
+	return replacement__close(&file, !err) ?: err;
+}
+
+int mem_report__run(struct mem_report *report)
+{
+	const struct format *format = format__find(report->format ?: "text");
+	struct analysis *analysis;
+	size_t top;
+	int err;
+
+	if (!format || choose_top(report, format, &top) || choose_analysis(report, format))
+		return 1;
+
+	progress__start();
+	analysis = analysis__run(&report->analysis);
+	err = !analysis || write_report(analysis__report(analysis), format, top, report->output);
+	analysis__delete(analysis);
+	return err;
+}

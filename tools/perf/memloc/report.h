@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_REPORT_H
+#define __PERF_MEMLOC_REPORT_H
+
+#include "memloc/analysis/analysis.h"
+#include "memloc/analysis/dram_map.h"
+
+struct option;
+
+/* perf mem report --summary and --by. */
+struct mem_report {
+	struct analysis_options	analysis;
+	bool			summary;
+	const char		*by, *format, *output, *top, *granularity, *dram_map;
+	struct dram_map		dram;
+
+	/* From the options that perf mem has anyway, for its caller to set: */
+	bool			loads, stores;
+	bool			has_stock_options;	/* that only its other reports know */
+};
+
+/* Whether these arguments ask for one of our reports, or for help. */
+bool mem_report__wanted(int argc, const char **argv);
+/* Also parses the options of @parent. Exits on a bad option. */
+void mem_report__parse(struct mem_report *report, int argc, const char **argv,
+		       const struct option *parent);
+int mem_report__run(struct mem_report *report);
+
+#endif /* __PERF_MEMLOC_REPORT_H */
