@@ -32,6 +32,7 @@ static const struct format {
 	{ .name = "text", .write = output_text, .top = 20, .top_in_summary = 5 },
 	{ .name = "json", .write = IF_JANSSON(output_json) },
 	{ .name = "csv", .write = output_csv },
+	{ .name = "html", .write = IF_JANSSON(output_html), .all_views = true },
 };
 
 bool mem_report__wanted(int argc, const char **argv)

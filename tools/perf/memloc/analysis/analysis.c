@@ -29,6 +29,8 @@ static const struct {
 	{ &view_node,		FINDINGS },
 	{ &view_channel,	FINDINGS },
 	{ &view_set,		FINDINGS },
+	{ &view_heat,		NOTHING },
+	{ &view_heat_phys,	NOTHING },
 };
 
 struct analysis {

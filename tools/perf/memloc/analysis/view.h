@@ -85,7 +85,7 @@ struct view {
 };
 
 extern const struct view view_object, view_symbol, view_code, view_page, view_shared, view_line,
-	view_phys, view_node, view_channel, view_set;
+	view_phys, view_node, view_channel, view_set, view_heat, view_heat_phys;
 
 #define COLUMN(path, heading) { path, heading, NULL }
 #define COLUMNS_SAMPLES	COLUMN("percent", "Share"), COLUMN("samples", "Samples")

@@ -14,6 +14,7 @@ struct strbuf;
 int output_text(FILE *out, const struct report *report, size_t top);
 int output_json(FILE *out, const struct report *report, size_t top);
 int output_csv(FILE *out, const struct report *report, size_t top);
+int output_html(FILE *out, const struct report *report, size_t top);
 
 /* Calls @visit on the first @top rows of each section, until it returns an error. */
 int table__for_each_row(const struct table *table, size_t top,

@@ -1,0 +1,220 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Heat maps of address over time. Neither axis is known until the recording
+ * ends, nor which objects matter. So keep a uniform random selection of the
+ * samples, of a fixed size, and sort those into cells afterwards.
+ */
+#include <errno.h>
+#include <stdlib.h>
+#include <linux/bitops.h>
+#include <linux/kernel.h>
+#include <linux/perf_event.h>
+#include "memloc/analysis/view.h"
+
+#define MAX_POINTS	BIT(19)
+#define NR_COLUMNS	120
+#define MAX_BANDS	96
+#define MIN_BAND_SHIFT	6	/* a cache line */
+
+/* The words of a key. */
+enum { OBJECT, IS_TOTAL };
+
+struct point {
+	const struct row	*row;
+	const struct source	*source;
+	u64			place;
+	u64			time;
+};
+
+struct heat {
+	struct point	*points;
+	u64		nr_seen;
+	u64		first_time, last_time;
+};
+
+static size_t heat__nr_points(const struct heat *heat)
+{
+	return min_t(u64, heat->nr_seen, MAX_POINTS);
+}
+
+static int start(struct tally *tally)
+{
+	struct heat *heat = tally->state;
+
+	heat->first_time = UINT64_MAX;
+	heat->points = calloc(MAX_POINTS, sizeof(*heat->points));
+	return heat->points ? 0 : -ENOMEM;
+}
+
+static void stop(struct tally *tally)
+{
+	free(((struct heat *)tally->state)->points);
+}
+
+static int add_point(struct tally *tally, const struct key *key, const struct access *access,
+		     u64 place)
+{
+	struct row *row = tally__count(tally, key, access);
+	struct heat *heat = tally->state;
+	u64 slot = heat->nr_seen++;
+
+	if (!row)
+		return -ENOMEM;
+	row->rank = key->word[IS_TOTAL];
+	heat->first_time = min(heat->first_time, access->time);
+	heat->last_time = max(heat->last_time, access->time);
+
+	/* Reservoir sampling. A hash is the random number, so a report can be repeated. */
+	if (slot >= MAX_POINTS)
+		slot = key__mix(key__mix(0, slot), 0) % heat->nr_seen;
+	if (slot < MAX_POINTS)
+		heat->points[slot] = (struct point){ row, access->source, place, access->time };
+	return 0;
+}
+
+static int add_virtual(struct tally *tally, const struct access *access)
+{
+	const struct place *place = &access->place;
+
+	return add_point(tally, KEY((uintptr_t)place->object), access,
+			 place->object ? place->position : access->addr);
+}
+
+static int add_physical(struct tally *tally, const struct access *access)
+{
+	return add_point(tally, KEY(0, true), access, access->phys) ?:
+	       add_point(tally, KEY((uintptr_t)access->place.object), access, access->phys);
+}
+
+static int point__cmp(const void *first, const void *second)
+{
+	const struct point *a = first, *b = second;
+
+	if (a->row != b->row)
+		return a->row < b->row ? -1 : 1;
+	if (a->source != b->source)
+		return a->source < b->source ? -1 : 1;
+	return (a->place > b->place) - (a->place < b->place);
+}
+
+static int finish(struct tally *tally)
+{
+	struct heat *heat = tally->state;
+	size_t nr = heat__nr_points(heat);
+
+	/* Only now is the start of each object known. */
+	for (struct point *point = heat->points; point < heat->points + nr; point++) {
+		const struct object *object = (void *)(uintptr_t)point->row->key.word[OBJECT];
+
+		if (object && tally->view == &view_heat)
+			point->place = object__offset(object, point->place);
+	}
+	qsort(heat->points, nr, sizeof(*heat->points), point__cmp);
+	return 0;
+}
+
+/* The points of one map, in order of place. */
+struct slice {
+	const struct point *first, *end;
+};
+
+static struct slice heat__slice(const struct heat *heat, const struct entry *entry)
+{
+	const struct point lowest = { .row = entry->row, .source = entry->measure->source };
+	const struct point *last = heat->points + heat__nr_points(heat);
+	struct slice slice = { heat->points, last };
+
+	while (slice.first < slice.end) {
+		const struct point *middle = slice.first + (slice.end - slice.first) / 2;
+
+		if (point__cmp(middle, &lowest) < 0)
+			slice.first = middle + 1;
+		else
+			slice.end = middle;
+	}
+	while (slice.end < last && slice.end->row == lowest.row &&
+	       slice.end->source == lowest.source)
+		slice.end++;
+	return slice;
+}
+
+/* The finest bands that fit. Only those with samples count: memory is sparse. */
+static unsigned int slice__band_shift(struct slice slice)
+{
+	unsigned int shift = 63;
+	size_t splits[64] = {};
+	size_t bands;
+
+	/* Neighbours part as soon as bands are no larger than the top bit that differs. */
+	for (const struct point *point = slice.first; point + 1 < slice.end; point++) {
+		if (point[0].place != point[1].place)
+			splits[__fls(point[0].place ^ point[1].place)]++;
+	}
+	bands = 1 + splits[shift];
+	while (shift > MIN_BAND_SHIFT && bands + splits[shift - 1] <= MAX_BANDS)
+		bands += splits[--shift];
+	return shift;
+}
+
+static void describe(const struct tally *tally, const struct entry *entry, struct value *out)
+{
+	const struct heat *heat = tally->state;
+	u64 column_ns = (heat->last_time - heat->first_time) / NR_COLUMNS + 1;
+	struct slice slice = heat__slice(heat, entry);
+	unsigned int shift = slice__band_shift(slice);
+	struct value *bands;
+
+	describe_object(out, (void *)(uintptr_t)entry->row->key.word[OBJECT]);
+	value__flag(out, "all_objects", entry->row->key.word[IS_TOTAL]);
+	value__count(out, "plotted", slice.end - slice.first);
+	value__count(out, "start_ns", heat->first_time);
+	value__count(out, "column_ns", column_ns);
+	value__bytes(out, "band_size", 1ULL << shift);
+
+	bands = value__list(out, "bands");
+	for (const struct point *point = slice.first; point < slice.end;) {
+		struct value *cells, *band = value__record(bands, NULL);
+		u64 index = point->place >> shift;
+		u32 counts[NR_COLUMNS] = {};
+
+		for (; point < slice.end && point->place >> shift == index; point++)
+			counts[(point->time - heat->first_time) / column_ns]++;
+		value__hex(band, "start", index << shift);
+		cells = value__list(band, "cells");
+		for (int column = 0; column < NR_COLUMNS; column++)
+			value__count(cells, NULL, counts[column]);
+	}
+}
+
+static const struct column columns[] = {
+	COLUMNS_SAMPLES,
+	COLUMN("band_size", "Band"),
+	COLUMN_OBJECT,
+	{}
+};
+
+const struct view view_heat = {
+	.name = "heat",
+	.title = "Address over time",
+	.columns = columns,
+	.needs = PERF_SAMPLE_TIME,
+	.state_size = sizeof(struct heat),
+	.start = start,
+	.add = add_virtual,
+	.finish = finish,
+	.describe = describe,
+	.stop = stop,
+};
+
+const struct view view_heat_phys = {
+	.name = "heat_phys",
+	.title = "Physical address over time",
+	.columns = columns,
+	.needs = PERF_SAMPLE_TIME | PERF_SAMPLE_PHYS_ADDR,
+	.state_size = sizeof(struct heat),
+	.start = start,
+	.add = add_physical,
+	.finish = finish,
+	.describe = describe,
+	.stop = stop,
+};

@@ -1,0 +1,281 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * What the page's scripts get. A page has to stay small enough to send, so the
+ * tables share a budget of bytes, and each brings the rows that fit its part.
+ */
+#include <errno.h>
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+#include <linux/kernel.h>
+#include "memloc/output/html/data.h"
+
+#define BUDGET		4400000
+#define MAX_ROWS	3000	/* of one event in one table */
+#define MAX_ITEMS	256	/* of a list in a row */
+/* So that selecting a cooler object finds something, each gets a few rows of those. */
+#define ROWS_PER_OBJECT	8
+#define MAX_SEARCHED	100000
+/* The largest integer that JavaScript reads exactly. */
+#define MAX_EXACT	(1LL << 53)
+
+#define DUMP_FLAGS	(JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(4))
+
+/* The table of objects has these; the other tables refer to it. */
+static const char * const object_fields[] = { "identity", "dev", "ino", "generation", "build_id" };
+
+struct sink {
+	FILE	*out;		/* NULL to only count */
+	size_t	size;
+};
+
+/* A '<' can only be in a string, where it could end the script or open a comment. */
+static int sink__write(const char *text, size_t size, void *arg)
+{
+	struct sink *sink = arg;
+
+	for (size_t i = 0; i < size; i++) {
+		sink->size += text[i] == '<' ? strlen("\\u003c") : 1;
+		if (sink->out && text[i] == '<')
+			fputs("\\u003c", sink->out);
+		else if (sink->out)
+			putc(text[i], sink->out);
+	}
+	return 0;
+}
+
+static size_t written_size(const json_t *json)
+{
+	struct sink sink = {};
+
+	json_dump_callback(json, sink__write, &sink, DUMP_FLAGS);
+	return sink.size;
+}
+
+/* A table on its way into the page. */
+struct packing {
+	const struct table	*table;
+	json_t			*fields;	/* the names of a row's values */
+	json_t			*types;		/* by name, where JSON does not tell */
+	size_t			room;		/* in bytes */
+	bool			failed;
+};
+
+static void packing__check(struct packing *packing, int err)
+{
+	packing->failed |= err != 0;
+}
+
+/* A band of a heat map, with -N for a run of N empty cells. */
+static json_t *pack_cells(struct packing *packing, const struct value *cells)
+{
+	json_t *json = json_array();
+	json_int_t empty = 0;
+
+	value__for_each(cell, cells) {
+		empty += !cell->number;
+		if (empty && (cell->number || !cell->next)) {
+			packing__check(packing, json_array_append_new(json, json_integer(-empty)));
+			empty = 0;
+		}
+		if (cell->number)
+			packing__check(packing, json_array_append_new(json, value__to_json(cell)));
+	}
+	return json;
+}
+
+static json_t *pack_value(struct packing *packing, const struct value *value)
+{
+	json_t *json;
+
+	if (value->key && (value->type == VALUE_BYTES || value->type == VALUE_PERCENT ||
+			   value->type == VALUE_HEX))
+		packing__check(packing, json_object_set_new(packing->types, value->key,
+			json_string(value->type == VALUE_BYTES ? "bytes" :
+				    value->type == VALUE_HEX ? "hex" : "percent")));
+	if (value->type == VALUE_COUNT && value->number > MAX_EXACT)
+		return json_sprintf("%llu", (unsigned long long)value->number);
+	if (value->type != VALUE_LIST && value->type != VALUE_RECORD)
+		return value__to_json(value);
+	if (value->key && !strcmp(value->key, "cells"))
+		return pack_cells(packing, value);
+
+	json = value->type == VALUE_LIST ? json_array() : json_object();
+	value__for_each(item, value) {
+		if (json_array_size(json) == MAX_ITEMS)
+			break;
+		packing__check(packing, item->key ?
+			json_object_set_new(json, item->key, pack_value(packing, item)) :
+			json_array_append_new(json, pack_value(packing, item)));
+	}
+	return json;
+}
+
+static bool is_repeated(const struct table *table, const char *key)
+{
+	for (size_t i = 0; strcmp(table->name, "object") && i < ARRAY_SIZE(object_fields); i++) {
+		if (!strcmp(key, object_fields[i]))
+			return true;
+	}
+	return !strcmp(key, "event");
+}
+
+/* Appends a row as an array of values, if it fits. */
+static bool pack_row(struct packing *packing, const struct value *row, json_t *rows)
+{
+	bool first = !json_array_size(packing->fields);
+	json_t *values = json_array();
+	size_t size;
+	bool fits;
+
+	value__for_each(field, row) {
+		if (is_repeated(packing->table, field->key))
+			continue;
+		if (first)
+			packing__check(packing, json_array_append_new(packing->fields,
+								      json_string(field->key)));
+		packing__check(packing, json_array_append_new(values, pack_value(packing, field)));
+	}
+	size = written_size(values) + 1;
+	fits = size <= packing->room;
+	if (fits) {
+		packing->room -= size;
+		packing__check(packing, json_array_append(rows, values));
+	}
+	json_decref(values);
+	return fits;
+}
+
+/* Counts a row for its object in @seen, and returns how many came before it. */
+static json_int_t count_for_object(struct packing *packing, json_t *seen, const struct value *row)
+{
+	const struct value *id = value__find(row, "object_id");
+	json_int_t before;
+	char key[24];
+
+	scnprintf(key, sizeof(key), "%llu", id ? (unsigned long long)id->number : 0);
+	before = json_integer_value(json_object_get(seen, key));
+	packing__check(packing, json_object_set_new(seen, key, json_integer(before + 1)));
+	return before;
+}
+
+/* The top rows take up to three quarters of the room, and other objects' rows the rest. */
+static json_t *pack_section(struct packing *packing, const struct section *section, size_t top)
+{
+	size_t end = min_t(size_t, section->nr_rows, top < MAX_SEARCHED ? top : MAX_SEARCHED);
+	json_t *rows = json_array(), *seen = json_object();
+	size_t reserve = packing->room / 4;
+	bool fits = true;
+
+	for (size_t i = 0; i < end && fits && !packing->failed; i++) {
+		struct value *row = packing->table->row(packing->table, section->first + i);
+		bool among_top = packing->room > reserve && i < MAX_ROWS * 3 / 4;
+
+		packing->failed |= !row;
+		if (row && (count_for_object(packing, seen, row) < ROWS_PER_OBJECT || among_top))
+			fits = pack_row(packing, row, rows) && json_array_size(rows) < MAX_ROWS;
+		value__delete(row);
+	}
+	json_decref(seen);
+	return json_pack("{s:o, s:I, s:o}",
+			 "event", value__to_json(&(struct value){ .type = VALUE_TEXT,
+								  .text = (char *)section->event }),
+			 "total", (json_int_t)section->nr_rows, "rows", rows);
+}
+
+static json_t *pack_columns(struct packing *packing, const struct column *column)
+{
+	json_t *columns = json_array();
+
+	for (; column && column->path; column++)
+		packing__check(packing, json_array_append_new(columns,
+			json_pack("{s:s, s:s, s:s?}", "path", column->path,
+				  "heading", column->heading, "unknown", column->unknown)));
+	return columns;
+}
+
+/* Takes what it uses from @room. NULL if memory runs out. */
+static json_t *pack_table(const struct table *table, size_t top, size_t *room)
+{
+	struct packing packing = { .table = table, .fields = json_array(), .types = json_object() };
+	json_t *sections = json_array(), *json;
+
+	for (size_t i = 0; i < table->nr_sections; i++) {
+		packing.room = *room / (table->nr_sections - i);
+		*room -= packing.room;
+		packing__check(&packing, json_array_append_new(sections,
+			pack_section(&packing, &table->sections[i], top)));
+		*room += packing.room;
+	}
+	json = json_pack("{s:s, s:s, s:o, s:s?, s:o, s:o, s:o, s:o}",
+			 "title", table->title, "ifEmpty", table->if_empty,
+			 "columns", pack_columns(&packing, table->columns),
+			 "detail", table->detail,
+			 "detailColumns", pack_columns(&packing, table->detail_columns),
+			 "fields", packing.fields, "types", packing.types, "sections", sections);
+	if (!packing.failed)
+		return json;
+	json_decref(json);
+	return NULL;
+}
+
+static int by_nr_rows(const void *first, const void *second)
+{
+	const struct table *a = *(const struct table * const *)first;
+	const struct table *b = *(const struct table * const *)second;
+
+	if (a->nr_rows != b->nr_rows)
+		return a->nr_rows < b->nr_rows ? -1 : 1;
+	return strcmp(a->name, b->name);
+}
+
+/* The short tables go first, and leave what they do not need to the long ones. */
+static json_t *pack_tables(const struct report *report, size_t top)
+{
+	const struct table *tables[REPORT_MAX_TABLES];
+	json_t *json = json_object();
+	size_t left = BUDGET;
+
+	memcpy(tables, report->tables, sizeof(tables));
+	qsort(tables, report->nr_tables, sizeof(*tables), by_nr_rows);
+
+	for (size_t i = 0; i < report->nr_tables; i++) {
+		size_t room = left / (report->nr_tables - i);
+
+		left -= room;
+		if (json_object_set_new(json, tables[i]->name, pack_table(tables[i], top, &room))) {
+			json_decref(json);
+			return NULL;
+		}
+		left += room;
+	}
+	return json;
+}
+
+/* As a list of pairs, since each event repeats the labels. */
+static json_t *pack_overview(const struct value *overview)
+{
+	json_t *pairs = json_array();
+
+	value__for_each(line, overview) {
+		if (json_array_append_new(pairs, json_pack("[s, o]", line->key,
+							   value__to_json(line)))) {
+			json_decref(pairs);
+			return NULL;
+		}
+	}
+	return pairs;
+}
+
+int html__write_data(FILE *out, const struct report *report, size_t top)
+{
+	json_t *data = json_pack("{s:s, s:o, s:o, s:o}", "view", report->name,
+				 "summary", value__to_json(report->summary),
+				 "overview", pack_overview(report->overview),
+				 "tables", pack_tables(report, top));
+	struct sink sink = { .out = out };
+	int err = json_dump_callback(data, sink__write, &sink, DUMP_FLAGS);
+
+	json_decref(data);
+	return err ? -ENOMEM : 0;
+}

@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0
+// The page as a whole: its sections, the summary, and the choice of event and object.
+
+const FIRST_OBJECTS = 25;
+
+// A view that is not named here still gets a section, after these.
+const SECTIONS = [
+	{ name: "summary", label: "Summary", draw: summarySection },
+	{ name: "heat", label: "Heat maps", draw: heatSection, uses: "heat_phys" },
+	{ name: "object", label: "Objects" },
+	{ name: "symbol", label: "Variables" },
+	{ name: "code", label: "Code" },
+	{ name: "line", label: "Lines", picture: lineMaps },
+	{ name: "shared", label: "Sharing", picture: sharingPicture },
+	{ name: "page", label: "Pages" },
+	{ name: "phys", label: "Physical" },
+	{ name: "node", label: "Nodes", picture: nodeMatrix, uses: "matrix" },
+	{ name: "channel", label: "Channels" },
+	{ name: "channels" },
+	{ name: "set", label: "Sets" },
+	{ name: "colours" },
+];
+
+function unavailable(name, what) {
+	const why = data.summary.unavailable?.[name];
+
+	return why && hint(`${what}: ${why}`);
+}
+
+function tile(label, value) {
+	return el("div.card", el("span.hint", label), el("b", value));
+}
+
+function recordingTiles() {
+	const totals = data.summary.events.find(each => each.event === state.event) ?? data.summary;
+	const share = (part, whole) => whole ? percent(100 * part / whole) : "\u2013";
+
+	return [
+		tile("Samples", count(totals.samples)),
+		tile("With an address", share(totals.with_address, totals.samples)),
+		tile("With a physical one", totals.with_phys ? share(totals.with_phys, totals.samples) : "none"),
+		tile("Objects", count(sectionOf("object").total)),
+		tile("Lost samples", count(data.summary.lost)),
+	];
+}
+
+function objectTiles(object) {
+	const known = (value, format) => value === null ? "unknown" : format(value);
+
+	return [
+		tile("Samples", count(object.samples)),
+		tile("Share", known(object.percent, percent)),
+		tile("Size", known(object.size, bytes)),
+		tile("Processes", count(object.processes)),
+		tile("Writers", known(object.writers, count)),
+	];
+}
+
+function summarySection() {
+	const { findings, notes, events } = data.summary;
+	const source = events.find(each => each.event === state.event);
+
+	if (state.object)
+		return [hint(objectName(state.object)), el("div.tiles", objectTiles(state.object))];
+	return [
+		source?.measures && hint(`${source.source} (${visible(source.event)}): ${source.measures}`),
+		el("div.tiles", recordingTiles()),
+		findings.length > 0 && el("ul.card.findings", findings.map(text => el("li", visible(text)))),
+		...notes.map(text => hint(visible(text))),
+		el("details", el("summary", "About the samples"), el("dl.overview",
+			data.overview.flatMap(([label, text]) => [el("dt", label), el("dd", visible(text))]))),
+	];
+}
+
+function drawSection({ name, label, draw, picture }) {
+	const table = data.tables[name];
+	const content = !table && name !== "summary" ? [unavailable(name, "Not available")] :
+		draw ? draw() : [picture?.(), el("div.card", dataTable(name))];
+
+	return el("section", { id: name }, el("h2", table?.title ?? label), content.flat());
+}
+
+function allSections() {
+	const named = SECTIONS.flatMap(section => [section.name, section.uses]);
+
+	return [
+		...SECTIONS.filter(({ name }) =>
+			name === "summary" || name in data.tables || data.summary.unavailable?.[name]),
+		...Object.keys(data.tables).filter(name => !named.includes(name)).map(name => ({ name })),
+	];
+}
+
+function objectButton(row) {
+	const owner = row.processes > 1 ? plural(row.processes, "process", "processes") :
+		visible(`${row.comm ?? ""} ${row.pids[0] ?? ""}`);
+	const button = el("button.object",
+		{ title: objectName(row), onclick: () => select(state.object === row ? null : row) },
+		el("b", shortName(row)),
+		el("span", percent(row.percent)),
+		el("small.faint", [row.kind, row.size && bytes(row.size), owner].filter(Boolean).join(" \u00b7 ")),
+		el("i", { style: { "--share": `${row.percent}%` } }));
+
+	return Object.assign(button, { row, ariaPressed: state.object === row });
+}
+
+function drawMain() {
+	const selection = document.getElementById("selection");
+
+	tip.hidden = true;
+	selection.hidden = !state.object;
+	selection.textContent = state.object ? `\u2715 ${shortName(state.object)}` : "";
+	for (const button of document.querySelectorAll("button.object"))
+		button.ariaPressed = state.object === button.row;
+	document.querySelector("main").replaceChildren(...allSections().map(drawSection));
+}
+
+// Keeps the section that is being read where it is, though those above it change size.
+function select(object) {
+	const reading = [...document.querySelectorAll("section")]
+		.find(section => section.getBoundingClientRect().bottom > innerHeight / 3);
+	const top = reading.getBoundingClientRect().top;
+	const scrolled = scrollY > 0;
+
+	state.object = object;
+	drawMain();
+	if (scrolled)
+		scrollBy(0, document.getElementById(reading.id).getBoundingClientRect().top - Math.max(top, 60));
+}
+
+function showEvent(event) {
+	const list = el("div");
+
+	state.event = event;
+	state.object = (state.object && objectRow(state.object)) ?? null;
+	document.getElementById("objects").replaceChildren(list,
+		growing(list, sectionOf("object").rows, FIRST_OBJECTS, objectButton));
+	drawMain();
+}
+
+function start() {
+	const events = data.summary.events.filter(each => each.with_address)
+		.sort((a, b) => b.with_address - a.with_address);
+	const chooser = document.getElementById("event");
+
+	chooser.append(...events.map(each => el("option", { value: each.event }, visible(each.event))));
+	chooser.hidden = events.length < 2;
+	chooser.onchange = () => showEvent(chooser.value);
+
+	document.getElementById("links").append(...allSections().filter(section => section.label)
+		.map(({ name, label }) => el("a", { href: `#${name}` }, label)));
+	document.getElementById("selection").onclick = () => select(null);
+	document.onkeydown = event => event.key === "Escape" && !event.target.value && select(null);
+	matchMedia("(prefers-color-scheme: dark)").onchange = drawMain;
+
+	showEvent(events[0]?.event ?? null);
+	if (data.view !== "object")
+		document.getElementById(data.view)?.scrollIntoView();
+}
+
+start();

@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: GPL-2.0
+// A view's rows as a table that sorts and searches. A click on a row shows all of it.
+
+const FIRST_ROWS = 12;
+
+// By table, so that they outlast a change of selection.
+const tableSettings = {};
+
+function valueAt(row, path) {
+	return path.split(".").reduce((value, key) => value?.[key], row) ?? null;
+}
+
+function typeAt(table, path) {
+	return table.types[path.split(".").pop()];
+}
+
+function formatValue(table, path, value) {
+	if (value === null)
+		return "unknown";
+	if (Array.isArray(value))
+		return value.map(item => formatValue(table, path, item)).join(", ");
+	if (typeof value === "object")
+		return Object.entries(value).filter(([, item]) => item !== null)
+			.map(([key, item]) => `${key} ${formatValue(table, key, item)}`).join(" ");
+	if (typeof value === "boolean")
+		return value ? "yes" : "no";
+	if (typeAt(table, path) === "bytes")
+		return bytes(value);
+	if (typeAt(table, path) === "percent")
+		return percent(value);
+	// These name something. With commas, they could not be searched for or pasted.
+	if (typeof value === "string" || /^([pt]ids?|ino|generation|set)$/.test(path))
+		return visible(String(value));
+	return count(value);
+}
+
+function isNumeric(table, column, rows) {
+	return typeAt(table, column.path) === "hex" ||
+		rows.some(row => typeof valueAt(row, column.path) === "number");
+}
+
+function cell(table, column, row, numeric) {
+	const value = valueAt(row, column.path);
+	const type = typeAt(table, column.path);
+	const td = el(numeric ? "td.number" : "td");
+
+	if (column.path === "object" && "object_id" in row)
+		td.append(objectLink(row));
+	else if (value === null)
+		td.append(el("span.faint", { title: "unknown" }, column.unknown ?? "\u2013"));
+	else
+		td.append(td.title = formatValue(table, column.path, value));
+
+	td.classList.toggle("mono", type === "hex");
+	if (column.path === "percent" && value !== null) {
+		td.classList.add("share");
+		td.style.setProperty("--share", `${value}%`);
+	}
+	return td;
+}
+
+function usefulColumns(table, columns, rows) {
+	return columns
+		.filter(column => column.unknown || rows.some(row => valueAt(row, column.path) !== null))
+		.map(column => ({ ...column, numeric: isNumeric(table, column, rows) }));
+}
+
+function bodyRow(table, columns, row) {
+	return el("tr", columns.map(column => cell(table, column, row, column.numeric)));
+}
+
+function heading(column, content = column.heading) {
+	return el(column.numeric ? "th.number" : "th", content);
+}
+
+function rowDetails(table, row) {
+	const items = row[table.detail] ?? [];
+	const columns = usefulColumns(table, table.detailColumns, items);
+	const fields = Object.entries(row).filter(([key, value]) =>
+		key !== table.detail && key !== "object_id" && value !== null && value.length !== 0);
+
+	return [
+		el("dl.fields", fields.map(([key, value]) =>
+			el("div", el("dt", key), el("dd", formatValue(table, key, value))))),
+		items.length > 0 && el("table",
+			el("thead", el("tr", columns.map(column => heading(column)))),
+			el("tbody", items.map(item => bodyRow(table, columns, item)))),
+	];
+}
+
+function openableRow(table, columns, row) {
+	const tr = bodyRow(table, columns, row);
+	let details;
+
+	tr.tabIndex = 0;
+	tr.ariaExpanded = false;
+	tr.onkeydown = event => event.key === "Enter" && event.target === tr && tr.click();
+	tr.onclick = () => {
+		// Dragging over a name to copy it is no click.
+		if (!getSelection().isCollapsed)
+			return;
+		details ??= el("tr.details", el("td", { colSpan: columns.length }, rowDetails(table, row)));
+		tr.ariaExpanded = !details.isConnected;
+		details.isConnected ? details.remove() : tr.after(details);
+	};
+	return tr;
+}
+
+// Unknown values come last in either direction.
+function sorted(table, rows, { path, descending }) {
+	const isHex = typeAt(table, path) === "hex";
+	const collator = new Intl.Collator("en", { numeric: true });
+	const keyed = rows.map(row => [valueAt(row, path), row]);
+	const compare = (a, b) =>
+		isHex && typeof a === "string" ? Number(BigInt(a) - BigInt(b)) :
+		typeof a === "number" ? a - b : collator.compare(a, b);
+
+	keyed.sort(([a], [b]) => a === null || b === null ? (a === null) - (b === null) :
+		descending ? compare(b, a) : compare(a, b));
+	return keyed.map(([, row]) => row);
+}
+
+const searchTexts = new WeakMap();
+
+function matches(table, row, words) {
+	const texts = value => value !== null && typeof value === "object" ?
+		Object.values(value).flatMap(texts) : typeof value === "string" ? [visible(value)] : [];
+
+	if (!searchTexts.has(row)) {
+		const shown = table.columns.filter(column => valueAt(row, column.path) !== null)
+			.map(column => formatValue(table, column.path, valueAt(row, column.path)));
+
+		searchTexts.set(row, [...shown, ...texts(row), ...row.pids ?? []].join("\n").toLowerCase());
+	}
+	return words.every(word => searchTexts.get(row).includes(word));
+}
+
+function leftOut(name) {
+	const section = sectionOf(name);
+
+	return section.total > section.rows.length && hint(
+		`This page holds ${count(section.rows.length)} of ${count(section.total)} rows: the top ` +
+		"ones, and a few of each object. --format csv gives them all.");
+}
+
+function dataTable(name) {
+	const table = data.tables[name];
+	const rows = rowsOf(name);
+	const settings = tableSettings[name] ??= { search: "", sort: null };
+	const columns = usefulColumns(table, table.columns, sectionOf(name).rows);
+	const [head, body, foot, status] = [el("tr"), el("tbody"), el("div"), el("span.status")];
+
+	function sortBy(column) {
+		const again = settings.sort?.path === column.path;
+		const largestFirst = column.numeric && typeAt(table, column.path) !== "hex";
+
+		settings.sort = { path: column.path, descending: again ? !settings.sort.descending : largestFirst };
+		update();
+	}
+
+	function update() {
+		const words = settings.search.toLowerCase().split(/\s+/).filter(Boolean);
+		const found = words.length ? rows.filter(row => matches(table, row, words)) : rows;
+
+		columns.forEach((column, i) => head.children[i].ariaSort =
+			settings.sort?.path !== column.path ? "none" :
+			settings.sort.descending ? "descending" : "ascending");
+		status.textContent = (words.length ? `${count(found.length)} of ` : "") + plural(rows.length, "row");
+		body.replaceChildren();
+		foot.replaceChildren(growing(body, settings.sort ? sorted(table, found, settings.sort) : found,
+			FIRST_ROWS, row => openableRow(table, columns, row)));
+	}
+
+	if (!rows.length)
+		return [hint(sectionOf(name).total ? "None for this object." : table.ifEmpty), leftOut(name)];
+
+	head.append(...columns.map(column =>
+		heading(column, el("button", { onclick: () => sortBy(column) }, column.heading))));
+	update();
+	return [
+		el("div.tools",
+			el("input", {
+				type: "search", placeholder: "Search", ariaLabel: `Search ${table.title}`,
+				value: settings.search,
+				oninput: event => {
+					settings.search = event.target.value;
+					update();
+				},
+			}),
+			status,
+			state.object && !canNarrow(rows) && el("span.status", "of all objects")),
+		el("div.scroll", el("table.data", el("thead", head), body)),
+		foot,
+		leftOut(name),
+	];
+}

@@ -1,0 +1,203 @@
+# SPDX-License-Identifier: GPL-2.0
+"""perf mem report --format html, as a reader uses it; and the heat maps behind it."""
+
+import functools
+import os
+import re
+import unittest
+from collections import Counter
+
+import harness
+from browser import Browser
+from harness import PERF, SCRATCH, report, run, workload
+
+# Were any of it taken as markup, the console or the list of requests would show it.
+NAME = "<!--<script><img src=x onerror=console.log(1)>\"'&amp; é\x1b[31m\udcff<"
+SHOWN_NAME = NAME.replace("\x1b", "\\u{1b}").replace("\udcff", "\\xff")
+SWEEP_SIZE = 16 << 20
+ROWS = "table.data > tbody > tr[aria-expanded]"
+PHYS = ["-p"] * (os.geteuid() == 0)
+
+
+@functools.cache
+def browser():
+    started = Browser()
+    unittest.addModuleCleanup(started.close)
+    return started
+
+
+@functools.cache
+def scene():
+    data = SCRATCH / "scene.data"
+    run(PERF, "mem", *PHYS, "record", "-e", "timer", "--sample-cpu", "--no-bpf-event", "-o", data,
+        "--", workload("scene"), NAME)
+    return data
+
+
+@functools.cache
+def page(data, *options):
+    path = SCRATCH / f"page{page.cache_info().currsize}.html"
+    run(PERF, "mem", "report", "-i", data, "--format", "html", "-o", path, *options)
+    return path
+
+
+def row_named(rows, name):
+    return next(row for row in rows if name in (row["object"] or ""))
+
+
+class InBrowser(harness.TestCase):
+    def open(self, *arguments):
+        self.browser = browser()
+        self.browser.open(page(*arguments))
+
+    def tearDown(self):
+        self.assertEqual(self.browser.console(), [])
+        self.assertEqual([url for url in self.browser.requests() if not url.startswith("data:")][1:],
+                         [])
+
+    def column(self, table, heading):
+        index = self.browser.texts(f"#{table} table.data > thead th").index(heading) + 1
+        return self.browser.texts(f"#{table} {ROWS} > :nth-child({index})")
+
+    def numbers(self, table, heading):
+        return [int(text.replace(",", ""), 0) for text in self.column(table, heading)]
+
+    def select(self, name):
+        self.browser.click("button.object", name)
+
+
+class Scene(InBrowser):
+    def setUp(self):
+        self.open(scene())
+
+    def test_shows_what_json_has(self):
+        expected = report(scene(), "object")
+        self.assertEqual(self.browser.texts(".tiles b")[0], f"{expected['summary']['samples']:,}")
+        self.assertEqual(self.numbers("object", "Samples"),
+                         [row["samples"] for row in expected["rows"][:12]])
+        self.assertIn("False sharing", " ".join(self.browser.texts(".findings li")))
+
+    def test_names_stay_text(self):
+        self.assertTrue(any(SHOWN_NAME in name for name in self.browser.texts("button.object b")))
+        self.assertIn("<i>reader", " ".join(self.browser.texts(".sharing .who")))
+        self.assertEqual(self.browser.texts("img"), [])
+
+    def test_sorts_all_rows_and_not_just_the_visible_ones(self):
+        offsets = sorted(int(row["offset"], 16) for row in report(scene(), "page")["rows"]
+                         if row["offset"])
+        for expected in offsets, offsets[::-1]:
+            self.browser.click("#page th button", "Offset")
+            self.assertEqual(self.numbers("page", "Offset"), expected[:12])
+        self.browser.click("#page th button", "Samples")
+        self.browser.click("#page th button", "Samples")
+        self.assertEqual(self.numbers("page", "Samples"), [1] * 12)
+
+    def test_searches(self):
+        self.browser.type("#symbol input", "COUNTERS scene")
+        self.assertEqual(self.column("symbol", "Variable"), ["counters"])
+        self.browser.type("#symbol input", "counters nothing")
+        self.assertEqual(self.column("symbol", "Variable"), [])
+        self.assertRegex(self.browser.texts("#symbol .status")[0], "^0 of ")
+
+    def test_selecting_narrows_every_part_and_escape_undoes_it(self):
+        everything = self.browser.texts("main")
+        self.select("sweep")
+        self.assertEqual(set(self.browser.texts("main .link")), {"/memfd:sweep"})
+        self.assertEqual(self.browser.texts(".sharing, .line"), [])
+        self.assertEqual(len(self.browser.texts(".heat")), 1 + len(PHYS))
+        self.assertIn("16 MiB", self.browser.texts(".tiles b"))
+        self.browser.press("Escape")
+        self.assertEqual(self.browser.texts("main"), everything)
+
+        self.browser.click("#code .link", "sweep")
+        self.assertEqual(len(self.browser.texts("button.object[aria-pressed=true]")), 1)
+        self.browser.click("#selection")
+        self.assertEqual(self.browser.texts("main"), everything)
+
+    def test_a_row_opens(self):
+        self.browser.click(f"#line {ROWS} td", "false")
+        self.assertIn("scene.c:", self.browser.texts("#line .details")[0])
+
+    def test_the_line_map_marks_each_threads_byte(self):
+        self.browser.click("#symbol .link", "scene")
+        self.assertEqual(self.browser.texts(".line .badge")[0], "False sharing")
+        marks = self.browser.each(".line:first-child .slot", "node.firstChild?.className ?? null")
+        self.assertEqual({divmod(at, 64): mark for at, mark in enumerate(marks) if mark},
+                         {(0, 0): "write", (1, 40): "write"})
+        self.browser.point(".line .slot i")
+        self.assertIn("counters+0x0", self.browser.texts("#tip")[0])
+
+    def test_the_sharing_picture_tells_the_writer_from_the_reader(self):
+        self.select("onerror")
+        self.assertEqual(self.browser.each(".sharing .slot i", "node.className"),
+                         ["write"] * 4 + ["read"] * 4)
+
+    def test_a_sweep_is_drawn_rising_in_both_themes(self):
+        self.select("sweep")
+        for scheme in "dark", "light":
+            self.browser.theme(scheme)
+            width, height, pixels = self.browser.each(".heat canvas", """[node.width, node.height,
+                [...node.getContext("2d").getImageData(0, 0, node.width, node.height).data]]""")[0]
+            painted = sorted((at % width, -(at // width)) for at in range(width * height)
+                             if pixels[4 * at + 3] == 255)
+            self.assertEqual([y for _, y in painted], sorted(y for _, y in painted))
+            self.assertEqual((painted[0][1], painted[-1][1]), (1 - height, 0))
+
+    def test_fits_a_narrow_window(self):
+        self.addCleanup(self.browser.resize, 1400, 900)
+        self.browser.resize(500, 900)
+        self.assertLessEqual(self.browser.value("document.documentElement.scrollWidth"), 500)
+
+
+class OtherRecordings(InBrowser):
+    def test_events_stay_apart_and_missing_views_say_why(self):
+        data = SCRATCH / "faults.data"
+        run(PERF, "record", "-d", "--no-bpf-event", "-o", data,
+            "-e", "minor-faults/period=1/,page-faults/period=3/", "true")
+        self.open(data)
+        self.assertIn("--phys-data", self.browser.texts("#node")[0])
+
+        rows = report(data, "object")["rows"]
+        for event in self.browser.texts("#event option"):
+            self.assertEqual(self.numbers("object", "Samples"),
+                             [row["samples"] for row in rows if row["event"] == event][:12])
+            self.browser.value("""{ const chooser = document.getElementById("event");
+                chooser.selectedIndex = 1; chooser.dispatchEvent(new Event("change")); }""")
+        self.assertEqual(len(self.browser.texts("#event option")), 2)
+
+    def test_no_sample_passes_the_filter(self):
+        self.open(scene(), "--comms", "nobody")
+        self.assertIn("No samples", self.browser.texts("#object")[0])
+
+
+class HeatMaps(harness.TestCase):
+    def test_cells_equal_the_samples_that_perf_script_prints(self):
+        text = run(PERF, "script", "-i", scene(), "--ns", "--show-mmap-events",
+                   "-F", "time,addr").stdout
+        start = int(re.search(r"\[(0x\w+)\(0x1000000\).*memfd:sweep", text)[1], 16)
+        samples = [(int(seconds + ns), int(address, 16) - start) for seconds, ns, address
+                   in re.findall(r"^ *(\d+)\.(\d{9}): +([0-9a-f]+)$", text, re.M)]
+        heat = row_named(report(scene(), "heat")["rows"], "sweep")
+
+        expected = Counter((offset - offset % heat["band_size"],
+                            (time - heat["start_ns"]) // heat["column_ns"])
+                           for time, offset in samples if 0 <= offset < SWEEP_SIZE)
+        self.assertEqual({(int(band["start"], 16), column): count for band in heat["bands"]
+                          for column, count in enumerate(band["cells"]) if count}, expected)
+        self.assertEqual((heat["band_size"], heat["plotted"]), (SWEEP_SIZE // 64, heat["samples"]))
+
+    @harness.needs_root
+    def test_the_physical_map_has_each_sample_in_its_band(self):
+        frames = [int(word, 16) for word in
+                  run(PERF, "script", "-i", scene(), "-F", "phys_addr").stdout.split()]
+        heat = report(scene(), "heat_phys")["rows"][0]
+        self.assertTrue(heat["all_objects"])
+        self.assertEqual({int(band["start"], 16): sum(band["cells"]) for band in heat["bands"]},
+                         Counter(frame - frame % heat["band_size"] for frame in frames if frame))
+        self.assertLessEqual(len(heat["bands"]), 96)
+        if heat["band_size"] > 64:
+            self.assertGreater(len({frame * 2 // heat["band_size"] for frame in frames if frame}), 96)
+
+
+if __name__ == "__main__":
+    harness.main()
