@@ -1,0 +1,59 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0
+"""The recorder's CPU time with write() and with --mmap-output, against stock perf."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tools/perf/tests/shell/memloc"))
+import harness  # noqa: E402
+import ondisk  # noqa: E402
+
+ROUNDS = 5
+RECORDERS = {
+    "stock": (harness.STOCK, []),
+    "write": (harness.PERF, []),
+    "mmap": (harness.PERF, ["--mmap-output"]),
+}
+LOADS = {
+    "56-byte samples": (600000, []),
+    "56-byte samples, 32K rings": (600000, ["-m", "8"]),
+    "8K stack samples": (40000, ["--call-graph", "dwarf,8192", "-m", "8M"]),
+}
+
+
+def cpu_per_gigabyte(perf: str | None, options: list[str], count: int) -> float:
+    """Of the recorder alone: the totals that wait() gives would include its command."""
+    command = ondisk.record_command("-B", *options, perf=perf, count=count)
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as recorder:
+        os.waitid(os.P_PID, recorder.pid, os.WEXITED | os.WNOWAIT)
+        nanoseconds = int(Path(f"/proc/{recorder.pid}/schedstat").read_text().split()[0])
+    if recorder.returncode:
+        sys.exit(f"{command} failed")
+    size = os.path.getsize("perf.data")
+    os.unlink("perf.data")
+    return nanoseconds / size
+
+
+def main() -> None:
+    print(f"Recorder's CPU seconds per GB written, start included; median of {ROUNDS}")
+    print(f"{'':38}" + "".join(f"{name:>8}" for name in RECORDERS) + "  mmap/write")
+    for place in "/var/tmp", "/dev/shm":
+        filesystem = harness.run("findmnt", "-fno", "FSTYPE", "-T", place).stdout.strip()
+        with tempfile.TemporaryDirectory(dir=place) as folder:
+            os.chdir(folder)
+            for load, (count, options) in LOADS.items():
+                rounds = [[cpu_per_gigabyte(perf, options + mode, count)
+                           for perf, mode in RECORDERS.values()] for _ in range(ROUNDS)]
+                costs = [statistics.median(column) for column in zip(*rounds)]
+                print(f"{filesystem:8}{load:30}" + "".join(f"{cost:8.2f}" for cost in costs)
+                      + f"{costs[2] / costs[1]:12.2f}")
+            os.chdir("/")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,24 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# perf with ASan and UBSan, which is also the libFuzzer program.
+
+FUZZ ?= access dram_map mmap3 salvage
+FUZZ_SECONDS ?= 600
+# The suites that make test runs a second time. SUITE=. takes all.
+SANITIZED := (address spaces|instruction to|mmap output|damaged|newer perf)
+
+.PHONY: sanitize fuzz test-fuzz test-sanitize
+
+sanitize: all
+	@scripts/install-deps test
+	$(call build-perf,perf-sanitize,linux,NO_JEVENTS=1 MEMLOC_FUZZ=y CC=$(CURDIR)/scripts/fuzz/cc)
+
+fuzz: sanitize ## fuzz each parser for FUZZ_SECONDS=600 (FUZZ=name for one)
+	@$(TEST_ENV) scripts/fuzz/run build/fuzz '$(FUZZ)' -max_total_time=$(FUZZ_SECONDS)
+
+test-fuzz: sanitize
+	@rm -rf build/fuzz-test
+	@$(TEST_ENV) scripts/fuzz/run build/fuzz-test '$(FUZZ)' -seed=1 -runs=10000
+
+test-sanitize: sanitize stock ## test perf under ASan and UBSan (SUITE=word, or . for all)
+	@$(TEST_ENV) scripts/fuzz/sanitize 'memloc: .*$(or $(SUITE),$(SANITIZED))'

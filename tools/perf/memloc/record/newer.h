@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_NEWER_H
+#define __PERF_MEMLOC_NEWER_H
+
+#include <linux/perf_event.h>
+#include <linux/types.h>
+
+/* Since Linux 6.16: PERF_RECORD_COMPRESSED, padded to a multiple of 8 bytes. */
+#define PERF_RECORD_COMPRESSED2		83
+
+struct perf_record_compressed2 {
+	struct perf_event_header header;
+	u64 data_size;
+	char data[];
+};
+
+struct input;
+struct perf_file_section;
+struct perf_header;
+struct perf_session;
+union perf_event;
+
+int newer__check_attr(const struct input *in, u64 offset, const void *attr, u32 size);
+int newer__read_attr(int fd, const struct perf_header *header, struct perf_event_attr *attr,
+		     struct perf_file_section *ids);
+
+#define NEWER_SKIP	1
+int newer__translate(struct perf_session *session, union perf_event **event, u64 offset,
+		     const char *path);
+
+#endif /* __PERF_MEMLOC_NEWER_H */

@@ -1,0 +1,161 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A damaged recording is read or refused. It never crashes a tool, hangs it or fills memory.
+
+DAMAGE=all runs every command on each of 50 cuts and 500 changed bytes.
+Without it, a fifth of those files get one command each.
+"""
+
+import os
+import random
+import re
+import struct
+from pathlib import Path
+
+import harness
+import ondisk
+from harness import PERF, run
+from ondisk import MMAP2, SAMPLE, patched, rebuilt, save
+
+ROOT = os.geteuid() == 0
+EVERYTHING = os.environ.get("DAMAGE") == "all"
+VIEWS = "object symbol code page shared line phys node channel set".split()
+# ASan reserves terabytes, and has its own limit on what it really uses.
+MEMORY_CAP = [] if "ASAN_OPTIONS" in os.environ else [f"--as={2 << 30}"]
+CPU_TOPOLOGY, COMPRESSION_FEATURE = 13, 27
+
+
+def capped(*command):
+    """Runs perf with 2 GB and 10 s of CPU time, which unlike real time ignores the load."""
+    return run("prlimit", "--cpu=10", "--core=0", *MEMORY_CAP, PERF, *command, status=None)
+
+
+def crashed(done):
+    return done.returncode < 0 or re.search("Sanitizer|runtime error|perf: [A-Z]", done.stderr)
+
+
+class Matrix(harness.TestCase):
+    def setUp(self):
+        super().setUp()
+        self.file = ondisk.record("--sample-cpu", "-W", "--data-page-size", "-g",
+                                  *["--phys-data"] * ROOT, count=32)
+        Path("dram.json").write_text('{"channel": {"masks": ["0x1000"]}}')
+        views = [["--by", view] + ["--dram-map", "dram.json"] * (view == "channel")
+                 for view in VIEWS]
+        commands = [["mem", "report", *options] for options in views + [["--summary"]]]
+        commands += [["inject", "-o", "out.data", *options] for options in ([], ["--mmap3"], ["-b"])]
+        works = [capped(*command, "-i", "perf.data").returncode == 0 for command in commands]
+        self.commands = [command for command, ok in zip(commands, works) if ok]
+        # Some views need physical addresses, or a topology that this machine may not tell.
+        self.assertLessEqual({command[3] for command, ok in zip(commands, works) if not ok},
+                             {"node", "set"} if ROOT else {"node", "set", "phys", "channel"})
+
+    def results(self, files):
+        for index, (name, file) in enumerate(files[::1 if EVERYTHING else 5]):
+            save(file)
+            turn = index % len(self.commands)
+            for command in self.commands if EVERYTHING else self.commands[turn:turn + 1]:
+                yield f"{name}: {' '.join(command)}", capped(*command, "-i", "changed.data")
+
+    def offsets(self, seed, count):
+        """As many in the header and attrs, as in the features, as in each half of the records."""
+        head, chance = ondisk.header(self.file), random.Random(seed)
+        first_sample = ondisk.samples(ondisk.records(self.file))[0].offset
+        parts = [(1, head.attrs + head.attrs_size), (head.data, first_sample),
+                 (first_sample, head.data + head.data_size),
+                 (head.data + head.data_size, len(self.file))]
+        return [chance.randrange(*parts[i % len(parts)]) for i in range(count)]
+
+    def test_cuts(self):
+        files = [(f"cut at {at}", self.file[:at]) for at in self.offsets("cuts", 50)]
+        for name, done in self.results(files):
+            with self.subTest(name):
+                self.assertFalse(crashed(done), done.stderr)
+                self.assertRegex(done.stderr, "cut short")
+
+    def test_changed_bytes(self):
+        chance, files = random.Random("values"), []
+        for at in self.offsets("bytes", 500):
+            mask = chance.choice([1 << chance.randrange(8), 0xff, chance.randrange(1, 256)])
+            files.append((f"byte {at} ^ {mask}", patched(self.file, at, "B", self.file[at] ^ mask)))
+        for name, done in self.results(files):
+            with self.subTest(name):
+                self.assertFalse(crashed(done), done.stderr)
+                self.assertTrue(done.returncode == 0 or done.stderr.strip())
+
+
+class KnownFaults(harness.TestCase):
+    def assert_refused(self, file, cause, offset):
+        for command in (["mem", "report", "--by", "object"], ["inject", "-o", "out.data"],
+                        ["report", "--stdio"], ["script"]):
+            with self.subTest(command):
+                done = capped(*command, "-i", save(file))
+                self.assertGreater(done.returncode, 0, done.stderr)
+                self.assertFalse(crashed(done), done.stderr)
+                self.assertRegex(done.stderr, cause)
+                self.assertRegex(done.stderr, rf"offset {offset:#x}\b")
+
+    def test_not_a_recording(self):
+        self.assert_refused(b"some text\n" * 50, "not a recording", 0)
+
+    def test_data_offset(self):
+        self.assert_refused(patched(ondisk.record(), 40, "<Q", 1 << 24), "no record begins", 1 << 24)
+
+    def test_last_record_too_long(self):
+        file = ondisk.record()
+        last = ondisk.records(file)[-1].offset
+        self.assert_refused(patched(file, last + 6, "<H", 8000), "past the end of the data", last)
+
+    def test_name_without_end(self):
+        file = ondisk.record()
+        record = next(record for record in ondisk.records(file) if record.type == MMAP2)
+        room = len(record.bytes) - 72
+        self.assert_refused(patched(file, record.offset + 72, f"{room}s", b"x" * room),
+                            "MMAP2 has a name with no end", record.offset)
+
+    def test_callchain_over_the_last_field(self):
+        file = ondisk.record("-g", "--code-page-size")
+        sample = ondisk.samples(ondisk.records(file))[5].offset
+        length, = struct.unpack_from("<Q", file, sample + 40)
+        self.assert_refused(patched(file, sample + 40, "<Q", length + 1), "parse sample", sample)
+
+    def test_compressed_record_larger_than_claimed(self):
+        file = ondisk.record("-z", count=2000)
+        small = patched(file, ondisk.sections(file)[COMPRESSION_FEATURE][0] + 16, "<I", 1000)
+        done = capped("script", "-i", save(small))
+        self.assertGreater(done.returncode, 0)
+        self.assertIn("Couldn't decompress", done.stderr)
+
+    def test_damaged_feature_is_dropped(self):
+        file = ondisk.record(perf=harness.STOCK or PERF)
+        offset = ondisk.sections(file)[CPU_TOPOLOGY][0]
+        read, messages = ondisk.script_addresses(save(patched(file, offset, "<I", 1 << 30)))
+        self.assertEqual(read, ondisk.addresses(ondisk.records(file)))
+        self.assertIn(f"offset {offset:#x}: ignoring header feature {CPU_TOPOLOGY}", messages)
+
+    def change_samples(self, file, at, layout, value):
+        return save(rebuilt(file, [patched(record.bytes, at, layout, value)
+                                   if record.type == SAMPLE else record.bytes
+                                   for record in ondisk.records(file)]))
+
+    def test_cpu_beyond_the_topology(self):
+        path = self.change_samples(ondisk.record("--sample-cpu"), 40, "<I", 2000000000)
+        self.assertEqual(capped("script", "-i", path).returncode, 0)
+
+    def test_every_bit_of_data_src(self):
+        file = ondisk.record("-W")
+        level_number = 0xf << 33
+        for bits in 2**64 - 1, 2**64 - 1 - level_number, 2**64 - 1 - (2 << 33):
+            path = self.change_samples(file, -8, "<Q", bits)
+            for command in ["script", "-F", "data_src"], ["mem", "report", "--stdio"]:
+                with self.subTest(bits=hex(bits), command=command):
+                    done = capped(*command, "-i", path)
+                    self.assertEqual(done.returncode, 0, done.stderr)
+
+    def test_dumped_addresses(self):
+        expected = ondisk.addresses(ondisk.records(ondisk.record()))
+        lines = run(PERF, "mem", "report", "-D", "-i", "perf.data").stdout.splitlines()[1:]
+        self.assertEqual(sorted(int(line.split()[3], 16) for line in lines), expected)
+
+
+if __name__ == "__main__":
+    harness.main()
