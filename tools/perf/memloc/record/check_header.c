@@ -20,7 +20,8 @@ int check__explain_header(const struct perf_session *session)
 	u64 magic;
 
 	if (input__read(&in, 0, &magic, sizeof(magic)) && !is_perf_magic(magic))
-		return input__refuse(&in, 0, "not a recording: it does not start with PERFILE2");
+		return input__refuse(&in, 0, "%s: it does not start with PERFILE2",
+				     magic ? "not a recording" : "cut short before it got a header");
 	if (in.size < sizeof(struct perf_file_header))
 		return input__refuse(&in, in.size, "cut short inside its header");
 	return input__refuse(&in, sizeof(magic), "damaged: the header's sizes and offsets clash");

@@ -39,18 +39,18 @@ static const void *peek(struct walk *w, u64 offset, u16 size)
 }
 
 #ifdef HAVE_ZSTD_SUPPORT
-/* All compressed records of a file are one stream. */
-static u64 unpacked_size(struct walk *w, const void *data, size_t size)
+/* All compressed records of a file are one stream. Returns -1 if it is damaged. */
+static s64 unpacked_size(struct walk *w, const void *data, size_t size)
 {
 	ZSTD_inBuffer packed = { .src = data, .size = size };
 	ZSTD_outBuffer out;
-	u64 total = 0;
+	s64 total = 0;
 
 	w->unpacker = w->unpacker ?: ZSTD_createDStream();
 	do {
 		out = (ZSTD_outBuffer){ .dst = w->unpacked, .size = sizeof(w->unpacked) };
 		if (!w->unpacker || ZSTD_isError(ZSTD_decompressStream(w->unpacker, &out, &packed)))
-			return 0;
+			return -1;
 		total += out.pos;
 	} while (packed.pos < packed.size || out.pos == out.size);
 	return total;
@@ -61,7 +61,7 @@ static void free_unpacker(struct walk *w)
 	ZSTD_freeDStream(w->unpacker);
 }
 #else
-static u64 unpacked_size(struct walk *w __maybe_unused, const void *data __maybe_unused,
+static s64 unpacked_size(struct walk *w __maybe_unused, const void *data __maybe_unused,
 			 size_t size)
 {
 	return size;
@@ -87,7 +87,7 @@ static bool step(struct scan *scan, struct walk *w)
 {
 	const size_t header_size = sizeof(struct perf_event_header);
 	const void *body, *record = peek(w, scan->end, header_size);
-	u64 trailing, unpacked;
+	u64 trailing;
 	size_t body_size;
 	u32 type;
 	u16 size;
@@ -115,11 +115,11 @@ static bool step(struct scan *scan, struct walk *w)
 		type = PERF_RECORD_COMPRESSED;
 	}
 	if (type == PERF_RECORD_COMPRESSED) {
-		unpacked = unpacked_size(w, body, body_size);
-		/* The session cannot go past a record that gives nothing. */
-		if (!unpacked)
+		s64 unpacked = unpacked_size(w, body, body_size);
+
+		if (unpacked < 0)
 			return false;
-		scan->max_unpacked = max(scan->max_unpacked, unpacked);
+		scan->max_unpacked = max(scan->max_unpacked, (u64)unpacked);
 	}
 
 	scan->end += size + trailing;

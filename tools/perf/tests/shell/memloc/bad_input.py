@@ -42,6 +42,7 @@ class Matrix(harness.TestCase):
         views = [["--by", view] + ["--dram-map", "dram.json"] * (view == "channel")
                  for view in VIEWS]
         commands = [["mem", "report", *options] for options in views + [["--summary"]]]
+        commands += [["mem", "report", "--format", "html", "-o", "out.html"]]
         commands += [["inject", "-o", "out.data", *options] for options in ([], ["--mmap3"], ["-b"])]
         works = [capped(*command, "-i", "perf.data").returncode == 0 for command in commands]
         self.commands = [command for command, ok in zip(commands, works) if ok]
@@ -66,7 +67,10 @@ class Matrix(harness.TestCase):
         return [chance.randrange(*parts[i % len(parts)]) for i in range(count)]
 
     def test_cuts(self):
-        files = [(f"cut at {at}", self.file[:at]) for at in self.offsets("cuts", 50)]
+        # Every third is as an unpatched perf writes it, with no features before the data.
+        plain = patched(self.file, ondisk.header(self.file).data - 8, "<Q", 0)
+        files = [(f"cut at {at}", (self.file if index % 3 else plain)[:at])
+                 for index, at in enumerate(self.offsets("cuts", 50))]
         for name, done in self.results(files):
             with self.subTest(name):
                 self.assertFalse(crashed(done), done.stderr)

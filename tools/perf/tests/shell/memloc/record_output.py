@@ -92,6 +92,20 @@ class MmapOutput(harness.TestCase):
         self.assert_all_faults(ondisk.script_addresses("perf.data")[0], 48000)
 
 
+class Compression(harness.TestCase):
+    def test_blocks_that_span_records(self):
+        """The counts end a recording at different places in a zstd block."""
+        def faults_read(count, *options):
+            run(PERF, "record", *QUICK, *FAULTS, *LOSSLESS, "--call-graph", "dwarf,8192", *options,
+                "-o", "perf.data", "--", harness.workload("noisy_stack"), count)
+            addresses = run(PERF, "script", "-i", "perf.data", "-F", "addr").stdout.split()
+            return max(map(addresses.count, addresses))
+
+        for count in range(100, 116, 5):
+            self.assertEqual(faults_read(count, "-z"), count)
+        self.assertEqual(faults_read(100, "-z", "--mmap-output"), 100)
+
+
 def snapshot():
     return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
 
