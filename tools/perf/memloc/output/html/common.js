@@ -133,12 +133,16 @@ function objectName(row) {
 	return visible(row.object ?? "[unknown]");
 }
 
-function shortName(row) {
-	return objectName(row).replace(/^\/.*\/(?=.)/, "");
-}
-
 function objectRow(row) {
 	return sectionOf("object").rows.find(object => object.object_id === row.object_id);
+}
+
+// Without the folders of a long path; and with the pid, where each process has one of its own.
+function shortName(row) {
+	const name = objectName(row);
+	const pids = /^(heap|stack)$/.test(row.kind) && objectRow(row)?.pids;
+
+	return (name.length > 20 ? name.replace(/^\/.*\/(?=.)/, "") : name) + (pids ? ` ${pids[0]}` : "");
 }
 
 // A name that selects its object.

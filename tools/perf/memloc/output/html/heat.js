@@ -2,8 +2,9 @@
 // Heat maps of address over time.
 
 const FIRST_MAPS = 3;
-// Up to this many bands, empty ones are drawn too, and the address axis is to scale.
-const MAX_TO_SCALE = 192;
+const MAX_LINES = 128;
+const LONGEST_EMPTY_RUN = 24n;
+const SPARSE_SAMPLES = 20000;
 
 // The style sheet has the scale, so that it follows the theme and its legend.
 function heatColour(level) {
@@ -16,26 +17,37 @@ function heatColour(level) {
 	return [...from.map((part, i) => part + (to[i] - part) * (level * stops - stop)), 255];
 }
 
-// The lines of the picture, lowest address first. A gap stands for any number of empty bands.
-function heatLines(map) {
-	const size = BigInt(map.band_size);
-	const bands = map.bands.map(band => ({
-		start: BigInt(band.start),
-		cells: band.cells.flatMap(cell => cell < 0 ? Array(-cell).fill(0) : cell),
-	}));
-	const toScale = (bands.at(-1).start - bands[0].start) / size < MAX_TO_SCALE;
+// Lowest address first. A long run of empty bands becomes one line, a gap.
+function heatLines(map, size, merged) {
 	const lines = [];
 
-	for (const band of bands) {
-		let next = lines.length ? lines.at(-1).start + size : band.start;
+	for (const band of map.bands) {
+		const start = BigInt(band.start) / size * size;
+		const cells = band.cells.flatMap(cell => cell < 0 ? Array(-cell).fill(0) : cell);
+		const line = at => ({ start: at, cells: Array(cells.length / merged).fill(0) });
+		let next = lines.length ? lines.at(-1).start + size : start;
 
-		for (; toScale && next < band.start; next += size)
-			lines.push({ start: next, cells: [] });
-		if (next < band.start)
-			lines.push({ start: next, end: band.start, cells: [], gap: true });
-		lines.push(band);
+		if (start - next > LONGEST_EMPTY_RUN * size) {
+			lines.push({ ...line(next), end: start, gap: true });
+			next = start;
+		}
+		for (; next <= start; next += size)
+			lines.push(line(next));
+		cells.forEach((cell, x) => lines.at(-1).cells[Math.floor(x / merged)] += cell);
 	}
 	return lines;
+}
+
+// With few samples, fine cells would show specks and no pattern.
+function heatGrid(map) {
+	const merged = map.plotted < SPARSE_SAMPLES ? 2 : 1;
+
+	for (let size = BigInt(map.band_size); ; size *= 2n) {
+		const lines = heatLines(map, size, merged);
+
+		if (lines.length <= MAX_LINES / merged)
+			return { lines, size, columnNs: map.column_ns * merged };
+	}
 }
 
 // A logarithmic scale, or one hot cell would hide all the rest.
@@ -51,8 +63,8 @@ function paintHeat(lines, columns, hottest) {
 
 			if (line.cells[x])
 				image.data.set(palette[Math.round(level * 63)], at);
-			else if (line.gap && x % 2)
-				image.data.set([128, 128, 128, 40], at);
+			else if (line.gap)
+				image.data.set([128, 128, 128, 56], at);
 		}
 	});
 	canvas.getContext("2d").putImageData(image, 0, 0);
@@ -76,11 +88,18 @@ function addressAxis(lines, size) {
 		label(top, lines.length));
 }
 
+function timeAxis(span) {
+	const unit = 10 ** Math.floor(Math.log10(span / 5));
+	const step = [1, 2, 5, 10].map(factor => factor * unit).find(each => span / each <= 7);
+
+	return el("div.times", Array.from({ length: Math.ceil(0.96 * span / step) }, (_, i) =>
+		el("span", { style: { left: `${100 * i * step / span}%` } }, duration(i * step, span))));
+}
+
 function heatPicture(map) {
-	const lines = heatLines(map);
-	const size = BigInt(map.band_size);
+	const { lines, size, columnNs } = heatGrid(map);
 	const columns = lines[0].cells.length;
-	const span = columns * map.column_ns;
+	const span = columns * columnNs;
 	const hottest = Math.max(...lines.map(line => Math.max(...line.cells)));
 	const samples = cell => map.plotted === map.samples ? plural(cell, "sample") :
 		`about ${plural(Math.round(cell * map.samples / map.plotted), "sample")}`;
@@ -94,15 +113,14 @@ function heatPicture(map) {
 		return line && [
 			line.cells[x] ? samples(line.cells[x]) : "no samples",
 			`${hex(line.start)} to ${hex(line.end ?? line.start + size)}`,
-			`at ${duration(x * map.column_ns, span)}`,
+			`at ${duration(x * columnNs, span)}`,
 		];
 	});
 	return [
-		el("div.plot", addressAxis(lines, size), canvas,
-			el("div.times", [0, 1, 2, 3, 4].map(i => el("span", duration(span * i / 4, span))))),
+		el("div.plot", addressAxis(lines, size), canvas, timeAxis(span)),
 		el("p.legend",
-			el("span", `${bytes(size)} \u00d7 ${duration(map.column_ns, map.column_ns)} a cell` +
-				(lines.some(line => line.gap) ? ", gaps cut out" : "")),
+			el("span", `${bytes(size)} \u00d7 ${duration(columnNs, columnNs)} a cell` +
+				(lines.some(line => line.gap) ? "; grey lines are gaps" : "")),
 			el("span", "fewer", el("i.ramp"), samples(hottest))),
 	];
 }
@@ -119,7 +137,7 @@ function heatSection() {
 	const maps = rowsOf("heat");
 	const cards = el("div.cards");
 	const more = growing(cards, maps, FIRST_MAPS + !physical, map =>
-		heatCard(map, objectLink(map), map.object === null ? "virtual address" : `${map.kind}, by offset`));
+		heatCard(map, objectLink(map), map.object === null ? "virtual address" : "by offset"));
 
 	if (physical)
 		cards.insertBefore(

@@ -56,6 +56,13 @@ function objectTiles(object) {
 	];
 }
 
+// "Title: what was found. See --by VIEW." gets a bold title and a link.
+function finding(text) {
+	const [, title, rest, view] = visible(text).match(/^([\w ]+:)?(.*?)(?: See --by (\w+)\.)?$/s);
+
+	return el("li", title && el("b", title), rest, " ", view && el("a", { href: `#${view}` }, "Show"));
+}
+
 function summarySection() {
 	const { findings, notes, events } = data.summary;
 	const source = events.find(each => each.event === state.event);
@@ -65,8 +72,8 @@ function summarySection() {
 	return [
 		source?.measures && hint(`${source.source} (${visible(source.event)}): ${source.measures}`),
 		el("div.tiles", recordingTiles()),
-		findings.length > 0 && el("ul.card.findings", findings.map(text => el("li", visible(text)))),
-		...notes.map(text => hint(visible(text))),
+		findings.length > 0 && el("ul.card.findings", findings.map(finding)),
+		el("div", notes.map(text => hint(visible(text)))),
 		el("details", el("summary", "About the samples"), el("dl.overview",
 			data.overview.flatMap(([label, text]) => [el("dt", label), el("dd", visible(text))]))),
 	];
@@ -91,13 +98,12 @@ function allSections() {
 }
 
 function objectButton(row) {
-	const owner = row.processes > 1 ? plural(row.processes, "process", "processes") :
-		visible(`${row.comm ?? ""} ${row.pids[0] ?? ""}`);
+	const owner = row.processes > 1 ? `${count(row.processes)} procs` : visible(row.comm ?? "");
 	const button = el("button.object",
 		{ title: objectName(row), onclick: () => select(state.object === row ? null : row) },
 		el("b", shortName(row)),
 		el("span", percent(row.percent)),
-		el("small.faint", [row.kind, row.size && bytes(row.size), owner].filter(Boolean).join(" \u00b7 ")),
+		el("small.faint", [row.size && bytes(row.size), owner, row.kind].filter(Boolean).join(" \u00b7 ")),
 		el("i", { style: { "--share": `${row.percent}%` } }));
 
 	return Object.assign(button, { row, ariaPressed: state.object === row });
@@ -153,6 +159,7 @@ function start() {
 	matchMedia("(prefers-color-scheme: dark)").onchange = drawMain;
 
 	showEvent(events[0]?.event ?? null);
+	document.title = visible([sectionOf("object").rows[0]?.comm, document.title].filter(Boolean).join(" \u2013 "));
 	if (data.view !== "object")
 		document.getElementById(data.view)?.scrollIntoView();
 }

@@ -80,13 +80,13 @@ function sharingPicture() {
 
 	return pages.length > 0 && el("figure.card.sharing",
 		el("figcaption", el("b", "Who shares what"), el("span.faint",
-			`${plural(pages.length, "page")}, the hottest, and ` +
+			`the hottest ${plural(pages.length, "page")} and ` +
 			(shown.length < processes.length ? `${shown.length} of ` : "") +
 			`their ${processes.length} processes`)),
 		grid("pages", `repeat(${pages.length}, minmax(11px, ${pages.length > 8 ? 48 : 120}px))`,
 			el("span"),
 			groups.map(group => el("span.group", { style: { "grid-column": `span ${group.length}` } },
-				objectLink(group[0]))),
+				objectLink(group[0], 20 * group.length < pages.length ? "\u2026" : undefined))),
 			el("span.who.faint", "samples"),
 			pages.map(page => withTip(
 				el("span.bar", { style: { "--share": `${Math.max(100 * page.samples / hottest, 4)}%` } }),

@@ -41,7 +41,6 @@ function isNumeric(table, column, rows) {
 
 function cell(table, column, row, numeric) {
 	const value = valueAt(row, column.path);
-	const type = typeAt(table, column.path);
 	const td = el(numeric ? "td.number" : "td");
 
 	if (column.path === "object" && "object_id" in row)
@@ -51,10 +50,10 @@ function cell(table, column, row, numeric) {
 	else
 		td.append(td.title = formatValue(table, column.path, value));
 
-	td.classList.toggle("mono", type === "hex");
+	td.classList.toggle("mono", /^0x[0-9a-f]+(,|$)/.test(value));
 	if (column.path === "percent" && value !== null) {
 		td.classList.add("share");
-		td.style.setProperty("--share", `${value}%`);
+		td.style.setProperty("--share", `${100 * value / table.largestShare}%`);
 	}
 	return td;
 }
@@ -174,6 +173,7 @@ function dataTable(name) {
 	if (!rows.length)
 		return [hint(sectionOf(name).total ? "None for this object." : table.ifEmpty), leftOut(name)];
 
+	table.largestShare = Math.max(...rows.map(row => row.percent));
 	head.append(...columns.map(column =>
 		heading(column, el("button", { onclick: () => sortBy(column) }, column.heading))));
 	update();
