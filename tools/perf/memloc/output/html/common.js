@@ -32,14 +32,10 @@ function concernsSelection(row) {
 		(Array.isArray(row.objects) && row.objects.some(isSelected));
 }
 
-function canNarrow(rows) {
-	return rows.some(row => "object_id" in row || Array.isArray(row.objects));
-}
-
 function rowsOf(name) {
 	const rows = sectionOf(name).rows;
 
-	return state.object && canNarrow(rows) ? rows.filter(concernsSelection) : rows;
+	return state.object ? rows.filter(concernsSelection) : rows;
 }
 
 // el("td.number", { title: "x" }, child...)
@@ -140,9 +136,9 @@ function objectRow(row) {
 // Without the folders of a long path; and with the pid, where each process has one of its own.
 function shortName(row) {
 	const name = objectName(row);
-	const pids = /^(heap|stack)$/.test(row.kind) && objectRow(row)?.pids;
+	const owner = /^(heap|stack)$/.test(objectRow(row)?.kind) ? ` ${objectRow(row).pids[0]}` : "";
 
-	return (name.length > 20 ? name.replace(/^\/.*\/(?=.)/, "") : name) + (pids ? ` ${pids[0]}` : "");
+	return (name.length > 20 ? name.replace(/^\/.*\/(?=.)/, "") : name) + owner;
 }
 
 // A name that selects its object.

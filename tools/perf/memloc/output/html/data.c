@@ -117,7 +117,7 @@ static bool is_repeated(const struct table *table, const char *key)
 		if (!strcmp(key, object_fields[i]))
 			return true;
 	}
-	return !strcmp(key, "event");
+	return !strcmp(key, "event") || !strcmp(key, "object_names");
 }
 
 /* Appends a row as an array of values, if it fits. */

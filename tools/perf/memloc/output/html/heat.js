@@ -64,7 +64,7 @@ function paintHeat(lines, columns, hottest) {
 			if (line.cells[x])
 				image.data.set(palette[Math.round(level * 63)], at);
 			else if (line.gap)
-				image.data.set([128, 128, 128, 56], at);
+				image.data.set([128, 128, 128, 90], at);
 		}
 	});
 	canvas.getContext("2d").putImageData(image, 0, 0);

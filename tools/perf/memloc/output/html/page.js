@@ -16,7 +16,7 @@ const SECTIONS = [
 	{ name: "phys", label: "Physical" },
 	{ name: "node", label: "Nodes", picture: nodeMatrix, uses: "matrix" },
 	{ name: "channel", label: "Channels" },
-	{ name: "channels" },
+	{ name: "channels", needless: () => sectionOf("channels").total === sectionOf("channel").total },
 	{ name: "set", label: "Sets" },
 	{ name: "colours" },
 ];
@@ -98,7 +98,8 @@ function allSections() {
 }
 
 function objectButton(row) {
-	const owner = row.processes > 1 ? `${count(row.processes)} procs` : visible(row.comm ?? "");
+	const owner = row.processes > 1 ? `${count(row.processes)} procs` :
+		visible(`${row.comm ?? ""} ${row.kind === "anonymous" ? row.pids[0] : ""}`.trim());
 	const button = el("button.object",
 		{ title: objectName(row), onclick: () => select(state.object === row ? null : row) },
 		el("b", shortName(row)),
@@ -117,7 +118,8 @@ function drawMain() {
 	selection.textContent = state.object ? `\u2715 ${shortName(state.object)}` : "";
 	for (const button of document.querySelectorAll("button.object"))
 		button.ariaPressed = state.object === button.row;
-	document.querySelector("main").replaceChildren(...allSections().map(drawSection));
+	document.querySelector("main").replaceChildren(
+		...allSections().filter(section => !section.needless?.()).map(drawSection));
 }
 
 // Keeps the section that is being read where it is, though those above it change size.

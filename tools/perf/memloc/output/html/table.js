@@ -2,6 +2,7 @@
 // A view's rows as a table that sorts and searches. A click on a row shows all of it.
 
 const FIRST_ROWS = 12;
+const MAX_LINKS = 6;
 
 // By table, so that they outlast a change of selection.
 const tableSettings = {};
@@ -19,9 +20,6 @@ function formatValue(table, path, value) {
 		return "unknown";
 	if (Array.isArray(value))
 		return value.map(item => formatValue(table, path, item)).join(", ");
-	if (typeof value === "object")
-		return Object.entries(value).filter(([, item]) => item !== null)
-			.map(([key, item]) => `${key} ${formatValue(table, key, item)}`).join(" ");
 	if (typeof value === "boolean")
 		return value ? "yes" : "no";
 	if (typeAt(table, path) === "bytes")
@@ -45,6 +43,9 @@ function cell(table, column, row, numeric) {
 
 	if (column.path === "object" && "object_id" in row)
 		td.append(objectLink(row));
+	else if (column.path === "object_names")
+		td.append(...row.objects.slice(0, MAX_LINKS).flatMap((object, i) => [i ? ", " : "", objectLink(object)]),
+			row.objects.length > MAX_LINKS ? ", \u2026" : "");
 	else if (value === null)
 		td.append(el("span.faint", { title: "unknown" }, column.unknown ?? "\u2013"));
 	else
@@ -60,7 +61,8 @@ function cell(table, column, row, numeric) {
 
 function usefulColumns(table, columns, rows) {
 	return columns
-		.filter(column => column.unknown || rows.some(row => valueAt(row, column.path) !== null))
+		.filter(column => column.unknown || column.path === "object_names" ||
+			rows.some(row => valueAt(row, column.path) !== null))
 		.map(column => ({ ...column, numeric: isNumeric(table, column, rows) }));
 }
 
@@ -72,18 +74,24 @@ function heading(column, content = column.heading) {
 	return el(column.numeric ? "th.number" : "th", content);
 }
 
+function innerTable(table, key, items) {
+	const columns = usefulColumns(table, key === table.detail ? table.detailColumns :
+		Object.keys(items[0]).filter(path => path !== "object_id").map(path => ({ path, heading: path })), items);
+
+	return el("table",
+		el("thead", el("tr", columns.map(column => heading(column)))),
+		el("tbody", items.map(item => bodyRow(table, columns, item))));
+}
+
 function rowDetails(table, row) {
-	const items = row[table.detail] ?? [];
-	const columns = usefulColumns(table, table.detailColumns, items);
-	const fields = Object.entries(row).filter(([key, value]) =>
-		key !== table.detail && key !== "object_id" && value !== null && value.length !== 0);
+	const known = Object.entries(row).filter(([key, value]) =>
+		key !== "object_id" && value !== null && value.length !== 0);
+	const hasRecords = ([, value]) => value[0]?.constructor === Object;
 
 	return [
-		el("dl.fields", fields.map(([key, value]) =>
+		el("dl.fields", known.filter(field => !hasRecords(field)).map(([key, value]) =>
 			el("div", el("dt", key), el("dd", formatValue(table, key, value))))),
-		items.length > 0 && el("table",
-			el("thead", el("tr", columns.map(column => heading(column)))),
-			el("tbody", items.map(item => bodyRow(table, columns, item)))),
+		...known.filter(hasRecords).map(([key, items]) => innerTable(table, key, items)),
 	];
 }
 
@@ -188,7 +196,8 @@ function dataTable(name) {
 				},
 			}),
 			status,
-			state.object && !canNarrow(rows) && el("span.status", "of all objects")),
+			state.object && !("object_id" in rows[0]) &&
+				el("span.status", "where this object is; the counts are of all objects")),
 		el("div.scroll", el("table.data", el("thead", head), body)),
 		foot,
 		leftOut(name),
