@@ -26,16 +26,20 @@ function isSelected(row) {
 	return state.object !== null && row.object_id === state.object.object_id;
 }
 
-// Whether a row is about the selected object, or lists it.
-function concernsSelection(row) {
-	return isSelected(row) ||
-		(Array.isArray(row.objects) && row.objects.some(isSelected));
+// A range, channel or set lists its objects: this is the selected one's part of it.
+function selectedPart(row) {
+	return row.objects.filter(isSelected).map(({ samples }) =>
+		({ ...row, samples, percent: row.percent * samples / row.samples }));
 }
 
 function rowsOf(name) {
 	const rows = sectionOf(name).rows;
 
-	return state.object ? rows.filter(concernsSelection) : rows;
+	if (!state.object)
+		return rows;
+	if (rows[0]?.objects)
+		return rows.flatMap(selectedPart).sort((a, b) => b.samples - a.samples);
+	return rows.filter(isSelected);
 }
 
 // el("td.number", { title: "x" }, child...)

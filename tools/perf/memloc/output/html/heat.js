@@ -4,7 +4,7 @@
 const FIRST_MAPS = 3;
 const MAX_LINES = 128;
 const LONGEST_EMPTY_RUN = 24n;
-const SPARSE_SAMPLES = 20000;
+const SPARSE_SAMPLES = 10000;
 
 // The style sheet has the scale, so that it follows the theme and its legend.
 function heatColour(level) {
@@ -120,7 +120,7 @@ function heatPicture(map) {
 		el("div.plot", addressAxis(lines, size), canvas, timeAxis(span)),
 		el("p.legend",
 			el("span", `${bytes(size)} \u00d7 ${duration(columnNs, columnNs)} a cell` +
-				(lines.some(line => line.gap) ? "; grey lines are gaps" : "")),
+				(lines.some(line => line.gap) ? ", grey: gaps" : "")),
 			el("span", "fewer", el("i.ramp"), samples(hottest))),
 	];
 }

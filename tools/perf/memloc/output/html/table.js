@@ -196,8 +196,8 @@ function dataTable(name) {
 				},
 			}),
 			status,
-			state.object && !("object_id" in rows[0]) &&
-				el("span.status", "where this object is; the counts are of all objects")),
+			state.object && rows[0].objects &&
+				el("span.status", "Only Share and Samples are narrowed to the object.")),
 		el("div.scroll", el("table.data", el("thead", head), body)),
 		foot,
 		leftOut(name),

@@ -102,7 +102,8 @@ class Scene(InBrowser):
     def test_selecting_narrows_every_part_and_escape_undoes_it(self):
         everything = self.browser.texts("main")
         self.select("sweep")
-        self.assertEqual(set(self.browser.texts("main .link")), {"/memfd:sweep"})
+        self.assertEqual(set(self.browser.texts(":is(#heat, #object, #code, #page) .link")),
+                         {"/memfd:sweep"})
         self.assertEqual(self.browser.texts(".sharing, .line"), [])
         self.assertEqual(len(self.browser.texts(".heat")), 1 + len(PHYS))
         self.assertIn("16 MiB", self.browser.texts(".tiles b"))
