@@ -1,6 +1,4 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Also runs in the guest, where the patched kernel writes the records itself."""
-
 import collections
 import re
 from pathlib import Path

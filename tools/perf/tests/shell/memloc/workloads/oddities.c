@@ -153,6 +153,27 @@ static void counter(void)
 		hammer(&word, 100000);
 }
 
+/* Keeps filling a buffer with "rep stosb". Saves its address, size and frames as "filled". */
+static void fill(void)
+{
+	static char buffer[16 * PAGE] __attribute__((aligned(PAGE)));
+	int pagemap = open("/proc/self/pagemap", O_RDONLY);
+	FILE *out = fopen("filled", "w");
+	uint64_t entry;
+
+	while (running()) {
+		size_t left = sizeof(buffer);
+		char *at = buffer;
+
+		asm volatile("rep stosb" : "+D"(at), "+c"(left) : "a"(1) : "memory");
+	}
+	fprintf(out, "%zu %zu", (size_t)buffer, sizeof(buffer));
+	for (char *at = buffer; at < buffer + sizeof(buffer); at += PAGE) {
+		if (pread(pagemap, &entry, 8, (uintptr_t)at / PAGE * 8) == 8)
+			fprintf(out, " %lu", entry & ((1UL << 55) - 1));
+	}
+}
+
 /* Maps pages at addresses that it never uses again, as some JITs do. */
 static void wander(void)
 {
@@ -171,6 +192,7 @@ int main(int argc, char **argv)
 		{ "slow_jit", slow_jit }, { "fast_jit", fast_jit }, { "vdso", vdso },
 		{ "segment", segment }, { "registers", registers }, { "remapped", remapped },
 		{ "discarded", discarded }, { "counter", counter }, { "wander", wander },
+		{ "fill", fill },
 	};
 
 	for (size_t i = 0; argc == 3 && i < sizeof(oddities) / sizeof(*oddities); i++) {

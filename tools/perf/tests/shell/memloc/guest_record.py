@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: GPL-2.0
+"""perf mem record where it takes a machine of its own, or the patched kernel."""
+
+import re
+
+import harness
+import mremap
+import samples
+from harness import PERF, run, workload
+
+
+class SystemWide(harness.TestCase):
+    def test_all_cpus(self):
+        # An emulator's samples land at the start of a block, which a rep instruction is.
+        for target in ["-a"], ["-C", "1"]:
+            run(PERF, "mem", "-p", *samples.TIMER, "-N", "-F", "500", *target, "--",
+                "taskset", "-c", "1", workload("oddities"), "fill", 1.5)
+            start, size, *frames = map(int, open("filled").read().split())
+            hits = [s for s in samples.read(phys=True) if 0 <= s.addr - start < size]
+            self.assertGreater(len(hits), 20, target)
+            self.assertEqual({sample.source & samples.STORE for sample in hits}, {samples.STORE})
+            located = [sample for sample in hits if sample.phys]
+            self.assertTrue(located)
+            for sample in located:
+                self.assertEqual(sample.phys >> 12, frames[(sample.addr - start) >> 12])
+
+
+class KernelRecords(harness.TestCase):
+    def test_realloc(self):
+        counts = mremap.objects([PERF], "grow", "-e", "minor-faults", "-c", "1", "-m", "1024")
+        self.assertGreater(counts.total(), 100)
+        self.assertLess(counts["[unknown]"], counts.total() / 100)
+
+    def test_moved_file_has_one_record(self):
+        counts = mremap.objects([PERF], "cover", "-e", "minor-faults", "-c", "1")
+        self.assertEqual((counts["moved"], counts["covered"]), (256, 0))
+        records = run(PERF, "script", "--show-mmap-events", "-F", "ip").stdout
+        self.assertEqual(len(re.findall(r"MMAP2.*/moved$", records, re.M)), 2)
+
+
+if __name__ == "__main__":
+    harness.main()
