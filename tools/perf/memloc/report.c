@@ -200,10 +200,10 @@ int mem_report__run(struct mem_report *report)
 	size_t top;
 	int err;
 
+	progress__start();
 	if (!format || choose_top(report, format, &top) || choose_analysis(report, format))
 		return 1;
 
-	progress__start();
 	analysis = analysis__run(&report->analysis);
 	err = !analysis || write_report(analysis__report(analysis), format, top, report->output);
 	analysis__delete(analysis);

@@ -129,18 +129,17 @@ static int analysis__start(struct analysis *analysis)
 	return 0;
 }
 
-static int analysis__deliver(struct reader *reader, const struct access *access)
+static int analysis__deliver(struct reader *reader, const struct access *accesses, size_t nr)
 {
 	struct analysis *analysis = container_of(reader, struct analysis, reader);
-	u64 has = access->source->sample_type & ~(access->phys ? 0 : PERF_SAMPLE_PHYS_ADDR);
 	int err = analysis->tallies[0]->started ? 0 : analysis__start(analysis);
 	u64 rows = 0;
 
 	for (size_t i = 0; !err && i < analysis->nr_tallies; i++) {
 		struct tally *tally = analysis->tallies[i];
 
-		if (!tally->unavailable && !(tally->view->needs & ~has))
-			err = tally->view->add(tally, access);
+		if (!tally->unavailable)
+			err = tally__add(tally, accesses, nr);
 		rows += tally->nr_cells + (tally->companion ? tally->companion->nr_cells : 0);
 	}
 	return err ?: limit__check(&analysis->max_rows, rows);

@@ -35,20 +35,30 @@ static bool is_idle(const struct row *row, void *now)
 }
 
 /* An idle line has no bearing on what will be contended, only on its count of samples. */
-static void forget_idle_lines(struct tally *tally, u64 now)
+static int forget_idle_lines(struct tally *tally, u64 now)
 {
 	struct line_state *state = tally->state;
-	u64 dropped = tally__drop(tally, is_idle, &now);
+	s64 dropped = tally__drop(tally, is_idle, &now);
 
+	if (dropped < 0)
+		return dropped;
 	state->forgotten += dropped;
 	state->nr_lines -= dropped;
 	state->sweep_at = max_t(u64, KEPT_LINES, 2 * state->nr_lines);
+	return 0;
+}
+
+struct key lines__key(const struct tally *tally, const struct access *access)
+{
+	const struct line_state *state = tally->state;
+
+	return place__key(&access->place, access->addr, state->line_size);
 }
 
 int lines__add(struct tally *tally, const struct access *access)
 {
 	struct line_state *state = tally->state;
-	struct key key = place__key(&access->place, access->addr, state->line_size);
+	struct key key = lines__key(tally, access);
 	u64 task = (uintptr_t)access->task, now = access->time;
 	const u64 *touched = MEMBER(task, (u64)access->source->index * MAX_LINE_SIZE +
 					  (access->addr & (state->line_size - 1)),
@@ -82,9 +92,7 @@ int lines__add(struct tally *tally, const struct access *access)
 	memcpy(line->last_touch, touched, sizeof(line->last_touch));
 	line->last_time = now;
 	thread->note = now;
-	if (state->nr_lines >= state->sweep_at)
-		forget_idle_lines(tally, now);
-	return 0;
+	return state->nr_lines >= state->sweep_at ? forget_idle_lines(tally, now) : 0;
 }
 
 /* Samples do not say how wide an access is, so only those that start together overlap. */

@@ -92,7 +92,7 @@ void describe_site(struct value *out, struct site site)
 	value__hex(out, "ip", site.addr);
 	if (function)
 		value__text(out, "code", function->name);
-	else if (binary)
+	else if (binary && !dso__kernel(map__dso(site.map)))
 		value__textf(out, "code", "%s+%#llx", base ? base + 1 : binary,
 			     (unsigned long long)site.addr);
 	else

@@ -53,6 +53,7 @@ static inline u32 touch__event(const struct member *touch)
 
 /* contention.c */
 int lines__start(struct tally *tally);
+struct key lines__key(const struct tally *tally, const struct access *access);
 int lines__add(struct tally *tally, const struct access *access);
 int lines__classify(struct tally *tally);
 

@@ -3,9 +3,6 @@
 #include "memloc/analysis/members.h"
 #include "memloc/identity/key.h"
 
-/* Up to this size a search of all slots is cheap, so none needs to stay free. */
-#define SMALL_SET	4
-
 /* The slot that has @key, or else the free one where it belongs, or else NULL. */
 static struct member *members__slot(const struct members *members, const u64 *key)
 {
@@ -30,8 +27,9 @@ struct member *members__find(const struct members *members, const u64 *key)
 static bool members__make_room(struct members *members)
 {
 	struct members larger = { .nr = members->nr, .size = members->size * 2 ?: 1 };
+	u32 room = members->size <= MEMBERS_SMALL ? members->size : members->size / 4 * 3;
 
-	if (members->nr < (members->size <= SMALL_SET ? members->size : members->size / 4 * 3))
+	if (members->nr < room)
 		return true;
 
 	larger.slots = calloc(larger.size, sizeof(*larger.slots));

@@ -22,6 +22,9 @@ struct members {
 	u32		nr, size;
 };
 
+/* Up to this size a search of all slots is cheap, so none needs to stay free. */
+#define MEMBERS_SMALL	4
+
 #define MEMBER(...) ((const u64[3]){ __VA_ARGS__ })
 
 struct member *members__find(const struct members *members, const u64 *key);

@@ -58,6 +58,14 @@ static int reader__checkpoint(struct reader *reader, int err)
 	return 0;
 }
 
+static int reader__flush(struct reader *reader)
+{
+	size_t nr = reader->nr_batched;
+
+	reader->nr_batched = 0;
+	return nr && !reader->error ? reader->deliver(reader, reader->batch, nr) : 0;
+}
+
 static struct source *reader__source(struct reader *reader, struct evsel *evsel)
 {
 	struct source **link = &reader->sources, *source = evsel->priv;
@@ -81,7 +89,7 @@ static int reader__sample(struct reader *reader, const struct perf_sample *sampl
 {
 	struct source *source = reader__source(reader, evsel);
 	struct task *task = locator__findnew_task(&reader->locator, sample->pid, sample->tid);
-	struct access located, *access = sample->addr ? &located : NULL;
+	struct access *access = sample->addr ? &reader->batch[reader->nr_batched] : NULL;
 	int passes;
 
 	if (!source || !task)
@@ -113,7 +121,7 @@ static int reader__sample(struct reader *reader, const struct perf_sample *sampl
 	}
 	if (reader->needs_site)
 		access->site = locator__find_code(&reader->locator, machine, sample);
-	return reader->deliver(reader, access);
+	return ++reader->nr_batched == ROW_INDEX_BATCH ? reader__flush(reader) : 0;
 }
 
 static int on_sample(const struct perf_tool *tool, union perf_event *event __maybe_unused,
@@ -175,6 +183,8 @@ static int on_task(const struct perf_tool *tool, union perf_event *event,
 {
 	struct reader *reader = container_of(tool, struct reader, tool);
 
+	/* The views look at a sample's process as it was at the time. */
+	reader__checkpoint(reader, reader__flush(reader));
 	if (reader->error)
 		return 0;
 	return machine__process_event(machine, event, sample) ?:
@@ -278,7 +288,7 @@ int reader__read(struct reader *reader)
 		pr_err("Cannot read %s to its end, so there is no report.\n", reader->data.path);
 		return -EINVAL;
 	}
-	return 0;
+	return reader__flush(reader);
 }
 
 void reader__close(struct reader *reader)

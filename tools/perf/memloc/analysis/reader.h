@@ -7,6 +7,7 @@
 #include "util/tool.h"
 #include "memloc/analysis/access.h"
 #include "memloc/analysis/filter.h"
+#include "memloc/analysis/row_index.h"
 
 /* Past one of these, which perf config can change, a report is refused. */
 struct limit {
@@ -28,11 +29,13 @@ struct reader {
 	struct filter			filter;
 	struct limit			max_mappings, max_tasks;
 	int				error;
+	struct access			batch[ROW_INDEX_BATCH];
+	size_t				nr_batched;
 
 	/* Set before reader__read(). */
 	bool				needs_site;
 	int				(*deliver)(struct reader *reader,
-						   const struct access *access);
+						   const struct access *accesses, size_t nr);
 
 	struct source			*sources;	/* the events with samples, in order */
 	u64				filtered;

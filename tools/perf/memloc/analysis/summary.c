@@ -164,8 +164,12 @@ static void add_losses(const struct reader *reader, struct value *summary, struc
 	value__count(summary, "filtered", reader->filtered);
 	value__flag(summary, "cut_short", reader->session->header.cut_short);
 	value__count(summary, "skipped_records", reader->session->evlist->stats.nr_unknown_events);
-	value__textf(overview, "Lost", "%" PRIu64 " samples; throttled %" PRIu64 " times",
-		     lost, reader->throttled);
+	if (reader->throttled > 1)
+		value__textf(overview, "Lost", "%" PRIu64 " samples; throttled %" PRIu64 " times",
+			     lost, reader->throttled);
+	else
+		value__textf(overview, "Lost", "%" PRIu64 " samples; %s", lost,
+			     reader->throttled ? "throttled once" : "never throttled");
 	if (reader->filtered)
 		value__textf(overview, "Filtered", "%" PRIu64 " samples are left out",
 			     reader->filtered);

@@ -41,7 +41,6 @@ struct tally *tally__new(const struct view *view, const struct analysis_options 
 	tally->env = &session->header.env;
 	tally->machine = &session->machines.host;
 	tally->state = tally + 1;
-	key_map__init(&tally->by_key);
 
 	if (view->companion) {
 		tally->companion = tally__new(view->companion, options, session);
@@ -84,20 +83,46 @@ void tally__delete(struct tally *tally)
 		tally__clear_row(tally, row);
 		free(row);
 	}
-	hashmap__clear(&tally->by_key);
+	row_index__clear(&tally->index);
 	tally__delete(tally->companion);
 	free(tally->table.sections);
 	free(tally->entries);
 	free(tally);
 }
 
+static size_t view__row_size(const struct view *view)
+{
+	return view->row_size ?: sizeof(struct row);
+}
+
+int tally__add(struct tally *tally, const struct access *accesses, size_t nr)
+{
+	const struct view *view = tally->view;
+	int err = 0;
+
+	if (view->key) {
+		struct key keys[ROW_INDEX_BATCH];
+
+		for (size_t i = 0; i < nr; i++)
+			keys[i] = view->key(tally, &accesses[i]);
+		row_index__prefetch(&tally->index, keys, nr, view__row_size(view));
+	}
+	for (const struct access *access = accesses; !err && access < accesses + nr; access++) {
+		u64 has = access->source->sample_type & ~(access->phys ? 0 : PERF_SAMPLE_PHYS_ADDR);
+
+		if (!(view->needs & ~has))
+			err = view->add(tally, access);
+	}
+	return err;
+}
+
 struct row *tally__findnew(struct tally *tally, const struct key *key)
 {
-	struct row *row = key_map__find(&tally->by_key, key);
+	struct row *row = row_index__find(&tally->index, key);
 
 	if (row)
 		return row;
-	row = calloc(1, tally->view->row_size ?: sizeof(*row));
+	row = calloc(1, view__row_size(tally->view));
 	if (!row)
 		return NULL;
 	row->key = *key;
@@ -105,7 +130,7 @@ struct row *tally__findnew(struct tally *tally, const struct key *key)
 	row->next = tally->rows;
 	tally->rows = row;
 	tally->nr_cells++;
-	return hashmap__append(&tally->by_key, &row->key, row) ? NULL : row;
+	return row_index__add(&tally->index, row) ? NULL : row;
 }
 
 static struct measure *row__measure(struct row *row, const struct source *source)
@@ -197,17 +222,19 @@ int tally__merge(struct tally *tally, struct row *into, struct row *from)
 	return 0;
 }
 
-u64 tally__drop(struct tally *tally, bool (*unwanted)(const struct row *row, void *arg), void *arg)
+s64 tally__drop(struct tally *tally, bool (*unwanted)(const struct row *row, void *arg), void *arg)
 {
-	u64 dropped = 0;
+	s64 dropped = 0;
 
+	row_index__clear(&tally->index);
 	for (struct row **link = &tally->rows, *row; (row = *link);) {
 		if (!unwanted(row, arg)) {
+			if (row_index__add(&tally->index, row))
+				return -ENOMEM;
 			link = &row->next;
 			continue;
 		}
 		*link = row->next;
-		hashmap__delete(&tally->by_key, &row->key, NULL, NULL);
 		tally__clear_row(tally, row);
 		tally->nr_cells--;
 		free(row);

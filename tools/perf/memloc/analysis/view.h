@@ -6,6 +6,7 @@
 #include "memloc/analysis/access.h"
 #include "memloc/analysis/analysis.h"
 #include "memloc/analysis/members.h"
+#include "memloc/analysis/row_index.h"
 #include "memloc/analysis/table.h"
 
 struct perf_env;
@@ -46,7 +47,7 @@ struct tally {
 	void				*state;		/* the view's, zeroed at first */
 	bool				started;
 	const char			*unavailable;	/* why there is no table */
-	struct hashmap			by_key;
+	struct row_index		index;
 	struct row			*rows;
 	u64				nr_made;	/* rows, ever */
 	u64				nr_cells;	/* rows and members, now */
@@ -69,6 +70,8 @@ struct view {
 
 	/* Before the first sample. It may set tally->unavailable. */
 	int	(*start)(struct tally *tally);
+	/* The key that add() will use. With many rows, it pays to fetch them ahead. */
+	struct key (*key)(const struct tally *tally, const struct access *access);
 	int	(*add)(struct tally *tally, const struct access *access);
 	/* After the last sample, before the rows are sorted. */
 	int	(*finish)(struct tally *tally);
@@ -120,6 +123,8 @@ static inline u64 row__position(const struct row *row)
 struct tally *tally__new(const struct view *view, const struct analysis_options *options,
 			 struct perf_session *session);
 void tally__delete(struct tally *tally);
+/* Takes up to ROW_INDEX_BATCH accesses, and skips those that lack what the view needs. */
+int tally__add(struct tally *tally, const struct access *accesses, size_t nr);
 /* A new row is all zeroes but for its key. These return NULL if memory runs out. */
 struct row *tally__findnew(struct tally *tally, const struct key *key);
 struct row *tally__count(struct tally *tally, const struct key *key, const struct access *access);
@@ -130,8 +135,8 @@ int tally__count_pair(struct tally *tally, const struct key *key, int set, u64 f
 		      const struct access *access);
 /* Moves the samples and members of @from, which then is in no table. */
 int tally__merge(struct tally *tally, struct row *into, struct row *from);
-/* Frees the rows that @unwanted picks, and returns how many. */
-u64 tally__drop(struct tally *tally, bool (*unwanted)(const struct row *row, void *arg), void *arg);
+/* Frees the rows that @unwanted picks, and returns how many, or an error. */
+s64 tally__drop(struct tally *tally, bool (*unwanted)(const struct row *row, void *arg), void *arg);
 /* Makes the table, of all listed rows or just of the notable ones. */
 int tally__sort(struct tally *tally, bool notable_only);
 /* The samples of an event that this view could use. */

@@ -155,6 +155,7 @@ const struct view view_line = {
 	.row_size = sizeof(struct line),
 	.state_size = sizeof(struct line_state),
 	.start = lines__start,
+	.key = lines__key,
 	.add = lines__add,
 	.finish = lines__classify,
 	.listed = listed,

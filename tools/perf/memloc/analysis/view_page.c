@@ -30,10 +30,15 @@ static int add_frame(struct tally *tally, struct page *page, const struct access
 	return 0;
 }
 
+static struct key page_key(const struct tally *tally __maybe_unused, const struct access *access)
+{
+	return place__key(&access->place, access->addr, BASE_PAGE_SIZE);
+}
+
 static int add(struct tally *tally, const struct access *access)
 {
 	u64 process = (uintptr_t)access->task->process, address = page_of(access->addr);
-	struct key key = place__key(&access->place, access->addr, BASE_PAGE_SIZE);
+	struct key key = page_key(tally, access);
 	struct page *page = (void *)tally__count(tally, &key, access);
 	struct member *user;
 
@@ -238,6 +243,7 @@ const struct view view_page = {
 		{}
 	},
 	.row_size = sizeof(struct page),
+	.key = page_key,
 	.add = add,
 	.finish = private_pages__join,
 	.describe = describe_page,
@@ -268,6 +274,7 @@ const struct view view_shared = {
 		{}
 	},
 	.row_size = sizeof(struct page),
+	.key = page_key,
 	.add = add,
 	.finish = private_pages__join,
 	.listed = is_shared,

@@ -161,7 +161,7 @@ static int add_to_cache(struct tally *tally, struct cache *cache, const struct a
 	}
 	cache->samples++;
 	err = tally__count_pair(tally, key, OBJECTS, object, 0, access) ?:
-	      set__count_line(key_map__find(&tally->by_key, key), geometry->ways,
+	      set__count_line((struct set *)row_index__find(&tally->index, key), geometry->ways,
 			      key__hash((long)&line, NULL));
 	if (err || cache->colours < 2)
 		return err;

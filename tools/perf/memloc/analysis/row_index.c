@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <stdlib.h>
+#include <linux/kernel.h>
+#include "memloc/analysis/view.h"
+
+#define LINE_SIZE	64
+
+/* The first slot from @at on that is free or has @hash. */
+static struct row_slot *row_index__probe(const struct row_index *index, u64 hash, size_t at)
+{
+	struct row_slot *slot;
+
+	do
+		slot = &index->slots[at++ & (index->size - 1)];
+	while (slot->row && slot->hash != hash);
+	return slot;
+}
+
+/* The slot of @key, or the free one where it belongs. */
+static struct row_slot *row_index__slot(const struct row_index *index, const struct key *key,
+					u64 hash)
+{
+	struct row_slot *slot = row_index__probe(index, hash, hash);
+
+	while (slot->row && memcmp(&slot->row->key, key, sizeof(*key)))
+		slot = row_index__probe(index, hash, slot - index->slots + 1);
+	return slot;
+}
+
+struct row *row_index__find(const struct row_index *index, const struct key *key)
+{
+	return index->size ? row_index__slot(index, key, key__hash((long)key, NULL))->row : NULL;
+}
+
+static int row_index__grow(struct row_index *index)
+{
+	struct row_index larger = { .nr = index->nr, .size = index->size * 2 ?: 64 };
+
+	larger.slots = calloc(larger.size, sizeof(*larger.slots));
+	if (!larger.slots)
+		return -ENOMEM;
+	for (size_t i = 0; i < index->size; i++) {
+		const struct row_slot *slot = &index->slots[i];
+
+		if (slot->row)
+			*row_index__slot(&larger, &slot->row->key, slot->hash) = *slot;
+	}
+	free(index->slots);
+	*index = larger;
+	return 0;
+}
+
+int row_index__add(struct row_index *index, struct row *row)
+{
+	u64 hash = key__hash((long)&row->key, NULL);
+
+	if (index->nr >= index->size / 2 && row_index__grow(index))
+		return -ENOMEM;
+	*row_index__slot(index, &row->key, hash) = (struct row_slot){ hash, row };
+	index->nr++;
+	return 0;
+}
+
+static void prefetch_bytes(const void *start, size_t size)
+{
+	for (uintptr_t at = (uintptr_t)start & -LINE_SIZE; at < (uintptr_t)start + size;
+	     at += LINE_SIZE)
+		__builtin_prefetch((void *)at, 1);
+}
+
+static void prefetch_members(const struct members *members)
+{
+	if (members->size <= MEMBERS_SMALL)
+		prefetch_bytes(members->slots, members->size * sizeof(*members->slots));
+}
+
+/* Each loop needs what the one before asked for, and so waits once for the whole batch. */
+void row_index__prefetch(const struct row_index *index, const struct key *keys, size_t nr,
+			 size_t row_size)
+{
+	const struct row *rows[ROW_INDEX_BATCH];
+	u64 hashes[ROW_INDEX_BATCH];
+
+	if (!index->size)
+		return;
+	for (size_t i = 0; i < nr; i++) {
+		hashes[i] = key__hash((long)&keys[i], NULL);
+		__builtin_prefetch(&index->slots[hashes[i] & (index->size - 1)]);
+	}
+	for (size_t i = 0; i < nr; i++) {
+		rows[i] = row_index__probe(index, hashes[i], hashes[i])->row;
+		if (rows[i])
+			prefetch_bytes(rows[i], row_size);
+	}
+	for (size_t i = 0; i < nr; i++) {
+		if (!rows[i])
+			continue;
+		prefetch_members(&rows[i]->measure.levels);
+		for (size_t set = 0; set < ARRAY_SIZE(rows[i]->sets); set++)
+			prefetch_members(&rows[i]->sets[set]);
+	}
+}
+
+void row_index__clear(struct row_index *index)
+{
+	free(index->slots);
+	*index = (struct row_index){};
+}

@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * usage: sharing pages | lines | stride
+ *
+ * pages:  In each of several objects, a parent uses pages 0 to 7 and its child
+ *         4 to 11. Prints the inode numbers.
+ * lines:  Two threads use the variables below, one after another.
+ * stride: Reads byte 0x100 of 256 pages.
+ */
+#include <err.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/shm.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define PAGE	4096
+#define SIZE	(16 * PAGE)
+#define LINE	__attribute__((aligned(64)))
+
+long adjacent[8] LINE, single[8] LINE, constant[8] LINE, handed_over[8] LINE, padded[2][16] LINE;
+pthread_barrier_t barrier;
+int finished[4];
+
+static double cpu_seconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	return now.tv_sec + now.tv_nsec / 1e9;
+}
+
+/* Goes round @count words, a power of two, that are a page apart. */
+static __attribute__((noipa)) void use(void *first, int count, int writes, double seconds)
+{
+	for (double end = cpu_seconds() + seconds; cpu_seconds() < end;) {
+		for (int i = 0; i < 100000; i++) {
+			long *word = first + (i & (count - 1)) * PAGE;
+
+			if (writes)
+				__atomic_fetch_add(word, 1, __ATOMIC_RELAXED); /* writes */
+			else
+				__atomic_load_n(word, __ATOMIC_RELAXED);
+		}
+	}
+}
+
+static char *map(int fd, int flags, size_t size)
+{
+	char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, fd, 0);
+
+	if (memory == MAP_FAILED)
+		err(1, "mmap");
+	return memory;
+}
+
+/* The child's second mapping is at another address. It reads, unless @copies. */
+static void share(char *parents, char *childs, int parent_writes, int copies)
+{
+	if (!fork()) {
+		use(childs + 4 * PAGE, 8, copies, 0.15);
+		_exit(0);
+	}
+	use(parents, 8, parent_writes, 0.15);
+	wait(NULL);
+}
+
+static void share_file(const char *name, int fd, int flags, int parent_writes, int copies)
+{
+	static const char zeroes[SIZE];
+	struct stat st;
+
+	if (write(fd, zeroes, SIZE) != SIZE || fstat(fd, &st))
+		err(1, "%s", name);
+	dprintf(1, "%s %lu\n", name, st.st_ino);
+	share(map(fd, flags, SIZE), map(fd, flags, SIZE), parent_writes, copies);
+}
+
+static void pages(void)
+{
+	int id = shmget(IPC_PRIVATE, SIZE, 0600), flags = O_CREAT | O_RDWR, posix;
+	char *first = shmat(id, NULL, 0), *second = shmat(id, NULL, 0), name[32];
+
+	if (shmctl(id, IPC_RMID, NULL))
+		err(1, "shmget");
+	dprintf(1, "sysv %d\n", id);
+	share(first, second, 1, 0);
+
+	snprintf(name, sizeof(name), "/memloc-%d", getpid());
+	posix = shm_open(name, flags, 0600);
+	shm_unlink(name);
+	share_file("posix", posix, MAP_SHARED, 1, 0);
+	share_file("memfd", memfd_create("pages", 0), MAP_SHARED, 1, 0);
+	share_file("file", open("file", flags, 0600), MAP_SHARED, 1, 0);
+	share_file("copied", open("copied", flags, 0600), MAP_PRIVATE, 1, 1);
+	share_file("uncopied", open("uncopied", flags, 0600), MAP_PRIVATE, 0, 0);
+}
+
+/* Goes on until both threads have had their time, however they are scheduled. */
+static void together(int phase, long *word, int writes)
+{
+	pthread_barrier_wait(&barrier);
+	use(word, 1, writes, 0.15);
+	__atomic_fetch_add(&finished[phase], 1, __ATOMIC_RELAXED);
+	while (__atomic_load_n(&finished[phase], __ATOMIC_RELAXED) < 2)
+		use(word, 1, writes, 0.01);
+}
+
+static void *thread(void *second)
+{
+	together(0, &adjacent[!!second], 1);
+	together(1, single, 1);
+	together(2, padded[!!second], 1);
+	together(3, constant, 0);
+
+	if (second)
+		pthread_barrier_wait(&barrier);
+	use(handed_over, 1, 1, 0.05);
+	if (!second)
+		pthread_barrier_wait(&barrier);
+	return NULL;
+}
+
+static void lines(void)
+{
+	pthread_t second;
+
+	pthread_barrier_init(&barrier, NULL, 2);
+	pthread_create(&second, NULL, thread, &second);
+	thread(NULL);
+	pthread_join(second, NULL);
+}
+
+int main(int argc, char **argv)
+{
+	if (!strcmp(argv[1], "pages"))
+		pages();
+	else if (!strcmp(argv[1], "lines"))
+		lines();
+	else
+		use(map(-1, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, 256 * PAGE) + 0x100, 256, 0,
+		    0.4);
+	return 0;
+}
