@@ -35,24 +35,38 @@ static const struct format {
 	{ .name = "html", .write = IF_JANSSON(output_html), .all_views = true },
 };
 
-bool mem_report__wanted(int argc, const char **argv)
+static bool has_option(int argc, const char **argv, const char *name)
 {
-	static const char * const ours[] = { "--summary", "--by", "--format", "--top", "-h" };
-
 	for (int i = 1; i < argc; i++) {
-		for (size_t j = 0; j < ARRAY_SIZE(ours); j++) {
-			size_t len = strlen(ours[j]);
-
-			if (!strncmp(argv[i], ours[j], len) && strchr("=", argv[i][len]))
-				return true;
-		}
+		if (strstarts(argv[i], name) && strchr("=", argv[i][strlen(name)]))
+			return true;
 	}
 	return false;
 }
 
-void mem_report__parse(struct mem_report *report, int argc, const char **argv,
-		       const struct option *parent)
+bool mem_report__wanted(int argc, const char **argv)
 {
+	static const char * const ours[] = { "--summary", "--by", "--format", "--top", "-h" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(ours); i++) {
+		if (has_option(argc, argv, ours[i]))
+			return true;
+	}
+	return false;
+}
+
+/* Those that all of perf mem's commands have. */
+static const struct option *common_options(const struct option *stock)
+{
+	while (stock->type != OPTION_END)
+		stock++;
+	return stock->parent;
+}
+
+void mem_report__parse(struct mem_report *report, int argc, const char **argv,
+		       const struct option *stock)
+{
+	bool help = has_option(argc, argv, "-h");
 	struct filter_options *filter = &report->analysis.filter;
 	const char * const usage[] = {
 		"perf mem report [<options>]",
@@ -61,6 +75,7 @@ void mem_report__parse(struct mem_report *report, int argc, const char **argv,
 		NULL
 	};
 	const struct option options[] = {
+	OPT_STRING('i', "input", &input_name, "file", "input file name"),
 	OPT_BOOLEAN(0, "summary", &report->summary,
 		    "show the top objects, variables and code, and what stands out"),
 	OPT_STRING(0, "by", &report->by, "view",
@@ -83,11 +98,12 @@ void mem_report__parse(struct mem_report *report, int argc, const char **argv,
 	OPT_STRING(0, "kallsyms", &symbol_conf.kallsyms_name, "file", "kallsyms pathname"),
 	OPT_CALLBACK(0, "symfs", NULL, "directory", "look for files with symbols below this",
 		     symbol__config_symfs),
-	OPT_PARENT(parent)
+	OPT_PARENT(help ? stock : common_options(stock))
 	};
 
 	memset(report, 0, sizeof(*report));
-	if (parse_options(argc, argv, options, usage, 0)) {
+	/* The help covers all reports, and so has -i already. */
+	if (parse_options(argc, argv, help ? options + 1 : options, usage, 0)) {
 		pr_err("Unexpected argument '%s'. A recording is named with -i.\n", argv[0]);
 		exit(129);
 	}
@@ -152,8 +168,6 @@ static int choose_analysis(struct mem_report *report, const struct format *forma
 
 	if (report->summary && report->by)
 		return refuse("Give either --summary or --by.");
-	if (report->has_stock_options)
-		return refuse("-D, -s, -T, -U and -x do not apply to --summary and --by.");
 	if (!parse_size(report->granularity ?: "2M", &options->granularity) ||
 	    options->granularity < 64 || !is_power_of_2(options->granularity))
 		return refuse("--granularity takes a power of two from 64 up, such as 4K or 1G.");

@@ -16,14 +16,13 @@ struct mem_report {
 
 	/* From the options that perf mem has anyway, for its caller to set: */
 	bool			loads, stores;
-	bool			has_stock_options;	/* that only its other reports know */
 };
 
 /* Whether these arguments ask for one of our reports, or for help. */
 bool mem_report__wanted(int argc, const char **argv);
-/* Also parses the options of @parent. Exits on a bad option. */
+/* @stock are the options of the other reports. Exits on a bad option. */
 void mem_report__parse(struct mem_report *report, int argc, const char **argv,
-		       const struct option *parent);
+		       const struct option *stock);
 int mem_report__run(struct mem_report *report);
 
 #endif /* __PERF_MEMLOC_REPORT_H */

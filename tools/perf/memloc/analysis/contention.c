@@ -60,8 +60,7 @@ int lines__add(struct tally *tally, const struct access *access)
 	struct line_state *state = tally->state;
 	struct key key = lines__key(tally, access);
 	u64 task = (uintptr_t)access->task, now = access->time;
-	const u64 *touched = MEMBER(task, (u64)access->source->index * MAX_LINE_SIZE +
-					  (access->addr & (state->line_size - 1)),
+	const u64 *touched = MEMBER(task, touch__what(access, access->addr & (state->line_size - 1)),
 				    access->site.addr);
 	struct line *line = (void *)tally__count(tally, &key, access);
 	struct member *thread, *touch;

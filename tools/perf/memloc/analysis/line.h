@@ -9,7 +9,7 @@
 enum {
 	LINE_PROCESSES,	/* filled at the end, with those that overlapped */
 	LINE_THREADS,	/* the note is the time of the last sample */
-	LINE_TOUCHES,	/* by task, event and byte, and instruction; the note is its map */
+	LINE_TOUCHES,	/* by task, touch__what() and instruction; the note is its map */
 };
 
 /* In a member's ops: it happened while another thread was using the line. */
@@ -41,6 +41,11 @@ static inline const struct task *touch__task(const struct member *touch)
 	return (void *)(uintptr_t)touch->key[0];
 }
 
+static inline u64 touch__what(const struct access *access, u32 byte)
+{
+	return (u64)access->source->index << 32 | access->ops * MAX_LINE_SIZE | byte;
+}
+
 static inline u32 touch__byte(const struct member *touch)
 {
 	return touch->key[1] % MAX_LINE_SIZE;
@@ -48,7 +53,7 @@ static inline u32 touch__byte(const struct member *touch)
 
 static inline u32 touch__event(const struct member *touch)
 {
-	return touch->key[1] / MAX_LINE_SIZE;
+	return touch->key[1] >> 32;
 }
 
 /* contention.c */

@@ -18,6 +18,7 @@
 
 /* How far above the program the kernel may put the heap; see arch_randomize_brk(). */
 #define BRK_RANGE	(1ULL << 30)
+#define ROUND_ADDRESS	(1ULL << 20)
 
 /* A record while it is applied. The VMAs are still those from before it. */
 struct change {
@@ -76,9 +77,11 @@ static bool starts_heap(const struct change *change, u64 start)
 	const struct process *process = change->process;
 	const struct backing *backing = change->vma->backing;
 
-	return !process->heap && process->program && backing->time &&
-	       backing->prot == (PROT_READ | PROT_WRITE) &&
-	       start >= process->program_end && start - process->program_end <= BRK_RANGE;
+	if (process->heap || !process->program || process->program->kind != OBJECT_BINARY ||
+	    !backing->time || backing->prot != (PROT_READ | PROT_WRITE))
+		return false;
+	/* A round address is one that the program chose. */
+	return start - process->program_end <= BRK_RANGE && start % ROUND_ADDRESS;
 }
 
 /* Gives a region to a part of an anonymous VMA that was not there before. */

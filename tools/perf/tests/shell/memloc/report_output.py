@@ -147,13 +147,14 @@ class Filters(harness.TestCase):
             ("no view 'pages'", "--by", "pages"), ("no format", "--summary", "--format", "xml"),
             ("either", "--summary", "--by", "page"), ("--top", "--summary", "--top", "-1"),
             ("--pid", "--summary", "--pid", "me"), ("--sample-cpu", "--summary", "-C", "0"),
-            ("time", "--summary", "--time", "noon"), ("do not apply", "--summary", "-D"),
+            ("time", "--summary", "--time", "noon"),
             ("--granularity", "--by", "phys", "--granularity", "3K"),
             ("recording itself", "--summary", "-o", "./perf.data"),
             ("No such file", "--summary", "-o", "none/out"), ("none", "--summary", "-i", "none"),
         ]:
             with self.subTest(options):
                 self.assertIn(cause, run(*REPORT, *options, status=1).stderr)
+        self.assertIn("unknown switch `D'", run(*REPORT, "--summary", "-D", status=129).stderr)
 
 
 class Failure(harness.TestCase):

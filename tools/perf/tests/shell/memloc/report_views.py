@@ -148,7 +148,7 @@ class Pages(harness.TestCase):
 
 
 class Lines(harness.TestCase):
-    def sharing(self, turns, step=1000, events=("loads",), **options):
+    def sharing(self, turns, step=1000, events=("loads",)):
         """A turn is a thread, a byte, and what it does."""
         with Recording(events=events) as out:
             out.mmap(A, AT, PAGE, "/file", 1, flags=SHARED)

@@ -132,7 +132,7 @@ static void lines(void)
 	pthread_t second;
 
 	pthread_barrier_init(&barrier, NULL, 2);
-	pthread_create(&second, NULL, thread, &second);
+	pthread_create(&second, NULL, thread, "second");
 	thread(NULL);
 	pthread_join(second, NULL);
 }
