@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _X86_EVENTS_PHYS_ADDR_TEST_H
+#define _X86_EVENTS_PHYS_ADDR_TEST_H
+
+#include <kunit/test.h>
+
+u64 phys_test_sample(u64 addr);
+void phys_test_in_nmi(int cpu, void (*func)(void *), void *arg);
+long phys_test_syscall(unsigned int nr, unsigned long arg0, unsigned long arg1,
+		       unsigned long arg2, unsigned long arg3);
+
+/* For suites that use phys_test_in_nmi(). */
+int phys_test_suite_init(struct kunit_suite *suite);
+void phys_test_suite_exit(struct kunit_suite *suite);
+
+#endif /* _X86_EVENTS_PHYS_ADDR_TEST_H */

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _ASM_X86_PERF_PHYS_ADDR_H
+#define _ASM_X86_PERF_PHYS_ADDR_H
+
+#include <linux/mm.h>
+#include <asm/sections.h>
+
+/* Is virt_to_phys() right for @addr? */
+static inline bool perf_arch_addr_is_linear(unsigned long addr)
+{
+#ifdef CONFIG_X86_64
+	/* virt_addr_valid() also accepts the unmapped space around the image. */
+	if (addr >= __START_KERNEL_map &&
+	    (addr < (unsigned long)_text || addr >= (unsigned long)_end))
+		return false;
+#endif
+	return virt_addr_valid((void *)addr);
+}
+
+u64 perf_arch_walk_user(unsigned long addr);
+u64 perf_arch_walk_kernel(unsigned long addr);
+
+#endif /* _ASM_X86_PERF_PHYS_ADDR_H */

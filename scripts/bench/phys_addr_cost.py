@@ -1,0 +1,39 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0
+"""Counts the instructions of one physical-address translation, patched against stock."""
+
+import os
+import subprocess
+import sys
+
+LIMIT = 1.05
+
+
+def instructions(kernel: str) -> dict[str, int | None]:
+    """By kind of address; None where the kernel does not resolve it."""
+    lines = subprocess.run(
+        ["make", "vm", f"KERNEL={kernel}", "CMD=cat /sys/module/translation_cost/parameters/ticks"],
+        env=os.environ | {"QEMU_ARGS": "-icount shift=0,sleep=off", "APPEND": "maxcpus=1"},
+        stdout=subprocess.PIPE, text=True, check=True).stdout.splitlines()
+    return {kind: int(count) if resolved == "1" else None
+            for kind, count, resolved in map(str.split, lines)}
+
+
+def main() -> None:
+    stock, patched = instructions("stock"), instructions("patched")
+    print(f"Instructions for each PERF_SAMPLE_PHYS_ADDR (limit: {LIMIT} times stock)")
+    print(f"{'address':14}{'stock':>12}{'patched':>9}{'ratio':>7}")
+    too_slow = False
+    for kind, ours in patched.items():
+        if ours is None:
+            sys.exit(f"the patched kernel did not resolve the {kind} address")
+        if theirs := stock[kind]:
+            print(f"{kind:14}{theirs:12}{ours:9}{ours / theirs:7.2f}")
+            too_slow |= ours > LIMIT * theirs
+        else:
+            print(f"{kind:14}{'unresolved':>12}{ours:9}")
+    sys.exit(too_slow)
+
+
+if __name__ == "__main__":
+    main()

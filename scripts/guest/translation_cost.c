@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Linked into every guest kernel for scripts/bench/phys_addr_cost.py. Reading
+ * /sys/module/translation_cost/parameters/ticks gives what PERF_SAMPLE_PHYS_ADDR
+ * adds to preparing a sample. Under QEMU's -icount, a TSC tick is an instruction.
+ */
+
+#include <linux/mm.h>
+#include <linux/moduleparam.h>
+#include <linux/perf_event.h>
+#include <linux/sysfs.h>
+
+static struct perf_event event;
+
+/* The least of many runs has no interrupt and no work of the other CPU in it. */
+static u64 least_ticks(u64 sample_type, unsigned long addr, u64 *phys)
+{
+	struct perf_sample_data data;
+	struct pt_regs regs = {};
+	u64 start, least = U64_MAX;
+
+	event.attr.sample_type = sample_type;
+	for (int i = 0; i < 100; i++) {
+		guard(irqsave)();
+		perf_sample_data_init(&data, addr, 1);
+		start = rdtsc_ordered();
+		perf_prepare_sample(&data, &event, &regs);
+		least = min(least, rdtsc_ordered() - start);
+	}
+	*phys = data.phys_addr;
+	return least;
+}
+
+static int show_cost(char *buf, int at, const char *name, unsigned long addr)
+{
+	u64 phys, without = least_ticks(PERF_SAMPLE_PERIOD | PERF_SAMPLE_IP, addr, &phys);
+	u64 with = least_ticks(PERF_SAMPLE_PERIOD | PERF_SAMPLE_IP | PERF_SAMPLE_PHYS_ADDR,
+			       addr, &phys);
+
+	return at + sysfs_emit_at(buf, at, "%s %llu %d\n", name, with - without, phys != 0);
+}
+
+static int show_costs(char *buf, const struct kernel_param *param)
+{
+	int at = show_cost(buf, 0, "user", current->mm->arg_start);
+
+	at = show_cost(buf, at, "direct-map", (unsigned long)buf);
+	at = show_cost(buf, at, "kernel-image", (unsigned long)&event);
+	return show_cost(buf, at, "vmalloc", (unsigned long)&at);
+}
+
+static const struct kernel_param_ops ticks_ops = { .get = show_costs };
+module_param_cb(ticks, &ticks_ops, NULL, 0400);

@@ -1,0 +1,31 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# The kernel: building it, and running commands and tests in a QEMU guest.
+
+KERNEL ?= patched
+IMAGE = $(BUILD)/obj/kernel-$(KERNEL)/obj/arch/x86/boot/bzImage
+# The guest ends when make does.
+GUEST_ENV = $(TEST_ENV) exec setpriv --pdeathsig TERM
+export TIMEOUT APPEND QEMU_ARGS
+
+.PHONY: kernel vm selftests test-kernel test-race
+
+kernel: tree ## build the guest's kernel (KERNEL=stock or KERNEL=kasan for those)
+	@scripts/install-deps kernel
+	@scripts/step kernel-$(KERNEL) scripts/guest/build $(KERNEL) -j$(JOBS) bzImage
+
+# Only the command writes to standard output.
+vm: ## run CMD='...' in the guest, which sees this machine's files read-only
+	@$(MAKE) kernel KERNEL=$(KERNEL) >&2
+	@$(GUEST_ENV) scripts/guest/boot $(IMAGE) "$$CMD"
+
+selftests: tree
+	@scripts/step selftests $(MAKE) -j$(JOBS) -C build/linux/tools/testing/selftests \
+		TARGETS=perf_events O=$(BUILD)/obj/selftests
+
+TESTS += test-kernel
+test-kernel: all stock kernel selftests ## run KUnit, the selftests and perf's guest suites
+	@$(GUEST_ENV) scripts/guest/test $(IMAGE) all
+
+test-race: kernel ## race a million translations with teardown (also with KERNEL=kasan)
+	@$(GUEST_ENV) scripts/guest/test $(IMAGE) race
