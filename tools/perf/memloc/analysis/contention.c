@@ -2,10 +2,13 @@
 /*
  * Finds the cache lines that threads use at overlapping times, and how.
  *
- * A line is contended when a thread comes back to it soon, and another has been
- * there in between. Data that one thread hands to the next never shows that.
+ * A line is contended when a thread comes back to it, and another has been there
+ * in between. Data that one thread hands to the next never shows that. To rule out
+ * phases, it must come back soon: in time, or on a line that is rarely sampled,
+ * within a few samples and without having paused.
  */
 #include <errno.h>
+#include <stdlib.h>
 #include <linux/kernel.h>
 #include <linux/log2.h>
 #include <linux/time64.h>
@@ -14,6 +17,7 @@
 
 /* Long enough for threads that take turns on a busy CPU. */
 #define WINDOW		(100 * NSEC_PER_MSEC)
+#define FEW_SAMPLES	16
 /* Scattered accesses make a line for each sample. Past this many, idle ones are forgotten. */
 #define KEPT_LINES	200000
 
@@ -34,7 +38,6 @@ static bool is_idle(const struct row *row, void *now)
 	return !line->contended_until && *(u64 *)now - line->last_time > WINDOW;
 }
 
-/* An idle line has no bearing on what will be contended, only on its count of samples. */
 static int forget_idle_lines(struct tally *tally, u64 now)
 {
 	struct line_state *state = tally->state;
@@ -55,42 +58,70 @@ struct key lines__key(const struct tally *tally, const struct access *access)
 	return place__key(&access->place, access->addr, state->line_size);
 }
 
+void lines__stop(struct tally *tally)
+{
+	free(((struct line_state *)tally->state)->threads.slots);
+}
+
+/* Whether @thread, which has run since @awake, overlaps with others in coming back @now. */
+static bool comes_back(const struct line *line, const struct member *thread, u64 awake, u64 now)
+{
+	u64 between = line->samples - thread->last - 1;
+
+	if (!thread->last || !between)
+		return false;
+	return now - thread->note <= WINDOW || (between <= FEW_SAMPLES && awake <= thread->note);
+}
+
+/* The line is contended from its sample number @first, and for @span after @now. */
+static void line__contend(struct line *line, u64 first, u64 now, u64 span)
+{
+	if (now >= line->contended_until) {
+		members__for_each(touch, &line->row.sets[LINE_TOUCHES]) {
+			if (touch->last >= first)
+				touch->ops |= OVERLAPPED;
+		}
+	}
+	span = max_t(u64, span, WINDOW);
+	line->contended_until = max(line->contended_until, now + span);
+}
+
 int lines__add(struct tally *tally, const struct access *access)
 {
 	struct line_state *state = tally->state;
 	struct key key = lines__key(tally, access);
 	u64 task = (uintptr_t)access->task, now = access->time;
-	const u64 *touched = MEMBER(task, touch__what(access, access->addr & (state->line_size - 1)),
-				    access->site.addr);
+	u64 what = touch__what(access, access->addr & (state->line_size - 1));
 	struct line *line = (void *)tally__count(tally, &key, access);
-	struct member *thread, *touch;
-	bool follows_another;
+	struct member *running, *thread, *touch;
 
 	if (!line)
 		return -ENOMEM;
+	running = tally__count_member(tally, &state->threads, MEMBER(task), access);
 	thread = tally__count_member(tally, &line->row.sets[LINE_THREADS], MEMBER(task), access);
-	touch = tally__count_member(tally, &line->row.sets[LINE_TOUCHES], touched, access);
-	if (!thread || !touch)
+	touch = tally__count_member(tally, &line->row.sets[LINE_TOUCHES],
+				    MEMBER(task, what, access->site.addr), access);
+	if (!running || !thread || !touch)
 		return -ENOMEM;
-	touch->note = (uintptr_t)access->site.map;
 
-	follows_another = line->last_touch[0] && line->last_touch[0] != task &&
-			  now - line->last_time <= WINDOW;
-	if (access->hitm ||
-	    (follows_another && thread->samples > 1 && now - thread->note <= WINDOW)) {
-		line->contended_until = now + WINDOW;
-		line->hitm |= access->hitm;
-		if (follows_another)
-			members__find(&line->row.sets[LINE_TOUCHES], line->last_touch)->ops |=
-				OVERLAPPED;
-	}
+	if (now - running->last > WINDOW)
+		running->note = now;
+	running->last = now;
+	state->nr_lines += !line->samples++;
+
+	if (comes_back(line, thread, running->note, now))
+		line__contend(line, thread->last, now, now - thread->note);
+	else if (access->hitm)
+		line__contend(line, line->samples - (now - line->last_time <= WINDOW), now, 0);
 	if (now < line->contended_until)
 		touch->ops |= OVERLAPPED;
 
-	state->nr_lines += !line->last_touch[0];
-	memcpy(line->last_touch, touched, sizeof(line->last_touch));
+	line->hitm |= access->hitm;
 	line->last_time = now;
 	thread->note = now;
+	thread->last = line->samples;
+	touch->note = (uintptr_t)access->site.map;
+	touch->last = line->samples;
 	return state->nr_lines >= state->sweep_at ? forget_idle_lines(tally, now) : 0;
 }
 

@@ -8,7 +8,8 @@
 
 enum {
 	LINE_PROCESSES,	/* filled at the end, with those that overlapped */
-	LINE_THREADS,	/* the note is the time of the last sample */
+	/* In these two, last is the number of the member's last sample on the line. */
+	LINE_THREADS,	/* the note is the time of that sample */
 	LINE_TOUCHES,	/* by task, touch__what() and instruction; the note is its map */
 };
 
@@ -19,7 +20,7 @@ enum sharing { SHARING_UNKNOWN, SHARING_FALSE, SHARING_TRUE, SHARING_READ };
 
 struct line {
 	struct row	row;
-	u64		last_touch[3];
+	u64		samples;
 	u64		last_time;
 	u64		contended_until;	/* 0 if it never was */
 	bool		hitm;
@@ -30,10 +31,11 @@ struct line {
 };
 
 struct line_state {
-	u64	line_size;
-	u64	nr_lines;
-	u64	sweep_at;
-	u64	forgotten;
+	u64		line_size;
+	u64		nr_lines;
+	u64		sweep_at;
+	u64		forgotten;
+	struct members	threads;	/* each has run from its note to its last, without a pause */
 };
 
 static inline const struct task *touch__task(const struct member *touch)
@@ -61,5 +63,6 @@ int lines__start(struct tally *tally);
 struct key lines__key(const struct tally *tally, const struct access *access);
 int lines__add(struct tally *tally, const struct access *access);
 int lines__classify(struct tally *tally);
+void lines__stop(struct tally *tally);
 
 #endif /* __PERF_MEMLOC_LINE_H */

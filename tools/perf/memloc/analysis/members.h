@@ -8,7 +8,7 @@
 struct member {
 	u64	key[3];
 	u64	samples;	/* 0 in a free slot */
-	u64	note;		/* the view's; starts as 0 */
+	u64	note, last;	/* the view's; they start as 0 */
 	u32	order;		/* of arrival */
 	u8	ops;
 };

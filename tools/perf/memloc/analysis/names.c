@@ -10,6 +10,13 @@
 #include "util/symbol.h"
 #include "memloc/analysis/view.h"
 
+/* These have no size in the file, so perf stretches each to the next symbol. */
+static bool is_label(const struct symbol *symbol)
+{
+	return symbol->type == STT_NOTYPE || !strcmp(symbol->name, "_DYNAMIC") ||
+	       !strcmp(symbol->name, "__TMC_END__") || !strcmp(symbol->name, "__dso_handle");
+}
+
 struct symbol *variable_at(struct machine *machine, const struct object *object, u64 position,
 			   u64 *offset)
 {
@@ -30,8 +37,7 @@ struct symbol *variable_at(struct machine *machine, const struct object *object,
 		map__put(map);
 	}
 
-	/* A label such as __bss_start has no size: perf stretches it to the next symbol. */
-	if (!symbol || symbol->type == STT_NOTYPE)
+	if (!symbol || is_label(symbol))
 		return NULL;
 	*offset = position - symbol->start;
 	return symbol;

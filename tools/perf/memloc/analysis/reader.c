@@ -209,6 +209,21 @@ static int on_loss(const struct perf_tool *tool, union perf_event *event,
 	return 0;
 }
 
+/* The session would keep all that it has decompressed. The queue has copies of its own. */
+static int on_round(const struct perf_tool *tool, union perf_event *event,
+		    struct ordered_events *queue)
+{
+	struct decomp_data *data = container_of(tool, struct reader, tool)->session->active_decomp;
+
+	while (queue->copy_on_queue && data->decomp != data->decomp_last) {
+		struct decomp *done = data->decomp;
+
+		data->decomp = done->next;
+		munmap(done, done->mmap_len);
+	}
+	return tool->ordered_events ? perf_event__process_finished_round(tool, event, queue) : 0;
+}
+
 static int on_feature(struct perf_session *session, union perf_event *event)
 {
 	/* That one marks the end of a pipe's features. */
@@ -230,6 +245,7 @@ static void reader__init_tool(struct perf_tool *tool)
 	tool->lost = on_loss;
 	tool->lost_samples = on_loss;
 	tool->throttle = on_loss;
+	tool->finished_round = on_round;
 	tool->feature = on_feature;
 	tool->namespaces = perf_event__process_namespaces;
 	tool->attr = perf_event__process_attr;
@@ -266,6 +282,8 @@ int reader__open(struct reader *reader, const struct analysis_options *options)
 		return -EINVAL;
 	reader->session = session;
 	session->itrace_synth_opts = &reader->itrace;
+	if (perf_header__has_feat(&session->header, HEADER_COMPRESSED))
+		ordered_events__set_copy_on_queue(&session->ordered_events, true);
 	if (zstd_init(&session->zstd_data, 0) < 0)
 		return -ENOMEM;
 

@@ -118,9 +118,9 @@ static void conclude(const struct tally *tally, struct value *summary, struct va
 	value__bytes(summary, "line_size", state->line_size);
 	find_worst(tally, findings, SHARING_FALSE, "False sharing", "use different bytes");
 	find_worst(tally, findings, SHARING_TRUE, "True sharing", "contend for the same bytes");
-	if (state->forgotten && tally->table.nr_rows)
+	if (state->forgotten && state->threads.nr > 1)
 		value__text(notes, NULL,
-			    "So many cache lines were sampled that a line's count may lack samples from before it was contended.");
+			    "So many cache lines were sampled that idle ones were forgotten. Rarely sampled lines may be missing or lack samples.");
 }
 
 const struct view view_line = {
@@ -162,4 +162,5 @@ const struct view view_line = {
 	.notable = notable,
 	.describe = describe,
 	.conclude = conclude,
+	.stop = lines__stop,
 };

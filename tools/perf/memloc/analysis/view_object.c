@@ -19,6 +19,8 @@ static void describe(const struct tally *tally __maybe_unused, const struct entr
 		     struct value *out)
 {
 	const struct object *object = row__object(entry->row);
+	const struct members *processes = &entry->row->sets[PROCESSES];
+	const struct process *busiest = (void *)(uintptr_t)members__top(processes)->key[0];
 	bool mapped = object && object->end > object->start;
 	struct value *names;
 
@@ -31,7 +33,9 @@ static void describe(const struct tally *tally __maybe_unused, const struct entr
 	for (const struct object_name *name = object ? object->names : NULL; name;
 	     name = name->next)
 		value__text(names, NULL, name->text);
-	describe_writers(out, entry->row, describe_processes(out, &entry->row->sets[PROCESSES]));
+	describe_writers(out, entry->row, describe_processes(out, processes));
+	value__known_if(value__count(out, "pid", busiest->pid),
+			processes->nr == 1 && busiest->pid != (u32)-1);
 }
 
 const struct view view_object = {
@@ -44,6 +48,7 @@ const struct view view_object = {
 		COLUMN("size", "Size"),
 		COLUMN("processes", "Procs"),
 		COLUMN("writers", "Writers"),
+		COLUMN("pid", "Pid"),
 		COLUMN("comm", "Command"),
 		COLUMN_OBJECT,
 		{}

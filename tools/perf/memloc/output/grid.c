@@ -107,17 +107,20 @@ void grid__fit(struct grid *grid)
 {
 	for (;;) {
 		struct grid_column *widest = NULL;
-		size_t total = grid->indent;
+		size_t total = grid->indent, most = 0;
 
 		for (size_t i = 0; i < grid->nr_columns; i++) {
 			struct grid_column *layout = &grid->layout[i];
+			/* The last column says what the row is about, so it yields last. */
+			size_t bulk = layout->width * (i + 1 < grid->nr_columns ? 3 : 2);
 
 			if (!layout->shown)
 				continue;
 			total += layout->width + GAP;
-			if (layout->is_text && layout->width > MIN_TEXT_WIDTH &&
-			    (!widest || layout->width > widest->width))
+			if (layout->is_text && layout->width > MIN_TEXT_WIDTH && bulk > most) {
 				widest = layout;
+				most = bulk;
+			}
 		}
 		if (total <= TEXT_WIDTH + GAP || !widest)
 			return;

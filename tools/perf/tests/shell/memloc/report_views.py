@@ -174,6 +174,13 @@ class Lines(harness.TestCase):
     def test_turns_far_apart(self):
         self.assertEqual(self.sharing([(0, 0, STORE), (1, 8, STORE)] * 5, step=200 * MS), [])
 
+    def test_rare_samples_and_phases_of_busy_threads(self):
+        elsewhere = [(0, 64, LOAD), (1, 128, LOAD)] * 30
+        rare = ([(0, 0, STORE)] + elsewhere + [(1, 8, STORE)] + elsewhere) * 2
+        self.assertEqual(self.sharing(rare, step=5 * MS), ["false"])
+        first, second = [(0, 0, STORE), (1, 128, LOAD)] * 30, [(1, 8, STORE), (0, 64, LOAD)] * 30
+        self.assertEqual(self.sharing(first + second + first, step=5 * MS), [])
+
     def test_hitm_needs_no_overlap(self):
         self.assertEqual(self.sharing([(0, 0, LOAD | HITM), (1, 8, LOAD | HITM)], step=900 * MS),
                          ["false"])
@@ -194,7 +201,7 @@ class Lines(harness.TestCase):
         result = report("perf.data", "line")
         self.assertEqual([(row["sharing"], row["samples"]) for row in result["rows"]],
                          [("false", 210)])
-        self.assertIn("may lack samples", result["summary"]["notes"][0])
+        self.assertIn("were forgotten", result["summary"]["notes"][0])
 
 
 class Hardware(harness.TestCase):
