@@ -80,8 +80,15 @@ static bool read_hex(const json_t *json, u64 *number)
 
 static bool read_size(const json_t *json, u64 *size)
 {
+	double real = json_real_value(json);
+
 	if (json_is_string(json))
 		return parse_size(json_string_value(json), size);
+	/* Such as 256.0, as long as a double is exact. */
+	if (json_is_real(json)) {
+		*size = real >= 0 && real < 0x1p53 ? real : 0;
+		return *size == real;
+	}
 	*size = json_integer_value(json);
 	return json_is_integer(json) && json_integer_value(json) >= 0;
 }

@@ -121,11 +121,16 @@ static bool survives(const struct mapping *old, const struct mapping *vma)
 {
 	if (mapping__region(old)->object || !old->backing->prot)
 		return false;
+	/* The offset is the address that the memory first had, so it tells what was moved here. */
+	if (old->backing->time && old->pgoff && vma->pgoff &&
+	    old->start - old->pgoff != vma->start - vma->pgoff)
+		return false;
 	/* mprotect() */
 	if (old->backing->prot != vma->backing->prot)
 		return vma->backing->prot;
-	/* A merge takes in a VMA whole. One that sticks out has been unmapped. */
-	return old->start >= vma->start && old->end <= vma->end;
+	/* A merge takes in a whole VMA at either end. Any other has been unmapped. */
+	return (old->start == vma->start && old->end <= vma->end) ||
+	       (old->end == vma->end && old->start >= vma->start);
 }
 
 static int add_heap(struct change *change)

@@ -52,6 +52,7 @@ class Maps(harness.TestCase):
         for typed in [clean.replace("\n", "\r\n"), "\ufeff" + clean + "\n\n",
                       json.dumps(MAP, sort_keys=True, indent="\t"),
                       clean.replace("0xc4000", "0XC4000").replace("0x2040", " 0x00002040 "),
+                      clean.replace("768", "768.0"),
                       clean.replace("768", '"0x300"').replace('"0x100000"', '"1 MiB"')]:
             with self.subTest(typed):
                 self.assertEqual(self.channels(typed), expected)

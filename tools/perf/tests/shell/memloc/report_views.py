@@ -40,6 +40,17 @@ class Objects(harness.TestCase):
                          [(hex(AT), 8 * PAGE, 3), (hex(2 * AT), 3 * PAGE, 2),
                           (hex(AT + 8 * PAGE), 4 * PAGE, 1)])
 
+    def test_new_mappings_over_unmapped_ones(self):
+        with Recording() as out:
+            for first in 1, 3, 17:
+                out.mmap(A, AT + first * PAGE, PAGE, offset=AT + first * PAGE)
+            out.mmap(A, AT, 8 * PAGE, offset=AT)
+            out.mmap(A, AT + 10 * PAGE, 8 * PAGE, offset=2 * AT)  # moved here by mremap
+            for page in range(18):
+                out.sample(A, AT + page * PAGE)
+        self.assertEqual(table("object", "address", "samples"),
+                         [(hex(AT), 8), (hex(AT + 10 * PAGE), 8), (None, 2)])
+
     def test_unknown_and_kernel_addresses(self):
         with Recording() as out:
             out.sample(A, AT)
