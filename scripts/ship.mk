@@ -11,11 +11,17 @@ FULL_FLAGS := $(filter-out NO_LIBPYTHON=1 BUILD_BPF_SKEL=0,$(PERF_FLAGS)) \
 	PYTHON_CONFIG=$(firstword $(wildcard /usr/bin/python3-config) python3-config)
 FULL_FEATURES := $(PERF_FEATURES) libpython bpf_skeletons
 
-.PHONY: series check-series build-series install deb kernel-deb test-package test-hardware
+.PHONY: series check-series build-series install deb kernel-deb
+.PHONY: test-export test-package test-hardware
 
 series: tree ## write the series as mails to build/series/, signed off by you
 	@scripts/series.py check
 	@scripts/export.py
+
+TESTS += test-export
+test-export:
+	@scripts/install-deps build
+	@if scripts/test_export.py; then echo PASS export; else echo FAIL export; false; fi
 
 check-series: series ## check that the mails apply, give build/linux and pass checkpatch
 	@scripts/install-deps check-series

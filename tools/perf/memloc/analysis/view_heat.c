@@ -14,6 +14,8 @@
 #define MAX_POINTS	BIT(19)
 #define NR_COLUMNS	120
 #define MAX_BANDS	96
+/* With fewer points, fine cells would show specks and no pattern. */
+#define MIN_FINE_POINTS	10000
 #define MIN_BAND_SHIFT	6	/* a cache line */
 
 /* The words of a key. */
@@ -139,7 +141,7 @@ static struct slice heat__slice(const struct heat *heat, const struct entry *ent
 }
 
 /* The finest bands that fit. Only those with samples count: memory is sparse. */
-static unsigned int slice__band_shift(struct slice slice)
+static unsigned int slice__band_shift(struct slice slice, size_t max_bands)
 {
 	unsigned int shift = 63;
 	size_t splits[64] = {};
@@ -151,7 +153,7 @@ static unsigned int slice__band_shift(struct slice slice)
 			splits[__fls(point[0].place ^ point[1].place)]++;
 	}
 	bands = 1 + splits[shift];
-	while (shift > MIN_BAND_SHIFT && bands + splits[shift - 1] <= MAX_BANDS)
+	while (shift > MIN_BAND_SHIFT && bands + splits[shift - 1] <= max_bands)
 		bands += splits[--shift];
 	return shift;
 }
@@ -159,9 +161,10 @@ static unsigned int slice__band_shift(struct slice slice)
 static void describe(const struct tally *tally, const struct entry *entry, struct value *out)
 {
 	const struct heat *heat = tally->state;
-	u64 column_ns = (heat->last_time - heat->first_time) / NR_COLUMNS + 1;
 	struct slice slice = heat__slice(heat, entry);
-	unsigned int shift = slice__band_shift(slice);
+	int coarseness = slice.end - slice.first < MIN_FINE_POINTS ? 2 : 1;
+	u64 column_ns = ((heat->last_time - heat->first_time) / NR_COLUMNS + 1) * coarseness;
+	unsigned int shift = slice__band_shift(slice, MAX_BANDS / coarseness);
 	struct value *bands;
 
 	describe_object(out, (void *)(uintptr_t)entry->row->key.word[OBJECT]);
@@ -181,7 +184,7 @@ static void describe(const struct tally *tally, const struct entry *entry, struc
 			counts[(point->time - heat->first_time) / column_ns]++;
 		value__hex(band, "start", index << shift);
 		cells = value__list(band, "cells");
-		for (int column = 0; column < NR_COLUMNS; column++)
+		for (int column = 0; column < NR_COLUMNS / coarseness; column++)
 			value__count(cells, NULL, counts[column]);
 	}
 }

@@ -2,9 +2,7 @@
 // Heat maps of address over time.
 
 const FIRST_MAPS = 3;
-const MAX_LINES = 128;
 const LONGEST_EMPTY_RUN = 24n;
-const SPARSE_SAMPLES = 10000;
 
 // The style sheet has the scale, so that it follows the theme and its legend.
 function heatColour(level) {
@@ -18,13 +16,13 @@ function heatColour(level) {
 }
 
 // Lowest address first. A long run of empty bands becomes one line, a gap.
-function heatLines(map, size, merged) {
+function heatLines(map, size) {
 	const lines = [];
 
 	for (const band of map.bands) {
 		const start = BigInt(band.start) / size * size;
 		const cells = band.cells.flatMap(cell => cell < 0 ? Array(-cell).fill(0) : cell);
-		const line = at => ({ start: at, cells: Array(cells.length / merged).fill(0) });
+		const line = at => ({ start: at, cells: Array(cells.length).fill(0) });
 		let next = lines.length ? lines.at(-1).start + size : start;
 
 		if (start - next > LONGEST_EMPTY_RUN * size) {
@@ -33,20 +31,18 @@ function heatLines(map, size, merged) {
 		}
 		for (; next <= start; next += size)
 			lines.push(line(next));
-		cells.forEach((cell, x) => lines.at(-1).cells[Math.floor(x / merged)] += cell);
+		cells.forEach((cell, x) => lines.at(-1).cells[x] += cell);
 	}
 	return lines;
 }
 
-// With few samples, fine cells would show specks and no pattern.
+// Empty bands take room too: join bands until there are no more lines than columns.
 function heatGrid(map) {
-	const merged = map.plotted < SPARSE_SAMPLES ? 2 : 1;
-
 	for (let size = BigInt(map.band_size); ; size *= 2n) {
-		const lines = heatLines(map, size, merged);
+		const lines = heatLines(map, size);
 
-		if (lines.length <= MAX_LINES / merged)
-			return { lines, size, columnNs: map.column_ns * merged };
+		if (lines.length <= lines[0].cells.length)
+			return { lines, size };
 	}
 }
 
@@ -97,9 +93,9 @@ function timeAxis(span) {
 }
 
 function heatPicture(map) {
-	const { lines, size, columnNs } = heatGrid(map);
+	const { lines, size } = heatGrid(map);
 	const columns = lines[0].cells.length;
-	const span = columns * columnNs;
+	const span = columns * map.column_ns;
 	const hottest = Math.max(...lines.map(line => Math.max(...line.cells)));
 	const samples = cell => map.plotted === map.samples ? plural(cell, "sample") :
 		`about ${plural(Math.round(cell * map.samples / map.plotted), "sample")}`;
@@ -113,13 +109,13 @@ function heatPicture(map) {
 		return line && [
 			line.cells[x] ? samples(line.cells[x]) : "no samples",
 			`${hex(line.start)} to ${hex(line.end ?? line.start + size)}`,
-			`at ${duration(x * columnNs, span)}`,
+			`at ${duration(x * map.column_ns, span)}`,
 		];
 	});
 	return [
 		el("div.plot", addressAxis(lines, size), canvas, timeAxis(span)),
 		el("p.legend",
-			el("span", `${bytes(size)} \u00d7 ${duration(columnNs, columnNs)} a cell` +
+			el("span", `${bytes(size)} \u00d7 ${duration(map.column_ns, map.column_ns)} a cell` +
 				(lines.some(line => line.gap) ? ", grey: gaps" : "")),
 			el("span", "fewer", el("i.ramp"), samples(hottest))),
 	];

@@ -6,8 +6,10 @@ import os
 import re
 import unittest
 from collections import Counter
+from pathlib import Path
 
 import harness
+import synthetic
 from browser import Browser
 from harness import PERF, SCRATCH, report, run, workload
 
@@ -15,6 +17,7 @@ from harness import PERF, SCRATCH, report, run, workload
 NAME = "<!--<script><img src=x onerror=console.log(1)>\"'&amp; é\x1b[31m\udcff<"
 SHOWN_NAME = NAME.replace("\x1b", "\\u{1b}").replace("\udcff", "\\xff")
 SWEEP_SIZE = 16 << 20
+SIZE_LIMIT = 5_000_000
 ROWS = "table.data > tbody > tr[aria-expanded]"
 PHYS = ["-p"] * (os.geteuid() == 0)
 
@@ -52,8 +55,8 @@ class InBrowser(harness.TestCase):
 
     def tearDown(self):
         self.assertEqual(self.browser.console(), [])
-        self.assertEqual([url for url in self.browser.requests() if not url.startswith("data:")][1:],
-                         [])
+        fetched = [url for url in self.browser.requests() if not url.startswith("data:")]
+        self.assertEqual(fetched[1:], [])
 
     def column(self, table, heading):
         index = self.browser.texts(f"#{table} table.data > thead th").index(heading) + 1
@@ -171,6 +174,60 @@ class OtherRecordings(InBrowser):
         self.assertIn("No samples", self.browser.texts("#object")[0])
 
 
+class Constructed(InBrowser):
+    def test_nodes_channels_and_a_selection_of_them(self):
+        nodes = {0: ("0", [1]), 1: ("1", [2]), 2: ("", [3])}
+        with synthetic.Recording("nodes.data", nodes=nodes) as out:
+            out.comm(1, "test")
+            out.mmap(1, 0x10000, 4096, "/near", ino=1)
+            out.mmap(1, 0x20000, 4096, "/far", ino=2**60 + 1)
+            for address, cpu, block, samples in (0x10000, 0, 1, 50), (0x10000, 1, 2, 30), \
+                                                (0x20000, 1, 1, 15), (0x20000, 0, 3, 5):
+                for _ in range(samples):
+                    out.sample(1, address, phys=block * synthetic.BLOCK, cpu=cpu)
+        Path("map.json").write_text('{"channel": {"interleave": 256, "ways": 2}}')
+        self.open(Path("nodes.data").absolute(), "--dram-map", "map.json")
+
+        self.assertEqual(self.browser.texts(".matrix td small"),
+                         ["50 local", "0 remote", "5 remote", "15 remote", "30 local", "0 remote"])
+        self.assertIn("no CPUs", self.browser.texts(".matrix th")[3])
+        self.assertEqual(self.numbers("channel", "Samples"), [100])
+        self.select("/far")
+        self.assertEqual(self.browser.texts(".matrix td b"),
+                         ["0.0%", "0.0%", "25.0%", "75.0%", "0.0%", "0.0%"])
+        self.assertEqual(self.numbers("channel", "Samples"), [20])
+        self.browser.click(f"#object {ROWS} td")
+        self.assertIn(str(2**60 + 1), self.browser.texts("#object .details dd"))
+
+    def test_two_million_samples(self):
+        data = Path("large.data").absolute()
+        synthetic.large(data, 2_000_000, mappings=64)
+        self.open(data)
+        self.assertLess(page(data).stat().st_size, SIZE_LIMIT)
+        self.assertIn("of 65,536 rows", self.browser.texts("#page")[0])
+
+        # The samples come at an even rate, so an even selection of them does too.
+        columns = self.browser.value("""{
+            const { lines } = heatGrid(sectionOf("heat_phys").rows[0]);
+            lines[0].cells.map((_, x) => lines.reduce((sum, line) => sum + line.cells[x], 0)) }""")
+        self.assertAlmostEqual(sum(columns), 2**18, delta=3000)
+        self.assertLess(max(columns) / min(columns), 1.2)
+
+        self.browser.click("aside .more")
+        self.browser.click("#objects button.object:last-child")
+        self.assertGreaterEqual(len(self.numbers("page", "Samples")), 8)
+        self.assertIn("about", self.browser.texts(".heat .legend")[0])
+
+    def test_long_names_do_not_outgrow_the_limit(self):
+        with synthetic.Recording("names.data") as out:
+            for i in range(1, 501):
+                out.mmap(1, i << 12, 4096, f"/{i}" + "</script>" * 400, ino=i)
+                out.sample(1, i << 12, phys=i << 12)
+        self.open(Path("names.data").absolute())
+        self.assertLess(page(Path("names.data").absolute()).stat().st_size, SIZE_LIMIT)
+        self.assertIn("of 500 rows", self.browser.texts("#object")[0])
+
+
 class HeatMaps(harness.TestCase):
     def test_cells_equal_the_samples_that_perf_script_prints(self):
         text = run(PERF, "script", "-i", scene(), "--ns", "--show-mmap-events",
@@ -185,7 +242,7 @@ class HeatMaps(harness.TestCase):
                            for time, offset in samples if 0 <= offset < SWEEP_SIZE)
         self.assertEqual({(int(band["start"], 16), column): count for band in heat["bands"]
                           for column, count in enumerate(band["cells"]) if count}, expected)
-        self.assertEqual((heat["band_size"], heat["plotted"]), (SWEEP_SIZE // 64, heat["samples"]))
+        self.assertEqual((heat["band_size"], heat["plotted"]), (SWEEP_SIZE // 32, heat["samples"]))
 
     @harness.needs_root
     def test_the_physical_map_has_each_sample_in_its_band(self):
@@ -195,9 +252,9 @@ class HeatMaps(harness.TestCase):
         self.assertTrue(heat["all_objects"])
         self.assertEqual({int(band["start"], 16): sum(band["cells"]) for band in heat["bands"]},
                          Counter(frame - frame % heat["band_size"] for frame in frames if frame))
-        self.assertLessEqual(len(heat["bands"]), 96)
-        if heat["band_size"] > 64:
-            self.assertGreater(len({frame * 2 // heat["band_size"] for frame in frames if frame}), 96)
+        halves = {frame * 2 // heat["band_size"] for frame in frames if frame}
+        self.assertLessEqual(len(heat["bands"]), 48)
+        self.assertGreater(len(halves), 48)
 
 
 if __name__ == "__main__":

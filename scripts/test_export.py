@@ -1,0 +1,71 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0
+"""Exports a series against a small stand-in for Linux, and applies its mails."""
+
+import os
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+EXPORT = Path(__file__).resolve().with_name("export.py")
+HOOK = "--- a/kernel/core.c\n+++ b/kernel/core.c\n@@ -1,2 +1,3 @@\n one\n+hook\n two\n"
+FILES = {
+    "build/stock/kernel/core.c": "one\ntwo\n",
+    "build/stock/MAINTAINERS": "List\n\nZULU\nS:\tOdd\n",
+    "MAINTAINERS": "MIKE\nS:\tMaintained\n",
+    "kernel/ours.c": "ours\n",
+    "tools/run.sh": "true\n",
+    "patches/cover-letter": "The whole\n\nIts story.\n",
+    "patches/series": "kernel.patch\ntools.patch\n",
+    "patches/kernel.patch": f"Hook it\n\nWhy.\n\nAdds: kernel/ours.c\n---\n{HOOK}",
+    "patches/tools.patch": "Run it\n\nAdds: tools/\n",
+    # Settings that would spoil the mails if the export took them.
+    "config": "[user]\nname = Renée Test\nemail = test@example.org\nuseConfigOnly = true\n"
+              "[diff]\nnoprefix = true\n[format]\nsuffix = .txt\n",
+}
+
+
+class Export(unittest.TestCase):
+    def setUp(self):
+        os.chdir(self.enterContext(tempfile.TemporaryDirectory()))
+        for name, text in FILES.items():
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
+            Path(name).write_text(text)
+        Path("tools/run.sh").chmod(0o755)
+
+    def run_with_config(self, *command, status=0):
+        env = {"PATH": os.environ["PATH"], "GIT_CONFIG_GLOBAL": os.path.abspath("config"),
+               "GIT_CONFIG_NOSYSTEM": "1", "PYTHONDONTWRITEBYTECODE": "1"}
+        done = subprocess.run(command, env=env, capture_output=True, text=True)
+        self.assertEqual(done.returncode, status, done.stderr)
+        return done.stdout + done.stderr
+
+    def test_mails_apply_as_the_user_who_exports_them(self):
+        self.run_with_config(EXPORT)
+        cover, *mails = sorted(Path("build/series").absolute().glob("*.patch"))
+        self.assertRegex(cover.read_text(), r"(?s)Subject: \[PATCH 0/2\] The whole\n.*Its story")
+
+        for command in ["init"], ["add", "."], ["commit", "-mLinux"], ["am", *mails]:
+            self.run_with_config("git", "-C", "build/stock", *command)
+        os.chdir("build/stock")
+        self.assertEqual(Path("kernel/core.c").read_text(), "one\nhook\ntwo\n")
+        self.assertEqual(Path("kernel/ours.c").read_text(), "ours\n")
+        self.assertIn("MIKE", Path("MAINTAINERS").read_text())
+        self.assertTrue(os.access("tools/run.sh", os.X_OK))
+        self.assertEqual(self.run_with_config("git", "show", "-s", "--format=%an%n%B", "HEAD~"),
+                         "Renée Test\nHook it\n\nWhy.\n\n"
+                         "Signed-off-by: Renée Test <test@example.org>\n\n")
+
+    def test_kernel_and_tools_never_mix(self):
+        Path("patches/tools.patch").write_text(f"Both\n\nAdds: tools/\n---\n{HOOK}")
+        Path("patches/kernel.patch").write_text("Add\n\nAdds: kernel/ours.c\n")
+        self.assertIn("tools.patch changes both", self.run_with_config(EXPORT, status=1))
+
+    def test_no_author(self):
+        Path("config").write_text("[user]\nuseConfigOnly = true\n")
+        self.assertIn("user.email", self.run_with_config(EXPORT, status=1))
+
+
+if __name__ == "__main__":
+    unittest.main()
