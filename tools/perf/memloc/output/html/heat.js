@@ -3,6 +3,8 @@
 
 const FIRST_MAPS = 3;
 const LONGEST_EMPTY_RUN = 24n;
+// The scale spans at least this factor, so that noise does not look like a pattern.
+const MIN_CONTRAST = 6;
 
 // The style sheet has the scale, so that it follows the theme and its legend.
 function heatColour(level) {
@@ -47,7 +49,7 @@ function heatGrid(map) {
 }
 
 // A logarithmic scale, or one hot cell would hide all the rest.
-function paintHeat(lines, columns, hottest) {
+function paintHeat(lines, columns, coolest, hottest) {
 	const canvas = el("canvas", { width: columns, height: lines.length, role: "img" });
 	const image = new ImageData(columns, lines.length);
 	const palette = Array.from({ length: 64 }, (_, i) => heatColour(i / 63));
@@ -55,7 +57,7 @@ function paintHeat(lines, columns, hottest) {
 	lines.forEach((line, y) => {
 		for (let x = 0; x < columns; x++) {
 			const at = 4 * ((lines.length - 1 - y) * columns + x);
-			const level = hottest > 1 ? Math.log(line.cells[x]) / Math.log(Math.max(hottest, 4)) : 0.3;
+			const level = Math.log(line.cells[x] / coolest) / Math.log(hottest / coolest);
 
 			if (line.cells[x])
 				image.data.set(palette[Math.round(level * 63)], at);
@@ -96,10 +98,12 @@ function heatPicture(map) {
 	const { lines, size } = heatGrid(map);
 	const columns = lines[0].cells.length;
 	const span = columns * map.column_ns;
-	const hottest = Math.max(...lines.map(line => Math.max(...line.cells)));
+	const counts = lines.flatMap(line => line.cells).filter(Boolean);
+	const coolest = Math.min(...counts);
+	const hottest = Math.max(...counts, coolest * MIN_CONTRAST);
 	const samples = cell => map.plotted === map.samples ? plural(cell, "sample") :
 		`about ${plural(Math.round(cell * map.samples / map.plotted), "sample")}`;
-	const canvas = paintHeat(lines, columns, hottest);
+	const canvas = paintHeat(lines, columns, coolest, hottest);
 
 	canvas.ariaLabel = "Samples by address and time";
 	withTip(canvas, ({ offsetX, offsetY }) => {
@@ -117,7 +121,7 @@ function heatPicture(map) {
 		el("p.legend",
 			el("span", `${bytes(size)} \u00d7 ${duration(map.column_ns, map.column_ns)} a cell` +
 				(lines.some(line => line.gap) ? ", grey: gaps" : "")),
-			el("span", "fewer", el("i.ramp"), samples(hottest))),
+			el("span", count(Math.round(coolest * map.samples / map.plotted)), el("i.ramp"), samples(hottest))),
 	];
 }
 

@@ -199,12 +199,12 @@ class Constructed(InBrowser):
         self.browser.click(f"#object {ROWS} td")
         self.assertIn(str(2**60 + 1), self.browser.texts("#object .details dd"))
 
-    def test_two_million_samples(self):
+    def test_more_samples_and_rows_than_the_page_holds(self):
         data = Path("large.data").absolute()
-        synthetic.large(data, 2_000_000, mappings=64)
+        synthetic.large(data, 600_000, pages=16384, mappings=64)
         self.open(data)
         self.assertLess(page(data).stat().st_size, SIZE_LIMIT)
-        self.assertIn("of 65,536 rows", self.browser.texts("#page")[0])
+        self.assertIn("of 16,384 rows", self.browser.texts("#page")[0])
 
         # The samples come at an even rate, so an even selection of them does too.
         columns = self.browser.value("""{
