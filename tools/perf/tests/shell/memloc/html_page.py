@@ -140,8 +140,11 @@ class Scene(InBrowser):
         self.select("sweep")
         for scheme in "dark", "light":
             self.browser.theme(scheme)
-            width, height, pixels = self.browser.each(".heat canvas", """[node.width, node.height,
-                [...node.getContext("2d").getImageData(0, 0, node.width, node.height).data]]""")[0]
+            width, height, pixels = self.browser.each(".heat canvas", """{
+                const { width, height } = node;
+                const copy = new OffscreenCanvas(width, height).getContext("2d");
+                copy.drawImage(node, 0, 0);
+                return [width, height, [...copy.getImageData(0, 0, width, height).data]] }""")[0]
             painted = sorted((at % width, -(at // width)) for at in range(width * height)
                              if pixels[4 * at + 3] == 255)
             self.assertEqual([y for _, y in painted], sorted(y for _, y in painted))
