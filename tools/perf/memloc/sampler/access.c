@@ -5,7 +5,6 @@
  * instruction and the registers that it ran with.
  */
 #include <linux/kernel.h>
-#include <linux/perf_event.h>
 #include "memloc/sampler/access.h"
 
 #define MAX_PREDECESSORS	8
@@ -18,25 +17,10 @@ struct past {
 	struct x86_state	state;
 };
 
-static const ZydisDecodedOperand *memory_operand(const struct x86_insn *insn, unsigned int prefer)
-{
-	const ZydisDecodedOperand *first = NULL;
-
-	x86_insn__for_each_op(insn, op) {
-		unsigned int mem_op = x86_insn__mem_op(insn, op);
-
-		if (mem_op & prefer)
-			return op;
-		if (mem_op && !first)
-			first = op;
-	}
-	return first;
-}
-
 struct access insn_access(const struct x86_insn *insn, const struct x86_state *state,
 			  unsigned int prefer, enum timer_addr how)
 {
-	const ZydisDecodedOperand *op = memory_operand(insn, prefer);
+	const ZydisDecodedOperand *op = x86_insn__memory_operand(insn, prefer);
 	struct access access = { .how = TIMER_ADDR_NO_OPERAND, .ip = insn->ip };
 	u64 addr;
 
@@ -120,7 +104,7 @@ static void past__unfuse(struct past *past, const struct stop *stop)
 	    routine__predecessors(stop->routine, past->insn.ip - stop->base, &offset, 1) == 1 &&
 	    offset != ROUTINE_ELSEWHERE &&
 	    replay(stop, offset, past->insn.ip, &past->state, &compare) &&
-	    memory_operand(&compare.insn, 0))
+	    x86_insn__memory_operand(&compare.insn, 0))
 		*past = compare;
 }
 
@@ -163,7 +147,7 @@ static struct access previous_access(const struct stop *stop, bool *explained)
 
 	/* At the head of a loop, the next round's access is real whichever way we came. */
 	for (unsigned int i = 0; i < nr; i++) {
-		if (!memory_operand(&pasts[i].insn, 0))
+		if (!x86_insn__memory_operand(&pasts[i].insn, 0))
 			continue;
 		*explained = stop__chase(stop, &pasts[i].insn, /*hopeful=*/false, &access);
 		if (*explained)

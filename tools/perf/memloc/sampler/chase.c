@@ -7,43 +7,43 @@
  * It insists on a loop: a plain "a->b->c" also loses an address, and its next
  * access is to another object.
  */
-#include <string.h>
+#include <linux/bits.h>
+#include <linux/perf_event.h>
 #include "memloc/sampler/access.h"
 
 /* Instructions looked at for one sample, over all paths. */
 #define MAX_STEPS	256
-#define MAX_GUESSES	3
+#define MAX_GUESSES	8
 
 struct chase {
-	const struct stop	*stop;
-	const struct x86_insn	*load;
-	u32			loaded;		/* the registers that the load writes */
-	unsigned int		steps;
-	unsigned int		max_guesses;
+	const struct stop		*stop;
+	const struct x86_insn		*load;
+	const ZydisDecodedOperand	*link;		/* the load's memory operand */
+	unsigned int			steps;
+	unsigned int			max_guesses;
 };
 
-/* One path through the code ahead. */
+/* One path through the code ahead. The "chain" is what derives from the loaded value. */
 struct path {
 	u64			ip;
 	struct x86_state	state;
-	unsigned int		guesses;	/* branches that the registers did not decide */
-	bool			rewritten;	/* another instruction wrote a loaded register */
-	struct access		node;		/* the first sure access through the loaded value */
-	struct access		twin;		/* of the next copy, in an unrolled loop */
+	u32			chain;		/* registers */
+	struct {
+		u64		addr, value;
+		unsigned int	bits;		/* 0 if the chain was not stored */
+	} spill;				/* unoptimized code keeps p on the stack */
+	unsigned int		guesses;	/* what the registers did not decide */
+	struct access		node;		/* the first sure access through the chain */
+	struct access		twin;		/* of the load's next copy, if it is unrolled */
 };
 
-static bool is_twin(const struct x86_insn *a, const struct x86_insn *b)
+static bool is_twin(const struct chase *chase, const struct x86_insn *insn,
+		    const ZydisDecodedOperand *op)
 {
-	return a->info.length == b->info.length && !memcmp(a->bytes, b->bytes, a->info.length);
-}
-
-static bool accesses_through(const struct x86_insn *insn, u32 regs)
-{
-	x86_insn__for_each_op(insn, op) {
-		if (x86_insn__mem_op(insn, op) && (x86_op__address_regs(op) & regs))
-			return true;
-	}
-	return false;
+	return insn->info.mnemonic == chase->load->info.mnemonic &&
+	       op->actions == chase->link->actions && op->size == chase->link->size &&
+	       op->mem.disp.value == chase->link->mem.disp.value &&
+	       op->mem.scale == chase->link->mem.scale;
 }
 
 static struct access path__access(const struct path *path, const struct chase *chase,
@@ -56,27 +56,70 @@ static struct access path__access(const struct path *path, const struct chase *c
 static bool path__close(const struct path *path, const struct chase *chase, struct access *access)
 {
 	struct access next = path->twin.how ? path->twin : path__access(path, chase, chase->load);
+	bool chained = x86_op__address_regs(chase->link) & path->chain;
 
-	if (!next.addr || (path->twin.how && path->rewritten))
+	if (!next.addr || (!chained && (path->twin.how || path->guesses)))
 		return false;
 	/* A search may end at the node, but it has looked at the node by then. */
 	*access = path->guesses && path->node.addr ? path->node : next;
 	return true;
 }
 
+/* Follows the chain into a variable. Returns whether @insn loads it from there. */
+static bool path__spill(struct path *path, const struct x86_insn *insn,
+			const ZydisDecodedOperand *op)
+{
+	bool is_move = insn->info.mnemonic == ZYDIS_MNEMONIC_MOV && op->size >= 32;
+	const ZydisDecodedOperand *source = &insn->ops[1];
+	u64 addr;
+
+	if (!x86_state__address(&path->state, insn, op, &addr))
+		return false;
+	if (!(x86_insn__mem_op(insn, op) & PERF_MEM_OP_STORE))
+		return is_move && addr == path->spill.addr && op->size == path->spill.bits;
+
+	if (is_move && source->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+	    (x86_insn__read(insn) & path->chain) && !(x86_op__address_regs(op) & path->chain) &&
+	    x86_state__get(&path->state, source->reg.value, &path->spill.value)) {
+		path->spill.addr = addr;
+		path->spill.bits = op->size;
+	} else if (addr == path->spill.addr) {
+		path->spill.bits = 0;
+	}
+	return false;
+}
+
 static void path__run(struct path *path, const struct chase *chase, const struct x86_insn *insn)
 {
-	if (is_twin(insn, chase->load)) {
-		if (!path->twin.how)
+	const ZydisDecodedOperand *op = x86_insn__memory_operand(insn, 0);
+	bool chained = x86_insn__read(insn) & path->chain;
+	bool reloads = op && path__spill(path, insn, op);
+
+	if (op && (x86_op__address_regs(op) & path->chain)) {
+		chained = is_twin(chase, insn, op);
+		if (chained && !path->twin.how)
 			path->twin = path__access(path, chase, insn);
-	} else {
-		if (!path->guesses && !path->node.how && !path->twin.how && !path->rewritten &&
-		    accesses_through(insn, chase->loaded))
+		if (!path->guesses && !path->node.how)
 			path->node = path__access(path, chase, insn);
-		path->rewritten |= !!(x86_insn__written(insn) & chase->loaded);
 	}
+
 	x86_state__step(&path->state, insn);
-	path->ip = x86_insn__next(insn);
+	if (reloads)
+		x86_state__set(&path->state, insn->ops[0].reg.value, path->spill.value);
+	if (chained || reloads)
+		path->chain |= x86_insn__written(insn);
+	else
+		path->chain &= ~x86_insn__written(insn);
+}
+
+/* Compiled code reads a register after a call only if the call keeps it, or returns in it. */
+static void path__skip_call(struct path *path)
+{
+	u32 results = BIT(GPR_AX) | BIT(GPR_DX);
+
+	path->state.known &= ~results;
+	path->state.known_flags = 0;
+	path->chain &= ~results;
 }
 
 static bool follow(struct chase *chase, struct path path, struct access *access)
@@ -86,40 +129,37 @@ static bool follow(struct chase *chase, struct path path, struct access *access)
 
 	while (path.ip != chase->load->ip) {
 		enum verdict taken = VERDICT_NO;
+		enum flow flow;
 
 		if (++chase->steps > MAX_STEPS ||
 		    !routine__decode(stop->routine, stop->base, path.ip - stop->base, &insn))
 			return false;
 
-		switch (x86_insn__flow(&insn)) {
-		case FLOW_NEXT:
-			break;
-		case FLOW_BRANCH:
+		flow = x86_insn__flow(&insn);
+		if (flow == FLOW_BRANCH)
 			taken = x86_state__branches(&path.state, &insn);
-			break;
-		case FLOW_JUMP:
-			taken = VERDICT_YES;
-			break;
-		default:
+		if (flow == FLOW_AWAY || ((flow == FLOW_CALL || taken == VERDICT_UNKNOWN) &&
+					  path.guesses++ == chase->max_guesses))
 			return false;
-		}
-		path__run(&path, chase, &insn);
+
+		if (flow == FLOW_CALL)
+			path__skip_call(&path);
+		else
+			path__run(&path, chase, &insn);
+		path.ip = x86_insn__next(&insn);
 
 		if (taken == VERDICT_UNKNOWN) {
 			/* Try the lower address first: loops jump back, and leave forwards. */
-			struct path first = path;
 			bool backward = x86_insn__target(&insn) < path.ip;
+			struct path first = path;
 
-			if (path.guesses == chase->max_guesses)
-				return false;
-			first.guesses = ++path.guesses;
 			if (backward)
 				first.ip = x86_insn__target(&insn);
 			if (follow(chase, first, access))
 				return true;
 			taken = backward ? VERDICT_NO : VERDICT_YES;
 		}
-		if (taken == VERDICT_YES)
+		if (flow == FLOW_JUMP || taken == VERDICT_YES)
 			path.ip = x86_insn__target(&insn);
 	}
 	return path__close(&path, chase, access);
@@ -128,12 +168,17 @@ static bool follow(struct chase *chase, struct path path, struct access *access)
 bool stop__chase(const struct stop *stop, const struct x86_insn *insn, bool hopeful,
 		 struct access *access)
 {
+	struct path path = {
+		.ip = stop->ip,
+		.state = stop->state,
+		.chain = x86_insn__written(insn),
+	};
 	struct chase chase = {
 		.stop = stop,
 		.load = insn,
-		.loaded = x86_insn__written(insn),
+		.link = x86_insn__memory_operand(insn, stop->prefer),
 		.max_guesses = hopeful ? MAX_GUESSES : 0,
 	};
 
-	return follow(&chase, (struct path){ .ip = stop->ip, .state = stop->state }, access);
+	return follow(&chase, path, access);
 }

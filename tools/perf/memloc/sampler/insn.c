@@ -103,6 +103,22 @@ unsigned int x86_insn__mem_op(const struct x86_insn *insn, const ZydisDecodedOpe
 	}
 }
 
+const ZydisDecodedOperand *x86_insn__memory_operand(const struct x86_insn *insn,
+						    unsigned int prefer)
+{
+	const ZydisDecodedOperand *first = NULL;
+
+	x86_insn__for_each_op(insn, op) {
+		unsigned int mem_op = x86_insn__mem_op(insn, op);
+
+		if (mem_op & prefer)
+			return op;
+		if (mem_op && !first)
+			first = op;
+	}
+	return first;
+}
+
 bool x86_insn__is_locked(const struct x86_insn *insn)
 {
 	/* xchg with memory is locked without the prefix. */

@@ -34,6 +34,9 @@ bool x86_insn__is_slow(const struct x86_insn *insn);
 
 /* The PERF_MEM_OP_* bits of an operand; 0 if it does not access memory. */
 unsigned int x86_insn__mem_op(const struct x86_insn *insn, const ZydisDecodedOperand *op);
+/* An operand that does, if possible with one of the bits in @prefer; or NULL. */
+const ZydisDecodedOperand *x86_insn__memory_operand(const struct x86_insn *insn,
+						    unsigned int prefer);
 bool x86_insn__is_locked(const struct x86_insn *insn);
 
 static inline u64 x86_insn__next(const struct x86_insn *insn)

@@ -61,7 +61,21 @@ u32 x86_insn__written(const struct x86_insn *insn)
 	return written;
 }
 
-static bool read_reg(const struct x86_state *state, ZydisRegister reg, u64 *value)
+u32 x86_insn__read(const struct x86_insn *insn)
+{
+	u32 read = 0;
+
+	x86_insn__for_each_op(insn, op) {
+		if (op->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+		    (op->actions & ZYDIS_OPERAND_ACTION_MASK_READ))
+			read |= gpr_bit(op->reg.value);
+		if (op->type == ZYDIS_OPERAND_TYPE_MEMORY && op->mem.type == ZYDIS_MEMOP_TYPE_AGEN)
+			read |= x86_op__address_regs(op);
+	}
+	return read;
+}
+
+bool x86_state__get(const struct x86_state *state, ZydisRegister reg, u64 *value)
 {
 	if (!(state->known & gpr_bit(reg)))
 		return false;
@@ -78,6 +92,12 @@ static void write_gpr(struct x86_state *state, int gpr, u64 value)
 	state->known |= BIT(gpr);
 }
 
+void x86_state__set(struct x86_state *state, ZydisRegister reg, u64 value)
+{
+	if (gpr_bit(reg))
+		write_gpr(state, gpr_of(reg), value);
+}
+
 static bool effective_address(const struct x86_state *state, const struct x86_insn *insn,
 			      const ZydisDecodedOperand *op, u64 *addr)
 {
@@ -85,9 +105,9 @@ static bool effective_address(const struct x86_state *state, const struct x86_in
 
 	if (op->mem.base == ZYDIS_REGISTER_RIP || op->mem.base == ZYDIS_REGISTER_EIP)
 		base = x86_insn__next(insn);
-	else if (op->mem.base && !read_reg(state, op->mem.base, &base))
+	else if (op->mem.base && !x86_state__get(state, op->mem.base, &base))
 		return false;
-	if (op->mem.index && !read_reg(state, op->mem.index, &index))
+	if (op->mem.index && !x86_state__get(state, op->mem.index, &index))
 		return false;
 
 	*addr = base + index * op->mem.scale + op->mem.disp.value;
@@ -102,7 +122,7 @@ static bool read_op(const struct x86_state *state, const struct x86_insn *insn,
 {
 	switch (op->type) {
 	case ZYDIS_OPERAND_TYPE_REGISTER:
-		return read_reg(state, op->reg.value, value);
+		return x86_state__get(state, op->reg.value, value);
 	case ZYDIS_OPERAND_TYPE_IMMEDIATE:
 		*value = op->imm.value.u;
 		return true;
@@ -125,11 +145,11 @@ static bool hidden_offset(const struct x86_state *state, const struct x86_insn *
 	*offset = 0;
 	switch (insn->info.mnemonic) {
 	case ZYDIS_MNEMONIC_XLAT:
-		return op->mem.index || read_reg(state, ZYDIS_REGISTER_AL, offset);
+		return op->mem.index || x86_state__get(state, ZYDIS_REGISTER_AL, offset);
 	case ZYDIS_MNEMONIC_BT ... ZYDIS_MNEMONIC_BTS:
 		if (bit->type != ZYDIS_OPERAND_TYPE_REGISTER)
 			return true;
-		if (!read_reg(state, bit->reg.value, offset))
+		if (!x86_state__get(state, bit->reg.value, offset))
 			return false;
 		*offset = ((s64)sign_extend(*offset, bit->size) >> 3) & -(s64)(bit->size / 8);
 		return true;
@@ -269,7 +289,7 @@ void x86_state__step(struct x86_state *state, const struct x86_insn *insn)
 	out.value = truncate_to(out.value, dest->size);
 	/* A narrower write keeps the rest of the register, which is not worth modelling. */
 	if ((dest->actions & ZYDIS_OPERAND_ACTION_WRITE) && dest->size >= 32)
-		write_gpr(state, gpr_of(dest->reg.value), out.value);
+		x86_state__set(state, dest->reg.value, out.value);
 	if (!out.sets_flags)
 		return;
 
@@ -286,7 +306,7 @@ static void unadd(struct x86_state *before, const struct x86_state *after, Zydis
 		  s64 delta)
 {
 	if (ZydisRegisterGetClass(reg) == ZYDIS_REGCLASS_GPR64 && (after->known & gpr_bit(reg)))
-		write_gpr(before, gpr_of(reg), after->gpr[gpr_of(reg)] - delta);
+		x86_state__set(before, reg, after->gpr[gpr_of(reg)] - delta);
 }
 
 void x86_state__undo(struct x86_state *state, const struct x86_insn *insn)

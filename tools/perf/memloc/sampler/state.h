@@ -26,8 +26,14 @@ enum verdict {
 
 /* The general-purpose registers that @insn may write, a bit for each. */
 u32 x86_insn__written(const struct x86_insn *insn);
-/* The same for those that a memory operand's address depends on. */
+/* Those whose values go into its result, which an address of memory does not. */
+u32 x86_insn__read(const struct x86_insn *insn);
+/* Those that a memory operand's address depends on. */
 u32 x86_op__address_regs(const ZydisDecodedOperand *op);
+
+bool x86_state__get(const struct x86_state *state, ZydisRegister reg, u64 *value);
+/* Sets all 64 bits of the register that @reg is part of. */
+void x86_state__set(struct x86_state *state, ZydisRegister reg, u64 value);
 
 /* Turns the state before @insn into the state after it, as far as that can be known. */
 void x86_state__step(struct x86_state *state, const struct x86_insn *insn);

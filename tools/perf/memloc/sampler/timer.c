@@ -74,6 +74,7 @@ void timer_sampler__opened(struct timer_sampler *timer)
 	timer->read = *timer->written;
 	attr->sample_type = timer->written_type;
 	attr->sample_regs_user = timer->written_regs;
+	timer->written->sample_size = __evsel__sample_size(attr->sample_type);
 }
 
 static u64 regs__value(const struct regs_dump *regs, int reg)

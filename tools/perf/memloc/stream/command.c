@@ -122,7 +122,7 @@ int mem_record__run(const struct mem_record_opts *opts)
 		       (opts->stores ? PERF_MEM_OP_STORE : 0),
 	};
 	const char * const fixed[] = {
-		"record", "-e", event, "--data", "--sample-cpu", "--timestamp",
+		"record", "-e", event, "--data", "--sample-cpu",
 		opts->phys_addr ? "--phys-data" : NULL,
 		opts->data_page_size ? "--data-page-size" : NULL,
 		opts->all_user ? "--all-user" : NULL,

@@ -107,7 +107,7 @@ static int remaps__enter(struct remaps *remaps, const struct sighting *entry)
 		return -ENOMEM;
 	}
 	call->old = entry->addr;
-	call->old_len = PERF_ALIGN(entry->old_len, page_size);
+	call->old_len = PERF_ALIGN(entry->len, page_size);
 	call->new_len = PERF_ALIGN(entry->new_len, page_size);
 	spaces__init(&call->moving);
 
@@ -166,10 +166,14 @@ int remaps__trace(struct remaps *remaps, const struct sighting *sighting)
 
 void remaps__suspect(struct remaps *remaps, const struct perf_sample *sample)
 {
-	struct space *space = spaces__find(remaps->spaces, sample->pid);
 	struct suspect *suspect = remaps->suspects;
+	const struct space *space;
 
-	if (!space || sample->cpumode != PERF_RECORD_MISC_USER)
+	/* A process outside our PID namespace has pid 0. */
+	if (sample->cpumode != PERF_RECORD_MISC_USER || (pid_t)sample->pid <= 0)
+		return;
+	space = spaces__findnew(remaps->spaces, sample->pid);
+	if (!space || (!remaps->untraced && space__find(space, sample->ip)))
 		return;
 
 	while (suspect < remaps->suspects + remaps->nr_suspects && suspect->pid != sample->pid)

@@ -26,6 +26,7 @@ struct remaps {
 	struct evsel	*tracking;	/* the event that the records will be of */
 	struct machine	*machine;
 	struct strbuf	*out;
+	bool		untraced;	/* /proc is the only way to learn of a move */
 
 	struct hashmap	calls;		/* in progress, by thread */
 
@@ -35,7 +36,7 @@ struct remaps {
 	u64		next_scan[2];	/* by rdclock(), without and with a miss */
 };
 
-/* The first four members are the caller's to set. */
+/* The first five members are the caller's to set. */
 void remaps__init(struct remaps *remaps);
 void remaps__exit(struct remaps *remaps);
 
@@ -45,6 +46,7 @@ int remaps__trace(struct remaps *remaps, const struct sighting *sighting);
 /*
  * The other way: note each sample, scan /proc for the processes that had some,
  * and write what differs once @changes has all that happened until the scan.
+ * This also finds the mappings of a process whose first thread has ended.
  */
 void remaps__suspect(struct remaps *remaps, const struct perf_sample *sample);
 void remaps__scan(struct remaps *remaps);

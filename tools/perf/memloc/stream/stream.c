@@ -50,7 +50,6 @@ static struct stream {
 	struct machine		*machine;
 	struct mmap		*outlet;	/* lends its buffer for compression */
 	struct watch		watch;
-	bool			scans;		/* /proc is how we learn of mremap() */
 
 	struct ordered_events	queue;
 	struct changes		changes;
@@ -104,14 +103,12 @@ static int take_watched(union perf_event *event)
 	if (err || seen.kind == SIGHTING_OTHER)
 		return err;
 
-	if (seen.kind == SIGHTING_FAULT) {
-		u64 page = round_down(seen.addr, (u64)page_size);
-
-		return changes__add(&stream.changes, seen.pid, page, page + page_size, seen.time);
-	}
+	if (seen.kind == SIGHTING_PAGES)
+		return changes__add(&stream.changes, seen.pid, seen.addr, seen.addr + seen.len,
+				    seen.time);
 	if (seen.kind == SIGHTING_LOST) {
 		/* An mremap() may be among what was lost. */
-		stream.scans = stream.watch.mremap_enter;
+		stream.remaps.untraced |= !!stream.watch.mremap_enter;
 		return note_process(CHANGE_ANY_PID, seen.time);
 	}
 	return note_process(seen.pid, seen.time) ?:
@@ -154,7 +151,7 @@ static int deliver_sample(union perf_event *event)
 		err = evlist__parse_sample(stream.evlist, event, &sample) ?:
 		      strbuf_add(&stream.out, event, event->header.size);
 
-	if (!err && stream.scans)
+	if (!err)
 		remaps__suspect(&stream.remaps, &sample);
 	return err;
 }
@@ -274,6 +271,9 @@ int mem_stream__check(struct evlist *evlist, struct record_opts *opts)
 {
 	if (!stream.wanted)
 		return 0;
+
+	/* Without this, --per-thread leaves the times out. */
+	opts->sample_time_set = true;
 	if (!stream.request.timer) {
 		stream.wanted = can_follow_mremap(opts);
 		return 0;
@@ -319,7 +319,6 @@ int mem_stream__start(struct perf_session *session, struct record_opts *opts)
 		       strerror(-err));
 		return err;
 	}
-	stream.scans = follows && !stream.watch.mremap_enter;
 
 	/* A ring buffer is freed once its threads have ended and it is empty. */
 	stream.outlet = stream.evlist->mmap;
@@ -337,6 +336,7 @@ int mem_stream__start(struct perf_session *session, struct record_opts *opts)
 		.tracking = evlist__get_tracking_event(stream.evlist),
 		.machine = stream.machine,
 		.out = &stream.out,
+		.untraced = follows && !stream.watch.mremap_exit,
 	};
 	remaps__init(&stream.remaps);
 	stream.last_round = rdclock();

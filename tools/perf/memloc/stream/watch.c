@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Page faults and mremap() calls of the target, in ring buffers of their own. */
+/* Page faults, madvise() and mremap() calls of the target, in ring buffers of their own. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <linux/kernel.h>
 #include <linux/mount.h>
+#include <linux/sizes.h>
 #include <api/fs/fs.h>
 #include <perf/cpumap.h>
 #include <perf/evlist.h>
@@ -42,7 +43,7 @@ static int open_tracefs(void)
 	int context, mount = -1;
 
 	if (tracefs__mountpoint())
-		return open(tracefs__mountpoint(), O_PATH | O_CLOEXEC);
+		return open(tracefs__mountpoint(), O_RDONLY | O_CLOEXEC);
 
 	context = syscall(__NR_fsopen, "tracefs", FSOPEN_CLOEXEC);
 	if (context < 0)
@@ -51,27 +52,6 @@ static int open_tracefs(void)
 		mount = syscall(__NR_fsmount, context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
 	close(context);
 	return mount;
-}
-
-static bool read_id(int tracefs, const char *name, int *id)
-{
-	char path[PATH_MAX];
-
-	snprintf(path, sizeof(path), "/proc/self/fd/%d/events/syscalls/%s/id", tracefs, name);
-	return !filename__read_int(path, id);
-}
-
-static bool read_mremap_ids(int *enter, int *leave)
-{
-	int tracefs = open_tracefs();
-	bool found;
-
-	if (tracefs < 0)
-		return false;
-	found = read_id(tracefs, "sys_enter_mremap", enter) &&
-		read_id(tracefs, "sys_exit_mremap", leave);
-	close(tracefs);
-	return found;
 }
 
 static struct evsel *watch__add(struct watch *watch, const struct record_opts *opts, u32 type,
@@ -85,34 +65,52 @@ static struct evsel *watch__add(struct watch *watch, const struct record_opts *o
 		.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | fields,
 		.read_format = PERF_FORMAT_ID,
 		.sample_id_all = 1,
-		.inherit = !opts->no_inherit,
+		.inherit = 1,
 		.use_clockid = opts->use_clockid,
 		.clockid = opts->clockid,
 	};
 	struct evsel *evsel = evsel__new(&attr);
 
 	if (evsel) {
-		evsel->ignore_missing_thread = opts->ignore_missing_thread;
+		evsel->ignore_missing_thread = true;
 		evlist__add(watch->evlist, evsel);
 	}
 	return evsel;
 }
 
-/* A copy, since opening an event drops the threads that have ended from its map. */
-static struct perf_thread_map *copy_threads(struct perf_thread_map *threads)
+static struct evsel *watch__trace(struct watch *watch, const struct record_opts *opts, int tracefs,
+				  const char *name)
 {
-	int nr = perf_thread_map__nr(threads);
-	struct perf_thread_map *copy = perf_thread_map__new_array(nr, NULL);
+	char path[PATH_MAX];
+	int id;
 
+	snprintf(path, sizeof(path), "/proc/self/fd/%d/events/syscalls/%s/id", tracefs, name);
+	if (tracefs < 0 || filename__read_int(path, &id))
+		return NULL;
+	return watch__add(watch, opts, PERF_TYPE_TRACEPOINT, id, PERF_SAMPLE_RAW);
+}
+
+/* Never the recording's own map: opening an event drops the threads that have ended from it. */
+static struct perf_thread_map *threads_to_watch(struct perf_thread_map *recorded,
+						const struct target *target)
+{
+	int nr = perf_thread_map__nr(recorded);
+	struct perf_thread_map *copy;
+
+	/* Any thread of a process can change its memory. */
+	if (target->tid && !target->pid)
+		return thread_map__new_str(target->tid, NULL, UINT_MAX, /*all_threads=*/false);
+
+	copy = perf_thread_map__new_array(nr, NULL);
 	for (int i = 0; copy && i < nr; i++)
-		perf_thread_map__set_pid(copy, i, perf_thread_map__pid(threads, i));
+		perf_thread_map__set_pid(copy, i, perf_thread_map__pid(recorded, i));
 	return copy;
 }
 
-static int watch__start(struct watch *watch, struct evlist *recorded)
+static int watch__start(struct watch *watch, struct evlist *recorded, const struct target *target)
 {
-	struct perf_thread_map *threads = copy_threads(recorded->core.threads);
-	/* Even if only some CPUs are sampled, the memory can be changed from any. */
+	struct perf_thread_map *threads = threads_to_watch(recorded->core.threads, target);
+	/* And from any CPU. */
 	struct perf_cpu_map *cpus = perf_cpu_map__new_online_cpus();
 	int err = -ENOMEM;
 
@@ -128,37 +126,51 @@ static int watch__start(struct watch *watch, struct evlist *recorded)
 	return err;
 }
 
-int watch__open(struct watch *watch, struct evlist *recorded, struct record_opts *opts,
-		bool faults, bool mremap)
+static int watch__try(struct watch *watch, struct evlist *recorded, struct record_opts *opts,
+		      bool pages, bool mremap, int tracefs)
 {
-	int enter = 0, leave = 0, err = -ENOMEM;
-
-	mremap = mremap && read_mremap_ids(&enter, &leave);
-	if (!faults && !mremap)
-		return 0;
+	int err = 0;
 
 	watch->evlist = evlist__new();
 	if (!watch->evlist)
-		return err;
-	if (faults)
+		return -ENOMEM;
+	if (pages) {
 		watch->faults = watch__add(watch, opts, PERF_TYPE_SOFTWARE,
 					   PERF_COUNT_SW_PAGE_FAULTS, PERF_SAMPLE_ADDR);
-	if (mremap) {
-		watch->mremap_enter = watch__add(watch, opts, PERF_TYPE_TRACEPOINT, enter,
-						 PERF_SAMPLE_RAW);
-		watch->mremap_exit = watch__add(watch, opts, PERF_TYPE_TRACEPOINT, leave,
-						PERF_SAMPLE_RAW);
+		watch->madvise = watch__trace(watch, opts, tracefs, "sys_enter_madvise");
+		err = watch->faults ? 0 : -ENOMEM;
 	}
-	if (watch->evlist->core.nr_entries == faults + 2 * mremap)
-		err = watch__start(watch, recorded);
-	if (!err)
-		return 0;
+	if (mremap) {
+		watch->mremap_enter = watch__trace(watch, opts, tracefs, "sys_enter_mremap");
+		watch->mremap_exit = watch__trace(watch, opts, tracefs, "sys_exit_mremap");
+	}
 
-	watch__close(watch);
-	if (!mremap)
-		return err;
-	pr_debug("Cannot trace mremap(): %s\n", strerror(-err));
-	return watch__open(watch, recorded, opts, faults, /*mremap=*/false);
+	if (!err && !evlist__empty(watch->evlist))
+		err = watch__start(watch, recorded, &opts->target);
+	if (err)
+		watch__close(watch);
+	return err;
+}
+
+int watch__open(struct watch *watch, struct evlist *recorded, struct record_opts *opts,
+		bool pages, bool mremap)
+{
+	/* The kernel stamps tracepoints only with a clock that is safe in an NMI. */
+	bool traceable = !opts->use_clockid || opts->clockid == CLOCK_MONOTONIC ||
+			 opts->clockid == CLOCK_MONOTONIC_RAW;
+	int tracefs = pages || mremap ? open_tracefs() : -1;
+	int err = -EINVAL;
+
+	if (tracefs >= 0) {
+		if (traceable)
+			err = watch__try(watch, recorded, opts, pages, mremap, tracefs);
+		close(tracefs);
+		if (!err)
+			return 0;
+		pr_warning("Cannot trace system calls (%s): following mremap() through /proc.\n",
+			   traceable ? strerror(-err) : "not with this --clockid");
+	}
+	return watch__try(watch, recorded, opts, pages, mremap, -1);
 }
 
 void watch__close(struct watch *watch)
@@ -182,17 +194,24 @@ int watch__parse(const struct watch *watch, union perf_event *event, struct sigh
 		.pid = sample.pid,
 		.tid = sample.tid,
 		.time = sample.time,
-		.addr = evsel == watch->faults ? sample.addr : trace.values[0],
-		.old_len = trace.values[1],
+		.addr = trace.values[0],
+		.len = trace.values[1],
 		.new_len = trace.values[2],
 	};
-	if (event->header.type != PERF_RECORD_SAMPLE)
+	if (event->header.type != PERF_RECORD_SAMPLE) {
 		sighting->kind = event->header.type == PERF_RECORD_LOST ? SIGHTING_LOST :
 									  SIGHTING_OTHER;
-	else if (evsel == watch->faults)
-		sighting->kind = SIGHTING_FAULT;
-	else
+	} else if (evsel == watch->faults) {
+		/* One fault can refill a huge page. It is enough to see the old one discarded. */
+		sighting->kind = SIGHTING_PAGES;
+		sighting->len = watch->madvise ? SZ_4K : SZ_2M;
+		sighting->addr = round_down(sample.addr, sighting->len);
+	} else if (evsel == watch->madvise) {
+		sighting->kind = SIGHTING_PAGES;
+		sighting->len = round_up(sighting->len, SZ_4K);
+	} else {
 		sighting->kind = evsel == watch->mremap_enter ? SIGHTING_MREMAP_ENTER :
 								SIGHTING_MREMAP_EXIT;
+	}
 	return 0;
 }

@@ -13,12 +13,12 @@ union perf_event;
 /* Events that tell the recorder about the target's memory, and that are not written. */
 struct watch {
 	struct evlist	*evlist;	/* NULL if nothing is watched */
-	struct evsel	*faults, *mremap_enter, *mremap_exit;
+	struct evsel	*faults, *madvise, *mremap_enter, *mremap_exit;
 };
 
 struct sighting {
 	enum {
-		SIGHTING_FAULT,
+		SIGHTING_PAGES,		/* the range may get other pages */
 		SIGHTING_MREMAP_ENTER,
 		SIGHTING_MREMAP_EXIT,
 		SIGHTING_LOST,
@@ -26,13 +26,13 @@ struct sighting {
 	} kind;
 	u32	pid, tid;
 	u64	time;
-	u64	addr;		/* of the fault, the old mapping, or the result */
-	u64	old_len, new_len;
+	u64	addr;		/* of the range, the old mapping, or the result */
+	u64	len, new_len;
 };
 
-/* Watches the target of @recorded. Only @faults is a must; mremap takes privileges. */
+/* Watches the target of @recorded. What only tracepoints show is watched if they may be used. */
 int watch__open(struct watch *watch, struct evlist *recorded, struct record_opts *opts,
-		bool faults, bool mremap);
+		bool pages, bool mremap);
 void watch__close(struct watch *watch);
 
 int watch__parse(const struct watch *watch, union perf_event *event, struct sighting *sighting);

@@ -37,9 +37,22 @@ class Modes(harness.TestCase):
     def test_options_that_work(self):
         for options in (["-z"], ["-z", "-m", "1"], ["--per-thread"], ["--buildid-mmap"], ["-R"],
                         ["-D", "5"], ["--data-page-size"], ["--user-regs=bx"], ["-I"],
+                        ["--per-thread", "-i"],
                         ["--call-graph", "dwarf,65528", "-F", "500"]):
             with self.subTest(options):
                 self.assert_on(run(*TIMER, *options, "--", *counter_command(0.15)).stdout)
+
+    def test_file_is_finished(self):
+        said = run(*TIMER, "--", *counter_command()).stderr
+        self.assertRegex(said, r"\A(\[ perf record: .*\n)+\Z")
+        self.assertIn(f"({len(samples.read())} samples)", said)
+        notes = run("readelf", "-n", workload("oddities")).stdout
+        build_id = notes.split("Build ID: ")[1].split()[0]
+        self.assertIn(build_id, run(PERF, "buildid-list").stdout)
+
+    def test_clock_that_tracepoints_lack(self):
+        command = [word.replace("monotonic", "realtime") for word in TIMER]
+        self.assert_on(run(*command, "--", *counter_command()).stdout)
 
     def test_pipe(self):
         done = run(*TIMER, "-o", "-", "--", *counter_command(), text=False)
@@ -68,8 +81,8 @@ class Modes(harness.TestCase):
         self.assertEqual(len({s.tid for s in samples.read() if truth.is_accessed(s, "atomics")}), 3)
 
     def test_attach(self):
-        for option in "-p", "--pid", "-t":
-            with self.subTest(option), subprocess.Popen(map(str, counter_command(60)), text=True,
+        for option, name in ("-p", "counter"), ("-t", "counter"), ("--pid", "orphan"):
+            with self.subTest(option), subprocess.Popen([workload("oddities"), name, "60"],
                                                         stdout=subprocess.PIPE) as target:
                 try:
                     address = target.stdout.readline()

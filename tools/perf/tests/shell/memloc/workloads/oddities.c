@@ -6,6 +6,8 @@
  * the test needs to know.
  */
 #include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,6 +15,7 @@
 #include <time.h>
 #include <unistd.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 
 #define RW	(PROT_READ | PROT_WRITE)
 #define PAGE	4096
@@ -103,11 +106,8 @@ static void registers(void)
 	}
 }
 
-/*
- * Gives one address a new page every few milliseconds, and prints when each
- * frame came. A new mapping announces itself; a discarded page only faults.
- */
-static void churn(int remap)
+/* Gives one address a new page every few milliseconds, and prints when each frame came. */
+static void churn(void (*replace)(long *word))
 {
 	int pagemap = open("/proc/self/pagemap", O_RDONLY);
 	long *word = map(NULL, RW, 0);
@@ -117,13 +117,7 @@ static void churn(int remap)
 	for (int turn = 0; running(); turn++) {
 		double since = now(CLOCK_MONOTONIC);
 
-		madvise(word, PAGE, MADV_DONTNEED);
-		/* Take the frame that was just freed, or it would come straight back. */
-		*((char *)sbrk(2 * PAGE) + PAGE) = 1;
-		if (remap)
-			map(word, RW, MAP_FIXED | MAP_POPULATE);
-		*word = 0;
-
+		replace(word);
 		if (pread(pagemap, &entry, 8, (uintptr_t)word / PAGE * 8) != 8)
 			exit(1);
 		printf("%.9f %lu\n", since, entry & ((1UL << 55) - 1));
@@ -132,14 +126,52 @@ static void churn(int remap)
 	}
 }
 
+/* Takes the frame that was just freed, or it would come straight back. */
+static void take_frame(void)
+{
+	*((char *)sbrk(2 * PAGE) + PAGE) = 1;
+}
+
+/* Each of these leaves one trace only: a mapping record, madvise() or a fault. */
+static void by_mapping(long *word)
+{
+	munmap(word, PAGE);
+	take_frame();
+	map(word, RW, MAP_FIXED | MAP_POPULATE);
+}
+
+static void by_advice(long *word)
+{
+	madvise(word, PAGE, MADV_DONTNEED);
+	take_frame();
+	mlock(word, PAGE);
+	munlock(word, PAGE);
+}
+
+static void by_copy_on_write(long *word)
+{
+	pid_t child = fork();
+
+	if (!child)
+		pause();
+	*word = 0;
+	kill(child, SIGKILL);
+	waitpid(child, NULL, 0);
+}
+
 static void remapped(void)
 {
-	churn(1);
+	churn(by_mapping);
 }
 
 static void discarded(void)
 {
-	churn(0);
+	churn(by_advice);
+}
+
+static void copied(void)
+{
+	churn(by_copy_on_write);
 }
 
 /* Prints at once, so that a test knows when it has started. */
@@ -151,6 +183,22 @@ static void counter(void)
 	fflush(stdout);
 	while (running())
 		hammer(&word, 100000);
+}
+
+static void *outlive(void *first)
+{
+	pthread_join((pthread_t)first, NULL);
+	counter();
+	return NULL;
+}
+
+/* The first thread ends, and with it what /proc/PID shows of the memory. */
+static void orphan(void)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, outlive, (void *)pthread_self());
+	pthread_exit(NULL);
 }
 
 /* Keeps filling a buffer with "rep stosb". Saves its address, size and frames as "filled". */
@@ -192,7 +240,7 @@ int main(int argc, char **argv)
 		{ "slow_jit", slow_jit }, { "fast_jit", fast_jit }, { "vdso", vdso },
 		{ "segment", segment }, { "registers", registers }, { "remapped", remapped },
 		{ "discarded", discarded }, { "counter", counter }, { "wander", wander },
-		{ "fill", fill },
+		{ "fill", fill }, { "copied", copied }, { "orphan", orphan },
 	};
 
 	for (size_t i = 0; argc == 3 && i < sizeof(oddities) / sizeof(*oddities); i++) {
