@@ -6,151 +6,151 @@
 const data = JSON.parse(document.getElementById("data").textContent);
 
 const state = {
-	event: null,
-	object: null,	// the selected row of the table of objects
+    event: null,
+    object: null,   // the selected row of the table of objects
 };
 
 for (const table of Object.values(data.tables)) {
-	for (const section of table.sections)
-		section.rows = section.rows.map(values =>
-			Object.fromEntries(values.map((value, i) => [table.fields[i], value])));
+    for (const section of table.sections)
+        section.rows = section.rows.map(values =>
+            Object.fromEntries(values.map((value, i) => [table.fields[i], value])));
 }
 
 // Events measure different things, so the page shows one at a time.
 function sectionOf(name) {
-	return data.tables[name]?.sections.find(section => section.event === state.event) ??
-		{ rows: [], total: 0 };
+    return data.tables[name]?.sections.find(section => section.event === state.event) ??
+        { rows: [], total: 0 };
 }
 
 function isSelected(row) {
-	return state.object !== null && row.object_id === state.object.object_id;
+    return state.object !== null && row.object_id === state.object.object_id;
 }
 
 // A range, channel or set lists its objects: this is the selected one's part of it.
 function selectedPart(row) {
-	return row.objects.filter(isSelected).map(({ samples }) =>
-		({ ...row, samples, percent: row.percent * samples / row.samples }));
+    return row.objects.filter(isSelected).map(({ samples }) =>
+        ({ ...row, samples, percent: row.percent * samples / row.samples }));
 }
 
 function rowsOf(name) {
-	const rows = sectionOf(name).rows;
+    const rows = sectionOf(name).rows;
 
-	if (!state.object)
-		return rows;
-	if (rows[0]?.objects)
-		return rows.flatMap(selectedPart).sort((a, b) => b.samples - a.samples);
-	return rows.filter(isSelected);
+    if (!state.object)
+        return rows;
+    if (rows[0]?.objects)
+        return rows.flatMap(selectedPart).sort((a, b) => b.samples - a.samples);
+    return rows.filter(isSelected);
 }
 
 // el("td.number", { title: "x" }, child...)
 function el(selector, ...children) {
-	const [tag, ...classes] = selector.split(".");
-	const node = document.createElement(tag);
+    const [tag, ...classes] = selector.split(".");
+    const node = document.createElement(tag);
 
-	if (children[0]?.constructor === Object) {
-		const { style, ...properties } = children.shift();
+    if (children[0]?.constructor === Object) {
+        const { style, ...properties } = children.shift();
 
-		Object.assign(node, properties);
-		for (const [name, value] of Object.entries(style ?? {}))
-			node.style.setProperty(name, value);
-	}
-	node.classList.add(...classes);
-	node.append(...children.flat().filter(child => child || child === 0));
-	return node;
+        Object.assign(node, properties);
+        for (const [name, value] of Object.entries(style ?? {}))
+            node.style.setProperty(name, value);
+    }
+    node.classList.add(...classes);
+    node.append(...children.flat().filter(child => child || child === 0));
+    return node;
 }
 
 function hint(text) {
-	return el("p.hint", text);
+    return el("p.hint", text);
 }
 
 function legend(...entries) {
-	return el("p.legend", entries.map(([kind, text]) => el("span", el(`i.${kind}`), text)));
+    return el("p.legend", entries.map(([kind, text]) => el("span", el(`i.${kind}`), text)));
 }
 
 // A list that shows its first items, and more on request.
 function growing(container, items, step, render) {
-	const more = el("button.more", { onclick: grow });
-	let shown = 0;
+    const more = el("button.more", { onclick: grow });
+    let shown = 0;
 
-	function grow() {
-		container.append(...items.slice(shown, shown + step).map(render));
-		shown += step;
-		step *= 2;
-		more.hidden = shown >= items.length;
-		more.textContent = `Show more (${count(items.length - shown)} left)`;
-	}
-	grow();
-	return more;
+    function grow() {
+        container.append(...items.slice(shown, shown + step).map(render));
+        shown += step;
+        step *= 2;
+        more.hidden = shown >= items.length;
+        more.textContent = `Show more (${count(items.length - shown)} left)`;
+    }
+    grow();
+    return more;
 }
 
 const tip = document.getElementById("tip");
 
 // describe(event) gives the lines to show at the pointer, or nothing.
 function withTip(node, describe) {
-	node.onmouseleave = () => tip.hidden = true;
-	node.onmousemove = event => {
-		const lines = describe(event);
+    node.onmouseleave = () => tip.hidden = true;
+    node.onmousemove = event => {
+        const lines = describe(event);
 
-		tip.hidden = !lines;
-		if (!lines)
-			return;
-		tip.replaceChildren(...lines.filter(Boolean).map(line => el("div", line)));
-		tip.style.left = `${Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 20)}px`;
-		tip.style.top = `${Math.min(event.clientY + 14, innerHeight - tip.offsetHeight - 8)}px`;
-	};
-	return node;
+        tip.hidden = !lines;
+        if (!lines)
+            return;
+        tip.replaceChildren(...lines.filter(Boolean).map(line => el("div", line)));
+        tip.style.left = `${Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 20)}px`;
+        tip.style.top = `${Math.min(event.clientY + 14, innerHeight - tip.offsetHeight - 8)}px`;
+    };
+    return node;
 }
 
 function count(number) {
-	return number.toLocaleString("en-US", { maximumFractionDigits: 1 });
+    return number.toLocaleString("en-US", { maximumFractionDigits: 1 });
 }
 
 function plural(number, noun, nouns = `${noun}s`) {
-	return `${count(number)} ${number === 1 ? noun : nouns}`;
+    return `${count(number)} ${number === 1 ? noun : nouns}`;
 }
 
 function percent(number) {
-	return number > 0 && number < 0.05 ? "<0.1%" : `${number.toFixed(1)}%`;
+    return number > 0 && number < 0.05 ? "<0.1%" : `${number.toFixed(1)}%`;
 }
 
 function bytes(size) {
-	const power = Math.floor(Math.log2(Math.max(Number(size), 1)) / 10);
+    const power = Math.floor(Math.log2(Math.max(Number(size), 1)) / 10);
 
-	return `${count(Number(size) / 1024 ** power)} ${power ? "KMGTPE"[power - 1] + "i" : ""}B`;
+    return `${count(Number(size) / 1024 ** power)} ${power ? "KMGTPE"[power - 1] + "i" : ""}B`;
 }
 
 function hex(number) {
-	return `0x${number.toString(16)}`;
+    return `0x${number.toString(16)}`;
 }
 
 // Controls, and the marks that reverse the direction of text, would hide what a name is.
 function visible(text) {
-	return text.replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu,
-		character => `\\u{${character.codePointAt(0).toString(16)}}`);
+    return text.replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu,
+        character => `\\u{${character.codePointAt(0).toString(16)}}`);
 }
 
 function objectName(row) {
-	return visible(row.object ?? "[unknown]");
+    return visible(row.object ?? "[unknown]");
 }
 
 function objectRow(row) {
-	return sectionOf("object").rows.find(object => object.object_id === row.object_id);
+    return sectionOf("object").rows.find(object => object.object_id === row.object_id);
 }
 
 // Without the folders of a long path; and with the pid, where each process has one of its own.
 function shortName(row) {
-	const name = objectName(row);
-	const owner = /^(heap|stack)$/.test(objectRow(row)?.kind) ? ` ${objectRow(row).pids[0]}` : "";
+    const name = objectName(row);
+    const owner = /^(heap|stack)$/.test(objectRow(row)?.kind) ? ` ${objectRow(row).pids[0]}` : "";
 
-	return (name.length > 20 ? name.replace(/^\/.*\/(?=.)/, "") : name) + owner;
+    return (name.length > 20 ? name.replace(/^\/.*\/(?=.)/, "") : name) + owner;
 }
 
 // A name that selects its object.
 function objectLink(row, text = shortName(row)) {
-	if (!objectRow(row))
-		return el("span", { title: objectName(row) }, text);
-	return el("button.link", { title: objectName(row), onclick: event => {
-		event.stopPropagation();
-		select(objectRow(row));
-	} }, text);
+    if (!objectRow(row))
+        return el("span", { title: objectName(row) }, text);
+    return el("button.link", { title: objectName(row), onclick: event => {
+        event.stopPropagation();
+        select(objectRow(row));
+    } }, text);
 }

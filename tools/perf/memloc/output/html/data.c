@@ -7,6 +7,7 @@
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
+#include <linux/bits.h>
 #include <linux/kernel.h>
 #include "memloc/output/html/data.h"
 
@@ -17,7 +18,7 @@
 #define ROWS_PER_OBJECT	8
 #define MAX_SEARCHED	100000
 /* The largest integer that JavaScript reads exactly. */
-#define MAX_EXACT	(1LL << 53)
+#define MAX_EXACT	BIT_ULL(53)
 
 #define DUMP_FLAGS	(JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(4))
 
@@ -61,9 +62,11 @@ struct packing {
 	bool			failed;
 };
 
-static void packing__check(struct packing *packing, int err)
+/* Gives @item to an object, or with a NULL @key to an array. Failed allocations show here. */
+static void put(struct packing *packing, json_t *parent, const char *key, json_t *item)
 {
-	packing->failed |= err != 0;
+	if (key ? json_object_set_new(parent, key, item) : json_array_append_new(parent, item))
+		packing->failed = true;
 }
 
 /* A band of a heat map, with -N for a run of N empty cells. */
@@ -75,24 +78,24 @@ static json_t *pack_cells(struct packing *packing, const struct value *cells)
 	value__for_each(cell, cells) {
 		empty += !cell->number;
 		if (empty && (cell->number || !cell->next)) {
-			packing__check(packing, json_array_append_new(json, json_integer(-empty)));
+			put(packing, json, NULL, json_integer(-empty));
 			empty = 0;
 		}
 		if (cell->number)
-			packing__check(packing, json_array_append_new(json, value__to_json(cell)));
+			put(packing, json, NULL, value__to_json(cell));
 	}
 	return json;
 }
 
 static json_t *pack_value(struct packing *packing, const struct value *value)
 {
+	const char *type = value->type == VALUE_BYTES ? "bytes" :
+			   value->type == VALUE_PERCENT ? "percent" :
+			   value->type == VALUE_HEX ? "hex" : NULL;
 	json_t *json;
 
-	if (value->key && (value->type == VALUE_BYTES || value->type == VALUE_PERCENT ||
-			   value->type == VALUE_HEX))
-		packing__check(packing, json_object_set_new(packing->types, value->key,
-			json_string(value->type == VALUE_BYTES ? "bytes" :
-				    value->type == VALUE_HEX ? "hex" : "percent")));
+	if (type && value->key)
+		put(packing, packing->types, value->key, json_string(type));
 	if (value->type == VALUE_COUNT && value->number > MAX_EXACT)
 		return json_sprintf("%llu", (unsigned long long)value->number);
 	if (value->type != VALUE_LIST && value->type != VALUE_RECORD)
@@ -104,9 +107,7 @@ static json_t *pack_value(struct packing *packing, const struct value *value)
 	value__for_each(item, value) {
 		if (json_array_size(json) == MAX_ITEMS)
 			break;
-		packing__check(packing, item->key ?
-			json_object_set_new(json, item->key, pack_value(packing, item)) :
-			json_array_append_new(json, pack_value(packing, item)));
+		put(packing, json, item->key, pack_value(packing, item));
 	}
 	return json;
 }
@@ -132,15 +133,14 @@ static bool pack_row(struct packing *packing, const struct value *row, json_t *r
 		if (is_repeated(packing->table, field->key))
 			continue;
 		if (first)
-			packing__check(packing, json_array_append_new(packing->fields,
-								      json_string(field->key)));
-		packing__check(packing, json_array_append_new(values, pack_value(packing, field)));
+			put(packing, packing->fields, NULL, json_string(field->key));
+		put(packing, values, NULL, pack_value(packing, field));
 	}
 	size = written_size(values) + 1;
 	fits = size <= packing->room;
 	if (fits) {
 		packing->room -= size;
-		packing__check(packing, json_array_append(rows, values));
+		put(packing, rows, NULL, json_incref(values));
 	}
 	json_decref(values);
 	return fits;
@@ -155,7 +155,7 @@ static json_int_t count_for_object(struct packing *packing, json_t *seen, const 
 
 	scnprintf(key, sizeof(key), "%llu", id ? (unsigned long long)id->number : 0);
 	before = json_integer_value(json_object_get(seen, key));
-	packing__check(packing, json_object_set_new(seen, key, json_integer(before + 1)));
+	put(packing, seen, key, json_integer(before + 1));
 	return before;
 }
 
@@ -188,9 +188,9 @@ static json_t *pack_columns(struct packing *packing, const struct column *column
 	json_t *columns = json_array();
 
 	for (; column && column->path; column++)
-		packing__check(packing, json_array_append_new(columns,
-			json_pack("{s:s, s:s, s:s?}", "path", column->path,
-				  "heading", column->heading, "unknown", column->unknown)));
+		put(packing, columns, NULL,
+		    json_pack("{s:s, s:s, s:s?}", "path", column->path,
+			      "heading", column->heading, "unknown", column->unknown));
 	return columns;
 }
 
@@ -203,8 +203,7 @@ static json_t *pack_table(const struct table *table, size_t top, size_t *room)
 	for (size_t i = 0; i < table->nr_sections; i++) {
 		packing.room = *room / (table->nr_sections - i);
 		*room -= packing.room;
-		packing__check(&packing, json_array_append_new(sections,
-			pack_section(&packing, &table->sections[i], top)));
+		put(&packing, sections, NULL, pack_section(&packing, &table->sections[i], top));
 		*room += packing.room;
 	}
 	json = json_pack("{s:s, s:s, s:o, s:s?, s:o, s:o, s:o, s:o}",

@@ -5,165 +5,174 @@ const FIRST_OBJECTS = 25;
 
 // A view that is not named here still gets a section, after these.
 const SECTIONS = [
-	{ name: "summary", label: "Summary", draw: summarySection },
-	{ name: "heat", label: "Heat maps", draw: heatSection, uses: "heat_phys" },
-	{ name: "object", label: "Objects" },
-	{ name: "symbol", label: "Variables" },
-	{ name: "code", label: "Code" },
-	{ name: "line", label: "Lines", picture: lineMaps },
-	{ name: "shared", label: "Sharing", picture: sharingPicture },
-	{ name: "page", label: "Pages" },
-	{ name: "phys", label: "Physical" },
-	{ name: "node", label: "Nodes", picture: nodeMatrix, uses: "matrix" },
-	{ name: "channel", label: "Channels" },
-	{ name: "channels", needless: () => sectionOf("channels").total === sectionOf("channel").total },
-	{ name: "set", label: "Sets" },
-	{ name: "colours" },
+    { name: "summary", label: "Summary", draw: summarySection },
+    { name: "heat", label: "Heat maps", draw: heatSection, uses: "heat_phys" },
+    { name: "object", label: "Objects" },
+    { name: "symbol", label: "Variables" },
+    { name: "code", label: "Code" },
+    { name: "line", label: "Lines", picture: lineMaps },
+    { name: "shared", label: "Sharing", picture: sharingPicture },
+    { name: "page", label: "Pages" },
+    { name: "phys", label: "Physical" },
+    { name: "node", label: "Nodes", picture: nodeMatrix, uses: "matrix" },
+    { name: "channel", label: "Channels" },
+    { name: "channels", needless: hasNoRanksOrBanks },
+    { name: "set", label: "Sets" },
+    { name: "colours" },
 ];
 
-function unavailable(name, what) {
-	const why = data.summary.unavailable?.[name];
+function hasNoRanksOrBanks() {
+    return sectionOf("channels").total === sectionOf("channel").total;
+}
 
-	return why && hint(`${what}: ${why}`);
+function unavailable(name, what) {
+    const why = data.summary.unavailable?.[name];
+
+    return why && hint(`${what}: ${why}`);
 }
 
 function tile(label, value) {
-	return el("div.card", el("span.hint", label), el("b", value));
+    return el("div.card", el("span.hint", label), el("b", value));
 }
 
 function recordingTiles() {
-	const totals = data.summary.events.find(each => each.event === state.event) ?? data.summary;
-	const share = (part, whole) => whole ? percent(100 * part / whole) : "\u2013";
+    const totals = data.summary.events.find(each => each.event === state.event) ?? data.summary;
+    const share = (part, whole) => whole ? percent(100 * part / whole) : "\u2013";
 
-	return [
-		tile("Samples", count(totals.samples)),
-		tile("With an address", share(totals.with_address, totals.samples)),
-		tile("With a physical one", totals.with_phys ? share(totals.with_phys, totals.samples) : "none"),
-		tile("Objects", count(sectionOf("object").total)),
-		tile("Lost samples", count(data.summary.lost)),
-	];
+    return [
+        tile("Samples", count(totals.samples)),
+        tile("With an address", share(totals.with_address, totals.samples)),
+        tile("With a physical one",
+            totals.with_phys ? share(totals.with_phys, totals.samples) : "none"),
+        tile("Objects", count(sectionOf("object").total)),
+        tile("Lost samples", count(data.summary.lost)),
+    ];
 }
 
 function objectTiles(object) {
-	const known = (value, format) => value === null ? "unknown" : format(value);
+    const known = (value, format) => value === null ? "unknown" : format(value);
 
-	return [
-		tile("Samples", count(object.samples)),
-		tile("Share", known(object.percent, percent)),
-		tile("Size", known(object.size, bytes)),
-		tile("Processes", count(object.processes)),
-		tile("Writers", known(object.writers, count)),
-	];
+    return [
+        tile("Samples", count(object.samples)),
+        tile("Share", known(object.percent, percent)),
+        tile("Size", known(object.size, bytes)),
+        tile("Processes", count(object.processes)),
+        tile("Writers", known(object.writers, count)),
+    ];
 }
 
 // "Title: what was found. See --by VIEW." gets a bold title and a link.
 function finding(text) {
-	const [, title, rest, view] = visible(text).match(/^([\w ]+:)?(.*?)(?: See --by (\w+)\.)?$/s);
+    const [, title, rest, view] = visible(text).match(/^([\w ]+:)?(.*?)(?: See --by (\w+)\.)?$/s);
 
-	return el("li", title && el("b", title), rest, " ", view && el("a", { href: `#${view}` }, "Show"));
+    return el("li", title && el("b", title), rest, " ",
+        view && el("a", { href: `#${view}` }, "Show"));
 }
 
 function summarySection() {
-	const { findings, notes, events } = data.summary;
-	const source = events.find(each => each.event === state.event);
+    const { findings, notes, events } = data.summary;
+    const source = events.find(each => each.event === state.event);
 
-	if (state.object)
-		return [hint(objectName(state.object)), el("div.tiles", objectTiles(state.object))];
-	return [
-		source?.measures && hint(`${source.source} (${visible(source.event)}): ${source.measures}`),
-		el("div.tiles", recordingTiles()),
-		findings.length > 0 && el("ul.card.findings", findings.map(finding)),
-		el("div", notes.map(text => hint(visible(text)))),
-		el("details", el("summary", "About the samples"), el("dl.overview",
-			data.overview.flatMap(([label, text]) => [el("dt", label), el("dd", visible(text))]))),
-	];
+    if (state.object)
+        return [hint(objectName(state.object)), el("div.tiles", objectTiles(state.object))];
+    return [
+        source?.measures && hint(`${source.source} (${visible(source.event)}): ${source.measures}`),
+        el("div.tiles", recordingTiles()),
+        findings.length > 0 && el("ul.card.findings", findings.map(finding)),
+        el("div", notes.map(text => hint(visible(text)))),
+        el("details", el("summary", "About the samples"), el("dl.overview",
+            data.overview.flatMap(([label, text]) => [el("dt", label), el("dd", visible(text))]))),
+    ];
 }
 
 function drawSection({ name, label, draw, picture }) {
-	const table = data.tables[name];
-	const content = !table && name !== "summary" ? [unavailable(name, "Not available")] :
-		draw ? draw() : [picture?.(), el("div.card", dataTable(name))];
+    const table = data.tables[name];
+    const content = !table && name !== "summary" ? [unavailable(name, "Not available")] :
+        draw ? draw() : [picture?.(), el("div.card", dataTable(name))];
 
-	return el("section", { id: name }, el("h2", table?.title ?? label), content.flat());
+    return el("section", { id: name }, el("h2", table?.title ?? label), content.flat());
 }
 
 function allSections() {
-	const named = SECTIONS.flatMap(section => [section.name, section.uses]);
+    const named = SECTIONS.flatMap(section => [section.name, section.uses]);
 
-	return [
-		...SECTIONS.filter(({ name }) =>
-			name === "summary" || name in data.tables || data.summary.unavailable?.[name]),
-		...Object.keys(data.tables).filter(name => !named.includes(name)).map(name => ({ name })),
-	];
+    return [
+        ...SECTIONS.filter(({ name }) =>
+            name === "summary" || name in data.tables || data.summary.unavailable?.[name]),
+        ...Object.keys(data.tables).filter(name => !named.includes(name)).map(name => ({ name })),
+    ];
 }
 
 function objectButton(row) {
-	const owner = row.processes > 1 ? `${count(row.processes)} procs` :
-		visible(`${row.comm ?? ""} ${row.kind === "anonymous" ? row.pids[0] : ""}`.trim());
-	const button = el("button.object",
-		{ title: objectName(row), onclick: () => select(state.object === row ? null : row) },
-		el("b", shortName(row)),
-		el("span", percent(row.percent)),
-		el("small.faint", [row.size && bytes(row.size), owner, row.kind].filter(Boolean).join(" \u00b7 ")),
-		el("i", { style: { "--share": `${row.percent}%` } }));
+    const owner = row.processes > 1 ? `${count(row.processes)} procs` :
+        visible(`${row.comm ?? ""} ${row.kind === "anonymous" ? row.pids[0] : ""}`.trim());
+    const facts = [row.size && bytes(row.size), owner, row.kind].filter(Boolean);
+    const button = el("button.object",
+        { title: objectName(row), onclick: () => select(state.object === row ? null : row) },
+        el("b", shortName(row)),
+        el("span", percent(row.percent)),
+        el("small.faint", facts.join(" \u00b7 ")),
+        el("i", { style: { "--share": `${row.percent}%` } }));
 
-	return Object.assign(button, { row, ariaPressed: state.object === row });
+    return Object.assign(button, { row, ariaPressed: state.object === row });
 }
 
 function drawMain() {
-	const selection = document.getElementById("selection");
+    const selection = document.getElementById("selection");
 
-	tip.hidden = true;
-	selection.hidden = !state.object;
-	selection.textContent = state.object ? `\u2715 ${shortName(state.object)}` : "";
-	for (const button of document.querySelectorAll("button.object"))
-		button.ariaPressed = state.object === button.row;
-	document.querySelector("main").replaceChildren(
-		...allSections().filter(section => !section.needless?.()).map(drawSection));
+    tip.hidden = true;
+    selection.hidden = !state.object;
+    selection.textContent = state.object ? `\u2715 ${shortName(state.object)}` : "";
+    for (const button of document.querySelectorAll("button.object"))
+        button.ariaPressed = state.object === button.row;
+    document.querySelector("main").replaceChildren(
+        ...allSections().filter(section => !section.needless?.()).map(drawSection));
 }
 
 // Keeps the section that is being read where it is, though those above it change size.
 function select(object) {
-	const reading = [...document.querySelectorAll("section")]
-		.find(section => section.getBoundingClientRect().bottom > innerHeight / 3);
-	const top = reading.getBoundingClientRect().top;
-	const scrolled = scrollY > 0;
+    const reading = [...document.querySelectorAll("section")]
+        .find(section => section.getBoundingClientRect().bottom > innerHeight / 3);
+    const top = reading.getBoundingClientRect().top;
+    const scrolled = scrollY > 0;
 
-	state.object = object;
-	drawMain();
-	if (scrolled)
-		scrollBy(0, document.getElementById(reading.id).getBoundingClientRect().top - Math.max(top, 60));
+    state.object = object;
+    drawMain();
+    if (scrolled) {
+        document.getElementById(reading.id).scrollIntoView();
+        scrollBy(0, -Math.max(top - document.querySelector("header").offsetHeight, 0));
+    }
 }
 
 function showEvent(event) {
-	const list = el("div");
+    const list = el("div");
 
-	state.event = event;
-	state.object = (state.object && objectRow(state.object)) ?? null;
-	document.getElementById("objects").replaceChildren(list,
-		growing(list, sectionOf("object").rows, FIRST_OBJECTS, objectButton));
-	drawMain();
+    state.event = event;
+    state.object = (state.object && objectRow(state.object)) ?? null;
+    document.getElementById("objects").replaceChildren(list,
+        growing(list, sectionOf("object").rows, FIRST_OBJECTS, objectButton));
+    drawMain();
 }
 
 function start() {
-	const events = data.summary.events.filter(each => each.with_address)
-		.sort((a, b) => b.with_address - a.with_address);
-	const chooser = document.getElementById("event");
+    const events = data.summary.events.filter(each => each.with_address)
+        .sort((a, b) => b.with_address - a.with_address);
+    const chooser = document.getElementById("event");
 
-	chooser.append(...events.map(each => el("option", { value: each.event }, visible(each.event))));
-	chooser.hidden = events.length < 2;
-	chooser.onchange = () => showEvent(chooser.value);
+    chooser.append(...events.map(each => el("option", { value: each.event }, visible(each.event))));
+    chooser.hidden = events.length < 2;
+    chooser.onchange = () => showEvent(chooser.value);
 
-	document.getElementById("links").append(...allSections().filter(section => section.label)
-		.map(({ name, label }) => el("a", { href: `#${name}` }, label)));
-	document.getElementById("selection").onclick = () => select(null);
-	document.onkeydown = event => event.key === "Escape" && !event.target.value && select(null);
-	matchMedia("(prefers-color-scheme: dark)").onchange = drawMain;
+    document.getElementById("links").append(...allSections().filter(section => section.label)
+        .map(({ name, label }) => el("a", { href: `#${name}` }, label)));
+    document.getElementById("selection").onclick = () => select(null);
+    document.onkeydown = event => event.key === "Escape" && !event.target.value && select(null);
+    matchMedia("(prefers-color-scheme: dark)").onchange = drawMain;
 
-	showEvent(events[0]?.event ?? null);
-	document.title = visible([sectionOf("object").rows[0]?.comm, document.title].filter(Boolean).join(" \u2013 "));
-	if (data.view !== "object")
-		document.getElementById(data.view)?.scrollIntoView();
+    showEvent(events[0]?.event ?? null);
+    document.title += ` ${visible(sectionOf("object").rows[0]?.comm ?? "")}`;
+    if (data.view !== "object")
+        document.getElementById(data.view)?.scrollIntoView();
 }
 
 start();

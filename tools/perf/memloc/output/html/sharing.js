@@ -2,149 +2,167 @@
 // Pictures of who touches what: processes by shared page, and threads by byte of a line.
 
 const MAX_PAGES = 64;
-const MAX_PAGES_OF_ONE = 48;	// while other objects have shared pages too
+const MAX_PAGES_OF_ONE = 48;    // while other objects have shared pages too
 const MAX_PROCESSES = 24;
 const MAX_THREADS = 12;
 const FIRST_LINES = 4;
 
 const VERDICTS = {
-	false: ["False sharing", "Threads use different bytes: give each its own line."],
-	true: ["True sharing", "Threads contend for the same bytes."],
-	read: ["Read only", "No write was sampled."],
+    false: ["False sharing", "Threads use different bytes: give each its own line."],
+    true: ["True sharing", "Threads contend for the same bytes."],
+    read: ["Read only", "No write was sampled."],
 };
 
 function groupBy(items, keyOf) {
-	const groups = new Map();
+    const groups = new Map();
 
-	for (const item of items)
-		groups.get(keyOf(item))?.push(item) ?? groups.set(keyOf(item), [item]);
-	return [...groups.values()];
+    for (const item of items)
+        groups.get(keyOf(item))?.push(item) ?? groups.set(keyOf(item), [item]);
+    return [...groups.values()];
 }
 
 function accessKind(uses) {
-	return uses.some(use => use.access?.includes("store")) ? "write" :
-		uses.some(use => use.access) ? "read" : "touch";
+    return uses.some(use => use.access?.includes("store")) ? "write" :
+        uses.some(use => use.access) ? "read" : "touch";
 }
 
 function accessLegend(uses, more) {
-	const words = { write: "writes", read: "only reads", touch: "the event does not say which" };
-	const kinds = new Set(uses.map(use => accessKind([use])));
-	const line = legend(...Object.entries(words).filter(([kind]) => kinds.has(kind)));
+    const words = { write: "writes", read: "only reads", touch: "the event does not say which" };
+    const kinds = new Set(uses.map(use => accessKind([use])));
+    const line = legend(...Object.entries(words).filter(([kind]) => kinds.has(kind)));
 
-	line.append(el("span", more));
-	return line;
+    line.append(el("span", more));
+    return line;
 }
 
 function who(comm, id) {
-	return el("span.who", visible(comm ?? "unknown"), " ", el("span.faint", String(id)));
+    return el("span.who", visible(comm ?? "unknown"), " ", el("span.faint", String(id)));
 }
 
 function slot(uses, size, describe) {
-	if (!uses.length)
-		return el("span.slot");
-	return withTip(el("span.slot", el(`i.${accessKind(uses)}`, { style: { "--size": `${size}px` } })), describe);
+    if (!uses.length)
+        return el("span.slot");
+
+    const mark = el(`i.${accessKind(uses)}`, { style: { "--size": `${size}px` } });
+
+    return withTip(el("span.slot", mark), describe);
 }
 
 function grid(kind, columns, ...cells) {
-	return el("div.scroll", el(`div.grid.${kind}`,
-		{ style: { "grid-template-columns": `max-content ${columns}` } }, ...cells));
+    return el("div.scroll", el(`div.grid.${kind}`,
+        { style: { "grid-template-columns": `max-content ${columns}` } }, ...cells));
 }
 
 // The hottest pages, in groups by object and in order of offset.
 function hottestSharedPages(rows) {
-	const byObject = groupBy(rows, row => row.object_id);
-	const offered = new Set(byObject.flatMap(pages =>
-		byObject.length > 1 ? pages.slice(0, MAX_PAGES_OF_ONE) : pages));
+    const byObject = groupBy(rows, row => row.object_id);
+    const offered = new Set(byObject.flatMap(pages =>
+        byObject.length > 1 ? pages.slice(0, MAX_PAGES_OF_ONE) : pages));
 
-	return groupBy(rows.filter(row => offered.has(row)).slice(0, MAX_PAGES), row => row.object_id)
-		.map(pages => pages.sort((a, b) => Number(BigInt(a.offset ?? 0) - BigInt(b.offset ?? 0))));
+    return groupBy(rows.filter(row => offered.has(row)).slice(0, MAX_PAGES), row => row.object_id)
+        .map(pages => pages.sort((a, b) => Number(BigInt(a.offset ?? 0) - BigInt(b.offset ?? 0))));
 }
 
 function sharingPicture() {
-	const groups = hottestSharedPages(rowsOf("shared"));
-	const pages = groups.flat();
-	const users = pages.flatMap(page => page.users);
-	const processes = groupBy(users, user => user.pid).sort((a, b) => b.length - a.length);
-	const shown = processes.slice(0, MAX_PROCESSES).map(uses => uses[0]).sort((a, b) => a.pid - b.pid);
-	const hottest = Math.max(...pages.map(page => page.samples));
+    const groups = hottestSharedPages(rowsOf("shared"));
+    const pages = groups.flat();
+    const users = pages.flatMap(page => page.users);
+    const processes = groupBy(users, user => user.pid).sort((a, b) => b.length - a.length);
+    const shown = processes.slice(0, MAX_PROCESSES).map(uses => uses[0])
+        .sort((a, b) => a.pid - b.pid);
+    const hottest = Math.max(...pages.map(page => page.samples));
 
-	function use(process, page) {
-		const uses = page.users.filter(user => user.pid === process.pid);
+    function bar(page) {
+        const height = `${Math.max(100 * page.samples / hottest, 4)}%`;
 
-		return slot(uses, 9, () => [
-			`${visible(process.comm ?? "")} ${process.pid}: ${uses[0].access ?? "access"}`,
-			`${shortName(page)} + ${page.offset}`,
-			`mapped at ${uses[0].addresses.join(", ")}`,
-		]);
-	}
+        return withTip(el("span.bar", { style: { "--share": height } }),
+            () => [plural(page.samples, "sample"), `${shortName(page)} + ${page.offset}`]);
+    }
 
-	return pages.length > 0 && el("figure.card.sharing",
-		el("figcaption", el("b", "Who shares what"), el("span.faint",
-			`the hottest ${plural(pages.length, "page")} and ` +
-			(shown.length < processes.length ? `${shown.length} of ` : "") +
-			`their ${processes.length} processes`)),
-		grid("pages", `repeat(${pages.length}, minmax(11px, ${pages.length > 8 ? 48 : 120}px))`,
-			el("span"),
-			groups.map(group => el("span.group", { style: { "grid-column": `span ${group.length}` } },
-				objectLink(group[0], 20 * group.length < pages.length ? "\u2026" : undefined))),
-			el("span.who.faint", "samples"),
-			pages.map(page => withTip(
-				el("span.bar", { style: { "--share": `${Math.max(100 * page.samples / hottest, 4)}%` } }),
-				() => [plural(page.samples, "sample"), `${shortName(page)} + ${page.offset}`])),
-			shown.flatMap(process => [who(process.comm, process.pid), ...pages.map(page => use(process, page))])),
-		accessLegend(users, "Each column is a page."));
+    function use(process, page) {
+        const uses = page.users.filter(user => user.pid === process.pid);
+
+        return slot(uses, 9, () => [
+            `${visible(process.comm ?? "")} ${process.pid}: ${uses[0].access ?? "access"}`,
+            `${shortName(page)} + ${page.offset}`,
+            `mapped at ${uses[0].addresses.join(", ")}`,
+        ]);
+    }
+
+    return pages.length > 0 && el("figure.card.sharing",
+        el("figcaption", el("b", "Who shares what"), el("span.faint",
+            `the hottest ${plural(pages.length, "page")} and ` +
+            (shown.length < processes.length ? `${shown.length} of ` : "") +
+            `their ${processes.length} processes`)),
+        grid("pages", `repeat(${pages.length}, minmax(11px, ${pages.length > 8 ? 48 : 120}px))`,
+            el("span"),
+            groups.map(group => el("span.group",
+                { style: { "grid-column": `span ${group.length}` } },
+                objectLink(group[0], 20 * group.length < pages.length ? "\u2026" : undefined))),
+            el("span.who.faint", "samples"),
+            pages.map(bar),
+            shown.flatMap(process =>
+                [who(process.comm, process.pid), ...pages.map(page => use(process, page))])),
+        accessLegend(users, "Each column is a page."));
 }
 
 function describeAccess(access) {
-	const variable = access.symbol && `, ${access.symbol}+${access.symbol_offset}`;
+    const variable = access.symbol && `, ${access.symbol}+${access.symbol_offset}`;
 
-	return visible(`${plural(access.samples, "sample")}: ${access.access ?? "access"} in ${access.code}` +
-		(access.source ? ` (${access.source})` : "") + (variable ?? ""));
+    return visible(`${plural(access.samples, "sample")}: ${access.access ?? "access"}` +
+        ` in ${access.code}` + (access.source ? ` (${access.source})` : "") + (variable ?? ""));
 }
 
 function sumOfSamples(items) {
-	return items.reduce((sum, item) => sum + item.samples, 0);
+    return items.reduce((sum, item) => sum + item.samples, 0);
 }
 
 function lineMap(line) {
-	const size = data.summary.line_size;
-	const offsets = Array.from({ length: size }, (_, byte) => byte);
-	const threads = groupBy(line.accesses, access => access.tid);
-	const shown = threads.slice(0, MAX_THREADS).sort((a, b) => a[0].tid - b[0].tid);
-	const hottest = Math.max(...groupBy(line.accesses, each => `${each.tid} ${each.byte}`).map(sumOfSamples));
-	const [verdict, meaning] = VERDICTS[line.sharing] ?? ["Unknown", "The event does not tell reads from writes."];
+    const size = data.summary.line_size;
+    const offsets = Array.from({ length: size }, (_, byte) => byte);
+    const threads = groupBy(line.accesses, access => access.tid);
+    const shown = threads.slice(0, MAX_THREADS).sort((a, b) => a[0].tid - b[0].tid);
+    const marks = groupBy(line.accesses, access => `${access.tid} ${access.byte}`);
+    const hottest = Math.max(...marks.map(sumOfSamples));
+    const [verdict, meaning] = VERDICTS[line.sharing] ??
+        ["Unknown", "The event does not tell reads from writes."];
 
-	function byteOf(accesses, byte) {
-		const here = accesses.filter(access => access.byte === byte);
-		const node = slot(here, 5 + 8 * Math.sqrt(sumOfSamples(here) / hottest),
-			() => [`Byte ${byte}, thread ${accesses[0].tid}`, ...here.slice(0, 6).map(describeAccess)]);
+    function byteOf(accesses, byte) {
+        const here = accesses.filter(access => access.byte === byte);
+        const node = slot(here, 5 + 8 * Math.sqrt(sumOfSamples(here) / hottest), () => [
+            `Byte ${byte}, thread ${accesses[0].tid}`,
+            ...here.slice(0, 6).map(describeAccess),
+        ]);
 
-		node.classList.toggle("word", byte % 8 === 0);
-		return node;
-	}
+        node.classList.toggle("word", byte % 8 === 0);
+        return node;
+    }
 
-	return el("figure.card.line",
-		el("figcaption",
-			el(`span.badge.${line.sharing}`, { title: meaning }, verdict),
-			line.symbol && el("b", visible(line.symbol)),
-			objectLink(line),
-			line.offset && el("span.mono.faint", `+${line.offset}`),
-			el("span.end", percent(line.percent))),
-		grid("bytes", `repeat(${size}, minmax(4px, 1fr))`,
-			el("span.who.faint", "byte"),
-			offsets.filter(byte => byte % 8 === 0).map(byte => el("span.ruler", byte)),
-			shown.flatMap(accesses =>
-				[who(accesses[0].comm, accesses[0].tid), ...offsets.map(byte => byteOf(accesses, byte))])),
-		line.threads > shown.length && hint(`The busiest ${shown.length} of ${line.threads} threads.`));
+    return el("figure.card.line",
+        el("figcaption",
+            el(`span.badge.${line.sharing}`, { title: meaning }, verdict),
+            line.symbol && el("b", visible(line.symbol)),
+            objectLink(line),
+            line.offset && el("span.mono.faint", `+${line.offset}`),
+            el("span.end", percent(line.percent))),
+        grid("bytes", `repeat(${size}, minmax(4px, 1fr))`,
+            el("span.who.faint", "byte"),
+            offsets.filter(byte => byte % 8 === 0).map(byte => el("span.ruler", byte)),
+            shown.flatMap(accesses => [
+                who(accesses[0].comm, accesses[0].tid),
+                ...offsets.map(byte => byteOf(accesses, byte)),
+            ])),
+        line.threads > shown.length &&
+            hint(`The busiest ${shown.length} of ${line.threads} threads.`));
 }
 
 function lineMaps() {
-	const lines = rowsOf("line");
-	const cards = el("div.cards");
+    const lines = rowsOf("line");
+    const cards = el("div.cards");
 
-	return lines.length > 0 && el("div.stack",
-		accessLegend(lines.flatMap(line => line.accesses),
-			"A mark is at an access's first byte, and grows with its samples."),
-		cards,
-		growing(cards, lines, FIRST_LINES, lineMap));
+    return lines.length > 0 && el("div.stack",
+        accessLegend(lines.flatMap(line => line.accesses),
+            "A mark is at an access's first byte, and grows with its samples."),
+        cards,
+        growing(cards, lines, FIRST_LINES, lineMap));
 }

@@ -8,198 +8,206 @@ const MAX_LINKS = 6;
 const tableSettings = {};
 
 function valueAt(row, path) {
-	return path.split(".").reduce((value, key) => value?.[key], row) ?? null;
+    return path.split(".").reduce((value, key) => value?.[key], row) ?? null;
 }
 
 function typeAt(table, path) {
-	return table.types[path.split(".").pop()];
+    return table.types[path.split(".").pop()];
 }
 
 function formatValue(table, path, value) {
-	if (value === null)
-		return "unknown";
-	if (Array.isArray(value))
-		return value.map(item => formatValue(table, path, item)).join(", ");
-	if (typeof value === "boolean")
-		return value ? "yes" : "no";
-	if (typeAt(table, path) === "bytes")
-		return bytes(value);
-	if (typeAt(table, path) === "percent")
-		return percent(value);
-	// These name something. With commas, they could not be searched for or pasted.
-	if (typeof value === "string" || /^([pt]ids?|ino|generation|set)$/.test(path))
-		return visible(String(value));
-	return count(value);
+    if (value === null)
+        return "unknown";
+    if (Array.isArray(value))
+        return value.map(item => formatValue(table, path, item)).join(", ");
+    if (typeof value === "boolean")
+        return value ? "yes" : "no";
+    if (typeAt(table, path) === "bytes")
+        return bytes(value);
+    if (typeAt(table, path) === "percent")
+        return percent(value);
+    // These name something. With commas, they could not be searched for or pasted.
+    if (typeof value === "string" || /^([pt]ids?|ino|generation|set)$/.test(path))
+        return visible(String(value));
+    return count(value);
 }
 
 function isNumeric(table, column, rows) {
-	return typeAt(table, column.path) === "hex" ||
-		rows.some(row => typeof valueAt(row, column.path) === "number");
+    return typeAt(table, column.path) === "hex" ||
+        rows.some(row => typeof valueAt(row, column.path) === "number");
 }
 
 function cell(table, column, row, numeric) {
-	const value = valueAt(row, column.path);
-	const td = el(numeric ? "td.number" : "td");
+    const value = valueAt(row, column.path);
+    const td = el(numeric ? "td.number" : "td");
 
-	if (column.path === "object" && "object_id" in row)
-		td.append(objectLink(row));
-	else if (column.path === "object_names")
-		td.append(...row.objects.slice(0, MAX_LINKS).flatMap((object, i) => [i ? ", " : "", objectLink(object)]),
-			row.objects.length > MAX_LINKS ? ", \u2026" : "");
-	else if (value === null)
-		td.append(el("span.faint", { title: "unknown" }, column.unknown ?? "\u2013"));
-	else
-		td.append(td.title = formatValue(table, column.path, value));
+    if (column.path === "object" && "object_id" in row)
+        td.append(objectLink(row));
+    else if (column.path === "object_names")
+        td.append(...row.objects.slice(0, MAX_LINKS)
+            .flatMap((object, i) => [i ? ", " : "", objectLink(object)]),
+            row.objects.length > MAX_LINKS ? ", \u2026" : "");
+    else if (value === null)
+        td.append(el("span.faint", { title: "unknown" }, column.unknown ?? "\u2013"));
+    else
+        td.append(td.title = formatValue(table, column.path, value));
 
-	td.classList.toggle("mono", /^0x[0-9a-f]+(,|$)/.test(value));
-	if (column.path === "percent" && value !== null) {
-		td.classList.add("share");
-		td.style.setProperty("--share", `${100 * value / table.largestShare}%`);
-	}
-	return td;
+    td.classList.toggle("mono", /^0x[0-9a-f]+(,|$)/.test(value));
+    if (column.path === "percent" && value !== null) {
+        td.classList.add("share");
+        td.style.setProperty("--share", `${100 * value / table.largestShare}%`);
+    }
+    return td;
 }
 
 function usefulColumns(table, columns, rows) {
-	return columns
-		.filter(column => column.unknown || column.path === "object_names" ||
-			rows.some(row => valueAt(row, column.path) !== null))
-		.map(column => ({ ...column, numeric: isNumeric(table, column, rows) }));
+    return columns
+        .filter(column => column.unknown || column.path === "object_names" ||
+            rows.some(row => valueAt(row, column.path) !== null))
+        .map(column => ({ ...column, numeric: isNumeric(table, column, rows) }));
 }
 
 function bodyRow(table, columns, row) {
-	return el("tr", columns.map(column => cell(table, column, row, column.numeric)));
+    return el("tr", columns.map(column => cell(table, column, row, column.numeric)));
 }
 
 function heading(column, content = column.heading) {
-	return el(column.numeric ? "th.number" : "th", content);
+    return el(column.numeric ? "th.number" : "th", content);
 }
 
 function innerTable(table, key, items) {
-	const columns = usefulColumns(table, key === table.detail ? table.detailColumns :
-		Object.keys(items[0]).filter(path => path !== "object_id").map(path => ({ path, heading: path })), items);
+    const columns = usefulColumns(table, key === table.detail ? table.detailColumns :
+        Object.keys(items[0]).filter(path => path !== "object_id")
+            .map(path => ({ path, heading: path })), items);
 
-	return el("table",
-		el("thead", el("tr", columns.map(column => heading(column)))),
-		el("tbody", items.map(item => bodyRow(table, columns, item))));
+    return el("table",
+        el("thead", el("tr", columns.map(column => heading(column)))),
+        el("tbody", items.map(item => bodyRow(table, columns, item))));
 }
 
 function rowDetails(table, row) {
-	const known = Object.entries(row).filter(([key, value]) =>
-		key !== "object_id" && value !== null && value.length !== 0);
-	const hasRecords = ([, value]) => value[0]?.constructor === Object;
+    const known = Object.entries(row).filter(([key, value]) =>
+        key !== "object_id" && value !== null && value.length !== 0);
+    const hasRecords = ([, value]) => value[0]?.constructor === Object;
 
-	return [
-		el("dl.fields", known.filter(field => !hasRecords(field)).map(([key, value]) =>
-			el("div", el("dt", key), el("dd", formatValue(table, key, value))))),
-		...known.filter(hasRecords).map(([key, items]) => innerTable(table, key, items)),
-	];
+    return [
+        el("dl.fields", known.filter(field => !hasRecords(field)).map(([key, value]) =>
+            el("div", el("dt", key), el("dd", formatValue(table, key, value))))),
+        ...known.filter(hasRecords).map(([key, items]) => innerTable(table, key, items)),
+    ];
 }
 
 function openableRow(table, columns, row) {
-	const tr = bodyRow(table, columns, row);
-	let details;
+    const tr = bodyRow(table, columns, row);
+    let details;
 
-	tr.tabIndex = 0;
-	tr.ariaExpanded = false;
-	tr.onkeydown = event => event.key === "Enter" && event.target === tr && tr.click();
-	tr.onclick = () => {
-		// Dragging over a name to copy it is no click.
-		if (!getSelection().isCollapsed)
-			return;
-		details ??= el("tr.details", el("td", { colSpan: columns.length }, rowDetails(table, row)));
-		tr.ariaExpanded = !details.isConnected;
-		details.isConnected ? details.remove() : tr.after(details);
-	};
-	return tr;
+    tr.tabIndex = 0;
+    tr.ariaExpanded = false;
+    tr.onkeydown = event => event.key === "Enter" && event.target === tr && tr.click();
+    tr.onclick = () => {
+        // Dragging over a name to copy it is no click.
+        if (!getSelection().isCollapsed)
+            return;
+        details ??= el("tr.details", el("td", { colSpan: columns.length }, rowDetails(table, row)));
+        tr.ariaExpanded = !details.isConnected;
+        details.isConnected ? details.remove() : tr.after(details);
+    };
+    return tr;
 }
 
 // Unknown values come last in either direction.
 function sorted(table, rows, { path, descending }) {
-	const isHex = typeAt(table, path) === "hex";
-	const collator = new Intl.Collator("en", { numeric: true });
-	const keyed = rows.map(row => [valueAt(row, path), row]);
-	const compare = (a, b) =>
-		isHex && typeof a === "string" ? Number(BigInt(a) - BigInt(b)) :
-		typeof a === "number" ? a - b : collator.compare(a, b);
+    const isHex = typeAt(table, path) === "hex";
+    const collator = new Intl.Collator("en", { numeric: true });
+    const keyed = rows.map(row => [valueAt(row, path), row]);
+    const compare = (a, b) =>
+        isHex && typeof a === "string" ? Number(BigInt(a) - BigInt(b)) :
+        typeof a === "number" ? a - b : collator.compare(a, b);
 
-	keyed.sort(([a], [b]) => a === null || b === null ? (a === null) - (b === null) :
-		descending ? compare(b, a) : compare(a, b));
-	return keyed.map(([, row]) => row);
+    keyed.sort(([a], [b]) => a === null || b === null ? (a === null) - (b === null) :
+        descending ? compare(b, a) : compare(a, b));
+    return keyed.map(([, row]) => row);
 }
 
 const searchTexts = new WeakMap();
 
 function matches(table, row, words) {
-	const texts = value => value !== null && typeof value === "object" ?
-		Object.values(value).flatMap(texts) : typeof value === "string" ? [visible(value)] : [];
+    const texts = value => value !== null && typeof value === "object" ?
+        Object.values(value).flatMap(texts) : typeof value === "string" ? [visible(value)] : [];
 
-	if (!searchTexts.has(row)) {
-		const shown = table.columns.filter(column => valueAt(row, column.path) !== null)
-			.map(column => formatValue(table, column.path, valueAt(row, column.path)));
+    if (!searchTexts.has(row)) {
+        const shown = table.columns.filter(column => valueAt(row, column.path) !== null)
+            .map(column => formatValue(table, column.path, valueAt(row, column.path)));
 
-		searchTexts.set(row, [...shown, ...texts(row), ...row.pids ?? []].join("\n").toLowerCase());
-	}
-	return words.every(word => searchTexts.get(row).includes(word));
+        searchTexts.set(row, [...shown, ...texts(row), ...row.pids ?? []].join("\n").toLowerCase());
+    }
+    return words.every(word => searchTexts.get(row).includes(word));
 }
 
 function leftOut(name) {
-	const section = sectionOf(name);
+    const section = sectionOf(name);
 
-	return section.total > section.rows.length && hint(
-		`This page holds ${count(section.rows.length)} of ${count(section.total)} rows: the top ` +
-		"ones, and a few of each object. --format csv gives them all.");
+    return section.total > section.rows.length && hint(
+        `This page holds ${count(section.rows.length)} of ${count(section.total)} rows: the top ` +
+        "ones, and a few of each object. --format csv gives them all.");
 }
 
 function dataTable(name) {
-	const table = data.tables[name];
-	const rows = rowsOf(name);
-	const settings = tableSettings[name] ??= { search: "", sort: null };
-	const columns = usefulColumns(table, table.columns, sectionOf(name).rows);
-	const [head, body, foot, status] = [el("tr"), el("tbody"), el("div"), el("span.status")];
+    const table = data.tables[name];
+    const rows = rowsOf(name);
+    const settings = tableSettings[name] ??= { search: "", sort: null };
+    const columns = usefulColumns(table, table.columns, sectionOf(name).rows);
+    const [head, body, foot, status] = [el("tr"), el("tbody"), el("div"), el("span.status")];
 
-	function sortBy(column) {
-		const again = settings.sort?.path === column.path;
-		const largestFirst = column.numeric && typeAt(table, column.path) !== "hex";
+    function sortBy(column) {
+        const again = settings.sort?.path === column.path;
+        const largestFirst = column.numeric && typeAt(table, column.path) !== "hex";
 
-		settings.sort = { path: column.path, descending: again ? !settings.sort.descending : largestFirst };
-		update();
-	}
+        settings.sort = {
+            path: column.path,
+            descending: again ? !settings.sort.descending : largestFirst,
+        };
+        update();
+    }
 
-	function update() {
-		const words = settings.search.toLowerCase().split(/\s+/).filter(Boolean);
-		const found = words.length ? rows.filter(row => matches(table, row, words)) : rows;
+    function update() {
+        const words = settings.search.toLowerCase().split(/\s+/).filter(Boolean);
+        const found = words.length ? rows.filter(row => matches(table, row, words)) : rows;
 
-		columns.forEach((column, i) => head.children[i].ariaSort =
-			settings.sort?.path !== column.path ? "none" :
-			settings.sort.descending ? "descending" : "ascending");
-		status.textContent = (words.length ? `${count(found.length)} of ` : "") + plural(rows.length, "row");
-		body.replaceChildren();
-		foot.replaceChildren(growing(body, settings.sort ? sorted(table, found, settings.sort) : found,
-			FIRST_ROWS, row => openableRow(table, columns, row)));
-	}
+        columns.forEach((column, i) => head.children[i].ariaSort =
+            settings.sort?.path !== column.path ? "none" :
+            settings.sort.descending ? "descending" : "ascending");
+        status.textContent = (words.length ? `${count(found.length)} of ` : "") +
+            plural(rows.length, "row");
+        body.replaceChildren();
+        foot.replaceChildren(growing(body,
+            settings.sort ? sorted(table, found, settings.sort) : found,
+            FIRST_ROWS, row => openableRow(table, columns, row)));
+    }
 
-	if (!rows.length)
-		return [hint(sectionOf(name).total ? "None for this object." : table.ifEmpty), leftOut(name)];
+    if (!rows.length)
+        return [hint(sectionOf(name).total ? "None for this object." : table.ifEmpty),
+            leftOut(name)];
 
-	table.largestShare = Math.max(...rows.map(row => row.percent));
-	head.append(...columns.map(column =>
-		heading(column, el("button", { onclick: () => sortBy(column) }, column.heading))));
-	update();
-	return [
-		el("div.tools",
-			el("input", {
-				type: "search", placeholder: "Search", ariaLabel: `Search ${table.title}`,
-				value: settings.search,
-				oninput: event => {
-					settings.search = event.target.value;
-					update();
-				},
-			}),
-			status,
-			state.object && rows[0].objects &&
-				el("span.status", "Only Share and Samples are narrowed to the object.")),
-		el("div.scroll", el("table.data", el("thead", head), body)),
-		foot,
-		leftOut(name),
-	];
+    table.largestShare = Math.max(...rows.map(row => row.percent));
+    head.append(...columns.map(column =>
+        heading(column, el("button", { onclick: () => sortBy(column) }, column.heading))));
+    update();
+    return [
+        el("div.tools",
+            el("input", {
+                type: "search", placeholder: "Search", ariaLabel: `Search ${table.title}`,
+                value: settings.search,
+                oninput: event => {
+                    settings.search = event.target.value;
+                    update();
+                },
+            }),
+            status,
+            state.object && rows[0].objects &&
+                el("span.status", "Only Share and Samples are narrowed to the object.")),
+        el("div.scroll", el("table.data", el("thead", head), body)),
+        foot,
+        leftOut(name),
+    ];
 }

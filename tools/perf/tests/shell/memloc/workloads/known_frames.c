@@ -17,6 +17,7 @@
 
 #define SIZE		(32UL << 20)
 #define MAX_PAGES	(SIZE / 4096)
+#define NR_WORDS	(SIZE / 8)
 #define CPU_TIME	(CLOCKS_PER_SEC / 4)
 #define PFN_BITS	55
 
@@ -52,7 +53,7 @@ static void access_at_random(uint64_t *words)
 	while (clock() < end) {
 		for (int i = 0; i < 100000; i++) {
 			random = random * 6364136223846793005ULL + 1;
-			__atomic_fetch_add(&words[(random >> 33) % (SIZE / 8)], 1, __ATOMIC_RELAXED);
+			__atomic_fetch_add(words + (random >> 33) % NR_WORDS, 1, __ATOMIC_RELAXED);
 		}
 	}
 }

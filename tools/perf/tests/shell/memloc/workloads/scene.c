@@ -20,7 +20,7 @@
 #define PAGE_WORDS	(4096 / sizeof(long))
 #define WORK_NS		150000000
 
-long counters[8] __attribute__((__aligned__(64)));
+_Alignas(64) long counters[8];
 
 static int64_t cpu_time(void)
 {
