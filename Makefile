@@ -39,7 +39,7 @@ test: ## run all tests (CORPUS=folder of public perf.data files)
 	@scripts/tally $(MAKE) -k $(TESTS)
 
 lint: all ## run the linters and type checkers on our own files
-	@scripts/install-deps lint
+	@scripts/install-deps lint kernel
 	@scripts/lint
 
 bench: all stock ## measure against stock perf (BENCH=name for one benchmark)

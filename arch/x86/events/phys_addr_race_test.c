@@ -24,7 +24,7 @@ module_param(translations, uint, 0444);
 MODULE_PARM_DESC(translations, "Translations in each race");
 
 #define NR_PAGES	PTRS_PER_PTE
-#define PER_NMI		16
+#define PER_NMI		64
 /* Alone in its page tables, so that those go with it. */
 #define USER_BASE	(64 * PUD_SIZE)
 
@@ -177,20 +177,24 @@ static void race_munmap(struct race *race)
 
 static void race_thp_split_and_collapse(struct race *race)
 {
-	long err;
+	long err, tries = 100;
 
 	if (!IS_ENABLED(CONFIG_TRANSPARENT_HUGEPAGE))
 		kunit_skip(race->test, "needs CONFIG_TRANSPARENT_HUGEPAGE");
 
 	map_user(race, true);
 	toggle_window(race);
-	/* Advice for a part of a huge page splits it. */
-	err = phys_test_syscall(__NR_madvise, USER_BASE, PAGE_SIZE, MADV_COLD, 0);
-	err = err ?: on_mapping(__NR_madvise, MADV_COLLAPSE);
+	/* On a part of a huge page, these split the page if it is idle, and the PMD. */
+	phys_test_syscall(__NR_madvise, USER_BASE, PAGE_SIZE, MADV_COLD, 0);
+	phys_test_syscall(__NR_mprotect, USER_BASE, PAGE_SIZE, PROT_READ, 0);
+	on_mapping(__NR_mprotect, PROT_READ | PROT_WRITE);
+	/* A reference from fast GUP makes a collapse give up. */
+	do {
+		err = on_mapping(__NR_madvise, MADV_COLLAPSE);
+	} while (err == -EAGAIN && tries--);
 	toggle_window(race);
 
-	/* A reference from fast GUP makes a collapse give up. */
-	KUNIT_ASSERT_TRUE_MSG(race->test, !err || err == -EAGAIN, "error %ld", err);
+	KUNIT_ASSERT_EQ(race->test, err, 0);
 }
 
 static void race_migration(struct race *race)

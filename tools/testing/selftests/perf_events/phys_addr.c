@@ -211,13 +211,16 @@ TEST_F(phys, prot_none_thp)
 
 static void check_hugetlb(struct __test_metadata *_metadata, struct setting *setting, size_t size)
 {
-	char pool[sizeof(setting->path)], *start;
+	int flags = ANONYMOUS | MAP_HUGETLB | __builtin_ctzl(size) << MAP_HUGE_SHIFT;
+	char *start = mmap(NULL, size, READ_WRITE, flags, -1, 0);
+	char pool[sizeof(setting->path)];
 
-	snprintf(pool, sizeof(pool), "/sys/kernel/mm/hugepages/hugepages-%zukB/nr_hugepages",
-		 size / 1024);
-	change_setting(setting, pool, read_number(pool) + 1);
-	start = mmap(NULL, size, READ_WRITE,
-		     ANONYMOUS | MAP_HUGETLB | __builtin_ctzl(size) << MAP_HUGE_SHIFT, -1, 0);
+	if (start == MAP_FAILED) {
+		snprintf(pool, sizeof(pool),
+			 "/sys/kernel/mm/hugepages/hugepages-%zukB/nr_hugepages", size / 1024);
+		change_setting(setting, pool, read_number(pool) + 1);
+		start = mmap(NULL, size, READ_WRITE, flags, -1, 0);
+	}
 	if (start == MAP_FAILED)
 		SKIP(return, "got no hugetlb page");
 
