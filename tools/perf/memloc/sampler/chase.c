@@ -31,6 +31,7 @@ struct path {
 	struct {
 		u64		addr, value;
 		unsigned int	bits;		/* 0 if the chain was not stored */
+		bool		known;		/* the value is */
 	} spill;				/* unoptimized code keeps p on the stack */
 	unsigned int		guesses;	/* what the registers did not decide */
 	struct access		node;		/* the first sure access through the chain */
@@ -40,7 +41,7 @@ struct path {
 static bool is_twin(const struct chase *chase, const struct x86_insn *insn,
 		    const ZydisDecodedOperand *op)
 {
-	return insn->info.mnemonic == chase->load->info.mnemonic &&
+	return x86_insn__written(insn) &&
 	       op->actions == chase->link->actions && op->size == chase->link->size &&
 	       op->mem.disp.value == chase->link->mem.disp.value &&
 	       op->mem.scale == chase->link->mem.scale;
@@ -79,8 +80,9 @@ static bool path__spill(struct path *path, const struct x86_insn *insn,
 		return is_move && addr == path->spill.addr && op->size == path->spill.bits;
 
 	if (is_move && source->type == ZYDIS_OPERAND_TYPE_REGISTER &&
-	    (x86_insn__read(insn) & path->chain) && !(x86_op__address_regs(op) & path->chain) &&
-	    x86_state__get(&path->state, source->reg.value, &path->spill.value)) {
+	    (x86_insn__read(insn) & path->chain) && !(x86_op__address_regs(op) & path->chain)) {
+		path->spill.known = x86_state__get(&path->state, source->reg.value,
+						   &path->spill.value);
 		path->spill.addr = addr;
 		path->spill.bits = op->size;
 	} else if (addr == path->spill.addr) {
@@ -104,7 +106,7 @@ static void path__run(struct path *path, const struct chase *chase, const struct
 	}
 
 	x86_state__step(&path->state, insn);
-	if (reloads)
+	if (reloads && path->spill.known)
 		x86_state__set(&path->state, insn->ops[0].reg.value, path->spill.value);
 	if (chained || reloads)
 		path->chain |= x86_insn__written(insn);
