@@ -2,6 +2,7 @@
 """perf mem record where it takes a machine of its own, or the patched kernel."""
 
 import re
+from pathlib import Path
 
 import harness
 import mremap
@@ -13,9 +14,9 @@ class SystemWide(harness.TestCase):
     def test_all_cpus(self):
         # An emulator's samples land at the start of a block, which a rep instruction is.
         for target in ["-a"], ["-C", "1"]:
-            run(PERF, "mem", "-p", *samples.TIMER, "-N", "-F", "500", *target, "--",
+            run(PERF, "mem", "-p", *samples.TIMER, "-N", "-F", "200", *target, "--",
                 "taskset", "-c", "1", workload("oddities"), "fill", 1.5)
-            start, size, *frames = map(int, open("filled").read().split())
+            start, size, *frames = map(int, Path("filled").read_text().split())
             hits = [s for s in samples.read(phys=True) if 0 <= s.addr - start < size]
             self.assertGreater(len(hits), 20, target)
             self.assertEqual({sample.source & samples.STORE for sample in hits}, {samples.STORE})

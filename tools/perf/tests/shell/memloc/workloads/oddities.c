@@ -20,7 +20,7 @@
 #define RW	(PROT_READ | PROT_WRITE)
 #define PAGE	4096
 
-static double seconds;
+static double deadline;
 static __thread long thread_counter;
 
 static double now(clockid_t clock)
@@ -33,7 +33,7 @@ static double now(clockid_t clock)
 
 static int running(void)
 {
-	return now(CLOCK_PROCESS_CPUTIME_ID) < seconds;
+	return now(CLOCK_PROCESS_CPUTIME_ID) < deadline;
 }
 
 static void *map(void *at, int prot, int flags)
@@ -245,7 +245,7 @@ int main(int argc, char **argv)
 
 	for (size_t i = 0; argc == 3 && i < sizeof(oddities) / sizeof(*oddities); i++) {
 		if (!strcmp(argv[1], oddities[i].name)) {
-			seconds = atof(argv[2]);
+			deadline = now(CLOCK_PROCESS_CPUTIME_ID) + atof(argv[2]);
 			oddities[i].run();
 			return 0;
 		}
