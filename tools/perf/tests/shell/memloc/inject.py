@@ -170,6 +170,19 @@ class Conversion(harness.TestCase):
         os.utime("perf.data", (1, 1))
         self.assertEqual(converted(), unknown, "changed after the recording")
 
+    def test_a_cut_input_is_reported_once(self):
+        program = record()
+        file = Path("perf.data").read_bytes()
+        cut = ondisk.save(file[:ondisk.samples(ondisk.records(file))[-1].offset + 8])
+        done = run(PERF, "inject", "--mmap3", "-i", cut, "-o", "out")
+        self.assertEqual([ondisk.CUT_SHORT in line for line in done.stderr.splitlines()], [True])
+        self.assertEqual({mapping.type for mapping in mappings.of(program, "out")}, {MMAP3})
+
+    def test_a_folder_becomes_one_file(self):
+        program = record("--threads")
+        self.assertEqual({m.type for m in mappings.of(program, inject("--mmap3"))}, {MMAP3})
+        self.assertEqual(mappings.touchers(path="out"), {"touch_old": 11})
+
     def test_options_that_do_not_combine(self):
         record()
         for options in ["--mmap2", "--mmap3"], ["--mmap3", "-b"]:

@@ -31,7 +31,8 @@
 #define SIZE	(256 * PAGE)
 #define RW	(PROT_READ | PROT_WRITE)
 
-static char data[SIZE] __attribute__((aligned(PAGE), section(".data")));
+/* With a value, it is part of the file. */
+static _Alignas(PAGE) char data[SIZE] = { 1 };
 static int fd = -1, segment = -1, twin = -1;
 static char *last, *next;
 
@@ -155,7 +156,7 @@ static int step(const char *word, char **rest)
 		must(write(STDOUT_FILENO, "\n", 1), "write");
 		getchar();
 	} else {
-		errx(2, "no step is called %s", word);
+		errx(2, "unknown argument: %s", word);
 	}
 	return 0;
 }
