@@ -61,6 +61,14 @@ class Copy(harness.TestCase):
         self.assertIn(f"{mappings.build_id(program).hex()} {program}", build_ids(inject()))
         self.assertEqual(build_ids("out"), build_ids("perf.data"))
 
+    def test_keeps_a_kcore_folder(self):
+        record()
+        os.makedirs("folder/kcore_dir")
+        os.rename("perf.data", "folder/data")
+        Path("folder/kcore_dir/kallsyms").touch()
+        self.assertEqual(contents(inject(source="folder") + "/data"), contents("folder/data"))
+        self.assertEqual(os.listdir("out/kcore_dir"), ["kallsyms"])
+
     @needs_root
     @needs_stock
     def test_tracepoints_pass_through_pipes(self):
