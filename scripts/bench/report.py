@@ -31,7 +31,7 @@ class Cost(NamedTuple):
 def run_once(command: list[str]) -> Cost:
     """The peak is read from /proc: a child's rusage starts from its parent's size."""
     most = {"VmHWM": 0, "RssAnon": 0}
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as perf:
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as perf:
         while not (ended := os.wait4(perf.pid, os.WNOHANG))[0]:
             status = Path(f"/proc/{perf.pid}/status").read_text()
             for name, size in re.findall(r"(VmHWM|RssAnon):\s*(\d+)", status):
@@ -68,9 +68,9 @@ def stock() -> None:
 def views() -> None:
     Path("map.json").write_text('{"channel": {"interleave": 256, "ways": 6}}')
     print("Each report of the 2 million samples")
+    names = "object symbol code shared line phys node set".split()
     for options in ["--summary", "--by page --format json", "--by page --format csv",
-                    *(f"--by {view}" for view in "object symbol code shared line phys node set".split()),
-                    "--by channel --dram-map map.json"]:
+                    *(f"--by {view}" for view in names), "--by channel --dram-map map.json"]:
         print(f"  {options:32} {report(recording(2 * MILLION), *options.split(), turns=1)}")
 
 

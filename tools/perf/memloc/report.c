@@ -17,10 +17,9 @@
 #include "memloc/output/replace.h"
 #include "memloc/report.h"
 
-#ifdef HAVE_JANSSON_SUPPORT
-#define IF_JANSSON(function) function
-#else
-#define IF_JANSSON(function) NULL
+#ifndef HAVE_JANSSON_SUPPORT
+#define output_json NULL
+#define output_html NULL
 #endif
 
 static const struct format {
@@ -30,9 +29,9 @@ static const struct format {
 	bool		all_views;
 } formats[] = {
 	{ .name = "text", .write = output_text, .top = 20, .top_in_summary = 5 },
-	{ .name = "json", .write = IF_JANSSON(output_json) },
+	{ .name = "json", .write = output_json },
 	{ .name = "csv", .write = output_csv },
-	{ .name = "html", .write = IF_JANSSON(output_html), .all_views = true },
+	{ .name = "html", .write = output_html, .all_views = true },
 };
 
 static bool has_option(int argc, const char **argv, const char *name)

@@ -35,7 +35,7 @@ struct line_state {
 	u64		nr_lines;
 	u64		sweep_at;
 	u64		forgotten;
-	struct members	threads;	/* each has run from its note to its last, without a pause */
+	struct members	threads;	/* each has run with no pause from note to last */
 };
 
 static inline const struct task *touch__task(const struct member *touch)

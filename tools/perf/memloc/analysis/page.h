@@ -18,7 +18,7 @@ struct page {
 	/* Of a private page: */
 	const struct process	*process;
 	u32			execs;		/* of the process, while it had this page */
-	u32			forks_to_share;	/* until so many, a store has made the page its own */
+	u32			forks_to_share;	/* once written, only a later fork shares it */
 	struct page		*founder;	/* of the pages that were seen in one frame */
 	struct page		*joined;	/* in a founder: the row that they all become */
 };

@@ -43,8 +43,9 @@ int private_page__watch(struct tally *tally, struct page *page, const struct acc
 		return 0;
 
 	/* A row with no samples is in no table. This one remembers the last page in the frame. */
-	frame = (void *)tally__findnew(tally, KEY((uintptr_t)place->origin, page_of(place->position),
-						  page_of(access->phys), FRAME_KEY));
+	frame = (void *)tally__findnew(tally,
+				       KEY((uintptr_t)place->origin, page_of(place->position),
+					   page_of(access->phys), FRAME_KEY));
 	if (!frame)
 		return -ENOMEM;
 

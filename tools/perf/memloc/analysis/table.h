@@ -11,7 +11,7 @@
 struct column {
 	const char	*path;		/* for value__find() */
 	const char	*heading;
-	const char	*unknown;	/* stands for no value; if NULL, an empty column is hidden */
+	const char	*unknown;	/* for no value; if NULL, an empty column is hidden */
 };
 
 /* The rows of one event, the most samples first. Events are never added up. */
@@ -39,7 +39,7 @@ struct table {
 
 struct report {
 	const char		*name;		/* the view, or "summary" */
-	struct value		*summary;	/* has the lists of sentences "findings" and "notes" */
+	struct value		*summary;	/* with the sentences "findings" and "notes" */
 	struct value		*overview;	/* the summary in words: a text for each label */
 	const struct table	*tables[REPORT_MAX_TABLES];	/* the main one first */
 	size_t			nr_tables;

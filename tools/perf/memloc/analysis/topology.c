@@ -7,7 +7,9 @@
 int topology__init(struct topology *topology, struct perf_env *env)
 {
 	topology->env = env;
-	return env->nr_memory_nodes && env->memory_bsize ? mem2node__init(&topology->memory, env) : 0;
+	if (!env->nr_memory_nodes || !env->memory_bsize)
+		return 0;
+	return mem2node__init(&topology->memory, env);
 }
 
 void topology__exit(struct topology *topology)

@@ -79,7 +79,8 @@ struct view {
 	bool	(*listed)(const struct row *row);
 	bool	(*notable)(const struct row *row);
 	/* Adds the view's fields to those that all rows have. */
-	void	(*describe)(const struct tally *tally, const struct entry *entry, struct value *out);
+	void	(*describe)(const struct tally *tally, const struct entry *entry,
+			    struct value *out);
 	/* Adds to the summary: fields of its own, and sentences to the two lists. */
 	void	(*conclude)(const struct tally *tally, struct value *summary,
 			    struct value *findings, struct value *notes);
@@ -91,8 +92,10 @@ extern const struct view view_object, view_symbol, view_code, view_page, view_sh
 	view_phys, view_node, view_channel, view_set, view_heat, view_heat_phys;
 
 #define COLUMN(path, heading) { path, heading, NULL }
-#define COLUMNS_SAMPLES	COLUMN("percent", "Share"), COLUMN("samples", "Samples")
-#define COLUMNS_COST	COLUMN("latency", "Latency"), COLUMN("level", "Level")
+#define COLUMN_SHARE	COLUMN("percent", "Share")
+#define COLUMN_SAMPLES	COLUMN("samples", "Samples")
+#define COLUMN_LATENCY	COLUMN("latency", "Latency")
+#define COLUMN_LEVEL	COLUMN("level", "Level")
 #define COLUMN_OBJECT	{ "object", "Object", "[unknown]" }
 
 #define tally__for_each_row(row, tally) \

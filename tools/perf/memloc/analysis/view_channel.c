@@ -17,7 +17,8 @@ struct channel_state {
 static int start(struct tally *tally)
 {
 	if (!tally->options->dram_map)
-		tally->unavailable = "it needs --dram-map FILE, as no recording says how addresses map to channels.";
+		tally->unavailable =
+			"it needs --dram-map FILE, as no recording says how addresses map to channels.";
 	return 0;
 }
 
@@ -94,8 +95,7 @@ static const struct view view_channels = {
 	.name = "channels",
 	.title = "Channels",
 	.columns = (const struct column[]){
-		COLUMNS_SAMPLES,
-		COLUMNS_COST,
+		COLUMN_SHARE, COLUMN_SAMPLES, COLUMN_LATENCY, COLUMN_LEVEL,
 		COLUMN("channel", "Channel"),
 		COLUMN("object_names", "Objects"),
 		{}
@@ -109,8 +109,7 @@ const struct view view_channel = {
 	.title = "Channels, ranks and banks",
 	.if_empty = "No sample has a physical address that the map holds for.",
 	.columns = (const struct column[]){
-		COLUMNS_SAMPLES,
-		COLUMNS_COST,
+		COLUMN_SHARE, COLUMN_SAMPLES, COLUMN_LATENCY, COLUMN_LEVEL,
 		COLUMN("channel", "Channel"),
 		COLUMN("rank", "Rank"),
 		COLUMN("bank", "Bank"),

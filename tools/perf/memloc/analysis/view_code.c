@@ -2,6 +2,7 @@
 /* --by code: a line of a function, with the object and the variable that it waits on. */
 #include <errno.h>
 #include "ui/progress.h"
+#include "util/dso.h"
 #include "util/map.h"
 #include "util/symbol.h"
 #include "memloc/analysis/view.h"
@@ -22,7 +23,7 @@ static int add(struct tally *tally, const struct access *access)
 	u64 offset;
 	struct symbol *variable = variable_at(tally->machine, place->object, place->position,
 					      &offset);
-	struct dso *binary = site.map ? map__dso(site.map) : NULL;
+	const void *binary = site.map ? RC_CHK_ACCESS(map__dso(site.map)) : NULL;
 	struct key *key = KEY((uintptr_t)place->object, (uintptr_t)variable, (uintptr_t)binary,
 			      site.addr);
 	struct code *code = (void *)tally__count(tally, key, access);
@@ -86,8 +87,7 @@ const struct view view_code = {
 	.name = "code",
 	.title = "Code",
 	.columns = (const struct column[]){
-		COLUMNS_SAMPLES,
-		COLUMNS_COST,
+		COLUMN_SHARE, COLUMN_SAMPLES, COLUMN_LATENCY, COLUMN_LEVEL,
 		COLUMN("code", "Function"),
 		COLUMN("source", "Source"),
 		COLUMN("symbol", "Variable"),

@@ -190,7 +190,7 @@ static void describe(const struct tally *tally, const struct entry *entry, struc
 }
 
 static const struct column columns[] = {
-	COLUMNS_SAMPLES,
+	COLUMN_SHARE, COLUMN_SAMPLES,
 	COLUMN("band_size", "Band"),
 	COLUMN_OBJECT,
 	{}

@@ -68,8 +68,8 @@ static void describe(const struct tally *tally, const struct entry *entry, struc
 	describe_offset(out, row__object(row), row__position(row));
 	value__text(out, "symbol", variable ? variable->name : NULL);
 	value__text(out, "sharing", names[line->sharing]);
-	value__known_if(value__count(out, "hitm", entry->measure->hitm), entry->measure->levels.nr ||
-			entry->measure->hitm);
+	value__known_if(value__count(out, "hitm", entry->measure->hitm),
+			entry->measure->levels.nr || entry->measure->hitm);
 	value__count(out, "threads", line->threads);
 	describe_processes(out, &row->sets[LINE_PROCESSES]);
 	describe_writers(out, row, line->writers);
@@ -128,8 +128,7 @@ const struct view view_line = {
 	.title = "Contended cache lines",
 	.if_empty = "No cache line was sampled in two threads at overlapping times.",
 	.columns = (const struct column[]){
-		COLUMNS_SAMPLES,
-		COLUMN("latency", "Latency"),
+		COLUMN_SHARE, COLUMN_SAMPLES, COLUMN_LATENCY,
 		COLUMN("hitm", "HITM"),
 		{ "sharing", "Sharing", "unknown" },
 		COLUMN("threads", "Threads"),

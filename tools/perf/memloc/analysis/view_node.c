@@ -42,9 +42,11 @@ static int start(struct tally *tally)
 	int err = topology__init(tally->state, tally->env);
 
 	if (!tally->env->nr_numa_nodes)
-		tally->unavailable = "the recording has no NUMA topology. It needs a kernel with CONFIG_NUMA.";
+		tally->unavailable =
+			"the recording has no NUMA topology. It needs a kernel with CONFIG_NUMA.";
 	else if (!err && !topology__has_memory_nodes(tally->state))
-		tally->unavailable = "the recording does not say which node memory is on. It needs a kernel with CONFIG_MEMORY_HOTPLUG.";
+		tally->unavailable =
+			"the recording does not say which node memory is on. It needs a kernel with CONFIG_MEMORY_HOTPLUG.";
 	return err;
 }
 
@@ -231,8 +233,7 @@ const struct view view_node = {
 	.title = "Local and remote memory",
 	.if_empty = "No sample has a physical address.",
 	.columns = (const struct column[]){
-		COLUMNS_SAMPLES,
-		COLUMNS_COST,
+		COLUMN_SHARE, COLUMN_SAMPLES, COLUMN_LATENCY, COLUMN_LEVEL,
 		COLUMN("local", "Local"),
 		COLUMN("remote", "Remote"),
 		COLUMN("remote_percent", "Remote%"),

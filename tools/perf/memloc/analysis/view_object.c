@@ -42,8 +42,7 @@ const struct view view_object = {
 	.name = "object",
 	.title = "Objects",
 	.columns = (const struct column[]){
-		COLUMNS_SAMPLES,
-		COLUMNS_COST,
+		COLUMN_SHARE, COLUMN_SAMPLES, COLUMN_LATENCY, COLUMN_LEVEL,
 		COLUMN("kind", "Kind"),
 		COLUMN("size", "Size"),
 		COLUMN("processes", "Procs"),

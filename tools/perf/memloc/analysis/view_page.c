@@ -232,8 +232,7 @@ const struct view view_page = {
 	.name = "page",
 	.title = "Pages",
 	.columns = (const struct column[]){
-		COLUMNS_SAMPLES,
-		COLUMNS_COST,
+		COLUMN_SHARE, COLUMN_SAMPLES, COLUMN_LATENCY, COLUMN_LEVEL,
 		COLUMN("processes", "Procs"),
 		COLUMN("writers", "Writers"),
 		COLUMN("page_size", "Size"),
@@ -255,8 +254,7 @@ const struct view view_shared = {
 	.title = "Shared pages",
 	.if_empty = "No page was sampled in two processes that share it.",
 	.columns = (const struct column[]){
-		COLUMNS_SAMPLES,
-		COLUMNS_COST,
+		COLUMN_SHARE, COLUMN_SAMPLES, COLUMN_LATENCY, COLUMN_LEVEL,
 		COLUMN("processes", "Procs"),
 		COLUMN("readers", "Readers"),
 		COLUMN("writers", "Writers"),

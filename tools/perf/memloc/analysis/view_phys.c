@@ -38,8 +38,7 @@ const struct view view_phys = {
 	.title = "Physical memory",
 	.if_empty = "No sample has a physical address.",
 	.columns = (const struct column[]){
-		COLUMNS_SAMPLES,
-		COLUMNS_COST,
+		COLUMN_SHARE, COLUMN_SAMPLES, COLUMN_LATENCY, COLUMN_LEVEL,
 		COLUMN("phys", "Address"),
 		COLUMN("size", "Size"),
 		COLUMN("node", "Node"),

@@ -100,7 +100,8 @@ static int start(struct tally *tally)
 		perf_cpu_map__put(cpus);
 	}
 	if (!caches->nr)
-		tally->unavailable = "the recording does not have the geometry of the CPU's caches.";
+		tally->unavailable =
+			"the recording does not have the geometry of the CPU's caches.";
 	return 0;
 }
 
@@ -165,9 +166,8 @@ static int add_to_cache(struct tally *tally, struct cache *cache, const struct a
 			      key__hash((long)&line, NULL));
 	if (err || cache->colours < 2)
 		return err;
-	return tally__count_pair(tally->companion,
-				 KEY((uintptr_t)cache, access->phys / BASE_PAGE_SIZE % cache->colours),
-				 OBJECTS, object, 0, access);
+	key->word[1] = access->phys / BASE_PAGE_SIZE % cache->colours;
+	return tally__count_pair(tally->companion, key, OBJECTS, object, 0, access);
 }
 
 static int add(struct tally *tally, const struct access *access)
@@ -282,7 +282,9 @@ static void conclude(const struct tally *tally, struct value *summary __maybe_un
 			value__textf(notes, NULL,
 				     "The sets and colours of %s are approximate: such a cache usually hashes addresses over slices.",
 				     cache->name);
-		for (size_t i = 0; i < tally->table.nr_sections && !cache__is_approximate(cache); i++)
+		if (cache__is_approximate(cache))
+			continue;
+		for (size_t i = 0; i < tally->table.nr_sections; i++)
 			find_conflicts(tally, &tally->table.sections[i], cache, findings);
 	}
 }
@@ -291,7 +293,7 @@ static const struct view view_colours = {
 	.name = "colours",
 	.title = "Page colours",
 	.columns = (const struct column[]){
-		COLUMNS_SAMPLES,
+		COLUMN_SHARE, COLUMN_SAMPLES,
 		COLUMN("cache", "Cache"),
 		COLUMN("colour", "Colour"),
 		COLUMN("colours", "Of"),
@@ -307,8 +309,7 @@ const struct view view_set = {
 	.name = "set",
 	.title = "Cache sets",
 	.columns = (const struct column[]){
-		COLUMNS_SAMPLES,
-		COLUMN("latency", "Latency"),
+		COLUMN_SHARE, COLUMN_SAMPLES, COLUMN_LATENCY,
 		COLUMN("cache", "Cache"),
 		COLUMN("set", "Set"),
 		COLUMN("load", "x Mean"),

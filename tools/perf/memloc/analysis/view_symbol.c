@@ -47,8 +47,7 @@ const struct view view_symbol = {
 	.name = "symbol",
 	.title = "Variables",
 	.columns = (const struct column[]){
-		COLUMNS_SAMPLES,
-		COLUMNS_COST,
+		COLUMN_SHARE, COLUMN_SAMPLES, COLUMN_LATENCY, COLUMN_LEVEL,
 		COLUMN("size", "Size"),
 		{ "symbol", "Variable", "[no symbol]" },
 		COLUMN_OBJECT,

@@ -10,6 +10,7 @@
 #include "util/sample.h"
 #include "util/symbol_conf.h"
 #include "memloc/identity/region.h"
+#include "memloc/number_map.h"
 
 void locator__init(struct locator *locator)
 {
@@ -18,10 +19,17 @@ void locator__init(struct locator *locator)
 	spaces__init(&locator->vmas);
 	spaces__init(&locator->pieces);
 	key_map__init(&locator->by_tid);
+	number_map__init(&locator->kernel_code);
 }
 
 void locator__exit(struct locator *locator)
 {
+	struct hashmap_entry *entry;
+	size_t bucket;
+
+	hashmap__for_each_entry((&locator->kernel_code), entry, bucket)
+		map__put(entry->pvalue);
+	hashmap__clear(&locator->kernel_code);
 	while (locator->regions) {
 		struct region *region = locator->regions;
 
@@ -203,6 +211,25 @@ int locator__find_data(struct locator *locator, struct machine *machine,
 	return place->object ? 0 : -ENOMEM;
 }
 
+/* The machine drops the map of a BPF program that is unloaded. */
+static struct map *locator__find_kernel_code(struct locator *locator, struct machine *machine,
+					     u64 ip)
+{
+	struct map *map, *held = NULL;
+
+	/* Loading symbols can replace the kernel's maps. */
+	map__load(machine__kernel_map(machine));
+	map = maps__find(machine__kernel_maps(machine), ip);
+	if (!map)
+		return NULL;
+	map__load(map);
+	if (!hashmap__find(&locator->kernel_code, RC_CHK_ACCESS(map), &held) &&
+	    !hashmap__add(&locator->kernel_code, RC_CHK_ACCESS(map), map))
+		return map;
+	map__put(map);
+	return held;
+}
+
 struct site locator__find_code(struct locator *locator, struct machine *machine,
 			       const struct perf_sample *sample)
 {
@@ -210,13 +237,7 @@ struct site locator__find_code(struct locator *locator, struct machine *machine,
 	struct map *map = NULL;
 
 	if (sample->cpumode == PERF_RECORD_MISC_KERNEL && machine__kernel_map(machine)) {
-		/* Loading symbols can replace the kernel's maps. */
-		map__load(machine__kernel_map(machine));
-		map = maps__find(machine__kernel_maps(machine), sample->ip);
-		if (map)
-			map__load(map);
-		/* The machine holds on to it. */
-		map__put(map);
+		map = locator__find_kernel_code(locator, machine, sample->ip);
 	} else if (sample->cpumode == PERF_RECORD_MISC_USER && space) {
 		struct region *region = mapping__region(space__find(space, sample->ip));
 

@@ -57,6 +57,7 @@ struct locator {
 	struct spaces	pieces;		/* anonymous memory, as the program asked for it */
 	struct region	*regions;
 	u64		nr_regions;
+	struct hashmap	kernel_code;	/* holds the maps that sites point to */
 	struct hashmap	by_tid;
 	struct task	*tasks;
 	u64		nr_tasks;

@@ -11,14 +11,15 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <linux/kernel.h>
+#include <linux/sizes.h>
 #include <linux/string.h>
 #include "util/event.h"
 #include "util/map.h"
 #include "memloc/identity/region.h"
 
 /* How far above the program the kernel may put the heap; see arch_randomize_brk(). */
-#define BRK_RANGE	(1ULL << 30)
-#define ROUND_ADDRESS	(1ULL << 20)
+#define BRK_RANGE	SZ_1G
+#define ROUND_ADDRESS	SZ_1M
 
 /* A record while it is applied. The VMAs are still those from before it. */
 struct change {
@@ -221,11 +222,25 @@ static int add_file(struct change *change, struct region *region)
 	return space__unmap(change->pieces, vma->start, vma->end);
 }
 
+static int add_vma(struct change *change, struct map *code)
+{
+	/* A program can map and unmap these without end, and there is nothing to keep. */
+	static struct region anonymous_data;
+	struct backing *backing = change->vma->backing;
+	bool anonymous = backing__is_anonymous(backing);
+	struct region *region = anonymous && !code ? &anonymous_data : region__new(change->locator);
+
+	if (!region)
+		return -ENOMEM;
+	region->code = map__get(code);
+	backing->priv = region;
+	return anonymous ? add_anonymous(change) : add_file(change, region);
+}
+
 int locator__mapping_event(struct locator *locator, const union perf_event *event, u64 time,
 			   struct map *code)
 {
 	struct task *leader = locator__findnew_task(locator, event->mmap.pid, event->mmap.pid);
-	struct region *region = region__new(locator);
 	struct mapping vma;
 	struct change change = {
 		.locator = locator,
@@ -235,21 +250,14 @@ int locator__mapping_event(struct locator *locator, const union perf_event *even
 	};
 	int err;
 
-	if (!leader || !region || !change.vmas || !change.pieces)
+	if (!leader || !change.vmas || !change.pieces)
 		return -ENOMEM;
 	err = mapping__from_record(&vma, event, time);
 	if (err || !vma.backing)
 		return err;
 
 	change.process = leader->process;
-	region->code = map__get(code);
-	vma.backing->priv = region;
-	if (backing__is_anonymous(vma.backing))
-		err = add_anonymous(&change);
-	else
-		err = add_file(&change, region);
-	if (!err)
-		err = space__map(change.vmas, &vma);
+	err = add_vma(&change, code) ?: space__map(change.vmas, &vma);
 	backing__put(vma.backing);
 	return err;
 }

@@ -52,7 +52,7 @@ static int add_value(struct strbuf *cell, const struct value *value, int depth)
 
 static void write_cell(FILE *out, const char *text, bool last)
 {
-	char first = text[strspn(text, " \n")];
+	char first = text[strspn(text, "\n ")];
 	/* A spreadsheet would run it as a formula, also in quotes. */
 	bool formula = first && strchr("=+-@", first);
 	bool quoted = formula || strpbrk(text, ",;\"\n");
@@ -90,7 +90,7 @@ int output_csv(FILE *out, const struct report *report, size_t top)
 {
 	const struct table *table = report->tables[0];
 	struct csv csv = { .out = out, .cell = STRBUF_INIT };
-	int err = table__for_each_row(table, top, write_row, &csv);
+	int err = table__visit_rows(table, top, write_row, &csv);
 
 	for (const struct column *column = table->columns; !csv.has_header && column->path;
 	     column++)

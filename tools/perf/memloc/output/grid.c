@@ -164,7 +164,8 @@ void grid__print(struct grid *grid, FILE *out, const struct value *row)
 		grid__cell(grid, i, row, &cell);
 		if (layout->is_text) {
 			fprintf(out, "%*s", (int)blanks, "");
-			blanks = layout->width - print_shortened(out, cell.buf, layout->width) + GAP;
+			blanks = layout->width + GAP;
+			blanks -= print_shortened(out, cell.buf, layout->width);
 		} else {
 			fprintf(out, "%*s", (int)(blanks + layout->width), cell.buf);
 			blanks = GAP;

@@ -83,8 +83,8 @@ int output_json(FILE *out, const struct report *report, size_t top)
 
 	for (size_t i = 0; i < report->nr_tables && !err; i++) {
 		fprintf(out, ",\n\"%s\": [", i ? report->tables[i]->name : "rows");
-		err = table__for_each_row(report->tables[i], top, write_value,
-					  &(struct stream){ out, "\n" });
+		err = table__visit_rows(report->tables[i], top, write_value,
+					&(struct stream){ out, "\n" });
 		fputs("]", out);
 	}
 	fputs("}\n", out);

@@ -9,8 +9,8 @@
 #include "util/strbuf.h"
 #include "memloc/output/output.h"
 
-int table__for_each_row(const struct table *table, size_t top,
-			int (*visit)(const struct value *row, void *arg), void *arg)
+int table__visit_rows(const struct table *table, size_t top,
+		      int (*visit)(const struct value *row, void *arg), void *arg)
 {
 	for (size_t s = 0; s < table->nr_sections; s++) {
 		const struct section *section = &table->sections[s];

@@ -17,8 +17,8 @@ int output_csv(FILE *out, const struct report *report, size_t top);
 int output_html(FILE *out, const struct report *report, size_t top);
 
 /* Calls @visit on the first @top rows of each section, until it returns an error. */
-int table__for_each_row(const struct table *table, size_t top,
-			int (*visit)(const struct value *row, void *arg), void *arg);
+int table__visit_rows(const struct table *table, size_t top,
+		      int (*visit)(const struct value *row, void *arg), void *arg);
 
 /* What becomes \xNN, besides bytes that are not UTF-8. */
 enum escape {

@@ -87,7 +87,7 @@ static int print_rows(FILE *out, const struct table *table, size_t top)
 	struct page page = { .out = out, .detail = table->detail };
 	int err = grid__init(&page.rows, table->columns, 2) ?:
 		  grid__init(&page.details, table->detail_columns, DETAIL_INDENT) ?:
-		  table__for_each_row(table, top, measure_row, &page);
+		  table__visit_rows(table, top, measure_row, &page);
 
 	if (!err) {
 		grid__fit(&page.rows);
@@ -95,7 +95,7 @@ static int print_rows(FILE *out, const struct table *table, size_t top)
 		grid__print(&page.rows, out, NULL);
 		if (page.has_details)
 			grid__print(&page.details, out, NULL);
-		err = table__for_each_row(table, top, print_row, &page);
+		err = table__visit_rows(table, top, print_row, &page);
 	}
 	err = grid__exit(&page.details) ?: err;
 	return grid__exit(&page.rows) ?: err;
@@ -125,7 +125,8 @@ static int print_section(FILE *out, const struct report *report, const struct ta
 	if (section->nr_rows > top && brief)
 		fprintf(out, "  ... and %zu more: --by %s\n", section->nr_rows - top, table->name);
 	else if (section->nr_rows > top)
-		fprintf(out, "  ... and %zu more rows: --top 0 shows all\n", section->nr_rows - top);
+		fprintf(out, "  ... and %zu more rows: --top 0 shows all\n",
+			section->nr_rows - top);
 	return err;
 }
 

@@ -12,7 +12,7 @@ from synthetic import Recording
 
 MAP = {"channel": {"interleave": 768, "ways": 3}, "rank": {"masks": ["0x1a0000"]},
        "bank": {"masks": ["0x2040", "0xc4000"]}, "start": "0x100000", "end": "0xf00000"}
-EXAMPLE = Path(__file__).resolve().parents[5] / "Documentation/admin-guide/perf-memloc/dram-map.json"
+MANUAL = Path(__file__).resolve().parents[5] / "Documentation/admin-guide/perf-memloc"
 
 
 def parity(number):
@@ -58,7 +58,7 @@ class Maps(harness.TestCase):
                 self.assertEqual(self.channels(typed), expected)
 
     def test_documented_example(self):
-        rows = self.channels(EXAMPLE.read_text())["rows"]
+        rows = self.channels((MANUAL / "dram-map.json").read_text())["rows"]
         self.assertEqual(len(rows), 3 * 2 * 4)
 
     def test_errors_name_the_line_or_the_key(self):

@@ -162,7 +162,8 @@ class Failure(harness.TestCase):
         synthetic.large("perf.data", 5000, mappings=100)
         for variable, low in ("max-rows", 1000), ("max-mappings", 50), ("max-processes", 1):
             Path("config").write_text(f"[mem]\n\t{variable} = {low}\n")
-            done = run(*REPORT, "--by", "page", status=1, env={**os.environ, "PERF_CONFIG": "config"})
+            done = run(*REPORT, "--by", "page", status=1,
+                       env={**os.environ, "PERF_CONFIG": "config"})
             self.assertRegex(done.stderr, rf"more than {low} (?s:.*) mem\.{variable}=")
             self.assertEqual(done.stdout, "")
 

@@ -120,7 +120,8 @@ class Pages(harness.TestCase):
             out.sample(B, AT + PAGE, STORE, phys=9 * PAGE)
             out.sample(B, AT + 2 * PAGE)
         self.assertEqual(table("shared", "offset", "samples"), [("0x0", 3)])
-        self.assertIn(("0x1000", ["0x2000", "0x9000"], [B]), table("page", "offset", "frames", "pids"))
+        self.assertIn(("0x1000", ["0x2000", "0x9000"], [B]),
+                      table("page", "offset", "frames", "pids"))
 
     def test_sharing_that_is_not_there(self):
         with Recording() as out:
@@ -238,8 +239,9 @@ class Hardware(harness.TestCase):
                          [(1 << 30, None, ["/cxl", "/two", "/zero"])])
 
     def conflicts(self, places, phys=True):
-        with Recording(caches=[(1, "Data", 64, 8, "0"), (1, "Instruction", 64, 8, "0"),
-                               (2, "Unified", 1024, 16, "0"), (3, "Unified", 1536, 16, "0")]) as out:
+        caches = [(1, "Data", 64, 8, "0"), (1, "Instruction", 64, 8, "0"),
+                  (2, "Unified", 1024, 16, "0"), (3, "Unified", 1536, 16, "0")]
+        with Recording(caches=caches) as out:
             out.mmap(A, AT, 1 << 30)
             for place in places:
                 out.sample(A, AT + place, phys=phys and BLOCK + place)

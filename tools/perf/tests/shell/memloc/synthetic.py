@@ -96,12 +96,13 @@ class Recording:
     def attr(self):
         # mmap, comm, task, precise_ip 2, mmap_data, sample_id_all, mmap2, comm_exec
         flags = sum(1 << bit for bit in (8, 9, 13, 16, 17, 18, 23, 24))
-        return struct.pack("II5Q", 4, 136, 0x1cd, 1000, sum(self.fields), 0, flags).ljust(136, b"\0")
+        return struct.pack("II5Q88x", 4, 136, 0x1cd, 1000, sum(self.fields), 0, flags)
 
     def features(self):
         events = b"".join(self.attr() + struct.pack("I", 1) + string(name) + struct.pack("Q", i + 1)
                           for i, name in enumerate(self.events))
-        found = {6: string("x86_64"), 7: struct.pack("II", 64, 64), 9: string("GenuineIntel,6,85,4"),
+        found = {6: string("x86_64"), 7: struct.pack("II", 64, 64),
+                 9: string("GenuineIntel,6,85,4"),
                  12: struct.pack("II", len(self.events), 136) + events}
         if self.nodes:
             found[14] = struct.pack("I", len(self.nodes)) + b"".join(

@@ -10,8 +10,8 @@
 
 #define PAGE 4096
 
-char in_data[21 * PAGE] __attribute__((aligned(PAGE))) = { 1 };
-char in_bss[22 * PAGE] __attribute__((aligned(PAGE)));
+_Alignas(PAGE) char in_data[21 * PAGE] = { 1 };
+_Alignas(PAGE) char in_bss[22 * PAGE];
 
 static __attribute__((noipa)) int touch(char *memory, int pages)
 {

@@ -18,7 +18,7 @@
 #include <unistd.h>
 
 #define PAGE	4096
-#define SWAPPED	(1UL << 62)
+#define SWAPPED	0x4000000000000000
 
 static char *map(int fd, int flags, int pages)
 {
@@ -35,7 +35,7 @@ static unsigned long pagemap(char *page)
 	unsigned long entry;
 
 	if (pread(fd, &entry, 8, (unsigned long)page / PAGE * 8) != 8)
-		err(1, "pagemap");
+		err(1, "pread");
 	close(fd);
 	return entry;
 }

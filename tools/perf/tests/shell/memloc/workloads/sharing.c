@@ -22,9 +22,8 @@
 
 #define PAGE	4096
 #define SIZE	(16 * PAGE)
-#define LINE	__attribute__((aligned(64)))
 
-long adjacent[8] LINE, single[8] LINE, constant[8] LINE, handed_over[8] LINE, padded[2][16] LINE;
+_Alignas(64) long adjacent[8], single[8], constant[8], handed_over[8], padded[2][16];
 pthread_barrier_t barrier;
 int finished[4];
 
@@ -61,13 +60,13 @@ static char *map(int fd, int flags, size_t size)
 }
 
 /* The child's second mapping is at another address. It reads, unless @copies. */
-static void share(char *parents, char *childs, int parent_writes, int copies)
+static void share(char *first, char *second, int parent_writes, int copies)
 {
 	if (!fork()) {
-		use(childs + 4 * PAGE, 8, copies, 0.15);
+		use(second + 4 * PAGE, 8, copies, 0.15);
 		_exit(0);
 	}
-	use(parents, 8, parent_writes, 0.15);
+	use(first, 8, parent_writes, 0.15);
 	wait(NULL);
 }
 
