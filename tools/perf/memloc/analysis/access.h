@@ -60,6 +60,9 @@ struct access {
 	bool		hitm;		/* the line was modified in another core's cache */
 };
 
+/* Views get this many at a time, so that they can fetch rows ahead. */
+#define ACCESS_BATCH	128
+
 struct source *source__new(struct perf_session *session, struct evsel *evsel);
 const char *source__event(const struct source *source);
 const char *source__kind_name(const struct source *source);

@@ -6,12 +6,15 @@
 /* The slot that has @key, or else the free one where it belongs, or else NULL. */
 static struct member *members__slot(const struct members *members, const u64 *key)
 {
-	u32 at = key__mix(key__mix(key__mix(0, key[0]), key[1]), key[2]);
+	u32 at = 0;
 
+	if (members->size > MEMBERS_SMALL)
+		at = key__mix(key__mix(key__mix(0, key[0]), key[1]), key[2]);
 	for (u32 i = 0; i < members->size; i++) {
 		struct member *slot = &members->slots[(at + i) & (members->size - 1)];
 
-		if (!slot->samples || !memcmp(slot->key, key, sizeof(slot->key)))
+		if (!slot->samples ||
+		    (slot->key[0] == key[0] && slot->key[1] == key[1] && slot->key[2] == key[2]))
 			return slot;
 	}
 	return NULL;

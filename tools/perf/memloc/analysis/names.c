@@ -52,7 +52,7 @@ const char *site__source(struct site site)
 {
 	struct symbol *function = site__function(site);
 	struct dso *dso;
-	char *source;
+	char *source, *line;
 
 	/* With no symbols, the file at that path may not be the one that ran. */
 	if (!function)
@@ -67,5 +67,7 @@ const char *site__source(struct site site)
 			return NULL;
 		srcline__tree_insert(dso__srclines(dso), site.addr, source);
 	}
-	return source == SRCLINE_UNKNOWN || source[0] == '?' ? NULL : source;
+	/* Without line numbers, addr2line still gives the symbol table's file, at line 0. */
+	line = strrchr(source, ':');
+	return line && atoi(line + 1) ? source : NULL;
 }

@@ -121,7 +121,18 @@ static int reader__sample(struct reader *reader, const struct perf_sample *sampl
 	}
 	if (reader->needs_site)
 		access->site = locator__find_code(&reader->locator, machine, sample);
-	return ++reader->nr_batched == ROW_INDEX_BATCH ? reader__flush(reader) : 0;
+	return ++reader->nr_batched == ACCESS_BATCH ? reader__flush(reader) : 0;
+}
+
+/* The session's queue is a list that soon lies all over the heap. */
+static void prefetch_queue(const struct ordered_events *queue)
+{
+	const struct list_head *next = queue->events.next->next;
+
+	if (next == &queue->events)
+		return;
+	__builtin_prefetch(next->next, 1);
+	__builtin_prefetch(list_entry(next, struct ordered_event, list)->event);
 }
 
 static int on_sample(const struct perf_tool *tool, union perf_event *event __maybe_unused,
@@ -131,6 +142,7 @@ static int on_sample(const struct perf_tool *tool, union perf_event *event __may
 
 	if (reader->error)
 		return 0;
+	prefetch_queue(&reader->session->ordered_events);
 	return reader__checkpoint(reader, reader__sample(reader, sample, evsel, machine));
 }
 

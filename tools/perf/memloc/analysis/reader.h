@@ -7,7 +7,6 @@
 #include "util/tool.h"
 #include "memloc/analysis/access.h"
 #include "memloc/analysis/filter.h"
-#include "memloc/analysis/row_index.h"
 
 /* Past one of these, which perf config can change, a report is refused. */
 struct limit {
@@ -29,7 +28,7 @@ struct reader {
 	struct filter			filter;
 	struct limit			max_mappings, max_tasks;
 	int				error;
-	struct access			batch[ROW_INDEX_BATCH];
+	struct access			batch[ACCESS_BATCH];
 	size_t				nr_batched;
 
 	/* Set before reader__read(). */

@@ -75,31 +75,36 @@ static void prefetch_members(const struct members *members)
 		prefetch_bytes(members->slots, members->size * sizeof(*members->slots));
 }
 
-/* Each loop needs what the one before asked for, and so waits once for the whole batch. */
-void row_index__prefetch(const struct row_index *index, const struct key *keys, size_t nr,
+static const struct row *row_index__guess(const struct row_index *index, u64 hash)
+{
+	return row_index__probe(index, hash, hash)->row;
+}
+
+/* Three steps, each of which needs what the one before has asked for. */
+void row_index__prefetch(const struct row_index *index, const u64 *hashes, ssize_t at, ssize_t nr,
 			 size_t row_size)
 {
-	const struct row *rows[ROW_INDEX_BATCH];
-	u64 hashes[ROW_INDEX_BATCH];
+	const ssize_t step = ROW_INDEX_LEAD / 3;
+	const struct row *row;
 
 	if (!index->size)
 		return;
-	for (size_t i = 0; i < nr; i++) {
-		hashes[i] = key__hash((long)&keys[i], NULL);
-		__builtin_prefetch(&index->slots[hashes[i] & (index->size - 1)]);
-	}
-	for (size_t i = 0; i < nr; i++) {
-		rows[i] = row_index__probe(index, hashes[i], hashes[i])->row;
-		if (rows[i])
-			prefetch_bytes(rows[i], row_size);
-	}
-	for (size_t i = 0; i < nr; i++) {
-		if (!rows[i])
-			continue;
-		prefetch_members(&rows[i]->measure.levels);
-		for (size_t set = 0; set < ARRAY_SIZE(rows[i]->sets); set++)
-			prefetch_members(&rows[i]->sets[set]);
-	}
+	at += ROW_INDEX_LEAD;
+	if (at < nr)
+		__builtin_prefetch(&index->slots[hashes[at] & (index->size - 1)]);
+
+	at -= step;
+	row = at >= 0 && at < nr ? row_index__guess(index, hashes[at]) : NULL;
+	if (row)
+		prefetch_bytes(row, row_size);
+
+	at -= step;
+	row = at >= 0 && at < nr ? row_index__guess(index, hashes[at]) : NULL;
+	if (!row)
+		return;
+	prefetch_members(&row->measure.levels);
+	for (size_t set = 0; set < ARRAY_SIZE(row->sets); set++)
+		prefetch_members(&row->sets[set]);
 }
 
 void row_index__clear(struct row_index *index)

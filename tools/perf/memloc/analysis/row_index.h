@@ -2,6 +2,7 @@
 #ifndef __PERF_MEMLOC_ROW_INDEX_H
 #define __PERF_MEMLOC_ROW_INDEX_H
 
+#include <sys/types.h>
 #include "memloc/identity/key.h"
 
 struct row;
@@ -19,12 +20,15 @@ struct row_index {
 	size_t	nr, size;
 };
 
-#define ROW_INDEX_BATCH	32
+#define ROW_INDEX_LEAD	12
 
 struct row *row_index__find(const struct row_index *index, const struct key *key);
 int row_index__add(struct row_index *index, struct row *row);
-/* Starts to fetch the rows of up to ROW_INDEX_BATCH keys into the cache, with their sets. */
-void row_index__prefetch(const struct row_index *index, const struct key *keys, size_t nr,
+/*
+ * Fetches rows and their sets into the cache, for keys whose @nr hashes are known.
+ * Call it for each @at from -ROW_INDEX_LEAD on, before that key is looked up.
+ */
+void row_index__prefetch(const struct row_index *index, const u64 *hashes, ssize_t at, ssize_t nr,
 			 size_t row_size);
 void row_index__clear(struct row_index *index);
 

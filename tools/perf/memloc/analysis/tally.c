@@ -95,23 +95,29 @@ static size_t view__row_size(const struct view *view)
 	return view->row_size ?: sizeof(struct row);
 }
 
+static bool view__can_use(const struct view *view, const struct access *access)
+{
+	u64 has = access->source->sample_type & ~(access->phys ? 0 : PERF_SAMPLE_PHYS_ADDR);
+
+	return !(view->needs & ~has);
+}
+
 int tally__add(struct tally *tally, const struct access *accesses, size_t nr)
 {
 	const struct view *view = tally->view;
+	u64 hashes[ACCESS_BATCH];
 	int err = 0;
 
-	if (view->key) {
-		struct key keys[ROW_INDEX_BATCH];
+	for (size_t i = 0; view->key && i < nr; i++) {
+		struct key key = view->key(tally, &accesses[i]);
 
-		for (size_t i = 0; i < nr; i++)
-			keys[i] = view->key(tally, &accesses[i]);
-		row_index__prefetch(&tally->index, keys, nr, view__row_size(view));
+		hashes[i] = key__hash((long)&key, NULL);
 	}
-	for (const struct access *access = accesses; !err && access < accesses + nr; access++) {
-		u64 has = access->source->sample_type & ~(access->phys ? 0 : PERF_SAMPLE_PHYS_ADDR);
-
-		if (!(view->needs & ~has))
-			err = view->add(tally, access);
+	for (ssize_t i = -ROW_INDEX_LEAD; !err && i < (ssize_t)nr; i++) {
+		if (view->key)
+			row_index__prefetch(&tally->index, hashes, i, nr, view__row_size(view));
+		if (i >= 0 && view__can_use(view, &accesses[i]))
+			err = view->add(tally, &accesses[i]);
 	}
 	return err;
 }

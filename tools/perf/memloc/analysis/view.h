@@ -126,7 +126,7 @@ static inline u64 row__position(const struct row *row)
 struct tally *tally__new(const struct view *view, const struct analysis_options *options,
 			 struct perf_session *session);
 void tally__delete(struct tally *tally);
-/* Takes up to ROW_INDEX_BATCH accesses, and skips those that lack what the view needs. */
+/* Takes up to ACCESS_BATCH accesses, and skips those that lack what the view needs. */
 int tally__add(struct tally *tally, const struct access *accesses, size_t nr);
 /* A new row is all zeroes but for its key. These return NULL if memory runs out. */
 struct row *tally__findnew(struct tally *tally, const struct key *key);

@@ -63,6 +63,7 @@ static struct task *locator__add_task(struct locator *locator, u32 pid, u32 tid)
 	task->next = locator->tasks;
 	locator->tasks = task;
 	locator->nr_tasks++;
+	locator->recent[tid % ARRAY_SIZE(locator->recent)] = task;
 	task->tid = tid;
 	task->led = (struct process){ .pid = pid, .comm = task->comm };
 	task->process = &leader->led;
@@ -74,8 +75,12 @@ static struct task *locator__add_task(struct locator *locator, u32 pid, u32 tid)
 
 struct task *locator__findnew_task(struct locator *locator, u32 pid, u32 tid)
 {
-	return key_map__find(&locator->by_tid, KEY(pid, tid)) ?:
-	       locator__add_task(locator, pid, tid);
+	struct task **recent = &locator->recent[tid % ARRAY_SIZE(locator->recent)];
+
+	if (!*recent || (*recent)->tid != tid || (*recent)->key.word[0] != pid)
+		*recent = key_map__find(&locator->by_tid, KEY(pid, tid)) ?:
+			  locator__add_task(locator, pid, tid);
+	return *recent;
 }
 
 static int locator__fork(struct locator *locator, const struct perf_record_fork *fork)

@@ -60,6 +60,7 @@ struct locator {
 	struct hashmap	kernel_code;	/* holds the maps that sites point to */
 	struct hashmap	by_tid;
 	struct task	*tasks;
+	struct task	*recent[16];	/* by tid: saves most samples a search */
 	u64		nr_tasks;
 };
 

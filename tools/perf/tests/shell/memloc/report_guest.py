@@ -6,15 +6,17 @@ from harness import PERF, report, run, workload
 
 
 class Placement(harness.TestCase):
-    def record(self, *arguments):
+    @classmethod
+    def setUpClass(cls):
         """These events fire once the page is there, and are exact under emulation too."""
-        return run(PERF, "record", "-o", "perf.data", "--no-bpf-event", "-N", "-B", "-c", "1", "-d",
-                   "--phys-data", "--sample-cpu", "-e", "minor-faults,major-faults",
-                   workload("placement"), *arguments).stdout
+        cls.data = harness.SCRATCH / "placement.data"
+        cls.truth = run(PERF, "record", "-o", cls.data, "--no-bpf-event", "-B", "-c", "1", "-d",
+                        "--phys-data", "--sample-cpu", "-e", "minor-faults,major-faults",
+                        workload("placement", "-O0"), "swap", 0, 1, 2).stdout
 
     def test_swapped_page_is_one_row_with_two_frames(self):
-        address, *frames = self.record("swap").split()
-        result = report("perf.data", "page")
+        address, *frames = self.truth.split()
+        result = report(self.data, "page")
         rows = [row for row in result["rows"] if row["address"] == address]
         # A row for each event that saw it.
         self.assertEqual(len({row["event"] for row in rows}), len(rows))
@@ -25,8 +27,7 @@ class Placement(harness.TestCase):
         self.assertGreaterEqual(result["summary"]["moved_pages"], 1)
 
     def test_nodes(self):
-        self.record(0, 1, 2)
-        result = report("perf.data", "node", "--object", "memfd")
+        result = report(self.data, "node", "--object", "memfd")
         self.assertEqual({row["object"]: (row["local"], row["remote"]) for row in result["rows"]},
                          {"/memfd:node0": (64, 0), "/memfd:node1": (0, 64),
                           "/memfd:node2": (0, 64)})

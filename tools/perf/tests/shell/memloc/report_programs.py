@@ -71,6 +71,11 @@ class Objects(harness.TestCase):
         self.assertEqual((row["function"], row["source"], row["binary"]),
                          (None, None, str(self.program)))
 
+    def test_no_line_numbers(self):
+        self.record("-g0")
+        row = by("symbol", report("perf.data", "code")["rows"])["in_bss"]
+        self.assertEqual((row["function"], row["source"]), ("touch", None))
+
     def test_pipe_and_compression(self):
         piped = run(PERF, *FAULTS, "-o", "-", "sh", "-c", f"{workload('objects')} >/dev/null",
                     text=False).stdout

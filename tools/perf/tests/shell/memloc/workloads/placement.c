@@ -40,27 +40,32 @@ static unsigned long pagemap(char *page)
 	return entry;
 }
 
-static unsigned long touch(char *page)
+static unsigned long frame(char *page)
 {
-	__atomic_fetch_add(page, 1, __ATOMIC_SEQ_CST);
+	__atomic_load_n(page, __ATOMIC_SEQ_CST);
 	return (pagemap(page) & ((1UL << 55) - 1)) * PAGE;
 }
 
 static void swap(void)
 {
 	char *page = map(-1, MAP_PRIVATE | MAP_ANONYMOUS, 1);
-	unsigned long first = touch(page), second = first;
+	unsigned long first, second;
 
-	/* It can come back from the swap cache, or into the frame that it left. */
+	*page = 1;
+	first = frame(page);
+	second = first;
+
+	/* Until it has been written out and is clean, it comes back from the swap cache. */
 	for (int tries = 0; second == first; tries++) {
-		if (tries == 100)
+		usleep(10000);
+		if (tries == 1000)
 			errx(1, "the page does not move");
 		if (madvise(page, PAGE, MADV_PAGEOUT))
 			err(1, "madvise");
 		if (!(pagemap(page) & SWAPPED))
 			continue;
 		map(-1, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, 16);
-		second = touch(page);
+		second = frame(page);
 	}
 	printf("%p %#lx %#lx\n", page, first, second);
 }
@@ -79,7 +84,7 @@ static void bind_to(int node)
 	if (syscall(SYS_mbind, memory, 64 * PAGE, MPOL_BIND, &mask, 64, 0))
 		err(1, "mbind");
 	for (int i = 0; i < 64; i++)
-		touch(memory + i * PAGE);
+		memory[i * PAGE] = 1;
 }
 
 int main(int argc, char **argv)
