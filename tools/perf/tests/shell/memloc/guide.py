@@ -1,0 +1,34 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Runs the commands of the manual's guide, and looks for the tables and objects that it shows."""
+
+import re
+import shutil
+from pathlib import Path
+
+import harness
+
+MANUAL = Path(__file__).resolve().parents[5] / "Documentation/admin-guide/perf-memloc"
+
+
+def titles(text):
+    return set(re.findall(r"^ *(\S.*)\n *Share ", text, re.M))
+
+
+@harness.needs_root
+class Guide(harness.TestCase):
+    def test_commands(self):
+        for name in "example.c", "dram-map.json":
+            shutil.copy(MANUAL / name, ".")
+        steps = re.findall(r"^  \$ (.*)\n((?:\n*  (?!\$).*\n)*)",
+                           (MANUAL / "guide.rst").read_text(), re.M)
+        self.assertGreaterEqual(len(steps), 7)
+        for command, shown in steps:
+            with self.subTest(command):
+                output = harness.run("sh", "-c", command).stdout
+                self.assertLessEqual(titles(shown), titles(output), output)
+                for name in set(re.findall(r"/memfd:\w+", shown)):
+                    self.assertIn(name, output)
+
+
+if __name__ == "__main__":
+    harness.main()
