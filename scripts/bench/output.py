@@ -14,12 +14,12 @@ import harness  # noqa: E402
 import ondisk  # noqa: E402
 
 ROUNDS = 5
-RECORDERS = {
+RECORDERS: dict[str, tuple[str | None, list[str]]] = {
     "stock": (harness.STOCK, []),
     "write": (harness.PERF, []),
     "mmap": (harness.PERF, ["--mmap-output"]),
 }
-LOADS = {
+LOADS: dict[str, tuple[int, list[str]]] = {
     "56-byte samples": (600000, []),
     "56-byte samples, 32K rings": (600000, ["-m", "8"]),
     "8K stack samples": (40000, ["--call-graph", "dwarf,8192", "-m", "8M"]),

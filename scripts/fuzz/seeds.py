@@ -20,8 +20,8 @@ DRAM_MAPS = [
 
 
 def recordings() -> list[bytes]:
-    whole = [ondisk.record(*options, count=4, output=output)
-             for options in ([], ["-z"], ["-g", "-e", "{major-faults,cs}:Su"])
+    whole = [ondisk.record(*options.split(), count=4, output=output)
+             for options in ("", "-z", "-g -e {major-faults,cs}:Su")
              for output in ("perf.data", "-")]
     return whole + [file[:ondisk.records(file)[-1].offset + 4] for file in whole]
 

@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -26,7 +27,7 @@ static bool is_pipe(const char *path)
 	return path ? !strcmp(path, "-") : !fstat(STDOUT_FILENO, &st) && S_ISFIFO(st.st_mode);
 }
 
-static int move(const char *from, const char *to)
+static int move_data(const char *from, const char *to)
 {
 	int err = rename(from, to) ? -errno : 0;
 
@@ -47,7 +48,7 @@ static int set_oldest_aside(struct backup *backup)
 
 	if (asprintf(&aside, "%s.%d", backup->old, getpid()) < 0)
 		return -ENOMEM;
-	err = move(backup->old, aside);
+	err = move_data(backup->old, aside);
 	if (err)
 		free(aside);
 	else
@@ -95,8 +96,8 @@ static void remove_oldest_meanwhile(struct backup *backup)
 		remove_oldest(backup->aside);
 }
 
-/* Call once the command, if any, was let go. It reports a failed exec in *exec_errno. */
-void backup__started(struct backup *backup, const volatile sig_atomic_t *exec_errno)
+/* Call once the command, if any, was let go. A failed exec has been signalled on return. */
+void backup__await_exec(struct backup *backup)
 {
 	struct pollfd hangup = { .fd = backup->exec_pipe[0] };
 
@@ -107,9 +108,12 @@ void backup__started(struct backup *backup, const volatile sig_atomic_t *exec_er
 	close(backup->exec_pipe[1]);
 	backup->exec_pipe[1] = -1;
 	poll(&hangup, 1, -1);
+}
 
-	backup->started = !*exec_errno;
-	if (backup->started && backup->aside)
+void backup__started(struct backup *backup)
+{
+	backup->started = true;
+	if (backup->aside)
 		remove_oldest_meanwhile(backup);
 }
 
@@ -132,12 +136,12 @@ static void undo(const struct backup *backup)
 		rm_rf_perf_data(backup->path);
 	} else if (holds_previous(backup, backup->old)) {
 		rm_rf_perf_data(backup->path);
-		if (move(backup->old, backup->path))
+		if (move_data(backup->old, backup->path))
 			return;
 	}
 
 	if (backup->aside)
-		move(backup->aside, backup->old);
+		move_data(backup->aside, backup->old);
 }
 
 /* Puts everything back, unless the recording has started. */

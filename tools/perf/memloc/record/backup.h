@@ -3,7 +3,6 @@
 #define __PERF_MEMLOC_BACKUP_H
 
 #include <pthread.h>
-#include <signal.h>
 #include <stdbool.h>
 #include <sys/stat.h>
 
@@ -21,7 +20,8 @@ struct backup {
 };
 
 int backup__begin(struct backup *backup, const char *path);
-void backup__started(struct backup *backup, const volatile sig_atomic_t *exec_errno);
+void backup__await_exec(struct backup *backup);
+void backup__started(struct backup *backup);
 void backup__end(struct backup *backup);
 
 #endif /* __PERF_MEMLOC_BACKUP_H */

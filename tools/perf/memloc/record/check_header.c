@@ -29,8 +29,9 @@ int check__explain_header(const struct perf_session *session)
 
 static int refuse_outside(const struct input *in, u64 offset)
 {
-	return input__refuse(in, offset, "cut short or damaged: the description of an event is not "
-			     "within the file's %" PRIu64 " bytes", in->size);
+	return input__refuse(in, offset,
+			     "cut short or damaged: an event's description is not within the file's %"
+			     PRIu64 " bytes", in->size);
 }
 
 /* Checks the attr at *offset and moves past it. *ids_size adds up all events' ids. */

@@ -35,18 +35,29 @@ struct input input__of_record(const struct perf_session *session, const char *pa
 }
 
 /* Fields follow strings and compressed records, so they may be unaligned. */
-#define DEFINE_FIELD_READER(bits)						\
-u##bits input__u##bits(const struct input *in, const void *field)		\
-{										\
-	u##bits value;								\
-										\
-	memcpy(&value, field, sizeof(value));					\
-	return in->swapped ? bswap_##bits(value) : value;			\
+u16 input__u16(const struct input *in, const void *field)
+{
+	u16 value;
+
+	memcpy(&value, field, sizeof(value));
+	return in->swapped ? bswap_16(value) : value;
 }
 
-DEFINE_FIELD_READER(16)
-DEFINE_FIELD_READER(32)
-DEFINE_FIELD_READER(64)
+u32 input__u32(const struct input *in, const void *field)
+{
+	u32 value;
+
+	memcpy(&value, field, sizeof(value));
+	return in->swapped ? bswap_32(value) : value;
+}
+
+u64 input__u64(const struct input *in, const void *field)
+{
+	u64 value;
+
+	memcpy(&value, field, sizeof(value));
+	return in->swapped ? bswap_64(value) : value;
+}
 
 bool input__holds(const struct input *in, u64 offset, u64 size)
 {

@@ -56,6 +56,11 @@ static void *address_of(const struct mmap_output *out, off_t offset)
 	return out->window + (offset - out->window_start);
 }
 
+static off_t window_size(const struct mmap_output *out)
+{
+	return out->window_end - out->window_start;
+}
+
 static int populate(const struct mmap_output *out)
 {
 	off_t start = page_start(out->position);
@@ -83,7 +88,7 @@ static int allocate(int fd, off_t start, off_t end)
 static void unmap_window(struct mmap_output *out)
 {
 	if (out->window)
-		munmap(out->window, out->window_end - out->window_start);
+		munmap(out->window, window_size(out));
 	out->window = NULL;
 	out->window_end = 0;
 }
@@ -98,7 +103,7 @@ static int map_window(struct mmap_output *out, off_t end)
 	if (err)
 		return err;
 
-	if (out->window_end - out->window_start == end - start)
+	if (out->window && window_size(out) == end - start)
 		reused = out->window;
 	else
 		unmap_window(out);
@@ -176,7 +181,7 @@ static noinline int copy_records(struct mmap_output *out, const void *buf, size_
 		if (out->position == out->record_end)
 			finish_record(out);
 
-		if (fault_watch__hit(&out->faults, out->window, out->window_end - out->window_start))
+		if (fault_watch__hit(&out->faults, out->window, window_size(out)))
 			err = populate(out);
 	}
 	return err;

@@ -58,8 +58,9 @@ int newer__check_attr(const struct input *in, u64 offset, const void *raw, u32 s
 
 	if (size > ATTR_SIZE_VER9 && (sample_type & SAMPLE_SIZED_BY_ATTR) &&
 	    memchr_inv(raw + ATTR_SIZE_VER9, 0, size - ATTR_SIZE_VER9))
-		return input__refuse(in, offset, "an event sets unknown attr fields that may "
-				     "change its samples" NEWER_PERF);
+		return input__refuse(in, offset,
+				     "an event sets unknown attr fields that may change its samples"
+				     NEWER_PERF);
 	return 0;
 }
 
@@ -152,8 +153,9 @@ static int skip_unknown(struct perf_session *session, const struct input *in, u6
 		return input__refuse(in, offset, "damaged: no record has type %u and size %u",
 				     header->type, header->size);
 	if (compressed && header->type > LAST_DESCRIPTIVE_TYPE)
-		return input__refuse(in, offset, "a record of unknown type %u may hold compressed "
-				     "samples" NEWER_PERF, header->type);
+		return input__refuse(in, offset,
+				     "a record of unknown type %u may hold compressed samples"
+				     NEWER_PERF, header->type);
 
 	session->evlist->stats.nr_unknown_events++;
 	return NEWER_SKIP;

@@ -86,8 +86,9 @@ int salvage__file(struct perf_session *session, struct perf_file_header *on_disk
 		return 0;
 
 	if (scan.end == header->data_offset)
-		return input__refuse(&in, scan.end, "cut short or damaged: no record begins where "
-				     "the header says, in a file of %" PRIu64 " bytes", in.size);
+		return input__refuse(&in, scan.end,
+				     "cut short or damaged: no record begins here, in a file of %"
+				     PRIu64 " bytes", in.size);
 	header->data_size = scan.end - header->data_offset;
 	on_disk->data.size = header->data_size;
 	say_cut_short(in.path, scan.end);

@@ -119,7 +119,7 @@ static bool step(struct scan *scan, struct walk *w)
 
 		if (unpacked < 0)
 			return false;
-		scan->max_unpacked = max(scan->max_unpacked, (u64)unpacked);
+		scan->max_unpacked = max_t(u64, scan->max_unpacked, unpacked);
 	}
 
 	scan->end += size + trailing;

@@ -58,11 +58,12 @@ static void read_table(struct finder *f, u64 offset, const unsigned long *featur
 static void read_early_table(struct finder *f, const struct perf_file_header *on_disk)
 {
 	u64 table = on_disk->attrs.offset + on_disk->attrs.size;
+	u64 end = on_disk->data.offset;
 	DECLARE_BITMAP(features, HEADER_FEAT_BITS) = {};
 	struct early_features trailer;
 
-	if (on_disk->data.offset < table + sizeof(trailer) ||
-	    !input__read(f->in, on_disk->data.offset - sizeof(trailer), &trailer, sizeof(trailer)) ||
+	if (end < table + sizeof(trailer) ||
+	    !input__read(f->in, end - sizeof(trailer), &trailer, sizeof(trailer)) ||
 	    input__u64(f->in, &trailer.magic) != EARLY_FEATURES_MAGIC)
 		return;
 

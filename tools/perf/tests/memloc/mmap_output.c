@@ -95,7 +95,8 @@ static int test__space_vanishes(struct test_suite *test __maybe_unused, int subt
 	struct mmap_output out;
 
 	TEST_ASSERT_VAL("start failed", !start(&out) && !ftruncate(out.fd, 0));
-	TEST_ASSERT_VAL("no error", mmap_output__write(&out, &round, round.size) < 0 && errno == EIO);
+	TEST_ASSERT_VAL("no error", mmap_output__write(&out, &round, round.size) < 0);
+	TEST_ASSERT_EQUAL("wrong error", errno, EIO);
 	mmap_output__stop(&out);
 	return close(out.fd);
 }

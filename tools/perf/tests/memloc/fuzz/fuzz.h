@@ -9,6 +9,11 @@
 /* Unlike assert(), this stays in every build. */
 #define must(condition)	((condition) ? (void)0 : abort())
 
+/* Of libFuzzer and the linker. */
+int LLVMFuzzerRunDriver(int *argc, char ***argv, int (*target)(const u8 *data, size_t size));
+int __real_main(int argc, char **argv);
+int __wrap_main(int argc, char **argv);
+
 /* The path of a file that holds these bytes until the next call. */
 const char *fuzz__file(const u8 *data, size_t size);
 

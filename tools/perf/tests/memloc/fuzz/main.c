@@ -13,10 +13,6 @@
 #include "util/debug.h"
 #include "fuzz.h"
 
-int LLVMFuzzerRunDriver(int *argc, char ***argv, int (*target)(const u8 *data, size_t size));
-int __real_main(int argc, char **argv);
-int __wrap_main(int argc, char **argv);
-
 static const struct {
 	const char *name;
 	int (*run)(const u8 *data, size_t size);

@@ -43,7 +43,8 @@ class Matrix(harness.TestCase):
                  for view in VIEWS]
         commands = [["mem", "report", *options] for options in views + [["--summary"]]]
         commands += [["mem", "report", "--format", "html", "-o", "out.html"]]
-        commands += [["inject", "-o", "out.data", *options] for options in ([], ["--mmap3"], ["-b"])]
+        commands += [["inject", "-o", "out.data", *options]
+                     for options in ([], ["--mmap3"], ["-b"])]
         works = [capped(*command, "-i", "perf.data").returncode == 0 for command in commands]
         self.commands = [command for command, ok in zip(commands, works) if ok]
         # Some views need physical addresses, or a topology that this machine may not tell.
@@ -102,7 +103,8 @@ class KnownFaults(harness.TestCase):
         self.assert_refused(b"some text\n" * 50, "not a recording", 0)
 
     def test_data_offset(self):
-        self.assert_refused(patched(ondisk.record(), 40, "<Q", 1 << 24), "no record begins", 1 << 24)
+        far = 1 << 24
+        self.assert_refused(patched(ondisk.record(), 40, "<Q", far), "no record begins", far)
 
     def test_last_record_too_long(self):
         file = ondisk.record()

@@ -76,7 +76,8 @@ class Feedback(harness.TestCase):
             calls = [struct.unpack_from("<iq", sample.bytes, len(sample.bytes) - 64)
                      for sample in samples]
             self.assertGreater(sum(call == 28 and by != pid for by, call in calls), 1000)
-            shares[mode] = sum(by == pid and call in OUTPUT_CALLS for by, call in calls) / len(calls)
+            own = sum(by == pid and call in OUTPUT_CALLS for by, call in calls)
+            shares[mode] = own / len(calls)
         print("system calls:", {mode: f"{share:.3%}" for mode, share in shares.items()})
         self.assertLess(shares["mmap"], 0.01)
         self.assertGreater(shares["write"], 0.01)
@@ -86,8 +87,7 @@ class Feedback(harness.TestCase):
         """Our recorder has saved their formats. Without those, the samples still count."""
         for perf, shown in (PERF, "raw_syscalls:sys_enter: NR 28"), (STOCK, "tracepoint-"):
             with self.subTest(perf):
-                run(*ondisk.record_command(events=["-e", "raw_syscalls:sys_enter", "-B"], perf=perf))
-                file = Path("perf.data").read_bytes()
+                file = ondisk.record("-B", events=["-e", "raw_syscalls:sys_enter"], perf=perf)
                 cut = file[:ondisk.records(file)[-1].offset]
                 run(PERF, "inject", "-i", ondisk.save(cut), "-o", "whole.data")
                 for reader, path in (PERF, "changed.data"), (STOCK, "whole.data"):

@@ -61,8 +61,8 @@ class Newer(harness.TestCase):
         self.assert_read_as(rebuilt(file, change_attr=lambda a: grown(a, b"\7" * 8)), file)
         self.assert_refused(rebuilt(file, change_attr=lambda a: grown(a, b"\7" * 16)),
                             "unknown attr fields")
-        self.assert_refused(rebuilt(file, change_attr=lambda a: patched(a, SAMPLE_TYPE + 4, "B", 1)),
-                            "sample_type")
+        newer = rebuilt(file, change_attr=lambda a: patched(a, SAMPLE_TYPE + 4, "B", 1))
+        self.assert_refused(newer, "sample_type")
 
     def test_pipe(self):
         file = ondisk.record(output="-")
