@@ -16,9 +16,11 @@ sanitize: all
 fuzz: sanitize ## fuzz each parser for FUZZ_SECONDS=600 (FUZZ=name for one)
 	@$(TEST_ENV) scripts/fuzz/run build/fuzz '$(FUZZ)' -max_total_time=$(FUZZ_SECONDS)
 
+TESTS += test-fuzz
 test-fuzz: sanitize
 	@rm -rf build/fuzz-test
 	@$(TEST_ENV) scripts/fuzz/run build/fuzz-test '$(FUZZ)' -seed=1 -runs=10000
 
+TESTS += test-sanitize
 test-sanitize: sanitize stock ## test perf under ASan and UBSan (SUITE=word, or . for all)
 	@$(TEST_ENV) scripts/fuzz/sanitize 'memloc: .*$(or $(SUITE),$(SANITIZED))'

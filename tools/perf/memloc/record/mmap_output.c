@@ -6,8 +6,9 @@
  * A window of the file is allocated, mapped and populated at once. Populating
  * raises no fault events. But writeback write-protects the pages again, at any
  * moment, and if a fault's sample is larger than a page, each fault would then
- * cause several more. So we watch our own faults, and populate the rest of the
- * window anew after the first.
+ * cause several more. So we watch our own faults, and populate anew after the
+ * first: a few pages, then twice as many each time. If we populated more than
+ * we can fill between two passes of writeback, every page would still fault.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -33,6 +34,7 @@
 
 /* Three system calls each. A larger one would stall the ring buffers while it is populated. */
 #define WINDOW_SIZE	(2 << 20)
+#define FIRST_STEP	(8 * page_size)
 
 /* Set while this thread copies to a window. */
 static __thread sigjmp_buf *copy_failed;
@@ -61,11 +63,13 @@ static off_t window_size(const struct mmap_output *out)
 	return out->window_end - out->window_start;
 }
 
-static int populate(const struct mmap_output *out)
+static int populate(struct mmap_output *out)
 {
 	off_t start = page_start(out->position);
 
-	if (!madvise(address_of(out, start), out->window_end - start, MADV_POPULATE_WRITE))
+	out->populated_end = min(start + out->step, out->window_end);
+	out->step = min(2 * out->step, (off_t)WINDOW_SIZE);
+	if (!madvise(address_of(out, start), out->populated_end - start, MADV_POPULATE_WRITE))
 		return 0;
 	/* This is where a store would have raised SIGBUS. */
 	return errno == EFAULT ? -ENOSPC : -errno;
@@ -161,7 +165,7 @@ static noinline int copy_records(struct mmap_output *out, const void *buf, size_
 	const void *end = buf + size;
 	int err = 0;
 
-	while (buf < end && !err) {
+	while (buf < end) {
 		size_t piece;
 
 		if (out->position == out->record_end) {
@@ -175,14 +179,21 @@ static noinline int copy_records(struct mmap_output *out, const void *buf, size_
 		/* A page at a time, so that writeback costs one fault rather than one a page. */
 		piece = min((size_t)(end - buf), (size_t)page_size);
 		piece = min((off_t)piece, out->record_end - out->position);
+		if (out->position + (off_t)piece > out->populated_end) {
+			err = populate(out);
+			if (err)
+				break;
+		}
 		memcpy(address_of(out, out->position), buf, piece);
 		buf += piece;
 		out->position += piece;
 		if (out->position == out->record_end)
 			finish_record(out);
 
-		if (fault_watch__hit(&out->faults, out->window, window_size(out)))
-			err = populate(out);
+		if (fault_watch__hit(&out->faults, out->window, window_size(out))) {
+			out->populated_end = out->position;
+			out->step = FIRST_STEP;
+		}
 	}
 	return err;
 }
@@ -256,6 +267,7 @@ int mmap_output__start(struct mmap_output *out, struct perf_data *data,
 	sigaction(SIGBUS, &action, NULL);
 	out->active = true;
 	out->fd = fd;
+	out->step = WINDOW_SIZE;
 	out->position = lseek(fd, 0, SEEK_CUR);
 	out->record_start = out->position;
 	out->record_end = out->position;

@@ -18,6 +18,8 @@ struct mmap_output {
 	void *window;
 	off_t window_start, window_end;
 	off_t position;
+	off_t populated_end;
+	off_t step;		/* how much to populate next */
 
 	/* The record being copied, whose header goes in last. */
 	struct perf_event_header header;

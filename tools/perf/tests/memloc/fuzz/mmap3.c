@@ -36,7 +36,8 @@ int fuzz__mmap3(const u8 *data, size_t size)
 
 	if (event->header.type == PERF_RECORD_MMAP3 && (data[1] & 1))
 		mmap3__swap(event, data[1] & 2);
-	if (!mmap_record__fault(event)) {
+	/* The session refuses records of other sizes, which would not make an MMAP3. */
+	if (!mmap_record__fault(event) && size % sizeof(u64) == 0) {
 		convert(event, PERF_RECORD_MMAP2);
 		convert(event, PERF_RECORD_MMAP3);
 	}

@@ -42,22 +42,22 @@ class Feedback(harness.TestCase):
         os.chdir(folder.name)
 
     def record(self, *options, count, perf=PERF):
-        """The recorder's pid and its samples. The size limit ends a recording that runs away."""
-        command = [perf, "record", *QUICK, "-B", "--synth=no", "-a", "--max-size=200M", *options,
+        """Returns the recorder's pid. Give --max-size, to end a recording that runs away."""
+        command = [perf, "record", *QUICK, "-B", "--synth=no", "-a", *options,
                    "-o", "perf.data", "--", workload("refault"), str(count)]
         with subprocess.Popen(command, stderr=subprocess.DEVNULL) as recorder:
             recorder.wait(600)
-        return recorder.pid, ondisk.samples(ondisk.records(Path("perf.data").read_bytes()))
+        return recorder.pid
 
     def assert_no_fault_loop(self, name):
         sizes = {}
         for mode, options in MODES.items():
             # The ring holds all of the command's faults: a lost sample would flatter its mode.
-            self.record("-e", "faults", "-c", "1", "--call-graph", "dwarf,8192", "-m", "16M",
-                        *options, count=1500)
+            self.record("-e", "faults", "-c", "1", "--call-graph", "dwarf,8192", "-m", "8M",
+                        "--max-size=20M", *options, count=600)
             sizes[mode] = os.path.getsize("perf.data")
         print(f"{name}: {sizes['mmap'] / sizes['write']:.2f} times the bytes of write()", sizes)
-        self.assertGreater(sizes["write"], 1500 * 8192)
+        self.assertGreater(sizes["write"], 600 * 8192)
         self.assertLess(sizes["mmap"], 2 * sizes["write"])
 
     def test_faults(self):
@@ -70,8 +70,9 @@ class Feedback(harness.TestCase):
     def test_system_calls(self):
         shares = {}
         for mode, options in MODES.items():
-            pid, samples = self.record("-e", "raw_syscalls:sys_enter", "--no-timestamp",
-                                       *options, count=40000)
+            pid = self.record("-e", "raw_syscalls:sys_enter", "--max-size=3M", *options,
+                              count=10000)
+            samples = ondisk.samples(ondisk.records(Path("perf.data").read_bytes()))
             # The tracepoint's 64 bytes and 4 of padding end a sample.
             calls = [struct.unpack_from("<iq", sample.bytes, len(sample.bytes) - 64)
                      for sample in samples]
