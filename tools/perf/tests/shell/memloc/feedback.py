@@ -53,11 +53,12 @@ class Feedback(harness.TestCase):
         sizes = {}
         for mode, options in MODES.items():
             # The ring holds all of the command's faults: a lost sample would flatter its mode.
-            self.record("-e", "faults", "-c", "1", "--call-graph", "dwarf,8192", "-m", "8M",
-                        "--max-size=20M", *options, count=600)
+            self.record("-e", "faults", "-c", "1", "--call-graph", "dwarf,8192", "-m", "4M",
+                        "--max-size=60M", *options, count=300)
             sizes[mode] = os.path.getsize("perf.data")
         print(f"{name}: {sizes['mmap'] / sizes['write']:.2f} times the bytes of write()", sizes)
-        self.assertGreater(sizes["write"], 600 * 8192)
+        self.assertGreater(sizes["write"], 300 * 8192)
+        self.assertLess(sizes["write"], 25 << 20, "the limit would hide a loop")
         self.assertLess(sizes["mmap"], 2 * sizes["write"])
 
     def test_faults(self):
