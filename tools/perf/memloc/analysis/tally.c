@@ -29,7 +29,7 @@ struct tally *tally__new(const struct view *view, const struct analysis_options 
 	tally->table = (struct table){
 		.name = view->name,
 		.title = view->title,
-		.if_empty = view->if_empty ?: "No samples.",
+		.if_empty = view->if_empty ?: "No sample has a data address.",
 		.columns = view->columns,
 		.detail = view->detail,
 		.detail_columns = view->detail_columns,
