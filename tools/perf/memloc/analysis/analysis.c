@@ -96,7 +96,7 @@ static const char *missing_field(const struct view *view, struct evlist *evlist)
 			missing &= ~has;
 	}
 	if ((missing & PERF_SAMPLE_PHYS_ADDR) && (missing & PERF_SAMPLE_CPU))
-		return "it needs physical addresses and CPUs. Record with: perf mem record --phys-data --sample-cpu";
+		return "it needs frames and CPUs. Record with: --phys-data --sample-cpu";
 	if (missing & PERF_SAMPLE_PHYS_ADDR)
 		return "it needs physical addresses. Record with: perf mem record --phys-data (-p)";
 	if (missing & PERF_SAMPLE_CPU)

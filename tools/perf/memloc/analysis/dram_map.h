@@ -8,7 +8,7 @@
 
 #define DRAM_MAP_MAX_SIZE	65536	/* of the file */
 #define DRAM_MAP_MAX_MASKS	12
-#define DRAM_MAP_MAX_WAYS	(1 << DRAM_MAP_MAX_MASKS)
+#define DRAM_MAP_MAX_WAYS	4096
 #define DRAM_MAP_ERROR_SIZE	320
 
 enum dram_part { DRAM_CHANNEL, DRAM_RANK, DRAM_BANK, DRAM_PARTS };

@@ -29,9 +29,11 @@ struct member *members__find(const struct members *members, const u64 *key)
 
 static bool members__make_room(struct members *members)
 {
-	struct members larger = { .nr = members->nr, .size = members->size * 2 ?: 1 };
-	u32 room = members->size <= MEMBERS_SMALL ? members->size : members->size / 4 * 3;
+	struct members larger = { .nr = members->nr, .size = members->size << 1 ?: 1 };
+	u32 room = members->size;
 
+	if (room > MEMBERS_SMALL)
+		room -= room / 4;
 	if (members->nr < room)
 		return true;
 

@@ -25,7 +25,7 @@ struct members {
 /* Up to this size a search of all slots is cheap, so none needs to stay free. */
 #define MEMBERS_SMALL	4
 
-#define MEMBER(...) ((const u64[3]){ __VA_ARGS__ })
+#define MEMBER(...) ((const u64[3]) { __VA_ARGS__ })
 
 struct member *members__find(const struct members *members, const u64 *key);
 /* The result is valid until the next call. NULL if memory runs out. */
@@ -36,9 +36,16 @@ struct member *members__by_arrival(const struct members *members);
 /* NULL if there is none. */
 const struct member *members__top(const struct members *members);
 
-#define members__for_each(pos, set)						\
-	for (struct member *pos = (set)->slots;					\
-	     pos && pos < (set)->slots + (set)->size; pos++)		\
-		if (pos->samples)
+/* The member in the first used slot from @slot on, or NULL. */
+static inline struct member *members__from(const struct members *members, size_t slot)
+{
+	while (slot < members->size && !members->slots[slot].samples)
+		slot++;
+	return slot < members->size ? &members->slots[slot] : NULL;
+}
+
+#define members__for_each(pos, set)				\
+	for (struct member *pos = members__from(set, 0); pos;	\
+	     pos = members__from(set, pos - (set)->slots + 1))
 
 #endif /* __PERF_MEMLOC_MEMBERS_H */

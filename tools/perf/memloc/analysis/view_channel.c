@@ -18,7 +18,7 @@ static int start(struct tally *tally)
 {
 	if (!tally->options->dram_map)
 		tally->unavailable =
-			"it needs --dram-map FILE, as no recording says how addresses map to channels.";
+			"it needs --dram-map FILE to say how addresses map to channels.";
 	return 0;
 }
 

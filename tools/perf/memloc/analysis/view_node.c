@@ -46,7 +46,7 @@ static int start(struct tally *tally)
 			"the recording has no NUMA topology. It needs a kernel with CONFIG_NUMA.";
 	else if (!err && !topology__has_memory_nodes(tally->state))
 		tally->unavailable =
-			"the recording does not say which node memory is on. It needs a kernel with CONFIG_MEMORY_HOTPLUG.";
+			"the memory's nodes are recorded only with CONFIG_MEMORY_HOTPLUG.";
 	return err;
 }
 

@@ -29,7 +29,7 @@ static char *map(int fd, int flags, int pages)
 	return memory;
 }
 
-static unsigned long pagemap(char *page)
+static unsigned long entry_of(char *page)
 {
 	int fd = open("/proc/self/pagemap", O_RDONLY);
 	unsigned long entry;
@@ -43,7 +43,7 @@ static unsigned long pagemap(char *page)
 static unsigned long frame(char *page)
 {
 	__atomic_load_n(page, __ATOMIC_SEQ_CST);
-	return (pagemap(page) & ((1UL << 55) - 1)) * PAGE;
+	return (entry_of(page) & ((1UL << 55) - 1)) * PAGE;
 }
 
 static void swap(void)
@@ -62,7 +62,7 @@ static void swap(void)
 			errx(1, "the page does not move");
 		if (madvise(page, PAGE, MADV_PAGEOUT))
 			err(1, "madvise");
-		if (!(pagemap(page) & SWAPPED))
+		if (!(entry_of(page) & SWAPPED))
 			continue;
 		map(-1, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, 16);
 		second = frame(page);
