@@ -41,7 +41,7 @@ static bool members__make_room(struct members *members)
 	if (!larger.slots)
 		return false;
 	members__for_each(member, members)
-		*members__slot(&larger, member->key) = *member;
+		memcpy(members__slot(&larger, member->key), member, sizeof(*member));
 	free(members->slots);
 	*members = larger;
 	return true;

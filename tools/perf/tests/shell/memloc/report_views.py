@@ -109,8 +109,8 @@ class Pages(harness.TestCase):
 
     def test_forked_pages_until_copied(self):
         with Recording() as out:
-            out.mmap(A, AT, 3 * PAGE)
-            for page in range(3):
+            out.mmap(A, AT, 4 * PAGE)
+            for page in range(4):
                 out.sample(A, AT + page * PAGE, STORE, phys=(1 + page) * PAGE)
             out.fork(A, B)
             out.sample(A, AT, phys=PAGE)
@@ -119,6 +119,9 @@ class Pages(harness.TestCase):
             out.sample(B, AT + PAGE, phys=2 * PAGE)
             out.sample(B, AT + PAGE, STORE, phys=9 * PAGE)
             out.sample(B, AT + 2 * PAGE)
+            # Copied by a store that was not sampled.
+            for pid, frame in (A, 4), (B, 4), (B, 8):
+                out.sample(pid, AT + 3 * PAGE, phys=frame * PAGE)
         self.assertEqual(table("shared", "offset", "samples"), [("0x0", 3)])
         self.assertIn(("0x1000", ["0x2000", "0x9000"], [B]),
                       table("page", "offset", "frames", "pids"))
