@@ -17,6 +17,18 @@ static bool is_host_user(const union perf_event *event)
 	return (event->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
 }
 
+/* Of the input: the session's attrs are converted last. */
+static bool has_mmap3(struct evlist *evlist)
+{
+	struct evsel *evsel;
+
+	evlist__for_each_entry(evlist, evsel) {
+		if (evsel->core.attr.mmap3)
+			return true;
+	}
+	return false;
+}
+
 static bool table__find(struct inject_convert *convert, const char *path, struct build_id *bid)
 {
 	struct dso *dso = dsos__find(&convert->session->machines.host.dsos, path, false);
@@ -89,8 +101,16 @@ static int mmap3_to_mmap2(struct inject_convert *convert, const union perf_event
 {
 	struct build_id bid;
 
-	if (!mmap_record__build_id(event, &bid))
-		return 0;
+	if (!mmap_record__build_id(event, &bid)) {
+		/* Only in a pipe, where the path was listed before it turned out ambiguous. */
+		if (!path->build_id.size || !path->many_inodes ||
+		    (event->header.misc & PERF_RECORD_MISC_MMAP_DATA) ||
+		    !table__find(convert, path->name, &bid))
+			return 0;
+		pr_err("--mmap2 cannot tell the builds of %s apart in a pipe. Make it a file with plain perf inject first.\n",
+		       path->name);
+		return -EINVAL;
+	}
 	if (is_host_user(event) && !mapped_path__is_ambiguous(path))
 		return table__set(convert, path->name, &bid);
 
@@ -159,7 +179,8 @@ static int write_mapping(struct inject_convert *convert, union perf_event *event
 
 	if (convert->to_mmap2 && type != PERF_RECORD_MMAP2)
 		return write_as_mmap2(convert, event, path);
-	if (convert->to_mmap3 && type == PERF_RECORD_MMAP2)
+	/* What an earlier run left as MMAP2 stays so: that run had the better evidence. */
+	if (convert->to_mmap3 && type == PERF_RECORD_MMAP2 && !has_mmap3(convert->session->evlist))
 		return write_as_mmap3(convert, event, path);
 	return convert->write(convert, event);
 }
@@ -201,6 +222,7 @@ int inject_convert__record(struct inject_convert *convert, union perf_event *eve
 		break;
 	case PERF_RECORD_HEADER_FEATURE:
 		if (session->data->is_pipe && (event->feat.feat_id == HEADER_HOSTNAME ||
+					       event->feat.feat_id == HEADER_CLOCK_DATA ||
 					       event->feat.feat_id == HEADER_COMPRESSED))
 			err = perf_event__process_feature(session, event);
 		break;
@@ -218,26 +240,34 @@ static void convert_attrs(struct inject_convert *convert)
 		convert_attr(convert, &evsel->core.attr);
 }
 
-static bool has_mmap3(struct evlist *evlist)
+static int unpack_records(struct perf_session *session, struct perf_tool *tool)
 {
-	struct evsel *evsel;
+	struct perf_tool defaults;
 
-	evlist__for_each_entry(evlist, evsel) {
-		if (evsel->core.attr.mmap3)
-			return true;
+	perf_tool__init(&defaults, /*ordered_events=*/false);
+	tool->compressed = defaults.compressed;
+	if (perf_tool__compressed_is_stub(tool) && session->header.env.comp_mmap_len) {
+		pr_err("The input is compressed, and this perf was built without libzstd.\n");
+		return -ENOTSUP;
 	}
-	return false;
+	perf_header__clear_feat(&session->header, HEADER_COMPRESSED);
+	return 0;
 }
 
 int inject_convert__start(struct inject_convert *convert, struct perf_session *session,
 			  struct perf_tool *tool, bool copy_only, bool to_pipe)
 {
+	bool has_threads = perf_header__has_feat(&session->header, HEADER_DIR_FORMAT);
 	struct hashmap_entry *entry;
-	struct perf_tool defaults;
 	size_t bucket;
 
-	if (!convert->to_mmap2 && !convert->to_mmap3)
+	perf_header__clear_feat(&session->header, HEADER_DIR_FORMAT);
+	if (!convert->to_mmap2 && !convert->to_mmap3) {
+		/* Each thread's file is a stream of its own, and -b must see the records. */
+		if (has_threads || (!copy_only && !session->data->is_pipe))
+			return unpack_records(session, tool);
 		return 0;
+	}
 	if (!copy_only) {
 		pr_err("--mmap2 and --mmap3 do not combine with other changes. Run perf inject once for each.\n");
 		return -EINVAL;
@@ -248,7 +278,6 @@ int inject_convert__start(struct inject_convert *convert, struct perf_session *s
 	mapped_paths__init(&convert->paths);
 	if (convert->to_mmap3 || has_mmap3(session->evlist))
 		mapped_paths__read_ahead(&convert->paths, session);
-	convert_attrs(convert);
 
 	hashmap__for_each_entry((&convert->paths), entry, bucket) {
 		const struct mapped_path *path = entry->pvalue;
@@ -258,14 +287,7 @@ int inject_convert__start(struct inject_convert *convert, struct perf_session *s
 	}
 
 	/* The mapping records are inside the compressed ones, so those are unpacked. */
-	perf_tool__init(&defaults, /*ordered_events=*/false);
-	tool->compressed = defaults.compressed;
-	if (perf_tool__compressed_is_stub(tool) && session->header.env.comp_mmap_len) {
-		pr_err("The input is compressed, and this perf was built without libzstd.\n");
-		return -ENOTSUP;
-	}
-	perf_header__clear_feat(&session->header, HEADER_COMPRESSED);
-	return 0;
+	return unpack_records(session, tool);
 }
 
 /* The header's writer would read a missing build id from the path. */
@@ -280,7 +302,6 @@ void inject_convert__finish(struct inject_convert *convert)
 {
 	if (!convert->session)
 		return;
-	/* From a pipe, the attrs have only just come. */
 	convert_attrs(convert);
 	machine__for_each_dso(&convert->session->machines.host, hit_if_listed, NULL);
 	perf_header__set_feat(&convert->session->header, HEADER_BUILD_ID);

@@ -4,9 +4,14 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+#include <sys/mman.h>
+#include <internal/lib.h>
 #include <linux/kernel.h>
 #include "util/data.h"
 #include "util/debug.h"
+#include "util/evlist.h"
+#include "util/evsel.h"
 #include "util/session.h"
 #include "util/tool.h"
 #include "memloc/identity/inject_pipe.h"
@@ -92,6 +97,32 @@ int inject_pipe__write_header(struct perf_session *session, struct feat_copier *
 	return err;
 }
 
+/* Decoders of hardware traces read the fields of sched_switch. */
+static int parse_formats(struct perf_session *session __maybe_unused,
+			 const struct feature_bytes *formats __maybe_unused)
+{
+	int err = 0;
+#ifdef HAVE_LIBTRACEEVENT
+	int fd = memfd_create("formats", MFD_CLOEXEC);
+	struct evsel *evsel;
+
+	if (fd < 0 || writen(fd, formats->data, formats->size) < 0 || lseek(fd, 0, SEEK_SET) ||
+	    trace_report(fd, &session->tevent, /*repipe=*/false) < 0) {
+		pr_err("Can't parse the tracepoint formats.\n");
+		err = -EINVAL;
+	}
+	if (fd >= 0)
+		close(fd);
+
+	evlist__for_each_entry(session->evlist, evsel) {
+		if (!err && evsel->core.attr.type == PERF_TYPE_TRACEPOINT)
+			evsel->tp_format = tep_find_event(session->tevent.pevent,
+							  evsel->core.attr.config);
+	}
+#endif
+	return err;
+}
+
 int inject_pipe__tracing_data(struct perf_session *session, union perf_event *event,
 			      struct perf_data *output, struct feature_bytes *formats)
 {
@@ -115,6 +146,8 @@ int inject_pipe__tracing_data(struct perf_session *session, union perf_event *ev
 			return -ENOMEM;
 	}
 
+	if (session->itrace_synth_opts && parse_formats(session, formats))
+		return -EINVAL;
 	perf_header__set_feat(&session->header, HEADER_TRACING_DATA);
 	return (output->is_pipe ? write_formats(output, formats) : 0) ?: (int)size;
 }

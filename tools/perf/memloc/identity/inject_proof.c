@@ -7,7 +7,9 @@
 #include <sys/utsname.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
+#include <linux/time64.h>
 #include "util/build-id.h"
+#include "util/debug.h"
 #include "util/session.h"
 #include "memloc/identity/inject_proof.h"
 #include "memloc/identity/inode.h"
@@ -30,6 +32,24 @@ static bool is_from_another_host(const struct perf_session *session)
 	return recorded && (uname(&here) || strcmp(recorded, here.nodename));
 }
 
+static s64 nanoseconds(struct timespec time)
+{
+	return time.tv_sec * NSEC_PER_SEC + time.tv_nsec;
+}
+
+/* Only perf record -k stores its start. A file's birth is that too, unless it is a copy. */
+static bool is_after_start(const struct perf_session *session, struct timespec time)
+{
+	struct statx input;
+
+	if (session->header.env.clock.enabled)
+		return nanoseconds(time) > (s64)session->header.env.clock.tod_ns;
+	if (statx(perf_data__fd(session->data), "", AT_EMPTY_PATH, STATX_TYPE | STATX_BTIME,
+		  &input) || !S_ISREG(input.stx_mode) || !input.stx_btime.tv_sec)
+		return false;
+	return nanoseconds(time) > input.stx_btime.tv_sec * NSEC_PER_SEC + input.stx_btime.tv_nsec;
+}
+
 /* A recording ended before its file was last written. One in a pipe is taken to be live. */
 static bool changed_after_recording(const struct perf_session *session, const struct stat *file)
 {
@@ -37,9 +57,7 @@ static bool changed_after_recording(const struct perf_session *session, const st
 
 	if (fstat(perf_data__fd(session->data), &input) || !S_ISREG(input.st_mode))
 		return false;
-	if (file->st_ctim.tv_sec != input.st_mtim.tv_sec)
-		return file->st_ctim.tv_sec > input.st_mtim.tv_sec;
-	return file->st_ctim.tv_nsec > input.st_mtim.tv_nsec;
+	return nanoseconds(file->st_ctim) > nanoseconds(input.st_mtim);
 }
 
 /* Returns a descriptor of a file that can prove something, with its status and build id. */
@@ -70,7 +88,8 @@ bool proof__inode(struct perf_session *session, const char *path, const struct b
 	if (fd < 0)
 		return false;
 
-	proven = build_id__same(bid, &here) && !inode__stat_hides_device(fd);
+	proven = build_id__same(bid, &here) && !is_after_start(session, st.st_mtim) &&
+		 !inode__stat_hides_device(fd);
 	if (proven) {
 		record->maj = major(st.st_dev);
 		record->min = minor(st.st_dev);
@@ -90,8 +109,15 @@ bool proof__build_id(struct perf_session *session, const struct perf_record_mmap
 
 	if (fd < 0)
 		return false;
-	proven = inode__is_mapped_by(fd, record);
+	proven = inode__is_mapped_by(fd, record) && !is_after_start(session, st.st_ctim);
 	close(fd);
+
+	/* cp puts another build in the same inode, and the input's own times may be a copy's. */
+	if (proven && !session->header.env.clock.enabled) {
+		if (!perf_header__has_feat(&session->header, HEADER_BUILD_ID))
+			pr_warning_once("Mappings whose build id was not recorded stay MMAP2. To have it read from the file, record with -k mono, or run perf inject --buildid-all first.\n");
+		return false;
+	}
 	return proven;
 }
 
@@ -105,8 +131,12 @@ bool proof__replaced(struct perf_session *session, const struct perf_record_mmap
 
 	if (fd < 0)
 		return false;
-	proven = build_id__same(bid, &here) && st.st_dev == makedev(record->maj, record->min) &&
-		 !inode__is_mapped_by(fd, record);
+	/* Not the ctime: perf record changes that, by linking the file into its cache. */
+	if (inode__is_mapped_by(fd, record))
+		proven = is_after_start(session, st.st_mtim);
+	else
+		proven = st.st_dev == makedev(record->maj, record->min);
+	proven = proven && build_id__same(bid, &here);
 	close(fd);
 	return proven;
 }

@@ -5,9 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <sys/stat.h>
+#include <linux/time64.h>
 #include "util/build-id.h"
 #include "util/debug.h"
 #include "util/dso.h"
+#include "util/env.h"
+#include "util/machine.h"
 #include "util/namespaces.h"
 #include "util/symbol.h"
 #include "util/tool.h"
@@ -61,6 +65,16 @@ static int dso__open_path(struct dso *dso)
 	return fd;
 }
 
+/* cp keeps the inode. Only a recording made with -k says when it began. */
+static bool changed_since_recording_began(struct dso *dso, int fd)
+{
+	const struct perf_env *env = container_of(dso__dsos(dso), struct machine, dsos)->env;
+	struct stat st;
+
+	return env && env->clock.enabled && !fstat(fd, &st) &&
+	       st.st_ctim.tv_sec * NSEC_PER_SEC + (u64)st.st_ctim.tv_nsec > env->clock.tod_ns;
+}
+
 void mmap3__vet_dso(const struct perf_record_mmap2 *record, struct dso *dso)
 {
 	int fd;
@@ -79,7 +93,7 @@ void mmap3__vet_dso(const struct perf_record_mmap2 *record, struct dso *dso)
 		return;
 
 	fd = dso__open_path(dso);
-	if (fd < 0 || !inode__is_mapped_by(fd, record)) {
+	if (fd < 0 || !inode__is_mapped_by(fd, record) || changed_since_recording_began(dso, fd)) {
 		pr_debug("%s is not the recorded file: no symbols\n", record->filename);
 		dso__set_loaded(dso);
 	}

@@ -13,6 +13,8 @@ import ondisk
 from harness import CORPUS, PERF, STOCK, needs_corpus, needs_root, needs_stock, run
 from mappings import BUILD_ID, LAYOUTS, MMAP, MMAP2, MMAP3
 
+COMPRESSED, DIR_FORMAT = 81, 24
+
 
 def record(*options):
     """Records a copy of the workload, and returns its path."""
@@ -69,6 +71,21 @@ class Copy(harness.TestCase):
         self.assertEqual(contents(inject(source="folder") + "/data"), contents("folder/data"))
         self.assertEqual(os.listdir("out/kcore_dir"), ["kallsyms"])
 
+    def test_a_compressed_folder_becomes_one_plain_file(self):
+        program = record()
+        run(PERF, *mappings.RECORD, "--threads", "-z", "-o", "folder", "sh", "-c",
+            "; ".join(f"taskset -c {cpu} {program} fixed touch 11"
+                      for cpu in sorted(os.sched_getaffinity(0))[:2]))
+        for options in [], ["-b"]:
+            with self.subTest(options=options):
+                inject(*options, source="folder")
+                self.assertNotIn(COMPRESSED, {record.type for record in mappings.read("out")})
+                self.assertEqual(mappings.touchers(path="out"), mappings.touchers(path="folder"))
+
+    def test_a_folders_copy_does_not_claim_to_be_a_folder(self):
+        record("--threads")
+        self.assertNotIn(DIR_FORMAT, ondisk.sections(Path(inject()).read_bytes()))
+
     @needs_root
     @needs_stock
     def test_tracepoints_pass_through_pipes(self):
@@ -77,7 +94,10 @@ class Copy(harness.TestCase):
             "true")
         inject(to="piped", to_pipe=True)
         inject("--mmap2", source="piped", to="again", from_pipe=True, to_pipe=True)
-        for path in "piped", "again", inject(source="again", from_pipe=True):
+        for path in ("piped", "again", inject(source="again", from_pipe=True),
+                     inject("-b", source="piped", to="ids"),
+                     inject("-b", source="piped", to="piped-ids", from_pipe=True, to_pipe=True),
+                     inject("--itrace", source="piped", to="decoded", from_pipe=True)):
             self.assertRegex(run(STOCK, "script", "-F", "trace", "-i", path).stdout,
                              r"filename=\S*/true")
 
@@ -104,7 +124,7 @@ class Conversion(harness.TestCase):
     def test_there_and_back_by_file_and_pipe(self):
         for from_pipe, to_pipe in (False, False), (False, True), (True, False), (True, True):
             with self.subTest(from_pipe=from_pipe, to_pipe=to_pipe):
-                program, source = record(*["-o", "-"] * from_pipe), "perf.data"
+                program, source = record(*["-k", "mono", "-o", "-"] * from_pipe), "perf.data"
                 for option, kind in ("--mmap3", MMAP3), ("--mmap2", MMAP2):
                     once = inject(option, source=source, to=option[2:], to_pipe=to_pipe,
                                   from_pipe=from_pipe and (to_pipe or source == "perf.data"))
@@ -122,7 +142,7 @@ class Conversion(harness.TestCase):
     def test_compressed_records_are_converted(self):
         for from_pipe in False, True:
             with self.subTest(from_pipe=from_pipe):
-                program = record("-z", *["-o", "-"] * from_pipe)
+                program = record("-z", "-k", "mono", *["-o", "-"] * from_pipe)
                 inject("--mmap3", to="mmap3", from_pipe=from_pipe)
                 self.assertEqual({m.type for m in mappings.of(program, "mmap3")}, {MMAP3})
                 self.assertEqual(mappings.touchers(STOCK, inject("--mmap2", source="mmap3")),
@@ -132,14 +152,38 @@ class Conversion(harness.TestCase):
         old, new = mappings.build("touch_old"), mappings.build("touch_new")
         mappings.record_replacement("mv", old, new)
         path = os.path.abspath("program")
-        self.assertEqual({(mappings.inode(mapping) == mappings.identity(path), mapping.build_id)
-                          for mapping in mappings.of(path, inject("--mmap3"))},
-                         {(False, b""), (True, mappings.build_id(new))})
+        self.assertEqual({m.type for m in mappings.of(path, inject("--mmap3"))}, {MMAP2})
 
-        run("cp", old, "next")
-        run(PERF, *mappings.RECORD, "sh", "-c", "./program fixed touch 5; mv next program")
-        self.assertEqual({mapping.type for mapping in mappings.of(path, inject("--mmap3"))},
-                         {MMAP2})
+        for how, clock in ("mv", []), ("cp", []), ("cp", ["-k", "mono"]):
+            with self.subTest(how, clock=clock):
+                run("cp", old, "program")
+                run("cp", new, "next")
+                run(PERF, *mappings.RECORD, *clock, "sh", "-c",
+                    f"./program fixed touch 5; {how} next program")
+                source = shutil.copy("perf.data", "copy") if clock else "perf.data"
+                for to in "once", "twice":
+                    source = inject("--mmap3", source=source, to=to)
+                    self.assertEqual({m.type for m in mappings.of(path, source)}, {MMAP2})
+
+    def test_a_copy_of_the_recording_proves_no_build_id(self):
+        for clock in [], ["-k", "mono"]:
+            with self.subTest(clock=clock):
+                program = record("-B", *clock)
+                self.assertEqual({m.type for m in mappings.of(program, inject("--mmap3"))},
+                                 {MMAP3 if clock else MMAP2})
+                shutil.copy(mappings.build("touch_new"), program)
+                inject("--mmap3", source=inject(to="copy"))
+                self.assertEqual({m.type for m in mappings.of(program, "out")}, {MMAP2})
+
+    def test_the_advice_for_a_recording_without_build_ids_works(self):
+        for options in ["-z"], ["-o", "-"]:
+            with self.subTest(options=options):
+                program = record(*options)
+                done = run(PERF, "inject", "--mmap3", "-i", "perf.data", "-o", "out")
+                self.assertIn("--buildid-all first", done.stderr)
+                inject("--mmap3", source=inject("--buildid-all", to="ids"))
+                self.assertEqual({m.build_id for m in mappings.of(program, "out")},
+                                 {mappings.build_id(program)})
 
     def test_a_build_id_record_gets_its_inode(self):
         program = record("--buildid-mmap")
@@ -179,7 +223,7 @@ class Conversion(harness.TestCase):
         self.assertEqual(converted(), unknown, "changed after the recording")
 
     def test_a_cut_input_is_reported_once(self):
-        program = record()
+        program = record("-N", "-k", "mono")
         file = Path("perf.data").read_bytes()
         cut = ondisk.save(file[:ondisk.samples(ondisk.records(file))[-1].offset + 8])
         done = run(PERF, "inject", "--mmap3", "-i", cut, "-o", "out")

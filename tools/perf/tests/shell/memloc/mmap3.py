@@ -154,9 +154,9 @@ class Readers(harness.TestCase):
 class Replaced(harness.TestCase):
     """./program is one build for 11 samples, and another for 23."""
 
-    def record(self, how, old_flags=(), new_flags=()):
+    def record(self, how, old_flags=(), new_flags=(), options=()):
         old, new = mappings.build("touch_old", *old_flags), mappings.build("touch_new", *new_flags)
-        mappings.record_replacement(how, old, new)
+        mappings.record_replacement(how, old, new, *options)
         path = os.path.abspath("program")
         ids = dict(zip(sorted({mapping.pid for mapping in mappings.of(path)}),
                        map(mappings.build_id, (old, new))))
@@ -180,6 +180,38 @@ class Replaced(harness.TestCase):
                 run("rm", "-rf", harness.BUILDID_CACHE)
                 self.record("mv", old_flags, new_flags)
                 self.assertEqual(mappings.touchers(), {"touch_new": 23})
+
+    def test_without_a_build_id_the_clock_shows_an_overwrite(self):
+        none = ["-Wl,--build-id=none"]
+        self.record("cp", none, none, ["-k", "mono"])
+        self.assertEqual(mappings.touchers(), {})
+
+    def test_inject_takes_build_ids_from_the_records(self):
+        old = self.record("mv")
+        run(PERF, "buildid-cache", "-a", old)
+        for option in "--mmap2-buildid-all", "--mmap2-buildids":
+            with self.subTest(option):
+                run(PERF, "inject", option, "-i", "perf.data", "-o", "out")
+                self.assertEqual(mappings.touchers(path="out"), {"touch_old": 11, "touch_new": 23})
+        run(PERF, "inject", "--buildid-all", "-i", "perf.data", "-o", "out")
+        self.assertTrue(any(mappings.build_id(old) in record.bytes for record in
+                            mappings.read("out") if record.type == mappings.BUILD_ID))
+
+    def test_inject_does_not_drop_the_inode_where_there_is_no_build_id(self):
+        self.record("mv", ["-Wl,--build-id=none"])
+        run(PERF, "inject", "--mmap2-buildid-all", "-i", "perf.data", "-o", "out")
+        self.assertEqual(mappings.touchers(path="out"), {"touch_new": 23})
+        done = run(PERF, "inject", "--mmap2-buildids", "-i", "perf.data", "-o", "new", status=None)
+        self.assertIn("program has no build id", done.stderr)
+        self.assertEqual((done.returncode > 0, os.path.exists("new")), (True, False))
+
+    def test_a_pipe_whose_table_would_mislead_is_refused(self):
+        comm, code, *rest = made_records("<")
+        other = ondisk.patched(ondisk.patched(code, 48, "<Q", 1), 72, "24s", b"")
+        done = run(PERF, "inject", "--mmap2", "-i", "-", "-o", "out", text=False, status=None,
+                   input=made(pipe=True, records=[comm, code, other, *rest]))
+        self.assertIn(b"cannot tell the builds", done.stderr)
+        self.assertEqual((done.returncode > 0, os.path.exists("out")), (True, False))
 
     @needs_stock
     def test_stock_tells_them_apart_after_inject_mmap2(self):
