@@ -67,9 +67,9 @@ def stock() -> None:
 
 def views() -> None:
     Path("map.json").write_text('{"channel": {"interleave": 256, "ways": 6}}')
-    print("Each report of the 2 million samples")
-    names = "object symbol code shared line phys node set".split()
-    for options in ["--summary", "--by page --format json", "--by page --format csv",
+    print("Other reports of the 2 million samples")
+    names = "object code line node set".split()
+    for options in ["--summary", "--by page --format json",
                     *(f"--by {view}" for view in names), "--by channel --dram-map map.json"]:
         print(f"  {options:32} {report(recording(2 * MILLION), *options.split(), turns=1)}")
 
@@ -83,7 +83,8 @@ def growth() -> None:
             ((180_000, 6000, 6000), (1_800_000, 60000, 60000)),
     }
     for name, sizes in jobs.items():
-        small, large = (report(recording(*size), "--by", "page", turns=3) for size in sizes)
+        small, large = (report(recording(*size), "--by", "page", turns=turns)
+                        for size, turns in zip(sizes, (3, 1)))
         print(f"--by page, {name}\n  {small}\n  {large}\n"
               f"  time grows {large.seconds / small.seconds:.1f}-fold, "
               f"the heap {large.heap / small.heap:.1f}-fold")

@@ -65,7 +65,7 @@ static const struct option *common_options(const struct option *stock)
 void mem_report__parse(struct mem_report *report, int argc, const char **argv,
 		       const struct option *stock)
 {
-	bool help = has_option(argc, argv, "-h");
+	bool help = has_option(argc, argv, "-h"), ignored;
 	struct filter_options *filter = &report->analysis.filter;
 	const char * const usage[] = {
 		"perf mem report [<options>]",
@@ -80,6 +80,7 @@ void mem_report__parse(struct mem_report *report, int argc, const char **argv,
 	OPT_STRING(0, "by", &report->by, "view",
 		   "object, symbol, code, page, shared, line, phys, node, channel or set"),
 	OPT_STRING(0, "format", &report->format, "format", "text (default), json, csv or html"),
+	OPT_BOOLEAN(0, "stdio", &ignored, "print, and do not browse, as these reports always do"),
 	OPT_STRING(0, "top", &report->top, "n", "show this many rows of each event; 0 for all"),
 	OPT_STRING('o', "output", &report->output, "file", "write the report to this file"),
 	OPT_STRING(0, "granularity", &report->granularity, "size",
@@ -130,6 +131,18 @@ static const struct format *format__find(const char *name)
 		pr_err(" %s", formats[i].name);
 	pr_err("\n");
 	return NULL;
+}
+
+/* Unless it is given, the format is that of the output file's name. */
+static const char *format_name(const struct mem_report *report)
+{
+	const char *dot = report->output ? strrchr(report->output, '.') : NULL;
+
+	for (size_t i = 0; !report->format && dot && i < ARRAY_SIZE(formats); i++) {
+		if (!strcasecmp(dot + 1, formats[i].name))
+			return formats[i].name;
+	}
+	return report->format ?: "text";
 }
 
 static int choose_top(const struct mem_report *report, const struct format *format, size_t *top)
@@ -208,7 +221,7 @@ static int write_report(const struct report *report, const struct format *format
 
 int mem_report__run(struct mem_report *report)
 {
-	const struct format *format = format__find(report->format ?: "text");
+	const struct format *format = format__find(format_name(report));
 	struct analysis *analysis;
 	size_t top;
 	int err;

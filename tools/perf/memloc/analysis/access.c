@@ -60,6 +60,19 @@ static enum source_kind evsel__source_kind(struct evsel *evsel, struct perf_sess
 	return SOURCE_OTHER;
 }
 
+/* Only the command line says that the timer was to drop stores. */
+static bool recorded_loads_only(const struct perf_env *env)
+{
+	for (int i = 0; i < env->nr_cmdline; i++) {
+		const char *word = env->cmdline_argv[i];
+
+		if (!strcasecmp(word, "load") || !strcasecmp(word, "-tload") ||
+		    !strcasecmp(word, "--type=load"))
+			return true;
+	}
+	return false;
+}
+
 struct source *source__new(struct perf_session *session, struct evsel *evsel)
 {
 	struct source *source = calloc(1, sizeof(*source));
@@ -69,6 +82,8 @@ struct source *source__new(struct perf_session *session, struct evsel *evsel)
 		source->kind = evsel__source_kind(evsel, session);
 		source->sample_type = evsel->core.attr.sample_type;
 		source->precedes_fault = evsel__match(evsel, SOFTWARE, SW_PAGE_FAULTS);
+		source->sees_stores = source->kind == SOURCE_TIMER &&
+				      !recorded_loads_only(&session->header.env);
 	}
 	return source;
 }
@@ -140,6 +155,8 @@ void access__init(struct access *access, struct source *source, const struct per
 	source->gives_addresses = true;
 	if (access->ops)
 		source->gives_ops = true;
+	if (access->ops == ACCESS_STORE)
+		source->sees_stores = true;
 }
 
 void source__count(struct source *source, const struct perf_sample *sample,

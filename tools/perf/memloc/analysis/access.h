@@ -33,6 +33,7 @@ struct source {
 	u64			sample_type;
 	bool			gives_addresses;	/* before the filters too */
 	bool			gives_ops;
+	bool			sees_stores;		/* it is not an event of loads alone */
 	bool			precedes_fault;		/* its frames are from before the fault */
 	u64			samples, with_address, with_phys, unmapped, weight;
 	u64			by_addr_reason[TIMER_ADDR_MAX];
@@ -57,6 +58,7 @@ struct access {
 	u64		level;		/* the bits of data_src that name it */
 	int		cpu;		/* -1 if unknown */
 	u8		ops;
+	bool		other_type;	/* than --type asks for: it does not count */
 	bool		hitm;		/* the line was modified in another core's cache */
 };
 

@@ -165,8 +165,15 @@ static int analysis__finish_tally(struct analysis *analysis, struct tally *tally
 {
 	bool brief = analysis->options->scope == ANALYSIS_SUMMARY;
 	struct report *report = &analysis->report;
-	int err = tally->view->finish ? tally->view->finish(tally) : 0;
+	int err = 0;
 
+	for (const struct source *source = analysis->reader.sources; source; source = source->next)
+		tally->sees_stores |= source->sees_stores;
+	if (analysis->options->filter.ops == ACCESS_LOAD && !tally->view->needs_all_types)
+		tally->sees_stores = false;
+
+	if (tally->view->finish)
+		err = tally->view->finish(tally);
 	if (!err)
 		err = tally__sort(tally, brief);
 	if (!err && shown)

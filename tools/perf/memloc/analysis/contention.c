@@ -18,6 +18,7 @@
 /* Long enough for threads that take turns on a busy CPU. */
 #define WINDOW		(100 * NSEC_PER_MSEC)
 #define FEW_SAMPLES	16
+#define SAMPLES_PER_USE	4
 /* Scattered accesses make a line for each sample. Past this many, idle ones are forgotten. */
 #define KEPT_LINES	200000
 
@@ -68,7 +69,7 @@ static bool comes_back(const struct line *line, const struct member *thread, u64
 {
 	u64 between = line->samples - thread->last - 1;
 
-	if (!thread->last || !between)
+	if (!thread->last || thread->last < line->fresh_from || !between)
 		return false;
 	return now - thread->note <= WINDOW || (between <= FEW_SAMPLES && awake <= thread->note);
 }
@@ -92,7 +93,8 @@ int lines__add(struct tally *tally, const struct access *access)
 	struct key key = lines__key(tally, access);
 	u64 task = (uintptr_t)access->task, now = access->time;
 	u64 what = touch__what(access, access->addr & (state->line_size - 1));
-	struct line *line = (void *)tally__count(tally, &key, access);
+	struct line *line = (void *)(access->other_type ? tally__findnew(tally, &key) :
+							  tally__count(tally, &key, access));
 	struct member *running, *thread, *touch;
 
 	if (!line)
@@ -109,6 +111,12 @@ int lines__add(struct tally *tally, const struct access *access)
 	running->last = now;
 	state->nr_lines += !line->samples++;
 
+	/* What threads used one after another at this address may have been different memory. */
+	if (line->mapped != access->place.mapped) {
+		line->mapped = access->place.mapped;
+		line->fresh_from = line->samples;
+		line->contended_until = min(line->contended_until, now);
+	}
 	if (comes_back(line, thread, running->note, now))
 		line__contend(line, thread->last, now, now - thread->note);
 	else if (access->hitm)
@@ -117,6 +125,7 @@ int lines__add(struct tally *tally, const struct access *access)
 		touch->ops |= OVERLAPPED;
 
 	line->hitm |= access->hitm;
+	line->hides_stores |= access->place.writable && access->source->kind == SOURCE_TIMER;
 	line->last_time = now;
 	thread->note = now;
 	thread->last = line->samples;
@@ -126,15 +135,15 @@ int lines__add(struct tally *tally, const struct access *access)
 }
 
 /* Samples do not say how wide an access is, so only those that start together overlap. */
-static enum sharing line__sharing(const struct line *line)
+static enum sharing line__sharing(struct line *line, bool sees_stores)
 {
 	struct byte {
 		const struct task	*task;
 		bool			common, written;
 		u64			samples;
 	} bytes[MAX_LINE_SIZE] = {};
-	u64 all = 0, common = 0, common_written = 0;
-	bool untyped = false;
+	u64 all = 0, common = 0, common_written = 0, uses = 0;
+	bool untyped = false, settled;
 
 	members__for_each(touch, &line->row.sets[LINE_TOUCHES]) {
 		struct byte *byte = &bytes[touch__byte(touch)];
@@ -149,18 +158,28 @@ static enum sharing line__sharing(const struct line *line)
 	}
 	for (struct byte *byte = bytes; byte < bytes + MAX_LINE_SIZE; byte++) {
 		all += byte->samples;
+		uses += !!byte->samples + byte->common;
 		common += byte->common ? byte->samples : 0;
 		common_written += byte->common && byte->written ? byte->samples : 0;
 	}
 
 	if (line->threads < 2)
 		return SHARING_UNKNOWN;
+	if (line->writers && 2 * common_written >= all)
+		return SHARING_TRUE;
+
+	/* With few samples, threads miss each other's bytes by chance. */
+	settled = all >= SAMPLES_PER_USE * uses;
+	line->apart = settled && !common;
 	if (line->writers)
-		return 2 * common_written >= all ? SHARING_TRUE : SHARING_FALSE;
+		return settled ? SHARING_FALSE : SHARING_UNKNOWN;
 	/* Somebody wrote, but no sample shows where. */
 	if (line->hitm)
-		return common ? SHARING_UNKNOWN : SHARING_FALSE;
-	return untyped ? SHARING_UNKNOWN : SHARING_READ;
+		return line->apart ? SHARING_FALSE : SHARING_UNKNOWN;
+	/* A store seldom stalls, so the timer can miss all of those that follow a load. */
+	if (untyped || !sees_stores || (line->apart && line->hides_stores))
+		return SHARING_UNKNOWN;
+	return SHARING_READ;
 }
 
 static int line__count_users(struct line *line)
@@ -198,7 +217,7 @@ int lines__classify(struct tally *tally)
 		if (line__count_users(line))
 			return -ENOMEM;
 		tally->nr_cells += row->sets[LINE_PROCESSES].nr;
-		line->sharing = line__sharing(line);
+		line->sharing = line__sharing(line, tally->sees_stores);
 		/* Readers do not slow each other down. */
 		row->rank = line->sharing != SHARING_READ;
 	}

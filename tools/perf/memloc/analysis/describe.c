@@ -102,12 +102,11 @@ void describe_site(struct value *out, struct site site)
 u32 describe_processes(struct value *out, const struct members *processes)
 {
 	struct member *sorted = describe_sorted(out, members__by_samples(processes));
-	const struct process *busiest = sorted ? (void *)(uintptr_t)sorted->key[0] : NULL;
 	struct value *pids;
 	u32 writers = 0;
 
 	value__count(out, "processes", processes->nr);
-	value__text(out, "comm", busiest && *busiest->comm ? busiest->comm : NULL);
+	value__text(out, "comm", sorted && sorted->samples ? member__comm(sorted) : NULL);
 	pids = value__list(out, "pids");
 	for (struct member *member = sorted; member && member->samples; member++) {
 		const struct process *process = (void *)(uintptr_t)member->key[0];
@@ -119,13 +118,15 @@ u32 describe_processes(struct value *out, const struct members *processes)
 	return writers;
 }
 
-void describe_writers(struct value *out, const struct row *row, u32 writers)
+void describe_writers(struct value *out, const struct tally *tally, const struct row *row,
+		      u32 writers)
 {
-	bool known = false;
+	bool typed = false;
 
 	for (const struct measure *measure = &row->measure; measure; measure = measure->next)
-		known |= measure->source->gives_ops;
-	value__known_if(value__count(out, "writers", writers), known);
+		typed |= measure->source->gives_ops;
+	value__known_if(value__count(out, "writers", writers),
+			writers || (typed && tally->sees_stores));
 }
 
 void describe_objects(struct value *out, const struct entry *entry, const struct members *objects)

@@ -108,7 +108,7 @@ int filter__passes(const struct filter *filter, const struct source *source,
 	if (filter->times &&
 	    perf_time__ranges_skip_sample(filter->times, filter->nr_times, sample->time))
 		return 0;
-	if (filter->ops && !(access && (access->ops & filter->ops)))
+	if (filter->ops && !access)
 		return 0;
 	return !filter->objects || (access && object_is_listed(filter->objects,
 							       access->place.object));

@@ -17,7 +17,10 @@ struct filter {
 /* These print their errors. */
 int filter__init(struct filter *filter, const struct filter_options *options,
 		 struct perf_session *session);
-/* 1 or 0; negative if the sample lacks what the filter asks about. @access may be NULL. */
+/*
+ * 1 or 0; negative if the sample lacks what the filter asks about. @access may be
+ * NULL. Its type is left to the caller, as some views need to see all types.
+ */
 int filter__passes(const struct filter *filter, const struct source *source,
 		   const struct perf_sample *sample, const struct task *task,
 		   const struct access *access);

@@ -22,12 +22,15 @@ struct line {
 	struct row	row;
 	u64		samples;
 	u64		last_time;
+	u64		mapped, fresh_from;	/* the mapping's time, and its first sample */
 	u64		contended_until;	/* 0 if it never was */
 	bool		hitm;
+	bool		hides_stores;		/* it is writable, and the timer sampled it */
 
 	/* Set at the end: */
 	enum sharing	sharing;
 	u32		threads, writers;
+	bool		apart;			/* the threads keep to their own bytes */
 };
 
 struct line_state {

@@ -13,7 +13,8 @@ enum {
 struct page {
 	struct row		row;
 	u64			size;		/* as it was last mapped; 0 if unknown */
-	bool			has_common_frame;
+	bool			has_common_frame, moved;
+	u64			frame, renewed;	/* at the last sample that had a frame */
 
 	/* Of a private page: */
 	const struct process	*process;

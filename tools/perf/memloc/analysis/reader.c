@@ -108,11 +108,16 @@ static int reader__sample(struct reader *reader, const struct perf_sample *sampl
 		reader->filtered++;
 		return passes;
 	}
-	source__count(source, sample, access);
+	if (access && reader->filter.ops && !(access->ops & reader->filter.ops)) {
+		access->other_type = true;
+		reader->filtered++;
+	} else {
+		source__count(source, sample, access);
+	}
 	if (!access)
 		return 0;
 
-	if (access->place.object) {
+	if (access->place.object && !access->other_type) {
 		enum object_identity identity = access->place.object->identity;
 
 		reader->uncertain += identity == IDENTITY_UNCERTAIN;

@@ -99,7 +99,7 @@ static bool view__can_use(const struct view *view, const struct access *access)
 {
 	u64 has = access->source->sample_type & ~(access->phys ? 0 : PERF_SAMPLE_PHYS_ADDR);
 
-	return !(view->needs & ~has);
+	return !(view->needs & ~has) && (!access->other_type || view->needs_all_types);
 }
 
 int tally__add(struct tally *tally, const struct access *accesses, size_t nr)
@@ -177,6 +177,17 @@ struct member *tally__count_member(struct tally *tally, struct members *set, con
 	return member;
 }
 
+struct member *tally__count_process(struct tally *tally, struct members *set,
+				    const struct access *access)
+{
+	const struct process *process = access->task->process;
+	struct member *member = tally__count_member(tally, set, MEMBER((uintptr_t)process), access);
+
+	if (member)
+		member->last = (uintptr_t)process->comm;
+	return member;
+}
+
 int tally__count_pair(struct tally *tally, const struct key *key, int set, u64 first, u64 second,
 		      const struct access *access)
 {
@@ -196,10 +207,12 @@ static int members__merge(struct members *into, const struct members *from)
 	for (struct member *old = sorted; !err && old->samples; old++) {
 		struct member *member = members__count(into, old->key, old->samples, old->ops);
 
-		if (!member)
+		if (!member) {
 			err = -ENOMEM;
-		else if (!member->note)
+		} else if (member->samples == old->samples) {
 			member->note = old->note;
+			member->last = old->last;
+		}
 	}
 	free(sorted);
 	return err;

@@ -46,6 +46,7 @@ struct tally {
 	struct tally			*companion;
 	void				*state;		/* the view's, zeroed at first */
 	bool				started;
+	bool				sees_stores;	/* set before finish() */
 	const char			*unavailable;	/* why there is no table */
 	struct row_index		index;
 	struct row			*rows;
@@ -65,6 +66,7 @@ struct view {
 	const struct view	*companion;	/* a second table, which add() fills too */
 	u64			needs;		/* PERF_SAMPLE_PHYS_ADDR, _CPU or _TIME */
 	bool			needs_site;
+	bool			needs_all_types;	/* of access, whatever --type says */
 	size_t			row_size;	/* if more than a struct row */
 	size_t			state_size;
 
@@ -133,6 +135,9 @@ struct row *tally__findnew(struct tally *tally, const struct key *key);
 struct row *tally__count(struct tally *tally, const struct key *key, const struct access *access);
 struct member *tally__count_member(struct tally *tally, struct members *set, const u64 *key,
 				   const struct access *access);
+/* Keyed by struct process. The member's last is the name that it had at the time. */
+struct member *tally__count_process(struct tally *tally, struct members *set,
+				    const struct access *access);
 /* Counts in the row and in one of its sets, whose keys start with the source. */
 int tally__count_pair(struct tally *tally, const struct key *key, int set, u64 first, u64 second,
 		      const struct access *access);
@@ -150,14 +155,24 @@ void describe_measure(struct value *out, const struct tally *tally, const struct
 void describe_object(struct value *out, const struct object *object);
 void describe_offset(struct value *out, const struct object *object, u64 position);
 void describe_site(struct value *out, struct site site);
-/* For a set that is keyed by struct process. Returns how many are known to write. */
+/* For a set that tally__count_process() fills. Returns how many are known to write. */
 u32 describe_processes(struct value *out, const struct members *processes);
-void describe_writers(struct value *out, const struct row *row, u32 writers);
+void describe_writers(struct value *out, const struct tally *tally, const struct row *row,
+		      u32 writers);
 /* As members__by_samples() and members__by_arrival(); a failure is recorded in @out. */
 struct member *describe_sorted(struct value *out, struct member *sorted);
 const char *object_label(const struct object *object);
 /* Whether samples of this event stand for the program's cost, so that a finding can. */
 bool measures_cost(const struct source *source);
+
+/* Of a member that is a process; NULL if unknown. */
+static inline const char *member__comm(const struct member *member)
+{
+	const struct process *process = (void *)(uintptr_t)member->key[0];
+	const char *comm = (const char *)(uintptr_t)member->last ?: process->comm;
+
+	return *comm ? comm : NULL;
+}
 
 /* For a set that tally__count_pair() fills. */
 static inline bool member__is_of(const struct member *member, const struct entry *entry)

@@ -18,7 +18,7 @@ static bool notable(const struct row *row)
 {
 	const struct line *line = (const struct line *)row;
 
-	return line->writers || line->hitm;
+	return line->writers || line->hitm || (line->apart && line->sharing != SHARING_READ);
 }
 
 static struct symbol *touch__variable(const struct tally *tally, const struct row *row,
@@ -62,6 +62,7 @@ static void describe(const struct tally *tally, const struct entry *entry, struc
 	const struct line *line = (const struct line *)row;
 	const struct symbol *variable = line__variable(tally, row);
 	struct member *touches = members__by_samples(&row->sets[LINE_TOUCHES]);
+	u8 wanted = tally->options->filter.ops;
 	struct value *list;
 
 	describe_object(out, row__object(row));
@@ -72,12 +73,13 @@ static void describe(const struct tally *tally, const struct entry *entry, struc
 			entry->measure->levels.nr || entry->measure->hitm);
 	value__count(out, "threads", line->threads);
 	describe_processes(out, &row->sets[LINE_PROCESSES]);
-	describe_writers(out, row, line->writers);
+	value__known_if(value__count(out, "writers", line->writers),
+			line->writers || line->sharing == SHARING_READ);
 
 	list = value__list(out, "accesses");
 	for (struct member *touch = describe_sorted(out, touches); touch && touch->samples;
 	     touch++) {
-		if ((touch->ops & OVERLAPPED) &&
+		if ((touch->ops & OVERLAPPED) && (!wanted || (touch->ops & wanted)) &&
 		    touch__event(touch) == entry->measure->source->index)
 			describe_touch(tally, row, touch, value__record(list, NULL));
 	}
@@ -96,7 +98,8 @@ static void find_worst(const struct tally *tally, struct value *findings, enum s
 		const struct symbol *variable;
 
 		if (line->sharing != sharing || percent < FINDING_PERCENT ||
-		    measure->samples < FINDING_SAMPLES)
+		    measure->samples < FINDING_SAMPLES ||
+		    (sharing == SHARING_UNKNOWN && !line->apart))
 			continue;
 		variable = line__variable(tally, row);
 		value__textf(findings, NULL,
@@ -117,6 +120,8 @@ static void conclude(const struct tally *tally, struct value *summary, struct va
 
 	value__bytes(summary, "line_size", state->line_size);
 	find_worst(tally, findings, SHARING_FALSE, "False sharing", "use different bytes");
+	find_worst(tally, findings, SHARING_UNKNOWN, "Possible false sharing",
+		   "use different bytes, though no store was sampled");
 	find_worst(tally, findings, SHARING_TRUE, "True sharing", "contend for the same bytes");
 	if (state->forgotten && state->threads.nr > 1)
 		value__text(notes, NULL,
@@ -151,6 +156,7 @@ const struct view view_line = {
 	},
 	.needs = PERF_SAMPLE_TIME,
 	.needs_site = true,
+	.needs_all_types = true,
 	.row_size = sizeof(struct line),
 	.state_size = sizeof(struct line_state),
 	.start = lines__start,

@@ -9,14 +9,12 @@ static int add(struct tally *tally, const struct access *access)
 {
 	struct row *row = tally__count(tally, KEY((uintptr_t)access->place.object), access);
 
-	if (!row || !tally__count_member(tally, &row->sets[PROCESSES],
-					 MEMBER((uintptr_t)access->task->process), access))
+	if (!row || !tally__count_process(tally, &row->sets[PROCESSES], access))
 		return -ENOMEM;
 	return 0;
 }
 
-static void describe(const struct tally *tally __maybe_unused, const struct entry *entry,
-		     struct value *out)
+static void describe(const struct tally *tally, const struct entry *entry, struct value *out)
 {
 	const struct object *object = row__object(entry->row);
 	const struct members *processes = &entry->row->sets[PROCESSES];
@@ -33,7 +31,7 @@ static void describe(const struct tally *tally __maybe_unused, const struct entr
 	for (const struct object_name *name = object ? object->names : NULL; name;
 	     name = name->next)
 		value__text(names, NULL, name->text);
-	describe_writers(out, entry->row, describe_processes(out, processes));
+	describe_writers(out, tally, entry->row, describe_processes(out, processes));
 	value__known_if(value__count(out, "pid", busiest->pid),
 			processes->nr == 1 && busiest->pid != (u32)-1);
 }

@@ -23,6 +23,10 @@ static int add_frame(struct tally *tally, struct page *page, const struct access
 
 	if (!frame)
 		return -ENOMEM;
+	page->moved |= page->frame && page->frame != frame->key[0] &&
+		       page->renewed == access->place.renewed;
+	page->frame = frame->key[0];
+	page->renewed = access->place.renewed;
 	if (!frame->note)
 		frame->note = process;
 	else if (frame->note != process)
@@ -47,7 +51,7 @@ static int add(struct tally *tally, const struct access *access)
 	if (access->page_size)
 		page->size = access->page_size;
 
-	user = tally__count_member(tally, &page->row.sets[PAGE_PROCESSES], MEMBER(process), access);
+	user = tally__count_process(tally, &page->row.sets[PAGE_PROCESSES], access);
 	if (!user)
 		return -ENOMEM;
 	if (user->samples == 1)
@@ -73,8 +77,7 @@ static bool is_shared(const struct row *row)
 	       ((const struct page *)row)->has_common_frame;
 }
 
-static void describe_page(const struct tally *tally __maybe_unused, const struct entry *entry,
-			  struct value *out)
+static void describe_page(const struct tally *tally, const struct entry *entry, struct value *out)
 {
 	const struct page *page = (const struct page *)entry->row;
 	const struct members *users = &page->row.sets[PAGE_PROCESSES];
@@ -89,12 +92,12 @@ static void describe_page(const struct tally *tally __maybe_unused, const struct
 	if (!describe_sorted(out, frames))
 		return;
 	list = value__list(out, "frames");
+	value__known_if(list, frames->samples);
 	for (struct member *frame = frames; frame->samples; frame++)
 		value__hex(list, NULL, frame->key[0]);
-	value__known_if(value__flag(out, "moved", page->row.sets[PAGE_FRAMES].nr > 1),
-			frames->samples);
+	value__known_if(value__flag(out, "moved", page->moved), frames->samples);
 	free(frames);
-	describe_writers(out, &page->row, describe_processes(out, users));
+	describe_writers(out, tally, &page->row, describe_processes(out, users));
 }
 
 static void describe_user(struct value *out, const struct member *user, const struct member *more)
@@ -103,7 +106,7 @@ static void describe_user(struct value *out, const struct member *user, const st
 	struct value *addresses;
 
 	value__count(out, "pid", process->pid);
-	value__text(out, "comm", *process->comm ? process->comm : NULL);
+	value__text(out, "comm", member__comm(user));
 	value__text(out, "access", access_ops__name(user->ops));
 	addresses = value__list(out, "addresses");
 	value__hex(addresses, NULL, user->note);
@@ -202,7 +205,7 @@ static void conclude_page(const struct tally *tally, struct value *summary, stru
 	tally__for_each_row(row, tally) {
 		pages += !!row->measure.source;
 		placed += row->sets[PAGE_FRAMES].nr > 0;
-		moved += row->sets[PAGE_FRAMES].nr > 1;
+		moved += ((const struct page *)row)->moved;
 	}
 	value__count(summary, "pages", pages);
 	value__known_if(value__count(summary, "moved_pages", moved), placed);

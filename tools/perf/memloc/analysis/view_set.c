@@ -101,7 +101,7 @@ static int start(struct tally *tally)
 	}
 	if (!caches->nr)
 		tally->unavailable =
-			"the recording does not have the geometry of the CPU's caches.";
+			"it needs the caches' geometry. Record to a file: a pipe has none.";
 	return 0;
 }
 

@@ -20,8 +20,7 @@ static int add(struct tally *tally, const struct access *access)
 	struct row *row = tally__count(tally, KEY((uintptr_t)place->object, (uintptr_t)variable),
 				       access);
 
-	if (!row || !tally__count_member(tally, &row->sets[PROCESSES],
-					 MEMBER((uintptr_t)access->task->process), access))
+	if (!row || !tally__count_process(tally, &row->sets[PROCESSES], access))
 		return -ENOMEM;
 	return 0;
 }
@@ -31,8 +30,7 @@ static bool notable(const struct row *row)
 	return row__variable(row);
 }
 
-static void describe(const struct tally *tally __maybe_unused, const struct entry *entry,
-		     struct value *out)
+static void describe(const struct tally *tally, const struct entry *entry, struct value *out)
 {
 	const struct symbol *variable = row__variable(entry->row);
 
@@ -40,7 +38,8 @@ static void describe(const struct tally *tally __maybe_unused, const struct entr
 	value__known_if(value__bytes(out, "size", variable ? variable->end - variable->start : 0),
 			variable);
 	describe_object(out, row__object(entry->row));
-	describe_writers(out, entry->row, describe_processes(out, &entry->row->sets[PROCESSES]));
+	describe_writers(out, tally, entry->row,
+			 describe_processes(out, &entry->row->sets[PROCESSES]));
 }
 
 const struct view view_symbol = {

@@ -2,7 +2,9 @@
 /* Follows processes and threads, and finds the object behind an address. */
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <linux/kernel.h>
+#include <linux/string.h>
 #include "util/event.h"
 #include "util/machine.h"
 #include "util/map.h"
@@ -19,6 +21,7 @@ void locator__init(struct locator *locator)
 	spaces__init(&locator->vmas);
 	spaces__init(&locator->pieces);
 	key_map__init(&locator->by_tid);
+	key_map__init(&locator->comms);
 	number_map__init(&locator->kernel_code);
 }
 
@@ -30,6 +33,9 @@ void locator__exit(struct locator *locator)
 	hashmap__for_each_entry((&locator->kernel_code), entry, bucket)
 		map__put(entry->pvalue);
 	hashmap__clear(&locator->kernel_code);
+	hashmap__for_each_entry((&locator->comms), entry, bucket)
+		free(entry->pvalue);
+	hashmap__clear(&locator->comms);
 	while (locator->regions) {
 		struct region *region = locator->regions;
 
@@ -65,7 +71,7 @@ static struct task *locator__add_task(struct locator *locator, u32 pid, u32 tid)
 	locator->nr_tasks++;
 	locator->recent[tid % ARRAY_SIZE(locator->recent)] = task;
 	task->tid = tid;
-	task->led = (struct process){ .pid = pid, .comm = task->comm };
+	task->led = (struct process){ .pid = pid, .comm = "" };
 	task->process = &leader->led;
 	task->process->threads++;
 	if (task != leader)
@@ -81,6 +87,26 @@ struct task *locator__findnew_task(struct locator *locator, u32 pid, u32 tid)
 		*recent = key_map__find(&locator->by_tid, KEY(pid, tid)) ?:
 			  locator__add_task(locator, pid, tid);
 	return *recent;
+}
+
+/* A process goes by its leader's name. */
+static int locator__name_process(struct locator *locator, struct task *task)
+{
+	struct key name = {}, *kept;
+
+	if (task->process != &task->led)
+		return 0;
+	strcpy((char *)&name, task->comm);
+	kept = key_map__find(&locator->comms, &name);
+	if (!kept) {
+		kept = memdup(&name, sizeof(name));
+		if (!kept || hashmap__add(&locator->comms, kept, kept)) {
+			free(kept);
+			return -ENOMEM;
+		}
+	}
+	task->process->comm = (const char *)kept;
+	return 0;
 }
 
 static int locator__fork(struct locator *locator, const struct perf_record_fork *fork)
@@ -104,7 +130,7 @@ static int locator__fork(struct locator *locator, const struct perf_record_fork 
 		child->process->program = parent->process->program;
 		child->process->program_end = parent->process->program_end;
 	}
-	return 0;
+	return locator__name_process(locator, child);
 }
 
 static int locator__comm(struct locator *locator, const struct perf_record_comm *comm)
@@ -120,7 +146,7 @@ static int locator__comm(struct locator *locator, const struct perf_record_comm 
 	if (comm->header.misc & PERF_RECORD_MISC_COMM_EXEC)
 		*process = (struct process){ .pid = comm->pid, .comm = process->comm, .threads = 1,
 					     .execs = process->execs + 1 };
-	return 0;
+	return locator__name_process(locator, task);
 }
 
 static void locator__task_exit(struct locator *locator, const struct perf_record_fork *exit)
@@ -202,6 +228,11 @@ int locator__find_data(struct locator *locator, struct machine *machine,
 
 	region = mapping__region(mapping);
 	place->position = mapping__offset(mapping, sample->addr);
+	place->writable = !vma->backing->has_flags || (vma->backing->prot & PROT_WRITE);
+	if (!region->object || region->copied) {
+		place->mapped = vma->backing->time;
+		place->renewed = region->renewed;
+	}
 	if (region->object) {
 		place->object = region->object;
 		place->origin = region->object;

@@ -16,7 +16,7 @@ struct process {
 	u32		pid;
 	int		threads;
 	bool		exited;
-	const char	*comm;
+	const char	*comm;		/* now; the text outlives any change */
 	u32		forks, execs;	/* so far */
 
 	/* Of the program that it runs now: */
@@ -42,6 +42,9 @@ struct place {
 	u64		position;	/* see object__offset() */
 	u64		owner;		/* the address space, if the page may be a private copy */
 	const void	*origin;	/* the same for all copies of this memory */
+	bool		writable;
+	/* When private memory may last have been mapped afresh, and when it likely was. */
+	u64		mapped, renewed;
 };
 
 /* An instruction. */
@@ -59,6 +62,7 @@ struct locator {
 	u64		nr_regions;
 	struct hashmap	kernel_code;	/* holds the maps that sites point to */
 	struct hashmap	by_tid;
+	struct hashmap	comms;		/* keys that are text */
 	struct task	*tasks;
 	struct task	*recent[16];	/* by tid: saves most samples a search */
 	u64		nr_tasks;

@@ -20,6 +20,8 @@
 /* How far above the program the kernel may put the heap; see arch_randomize_brk(). */
 #define BRK_RANGE	SZ_1G
 #define ROUND_ADDRESS	SZ_1M
+/* Bounds the work for one record in a VMA of very many pieces. */
+#define MAX_RENEWED	64
 
 /* A record while it is applied. The VMAs are still those from before it. */
 struct change {
@@ -148,6 +150,21 @@ static int add_heap(struct change *change)
 	return add_named_piece(change, start, vma->end, &process->heap, "[heap]");
 }
 
+/* A record that adds nothing and changes nothing: some of it was freed and mapped again. */
+static void renew(struct change *change)
+{
+	const struct mapping *vma = change->vma, *old = space__find(change->vmas, vma->start);
+	struct mapping *piece = space__find(change->pieces, vma->start);
+
+	if (!old || old->start != vma->start || old->end != vma->end ||
+	    old->backing->prot != vma->backing->prot)
+		return;
+	for (int i = 0; piece && piece->start < vma->end && i < MAX_RENEWED; i++) {
+		mapping__region(piece)->renewed = vma->backing->time;
+		piece = mapping__next(piece);
+	}
+}
+
 static int add_anonymous(struct change *change)
 {
 	struct mapping *vma = change->vma, *old;
@@ -159,6 +176,7 @@ static int add_anonymous(struct change *change)
 		return add_named_piece(change, vma->start, vma->end, &change->process->stack,
 				       "[stack]");
 
+	renew(change);
 	for_each_replaced(old, change) {
 		if (!survives(old, vma))
 			continue;

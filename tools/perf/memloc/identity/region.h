@@ -11,6 +11,7 @@ struct region {
 	struct map	*code;
 	const char	*name;		/* of the heap and the stack */
 	bool		copied;		/* its pages may be the process's own copies */
+	u64		renewed;	/* see struct place */
 	u64		bias;		/* of a file: its address less its offset */
 };
 

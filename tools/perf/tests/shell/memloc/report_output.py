@@ -94,6 +94,11 @@ class Formats(harness.TestCase):
         self.assertEqual(len(report("perf.data", "page")["rows"]), 50)
         self.assertEqual(len(report("perf.data", "page", "--top", "3")["rows"]), 3)
 
+    def test_format_follows_the_file_name(self):
+        run(*REPORT, "--by", "object", "--stdio", "-o", "out.csv")
+        self.assertEqual(Path("out.csv").read_text(),
+                         run(*REPORT, "--by", "object", "--format", "csv").stdout)
+
     def test_losses_show_in_every_format(self):
         with Recording() as out:
             out.sample(A, AT)

@@ -54,7 +54,7 @@ class Objects(harness.TestCase):
             with self.subTest(flags):
                 truth = self.record(*flags)
                 variables = by("symbol", report("perf.data", "symbol")["rows"])
-                for name, pages in ("in_data", 21), ("in_bss", 22):
+                for name, pages in ("in_data", 21), ("in_bss", 22), ("b", 2):
                     row = variables[name]
                     self.assertEqual((row["samples"], row["size"], row["object"]),
                                      (pages, pages * 4096, str(self.program)))
@@ -154,6 +154,11 @@ class Sharing(harness.TestCase):
         conflicts = [row["set"] for row in report("perf.data", "set")["rows"]
                      if row["conflict"] and row["cache"] == "L1d"]
         self.assertEqual(conflicts, [0x100 // 64])
+
+    def test_writers_are_unknown_where_stores_were_not_recorded(self):
+        for options, writers in ([], 0), (["-t", "load"], None):
+            run(PERF, "mem", *options, *TIMER, workload("sharing"), "stride")
+            self.assertEqual(report("perf.data", "object")["rows"][0]["writers"], writers)
 
     def test_summary_accounts_for_every_sample(self):
         run(PERF, "mem", *TIMER, workload("sharing"), "stride")

@@ -56,8 +56,16 @@ class Objects(harness.TestCase):
             out.sample(A, AT)
             out.sample(A, 0xffff888000001000, mode=KERNEL)
         self.assertEqual(table("page", "object", "kind", "offset", "frames", "moved"),
-                         [(None, None, None, [], None),
-                          ("[kernel]", "kernel", "0xffff888000001000", [], None)])
+                         [(None, None, None, None, None),
+                          ("[kernel]", "kernel", "0xffff888000001000", None, None)])
+
+    def test_command_is_that_of_the_time(self):
+        with Recording() as out:
+            for name in "before", "after":
+                out.comm(A, name)
+                out.mmap(A, AT, PAGE)
+                out.sample(A, AT)
+        self.assertEqual(table("object", "comm"), [("before",), ("after",)])
 
     def test_build_ids_without_inodes(self):
         with Recording() as out:
@@ -179,6 +187,8 @@ class Lines(harness.TestCase):
             (["true"], [(0, 0, STORE), (1, 0, LOAD)] * 5),
             (["true"], [(0, 0, LOAD | LOCKED), (1, 0, LOAD | LOCKED)] * 5),
             (["read"], [(0, 0, STORE)] + [(0, 0, LOAD), (1, 0, LOAD)] * 5),
+            ([None], [(0, 0, LOAD), (1, 0, LOAD)] * 5),  # an event of loads alone
+            ([None], [(i % 2, 8 * i, STORE) for i in range(6)]),  # too few to tell
             ([None], [(0, 0, 0), (1, 8, 0)] * 5),
             ([], [(0, 0, STORE), (1, 64, STORE)] * 5),
             ([], [(0, 0, STORE)] * 5 + [(1, 0, STORE)] * 5),
@@ -191,15 +201,30 @@ class Lines(harness.TestCase):
 
     def test_rare_samples_and_phases_of_busy_threads(self):
         elsewhere = [(0, 64, LOAD), (1, 128, LOAD)] * 30
-        rare = ([(0, 0, STORE)] + elsewhere + [(1, 8, STORE)] + elsewhere) * 2
+        rare = ([(0, 0, STORE)] + elsewhere + [(1, 8, STORE)] + elsewhere) * 4
         self.assertEqual(self.sharing(rare, step=5 * MS), ["false"])
         first, second = [(0, 0, STORE), (1, 128, LOAD)] * 30, [(1, 8, STORE), (0, 64, LOAD)] * 30
         self.assertEqual(self.sharing(first + second + first, step=5 * MS), [])
 
     def test_hitm_needs_no_overlap(self):
-        self.assertEqual(self.sharing([(0, 0, LOAD | HITM), (1, 8, LOAD | HITM)], step=900 * MS),
-                         ["false"])
-        self.assertEqual(table("line", "hitm"), [(2,)])
+        self.assertEqual(self.sharing([(0, 0, LOAD | HITM), (1, 8, LOAD | HITM)] * 4,
+                                      step=900 * MS), ["false"])
+        self.assertEqual(table("line", "hitm"), [(8,)])
+
+    def test_type_filter_keeps_the_verdict(self):
+        self.sharing([(0, 0, STORE), (1, 8, LOAD)] * 5)
+        for kind in "load", "store":
+            self.assertEqual(table("line", "sharing", "samples", "writers", options=["-t", kind]),
+                             [("false", 5, 1)])
+        self.assertEqual(table("object", "writers", options=["-t", "load"]), [(None,)])
+
+    def test_buffers_that_follow_each_other_at_one_address(self):
+        with Recording() as out:
+            for turn in range(20):
+                out.mmap(A, AT, PAGE)
+                out.sample(A, AT, STORE, phys=(turn + 1) * PAGE, tid=A + turn % 2)
+        self.assertEqual(table("line", "sharing"), [])
+        self.assertEqual(table("page", "moved"), [(False,)])
 
     def test_loads_and_stores_from_two_events(self):
         self.assertEqual(self.sharing([(0, 0, STORE), (1, 8, LOAD)] * 5, events=("ld", "st")),

@@ -12,6 +12,8 @@
 
 _Alignas(PAGE) char in_data[21 * PAGE] = { 1 };
 _Alignas(PAGE) char in_bss[22 * PAGE];
+/* To a demangler, this name is the type bool. */
+_Alignas(PAGE) char b[2 * PAGE];
 
 static __attribute__((noipa)) int touch(char *memory, int pages)
 {
@@ -38,6 +40,7 @@ int main(void)
 	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	line = touch(in_data, 21);
 	touch(in_bss, 22);
+	touch(b, 2);
 	touch(heap + PAGE, 23);
 	touch(on_stack, 24);
 
