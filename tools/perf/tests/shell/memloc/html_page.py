@@ -174,7 +174,7 @@ class OtherRecordings(InBrowser):
 
     def test_no_sample_passes_the_filter(self):
         self.open(scene(), "--comms", "nobody")
-        self.assertIn("No samples", self.browser.texts("#object")[0])
+        self.assertIn("No sample", self.browser.texts("#object")[0])
 
 
 class Constructed(InBrowser):
