@@ -5,11 +5,11 @@
 PREFIX ?= /usr/local
 export PREFIX DESTDIR CONFIG JOBS
 
-# What is installed also has the vendor event tables, Python scripting and BPF.
+# What is installed has the vendor event tables and every feature that perf finds.
 # The system's Python, because a package must not depend on one in someone's home.
-FULL_FLAGS := $(filter-out NO_LIBPYTHON=1 BUILD_BPF_SKEL=0,$(PERF_FLAGS)) \
+FULL_FLAGS = $(filter-out NO_% BUILD_BPF_SKEL=0,$(PERF_FLAGS)) NO_SHELLCHECK=1 \
 	PYTHON_CONFIG=$(firstword $(wildcard /usr/bin/python3-config) python3-config)
-FULL_FEATURES := $(PERF_FEATURES) libpython bpf_skeletons
+FULL_FEATURES = $(PERF_FEATURES) libpython bpf_skeletons
 
 .PHONY: series check-series build-series install deb kernel-deb
 .PHONY: test-export test-package test-hardware

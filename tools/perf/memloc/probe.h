@@ -33,6 +33,9 @@ void probe_result__print_error(const struct probe_result *result);
 int probe__open_strerror(struct evsel *evsel, struct target *target, int err,
 			 char *msg, size_t size);
 
+/* If @events did not parse because they name a memory PMU that is not here, says so and exits. */
+void probe__exit_if_no_mem_pmu(const char *events);
+
 /* Names better events if these cannot give physical addresses. Negative: do not record. */
 int probe__check_phys_events(struct evlist *evlist);
 

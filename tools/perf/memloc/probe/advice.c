@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What perf record says when data or physical addresses cannot be had. */
 #include <errno.h>
+#include <stdlib.h>
+#include <string.h>
 #include <linux/kernel.h>
 #include "memloc/probe/diagnose.h"
 #include "util/debug.h"
 #include "util/evlist.h"
 #include "util/evsel.h"
+#include "util/mem-events.h"
+#include "util/pmu.h"
 #include "util/target.h"
 
 int probe__open_strerror(struct evsel *evsel, struct target *target, int err,
@@ -18,6 +22,28 @@ int probe__open_strerror(struct evsel *evsel, struct target *target, int err,
 	    !probe__diagnose(attr, target__has_cpu(target), err, &result))
 		return 0;
 	return scnprintf(msg, size, "%s\n%s", result.reason, result.remedy);
+}
+
+/* Not by returning: after a bad option, perf would add its usage text. */
+void probe__exit_if_no_mem_pmu(const char *events)
+{
+	struct probe_result result;
+	struct perf_pmu *pmu;
+	const char *needed;
+
+	if (!strstr(events, "mem-loads") && !strstr(events, "mem-stores") &&
+	    !strstr(events, "ibs_op") && !strstr(events, "arm_spe"))
+		return;
+
+	pmu = perf_mem_events_find_pmu();
+	needed = pmu ? perf_pmu__mem_events_ptr(pmu, PERF_MEM_EVENTS__LOAD)->event_name : NULL;
+	if (pmu && (!needed || perf_pmu__have_event(pmu, needed)))
+		return;
+
+	probe__hardware_sampling(&result);
+	pr_err("Cannot use '%s'.\n", events);
+	probe_result__print_error(&result);
+	exit(129);
 }
 
 static bool has_no_address(struct evsel *evsel)

@@ -174,6 +174,12 @@ class Failures(harness.TestCase):
         self.assertIn("perf mem -p record",
                       self.assert_fails([*lesser("NO_PMU"), *RECORD], "no PMU"))
 
+    def test_naming_a_missing_memory_event_is_no_syntax_error(self):
+        perf = ["env", f"SYSFS_PATH={os.getcwd()}", PERF]
+        for event in "cpu/mem-loads/P", "mem-stores:P", "ibs_op//":
+            self.assert_fails([*perf, *RECORD, "-e", event], "no PMU")
+        self.assertIn("syntax error", run(*perf, *RECORD, "-e", "mem-lods", status=129).stderr)
+
     @needs_root
     def test_clocks_are_refused_before_the_output_is_touched(self):
         Path("perf.data").write_text("an earlier recording")
