@@ -24,6 +24,6 @@ make_pristine_tree() {
 	in_tree init --quiet
 	files_of "${mails[@]}" | in_tree update-index --add --remove --stdin
 	# checkpatch looks the licences up in git.
-	in_tree add LICENSES
+	in_tree add --force LICENSES
 	in_tree commit --quiet --message Linux
 }
