@@ -9,6 +9,7 @@ import os
 import random
 import re
 import struct
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import harness
@@ -21,12 +22,15 @@ EVERYTHING = os.environ.get("DAMAGE") == "all"
 VIEWS = "object symbol code page shared line phys node channel set".split()
 # ASan reserves terabytes, and has its own limit on what it really uses.
 MEMORY_CAP = [] if "ASAN_OPTIONS" in os.environ else [f"--as={2 << 30}"]
+# A change can also make a sound recording that lacks what a view needs.
+EXPLAINED = r"offset 0x|0x\w+ \[\w+\]: failed|[Rr]ecord (it )?with|perf mem (-p )?record"
 CPU_TOPOLOGY, COMPRESSION_FEATURE = 13, 27
 
 
-def capped(*command):
+def capped(*command, cwd=None):
     """Runs perf with 2 GB and 10 s of CPU time, which unlike real time ignores the load."""
-    return run("prlimit", "--cpu=10", "--core=0", *MEMORY_CAP, PERF, *command, status=None)
+    return run("prlimit", "--cpu=10", "--core=0", *MEMORY_CAP, PERF, *command, status=None,
+               cwd=cwd)
 
 
 def crashed(done):
@@ -36,10 +40,12 @@ def crashed(done):
 class Matrix(harness.TestCase):
     def setUp(self):
         super().setUp()
+        # Without libc's debug information to load, a report takes a fifth of the time.
         self.file = ondisk.record("--sample-cpu", "-W", "--data-page-size", "-g",
-                                  *["--phys-data"] * ROOT, count=32)
-        Path("dram.json").write_text('{"channel": {"masks": ["0x1000"]}}')
-        views = [["--by", view] + ["--dram-map", "dram.json"] * (view == "channel")
+                                  *["--phys-data"] * ROOT, count=32, link=["-static"])
+        dram_map = Path("dram.json").resolve()
+        dram_map.write_text('{"channel": {"masks": ["0x1000"]}}')
+        views = [["--by", view] + ["--dram-map", dram_map] * (view == "channel")
                  for view in VIEWS]
         commands = [["mem", "report", *options] for options in views + [["--summary"]]]
         commands += [["mem", "report", "--format", "html", "-o", "out.html"]]
@@ -52,11 +58,18 @@ class Matrix(harness.TestCase):
                              {"node", "set"} if ROOT else {"node", "set", "phys", "channel"})
 
     def results(self, files):
-        for index, (name, file) in enumerate(files[::1 if EVERYTHING else 5]):
-            save(file)
+        def read(index, name, file):
+            folder = Path(str(index))
+            folder.mkdir()
+            save(file, folder / "changed.data")
             turn = index % len(self.commands)
-            for command in self.commands if EVERYTHING else self.commands[turn:turn + 1]:
-                yield f"{name}: {' '.join(command)}", capped(*command, "-i", "changed.data")
+            return [(f"{name}: {command}", capped(*command, "-i", "changed.data", cwd=folder))
+                    for command in (self.commands if EVERYTHING else [self.commands[turn]])]
+
+        files = files[::1 if EVERYTHING else 5]
+        with ThreadPoolExecutor(4) as pool:
+            for results in pool.map(read, range(len(files)), *zip(*files)):
+                yield from results
 
     def offsets(self, seed, count):
         """As many in the header and attrs, as in the features, as in each half of the records."""
@@ -85,7 +98,8 @@ class Matrix(harness.TestCase):
         for name, done in self.results(files):
             with self.subTest(name):
                 self.assertFalse(crashed(done), done.stderr)
-                self.assertTrue(done.returncode == 0 or done.stderr.strip())
+                if done.returncode:
+                    self.assertRegex(done.stderr, EXPLAINED)
 
 
 class KnownFaults(harness.TestCase):

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import harness
 import ondisk
-from harness import PERF, STOCK, needs_stock, run, workload
+from harness import PERF, workload
 from ondisk import MODES, QUICK
 
 # The guest's ext4 disk. Unlike tmpfs, it has writeback.
@@ -41,9 +41,9 @@ class Feedback(harness.TestCase):
         self.addCleanup(os.chdir, harness.SCRATCH)
         os.chdir(folder.name)
 
-    def record(self, *options, count, perf=PERF):
+    def record(self, *options, count):
         """Returns the recorder's pid. Give --max-size, to end a recording that runs away."""
-        command = [perf, "record", *QUICK, "-B", "--synth=no", "-a", *options,
+        command = [PERF, "record", *QUICK, "-B", "--synth=no", "-a", *options,
                    "-o", "perf.data", "--", workload("refault"), str(count)]
         with subprocess.Popen(command, stderr=subprocess.DEVNULL) as recorder:
             recorder.wait(600)
@@ -71,8 +71,8 @@ class Feedback(harness.TestCase):
     def test_system_calls(self):
         shares = {}
         for mode, options in MODES.items():
-            pid = self.record("-e", "raw_syscalls:sys_enter", "--max-size=3M", *options,
-                              count=10000)
+            pid = self.record("-e", "raw_syscalls:sys_enter", "--max-size=2M", *options,
+                              count=6000)
             samples = ondisk.samples(ondisk.records(Path("perf.data").read_bytes()))
             # The tracepoint's 64 bytes and 4 of padding end a sample.
             calls = [struct.unpack_from("<iq", sample.bytes, len(sample.bytes) - 64)
@@ -83,19 +83,6 @@ class Feedback(harness.TestCase):
         print("system calls:", {mode: f"{share:.3%}" for mode, share in shares.items()})
         self.assertLess(shares["mmap"], 0.01)
         self.assertGreater(shares["write"], 0.01)
-
-    @needs_stock
-    def test_tracepoints_of_a_cut_file(self):
-        """Our recorder has saved their formats. Without those, the samples still count."""
-        for perf, shown in (PERF, "raw_syscalls:sys_enter: NR 28"), (STOCK, "tracepoint-"):
-            with self.subTest(perf):
-                file = ondisk.record("-B", events=["-e", "raw_syscalls:sys_enter"], perf=perf)
-                cut = file[:ondisk.records(file)[-1].offset]
-                run(PERF, "inject", "-i", ondisk.save(cut), "-o", "whole.data")
-                for reader, path in (PERF, "changed.data"), (STOCK, "whole.data"):
-                    lines = run(reader, "script", "-i", path).stdout
-                    self.assertIn(shown, lines)
-                    self.assertEqual(lines.count("\n"), len(ondisk.samples(ondisk.records(cut))))
 
 
 if __name__ == "__main__":

@@ -21,9 +21,9 @@ Header = namedtuple("Header", "magic size attr_size attrs attrs_size data data_s
 Record = namedtuple("Record", "offset type bytes")
 
 
-def record_command(*options, count=200, perf=PERF, output="perf.data", events=FAULTS):
+def record_command(*options, count=200, perf=PERF, output="perf.data", events=FAULTS, link=()):
     return [perf, "record", *QUICK, *events, "-o", output, *options, "--",
-            workload("refault"), str(count)]
+            workload("refault", *link), str(count)]
 
 
 def record(*options, output="perf.data", **how):

@@ -201,6 +201,20 @@ class CutWhileCopied(Case):
         run(PERF, "inject", "-i", ondisk.save(file[:head.data + head.data_size]), "-o", "whole")
         self.assertNotIn("hostname :", run(STOCK, "report", "--header-only", "-i", "whole").stdout)
 
+    @needs_root
+    @needs_stock
+    def test_tracepoints(self):
+        """Our recorder has saved their formats. Without those, the samples still count."""
+        for perf, shown in (PERF, "raw_syscalls:sys_enter: NR 28"), (STOCK, "tracepoint-"):
+            with self.subTest(perf):
+                file = ondisk.record("-B", events=["-e", "raw_syscalls:sys_enter"], perf=perf)
+                cut = file[:ondisk.records(file)[-1].offset]
+                run(PERF, "inject", "-i", ondisk.save(cut), "-o", "whole.data")
+                for reader, path in (PERF, "changed.data"), (STOCK, "whole.data"):
+                    lines = run(reader, "script", "-i", path).stdout
+                    self.assertIn(shown, lines)
+                    self.assertEqual(lines.count("\n"), len(ondisk.samples(ondisk.records(cut))))
+
     def test_saved_pipe(self):
         file = ondisk.record(output="-")
         last = ondisk.samples(ondisk.records(file))[-1].offset
