@@ -20,6 +20,7 @@ int check__events_agree(const struct perf_session *session, const struct perf_fi
 
 /* The number of CPUs sizes the topology feature. Checking NRCPUS sets it. */
 bool check__feature(const struct input *in, int feat, const void *data, u64 size, u32 *nr_cpus);
+void check__ignore_feature(const struct input *in, u64 offset, int feat);
 
 int check__record(const struct perf_session *session, union perf_event *event, u64 offset,
 		  const char *path);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Whether a header feature has the shape that its parser in util/header.c expects. */
+#include <inttypes.h>
 #include <string.h>
 #include <linux/bitops.h>
 #include <linux/bpf.h>
@@ -9,6 +10,7 @@
 #include "memloc/record/check.h"
 #include "memloc/record/input.h"
 #include "util/build-id.h"
+#include "util/debug.h"
 #include "util/header.h"
 
 /* Tools size their tables by the number of CPUs. Linux runs on at most 8192. */
@@ -221,4 +223,10 @@ bool check__feature(const struct input *in, int feat, const void *data, u64 size
 		take_shape(&c, shapes[feat]);
 	}
 	return !c.bad;
+}
+
+void check__ignore_feature(const struct input *in, u64 offset, int feat)
+{
+	pr_warning("%s: offset %#" PRIx64 ": ignoring header feature %d: damaged\n",
+		   in->path, offset, feat);
 }

@@ -127,7 +127,6 @@ static const char *record_fault(const struct perf_session *session, const struct
 {
 	const struct shape *shape = &shapes[event->header.type];
 	size_t fixed = shape->size ?: sizeof(event->header), room = event->header.size - fixed;
-	u32 nr_cpus = session->header.env.nr_cpus_avail;
 	const void *rest = (void *)event + fixed;
 
 	if (event->header.size < fixed ||
@@ -158,15 +157,6 @@ static const char *record_fault(const struct perf_session *session, const struct
 		return cpu_map_fault(in, rest, room);
 	case PERF_RECORD_EVENT_UPDATE:
 		return update_fault(in, event, rest, room);
-	case PERF_RECORD_HEADER_FEATURE:
-		/* These two are read from the file descriptor, which a record does not have. */
-		if (event->feat.feat_id == HEADER_TRACING_DATA ||
-		    event->feat.feat_id == HEADER_AUXTRACE)
-			return "holds a feature that no record can";
-		if (event->feat.feat_id < HEADER_LAST_FEATURE &&
-		    !check__feature(in, event->feat.feat_id, rest, room, &nr_cpus))
-			return TOO_SHORT;
-		return NULL;
 	default:
 		return NULL;
 	}
@@ -189,7 +179,24 @@ static const char *sample_id_fault(struct evlist *evlist, union perf_event *even
 	return evsel->core.attr.sample_id_all && event->header.size < least ? TOO_SHORT : NULL;
 }
 
-/* Takes a record of a known type, of which only the header is in our byte order. */
+static bool is_usable_feature(const struct perf_session *session, const struct input *in,
+			      const struct perf_record_header_feature *feature)
+{
+	u32 nr_cpus = session->header.env.nr_cpus_avail;
+	u64 feat = feature->feat_id;
+
+	/* These two are read from the file descriptor, which a record does not have. */
+	if (feat == HEADER_TRACING_DATA || feat == HEADER_AUXTRACE)
+		return false;
+	return feat >= HEADER_LAST_FEATURE ||
+	       check__feature(in, feat, feature->data, feature->header.size - sizeof(*feature),
+			      &nr_cpus);
+}
+
+/*
+ * Takes a record of a known type, of which only the header is in our byte order.
+ * Returns 0, INPUT_SKIP or an error.
+ */
 int check__record(const struct perf_session *session, union perf_event *event, u64 offset,
 		  const char *path)
 {
@@ -209,8 +216,14 @@ int check__record(const struct perf_session *session, union perf_event *event, u
 	if (!fault && from_kernel)
 		fault = sample_id_fault(session->evlist, event);
 
-	if (!fault)
-		return 0;
-	return input__refuse(&in, offset, "damaged: a record of type %s %s",
-			     perf_event__name(event->header.type), fault);
+	if (fault)
+		return input__refuse(&in, offset, "damaged: a record of type %s %s",
+				     perf_event__name(event->header.type), fault);
+
+	if (event->header.type == PERF_RECORD_HEADER_FEATURE &&
+	    !is_usable_feature(session, &in, &event->feat)) {
+		check__ignore_feature(&in, offset, event->feat.feat_id);
+		return INPUT_SKIP;
+	}
+	return 0;
 }

@@ -14,6 +14,9 @@ struct input {
 	bool swapped;	/* written with the other byte order */
 };
 
+/* Between 0 and an error: do without this record. */
+#define INPUT_SKIP	1
+
 struct perf_session;
 
 struct input input__of(const struct perf_session *session);

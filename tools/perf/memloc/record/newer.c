@@ -137,7 +137,7 @@ static int translate_feature(union perf_event **event)
 	    (*event)->feat.feat_id >= HEADER_FEAT_BITS)
 		return 0;
 	if ((*event)->header.size > empty)
-		return NEWER_SKIP;
+		return INPUT_SKIP;
 
 	*event = translation(*event, empty);
 	(*event)->feat.feat_id = HEADER_LAST_FEATURE;
@@ -158,7 +158,7 @@ static int skip_unknown(struct perf_session *session, const struct input *in, u6
 				     NEWER_PERF, header->type);
 
 	session->evlist->stats.nr_unknown_events++;
-	return NEWER_SKIP;
+	return INPUT_SKIP;
 }
 
 static bool is_known(u32 type)
@@ -170,7 +170,7 @@ static bool is_known(u32 type)
 
 /*
  * Takes a record of which only the header is in our byte order. Returns 0 with
- * the record to process in *event, NEWER_SKIP, or an error that it has explained.
+ * the record to process in *event, INPUT_SKIP, or an error that it has explained.
  */
 int newer__translate(struct perf_session *session, union perf_event **event, u64 offset,
 		     const char *path)

@@ -24,7 +24,6 @@ int newer__check_attr(const struct input *in, u64 offset, const void *attr, u32 
 int newer__read_attr(int fd, const struct perf_header *header, struct perf_event_attr *attr,
 		     struct perf_file_section *ids);
 
-#define NEWER_SKIP	1
 int newer__translate(struct perf_session *session, union perf_event **event, u64 offset,
 		     const char *path);
 

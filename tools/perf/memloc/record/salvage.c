@@ -31,7 +31,8 @@ static void say_cut_short(const char *path, u64 end)
 
 static bool is_lost(const struct perf_header *header, int feat)
 {
-	return perf_header__has_feat(header, feat) && !header->sections[feat].offset;
+	return header->sections && perf_header__has_feat(header, feat) &&
+	       !header->sections[feat].offset;
 }
 
 /* Whether the attrs and records are enough to write the feature anew. */
@@ -54,7 +55,7 @@ static void rebuild_compression(struct perf_header *header, const struct scan *s
 {
 	u32 size = min_t(u64, scan->max_unpacked + 1, INT_MAX);
 
-	if (!is_lost(header, HEADER_COMPRESSED))
+	if (!scan->unpack)
 		return;
 	header->env.comp_type = PERF_COMP_ZSTD;
 	header->env.comp_mmap_len = max(header->env.comp_mmap_len, size);
@@ -75,7 +76,8 @@ int salvage__file(struct perf_session *session, struct perf_file_header *on_disk
 	if (is_lost(header, HEADER_DIR_FORMAT) && perf_data__is_dir(session->data))
 		session->data->dir.version = PERF_DIR_VERSION;
 	drop_lost_features(header);
-	if (!header->cut_short && !is_lost(header, HEADER_COMPRESSED))
+	scan.unpack = is_lost(header, HEADER_COMPRESSED);
+	if (!header->cut_short && !scan.unpack)
 		return 0;
 
 	err = scan__records(&scan, &in, header->data_offset);
@@ -95,14 +97,44 @@ int salvage__file(struct perf_session *session, struct perf_file_header *on_disk
 	return 0;
 }
 
-/* The files that perf record --threads keeps beside the one with the header. */
+/* Of the files that perf record --threads keeps beside the one with the header. */
+static u64 directory_size(struct perf_data *data)
+{
+	return perf_data__size(data) - data->file.size;
+}
+
+/* It follows the version in HEADER_DIR_FORMAT, where other readers stop. */
+int salvage__write_directory_size(struct feat_fd *ff, struct perf_data *data)
+{
+	u64 size = directory_size(data);
+
+	return do_write(ff, &size, sizeof(size));
+}
+
+/* 0 if the recording does not say. */
+static u64 written_directory_size(const struct perf_session *session)
+{
+	const struct perf_file_section *section = &session->header.sections[HEADER_DIR_FORMAT];
+	struct input in = input__of(session);
+	u64 size;
+
+	if (section->size < 2 * sizeof(u64) ||
+	    !input__read(&in, section->offset + sizeof(u64), &size, sizeof(size)))
+		return 0;
+	return input__u64(&in, &size);
+}
+
 int salvage__directory(struct perf_session *session)
 {
 	struct perf_header *header = &session->header;
+	struct scan scan = { .unpack = is_lost(header, HEADER_COMPRESSED) };
 	struct perf_data *data = session->data;
-	struct scan scan = {};
+	u64 written, present = directory_size(data);
 
-	if (!header->sections || (!header->cut_short && !is_lost(header, HEADER_COMPRESSED)))
+	if (!header->sections)
+		return 0;
+	written = written_directory_size(session);
+	if (written == present && !scan.unpack)
 		return 0;
 
 	for (int i = 0; i < data->dir.nr; i++) {
@@ -112,10 +144,19 @@ int salvage__directory(struct perf_session *session)
 
 		if (err)
 			return err;
-		if (header->cut_short)
-			file->size = scan.end;
+		if (scan.end < file->size && !header->cut_short) {
+			header->cut_short = true;
+			say_cut_short(file->path, scan.end);
+		}
+		file->size = scan.end;
 	}
 	rebuild_compression(header, &scan);
+
+	if (present < written && !header->cut_short) {
+		header->cut_short = true;
+		pr_warning("%s was cut short; reading the %" PRIu64 " of %" PRIu64 " bytes that it has\n",
+			   data->path, present, written);
+	}
 	return 0;
 }
 

@@ -114,7 +114,7 @@ static bool step(struct scan *scan, struct walk *w)
 		body += sizeof(u64);
 		type = PERF_RECORD_COMPRESSED;
 	}
-	if (type == PERF_RECORD_COMPRESSED) {
+	if (type == PERF_RECORD_COMPRESSED && scan->unpack) {
 		s64 unpacked = unpacked_size(w, body, body_size);
 
 		if (unpacked < 0)

@@ -2,11 +2,13 @@
 #ifndef __PERF_MEMLOC_SCAN_H
 #define __PERF_MEMLOC_SCAN_H
 
+#include <stdbool.h>
 #include <linux/types.h>
 
 struct input;
 
 struct scan {
+	bool unpack;		/* whether to measure max_unpacked */
 	u64 end;		/* of the last whole record */
 	u64 max_unpacked;	/* the most that one compressed record expands to */
 };

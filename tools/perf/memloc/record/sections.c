@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Finds the feature sections of a file that are there, whole and well-formed. */
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <linux/bitmap.h>
 
@@ -9,7 +8,6 @@
 #include "memloc/record/early_features.h"
 #include "memloc/record/input.h"
 #include "memloc/record/sections.h"
-#include "util/debug.h"
 
 struct finder {
 	const struct input *in;
@@ -50,8 +48,7 @@ static void read_table(struct finder *f, u64 offset, const unsigned long *featur
 		else if (section.offset >= offset && is_well_formed(f, feat, &section))
 			f->sections[feat] = section;
 		else
-			pr_warning("%s: offset %#" PRIx64 ": ignoring header feature %u: damaged\n",
-				   f->in->path, section.offset, feat);
+			check__ignore_feature(f->in, section.offset, feat);
 	}
 }
 

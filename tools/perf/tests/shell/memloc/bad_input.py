@@ -15,7 +15,7 @@ from pathlib import Path
 import harness
 import ondisk
 from harness import PERF, run
-from ondisk import MMAP2, SAMPLE, patched, rebuilt, save
+from ondisk import FEATURE, MMAP2, SAMPLE, patched, rebuilt, save
 
 ROOT = os.geteuid() == 0
 EVERYTHING = os.environ.get("DAMAGE") == "all"
@@ -151,6 +151,13 @@ class KnownFaults(harness.TestCase):
         read, messages = ondisk.script_addresses(save(patched(file, offset, "<I", 1 << 30)))
         self.assertEqual(read, ondisk.addresses(ondisk.records(file)))
         self.assertIn(f"offset {offset:#x}: ignoring header feature {CPU_TOPOLOGY}", messages)
+
+    def test_damaged_feature_of_a_pipe(self):
+        file = ondisk.record(output="-")
+        offset = next(record.offset for record in ondisk.records(file) if record.type == FEATURE)
+        read, messages = ondisk.script_addresses(save(patched(file, offset + 16, "<I", 9999)))
+        self.assertEqual(read, ondisk.addresses(ondisk.records(file)))
+        self.assertIn(f"offset {offset:#x}: ignoring header feature", messages)
 
     def change_samples(self, file, at, layout, value):
         return save(rebuilt(file, [patched(record.bytes, at, layout, value)

@@ -172,6 +172,15 @@ class NoRoom(Case):
                 done = run("prlimit", f"--fsize={limit}", *record_command(*options), status=None)
                 self.assert_filled(done, "File too large", limit)
 
+    @needs_root
+    def test_full_build_id_cache(self):
+        os.mkdir("small")
+        run("unshare", "--mount", "sh", "-ec", 'mount -t tmpfs -o size=4k none small; "$@"', "sh",
+            PERF, "--buildid-dir", Path("small").resolve(), "record", "--no-bpf-event",
+            *ondisk.FAULTS, "-o", "perf.data", "true")
+        done = run(PERF, "buildid-list", "-i", "perf.data")
+        self.assertEqual(("libc" in done.stdout, done.stderr), (True, ""))
+
     def test_the_command_keeps_its_size_signal(self):
         shown = run(PERF, "record", *ondisk.QUICK, *ondisk.FAULTS, "-o", "perf.data", "--",
                     "grep", "SigIgn", "/proc/self/status").stdout
@@ -214,6 +223,18 @@ class CutWhileCopied(Case):
                     lines = run(reader, "script", "-i", path).stdout
                     self.assertIn(shown, lines)
                     self.assertEqual(lines.count("\n"), len(ondisk.samples(ondisk.records(cut))))
+
+    def test_part_of_a_directory(self):
+        for perf, cut in (PERF, 20), (PERF, None), (STOCK or PERF, 20):
+            with self.subTest(perf=perf, cut=cut):
+                run(*record_command("--threads", perf=perf))
+                self.assertEqual(ondisk.script_addresses("perf.data")[1], "")
+                parts = sorted(Path("perf.data").glob("data.*"), key=os.path.getsize)
+                os.truncate(parts[-1], os.path.getsize(parts[-1]) - cut if cut else 0)
+                read, messages = ondisk.script_addresses("perf.data")
+                self.assertEqual(read, sorted(sum(
+                    (ondisk.addresses(ondisk.walk(part.read_bytes())) for part in parts), [])))
+                self.assert_one_line(messages)
 
     def test_saved_pipe(self):
         file = ondisk.record(output="-")
