@@ -168,6 +168,11 @@ class KnownFaults(harness.TestCase):
         path = self.change_samples(ondisk.record("--sample-cpu"), 40, "<I", 2000000000)
         self.assertEqual(capped("script", "-i", path).returncode, 0)
 
+    def test_sample_of_an_unknown_process(self):
+        path = self.change_samples(ondisk.record(), 16, "<Q", 0x7fff00007fff0000)
+        done = capped("inject", "-b", "-i", path, "-o", "out.data")
+        self.assertEqual(done.returncode, 0, done.stderr)
+
     def test_every_bit_of_data_src(self):
         file = ondisk.record("-W")
         level_number = 0xf << 33
