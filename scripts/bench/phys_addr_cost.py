@@ -7,21 +7,24 @@ import subprocess
 import sys
 
 LIMIT = 1.05
+# An instruction takes 2**SHIFT ticks. With fewer, the boot's busy waits take minutes.
+SHIFT = 6
 
 
 def instructions(kernel: str) -> dict[str, int | None]:
     """By kind of address; None where the kernel does not resolve it."""
     lines = subprocess.run(
         ["make", "vm", f"KERNEL={kernel}", "CMD=cat /sys/module/translation_cost/parameters/ticks"],
-        env=os.environ | {"QEMU_ARGS": "-icount shift=0,sleep=off", "APPEND": "maxcpus=1"},
+        env=os.environ | {"QEMU_ARGS": f"-icount shift={SHIFT},sleep=off", "APPEND": "maxcpus=1"},
         stdout=subprocess.PIPE, text=True, check=True).stdout.splitlines()
-    return {kind: int(count) if resolved == "1" else None
-            for kind, count, resolved in map(str.split, lines)}
+    return {kind: int(ticks) >> SHIFT if resolved == "1" else None
+            for kind, ticks, resolved in map(str.split, lines)}
 
 
 def main() -> None:
     stock, patched = instructions("stock"), instructions("patched")
     print(f"Instructions for each PERF_SAMPLE_PHYS_ADDR (limit: {LIMIT} times stock)")
+    print("Both kernels have lockdep and DEBUG_VM, which make up most of each count.")
     print(f"{'address':14}{'stock':>12}{'patched':>9}{'ratio':>7}")
     too_slow = False
     for kind, ours in patched.items():

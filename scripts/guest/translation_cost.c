@@ -2,7 +2,7 @@
 /*
  * Linked into every guest kernel for scripts/bench/phys_addr_cost.py. Reading
  * /sys/module/translation_cost/parameters/ticks gives what PERF_SAMPLE_PHYS_ADDR
- * adds to preparing a sample. Under QEMU's -icount, a TSC tick is an instruction.
+ * adds to preparing a sample. Under QEMU's -icount, the TSC counts instructions.
  */
 
 #include <linux/mm.h>

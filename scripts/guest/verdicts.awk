@@ -9,7 +9,7 @@ function verdict(name,    why) {
 
 	if ($0 !~ /not ok/ && $0 !~ /# SKIP/) {
 		print "PASS " name label
-	} else if (why ~ /^(No AUX event found|needs 5-level paging)/) {
+	} else if (why ~ /^No AUX event found/ || (why ~ /^needs 5-level/ && !la57)) {
 		print "SKIP " name label " (" why ")"
 	} else {
 		printf "%s    %s\nFAIL %s%s\n", details, $0, name, label
@@ -27,6 +27,7 @@ function case_name(    name) {
 	return name
 }
 
+/^la57$/			{ la57 = 1 }
 /^    # Subtest: /		{ suite = "kunit " $3; details = ""; kunit++; next }
 /^# selftests: /		{ suite = "selftest " $4; details = ""; next }
 / translations, /		{ print; next }

@@ -22,9 +22,11 @@
  * Memory hot-remove is the exception: see kernel_tables_stay().
  */
 
+#include <linux/highmem.h>
 #include <linux/irqflags.h>
 #include <linux/mm.h>
 #include <linux/pgtable.h>
+#include <linux/vmalloc.h>
 
 #include <asm/perf_phys_addr.h>
 
@@ -38,6 +40,33 @@
 #define USER_HUGE_RESIDENT	(_PAGE_PRESENT | _PAGE_PSE)
 
 /*
+ * Memory hot-remove frees tables of the direct map and of the vmemmap without
+ * waiting for anybody. The direct map needs no walk, and a section stops being
+ * pfn_valid() before its part of the vmemmap goes.
+ *
+ * The bound also keeps out non-canonical addresses, which would alias mapped
+ * ones, and the range that belongs to a hypervisor.
+ */
+static bool kernel_tables_stay(unsigned long addr)
+{
+#ifdef CONFIG_SPARSEMEM_VMEMMAP
+	unsigned long pfn = (addr - VMEMMAP_START) / sizeof(struct page);
+
+	if (addr >= VMEMMAP_START && pfn_to_section_nr(pfn) <= __highest_present_section_nr)
+		return pfn_valid(pfn);
+#endif
+	return addr >= VMALLOC_START;
+}
+
+/* Was the entry just read still in a page table? If not, it must not be followed. */
+static bool entry_is_sound(unsigned long addr, bool user)
+{
+	/* A removal that began before the entry was read must show below. */
+	smp_rmb();
+	return user || kernel_tables_stay(addr);
+}
+
+/*
  * @pfn must come from pte_pfn() or its kin, which undo the L1TF inversion of
  * entries that are not present and drop the encryption and PAT bits.
  */
@@ -46,23 +75,37 @@ static u64 leaf_to_phys(unsigned long pfn, unsigned long size, unsigned long add
 	return PFN_PHYS(pfn) + (addr & (size - 1));
 }
 
+static pte_t read_pte(pmd_t pmd, unsigned long addr, bool user)
+{
+	pte_t *ptep, pte;
+
+	/* pte_offset_map() would report a read-only kernel PMD, as in espfix, as bad. */
+	if (!user)
+		return ptep_get_lockless(pte_offset_kernel(&pmd, addr));
+
+	ptep = pte_offset_map(&pmd, addr);
+	if (!ptep)
+		return native_make_pte(0);
+	pte = ptep_get_lockless(ptep);
+	pte_unmap(ptep);
+	return pte;
+}
+
 static u64 walk_pmd(pmd_t *pmdp, unsigned long addr, bool user)
 {
 	pmd_t pmd = pmdp_get_lockless(pmdp);
-	pte_t *ptep, pte;
+	pte_t pte;
 
-	if (!(pmd_flags(pmd) & (user ? USER_HUGE_RESIDENT : _PAGE_PRESENT)))
+	if (!entry_is_sound(addr, user) ||
+	    !(pmd_flags(pmd) & (user ? USER_HUGE_RESIDENT : _PAGE_PRESENT)))
 		return 0;
 	if (pmd_leaf(pmd))
 		return leaf_to_phys(pmd_pfn(pmd), PMD_SIZE, addr);
 
-	ptep = pte_offset_map(&pmd, addr);
-	if (!ptep)
-		return 0;
-	pte = ptep_get_lockless(ptep);
-	pte_unmap(ptep);
-
-	if (!(pte_flags(pte) & (user ? USER_PTE_RESIDENT : _PAGE_PRESENT)))
+	/* Unlike pte_flags(), pte_val() shows a Xen PV guest's foreign frames as absent. */
+	pte = read_pte(pmd, addr, user);
+	if (!entry_is_sound(addr, user) ||
+	    !(pte_val(pte) & (user ? USER_PTE_RESIDENT : _PAGE_PRESENT)))
 		return 0;
 
 	/* mremap() or a collapse may have taken the table away from @addr. */
@@ -88,6 +131,9 @@ static u64 walk_pgd(pgd_t *pgdp, unsigned long addr, bool user)
 
 	pudp = pud_offset_lockless(p4dp, p4d, addr);
 	pud = pudp_get(pudp);
+	if (!entry_is_sound(addr, user))
+		return 0;
+
 	/* Unlike pmd_present(), pud_present() is false for a PROT_NONE leaf. */
 	if (pud_leaf(pud) && (user || pud_present(pud)))
 		return leaf_to_phys(pud_pfn(pud), PUD_SIZE, addr);
@@ -106,37 +152,9 @@ u64 perf_arch_walk_user(unsigned long addr)
 	return walk_pgd(pgd_offset(current->mm, addr), addr, true);
 }
 
-/*
- * Memory hot-remove frees tables of the direct map and of the vmemmap without
- * waiting for anybody. The direct map needs no walk, and a section stops being
- * pfn_valid() before its part of the vmemmap goes.
- *
- * The bound also keeps out non-canonical addresses, which would alias mapped
- * ones, and the range that belongs to a hypervisor.
- */
-static bool kernel_tables_stay(unsigned long addr)
-{
-#ifdef CONFIG_SPARSEMEM_VMEMMAP
-	unsigned long pfn = (addr - VMEMMAP_START) / sizeof(struct page);
-
-	if (addr >= VMEMMAP_START && pfn_to_section_nr(pfn) <= __highest_present_section_nr)
-		return pfn_valid(pfn);
-#endif
-	return addr >= VMALLOC_START;
-}
-
 u64 perf_arch_walk_kernel(unsigned long addr)
 {
-	u64 phys;
-
 	guard(irqsave)();
 
-	if (!kernel_tables_stay(addr))
-		return 0;
-
-	phys = walk_pgd(pgd_offset_k(addr), addr, false);
-
-	/* Read the entries first: a removal that began meanwhile voids them. */
-	smp_rmb();
-	return kernel_tables_stay(addr) ? phys : 0;
+	return kernel_tables_stay(addr) ? walk_pgd(pgd_offset_k(addr), addr, false) : 0;
 }

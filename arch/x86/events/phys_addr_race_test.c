@@ -103,6 +103,13 @@ static void toggle_window(struct race *race)
 	smp_cond_load_acquire(&race->seen, VAL == race->window);
 }
 
+static u64 first_frame(struct race *race)
+{
+	guard(preempt)();
+
+	return phys_test_sample(race->base);
+}
+
 static void race_vfree(struct race *race)
 {
 	void *area = race->round & 1 ? vmalloc(PMD_SIZE) :
@@ -115,6 +122,7 @@ static void race_vfree(struct race *race)
 
 	toggle_window(race);
 	vfree(area);
+	KUNIT_EXPECT_EQ(race->test, first_frame(race), 0);
 	toggle_window(race);
 }
 
@@ -163,6 +171,10 @@ static void map_user(struct race *race, bool huge)
 	for (unsigned long addr = USER_BASE; addr < USER_BASE + PMD_SIZE; addr += PAGE_SIZE)
 		KUNIT_ASSERT_EQ(test, put_user(addr, (unsigned long __user *)addr), 0);
 
+	/* In case the fault got no huge page. */
+	if (huge && IS_ENABLED(CONFIG_TRANSPARENT_HUGEPAGE))
+		KUNIT_ASSERT_EQ(test, on_mapping(__NR_madvise, MADV_COLLAPSE), 0);
+
 	if (race->round & 1)
 		KUNIT_ASSERT_EQ(test, on_mapping(__NR_mprotect, PROT_NONE), 0);
 }
@@ -172,6 +184,7 @@ static void race_munmap(struct race *race)
 	map_user(race, race->round & 2);
 	toggle_window(race);
 	KUNIT_EXPECT_EQ(race->test, vm_munmap(USER_BASE, PMD_SIZE), 0);
+	KUNIT_EXPECT_EQ(race->test, first_frame(race), 0);
 	toggle_window(race);
 }
 
@@ -201,15 +214,22 @@ static void race_migration(struct race *race)
 {
 	nodemask_t here = nodemask_of_node(numa_mem_id());
 	nodemask_t there = nodemask_of_node(next_node_in(numa_mem_id(), node_states[N_MEMORY]));
+	int tries = 100;
+	u64 before;
 
 	if (!IS_ENABLED(CONFIG_MIGRATION) || nodes_equal(here, there))
 		kunit_skip(race->test, "needs CONFIG_MIGRATION and two nodes with memory");
 
 	map_user(race, race->round & 2);
 	race->frames_may_be_reused = race->round & 1;
+	before = first_frame(race);
 	toggle_window(race);
-	KUNIT_EXPECT_GE(race->test, do_migrate_pages(race->mm, &here, &there, MPOL_MF_MOVE), 0);
+	/* A reference from fast GUP leaves a page behind. */
+	while (do_migrate_pages(race->mm, &here, &there, MPOL_MF_MOVE) && tries--)
+		cond_resched();
 	toggle_window(race);
+
+	KUNIT_ASSERT_NE(race->test, first_frame(race), before);
 }
 
 static int exit_at_once(void *unused)

@@ -13,6 +13,10 @@ static inline bool perf_arch_addr_is_linear(unsigned long addr)
 	if (addr >= __START_KERNEL_map &&
 	    (addr < (unsigned long)_text || addr >= (unsigned long)_end))
 		return false;
+#else
+	/* virt_addr_valid() also accepts pkmap and its neighbours. */
+	if (addr >= (unsigned long)high_memory)
+		return false;
 #endif
 	return virt_addr_valid((void *)addr);
 }
