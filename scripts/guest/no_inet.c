@@ -7,7 +7,6 @@
 #include <linux/bug.h>
 
 struct request_sock;
-void __reqsk_free(struct request_sock *req);
 
 void __weak __reqsk_free(struct request_sock *req)
 {
