@@ -86,6 +86,7 @@ static pte_t read_pte(pmd_t pmd, unsigned long addr, bool user)
 	ptep = pte_offset_map(&pmd, addr);
 	if (!ptep)
 		return native_make_pte(0);
+	__acquire(RCU);	/* pte_offset_map() did, but does not tell sparse */
 	pte = ptep_get_lockless(ptep);
 	pte_unmap(ptep);
 	return pte;
