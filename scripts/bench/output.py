@@ -4,7 +4,6 @@
 
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -13,34 +12,32 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tools/perf/tests/s
 import harness  # noqa: E402
 import ondisk  # noqa: E402
 
-ROUNDS = 5
+ROUNDS = 3
 RECORDERS: dict[str, tuple[str | None, list[str]]] = {
     "stock": (harness.STOCK, []),
     "write": (harness.PERF, []),
     "mmap": (harness.PERF, ["--mmap-output"]),
 }
 LOADS: dict[str, tuple[int, list[str]]] = {
-    "56-byte samples": (600000, []),
-    "56-byte samples, 32K rings": (600000, ["-m", "8"]),
-    "8K stack samples": (40000, ["--call-graph", "dwarf,8192", "-m", "8M"]),
+    "56-byte samples": (300000, []),
+    "56-byte samples, 32K rings": (300000, ["-m", "8"]),
+    "8K stack samples": (30000, ["--call-graph", "dwarf,8192", "-m", "2M"]),
 }
 
 
 def cpu_per_gigabyte(perf: str | None, options: list[str], count: int) -> float:
-    """Of the recorder alone: the totals that wait() gives would include its command."""
-    command = ondisk.record_command("-B", *options, perf=perf, count=count)
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as recorder:
-        os.waitid(os.P_PID, recorder.pid, os.WEXITED | os.WNOWAIT)
-        nanoseconds = int(Path(f"/proc/{recorder.pid}/schedstat").read_text().split()[0])
-    if recorder.returncode:
-        sys.exit(f"{command} failed")
+    """Of the recorder alone, while the workload runs: its start would outweigh its writing."""
+    script = 'cat /proc/$PPID/schedstat; "$@"; cat /proc/$PPID/schedstat'
+    *recorder, program, argument = ondisk.record_command("-B", *options, perf=perf, count=count)
+    lines = harness.run(*recorder, "sh", "-c", script, "sh", program, argument).stdout.splitlines()
+    before, after = (int(line.split()[0]) for line in lines)
     size = os.path.getsize("perf.data")
     os.unlink("perf.data")
-    return nanoseconds / size
+    return (after - before) / size
 
 
 def main() -> None:
-    print(f"Recorder's CPU seconds per GB written, start included; median of {ROUNDS}")
+    print(f"Recorder's CPU seconds per GB written; median of {ROUNDS}")
     print(f"{'':38}" + "".join(f"{name:>8}" for name in RECORDERS) + "  mmap/write")
     for place in "/var/tmp", "/dev/shm":
         filesystem = harness.run("findmnt", "-fno", "FSTYPE", "-T", place).stdout.strip()
