@@ -9,6 +9,9 @@
 #include <stdbool.h>
 #include <linux/types.h>
 
+/* The kernel takes no larger one either. */
+#define MAX_ATTR_SIZE	4096
+
 struct input;
 struct perf_file_header;
 struct perf_session;

@@ -22,6 +22,7 @@
 /*
  * 4 8	a number of that many bytes
  * s	a u32 length, and a string that ends within it
+ * l	such a string that lists CPUs
  * b	a u32 length, and that many bytes
  * m	a u64 number of bits, and the bitmap
  * n	the u32 number of CPUs
@@ -41,7 +42,7 @@ static const char * const shapes[HEADER_LAST_FEATURE] = {
 	[HEADER_TOTAL_MEM]	 = "8",
 	[HEADER_CMDLINE]	 = "[s]",
 	[HEADER_CPU_TOPOLOGY]	 = "[s][s]?cc?[s]c",
-	[HEADER_NUMA_TOPOLOGY]	 = "[488s]",
+	[HEADER_NUMA_TOPOLOGY]	 = "[488l]",
 	[HEADER_PMU_MAPPINGS]	 = "[4s]",
 	[HEADER_GROUP_DESC]	 = "[s44]",
 	[HEADER_AUXTRACE]	 = "{88}",
@@ -95,6 +96,21 @@ static void take_terminated(struct cursor *c, u64 size)
 	c->bad |= !text || !memchr(text, 0, size);
 }
 
+/* perf expands a range of CPUs in quadratic time, however long it is. */
+static void take_cpu_list(struct cursor *c)
+{
+	u64 size = take_number(c, sizeof(u32));
+	const char *text = c->at;
+
+	take_terminated(c, size);
+	while (!c->bad && *text) {
+		size_t digits = strspn(text, "0123456789");
+
+		c->bad = digits > 4 || !strchr(",-\n", text[digits]);
+		text += digits ?: 1;
+	}
+}
+
 static void take_field(struct cursor *c, char kind)
 {
 	u64 number;
@@ -102,6 +118,9 @@ static void take_field(struct cursor *c, char kind)
 	switch (kind) {
 	case 's':
 		take_terminated(c, take_number(c, sizeof(u32)));
+		break;
+	case 'l':
+		take_cpu_list(c);
 		break;
 	case 'b':
 		take(c, take_number(c, sizeof(u32)));
@@ -157,7 +176,7 @@ static void take_event_descs(struct cursor *c)
 	u32 count = take_number(c, sizeof(u32));
 	u32 attr_size = take_number(c, sizeof(u32));
 
-	c->bad |= attr_size < PERF_ATTR_SIZE_VER0;
+	c->bad |= attr_size < PERF_ATTR_SIZE_VER0 || attr_size > MAX_ATTR_SIZE;
 	while (count-- && !c->bad) {
 		const void *attr = take(c, attr_size);
 		u64 nr_ids = take_number(c, sizeof(u32));

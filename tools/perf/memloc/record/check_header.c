@@ -10,9 +10,6 @@
 #include "util/evlist.h"
 #include "util/session.h"
 
-/* The kernel takes no larger one either. */
-#define MAX_ATTR_SIZE	4096
-
 /* For a header that perf_file_header__read() has refused. */
 int check__explain_header(const struct perf_session *session)
 {
