@@ -40,4 +40,4 @@ run: all ## profile a real program and print the summary (CMD='...' for yours)
 TESTS += test-tool
 test-tool: all stock ## test perf on this machine's kernel (SUITE=word for some suites)
 	@scripts/install-deps test
-	@$(TEST_ENV) scripts/run-suites 'memloc: .*$(SUITE)'
+	@$(TEST_ENV) scripts/run-suites 'memloc: .*$(SUITE)' $(JOBS)

@@ -133,7 +133,7 @@ class Modes(harness.TestCase):
         address = run(*TIMER, "-p", "--", *counter_command()).stdout
         hit = next(s for s in samples.read(phys=True) if s.addr == int(address, 16) and s.phys)
         shown = run(harness.STOCK, "mem", "-p", "report", "--stdio").stdout
-        self.assertRegex(shown, rf"N/A .*\bword\b.*0x{hit.phys:016x}")
+        self.assertRegex(shown, rf"N/A .*\bcounter\b.*(word|0x{hit.addr:016x}).*0x{hit.phys:016x}")
         self.assertNotRegex(run(harness.STOCK, "evlist", "-v").stdout, "WEIGHT|REGS")
 
 
