@@ -29,14 +29,23 @@ export PYTHONDONTWRITEBYTECODE := 1
 override CMD := $(value CMD)
 export CMD LINUX CORPUS
 
-# Fragments add their test targets here. Each prints PASS, FAIL or SKIP lines.
+# Fragments add the tests that run on this machine. Each prints PASS, FAIL or SKIP lines.
 TESTS :=
 include $(sort $(wildcard scripts/*.mk))
 
-.PHONY: test lint bench clean help
+.PHONY: test test-side-by-side lint bench clean help
 
-test: ## run all tests (CORPUS=folder of public perf.data files)
-	@scripts/tally $(MAKE) -k $(TESTS)
+# The guest leaves a CPU idle, so it runs beside the rest. Nothing is built meanwhile.
+BUILT := tree all stock sanitize kernel selftests
+MAKE_TESTS = $(MAKE) -k $(BUILT:%=--assume-old=%)
+
+test: $(BUILT) ## run all tests (CORPUS=folder of public perf.data files)
+	@scripts/tally $(MAKE) test-side-by-side
+
+test-side-by-side:
+	@$(MAKE_TESTS) test-kernel &>build/log/test-kernel.log & \
+	$(MAKE_TESTS) $(TESTS); here=$$?; wait $$!; guest=$$?; \
+	cat build/log/test-kernel.log; exit $$((here || guest))
 
 lint: all ## run the linters and type checkers on our own files
 	@scripts/install-deps lint kernel

@@ -23,7 +23,6 @@ selftests: tree
 	@scripts/step selftests $(MAKE) -j$(JOBS) -C build/linux/tools/testing/selftests \
 		TARGETS=perf_events O=$(BUILD)/obj/selftests
 
-TESTS += test-kernel
 test-kernel: all stock kernel selftests ## run KUnit, the selftests and perf's guest suites
 	@$(GUEST_ENV) scripts/guest/test $(IMAGE) all
 

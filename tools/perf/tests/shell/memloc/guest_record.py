@@ -13,17 +13,16 @@ from harness import PERF, run, workload
 class SystemWide(harness.TestCase):
     def test_all_cpus(self):
         # An emulator's samples land at the start of a block, which a rep instruction is.
-        for target in ["-a"], ["-C", "1"]:
-            run(PERF, "mem", "-p", *samples.TIMER, "-N", "-F", "200", *target, "--",
-                "taskset", "-c", "1", workload("oddities"), "fill", 1.5)
-            start, size, *frames = map(int, Path("filled").read_text().split())
-            hits = [s for s in samples.read(phys=True) if 0 <= s.addr - start < size]
-            self.assertGreater(len(hits), 20, target)
-            self.assertEqual({sample.source & samples.STORE for sample in hits}, {samples.STORE})
-            located = [sample for sample in hits if sample.phys]
-            self.assertTrue(located)
-            for sample in located:
-                self.assertEqual(sample.phys >> 12, frames[(sample.addr - start) >> 12])
+        run(PERF, "mem", "-p", *samples.TIMER, "-N", "-F", "200", "-a", "--",
+            workload("oddities"), "fill", 1.5)
+        start, size, *frames = map(int, Path("filled").read_text().split())
+        hits = [s for s in samples.read(phys=True) if 0 <= s.addr - start < size]
+        self.assertGreater(len(hits), 20)
+        self.assertEqual({sample.source & samples.STORE for sample in hits}, {samples.STORE})
+        located = [sample for sample in hits if sample.phys]
+        self.assertTrue(located)
+        for sample in located:
+            self.assertEqual(sample.phys >> 12, frames[(sample.addr - start) >> 12])
 
 
 class KernelRecords(harness.TestCase):

@@ -204,7 +204,7 @@ static void orphan(void)
 /* Keeps filling a buffer with "rep stosb". Saves its address, size and frames as "filled". */
 static void fill(void)
 {
-	static char buffer[16 * PAGE] __attribute__((aligned(PAGE)));
+	static _Alignas(PAGE) char buffer[16 * PAGE];
 	int pagemap = open("/proc/self/pagemap", O_RDONLY);
 	FILE *out = fopen("filled", "w");
 	uint64_t entry;
