@@ -39,14 +39,10 @@ def serving(socket: Path, *command: Word) -> Iterator[int]:
             server.terminate()
 
 
-def xz_command(folder: Path) -> list[Word]:
+def xz(folder: Path) -> None:
     """Compresses the first megabytes of perf itself."""
     (folder / "input").write_bytes(Path(shutil.which("perf") or "").read_bytes()[:8 << 20])
-    return ["xz", "-6", "-T1", "-c", folder / "input"]
-
-
-def xz(folder: Path) -> None:
-    run(*RECORD, "--", *xz_command(folder))
+    run(*RECORD, "--", "xz", "-6", "-T1", "-c", folder / "input")
 
 
 def sort(folder: Path) -> None:

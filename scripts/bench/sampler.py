@@ -18,6 +18,7 @@ import harness  # noqa: E402
 import samples  # noqa: E402
 
 ROOT = os.geteuid() == 0
+TURNS = 21
 
 
 def accuracy() -> None:
@@ -42,23 +43,26 @@ def coverage() -> None:
 
 
 def slowdown() -> None:
-    """Times the program alone, inside each recorder, by turns."""
-    timed = ["time", "-f", "%e", "-o", "seconds", *programs.xz_command(Path())]
-    recorders: dict[str, list[str]] = {
-        "alone": [],
-        "stock perf, bare timer": [os.environ["PERF_STOCK"], "record", "-q", "-o", "perf.data",
-                                   "-e", "cpu-clock", "--"],
-        "perf mem record": [*programs.RECORD, "--"],
+    """Times each program alone and inside each recorder, by turns."""
+    Path("input").write_bytes(Path(harness.PERF or "").read_bytes()[:8 << 20])
+    quick = ["--no-bpf-event", "-B", "--"]
+    recorders = {
+        "bare timer": [os.environ["PERF_STOCK"], "record", "-q", "-o", "perf.data", "-e",
+                       "cpu-clock", "-F", "3000", *quick],
+        "perf mem record": [*programs.RECORD, *quick],
     }
-    ratios = collections.defaultdict(list)
-    for _ in range(11):
-        seconds = {}
-        for name, recorder in recorders.items():
-            programs.run(*recorder, *timed)
-            seconds[name] = float(Path("seconds").read_text())
-            ratios[name].append(seconds[name] / seconds["alone"])
-    for name in list(recorders)[1:]:
-        print(f"xz under {name}: {statistics.median(ratios[name]) - 1:+.1%} (median of 11 turns)")
+    for bound, command in ("CPU", "gzip -6 <input"), ("memory", "head -c 2M input | xz -6 -T1"):
+        def seconds(*recorder: str) -> float:
+            script = f"TIMEFORMAT=%3R; time {command} >/dev/null"
+            return float(harness.run(*recorder, "bash", "-c", script).stderr)
+
+        ratios = collections.defaultdict(list)
+        for _ in range(TURNS):
+            alone = seconds()
+            for name, recorder in recorders.items():
+                ratios[name].append(seconds(*recorder) / alone)
+        print(f"{bound}-bound, {command}, median of {TURNS}: " + ", ".join(
+            f"{name} {statistics.median(ratios[name]) - 1:+.1%}" for name in recorders))
 
 
 def peak_heap(*command: programs.Word) -> float:

@@ -185,15 +185,36 @@ static bool is_small_page(const struct entry *entry)
 	       measures_cost(entry->measure->source);
 }
 
+/* Adds the processes on the shared pages of @object to @users. */
+static bool find_sharers(const struct tally *tally, const struct object *object,
+			 struct members *users, struct value *findings)
+{
+	for (size_t i = 0; i < tally->table.nr_rows; i++) {
+		const struct row *row = tally->entries[i].row;
+
+		if (row__object(row) != object || !is_shared(row))
+			continue;
+		members__for_each(user, &row->sets[PAGE_PROCESSES]) {
+			if (!describe_sorted(findings, members__count(users, user->key, 1, 0)))
+				return false;
+		}
+	}
+	return true;
+}
+
 static void find_sharing(const struct tally *tally, struct value *findings)
 {
 	struct leader shared = find_leader(tally, findings, is_shared_data);
+	struct members users = {};
 
-	if (shared.percent >= SHARED_FINDING)
+	if (shared.percent >= SHARED_FINDING &&
+	    find_sharers(tally, shared.object, &users, findings))
 		value__textf(findings, NULL,
-			     "Shared memory: %.1f%% of the samples are on %" PRIu64 " page%s of %s (%s) that several processes use. See --by shared.",
+			     "Shared memory: %.1f%% of the samples are on %" PRIu64 " page%s of %s (%s) that %u processes use. See --by shared.",
 			     shared.percent, shared.pages, shared.pages == 1 ? "" : "s",
-			     object__name(shared.object), object__kind_name(shared.object));
+			     object__name(shared.object), object__kind_name(shared.object),
+			     users.nr);
+	free(users.slots);
 }
 
 static void conclude_page(const struct tally *tally, struct value *summary, struct value *findings,

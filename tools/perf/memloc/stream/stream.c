@@ -29,6 +29,8 @@
 #include "memloc/stream/stream.h"
 #include "memloc/stream/watch.h"
 
+/* At the 4,000 of 'perf record', a CPU-bound program in a VM loses about 5%. */
+#define TIMER_HZ	3000
 #define ROUND_MS	5
 /* 'perf record' reads again at once if it got anything, which would make tiny rounds. */
 #define MIN_ROUND_NS	(200 * NSEC_PER_USEC)
@@ -282,6 +284,8 @@ int mem_stream__check(struct evlist *evlist, struct record_opts *opts)
 		return -EINVAL;
 	if (stream.request.announce)
 		pr_warning("No usable PEBS, IBS or SPE here (see 'perf mem probe'): sampling with the timer.\n");
+
+	opts->freq = TIMER_HZ;
 
 	/* The kernel would fill these in for address 0. */
 	if (opts->sample_phys_addr)

@@ -28,6 +28,8 @@ class Guide(harness.TestCase):
                 self.assertLessEqual(titles(shown), titles(output), output)
                 for name in set(re.findall(r"/memfd:\w+", shown)):
                     self.assertIn(name, output)
+        summary = harness.run(harness.PERF, "mem", "report", "--summary").stdout
+        self.assertIn("(memfd) that 2 processes use", " ".join(summary.split()))
 
 
 if __name__ == "__main__":
