@@ -245,6 +245,7 @@ int timer_sampler__finish(struct timer_sampler *timer, const struct changes *cha
 		}
 		/* The same fields again, so it fits. */
 		timer_sampler__format(timer, &sample);
+		perf_sample__exit(&sample);
 		memcpy(event, timer->scratch, event->header.size);
 	}
 	timer->nr_frames = 0;

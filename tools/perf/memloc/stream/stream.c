@@ -146,6 +146,7 @@ static int deliver_sample(union perf_event *event)
 	struct perf_sample sample;
 	int err;
 
+	perf_sample__init(&sample, /*all=*/false);
 	if (stream.timer && evsel == evlist__first(stream.evlist))
 		err = timer_sampler__convert(stream.timer, &stream.spaces, event, &sample,
 					     &stream.out);
@@ -155,6 +156,7 @@ static int deliver_sample(union perf_event *event)
 
 	if (!err)
 		remaps__suspect(&stream.remaps, &sample);
+	perf_sample__exit(&sample);
 	return err;
 }
 

@@ -54,6 +54,13 @@ class Modes(harness.TestCase):
         command = [word.replace("monotonic", "realtime") for word in TIMER]
         self.assert_on(run(*command, "--", *counter_command()).stdout)
 
+    def test_heap_does_not_grow(self):
+        work = " ".join(map(str, counter_command(0.5))) + " >/dev/null"
+        heap = "awk '/RssAnon/ { print $2 }' /proc/$PPID/status"
+        before, after = map(int, run(*TIMER, "-F", "10000", "--", "sh", "-c",
+                                     f"{work}; {heap}; {work}; {work}; {heap}").stdout.split())
+        self.assertLess(after - before, 2048, "kB, after 10,000 more samples")
+
     def test_pipe(self):
         done = run(*TIMER, "-o", "-", "--", *counter_command(), text=False)
         Path("piped").write_bytes(done.stdout)
