@@ -90,7 +90,9 @@ class Newer(harness.TestCase):
                       self.assert_read_as(with_records(file, *unknown), file))
 
     def test_compressed2(self):
-        file = ondisk.record("-z", "-m", "16", count=5000)
+        # The ring holds all of the samples, so that a busy machine loses none.
+        file = ondisk.record("-z", "-m", "128", count=6000)
+        self.assertGreater(sum(record.type == COMPRESSED for record in ondisk.records(file)), 0)
         newer = rebuilt(file, [compressed2(record) if record.type == COMPRESSED else record.bytes
                                for record in ondisk.records(file)])
         self.assertEqual(self.assert_read_as(newer, file), "")
