@@ -45,6 +45,15 @@ struct race {
 	unsigned int count, resolved, wrong;
 };
 
+static bool flush_is_paravirtual(void)
+{
+#ifdef CONFIG_PARAVIRT
+	return pv_ops.mmu.flush_tlb_multi != native_flush_tlb_multi;
+#else
+	return false;
+#endif
+}
+
 static bool frame_is_right(struct race *race, unsigned long addr, u64 phys)
 {
 	unsigned long tag;
@@ -57,8 +66,12 @@ static bool frame_is_right(struct race *race, unsigned long addr, u64 phys)
 	    tag == addr)
 		return true;
 
-	/* But migrating a PROT_NONE page needs no flush. It must then have moved. */
-	return race->frames_may_be_reused && phys_test_sample(addr) != phys;
+	/*
+	 * But migrating a PROT_NONE page needs no flush, and a paravirtual one
+	 * skips a preempted CPU. The page must then be gone from the frame.
+	 */
+	return (race->frames_may_be_reused || flush_is_paravirtual()) &&
+	       phys_test_sample(addr) != phys;
 }
 
 static void translate_some(void *arg)
@@ -100,7 +113,9 @@ static void toggle_window(struct race *race)
 {
 	/* Publish the mapping to observe(). */
 	smp_store_release(&race->window, race->window + 1);
-	smp_cond_load_acquire(&race->seen, VAL == race->window);
+	/* Yield: stop_machine() may hold the observer up, and needs this CPU too. */
+	while (smp_load_acquire(&race->seen) != race->window && !kthread_should_stop())
+		cond_resched();
 }
 
 static u64 first_frame(struct race *race)
@@ -207,6 +222,9 @@ static void race_thp_split_and_collapse(struct race *race)
 	} while (err == -EAGAIN && tries--);
 	toggle_window(race);
 
+	/* A virtual CPU can be preempted with that reference held. */
+	if (err == -EAGAIN)
+		err = on_mapping(__NR_madvise, MADV_COLLAPSE);
 	KUNIT_ASSERT_EQ(race->test, err, 0);
 }
 
@@ -229,6 +247,8 @@ static void race_migration(struct race *race)
 		cond_resched();
 	toggle_window(race);
 
+	/* A virtual CPU can be preempted with that reference held. */
+	do_migrate_pages(race->mm, &here, &there, MPOL_MF_MOVE);
 	KUNIT_ASSERT_NE(race->test, first_frame(race), before);
 }
 
@@ -297,6 +317,7 @@ static void test_race(struct kunit *test)
 
 	/* Four rounds cover small and huge pages, with and without PROT_NONE. */
 	for (; race->round < 4 || race->count < translations; race->round++) {
+		KUNIT_ASSERT_FALSE_MSG(test, kthread_should_stop(), "timed out");
 		teardown->round(race);
 		cond_resched();
 	}

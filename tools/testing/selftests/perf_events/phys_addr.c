@@ -10,6 +10,7 @@
 #include <sched.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <time.h>
 
 #include <linux/const.h>
 #include <linux/hw_breakpoint.h>
@@ -89,30 +90,31 @@ static const struct perf_event_attr page_faults = {
 	.exclude_kernel	= 1,
 };
 
-/* Reads @addr until that causes a sample, and returns its physical address. */
-static __u64 sample(struct perf_event_attr attr, const char *addr, unsigned long tries)
+/* Reads @addr, for up to @seconds, until that causes a sample. Returns its physical address. */
+static __u64 sample(struct perf_event_attr attr, const char *addr, int seconds)
 {
 	struct { struct perf_event_header header; __u64 addr, phys; } *record;
+	time_t deadline = time(NULL) + seconds;
 	__u64 phys = NO_SAMPLE;
 	struct ring ring;
 
 	if (ring_open(&ring, &attr, 0, -1))
 		ksft_exit_fail_perror("perf_event_open");
 
-	while (phys == NO_SAMPLE && tries--) {
+	do {
 		try_read(addr);
 		while (phys == NO_SAMPLE && (record = ring_next(&ring)))
 			if (record->header.type == PERF_RECORD_SAMPLE &&
 			    record->addr == (unsigned long)addr)
 				phys = record->phys;
-	}
+	} while (phys == NO_SAMPLE && time(NULL) < deadline);
 	ring_close(&ring);
 	return phys;
 }
 
 static __u64 sample_fault(const char *addr)
 {
-	return sample(page_faults, addr, 1);
+	return sample(page_faults, addr, 0);
 }
 
 static __u64 sample_access(const char *addr)
@@ -124,7 +126,7 @@ static __u64 sample_access(const char *addr)
 	attr.bp_type = HW_BREAKPOINT_RW;
 	attr.bp_addr = (unsigned long)addr;
 	attr.bp_len = HW_BREAKPOINT_LEN_1;
-	return sample(attr, addr, 1);
+	return sample(attr, addr, 0);
 }
 
 /* A system setting that a test has changed. */
@@ -278,7 +280,7 @@ TEST_F_TIMEOUT(phys, numa_hinted, SLOW_TIMEOUT)
 	/* The page can move only in the hinting fault, which comes after its sample. */
 	before = pagemap_phys(addr);
 	change_setting(&self->setting, balancing, 1);
-	EXPECT_EQ(before, sample(page_faults, addr, ~0UL));
+	EXPECT_EQ(before, sample(page_faults, addr, SLOW_TIMEOUT / 2));
 }
 
 TEST_F(phys, zero_page)
@@ -304,6 +306,10 @@ TEST_F(phys, pfn_mapped)
 
 TEST_F(phys, swapped_out_is_0)
 {
+	unsigned int node;
+
+	/* MADV_PAGEOUT misses a new page that is still in another CPU's LRU batch. */
+	ASSERT_EQ(0, run_on(sched_getcpu(), &node));
 	*self->page = 1;
 	ASSERT_EQ(0, madvise(self->page, PAGE, MADV_PAGEOUT));
 	if (!(pagemap_entry(self->page) & PAGEMAP_SWAPPED))

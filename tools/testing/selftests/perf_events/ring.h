@@ -11,7 +11,8 @@
 
 #include <linux/perf_event.h>
 
-#define RING_PAGES	(1 + 8)
+/* An event on a whole CPU also hears what other tasks map. */
+#define RING_PAGES	(1 + 32)
 
 struct ring {
 	int fd;
