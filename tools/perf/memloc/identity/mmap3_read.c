@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <linux/time64.h>
 #include "util/build-id.h"
@@ -46,6 +47,31 @@ struct build_id *mmap3__identify_dso(const union perf_event *mmap3, struct dso_i
 	/* cp writes a new build into the old inode, whose generation stays. */
 	memcpy(&id->ino_generation, bid->data, sizeof(id->ino_generation));
 	return bid;
+}
+
+void mmap3__give_build_id(const union perf_event *mmap3, struct dso *dso)
+{
+	struct build_id bid;
+
+	if (mmap3 && dso && mmap_record__build_id(mmap3, &bid))
+		dso__set_build_id(dso, &bid);
+}
+
+int mmap3__inject_build_id(const union perf_event *mmap3, union perf_event *mmap2, bool all,
+			   bool lazy)
+{
+	struct build_id bid;
+
+	if (!mmap3)
+		return 0;
+	if (mmap_record__build_id(mmap3, &bid)) {
+		if (all)
+			mmap_record__set_build_id(mmap2, &bid);
+	} else if (lazy && mmap2->mmap2.ino && (mmap2->mmap2.prot & PROT_EXEC)) {
+		pr_err("%s has no build id. Use --mmap2-buildid-all.\n", mmap2->mmap2.filename);
+		return -EINVAL;
+	}
+	return 0;
 }
 
 static int dso__open_path(struct dso *dso)

@@ -33,4 +33,13 @@ struct build_id *mmap3__identify_dso(const union perf_event *mmap3, struct dso_i
 /* For a mapping with no build id: keeps @dso from taking symbols from another file. */
 void mmap3__vet_dso(const struct perf_record_mmap2 *record, struct dso *dso);
 
+/*
+ * For perf inject, which must not take a build id from the path: that may lead
+ * to another file by now. @mmap3 is NULL for any other record. @all and @lazy
+ * stand for --mmap2-buildid-all and --mmap2-buildids.
+ */
+void mmap3__give_build_id(const union perf_event *mmap3, struct dso *dso);
+int mmap3__inject_build_id(const union perf_event *mmap3, union perf_event *mmap2, bool all,
+			   bool lazy);
+
 #endif /* __PERF_MEMLOC_MMAP3_READ_H */
