@@ -22,9 +22,8 @@ def instructions(kernel: str) -> dict[str, int | None]:
 
 
 def main() -> None:
-    stock, patched = instructions("stock"), instructions("patched")
+    stock, patched = instructions("lean-stock"), instructions("lean")
     print(f"Instructions for each PERF_SAMPLE_PHYS_ADDR (limit: {LIMIT} times stock)")
-    print("Both kernels have lockdep and DEBUG_VM, which make up most of each count.")
     print(f"{'address':14}{'stock':>12}{'patched':>9}{'ratio':>7}")
     too_slow = False
     for kind, ours in patched.items():
