@@ -93,11 +93,6 @@ void code_cache__exit(struct code_cache *cache)
 	hashmap__clear(&cache->pages);
 }
 
-void code_cache__next_round(struct code_cache *cache)
-{
-	cache->round++;
-}
-
 static struct image *code_cache__image(struct code_cache *cache, const struct backing *backing,
 				       u32 tid)
 {
@@ -178,7 +173,7 @@ enum timer_addr code_cache__find(struct code_cache *cache, const struct space *s
 	if (!page->snapshot.routine)
 		cache->memory += 3 * SNAPSHOT_SIZE;
 
-	found = snapshot__look(&page->snapshot, mapping, tid, stop->ip, cache->round);
+	found = snapshot__look(&page->snapshot, mapping, tid, stop->ip, cache->deadline);
 	stop->routine = page->snapshot.routine;
 	stop->base = page->snapshot.start;
 	return found;

@@ -13,12 +13,11 @@ struct code_cache {
 	struct hashmap	files;
 	struct hashmap	pages;
 	size_t		memory;
-	u64		round;
+	u64		deadline;	/* of the current round, by rdclock() */
 };
 
 void code_cache__init(struct code_cache *cache);
 void code_cache__exit(struct code_cache *cache);
-void code_cache__next_round(struct code_cache *cache);
 
 /*
  * Sets the routine and base of @stop, which last until the next call. Returns

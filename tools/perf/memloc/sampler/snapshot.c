@@ -6,13 +6,17 @@
  */
 #include <string.h>
 #include <sys/uio.h>
+#include <linux/bitops.h>
 #include <linux/kernel.h>
+#include "util/time-utils.h"
 #include "memloc/identity/space.h"
 #include "memloc/sampler/routine.h"
 #include "memloc/sampler/snapshot.h"
 
 /* New code has no history to betray that it flips, so it is watched for longer. */
-#define FIRST_LOOKS	4
+#define FIRST_LOOKS	16
+/* Code that changed at more than one look in so many is taken to flip unseen, too. */
+#define LOOKS_PER_CHANGE 8
 
 bool read_process(u32 tid, u64 addr, void *buf, size_t size)
 {
@@ -54,33 +58,37 @@ static bool snapshot__take(struct snapshot *snapshot, const struct mapping *mapp
 	return snapshot->routine;
 }
 
-static bool is_steady(u64 history)
+static bool is_steady(u64 history, u64 looks)
 {
 	/*
 	 * A sample can be older than the previous look, so two must show no
 	 * change. And code that changed at nearly every look can also change
 	 * and change back between two of them.
 	 */
-	return !(history & 3) && !(history & (history >> 1 | history >> 2));
+	return !(history & 3) && !(history & (history >> 1 | history >> 2)) &&
+	       hweight64(history) <= looks / LOOKS_PER_CHANGE;
 }
 
 enum timer_addr snapshot__look(struct snapshot *snapshot, const struct mapping *mapping, u32 tid,
-			       u64 ip, u64 round)
+			       u64 ip, u64 deadline)
 {
 	u64 line;
 
-	if (snapshot->round != round || !snapshot->routine) {
+	if (snapshot->deadline != deadline || !snapshot->routine) {
 		if (!snapshot__take(snapshot, mapping, tid, round_down(ip, SNAPSHOT_PAGE)))
 			return TIMER_ADDR_NO_CODE;
-		snapshot->round = round;
+		snapshot->deadline = deadline;
+		snapshot->late = rdclock() > deadline;
 	}
-	if (snapshot->looks < FIRST_LOOKS)
+	/* While the recorder was held up, even slow changes may have come and gone. */
+	if (snapshot->late || snapshot->looks < FIRST_LOOKS)
 		return TIMER_ADDR_CODE_CHANGED;
 
 	/* The instructions that make the address are within two lines of the sample. */
 	line = (ip - snapshot->start) / SNAPSHOT_LINE;
 	for (u64 i = max_t(u64, line, 2) - 2; i <= line + 2; i++) {
-		if (i < ARRAY_SIZE(snapshot->history) && !is_steady(snapshot->history[i]))
+		if (i < ARRAY_SIZE(snapshot->history) &&
+		    !is_steady(snapshot->history[i], snapshot->looks))
 			return TIMER_ADDR_CODE_CHANGED;
 	}
 	return TIMER_ADDR_STALLED;

@@ -18,7 +18,8 @@ struct routine;
 struct snapshot {
 	struct routine	*routine;
 	u64		start;
-	u64		round;		/* of the last look */
+	u64		deadline;	/* of the round that had the last look */
+	bool		late;		/* that look missed it */
 	u64		looks;
 	/* For each line, a bit for each look, the latest lowest: had it changed? */
 	u64		history[SNAPSHOT_SIZE / SNAPSHOT_LINE];
@@ -27,10 +28,10 @@ struct snapshot {
 bool read_process(u32 tid, u64 addr, void *buf, size_t size);
 
 /*
- * Looks at the code around @ip, once in each round. Returns TIMER_ADDR_STALLED
- * if the snapshot holds what ran at @ip, and the reason otherwise.
+ * Looks at the code around @ip, once in each round, which its @deadline tells.
+ * Returns TIMER_ADDR_STALLED if the snapshot holds what ran at @ip, or the reason.
  */
 enum timer_addr snapshot__look(struct snapshot *snapshot, const struct mapping *mapping, u32 tid,
-			       u64 ip, u64 round);
+			       u64 ip, u64 deadline);
 
 #endif /* __PERF_MEMLOC_SNAPSHOT_H */

@@ -193,6 +193,11 @@ static int timer_sampler__want_frame(struct timer_sampler *timer, const struct s
 	return 0;
 }
 
+void timer_sampler__begin(struct timer_sampler *timer, u64 deadline)
+{
+	timer->code.deadline = deadline;
+}
+
 int timer_sampler__convert(struct timer_sampler *timer, struct spaces *spaces,
 			   union perf_event *event, struct perf_sample *sample, struct strbuf *out)
 {
@@ -219,9 +224,9 @@ int timer_sampler__convert(struct timer_sampler *timer, struct spaces *spaces,
 	return err ?: strbuf_add(out, event, event->header.size);
 }
 
-void timer_sampler__look_up(struct timer_sampler *timer, u64 deadline)
+void timer_sampler__look_up(struct timer_sampler *timer)
 {
-	frames__look_up(timer->frames, timer->nr_frames, deadline);
+	frames__look_up(timer->frames, timer->nr_frames, timer->code.deadline);
 }
 
 int timer_sampler__finish(struct timer_sampler *timer, const struct changes *changes,
@@ -249,6 +254,5 @@ int timer_sampler__finish(struct timer_sampler *timer, const struct changes *cha
 		memcpy(event, timer->scratch, event->header.size);
 	}
 	timer->nr_frames = 0;
-	code_cache__next_round(&timer->code);
 	return 0;
 }

@@ -29,10 +29,12 @@ void timer_sampler__opened(struct timer_sampler *timer);
 /*
  * A round converts its samples in time order, appending them to @out, and looks
  * up their pages. It finishes once @changes has all that happened until then.
+ * What is read from a process after @deadline, by rdclock(), is not believed.
  */
+void timer_sampler__begin(struct timer_sampler *timer, u64 deadline);
 int timer_sampler__convert(struct timer_sampler *timer, struct spaces *spaces,
 			   union perf_event *event, struct perf_sample *sample, struct strbuf *out);
-void timer_sampler__look_up(struct timer_sampler *timer, u64 deadline);
+void timer_sampler__look_up(struct timer_sampler *timer);
 int timer_sampler__finish(struct timer_sampler *timer, const struct changes *changes,
 			  struct strbuf *out);
 
@@ -48,6 +50,9 @@ static inline struct timer_sampler *timer_sampler__new(struct evsel *evsel __may
 static inline void timer_sampler__delete(struct timer_sampler *timer __maybe_unused) {}
 static inline void timer_sampler__opened(struct timer_sampler *timer __maybe_unused) {}
 
+static inline void timer_sampler__begin(struct timer_sampler *timer __maybe_unused,
+					u64 deadline __maybe_unused) {}
+
 static inline int timer_sampler__convert(struct timer_sampler *timer __maybe_unused,
 					 struct spaces *spaces __maybe_unused,
 					 union perf_event *event __maybe_unused,
@@ -57,8 +62,7 @@ static inline int timer_sampler__convert(struct timer_sampler *timer __maybe_unu
 	return 0;
 }
 
-static inline void timer_sampler__look_up(struct timer_sampler *timer __maybe_unused,
-					  u64 deadline __maybe_unused) {}
+static inline void timer_sampler__look_up(struct timer_sampler *timer __maybe_unused) {}
 
 static inline int timer_sampler__finish(struct timer_sampler *timer __maybe_unused,
 					const struct changes *changes __maybe_unused,

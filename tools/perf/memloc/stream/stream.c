@@ -29,12 +29,12 @@
 #include "memloc/stream/stream.h"
 #include "memloc/stream/watch.h"
 
-/* At the 4,000 of 'perf record', a CPU-bound program in a VM loses about 5%. */
+/* Below the 4,000 of 'perf record', which slows a program in a VM too much. */
 #define TIMER_HZ	3000
 #define ROUND_MS	5
 /* 'perf record' reads again at once if it got anything, which would make tiny rounds. */
 #define MIN_ROUND_NS	(200 * NSEC_PER_USEC)
-/* No physical address is older than this. */
+/* No physical address, and no look at JIT code, comes later than this. */
 #define MAX_DELAY_NS	(100 * NSEC_PER_MSEC)
 
 /* Where a queued record came from; kept as its file offset. */
@@ -188,6 +188,8 @@ static int run_round(bool last, u64 deadline)
 	u64 horizon;
 	int err;
 
+	if (stream.timer)
+		timer_sampler__begin(stream.timer, deadline);
 	err = drain();
 	horizon = stream.queue.max_timestamp;
 	err = err ?: drain();
@@ -196,7 +198,7 @@ static int run_round(bool last, u64 deadline)
 		return err;
 
 	if (stream.timer)
-		timer_sampler__look_up(stream.timer, deadline);
+		timer_sampler__look_up(stream.timer);
 	remaps__scan(&stream.remaps);
 
 	err = drain();
