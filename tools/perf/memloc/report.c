@@ -45,7 +45,11 @@ static bool has_option(int argc, const char **argv, const char *name)
 
 bool mem_report__wanted(int argc, const char **argv)
 {
-	static const char * const ours[] = { "--summary", "--by", "--format", "--top", "-h" };
+	/* Those that 'perf report' does not have, and the help, which covers both. */
+	static const char * const ours[] = {
+		"--summary", "--by", "--format", "--top", "-o", "--output", "--object",
+		"--granularity", "--dram-map", "-h", "--help",
+	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(ours); i++) {
 		if (has_option(argc, argv, ours[i]))
@@ -65,7 +69,7 @@ static const struct option *common_options(const struct option *stock)
 void mem_report__parse(struct mem_report *report, int argc, const char **argv,
 		       const struct option *stock)
 {
-	bool help = has_option(argc, argv, "-h"), ignored;
+	bool help = has_option(argc, argv, "-h") || has_option(argc, argv, "--help"), ignored;
 	struct filter_options *filter = &report->analysis.filter;
 	const char * const usage[] = {
 		"perf mem report [<options>]",

@@ -99,6 +99,15 @@ class Formats(harness.TestCase):
         self.assertEqual(Path("out.csv").read_text(),
                          run(*REPORT, "--by", "object", "--format", "csv").stdout)
 
+    def test_output_file_alone_gives_the_summary(self):
+        run(*REPORT, "-o", "out.txt")
+        self.assertEqual(Path("out.txt").read_text(), run(*REPORT, "--summary").stdout)
+
+    def test_help_has_the_views(self):
+        for option in "-h", "--help":
+            done = run(*REPORT, option, status=129)
+            self.assertIn("--dram-map", done.stdout + done.stderr)
+
     def test_losses_show_in_every_format(self):
         with Recording() as out:
             out.sample(A, AT)
