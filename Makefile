@@ -60,4 +60,4 @@ clean: ## remove what was compiled, and keep the source trees
 	rm -rf build/obj build/log build/perf build/perf-*
 
 help: ## list the targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 14
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | sort | expand -t 15

@@ -12,16 +12,11 @@ FULL_FLAGS = $(filter-out NO_% BUILD_BPF_SKEL=0,$(PERF_FLAGS)) NO_SHELLCHECK=1 \
 FULL_FEATURES = $(PERF_FEATURES) libpython bpf_skeletons
 
 .PHONY: series check-series build-series install deb kernel-deb
-.PHONY: test-export test-package test-hardware
+.PHONY: check-docs check-stock test-package test-hardware
 
 series: tree ## write the series as mails to build/series/, signed off by you
 	@scripts/series.py check
 	@scripts/export.py
-
-TESTS += test-export
-test-export:
-	@scripts/install-deps build
-	@if scripts/test_export.py; then echo PASS export; else echo FAIL export; false; fi
 
 check-series: series ## check that the mails apply, give build/linux and pass checkpatch
 	@scripts/install-deps check-series
@@ -30,6 +25,13 @@ check-series: series ## check that the mails apply, give build/linux and pass ch
 build-series: series ## check that each patch builds in turn
 	@scripts/install-deps kernel
 	@scripts/tally scripts/ship/build-series $(PERF_FLAGS) NO_JEVENTS=1
+
+check-docs: tree ## check that the kernel's Sphinx setup builds the manual without a warning
+	@scripts/install-deps check-docs
+	@scripts/verdict docs scripts/ship/check-docs
+
+check-stock: all stock kernel ## check that perf's own suites pass whatever they pass unpatched
+	@scripts/verdict "perf's own suites" scripts/ship/check-stock $(IMAGE)
 
 install: tree ## install a full perf with its man pages (PREFIX=/usr/local, DESTDIR=)
 	@scripts/install-deps install
@@ -48,7 +50,7 @@ kernel-deb: tree ## build build/linux-image-*.deb from your kernel's CONFIG=file
 
 test-package: deb ## test the package, with this checkout hidden
 	@scripts/install-deps test test-package
-	@if scripts/ship/test_package.py; then echo PASS package; else echo FAIL package; false; fi
+	@scripts/verdict package scripts/ship/test_package.py
 
 test-hardware: all ## check PEBS, IBS or SPE samples against pagemap (as root)
 	@$(TEST_ENV) tools/perf/tests/shell/memloc/hardware_check.py || [ $$? = 2 ]

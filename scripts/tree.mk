@@ -2,7 +2,7 @@
 #
 # The source trees: build/stock is Linux as it came, build/linux has the series.
 
-.PHONY: unpack tree refresh rebase test-series
+.PHONY: unpack tree refresh rebase test-scripts
 
 unpack:
 	@scripts/install-deps build $(if $(LINUX),,linux)
@@ -17,7 +17,8 @@ refresh: unpack ## turn hook edits in build/linux into patches (PATCH=name takes
 rebase: unpack ## fit the hooks to changed context lines and rewrite the patches
 	@scripts/series.py rebase
 
-TESTS += test-series
-test-series:
+TESTS += test-scripts
+test-scripts:
 	@scripts/install-deps build
-	@if scripts/test_series.py; then echo PASS series; else echo FAIL series; false; fi
+	@scripts/verdict series scripts/test_series.py
+	@scripts/verdict export scripts/test_export.py
