@@ -7,6 +7,7 @@
 
 struct evlist;
 struct evsel;
+struct option;
 struct target;
 
 /* What this kernel, CPU and user can do. Both texts are empty if it works. */
@@ -33,8 +34,11 @@ void probe_result__print_error(const struct probe_result *result);
 int probe__open_strerror(struct evsel *evsel, struct target *target, int err,
 			 char *msg, size_t size);
 
-/* If @events did not parse because they name a memory PMU that is not here, says so and exits. */
-void probe__exit_if_no_mem_pmu(const char *events);
+/* Whether evsel__fallback() may go on after @err. Warns if that loses the data addresses. */
+bool probe__allow_fallback(struct evsel *evsel, int err);
+
+/* parse_events_option(), but a memory event that this machine lacks gets its reason and exits. */
+int probe__parse_record_events(const struct option *opt, const char *events, int unset);
 
 /* Names better events if these cannot give physical addresses. Negative: do not record. */
 int probe__check_phys_events(struct evlist *evlist);

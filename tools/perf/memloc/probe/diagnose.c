@@ -24,6 +24,9 @@ enum {
 	PARANOID_USER		= 2,
 };
 
+static const char timer_or_faults[] =
+	"Use 'perf mem -p record', which falls back to a timer, or '-e minor-faults'.";
+
 bool probe_result__yes(struct probe_result *result)
 {
 	*result = (struct probe_result){ .ok = true };
@@ -189,14 +192,17 @@ bool probe__diagnose(const struct perf_event_attr *attr, bool cpu_wide, int err,
 		probe_result__no(result, "Boot Linux 4.14 or later, or record without them.",
 				 "This kernel is too old for physical addresses in samples.");
 		return true;
+	case EOPNOTSUPP:
+		/* The PMU may lack only these, which evsel__open_strerror() names. */
+		if ((attr->sample_type & PERF_SAMPLE_BRANCH_STACK) || attr->aux_output)
+			return false;
+		fallthrough;
 	case ENOENT:
 	case ENODEV:
 	case ENXIO:
-	case EOPNOTSUPP:
 		if (!lacks_pmu(attr))
 			return false;
-		probe_result__no(result,
-				 "Use 'perf mem -p record', which falls back to a timer, or '-e minor-faults'.",
+		probe_result__no(result, HAS_TIMER ? timer_or_faults : "Use '-e minor-faults'.",
 				 "The CPU or hypervisor has no PMU that can sample this event with data addresses.");
 		return true;
 	default:

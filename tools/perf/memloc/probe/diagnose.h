@@ -6,6 +6,15 @@
 #include <linux/perf_event.h>
 #include "memloc/probe.h"
 
+/* Only a perf that has the timer sampler offers it as a remedy. */
+#if defined(__x86_64__) && defined(HAVE_ZYDIS_SUPPORT)
+#define HAS_TIMER	true
+#define OR_TIMER	", or use the timer sampler"
+#else
+#define HAS_TIMER	false
+#define OR_TIMER	""
+#endif
+
 /* These return result->ok, so that a probe can end with them. */
 bool probe_result__yes(struct probe_result *result);
 __printf(3, 4)

@@ -15,34 +15,56 @@
 #include <perf/event.h>
 #include "memloc/probe/diagnose.h"
 #include "memloc/probe/kernel.h"
+#include "util/env.h"
 
 #define PATCHED_KERNEL	"Boot a kernel with the perf-memloc patches"
 
-/* A feature that shows in the records of mapping and reading one page of perf itself. */
+/* A feature that shows in the records of mapping and reading one page, by default of perf. */
 struct trial {
 	const char	*what;
-	const char	*since;		/* the first Linux that has it */
+	const char	*since;		/* the first Linux that has it; NULL if only ours does */
 	bool		(*shows)(const union perf_event *event, const void *page);
+	bool		anonymous;
+	bool		moved;
 };
 
-static int map_and_read(int event_fd, void **page)
+static int map_and_read(const struct trial *trial, int fd, void **page)
 {
-	int fd = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+	/* A move goes to the second page, where no record of the mmap() starts. */
+	size_t size = trial->moved ? 2 * page_size : page_size;
+	char *area = mmap(NULL, size, PROT_READ, MAP_PRIVATE | (fd < 0 ? MAP_ANONYMOUS : 0), fd, 0);
 	int err = 0;
 
-	if (fd < 0)
+	if (area == MAP_FAILED)
 		return errno;
 
-	ioctl(event_fd, PERF_EVENT_IOC_ENABLE, 0);
-	*page = mmap(NULL, page_size, PROT_READ, MAP_PRIVATE, fd, 0);
-	if (*page == MAP_FAILED) {
+	*page = area;
+	if (trial->moved)
+		*page = mremap(area, page_size, page_size, MREMAP_MAYMOVE | MREMAP_FIXED,
+			       area + page_size);
+	if (*page == MAP_FAILED)
 		err = errno;
-	} else {
+	else
 		READ_ONCE(*(char *)*page);
-		munmap(*page, page_size);
+	munmap(area, size);
+	return err;
+}
+
+static int record_trial(const struct trial *trial, int event_fd, void **page)
+{
+	int err, fd = -1;
+
+	if (!trial->anonymous) {
+		fd = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+		if (fd < 0)
+			return errno;
 	}
+
+	ioctl(event_fd, PERF_EVENT_IOC_ENABLE, 0);
+	err = map_and_read(trial, fd, page);
 	ioctl(event_fd, PERF_EVENT_IOC_DISABLE, 0);
-	close(fd);
+	if (fd >= 0)
+		close(fd);
 	return err;
 }
 
@@ -70,7 +92,7 @@ static bool run_trial(const struct trial *trial, struct perf_event_attr attr,
 	void *page = NULL;
 	char remedy[64];
 
-	if (fd == -EINVAL) {
+	if (fd == -EINVAL && trial->since) {
 		scnprintf(remedy, sizeof(remedy), "Boot Linux %s or later.", trial->since);
 		return probe_result__no(result, remedy, "This kernel is too old for %s.",
 					trial->what);
@@ -79,7 +101,7 @@ static bool run_trial(const struct trial *trial, struct perf_event_attr attr,
 		return probe_result__refused(result, &attr, trial->what, -fd);
 
 	ring = mmap(NULL, 2 * page_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-	err = ring == MAP_FAILED ? errno : map_and_read(fd, &page);
+	err = ring == MAP_FAILED ? errno : record_trial(trial, fd, &page);
 	if (err)
 		probe_result__no(result, "Mount /proc, and check kernel.perf_event_mlock_kb.",
 				 "The trial of %s could not run (%s).", trial->what, strerror(err));
@@ -113,6 +135,12 @@ static bool shows_build_id(const union perf_event *event, const void *page)
 	return shows_mmap2(event, page) && (event->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID);
 }
 
+static bool shows_mmap3(const union perf_event *event, const void *page)
+{
+	return event->header.type == PERF_RECORD_MMAP3 &&
+	       event->mmap3.start == (unsigned long)page;
+}
+
 static struct perf_event_attr fault_attr(__u64 field)
 {
 	return probe__software_attr(PERF_COUNT_SW_PAGE_FAULTS_MIN, PERF_SAMPLE_ADDR | field);
@@ -130,28 +158,36 @@ static struct perf_event_attr mapping_attr(bool build_id)
 
 bool probe__phys_user(struct probe_result *result)
 {
-	const struct trial trial = { "physical addresses", "4.14", shows_field_after_addr };
+	const struct trial trial = {
+		.what = "physical addresses", .since = "4.14", .shows = shows_field_after_addr,
+	};
 
 	return run_trial(&trial, fault_attr(PERF_SAMPLE_PHYS_ADDR), result);
 }
 
 bool probe__page_size(struct probe_result *result)
 {
-	const struct trial trial = { "page sizes", "5.11", shows_field_after_addr };
+	const struct trial trial = {
+		.what = "page sizes", .since = "5.11", .shows = shows_field_after_addr,
+	};
 
 	return run_trial(&trial, fault_attr(PERF_SAMPLE_DATA_PAGE_SIZE), result);
 }
 
 bool probe__mmap2(struct probe_result *result)
 {
-	const struct trial trial = { "MMAP2 records", "3.16", shows_mmap2 };
+	const struct trial trial = {
+		.what = "MMAP2 records", .since = "3.16", .shows = shows_mmap2,
+	};
 
 	return run_trial(&trial, mapping_attr(false), result);
 }
 
 bool probe__build_id(struct probe_result *result)
 {
-	const struct trial trial = { "build ids in records", "5.12", shows_build_id };
+	const struct trial trial = {
+		.what = "build ids in records", .since = "5.12", .shows = shows_build_id,
+	};
 
 	return run_trial(&trial, mapping_attr(true), result);
 }
@@ -169,30 +205,47 @@ bool probe__phys_direct_map(struct probe_result *result)
 	return probe_result__yes(result);
 }
 
+/* Fast GUP refuses the zero page, so only the walk that resolves vmalloc finds its frame. */
 bool probe__phys_vmalloc(struct probe_result *result)
 {
+	const struct trial trial = {
+		.what = "physical addresses from page tables", .shows = shows_field_after_addr,
+		.anonymous = true,
+	};
+	bool x86 = !strcmp(perf_env__arch(NULL), "x86");
+
 	if (!probe__kernel_has("phys_addr"))
-		return probe_result__no(result, PATCHED_KERNEL ".",
+		return probe_result__no(result,
+					x86 ? PATCHED_KERNEL "." :
+					      "None: the perf-memloc patches resolve these on x86 only.",
 					"This kernel gives 0 for vmalloc memory, modules and its stacks, and for NUMA-hinted user pages.");
-	return probe__phys_direct_map(result);
+	return run_trial(&trial, fault_attr(PERF_SAMPLE_PHYS_ADDR), result);
 }
 
 bool probe__mremap(struct probe_result *result)
 {
+	const struct trial trial = {
+		.what = "mremap records", .shows = shows_mmap2, .moved = true,
+	};
+
 	if (!probe__kernel_has("mremap"))
 		return probe_result__no(result,
 					PATCHED_KERNEL ", or use 'perf mem record', which follows mremap() itself.",
 					"This kernel writes no record when mremap() moves or grows a mapping.");
-	return probe__mmap2(result);
+	return run_trial(&trial, mapping_attr(false), result);
 }
 
 bool probe__mmap3(struct probe_result *result)
 {
+	const struct trial trial = { .what = "MMAP3 records", .shows = shows_mmap3 };
+	struct perf_event_attr attr = mapping_attr(false);
+
 	if (!probe__kernel_has("mmap3"))
 		return probe_result__no(result,
 					PATCHED_KERNEL ", or convert a recording with 'perf inject --mmap3'.",
 					"This kernel's records hold a file's inode or its build id, never both.");
-	return probe__mmap2(result);
+	attr.mmap3 = 1;
+	return run_trial(&trial, attr, result);
 }
 
 /* What perf record needs for the header that maps physical addresses to nodes. */

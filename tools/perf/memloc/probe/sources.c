@@ -67,7 +67,7 @@ static bool try_group(struct evlist *evlist, const char *name, struct probe_resu
 		}
 		if (wants_precise && !evsel->core.attr.precise_ip)
 			probe_result__no(result,
-					 "Turn on PEBS in the hypervisor, or use the timer sampler.",
+					 "Turn on PEBS in the hypervisor" OR_TIMER ".",
 					 "%s counts here, but without precise samples it has no addresses.",
 					 name);
 		if (leader < 0)
@@ -91,7 +91,7 @@ static bool try_mem_event(struct perf_pmu *pmu, int index, struct probe_result *
 	/* Every Intel core PMU gets the table, whether or not it has the events. */
 	if (event->event_name && !perf_pmu__have_event(pmu, event->event_name))
 		return probe_result__no(result,
-					"Turn on PEBS in the hypervisor, or use the timer sampler.",
+					"Turn on PEBS in the hypervisor" OR_TIMER ".",
 					"The CPU or hypervisor has a PMU, but no %s event in it.",
 					event->event_name);
 
@@ -126,7 +126,7 @@ bool probe__hardware_sampling(struct probe_result *result)
 	struct perf_pmu *pmu = NULL;
 
 	probe_result__no(result,
-			 "Use bare metal or a VM that passes the PMU through, or use the timer sampler.",
+			 "Use bare metal or a VM that passes the PMU through" OR_TIMER ".",
 			 "The CPU or hypervisor has no PMU that samples memory (PEBS, IBS or SPE).");
 
 	while ((pmu = perf_pmus__scan(pmu))) {

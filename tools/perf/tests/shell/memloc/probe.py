@@ -15,6 +15,7 @@ PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
 needs_restricted_users = unittest.skipUnless(PARANOID >= 2, EXPECTED + "needs paranoid 2")
 
 SERIES_FEATURES = {"phys_addr": "phys_vmalloc", "mremap": "mremap", "mmap3": "mmap3"}
+TRACEPOINT = "syscalls:sys_enter_mmap"
 RECORD = ["record", "-d", "--phys-data", "--no-bpf-event", "-o", "perf.data"]
 MEM_RECORD = ["mem", "-p", "record", "-o", "perf.data"]
 
@@ -27,6 +28,10 @@ def lesser(kernel):
     library = workload("lesser_kernel", "-shared", "-fPIC", f"-D{kernel}")
     # A sanitizer's runtime wants to be the first library.
     return ["env", f"LD_PRELOAD={library}", "ASAN_OPTIONS=verify_asan_link_order=0", PERF]
+
+
+def machine(name):
+    return lesser(f'MACHINE="{name}"')
 
 
 def probe(perf=(PERF,), sysfs=None):
@@ -107,12 +112,17 @@ class Probe(harness.TestCase):
         self.assertTrue(answers["mmap2"]["available"])
 
     @needs_root
-    def test_each_feature_of_the_series_follows_sysfs(self):
-        everything = set(SERIES_FEATURES.values())
+    def test_a_feature_of_the_series_must_be_listed_and_work(self):
         for feature, name in SERIES_FEATURES.items():
-            files = {f"kernel/perf_memloc/{other}": "0" for other in SERIES_FEATURES}
-            answers = probe(sysfs=files | {f"kernel/perf_memloc/{feature}": "1"})
-            self.assertEqual(everything - missing(answers), {name})
+            path = f"kernel/perf_memloc/{feature}"
+            self.assertIn("patches", probe(sysfs={path: "0"})[name]["remedy"])
+            with self.subTest(feature):
+                self.assertEqual(probe(sysfs={path: "1"})[name]["available"],
+                                 Path("/sys", path).exists())
+
+    def test_only_x86_gains_vmalloc_from_the_patches(self):
+        self.assertIn("Boot", probe(machine("x86_64"), sysfs={})["phys_vmalloc"]["remedy"])
+        self.assertIn("x86 only", probe(machine("aarch64"), sysfs={})["phys_vmalloc"]["remedy"])
 
     def test_memory_topology(self):
         blocks = {"devices/system/memory/block_size_bytes": "8000000"}
@@ -176,17 +186,45 @@ class Failures(harness.TestCase):
 
     def test_naming_a_missing_memory_event_is_no_syntax_error(self):
         perf = ["env", f"SYSFS_PATH={os.getcwd()}", PERF]
-        for event in "cpu/mem-loads/P", "mem-stores:P", "ibs_op//":
+        for event in ("cpu/mem-loads,ldlat=30/P", "mem-stores:P", "ibs_op//", "arm_spe_0//",
+                      "cs,mem-loads", "{cs,faults},{cs,cpu/mem-loads/}:P"):
             self.assert_fails([*perf, *RECORD, "-e", event], "no PMU")
-        self.assertIn("syntax error", run(*perf, *RECORD, "-e", "mem-lods", status=129).stderr)
+
+    def test_other_errors_in_events_are_left_to_the_parser(self):
+        perf = ["env", f"SYSFS_PATH={os.getcwd()}", PERF]
+        for command, event, culprit in ((RECORD, "mem-lods", "mem-lods"),
+                                        (RECORD, "mem-loadss", "mem-loadss"),
+                                        (RECORD, "bogus,mem-loads", "bogus"),
+                                        (RECORD, "{cs,bogus,ibs_op//}", "bogus"),
+                                        (["stat"], "bogus,mem-loads", "bogus"),
+                                        (["stat"], "mem-loads", "mem-loads")):
+            with self.subTest(command=command[0], event=event):
+                text = run(*perf, *command, "-e", event, "true", status=129).stderr
+                self.assertIn(f"on a PMU of '{culprit}'", text)
+                self.assertNotIn("timer", text)
 
     @needs_root
-    def test_clocks_are_refused_before_the_output_is_touched(self):
+    def test_branch_stacks_are_not_blamed_on_addresses(self):
+        command = [*lesser("NO_PEBS"), "record", "-d", "-e", "cycles:pp"]
+        self.assert_fails(command, "no PMU")
+        self.assertIn("branch stack", run(*command, "-b", "true", status=255).stderr)
+
+    @needs_root
+    def test_events_without_addresses_are_refused_before_the_output_is_touched(self):
         Path("perf.data").write_text("an earlier recording")
-        for event in "cpu-clock", "task-clock:u,dummy":
-            text = self.assert_fails([PERF, *RECORD, "-e", event], "no data address")
-            self.assertIn("minor-faults", text)
+        for event in ("cpu-clock", "task-clock:u,dummy", "cgroup-switches", "bpf-output",
+                      TRACEPOINT, f"cpu-clock,{TRACEPOINT}", "cycles", "r1", "L1-dcache-loads"):
+            with self.subTest(event):
+                text = self.assert_fails([*machine("x86_64"), *RECORD, "-e", event],
+                                         "no data address")
+                self.assertIn("minor-faults", text)
         self.assertEqual(os.listdir(), ["perf.data"])
+
+    @needs_root
+    def test_events_that_may_have_addresses_are_tried(self):
+        for name, event in ("x86_64", "cycles:p"), ("x86_64", "cycles:P"), ("ppc64le", "r1"):
+            self.assert_fails([*machine(name), *RECORD, "-e", event], "no PMU")
+        run(PERF, *RECORD, "-e", "alignment-faults", "true")
 
     @needs_root
     def test_page_faults_point_to_the_event_that_works(self):
@@ -201,9 +239,13 @@ class Failures(harness.TestCase):
         self.assertGreater(resolved, 0.9)
         self.assertNotIn("Use", advice)
         self.assertNotIn("Use", record("page-faults,minor-faults,cpu-clock")[0])
+        self.assertIn("minor-faults", record(f"page-faults,{TRACEPOINT}")[0])
 
     def test_other_recordings_still_fall_back(self):
-        run(*lesser("NO_PMU"), "record", "-d", "--no-bpf-event", "-o", "perf.data", "true")
+        for options, warnings in ([], 0), (["-d"], 1), (["-d", "-e", "cycles:pp"], 1):
+            text = run(*lesser("NO_PMU"), "record", *options, "--no-bpf-event", "true").stderr
+            self.assertEqual(len(re.findall("no data addresses.*perf mem record", text)),
+                             warnings, text)
 
 
 if __name__ == "__main__":

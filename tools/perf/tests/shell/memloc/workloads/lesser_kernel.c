@@ -6,12 +6,28 @@
  *   -DOLD_KERNEL	as Linux 4.13: no sample field from PHYS_ADDR on, no build ids
  *   -DNO_PMU		as most VMs: no hardware events
  *   -DNO_PEBS		as some: no precise events
+ *   -DMACHINE="name"	as NO_PMU, and uname() gives that architecture
  */
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdarg.h>
+#include <string.h>
 #include <linux/perf_event.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
+
+#ifdef MACHINE
+#define NO_PMU
+
+int uname(struct utsname *names)
+{
+	int (*real)(struct utsname *names) = dlsym(RTLD_NEXT, "uname");
+	int ret = real(names);
+
+	strcpy(names->machine, MACHINE);
+	return ret;
+}
+#endif
 
 static int refusal(const struct perf_event_attr *attr)
 {
