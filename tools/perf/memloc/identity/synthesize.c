@@ -1,20 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
 /* perf record --mmap3. */
+#include <errno.h>
 #include <unistd.h>
 #include "util/build-id.h"
 #include "util/debug.h"
+#include "util/symbol_conf.h"
 #include "memloc/identity/inode.h"
 #include "memloc/identity/synthesize.h"
 #include "memloc/probe.h"
 
-bool mmap3__check_kernel(void)
+int mmap3__check_kernel(void)
 {
-	if (probe__kernel_has("mmap3"))
-		return true;
+	if (!symbol_conf.mmap3 || probe__kernel_has("mmap3"))
+		return 0;
 
 	pr_err("This kernel has no MMAP3 records. Record without --mmap3, then run:\n"
 	       "  perf inject --mmap3 -i perf.data -o perf.mmap3.data\n");
-	return false;
+	return -EINVAL;
 }
 
 union perf_event *mmap3__synthesize(const union perf_event *mmap2, union mmap_buffer *to)

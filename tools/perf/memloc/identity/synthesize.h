@@ -4,8 +4,8 @@
 
 #include "memloc/identity/mmap3.h"
 
-/* Whether the kernel writes MMAP3 records. If not, says what to do instead. */
-bool mmap3__check_kernel(void);
+/* Fails, and says what to do instead, if --mmap3 was given on a kernel without it. */
+int mmap3__check_kernel(void);
 
 /* The MMAP3 record for an MMAP2 record that was made from /proc/PID/maps. */
 union perf_event *mmap3__synthesize(const union perf_event *mmap2, union mmap_buffer *to);
