@@ -36,11 +36,13 @@ class Browser:
         self.session = self.call("Target.attachToTarget", **target, flatten=True)
         for domain in "Page", "Runtime", "Log", "Network":
             self.call(f"{domain}.enable")
+        self.call("Page.setLifecycleEventsEnabled", enabled=True)
         self.resize(width, height)
 
     def close(self):
         self.session = {}
-        self.call("Browser.close")
+        # Chromium may end before it answers.
+        self.send("Browser.close")
         self.process.communicate()
 
     def receive(self):
@@ -54,10 +56,13 @@ class Browser:
             self.events.append(message)
         return message
 
-    def call(self, method, **params):
+    def send(self, method, **params):
         command = {"id": 1, "method": method, "params": params, **self.session}
         self.process.stdin.write(json.dumps(command).encode() + b"\0")
         self.process.stdin.flush()
+
+    def call(self, method, **params):
+        self.send(method, **params)
         while "id" not in (answer := self.receive()):
             pass
         assert "error" not in answer, answer
@@ -68,8 +73,10 @@ class Browser:
 
     def open(self, path):
         self.events.clear()
-        self.call("Page.navigate", url=Path(path).resolve().as_uri())
-        while not self.seen("Page.loadEventFired"):
+        loader = self.call("Page.navigate", url=Path(path).resolve().as_uri())["loaderId"]
+        # The page before this one may still report its own load.
+        while not any((event["name"], event["loaderId"]) == ("load", loader)
+                      for event in self.seen("Page.lifecycleEvent")):
             self.receive()
 
     def console(self):

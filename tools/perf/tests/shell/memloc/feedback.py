@@ -42,11 +42,13 @@ class Feedback(harness.TestCase):
         os.chdir(folder.name)
 
     def record(self, *options, count):
-        """Returns the recorder's pid. Give --max-size, to end a recording that runs away."""
-        command = [PERF, "record", *QUICK, "-B", "--synth=no", "-a", *options,
+        """Returns the recorder's pid. --max-size ends only a recording that runs away."""
+        Path("perf.data").unlink(missing_ok=True)
+        command = [PERF, "record", *QUICK, "-B", "--synth=no", "-a", "--max-size=60M", *options,
                    "-o", "perf.data", "--", workload("refault"), str(count)]
-        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as recorder:
-            recorder.wait(600)
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as recorder:
+            _, messages = recorder.communicate(timeout=600)
+        self.assertEqual(recorder.returncode, 0, messages)
         return recorder.pid
 
     def assert_no_fault_loop(self, name):
@@ -54,7 +56,7 @@ class Feedback(harness.TestCase):
         for mode, options in MODES.items():
             # The ring holds all of the command's faults: a lost sample would flatter its mode.
             self.record("-e", "faults", "-c", "1", "--call-graph", "dwarf,8192", "-m", "4M",
-                        "--max-size=60M", *options, count=300)
+                        *options, count=300)
             sizes[mode] = os.path.getsize("perf.data")
         print(f"{name}: {sizes['mmap'] / sizes['write']:.2f} times the bytes of write()", sizes)
         self.assertGreater(sizes["write"], 300 * 8192)
@@ -71,8 +73,9 @@ class Feedback(harness.TestCase):
     def test_system_calls(self):
         shares = {}
         for mode, options in MODES.items():
-            pid = self.record("-e", "raw_syscalls:sys_enter", "--max-size=2M", *options,
-                              count=6000)
+            # With write(), the recorder adds several calls to each of the command's.
+            pid = self.record("-e", "raw_syscalls:sys_enter", *options,
+                              count=3000 if mode == "write" else 6000)
             samples = ondisk.samples(ondisk.records(Path("perf.data").read_bytes()))
             # The tracepoint's 64 bytes and 4 of padding end a sample.
             calls = [struct.unpack_from("<iq", sample.bytes, len(sample.bytes) - 64)

@@ -20,12 +20,14 @@ STOCK = os.environ.get("PERF_STOCK")
 CORPUS = os.environ.get("CORPUS")
 WORKLOADS = Path(__file__).resolve().with_name("workloads")
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
 
 # The only reasons to skip. Any other skip fails the suite.
 EXPECTED = "expected skip: "
 needs_root = unittest.skipUnless(os.geteuid() == 0, EXPECTED + "needs root")
 needs_stock = unittest.skipUnless(STOCK, EXPECTED + "needs PERF_STOCK")
 needs_corpus = unittest.skipUnless(CORPUS, EXPECTED + "needs CORPUS")
+needs_unprivileged_perf = unittest.skipIf(PARANOID > 2, EXPECTED + "needs paranoid 2 or less")
 
 # Readable by all, so that a test can run what is in it as an ordinary user.
 _scratch = tempfile.TemporaryDirectory(prefix="memloc-")

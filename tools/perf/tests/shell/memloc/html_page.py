@@ -125,16 +125,23 @@ class Scene(InBrowser):
     def test_the_line_map_marks_each_threads_byte(self):
         self.browser.click("#symbol .link", "scene")
         self.assertEqual(self.browser.texts(".line .badge")[0], "False sharing")
+        # Rows are in order of thread id, and ids wrap around.
+        pid = row_named(report(scene(), "line")["rows"], "/scene")["accesses"][0]["pid"]
+        tids = self.browser.texts(".line:first-child .who .faint")
+        first, second = (0 if int(tid) == pid else 40 for tid in tids)
+        self.assertEqual({first, second}, {0, 40})
         marks = self.browser.each(".line:first-child .slot", "node.firstChild?.className ?? null")
         self.assertEqual({divmod(at, 64): mark for at, mark in enumerate(marks) if mark},
-                         {(0, 0): "write", (1, 40): "write"})
+                         {(0, first): "write", (1, second): "write"})
         self.browser.point(".line .slot i")
-        self.assertIn("counters+0x0", self.browser.texts("#tip")[0])
+        self.assertIn(f"counters+{first:#x}", self.browser.texts("#tip")[0])
 
     def test_the_sharing_picture_tells_the_writer_from_the_reader(self):
         self.select("onerror")
-        self.assertEqual(self.browser.each(".sharing .slot i", "node.className"),
-                         ["write"] * 4 + ["read"] * 4)
+        names = [text.split()[0] for text in self.browser.texts(".sharing .who:not(.faint)")]
+        marks = self.browser.each(".sharing .slot i", "node.className")
+        self.assertEqual(dict(zip(names, (marks[:4], marks[4:]), strict=True)),
+                         {"scene": ["write"] * 4, "<i>reader": ["read"] * 4})
 
     def test_a_sweep_is_drawn_rising_in_both_themes(self):
         self.select("sweep")

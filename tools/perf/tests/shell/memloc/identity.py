@@ -118,6 +118,7 @@ class Together(harness.TestCase):
         self.assertTrue(after.generation)
         return before.generation, after.generation
 
+    @harness.needs_unprivileged_perf
     def test_attaching_finds_the_generation_of_a_file(self):
         for place in ".", "/dev/shm":
             with self.subTest(place), tempfile.TemporaryDirectory(dir=place) as folder:
@@ -132,6 +133,7 @@ class Together(harness.TestCase):
             with self.subTest(opener):
                 self.assertEqual(*self.attach(opener, prefix))
 
+    @harness.needs_unprivileged_perf
     def test_an_unknown_generation_splits_nothing(self):
         for opener, prefix in {"memfd": "/memfd:", "sysv": "/SYSV", "anon": "/dev/zero"}.items():
             with self.subTest(opener):

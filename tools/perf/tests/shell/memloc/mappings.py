@@ -49,6 +49,11 @@ def name(mapping):
     return os.fsdecode(mapping.tail.partition(b"\0")[0])
 
 
+def time(mapping):
+    """The sample id follows the name, and has the pid and tid before the time."""
+    return struct.unpack_from("<Q", mapping.tail, mapping.tail.index(0) // 8 * 8 + 16)[0]
+
+
 def read(path="perf.data"):
     return ondisk.records(Path(path).read_bytes())
 
@@ -106,6 +111,11 @@ def touchers(perf=PERF, path="perf.data"):
     """How many samples perf gives to each build's function."""
     words = run(perf, "script", "-i", path, "-F", "ip,sym").stdout.split()
     return collections.Counter(word for word in words if word.startswith("touch_"))
+
+
+def fixed_touches():
+    """How many samples are in the memory of the step "fixed", with a symbol or without."""
+    return sum(address >> 24 == 0x70 for address in ondisk.script_addresses("perf.data")[0])
 
 
 def record_replacement(how, old, new, *options):

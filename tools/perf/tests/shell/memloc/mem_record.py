@@ -18,9 +18,9 @@ def counter_command(seconds=0.1):
 
 
 class Modes(harness.TestCase):
-    def assert_on(self, words, data="perf.data"):
+    def assert_on(self, words, got=None):
         """Nearly all samples are on the addresses that the workloads printed."""
-        got = samples.in_user_mode(samples.read(data))
+        got = samples.in_user_mode(got or samples.read())
         addresses = {int(word, 16) for word in words.split()}
         self.assertGreater(len(got), 20)
         self.assertGreater(share(got, lambda sample: sample.addr in addresses), 0.8)
@@ -40,7 +40,13 @@ class Modes(harness.TestCase):
                         ["--per-thread", "-i"],
                         ["--call-graph", "dwarf,65528", "-F", "500"]):
             with self.subTest(options):
-                self.assert_on(run(*TIMER, *options, "--", *counter_command(0.15)).stdout)
+                # A stalled recorder starts late, or loses what its ring cannot hold.
+                for seconds in samples.durations(0.15):
+                    address = run(*TIMER, *options, "--", *counter_command(seconds)).stdout
+                    got = samples.read()
+                    if len(samples.in_user_mode(got)) > 50:
+                        break
+                self.assert_on(address, got)
 
     def test_file_is_finished(self):
         said = run(*TIMER, "--", *counter_command()).stderr
@@ -65,7 +71,7 @@ class Modes(harness.TestCase):
         done = run(*TIMER, "-o", "-", "--", *counter_command(), text=False)
         Path("piped").write_bytes(done.stdout)
         self.assert_on(next(line for line in done.stderr.decode().splitlines()
-                            if line.startswith("0x")), "piped")
+                            if line.startswith("0x")), samples.read("piped"))
 
     def test_frequency(self):
         run(*TIMER, "-F", "200", "--", *counter_command())
@@ -126,6 +132,7 @@ class Modes(harness.TestCase):
         self.assertEqual([(path.name, path.read_text()) for path in Path().iterdir()],
                          [("perf.data", "precious")])
 
+    @harness.needs_unprivileged_perf
     def test_ordinary_user(self):
         perf = harness.unprivileged_perf()
         self.assert_on(run(*perf, *TIMER[1:], "-N", "--", *counter_command()).stdout)
@@ -137,8 +144,11 @@ class Modes(harness.TestCase):
     @harness.needs_root
     @harness.needs_stock
     def test_stock_report_shows_addresses_and_no_latency(self):
-        address = run(*TIMER, "-p", "--", *counter_command()).stdout
-        hit = next(s for s in samples.read(phys=True) if s.addr == int(address, 16) and s.phys)
+        for seconds in samples.durations(0.1):
+            address = int(run(*TIMER, "-p", "--", *counter_command(seconds)).stdout, 16)
+            hit = next((s for s in samples.read(phys=True) if s.addr == address and s.phys), None)
+            if hit:
+                break
         shown = run(harness.STOCK, "mem", "-p", "report", "--stdio").stdout
         self.assertRegex(shown, rf"N/A .*\bcounter\b.*(word|0x{hit.addr:016x}).*0x{hit.phys:016x}")
         self.assertNotRegex(run(harness.STOCK, "evlist", "-v").stdout, "WEIGHT|REGS")

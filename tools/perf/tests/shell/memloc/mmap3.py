@@ -158,8 +158,8 @@ class Replaced(harness.TestCase):
         old, new = mappings.build("touch_old", *old_flags), mappings.build("touch_new", *new_flags)
         mappings.record_replacement(how, old, new, *options)
         path = os.path.abspath("program")
-        ids = dict(zip(sorted({mapping.pid for mapping in mappings.of(path)}),
-                       map(mappings.build_id, (old, new))))
+        first, *_, last = sorted(mappings.of(path), key=mappings.time)
+        ids = {first.pid: mappings.build_id(old), last.pid: mappings.build_id(new)}
         mappings.rewrite(lambda mapping: mapping._replace(type=MMAP3, build_id=ids[mapping.pid])
                          if mappings.name(mapping) == path else mapping)
         return old
@@ -184,6 +184,7 @@ class Replaced(harness.TestCase):
     def test_without_a_build_id_the_clock_shows_an_overwrite(self):
         none = ["-Wl,--build-id=none"]
         self.record("cp", none, none, ["-k", "mono"])
+        self.assertEqual(mappings.fixed_touches(), 34)
         self.assertEqual(mappings.touchers(), {})
 
     def test_inject_takes_build_ids_from_the_records(self):

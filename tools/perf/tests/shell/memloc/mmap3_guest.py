@@ -35,6 +35,7 @@ class Recording(harness.TestCase):
             install("touch_new")
             mappings.attach(process, "--mmap3")
         self.assertEqual(described(program), from_kernel)
+        self.assertEqual(mappings.fixed_touches(), 11)
         self.assertNotIn("touch_new", mappings.touchers())
 
     @needs_stock

@@ -10,7 +10,7 @@ from harness import PERF, run, workload
 def objects(perf, scenario, *options):
     """Counts the data addresses in each object, as stock perf sees them."""
     run(*perf, "mem", "record", "-o", "perf.data", "--no-bpf-event", "-N", "-U",
-        *(options or ["-e", "timer"]), "--", workload("remap"), scenario)
+        *(options or ["-e", "timer"]), "--", workload("remap"), *scenario.split())
     shown = run(harness.STOCK or PERF, "report", "-f", "--mem-mode", "--stdio", "-n", "-q",
                 "-t", ";", "-s", "dso_daddr,symbol_daddr").stdout
     counts = collections.Counter()
@@ -44,18 +44,22 @@ class Exactly(harness.TestCase):
         script = ('umount -a -t tracefs,debugfs; cat /proc/mounts >before; '
                   '"$@"; cat /proc/mounts >after')
         counts = objects(["unshare", "-m", "sh", "-c", script, "sh", PERF], "cover")
+        self.assertGreater(counts["moved"], 50)
         self.assertEqual(counts["covered"], 0)
         self.assertNotIn("tracefs", Path("before").read_text())
         self.assertEqual(Path("before").read_text(), Path("after").read_text())
 
 
+@harness.needs_unprivileged_perf
 class AsOrdinaryUser(harness.TestCase):
+    """Without tracepoints, the recorder finds a move only if it is still there to see."""
+
     def test_realloc(self):
-        counts = objects(harness.unprivileged_perf(), "grow")
+        counts = objects(harness.unprivileged_perf(), "grow patient")
         self.assertLess(counts["[unknown]"], counts.total() / 10)
 
     def test_file_moved_over_another(self):
-        counts = objects(harness.unprivileged_perf(), "cover")
+        counts = objects(harness.unprivileged_perf(), "cover patient")
         self.assertGreater(counts["moved"], 0.8 * counts.total())
 
 

@@ -2,6 +2,8 @@
 """perf record --mmap-output writes what write() does, and a failed start changes no file."""
 
 import os
+import resource
+import unittest
 from pathlib import Path
 
 import harness
@@ -11,6 +13,18 @@ from ondisk import FAULTS, MODES, QUICK, record_command
 
 # A ring that holds the whole run loses nothing, however late the recorder gets to it.
 LOSSLESS = ["-m", "4M"]
+
+
+def may_lock_rings():
+    """Each CPU has a ring. What a user locks beyond perf's allowance counts against ulimit -l."""
+    allowance = int(Path("/proc/sys/kernel/perf_event_mlock_kb").read_text()) << 10
+    limit, _ = resource.getrlimit(resource.RLIMIT_MEMLOCK)
+    return (os.geteuid() == 0 or harness.PARANOID < 0 or limit == resource.RLIM_INFINITY
+            or os.cpu_count() * ((4 << 20) + resource.getpagesize() - allowance) <= limit)
+
+
+needs_rings = unittest.skipUnless(may_lock_rings(),
+                                  harness.EXPECTED + "needs ulimit -l of 4 MB for each CPU")
 
 
 class MmapOutput(harness.TestCase):
@@ -31,6 +45,7 @@ class MmapOutput(harness.TestCase):
         self.assertEqual(len(pages), 16)
 
     @needs_stock
+    @needs_rings
     def test_files_are_whole(self):
         for options in [], ["-z"], ["--overwrite"]:
             with self.subTest(options):
@@ -45,13 +60,19 @@ class MmapOutput(harness.TestCase):
         self.assertEqual(ondisk.counted("perf.data", STOCK)[0], count)
 
     @needs_stock
+    @needs_rings
     def test_switch_output(self):
         # The command asks for the switch, and goes on once the first file is finished.
-        script = ('"$0" 1600; until ls perf.data.2* >/dev/null 2>&1; do '
-                  '[ "$sent" ] || { sleep 0.2; kill -USR2 $PPID; sent=1; }; sleep 0.05; done; '
+        # A recorder that answers a ping is ready for the signal, and is not asleep in poll().
+        os.mkfifo("control")
+        os.mkfifo("ack")
+        script = ('ping() { echo ping >control; read answer <ack; }; '
+                  '"$0" 1600; ping; kill -USR2 $PPID; '
+                  'until ls perf.data.2* >/dev/null 2>&1; do ping; sleep 0.05; done; '
                   '"$0" 3200; sleep 0.02')
         run(PERF, "record", *QUICK, *FAULTS, *LOSSLESS, "--mmap-output", "--switch-output",
-            "-o", "perf.data", "--", "sh", "-c", script, harness.workload("refault"))
+            "--control=fifo:control,ack", "-o", "perf.data",
+            "--", "sh", "-c", script, harness.workload("refault"))
         first, second = (self.whole_addresses(path) for path in sorted(Path().glob("perf.data*")))
         self.assert_all_faults(first + second, 1600)
         self.assert_all_faults(second, 3200)
@@ -64,6 +85,7 @@ class MmapOutput(harness.TestCase):
         self.assertGreater(count, 0)
         self.assertEqual(ondisk.counted("perf.data", STOCK)[0], count)
 
+    @harness.needs_unprivileged_perf
     def test_ordinary_user(self):
         run(*harness.unprivileged_perf(), *record_command("--mmap-output")[1:])
         self.assertGreater(len(ondisk.samples(ondisk.records(Path("perf.data").read_bytes()))), 200)
@@ -93,6 +115,7 @@ class MmapOutput(harness.TestCase):
 
 
 class Compression(harness.TestCase):
+    @needs_rings
     def test_blocks_that_span_records(self):
         """The counts end a recording at different places in a zstd block."""
         def faults_read(count, *options):

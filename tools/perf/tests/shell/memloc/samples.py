@@ -12,6 +12,7 @@ import harness
 REASONS = ["", "stalled", "chased", "upcoming", "no operand", "kernel", "fs/gs", "gather", "32-bit",
            "overwritten", "branched", "no code", "code changed", "undecodable"]
 LOAD, STORE, LOCKED = 1 << 1, 1 << 2, 1 << 25
+PHYS_SHIFT, PHYS_MASK, PHYS_LATE = 53, 7, 4
 WORD = 24
 
 # Without -o, perf writes the recording to a standard output that is a pipe. Waiting
@@ -43,13 +44,20 @@ def share(samples, holds):
     return sum(map(bool, map(holds, samples))) / len(samples)
 
 
+def durations(first):
+    """Ever longer times to record for. The caller leaves the loop once it has enough."""
+    for doublings in range(6):
+        yield first * 2**doublings
+    raise AssertionError("even the longest recording lacks the samples that the test needs")
+
+
 class Truth:
     """What the last run of patterns.c in this folder did."""
 
     def __init__(self):
         self.__dict__ = json.loads(Path("truth.json").read_text())
-        self.pagemaps = {name: array.array("Q", Path(f"{name}.pagemap").read_bytes())
-                         for name in self.objects}
+        self.pagemaps = {name: [array.array("Q", Path(f"{name}.{when}").read_bytes())
+                                for when in ("before", "after")] for name in self.objects}
 
     def place(self, sample):
         """The object's name and the offset in it."""
@@ -66,8 +74,10 @@ class Truth:
         return name and offset % 64 == WORD
 
     def phys(self, sample):
+        """None if the kernel moved the page during the run."""
         name, offset = self.place(sample)
-        return (self.pagemaps[name][offset // 4096] & (1 << 55) - 1) * 4096 + offset % 4096
+        before, after = (pagemap[offset // 4096] & (1 << 55) - 1 for pagemap in self.pagemaps[name])
+        return before * 4096 + offset % 4096 if before == after else None
 
     def measure(self, samples, pattern):
         """The sampler's accuracy, from a recording made with -k monotonic."""
@@ -75,6 +85,7 @@ class Truth:
         addressed = [sample for sample in user if sample.addr]
         inside = [sample for sample in addressed if self.place(sample)[0]]
         located = [sample for sample in inside if sample.phys]
+        known = [sample for sample in located if self.phys(sample)]
         seconds = {name: where["seconds"] for name, where in self.objects.items()}
         return {
             "addressed": len(addressed) / len(user),
@@ -82,11 +93,13 @@ class Truth:
             "share_error": abs(share(addressed, lambda sample: self.place(sample)[0] == "small")
                                - seconds["small"] / sum(seconds.values())),
             "with_phys": len(located) / len(inside),
-            "right_phys": share(located, lambda s: s.phys == self.phys(s)) if located else None,
+            "late": share(inside, lambda s: s.source >> PHYS_SHIFT & PHYS_MASK == PHYS_LATE),
+            "unmoved": share(inside, self.phys),
+            "right_phys": share(known, lambda s: s.phys == self.phys(s)) if known else None,
         }
 
 
-def accuracy(pattern, compiler, seconds, phys):
-    harness.run(harness.PERF, "mem", *["-p"] * phys, *TIMER,
+def accuracy(pattern, compiler, seconds, phys, options=()):
+    harness.run(harness.PERF, "mem", *["-p"] * phys, *TIMER, *options,
                 "--", harness.workload("patterns", compiler=compiler), pattern, seconds)
     return Truth().measure(read(phys=phys), pattern)

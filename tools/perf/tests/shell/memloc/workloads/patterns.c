@@ -4,7 +4,8 @@
  *
  * Spends a quarter of its time on the object "small" and the rest on "large".
  * Apart from the copies, each pattern touches one word of each cache line. It
- * saves that truth as truth.json, and each object's pagemap as NAME.pagemap.
+ * saves that truth as truth.json. Each object's pagemap goes to NAME.before,
+ * and to NAME.after once the recorder has looked up the last sample.
  */
 #include <fcntl.h>
 #include <pthread.h>
@@ -15,6 +16,7 @@
 #include <time.h>
 #include <unistd.h>
 #include <sys/mman.h>
+#include "recorder.h"
 
 #define ROUNDS		8
 #define BURST		100000
@@ -125,13 +127,13 @@ static void create(struct object *object)
 	}
 }
 
-static void save_pagemap(const struct object *object)
+static void save_pagemap(const struct object *object, const char *when)
 {
 	size_t size = object->count * sizeof(struct line) / 4096 * 8;
 	int pagemap = open("/proc/self/pagemap", O_RDONLY);
 	char *entries = malloc(size), name[32];
 
-	snprintf(name, sizeof(name), "%s.pagemap", object->name);
+	snprintf(name, sizeof(name), "%s.%s", object->name, when);
 	if (pread(pagemap, entries, size, (uintptr_t)object->lines / 4096 * 8) != size ||
 	    write(creat(name, 0644), entries, size) != size)
 		exit(1);
@@ -143,7 +145,7 @@ static int save_truth(double start, double end)
 
 	fprintf(truth, "{\"start\": %f, \"end\": %f, \"objects\": {", start, end);
 	for (int i = 0; i < 2; i++) {
-		save_pagemap(&objects[i]);
+		save_pagemap(&objects[i], "after");
 		fprintf(truth, "%s\"%s\": {\"start\": %zu, \"size\": %zu, \"seconds\": %f}",
 			i ? ", " : "", objects[i].name, (size_t)objects[i].lines,
 			objects[i].count * sizeof(struct line), objects[i].seconds);
@@ -181,7 +183,7 @@ int main(int argc, char **argv)
 	};
 	int threads = argc > 3 ? atoi(argv[3]) : 1;
 	pthread_t others[threads];
-	double start;
+	double start, end;
 
 	for (size_t i = 0; argc > 2 && i < sizeof(patterns) / sizeof(*patterns); i++) {
 		if (!strcmp(argv[1], patterns[i].name))
@@ -190,8 +192,10 @@ int main(int argc, char **argv)
 	if (!pattern)
 		return 2;
 	seconds = atof(argv[2]);
-	create(&objects[0]);
-	create(&objects[1]);
+	for (int i = 0; i < 2; i++) {
+		create(&objects[i]);
+		save_pagemap(&objects[i], "before");
+	}
 
 	start = now(CLOCK_MONOTONIC);
 	for (int i = 1; i < threads; i++)
@@ -199,5 +203,7 @@ int main(int argc, char **argv)
 	work(objects);
 	for (int i = 1; i < threads; i++)
 		pthread_join(others[i], NULL);
-	return save_truth(start, now(CLOCK_MONOTONIC));
+	end = now(CLOCK_MONOTONIC);
+	await_recorder();
+	return save_truth(start, end);
 }

@@ -1,19 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * usage: remap grow|cover|part
+ * usage: remap grow|cover|part [patient]
  *
  * grow:  works on a buffer that realloc() keeps growing.
  * cover: moves the file "moved" over the file "covered", and works on it there.
  * part:  moves the second half of "moved" away, and works on its first page.
+ *
+ * If patient, it keeps each layout until the recorder has had a turn, as a
+ * program that runs for longer would. It never waits between a move and its work.
  */
 #include <fcntl.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
 #include <sys/mman.h>
+#include "recorder.h"
 
 #define SIZE	0x100000
+
+static bool patient;
 
 static void work(long *words, size_t size, int milliseconds)
 {
@@ -25,6 +32,8 @@ static void work(long *words, size_t size, int milliseconds)
 			__atomic_fetch_add(&words[at & (size / sizeof(*words) - 1)], 1,
 					   __ATOMIC_SEQ_CST);
 	}
+	if (patient)
+		await_recorder();
 }
 
 static char *map_file(const char *name)
@@ -42,7 +51,8 @@ int main(int argc, char **argv)
 	char *covered, *moved;
 	long *buffer = NULL;
 
-	if (argc == 2 && !strcmp(argv[1], "grow")) {
+	patient = argc > 2;
+	if (argc > 1 && !strcmp(argv[1], "grow")) {
 		for (size_t size = SIZE / 4; size <= 32 * SIZE; size *= 2) {
 			buffer = realloc(buffer, size);
 			work(buffer, size, 60);
@@ -52,7 +62,9 @@ int main(int argc, char **argv)
 
 	covered = map_file("covered");
 	moved = map_file("moved");
-	if (argc == 2 && !strcmp(argv[1], "cover"))
+	if (patient)
+		await_recorder();
+	if (argc > 1 && !strcmp(argv[1], "cover"))
 		work(mremap(moved, SIZE, SIZE, flags, covered), SIZE, 400);
 	else
 		work(mremap(moved + SIZE / 2, SIZE / 2, SIZE / 2, flags, covered), 4096, 200);
