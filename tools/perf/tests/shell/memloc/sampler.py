@@ -119,6 +119,11 @@ class Code(harness.TestCase):
         _, _, decoy = self.jit("fast_jit")
         self.assertLess(decoy, 0.01)
 
+    def test_jit_code_that_flips_while_the_recorder_is_stopped(self):
+        first, _, decoy = self.jit("unseen_jit")
+        self.assertGreater(first, 0)
+        self.assertEqual(decoy, 0)
+
     def test_short_processes_are_decoded_from_their_files(self):
         record("sh", "-c", "for i in $(seq 100); do env true; done")
         reasons = {sample.reason for sample in samples.read()}

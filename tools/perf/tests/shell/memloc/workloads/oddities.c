@@ -48,38 +48,51 @@ static void hammer(long *word, int times)
 }
 
 /*
- * Rewrites a loop in place, as "lock incq (%rdi)" and "lock incq (%rsi)" by
- * turns. The register that the code does not use points at a decoy.
+ * Rewrites a loop in place, as "lock incq (%rdi)" in turn 0 and "lock incq (%rsi)"
+ * in turn 1, and runs it. The register that the code does not use points at a decoy.
  */
-static void jit(double period)
+static void jit(int turn, double seconds)
 {
 	static const unsigned char loop[] = {
 		0x90, 0xf0, 0x48, 0xff, 0x07, 0xff, 0xca, 0x75, 0xf8, 0xc3,
 	};
-	unsigned char *code = map(NULL, RW | PROT_EXEC, 0);
+	double until = now(CLOCK_THREAD_CPUTIME_ID) + seconds;
+	static void (*run)(long *rdi, long *rsi, int times);
 	static long first, second, decoy;
-	void (*run)(long *rdi, long *rsi, int times);
+	static unsigned char *code;
 
-	printf("%p %p %p %p\n", code, &first, &second, &decoy);
-	run = memcpy(code + 100, loop, sizeof(loop));
-	for (int turn = 0; running(); turn ^= 1) {
-		double until = now(CLOCK_THREAD_CPUTIME_ID) + period;
-
-		code[104] = turn ? 0x06 : 0x07;
-		do
-			run(turn ? &decoy : &first, turn ? &second : &decoy, 30000);
-		while (now(CLOCK_THREAD_CPUTIME_ID) < until);
+	if (!code) {
+		code = map(NULL, RW | PROT_EXEC, 0);
+		run = memcpy(code + 100, loop, sizeof(loop));
+		printf("%p %p %p %p\n", code, &first, &second, &decoy);
 	}
+	code[104] = turn ? 0x06 : 0x07;
+	do
+		run(turn ? &decoy : &first, turn ? &second : &decoy, 30000);
+	while (now(CLOCK_THREAD_CPUTIME_ID) < until);
 }
 
 static void slow_jit(void)
 {
-	jit(0.1);
+	for (int turn = 0; running(); turn ^= 1)
+		jit(turn, 0.1);
 }
 
 static void fast_jit(void)
 {
-	jit(0.0007);
+	for (int turn = 0; running(); turn ^= 1)
+		jit(turn, 0.0007);
+}
+
+/* Changes its code and changes it back while the recorder, its parent, is stopped. */
+static void unseen_jit(void)
+{
+	jit(0, 0.3);
+	kill(getppid(), SIGSTOP);
+	jit(1, 0.15);
+	jit(0, 0.01);
+	kill(getppid(), SIGCONT);
+	jit(0, 0.1);
 }
 
 static void vdso(void)
@@ -241,6 +254,7 @@ int main(int argc, char **argv)
 		{ "segment", segment }, { "registers", registers }, { "remapped", remapped },
 		{ "discarded", discarded }, { "counter", counter }, { "wander", wander },
 		{ "fill", fill }, { "copied", copied }, { "orphan", orphan },
+		{ "unseen_jit", unseen_jit },
 	};
 
 	for (size_t i = 0; argc == 3 && i < sizeof(oddities) / sizeof(*oddities); i++) {
