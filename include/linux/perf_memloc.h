@@ -4,10 +4,6 @@
 
 #include <linux/perf_event.h>
 
-#ifdef CONFIG_PERF_PHYS_ADDR
-u64 perf_virt_to_phys(u64 virt);
-#endif
-
 /* mremap() has moved or grown @vma. The mmap lock is held for writing. */
 static inline void perf_event_mremap(struct vm_area_struct *vma)
 {

@@ -10,9 +10,8 @@ static inline bool perf_arch_addr_is_linear(unsigned long addr)
 {
 #ifdef CONFIG_X86_64
 	/* virt_addr_valid() also accepts the unmapped space around the image. */
-	if (addr >= __START_KERNEL_map &&
-	    (addr < (unsigned long)_text || addr >= (unsigned long)_end))
-		return false;
+	if (addr >= __START_KERNEL_map)
+		return addr >= (unsigned long)_text && addr < (unsigned long)_end;
 #else
 	/* virt_addr_valid() also accepts pkmap and its neighbours. */
 	if (addr >= (unsigned long)high_memory)
