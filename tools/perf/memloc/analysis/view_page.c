@@ -10,7 +10,7 @@
 #include "memloc/analysis/page.h"
 
 /* A finding needs this share of the samples, in percent. */
-#define SHARED_FINDING		5
+#define SHARED_FINDING		1
 #define SMALL_PAGES_FINDING	20
 /* With fewer pages than this in use, a TLB holds them all. */
 #define TLB_PAGES		1024

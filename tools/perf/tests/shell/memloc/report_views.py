@@ -161,6 +161,17 @@ class Pages(harness.TestCase):
                 out.sample(C, AT)
         self.assertEqual(table("shared", "object"), [])
 
+    def test_shared_memory_finding(self):
+        for private, expected in (98, ["Shared memory"]), (298, []):
+            with Recording() as out:
+                for pid in A, B:
+                    out.mmap(pid, AT, PAGE, "/file", 1, flags=SHARED)
+                    out.sample(pid, AT)
+                out.mmap(A, 2 * AT, PAGE)
+                for _ in range(private):
+                    out.sample(A, 2 * AT)
+            self.assertEqual(findings(), expected)
+
     def test_small_pages_finding(self):
         for page_size, expected in (PAGE, ["Small pages"]), (512 * PAGE, []):
             with Recording() as out:
