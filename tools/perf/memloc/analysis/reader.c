@@ -295,8 +295,12 @@ int reader__open(struct reader *reader, const struct analysis_options *options)
 	reader__init_tool(&reader->tool);
 
 	session = perf_session__new(&reader->data, &reader->tool);
-	if (IS_ERR(session))
+	if (IS_ERR(session)) {
+		/* Under ssh or cron, that comes as a surprise. */
+		if (!strcmp(options->input, "-"))
+			pr_err("That was standard input, which is read when it is a pipe. For a file, add -i perf.data.\n");
 		return -EINVAL;
+	}
 	reader->session = session;
 	session->itrace_synth_opts = &reader->itrace;
 	if (perf_header__has_feat(&session->header, HEADER_COMPRESSED))

@@ -181,6 +181,9 @@ class Failure(harness.TestCase):
             self.assertRegex(done.stderr, rf"more than {low} (?s:.*) mem\.{variable}=")
             self.assertEqual(done.stdout, "")
 
+    def test_standard_input_that_is_no_recording(self):
+        self.assertIn("-i perf.data", run(*REPORT[:3], "--summary", input="", status=1).stderr)
+
     def test_output_is_replaced_whole_or_not_at_all(self):
         synthetic.large("perf.data", 5000)
         Path("bad.data").write_text("not a recording")
