@@ -6,6 +6,11 @@ KERNEL ?= patched
 IMAGE = $(BUILD)/obj/kernel-$(KERNEL)/obj/arch/x86/boot/bzImage
 # The guest ends when make does.
 GUEST_ENV = $(TEST_ENV) exec setpriv --pdeathsig TERM
+# While identify_cpu() has the boot CPU's features cleared, KASAN takes 5-level
+# addresses for wild ones, and so reports any interrupt that comes just then.
+ifeq ($(KERNEL),kasan)
+override APPEND += no5lvl
+endif
 export TIMEOUT APPEND QEMU_ARGS
 
 .PHONY: kernel vm selftests test-kernel test-race
