@@ -21,6 +21,8 @@ def record(*options):
     program = shutil.copy(mappings.build("touch_old"), os.path.abspath("program"))
     done = run(PERF, *mappings.RECORD, *options, program, "fixed", "touch", 11, text=False)
     if "-" in options:
+        # A new file: an earlier one's birth would date the recording before the program.
+        Path("perf.data").unlink(missing_ok=True)
         Path("perf.data").write_bytes(done.stdout)
     return program
 
