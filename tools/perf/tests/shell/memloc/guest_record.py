@@ -11,12 +11,12 @@ from harness import PERF, run, workload
 
 
 class SystemWide(harness.TestCase):
-    def test_all_cpus(self):
+    def check(self, *target):
         # A sample is located only in time, and an emulated recorder is often late.
         for seconds in samples.durations(1.5):
             # An emulator's samples land at the start of a block, which a rep instruction is.
-            run(PERF, "mem", "-p", *samples.TIMER, "-N", "-F", "200", "-a", "--",
-                workload("oddities"), "fill", seconds, timeout=600)
+            run(PERF, "mem", "-p", *samples.TIMER, "-N", "-F", "200", *target, "--",
+                "taskset", "-c", "1", workload("oddities"), "fill", seconds, timeout=600)
             start, size, *frames = map(int, Path("filled").read_text().split())
             hits = [s for s in samples.read(phys=True) if 0 <= s.addr - start < size]
             self.assertEqual([s for s in hits if not s.source & samples.STORE], [])
@@ -25,6 +25,12 @@ class SystemWide(harness.TestCase):
                 self.assertEqual(sample.phys >> 12, frames[(sample.addr - start) >> 12])
             if located and len(hits) > 20:
                 break
+
+    def test_all_cpus(self):
+        self.check("-a")
+
+    def test_one_cpu(self):
+        self.check("-C", "1")
 
 
 class KernelRecords(harness.TestCase):
