@@ -13,7 +13,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from patchfile import Patch, SeriesError, added_files, read_series
+from patchfile import Patch, SeriesError, added_files, build_files, grown_build, read_series
 from series import STOCK, history, with_maintainers_entry
 
 MAILS = Path("build/series").absolute()
@@ -66,12 +66,17 @@ def commit_series(repository: Repository, patches: list[Patch]) -> None:
         repository.write(name, content, STOCK / name)
     repository.commit("Linux")
 
+    sources: set[str] = set()
     for patch, tree, added in zip(patches, trees[1:], added_files(patches)):
         check_scope(patch, [*patch.hooked_files(), *added])
         for name, content in tree.items():
             repository.write(name, content, STOCK / name)
         for name, ours in added.items():
             repository.write(name, Path(ours).read_bytes(), Path(ours))
+        sources.update(added)
+        for name in build_files():
+            if any(Path(source).is_relative_to(Path(name).parent) for source in sources):
+                repository.write(name, grown_build(name, sources).encode(), Path(name))
         repository.commit(re.sub(r"^Adds: .*\n?", "", patch.header, flags=re.M))
 
 

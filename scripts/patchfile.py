@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The files in patches/: a commit message, the files that it adds, a hook diff."""
 
-import fnmatch
+import os
 import re
 import subprocess
 import tempfile
@@ -76,10 +76,36 @@ def read_series() -> list[Patch]:
     return patches
 
 
+def our_files() -> set[str]:
+    return {str(path) for top in IN_TREE for path in Path(top).rglob("*")
+            if path.is_file() and not re.search(r"__pycache__|~$|\.sw.$", str(path))}
+
+
+def build_files() -> list[str]:
+    """perf's lists of objects. No patch names them: they grow as their sources arrive."""
+    return sorted(name for name in our_files() if Path(name).name == "Build")
+
+
+def grown_build(name: str, sources: set[str]) -> str:
+    """A Build file with only the lines that have something to build among the sources."""
+    folder = os.path.dirname(name) + "/"
+
+    def is_due(line: str) -> bool:
+        entry = re.fullmatch(r"perf\S* \+= (\S+?)(\.o|/)\n", line)
+        if not entry:
+            return True
+        stem = folder + entry[1]
+        if entry[2] == "/":
+            return any(source.startswith(stem + "/") for source in sources)
+        return stem + ".c" in sources
+
+    text = "".join(filter(is_due, Path(name).read_text().splitlines(keepends=True)))
+    return re.sub(r"\n{3,}", "\n\n", text).strip("\n") + "\n"
+
+
 def added_files(patches: list[Patch]) -> list[dict[str, str]]:
     """For each patch, {path in Linux: path here}. A file goes to the first patch that names it."""
-    left = {str(path) for top in IN_TREE for path in Path(top).rglob("*")
-            if path.is_file() and not re.search(r"__pycache__|~$|\.sw.$", str(path))}
+    left = our_files().difference(build_files())
     added = []
     for patch in patches:
         files = {}
@@ -88,7 +114,10 @@ def added_files(patches: list[Patch]) -> list[dict[str, str]]:
             if renamed:
                 files[renamed] = pattern
                 continue
-            matches = fnmatch.filter(left, pattern + "*" if pattern.endswith("/") else pattern)
+            if pattern.endswith("/"):
+                matches = [name for name in left if name.startswith(pattern)]
+            else:
+                matches = [name for name in left if Path(name).match(pattern)]
             if not matches:
                 raise SeriesError(f"{patch.path}: no file matches 'Adds: {entry}'")
             files.update({name: name for name in matches})

@@ -15,7 +15,7 @@ import re
 import sys
 from pathlib import Path
 
-from patchfile import Patch, SeriesError, Tree, added_files, read_series
+from patchfile import Patch, SeriesError, Tree, added_files, build_files, read_series
 from weave import amend
 
 STOCK = Path("build/stock")
@@ -82,6 +82,7 @@ def apply(patches: list[Patch]) -> None:
                               "change in patches/ and run 'make refresh', or undo the edit.")
 
     links = {name: ours for files in added_files(patches) for name, ours in files.items()}
+    links.update({name: name for name in build_files()})
     link(links)
     for name in outdated:
         (LINUX / name).write_bytes(wanted[name])

@@ -57,6 +57,25 @@ class Export(unittest.TestCase):
                          "Renée Test\nHook it\n\nWhy.\n\n"
                          "Signed-off-by: Renée Test <test@example.org>\n\n")
 
+    def test_build_files_grow_with_their_sources(self):
+        whole = "perf-y += first.o\n\nperf-y += second.o\nperf-$(X) += more/\n"
+        Path("tools/more").mkdir()
+        for name, text in {"first.c": "", "second.c": "", "more/third.c": "", "Build": whole,
+                           "more/Build": "perf-y += third.o\n"}.items():
+            Path("tools", name).write_text(text)
+        Path("patches/first.patch").write_text("Start\n\nAdds: tools/first.c\n")
+        Path("patches/series").write_text("kernel.patch\nfirst.patch\ntools.patch\n")
+        self.run_with_config(EXPORT)
+        mails = sorted(Path("build/series").absolute().glob("*.patch"))[1:]
+
+        for command in ["init"], ["add", "."], ["commit", "-mLinux"], ["am", *mails[:2]]:
+            self.run_with_config("git", "-C", "build/stock", *command)
+        self.assertEqual(Path("build/stock/tools/Build").read_text(), "perf-y += first.o\n")
+        self.assertFalse(Path("build/stock/tools/more").exists())
+        self.run_with_config("git", "-C", "build/stock", "am", mails[2])
+        self.assertEqual(Path("build/stock/tools/Build").read_text(), whole)
+        self.assertTrue(Path("build/stock/tools/more/Build").exists())
+
     def test_kernel_and_tools_never_mix(self):
         Path("patches/tools.patch").write_text(f"Both\n\nAdds: tools/\n---\n{HOOK}")
         Path("patches/kernel.patch").write_text("Add\n\nAdds: kernel/ours.c\n")

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <linux/kernel.h>
-#include "memloc/analysis/view.h"
+#include "memloc/views/view.h"
 
 #define LINE_SIZE	64
 

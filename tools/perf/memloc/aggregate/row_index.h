@@ -3,7 +3,7 @@
 #define __PERF_MEMLOC_ROW_INDEX_H
 
 #include <sys/types.h>
-#include "memloc/identity/key.h"
+#include "memloc/model/key.h"
 
 struct row;
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <linux/kernel.h>
 #include "util/session.h"
-#include "memloc/analysis/view.h"
+#include "memloc/views/view.h"
 
 static struct value *tally__describe(const struct table *table, size_t index)
 {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
-#include "memloc/analysis/members.h"
-#include "memloc/identity/key.h"
+#include "memloc/aggregate/set.h"
+#include "memloc/model/key.h"
 
 /* The slot that has @key, or else the free one where it belongs, or else NULL. */
 static struct member *members__slot(const struct members *members, const u64 *key)

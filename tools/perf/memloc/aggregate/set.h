@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef __PERF_MEMLOC_MEMBERS_H
-#define __PERF_MEMLOC_MEMBERS_H
+#ifndef __PERF_MEMLOC_SET_H
+#define __PERF_MEMLOC_SET_H
 
 #include <linux/types.h>
 
@@ -48,4 +48,4 @@ static inline struct member *members__from(const struct members *members, size_t
 	for (struct member *pos = members__from(set, 0); pos;	\
 	     pos = members__from(set, pos - (set)->slots + 1))
 
-#endif /* __PERF_MEMLOC_MEMBERS_H */
+#endif /* __PERF_MEMLOC_SET_H */

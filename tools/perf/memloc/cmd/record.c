@@ -11,10 +11,10 @@
 #include "builtin.h"
 #include "util/debug.h"
 #include "util/mem-events.h"
-#include "memloc/probe.h"
-#include "memloc/stream/command.h"
-#include "memloc/stream/options.h"
-#include "memloc/stream/stream.h"
+#include "memloc/cmd/record.h"
+#include "memloc/cmd/record_options.h"
+#include "memloc/probe/probe.h"
+#include "memloc/record/stream.h"
 
 #define TIMER_EVENT	"cpu-clock"
 

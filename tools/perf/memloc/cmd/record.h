@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef __PERF_MEMLOC_COMMAND_H
-#define __PERF_MEMLOC_COMMAND_H
+#ifndef __PERF_MEMLOC_RECORD_H
+#define __PERF_MEMLOC_RECORD_H
 
 #include <stdbool.h>
 
@@ -28,4 +28,4 @@ int mem_record__run(const struct mem_record_opts *opts);
 /* cmd_record(), for the hardware's events. */
 int mem_record__run_hardware(int argc, const char **argv);
 
-#endif /* __PERF_MEMLOC_COMMAND_H */
+#endif /* __PERF_MEMLOC_RECORD_H */

@@ -13,7 +13,7 @@
 #include <subcmd/parse-options.h>
 #include "util/record.h"
 #include "util/util.h"
-#include "memloc/stream/options.h"
+#include "memloc/cmd/record_options.h"
 
 struct table {
 	struct option	*options;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef __PERF_MEMLOC_OPTIONS_H
-#define __PERF_MEMLOC_OPTIONS_H
+#ifndef __PERF_MEMLOC_RECORD_OPTIONS_H
+#define __PERF_MEMLOC_RECORD_OPTIONS_H
 
 #include <stddef.h>
 #include <linux/compiler.h>
@@ -23,4 +23,4 @@ void words__exit(struct words *words);
 int parse_mem_record_options(int argc, const char **argv, const struct option *own,
 			     const char * const *usage, struct words *rest);
 
-#endif /* __PERF_MEMLOC_OPTIONS_H */
+#endif /* __PERF_MEMLOC_RECORD_OPTIONS_H */

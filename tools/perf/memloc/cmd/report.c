@@ -12,10 +12,10 @@
 #include "util/debug.h"
 #include "util/symbol.h"
 #include "util/util.h"
-#include "memloc/analysis/access.h"
+#include "memloc/cmd/report.h"
 #include "memloc/output/output.h"
-#include "memloc/output/replace.h"
-#include "memloc/report.h"
+#include "memloc/perfdata/replace.h"
+#include "memloc/read/access.h"
 
 #ifndef HAVE_JANSSON_SUPPORT
 #define output_json NULL

@@ -2,8 +2,8 @@
 #ifndef __PERF_MEMLOC_REPORT_H
 #define __PERF_MEMLOC_REPORT_H
 
-#include "memloc/analysis/analysis.h"
-#include "memloc/analysis/dram_map.h"
+#include "memloc/model/dram_map.h"
+#include "memloc/views/analysis.h"
 
 struct option;
 

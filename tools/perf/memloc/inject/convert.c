@@ -7,10 +7,10 @@
 #include "util/evlist.h"
 #include "util/evsel.h"
 #include "util/session.h"
-#include "memloc/identity/inject_convert.h"
-#include "memloc/identity/inject_paths.h"
-#include "memloc/identity/inject_proof.h"
-#include "memloc/identity/mmap3.h"
+#include "memloc/inject/convert.h"
+#include "memloc/inject/paths.h"
+#include "memloc/inject/proof.h"
+#include "memloc/perfdata/mmap3.h"
 
 static bool is_host_user(const union perf_event *event)
 {

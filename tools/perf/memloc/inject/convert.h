@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef __PERF_MEMLOC_INJECT_CONVERT_H
-#define __PERF_MEMLOC_INJECT_CONVERT_H
+#ifndef __PERF_MEMLOC_CONVERT_H
+#define __PERF_MEMLOC_CONVERT_H
 
 #include <stdbool.h>
 #include "util/hashmap.h"
@@ -29,4 +29,4 @@ int inject_convert__record(struct inject_convert *convert, union perf_event *eve
 void inject_convert__finish(struct inject_convert *convert);
 void inject_convert__exit(struct inject_convert *convert);
 
-#endif /* __PERF_MEMLOC_INJECT_CONVERT_H */
+#endif /* __PERF_MEMLOC_CONVERT_H */

@@ -10,7 +10,7 @@
 #include "util/data.h"
 #include "util/debug.h"
 #include "util/util.h"
-#include "memloc/identity/inject_output.h"
+#include "memloc/inject/destination.h"
 
 /* Few system calls, yet it stays in the cache. */
 static char buffer[256 * 1024];

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef __PERF_MEMLOC_INJECT_OUTPUT_H
-#define __PERF_MEMLOC_INJECT_OUTPUT_H
+#ifndef __PERF_MEMLOC_DESTINATION_H
+#define __PERF_MEMLOC_DESTINATION_H
 
 #include <stdbool.h>
 #include <sys/types.h>
@@ -26,4 +26,4 @@ int inject_output__commit(struct inject_output *output);
 /* Leaves no trace of an output that was not committed. */
 void inject_output__close(struct inject_output *output);
 
-#endif /* __PERF_MEMLOC_INJECT_OUTPUT_H */
+#endif /* __PERF_MEMLOC_DESTINATION_H */

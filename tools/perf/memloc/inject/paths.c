@@ -6,9 +6,9 @@
 #include <linux/err.h>
 #include "util/debug.h"
 #include "util/session.h"
-#include "memloc/identity/inject_paths.h"
-#include "memloc/identity/inject_proof.h"
-#include "memloc/identity/mmap3_read.h"
+#include "memloc/inject/paths.h"
+#include "memloc/inject/proof.h"
+#include "memloc/perfdata/mmap3_read.h"
 
 static size_t name_hash(long name, void *ctx __maybe_unused)
 {

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef __PERF_MEMLOC_INJECT_PATHS_H
-#define __PERF_MEMLOC_INJECT_PATHS_H
+#ifndef __PERF_MEMLOC_PATHS_H
+#define __PERF_MEMLOC_PATHS_H
 
 #include <stdbool.h>
 #include "util/build-id.h"
@@ -33,4 +33,4 @@ static inline bool mapped_path__is_ambiguous(const struct mapped_path *path)
 	return path->many_builds || (path->many_inodes && path->lacked_build_id);
 }
 
-#endif /* __PERF_MEMLOC_INJECT_PATHS_H */
+#endif /* __PERF_MEMLOC_PATHS_H */

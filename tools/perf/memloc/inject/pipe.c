@@ -14,7 +14,7 @@
 #include "util/evsel.h"
 #include "util/session.h"
 #include "util/tool.h"
-#include "memloc/identity/inject_pipe.h"
+#include "memloc/inject/pipe.h"
 
 struct pipe_header {
 	struct perf_tool	tool;	/* only leads write_feature() here */

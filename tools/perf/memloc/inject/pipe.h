@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef __PERF_MEMLOC_INJECT_PIPE_H
-#define __PERF_MEMLOC_INJECT_PIPE_H
+#ifndef __PERF_MEMLOC_PIPE_H
+#define __PERF_MEMLOC_PIPE_H
 
 #include "util/header.h"
 #include "util/synthetic-events.h"
@@ -28,4 +28,4 @@ int inject_pipe__write_header(struct perf_session *session, struct feat_copier *
 int inject_pipe__tracing_data(struct perf_session *session, union perf_event *event,
 			      struct perf_data *output, struct feature_bytes *formats);
 
-#endif /* __PERF_MEMLOC_INJECT_PIPE_H */
+#endif /* __PERF_MEMLOC_PIPE_H */

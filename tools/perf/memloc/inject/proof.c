@@ -11,9 +11,9 @@
 #include "util/build-id.h"
 #include "util/debug.h"
 #include "util/session.h"
-#include "memloc/identity/inject_proof.h"
-#include "memloc/identity/inode.h"
-#include "memloc/identity/mmap3.h"
+#include "memloc/inject/proof.h"
+#include "memloc/perfdata/inode.h"
+#include "memloc/perfdata/mmap3.h"
 
 bool build_id__same(const struct build_id *a, const struct build_id *b)
 {

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef __PERF_MEMLOC_INJECT_PROOF_H
-#define __PERF_MEMLOC_INJECT_PROOF_H
+#ifndef __PERF_MEMLOC_PROOF_H
+#define __PERF_MEMLOC_PROOF_H
 
 #include <stdbool.h>
 
@@ -26,4 +26,4 @@ bool proof__build_id(struct perf_session *session, const struct perf_record_mmap
 bool proof__replaced(struct perf_session *session, const struct perf_record_mmap2 *record,
 		     const struct build_id *bid);
 
-#endif /* __PERF_MEMLOC_INJECT_PROOF_H */
+#endif /* __PERF_MEMLOC_PROOF_H */

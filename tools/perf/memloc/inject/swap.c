@@ -13,7 +13,7 @@
 #include "util/header.h"
 #include "util/memswap.h"
 #include "util/sample.h"
-#include "memloc/identity/inject_swap.h"
+#include "memloc/inject/swap.h"
 
 #define BEFORE_SAMPLE_TID	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP)
 #define BEFORE_ID_CPU		(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | \

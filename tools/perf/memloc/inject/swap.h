@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef __PERF_MEMLOC_INJECT_SWAP_H
-#define __PERF_MEMLOC_INJECT_SWAP_H
+#ifndef __PERF_MEMLOC_SWAP_H
+#define __PERF_MEMLOC_SWAP_H
 
 #include <stddef.h>
 
@@ -14,4 +14,4 @@ void inject_swap__record(struct evlist *evlist, union perf_event *event,
 /* Swaps a header feature. Fails, with a warning, for one that must be left out. */
 int inject_swap__feature(int feat, void *data, size_t size);
 
-#endif /* __PERF_MEMLOC_INJECT_SWAP_H */
+#endif /* __PERF_MEMLOC_SWAP_H */

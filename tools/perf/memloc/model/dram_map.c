@@ -8,7 +8,7 @@
 #include <string.h>
 #include <strings.h>
 #include <linux/compiler.h>
-#include "memloc/analysis/dram_map.h"
+#include "memloc/model/dram_map.h"
 
 const char * const dram_part_names[DRAM_PARTS] = { "channel", "rank", "bank" };
 

@@ -11,8 +11,8 @@
 #include "util/maps.h"
 #include "util/sample.h"
 #include "util/symbol_conf.h"
-#include "memloc/identity/region.h"
-#include "memloc/number_map.h"
+#include "memloc/model/number_map.h"
+#include "memloc/model/region.h"
 
 void locator__init(struct locator *locator)
 {

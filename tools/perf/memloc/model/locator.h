@@ -4,8 +4,8 @@
 
 #include <stdbool.h>
 #include <linux/types.h>
-#include "memloc/identity/object.h"
-#include "memloc/identity/space.h"
+#include "memloc/model/object.h"
+#include "memloc/model/space.h"
 
 struct machine;
 struct perf_sample;

@@ -7,8 +7,8 @@
 #include <linux/kernel.h>
 #include <linux/string.h>
 #include "util/map.h"
-#include "memloc/identity/object.h"
-#include "memloc/identity/space.h"
+#include "memloc/model/object.h"
+#include "memloc/model/space.h"
 
 #define DELETED " (deleted)"
 

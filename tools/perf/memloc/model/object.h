@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <linux/types.h>
 #include "util/build-id.h"
-#include "memloc/identity/key.h"
+#include "memloc/model/key.h"
 
 struct backing;
 struct map;

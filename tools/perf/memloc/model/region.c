@@ -15,7 +15,7 @@
 #include <linux/string.h>
 #include "util/event.h"
 #include "util/map.h"
-#include "memloc/identity/region.h"
+#include "memloc/model/region.h"
 
 /* How far above the program the kernel may put the heap; see arch_randomize_brk(). */
 #define BRK_RANGE	SZ_1G

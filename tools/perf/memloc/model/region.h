@@ -2,7 +2,7 @@
 #ifndef __PERF_MEMLOC_REGION_H
 #define __PERF_MEMLOC_REGION_H
 
-#include "memloc/identity/locator.h"
+#include "memloc/model/locator.h"
 
 /* What the locator knows about a backing, as its priv. Forked children share it. */
 struct region {

@@ -6,9 +6,9 @@
 #include <sys/mman.h>
 #include <linux/kernel.h>
 #include "util/event.h"
-#include "memloc/identity/mmap3.h"
-#include "memloc/identity/space.h"
-#include "memloc/number_map.h"
+#include "memloc/model/number_map.h"
+#include "memloc/model/space.h"
+#include "memloc/perfdata/mmap3.h"
 
 void backing__put(struct backing *backing)
 {

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <perf/cpumap.h>
 #include "util/env.h"
-#include "memloc/analysis/topology.h"
+#include "memloc/model/topology.h"
 
 int topology__init(struct topology *topology, struct perf_env *env)
 {

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 #include "util/mem2node.h"
-#include "memloc/analysis/members.h"
+#include "memloc/aggregate/set.h"
 
 /* The NUMA nodes of the machine that made the recording. All zeroes is an empty one. */
 struct topology {

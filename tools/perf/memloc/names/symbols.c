@@ -8,7 +8,7 @@
 #include "util/maps.h"
 #include "util/srcline.h"
 #include "util/symbol.h"
-#include "memloc/analysis/view.h"
+#include "memloc/views/view.h"
 
 /* These have no size in the file, so perf stretches each to the next symbol. */
 static bool is_label(const struct symbol *symbol)

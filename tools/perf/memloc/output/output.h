@@ -3,7 +3,7 @@
 #define __PERF_MEMLOC_OUTPUT_H
 
 #include <stdio.h>
-#include "memloc/analysis/table.h"
+#include "memloc/views/table.h"
 
 struct strbuf;
 

@@ -16,7 +16,7 @@
 #include <unistd.h>
 #include <linux/zalloc.h>
 
-#include "memloc/record/backup.h"
+#include "memloc/perfdata/backup.h"
 #include "util/debug.h"
 #include "util/util.h"
 

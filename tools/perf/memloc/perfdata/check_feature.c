@@ -7,8 +7,8 @@
 #include <linux/kernel.h>
 #include <perf/event.h>
 
-#include "memloc/record/check.h"
-#include "memloc/record/input.h"
+#include "memloc/perfdata/check.h"
+#include "memloc/perfdata/input.h"
 #include "util/build-id.h"
 #include "util/debug.h"
 #include "util/header.h"

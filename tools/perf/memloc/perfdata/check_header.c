@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "memloc/record/check.h"
-#include "memloc/record/input.h"
-#include "memloc/record/newer.h"
+#include "memloc/perfdata/check.h"
+#include "memloc/perfdata/input.h"
+#include "memloc/perfdata/newer.h"
 #include "util/evlist.h"
 #include "util/session.h"
 

@@ -2,8 +2,8 @@
 /* Whether a record holds all that its handlers will read. Samples have their own parser. */
 #include <string.h>
 
-#include "memloc/record/check.h"
-#include "memloc/record/input.h"
+#include "memloc/perfdata/check.h"
+#include "memloc/perfdata/input.h"
 #include "util/build-id.h"
 #include "util/evlist.h"
 #include "util/evsel.h"

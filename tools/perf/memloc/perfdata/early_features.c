@@ -5,7 +5,7 @@
 #include <internal/lib.h>
 #include <linux/bitmap.h>
 
-#include "memloc/record/early_features.h"
+#include "memloc/perfdata/early_features.h"
 #include "util/debug.h"
 #include "util/session.h"
 

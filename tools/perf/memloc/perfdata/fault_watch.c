@@ -4,7 +4,7 @@
 #include <unistd.h>
 #include <internal/lib.h>
 
-#include "memloc/record/fault_watch.h"
+#include "memloc/perfdata/fault_watch.h"
 #include "perf-sys.h"
 #include "util/cloexec.h"
 

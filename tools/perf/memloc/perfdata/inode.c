@@ -13,7 +13,7 @@
 #include "util/build-id.h"
 #include "util/event.h"
 #include "util/symbol.h"
-#include "memloc/identity/inode.h"
+#include "memloc/perfdata/inode.h"
 
 /*
  * No system call returns the generation on every filesystem, but most file

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <internal/lib.h>
 
-#include "memloc/record/input.h"
+#include "memloc/perfdata/input.h"
 #include "util/debug.h"
 #include "util/session.h"
 

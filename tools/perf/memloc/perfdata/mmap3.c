@@ -11,7 +11,7 @@
 #include "util/build-id.h"
 #include "util/event.h"
 #include "util/memswap.h"
-#include "memloc/identity/mmap3.h"
+#include "memloc/perfdata/mmap3.h"
 
 static size_t fixed_size(u32 type)
 {

@@ -16,8 +16,8 @@
 #include "util/namespaces.h"
 #include "util/symbol.h"
 #include "util/tool.h"
-#include "memloc/identity/inode.h"
-#include "memloc/identity/mmap3_read.h"
+#include "memloc/perfdata/inode.h"
+#include "memloc/perfdata/mmap3_read.h"
 
 int mmap3__deliver(const struct perf_tool *tool, union perf_event *event,
 		   struct perf_sample *sample, struct machine *machine)

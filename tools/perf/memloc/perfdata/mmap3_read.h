@@ -4,7 +4,7 @@
 
 #include "util/event.h"
 #include "util/sample.h"
-#include "memloc/identity/mmap3.h"
+#include "memloc/perfdata/mmap3.h"
 
 struct build_id;
 struct dso;

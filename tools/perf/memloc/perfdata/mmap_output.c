@@ -23,7 +23,7 @@
 #include <linux/kernel.h>
 #include <perf/event.h>
 
-#include "memloc/record/mmap_output.h"
+#include "memloc/perfdata/mmap_output.h"
 #include "util/data.h"
 #include "util/debug.h"
 #include "util/record.h"

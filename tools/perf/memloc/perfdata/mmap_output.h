@@ -6,7 +6,7 @@
 #include <sys/types.h>
 #include <linux/perf_event.h>
 
-#include "memloc/record/fault_watch.h"
+#include "memloc/perfdata/fault_watch.h"
 
 /* Appends records to a file through a mapping. Offsets are in the file. */
 struct mmap_output {

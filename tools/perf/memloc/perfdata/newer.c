@@ -10,8 +10,8 @@
 #include <internal/lib.h>
 #include <linux/string.h>
 
-#include "memloc/record/input.h"
-#include "memloc/record/newer.h"
+#include "memloc/perfdata/input.h"
+#include "memloc/perfdata/newer.h"
 #include "util/evlist.h"
 #include "util/session.h"
 

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 #include "util/debug.h"
-#include "memloc/output/replace.h"
+#include "memloc/perfdata/replace.h"
 
 static FILE *open_temporary(struct replacement *file, const struct stat *old)
 {

@@ -11,10 +11,10 @@
 #include <traceevent/event-parse.h>
 #endif
 
-#include "memloc/record/input.h"
-#include "memloc/record/salvage.h"
-#include "memloc/record/scan.h"
-#include "memloc/record/sections.h"
+#include "memloc/perfdata/input.h"
+#include "memloc/perfdata/salvage.h"
+#include "memloc/perfdata/scan.h"
+#include "memloc/perfdata/sections.h"
 #include "util/debug.h"
 #include "util/evlist.h"
 #include "util/evsel.h"

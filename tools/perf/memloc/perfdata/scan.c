@@ -9,9 +9,9 @@
 #include <zstd.h>
 #endif
 
-#include "memloc/record/input.h"
-#include "memloc/record/newer.h"
-#include "memloc/record/scan.h"
+#include "memloc/perfdata/input.h"
+#include "memloc/perfdata/newer.h"
+#include "memloc/perfdata/scan.h"
 
 /* Room for any record. */
 #define BUFFER_SIZE	(128 * 1024)

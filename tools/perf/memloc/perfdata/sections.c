@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <linux/bitmap.h>
 
-#include "memloc/record/check.h"
-#include "memloc/record/early_features.h"
-#include "memloc/record/input.h"
-#include "memloc/record/sections.h"
+#include "memloc/perfdata/check.h"
+#include "memloc/perfdata/early_features.h"
+#include "memloc/perfdata/input.h"
+#include "memloc/perfdata/sections.h"
 
 struct finder {
 	const struct input *in;

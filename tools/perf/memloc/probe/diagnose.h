@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef __PERF_MEMLOC_PROBE_DIAGNOSE_H
-#define __PERF_MEMLOC_PROBE_DIAGNOSE_H
+#ifndef __PERF_MEMLOC_DIAGNOSE_H
+#define __PERF_MEMLOC_DIAGNOSE_H
 
 #include <linux/compiler.h>
 #include <linux/perf_event.h>
-#include "memloc/probe.h"
+#include "memloc/probe/probe.h"
 
 /* Only a perf that has the timer sampler offers it as a remedy. */
 #if defined(__x86_64__) && defined(HAVE_ZYDIS_SUPPORT)
@@ -38,4 +38,4 @@ bool probe__diagnose(const struct perf_event_attr *attr, bool cpu_wide, int err,
 bool probe_result__refused(struct probe_result *result, const struct perf_event_attr *attr,
 			   const char *what, int err);
 
-#endif /* __PERF_MEMLOC_PROBE_DIAGNOSE_H */
+#endif /* __PERF_MEMLOC_DIAGNOSE_H */

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef __PERF_MEMLOC_PROBE_KERNEL_H
-#define __PERF_MEMLOC_PROBE_KERNEL_H
+#ifndef __PERF_MEMLOC_KERNEL_H
+#define __PERF_MEMLOC_KERNEL_H
 
-#include "memloc/probe.h"
+#include "memloc/probe/probe.h"
 
 bool probe__phys_user(struct probe_result *result);
 bool probe__phys_direct_map(struct probe_result *result);
@@ -14,4 +14,4 @@ bool probe__mremap(struct probe_result *result);
 bool probe__mmap3(struct probe_result *result);
 bool probe__memory_topology(struct probe_result *result);
 
-#endif /* __PERF_MEMLOC_PROBE_KERNEL_H */
+#endif /* __PERF_MEMLOC_KERNEL_H */

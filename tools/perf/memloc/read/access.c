@@ -10,8 +10,8 @@
 #include "util/sample.h"
 #include "util/session.h"
 #include "util/string2.h"
-#include "memloc/analysis/access.h"
-#include "memloc/analysis/value.h"
+#include "memloc/read/access.h"
+#include "memloc/views/value.h"
 
 static const struct {
 	const char *name, *measures;

@@ -4,8 +4,8 @@
 
 #include <stdbool.h>
 #include <linux/types.h>
-#include "memloc/identity/locator.h"
-#include "memloc/timer_sample.h"
+#include "memloc/model/locator.h"
+#include "memloc/perfdata/timer_sample.h"
 
 struct evsel;
 struct perf_session;

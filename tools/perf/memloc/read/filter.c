@@ -8,7 +8,7 @@
 #include "util/sample.h"
 #include "util/strlist.h"
 #include "util/time-utils.h"
-#include "memloc/analysis/filter.h"
+#include "memloc/read/filter.h"
 
 static int bad_list(const char *option, const char *text)
 {

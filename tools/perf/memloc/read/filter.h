@@ -2,8 +2,8 @@
 #ifndef __PERF_MEMLOC_FILTER_H
 #define __PERF_MEMLOC_FILTER_H
 
-#include "memloc/analysis/access.h"
-#include "memloc/analysis/analysis.h"
+#include "memloc/read/access.h"
+#include "memloc/views/analysis.h"
 
 struct filter {
 	struct intlist			*pids, *tids;

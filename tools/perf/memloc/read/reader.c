@@ -15,8 +15,8 @@
 #include "util/srcline.h"
 #include "util/symbol.h"
 #include "util/thread.h"
-#include "memloc/analysis/reader.h"
-#include "memloc/identity/mmap3_read.h"
+#include "memloc/perfdata/mmap3_read.h"
+#include "memloc/read/reader.h"
 
 #define MAX_MAPPINGS	8000000
 #define MAX_TASKS	4000000

@@ -5,8 +5,8 @@
 #include "util/auxtrace.h"
 #include "util/data.h"
 #include "util/tool.h"
-#include "memloc/analysis/access.h"
-#include "memloc/analysis/filter.h"
+#include "memloc/read/access.h"
+#include "memloc/read/filter.h"
 
 /* Past one of these, which perf config can change, a report is refused. */
 struct limit {

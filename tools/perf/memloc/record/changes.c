@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <linux/zalloc.h>
 #include "util/util.h"
-#include "memloc/sampler/changes.h"
+#include "memloc/record/changes.h"
 
 int changes__add(struct changes *changes, u32 pid, u64 start, u64 end, u64 time)
 {

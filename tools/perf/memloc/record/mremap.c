@@ -14,11 +14,11 @@
 #include "util/strbuf.h"
 #include "util/synthetic-events.h"
 #include "util/time-utils.h"
-#include "memloc/number_map.h"
-#include "memloc/sampler/changes.h"
-#include "memloc/stream/mremap.h"
-#include "memloc/stream/proc.h"
-#include "memloc/stream/watch.h"
+#include "memloc/model/number_map.h"
+#include "memloc/record/changes.h"
+#include "memloc/record/mremap.h"
+#include "memloc/record/proc.h"
+#include "memloc/record/watch.h"
 
 /* Reading /proc takes at most one part in this many of the time, without and with a miss. */
 static const unsigned int scan_share[2] = { 25, 5 };

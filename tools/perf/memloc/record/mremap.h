@@ -2,7 +2,7 @@
 #ifndef __PERF_MEMLOC_MREMAP_H
 #define __PERF_MEMLOC_MREMAP_H
 
-#include "memloc/identity/space.h"
+#include "memloc/model/space.h"
 
 struct changes;
 struct evsel;

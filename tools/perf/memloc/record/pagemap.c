@@ -11,8 +11,8 @@
 #include <linux/kernel.h>
 #include <linux/sizes.h>
 #include "util/time-utils.h"
-#include "memloc/sampler/changes.h"
-#include "memloc/sampler/frames.h"
+#include "memloc/record/changes.h"
+#include "memloc/record/pagemap.h"
 
 /* See Documentation/admin-guide/mm/pagemap.rst. */
 #define PAGEMAP_PRESENT	BIT_ULL(63)

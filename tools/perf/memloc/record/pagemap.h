@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef __PERF_MEMLOC_FRAMES_H
-#define __PERF_MEMLOC_FRAMES_H
+#ifndef __PERF_MEMLOC_PAGEMAP_H
+#define __PERF_MEMLOC_PAGEMAP_H
 
 #include <stdbool.h>
 #include <stddef.h>
-#include "memloc/timer_sample.h"
+#include "memloc/perfdata/timer_sample.h"
 
 struct changes;
 
@@ -25,4 +25,4 @@ void frames__look_up(struct frame *frames, size_t nr, u64 deadline);
 /* Withdraws those whose page may have changed between the sample and the lookup. */
 void frames__withdraw(struct frame *frames, size_t nr, const struct changes *changes);
 
-#endif /* __PERF_MEMLOC_FRAMES_H */
+#endif /* __PERF_MEMLOC_PAGEMAP_H */

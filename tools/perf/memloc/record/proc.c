@@ -6,8 +6,8 @@
 #include "util/machine.h"
 #include "util/synthetic-events.h"
 #include "util/tool.h"
-#include "memloc/identity/space.h"
-#include "memloc/stream/proc.h"
+#include "memloc/model/space.h"
+#include "memloc/record/proc.h"
 
 struct reader {
 	struct perf_tool	tool;

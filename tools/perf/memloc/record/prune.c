@@ -10,9 +10,9 @@
 #include <linux/zalloc.h>
 #include "util/time-utils.h"
 #include "util/util.h"
-#include "memloc/identity/space.h"
-#include "memloc/stream/proc.h"
-#include "memloc/stream/prune.h"
+#include "memloc/model/space.h"
+#include "memloc/record/proc.h"
+#include "memloc/record/prune.h"
 
 #define PRUNE_INTERVAL	NSEC_PER_SEC
 /* The kernel reuses addresses, so few programs leave many unmapped ranges behind. */

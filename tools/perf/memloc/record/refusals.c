@@ -9,9 +9,9 @@
 #include "util/record.h"
 #include "util/synthetic-events.h"
 #include "perf.h"
-#include "memloc/probe.h"
-#include "memloc/stream/proc.h"
-#include "memloc/stream/refusals.h"
+#include "memloc/probe/probe.h"
+#include "memloc/record/proc.h"
+#include "memloc/record/refusals.h"
 
 struct conflict {
 	bool		given;

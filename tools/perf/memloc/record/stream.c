@@ -20,14 +20,14 @@
 #include "util/session.h"
 #include "util/strbuf.h"
 #include "util/time-utils.h"
-#include "memloc/probe.h"
-#include "memloc/sampler/changes.h"
+#include "memloc/probe/probe.h"
+#include "memloc/record/changes.h"
+#include "memloc/record/mremap.h"
+#include "memloc/record/prune.h"
+#include "memloc/record/refusals.h"
+#include "memloc/record/stream.h"
+#include "memloc/record/watch.h"
 #include "memloc/sampler/timer.h"
-#include "memloc/stream/mremap.h"
-#include "memloc/stream/prune.h"
-#include "memloc/stream/refusals.h"
-#include "memloc/stream/stream.h"
-#include "memloc/stream/watch.h"
 
 /* Below the 4,000 of 'perf record', which slows a program in a VM too much. */
 #define TIMER_HZ	3000

@@ -5,9 +5,9 @@
 #include "util/build-id.h"
 #include "util/debug.h"
 #include "util/symbol_conf.h"
-#include "memloc/identity/inode.h"
-#include "memloc/identity/synthesize.h"
-#include "memloc/probe.h"
+#include "memloc/perfdata/inode.h"
+#include "memloc/probe/probe.h"
+#include "memloc/record/synthesize.h"
 
 int mmap3__check_kernel(void)
 {

@@ -2,7 +2,7 @@
 #ifndef __PERF_MEMLOC_SYNTHESIZE_H
 #define __PERF_MEMLOC_SYNTHESIZE_H
 
-#include "memloc/identity/mmap3.h"
+#include "memloc/perfdata/mmap3.h"
 
 /* Fails, and says what to do instead, if --mmap3 was given on a kernel without it. */
 int mmap3__check_kernel(void);

@@ -19,7 +19,7 @@
 #include "util/record.h"
 #include "util/sample.h"
 #include "util/thread_map.h"
-#include "memloc/stream/watch.h"
+#include "memloc/record/watch.h"
 
 /* tools/ hides the system's <asm/unistd.h> behind a shorter one. */
 #ifndef __NR_fsopen

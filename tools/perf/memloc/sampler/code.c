@@ -4,11 +4,11 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <linux/kernel.h>
-#include "memloc/identity/space.h"
-#include "memloc/sampler/access.h"
+#include "memloc/model/space.h"
 #include "memloc/sampler/code.h"
 #include "memloc/sampler/image.h"
 #include "memloc/sampler/snapshot.h"
+#include "memloc/sampler/x86/stop.h"
 
 /* Past either limit the cache starts afresh. Each file holds a descriptor. */
 #define MAX_MEMORY	(64 << 20)

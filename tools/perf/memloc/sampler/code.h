@@ -3,7 +3,7 @@
 #define __PERF_MEMLOC_CODE_H
 
 #include "util/hashmap.h"
-#include "memloc/timer_sample.h"
+#include "memloc/perfdata/timer_sample.h"
 
 struct space;
 struct stop;

@@ -15,10 +15,10 @@
 #include <linux/kernel.h>
 #include "util/symbol.h"
 #include "util/vdso.h"
-#include "memloc/identity/space.h"
-#include "memloc/number_map.h"
+#include "memloc/model/number_map.h"
+#include "memloc/model/space.h"
 #include "memloc/sampler/image.h"
-#include "memloc/sampler/routine.h"
+#include "memloc/sampler/x86/routine.h"
 
 /* Longer than this, a "function" is a stretch without unwind entries. */
 #define MAX_FUNCTION	(256 * 1024)

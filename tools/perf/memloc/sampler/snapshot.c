@@ -9,9 +9,9 @@
 #include <linux/bitops.h>
 #include <linux/kernel.h>
 #include "util/time-utils.h"
-#include "memloc/identity/space.h"
-#include "memloc/sampler/routine.h"
+#include "memloc/model/space.h"
 #include "memloc/sampler/snapshot.h"
+#include "memloc/sampler/x86/routine.h"
 
 /* New code has no history to betray that it flips, so it is watched for longer. */
 #define FIRST_LOOKS	16

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 #include <linux/types.h>
-#include "memloc/timer_sample.h"
+#include "memloc/perfdata/timer_sample.h"
 
 struct mapping;
 struct routine;

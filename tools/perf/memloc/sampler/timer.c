@@ -13,11 +13,11 @@
 #include "util/strbuf.h"
 #include "util/synthetic-events.h"
 #include "util/util.h"
-#include "memloc/identity/space.h"
-#include "memloc/sampler/access.h"
+#include "memloc/model/space.h"
+#include "memloc/record/pagemap.h"
 #include "memloc/sampler/code.h"
-#include "memloc/sampler/frames.h"
 #include "memloc/sampler/timer.h"
+#include "memloc/sampler/x86/stop.h"
 
 static const u8 perf_reg_of[GPR_COUNT] = {
 	PERF_REG_X86_AX, PERF_REG_X86_CX, PERF_REG_X86_DX, PERF_REG_X86_BX,

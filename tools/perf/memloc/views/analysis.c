@@ -7,8 +7,8 @@
 #include "util/evlist.h"
 #include "util/evsel.h"
 #include "util/session.h"
-#include "memloc/analysis/reader.h"
-#include "memloc/analysis/view.h"
+#include "memloc/read/reader.h"
+#include "memloc/views/view.h"
 
 #define MAX_ROWS	16000000
 

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 #include <linux/types.h>
-#include "memloc/analysis/table.h"
+#include "memloc/views/table.h"
 
 struct analysis;
 struct dram_map;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* --by channel: DRAM channels, and their ranks and banks, under the user's map. */
 #include <inttypes.h>
-#include "memloc/analysis/dram_map.h"
-#include "memloc/analysis/view.h"
+#include "memloc/model/dram_map.h"
+#include "memloc/views/view.h"
 
 /* A finding needs the busiest channel at this multiple of the mean, and so many samples a way. */
 #define FINDING_IMBALANCE	1.5

@@ -5,7 +5,7 @@
 #include "util/dso.h"
 #include "util/map.h"
 #include "util/symbol.h"
-#include "memloc/analysis/view.h"
+#include "memloc/views/view.h"
 
 /* The words of a key. Samples are counted by instruction, and joined by line at the end. */
 enum { OBJECT, VARIABLE, BINARY_OR_FUNCTION, ADDRESS_OR_LINE };

@@ -9,7 +9,7 @@
 #include <linux/bitops.h>
 #include <linux/kernel.h>
 #include <linux/perf_event.h>
-#include "memloc/analysis/view.h"
+#include "memloc/views/view.h"
 
 #define MAX_POINTS	BIT(19)
 #define NR_COLUMNS	120

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include "util/symbol.h"
-#include "memloc/analysis/line.h"
+#include "memloc/views/contention.h"
 
 /* A finding needs this share of the samples, in percent, and this many. */
 #define FINDING_PERCENT	1

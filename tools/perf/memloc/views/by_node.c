@@ -6,8 +6,8 @@
 #include <linux/kernel.h>
 #include <perf/cpumap.h>
 #include "util/env.h"
-#include "memloc/analysis/topology.h"
-#include "memloc/analysis/view.h"
+#include "memloc/model/topology.h"
+#include "memloc/views/view.h"
 
 /* A finding needs this share of remote samples, in percent, of at least so many. */
 #define FINDING_PERCENT	50

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* --by object: files, segments of shared memory, heaps, stacks and anonymous mappings. */
 #include <errno.h>
-#include "memloc/analysis/view.h"
+#include "memloc/views/view.h"
 
 enum { PROCESSES };
 

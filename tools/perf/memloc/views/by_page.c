@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <linux/kernel.h>
-#include "memloc/analysis/page.h"
+#include "memloc/views/page.h"
 
 /* A finding needs this share of the samples, in percent. */
 #define SHARED_FINDING		1

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* --by phys: ranges of physical memory, with the objects that lie there. */
-#include "memloc/analysis/topology.h"
-#include "memloc/analysis/view.h"
+#include "memloc/model/topology.h"
+#include "memloc/views/view.h"
 
 enum { OBJECTS };
 

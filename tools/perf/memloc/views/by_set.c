@@ -8,7 +8,7 @@
 #include <linux/log2.h>
 #include <perf/cpumap.h>
 #include "util/env.h"
-#include "memloc/analysis/view.h"
+#include "memloc/views/view.h"
 
 #define MAX_CACHES		8
 #define MAX_WAYS		32

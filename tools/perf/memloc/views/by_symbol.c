@@ -2,7 +2,7 @@
 /* --by symbol: variables. What has no name is one row for each object. */
 #include <errno.h>
 #include "util/symbol.h"
-#include "memloc/analysis/view.h"
+#include "memloc/views/view.h"
 
 enum { PROCESSES };
 

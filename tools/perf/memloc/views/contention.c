@@ -13,7 +13,7 @@
 #include <linux/log2.h>
 #include <linux/time64.h>
 #include "util/env.h"
-#include "memloc/analysis/line.h"
+#include "memloc/views/contention.h"
 
 /* Long enough for threads that take turns on a busy CPU. */
 #define WINDOW		(100 * NSEC_PER_MSEC)

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef __PERF_MEMLOC_LINE_H
-#define __PERF_MEMLOC_LINE_H
+#ifndef __PERF_MEMLOC_CONTENTION_H
+#define __PERF_MEMLOC_CONTENTION_H
 
-#include "memloc/analysis/view.h"
+#include "memloc/views/view.h"
 
 #define MAX_LINE_SIZE	256
 
@@ -68,4 +68,4 @@ int lines__add(struct tally *tally, const struct access *access);
 int lines__classify(struct tally *tally);
 void lines__stop(struct tally *tally);
 
-#endif /* __PERF_MEMLOC_LINE_H */
+#endif /* __PERF_MEMLOC_CONTENTION_H */

@@ -4,7 +4,7 @@
 #include "util/dso.h"
 #include "util/map.h"
 #include "util/symbol.h"
-#include "memloc/analysis/view.h"
+#include "memloc/views/view.h"
 
 struct member *describe_sorted(struct value *out, struct member *sorted)
 {

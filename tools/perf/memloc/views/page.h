@@ -2,7 +2,7 @@
 #ifndef __PERF_MEMLOC_PAGE_H
 #define __PERF_MEMLOC_PAGE_H
 
-#include "memloc/analysis/view.h"
+#include "memloc/views/view.h"
 
 enum {
 	PAGE_PROCESSES,		/* the note is the page's first address in that process */

@@ -7,7 +7,7 @@
  * process frees is the next to be handed out.
  */
 #include <errno.h>
-#include "memloc/analysis/page.h"
+#include "memloc/views/page.h"
 
 /* In a key's last word, which in a page's key is a multiple of the page size. */
 #define FRAME_KEY	1

@@ -5,7 +5,7 @@
 #include "util/evlist.h"
 #include "util/session.h"
 #include "util/strbuf.h"
-#include "memloc/analysis/reader.h"
+#include "memloc/read/reader.h"
 
 struct reason {
 	const char *key, *words;

@@ -5,7 +5,7 @@
 /* All that the output formats see of an analysis. */
 
 #include <stddef.h>
-#include "memloc/analysis/value.h"
+#include "memloc/views/value.h"
 
 /* A field that is worth a column where room is short. Arrays end with an empty one. */
 struct column {

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include "memloc/analysis/value.h"
+#include "memloc/views/value.h"
 
 struct value *value__new(void)
 {

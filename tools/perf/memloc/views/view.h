@@ -3,11 +3,11 @@
 #define __PERF_MEMLOC_VIEW_H
 
 #include <linux/perf_event.h>
-#include "memloc/analysis/access.h"
-#include "memloc/analysis/analysis.h"
-#include "memloc/analysis/members.h"
-#include "memloc/analysis/row_index.h"
-#include "memloc/analysis/table.h"
+#include "memloc/aggregate/row_index.h"
+#include "memloc/aggregate/set.h"
+#include "memloc/read/access.h"
+#include "memloc/views/analysis.h"
+#include "memloc/views/table.h"
 
 struct perf_env;
 struct symbol;

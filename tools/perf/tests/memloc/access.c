@@ -3,7 +3,7 @@
 #include <linux/kernel.h>
 #include <linux/perf_event.h>
 #include "util/debug.h"
-#include "memloc/sampler/access.h"
+#include "memloc/sampler/x86/stop.h"
 #include "suites.h"
 
 #define BASE	0x400000

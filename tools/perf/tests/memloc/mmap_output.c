@@ -8,9 +8,9 @@
 #include <linux/kernel.h>
 #include <perf/event.h>
 
-#include "memloc/record/input.h"
-#include "memloc/record/mmap_output.h"
-#include "memloc/record/scan.h"
+#include "memloc/perfdata/input.h"
+#include "memloc/perfdata/mmap_output.h"
+#include "memloc/perfdata/scan.h"
 #include "util/data.h"
 #include "util/debug.h"
 #include "util/event.h"

@@ -17,11 +17,11 @@
 #include <linux/kernel.h>
 #include "util/debug.h"
 #include "util/machine.h"
-#include "memloc/identity/space.h"
-#include "memloc/sampler/access.h"
+#include "memloc/model/space.h"
+#include "memloc/record/proc.h"
 #include "memloc/sampler/code.h"
 #include "memloc/sampler/snapshot.h"
-#include "memloc/stream/proc.h"
+#include "memloc/sampler/x86/stop.h"
 #include "suites.h"
 
 #define STEPS	60000

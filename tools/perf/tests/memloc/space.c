@@ -4,7 +4,7 @@
 #include <string.h>
 #include "util/debug.h"
 #include "util/event.h"
-#include "memloc/identity/space.h"
+#include "memloc/model/space.h"
 #include "suites.h"
 
 #define PIDS	3

@@ -9,7 +9,7 @@
  */
 #include <linux/bits.h>
 #include <linux/perf_event.h>
-#include "memloc/sampler/access.h"
+#include "memloc/sampler/x86/stop.h"
 
 /* Instructions looked at for one sample, over all paths. */
 #define MAX_STEPS	256

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the sampler needs to know about one x86-64 instruction. */
 #include <linux/perf_event.h>
-#include "memloc/sampler/insn.h"
+#include "memloc/sampler/x86/insn.h"
 
 static const ZydisDecoder *decoder(void)
 {

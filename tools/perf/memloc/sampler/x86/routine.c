@@ -5,7 +5,7 @@
  */
 #include <stdlib.h>
 #include <string.h>
-#include "memloc/sampler/routine.h"
+#include "memloc/sampler/x86/routine.h"
 
 enum mark {
 	MARK_LENGTH	= 0x0f,	/* of the instruction that runs into this one, if any */

@@ -2,7 +2,7 @@
 #ifndef __PERF_MEMLOC_ROUTINE_H
 #define __PERF_MEMLOC_ROUTINE_H
 
-#include "memloc/sampler/insn.h"
+#include "memloc/sampler/x86/insn.h"
 
 struct jump {
 	u32 to, from;

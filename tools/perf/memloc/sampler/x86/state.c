@@ -6,7 +6,7 @@
  */
 #include <linux/bits.h>
 #include <linux/compiler.h>
-#include "memloc/sampler/state.h"
+#include "memloc/sampler/x86/state.h"
 
 #define CF	ZYDIS_CPUFLAG_CF
 #define PF	ZYDIS_CPUFLAG_PF

@@ -2,7 +2,7 @@
 #ifndef __PERF_MEMLOC_STATE_H
 #define __PERF_MEMLOC_STATE_H
 
-#include "memloc/sampler/insn.h"
+#include "memloc/sampler/x86/insn.h"
 
 /* In the order of their encoding, which is also Zydis's. */
 enum gpr {

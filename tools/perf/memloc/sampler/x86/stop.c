@@ -5,7 +5,7 @@
  * instruction and the registers that it ran with.
  */
 #include <linux/kernel.h>
-#include "memloc/sampler/access.h"
+#include "memloc/sampler/x86/stop.h"
 
 #define MAX_PREDECESSORS	8
 /* How far back a register's old value is looked for. */

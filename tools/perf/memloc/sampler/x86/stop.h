@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef __PERF_MEMLOC_ACCESS_H
-#define __PERF_MEMLOC_ACCESS_H
+#ifndef __PERF_MEMLOC_STOP_H
+#define __PERF_MEMLOC_STOP_H
 
-#include "memloc/sampler/routine.h"
-#include "memloc/sampler/state.h"
-#include "memloc/timer_sample.h"
+#include "memloc/perfdata/timer_sample.h"
+#include "memloc/sampler/x86/routine.h"
+#include "memloc/sampler/x86/state.h"
 
 /* A thread that the timer stopped. */
 struct stop {
@@ -38,4 +38,4 @@ struct access insn_access(const struct x86_insn *insn, const struct x86_state *s
 bool stop__chase(const struct stop *stop, const struct x86_insn *insn, bool hopeful,
 		 struct access *access);
 
-#endif /* __PERF_MEMLOC_ACCESS_H */
+#endif /* __PERF_MEMLOC_STOP_H */

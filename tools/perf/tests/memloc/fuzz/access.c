@@ -3,7 +3,7 @@
 #include <string.h>
 #include <linux/perf_event.h>
 
-#include "memloc/sampler/access.h"
+#include "memloc/sampler/x86/stop.h"
 #include "fuzz.h"
 
 /* The input starts with this, and goes on with the code. */

@@ -2,7 +2,7 @@
 /* Any text as a DRAM map: it is refused with a printable reason, or decodes within its ways. */
 #include <string.h>
 
-#include "memloc/analysis/dram_map.h"
+#include "memloc/model/dram_map.h"
 #include "fuzz.h"
 
 static void decode(const struct dram_map *map, u64 phys)

@@ -2,7 +2,7 @@
 /* Mapping records, each in a buffer of exactly its size. */
 #include <string.h>
 
-#include "memloc/identity/mmap3.h"
+#include "memloc/perfdata/mmap3.h"
 #include "util/build-id.h"
 #include "fuzz.h"
 
