@@ -8,12 +8,19 @@
 struct space;
 struct stop;
 
-/* The code that samples have hit, up to a fixed amount of memory. */
+/**
+ * struct code_cache - The code that samples have hit, up to a fixed amount of memory.
+ * @files: The ELF files, by their device and inode or their build id.
+ * @pages: The pages of code that no file holds, by their process and address.
+ * @memory: About how many bytes both take.
+ * @deadline: What is read from a process after this time, by rdclock(), is not
+ *	believed. It differs from round to round.
+ */
 struct code_cache {
 	struct hashmap	files;
 	struct hashmap	pages;
 	size_t		memory;
-	u64		deadline;	/* of the current round, by rdclock() */
+	u64		deadline;
 };
 
 void code_cache__init(struct code_cache *cache);

@@ -14,14 +14,22 @@ struct routine;
 #define SNAPSHOT_SIZE	(SNAPSHOT_PAGE + 2 * SNAPSHOT_MARGIN)
 #define SNAPSHOT_LINE	32
 
-/* A page of code in a process's memory, with the code around it. All zeros is empty. */
+/**
+ * struct snapshot - A page of code in a process's memory. All zeros is an empty one.
+ * @routine: The page and its margins, as the last look found them.
+ * @start: The address of the first byte of @routine.
+ * @deadline: The deadline of the round that took the last look.
+ * @late: The last look came after that deadline.
+ * @looks: How many looks have been taken.
+ * @history: For each line of code, a bit for each look, which is set if the
+ *	line had changed. The latest look has the lowest bit.
+ */
 struct snapshot {
 	struct routine	*routine;
 	u64		start;
-	u64		deadline;	/* of the round that had the last look */
-	bool		late;		/* that look missed it */
+	u64		deadline;
+	bool		late;
 	u64		looks;
-	/* For each line, a bit for each look, the latest lowest: had it changed? */
 	u64		history[SNAPSHOT_SIZE / SNAPSHOT_LINE];
 };
 

@@ -9,33 +9,59 @@
  */
 #include <linux/bits.h>
 #include <linux/perf_event.h>
-#include "memloc/sampler/x86/stop.h"
+#include "memloc/sampler/x86/chase.h"
 
 /* Instructions looked at for one sample, over all paths. */
 #define MAX_STEPS	256
 #define MAX_GUESSES	8
 
+/**
+ * struct chase - The search for the next round of a load.
+ * @stop: The thread, which has just run the load.
+ * @load: The instruction that overwrote its own address.
+ * @link: The memory operand of @load.
+ * @steps: How many instructions have been looked at, over all paths.
+ * @max_guesses: How many guesses one path may make.
+ */
 struct chase {
 	const struct stop		*stop;
 	const struct x86_insn		*load;
-	const ZydisDecodedOperand	*link;		/* the load's memory operand */
+	const ZydisDecodedOperand	*link;
 	unsigned int			steps;
 	unsigned int			max_guesses;
 };
 
-/* One path through the code ahead. The "chain" is what derives from the loaded value. */
+/**
+ * struct spill - A variable in memory. Unoptimized code keeps "p" on the stack.
+ * @addr: Its address.
+ * @value: What was stored there, if @known.
+ * @bits: Its width, or 0 if nothing that derives from the loaded value is stored.
+ * @known: The registers told what was stored.
+ */
+struct spill {
+	u64		addr, value;
+	unsigned int	bits;
+	bool		known;
+};
+
+/**
+ * struct path - One way through the code ahead of the thread.
+ * @ip: The address of the next instruction on this path.
+ * @state: The registers before that instruction.
+ * @chain: The registers that derive from the loaded value, a bit for each.
+ * @spill: Where such a register was last stored.
+ * @guesses: How many calls and undecided branches the path has passed.
+ * @node: The first access through @chain, if it came before any guess.
+ * @twin: The access of the load's next copy, if the loop is unrolled.
+ */
 struct path {
 	u64			ip;
 	struct x86_state	state;
-	u32			chain;		/* registers */
-	struct {
-		u64		addr, value;
-		unsigned int	bits;		/* 0 if the chain was not stored */
-		bool		known;		/* the value is */
-	} spill;				/* unoptimized code keeps p on the stack */
-	unsigned int		guesses;	/* what the registers did not decide */
-	struct access		node;		/* the first sure access through the chain */
-	struct access		twin;		/* of the load's next copy, if it is unrolled */
+	u32			chain;
+	struct spill		spill;
+	unsigned int		guesses;
+	struct access		node;
+	struct access		twin;
 };
 
 static bool is_twin(const struct chase *chase, const struct x86_insn *insn,

@@ -6,6 +6,13 @@
 #include <linux/types.h>
 #include <Zydis/Zydis.h>
 
+/**
+ * struct x86_insn - One decoded instruction.
+ * @ip: Its address.
+ * @bytes: Its encoding, which belongs to the caller.
+ * @info: What Zydis says of the instruction as a whole.
+ * @ops: Its operands, the implicit ones too. x86_insn__skim() leaves them out.
+ */
 struct x86_insn {
 	u64			ip;
 	const u8		*bytes;

@@ -4,16 +4,24 @@
 
 #include "memloc/sampler/x86/insn.h"
 
+/* A direct jump or branch, by the offsets in its routine of its target and of itself. */
 struct jump {
 	u32 to, from;
 };
 
-/* A stretch of code, with where its instructions start and which jump where. */
+/**
+ * struct routine - A stretch of code, usually one function, and the ways through it.
+ * @size: The length of the code, in bytes.
+ * @nr_jumps: The length of @jumps.
+ * @jumps: The jumps that stay within the routine, sorted by their targets.
+ * @marks: For each byte, how control can reach an instruction that starts there.
+ * @bytes: A copy of the code.
+ */
 struct routine {
 	u32		size;
 	u32		nr_jumps;
-	struct jump	*jumps;		/* sorted by target */
-	u8		*marks;		/* for each byte */
+	struct jump	*jumps;
+	u8		*marks;
 	u8		bytes[];
 };
 

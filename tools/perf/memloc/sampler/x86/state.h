@@ -10,10 +10,16 @@ enum gpr {
 	GPR_COUNT = 16,
 };
 
-/* A thread's registers, of which only some may be known. */
+/**
+ * struct x86_state - A thread's registers, of which only some may be known.
+ * @gpr: The general-purpose registers, indexed by enum gpr.
+ * @known: Bit n is set if @gpr[n] holds the register's value.
+ * @flags: The flags register.
+ * @known_flags: The bits of @flags that hold their flag's value.
+ */
 struct x86_state {
 	u64	gpr[GPR_COUNT];
-	u32	known;		/* a bit for each of gpr[] */
+	u32	known;
 	u32	flags;
 	u32	known_flags;
 };

@@ -5,6 +5,7 @@
  * instruction and the registers that it ran with.
  */
 #include <linux/kernel.h>
+#include "memloc/sampler/x86/chase.h"
 #include "memloc/sampler/x86/stop.h"
 
 #define MAX_PREDECESSORS	8
@@ -16,31 +17,6 @@ struct past {
 	struct x86_insn		insn;
 	struct x86_state	state;
 };
-
-struct access insn_access(const struct x86_insn *insn, const struct x86_state *state,
-			  unsigned int prefer, enum timer_addr how)
-{
-	const ZydisDecodedOperand *op = x86_insn__memory_operand(insn, prefer);
-	struct access access = { .how = TIMER_ADDR_NO_OPERAND, .ip = insn->ip };
-	u64 addr;
-
-	if (!op)
-		return access;
-	access.op = x86_insn__mem_op(insn, op);
-	access.locked = x86_insn__is_locked(insn);
-
-	if (op->mem.segment == ZYDIS_REGISTER_FS || op->mem.segment == ZYDIS_REGISTER_GS) {
-		access.how = TIMER_ADDR_SEGMENT;
-	} else if (op->mem.type == ZYDIS_MEMOP_TYPE_VSIB) {
-		access.how = TIMER_ADDR_GATHER;
-	} else if (!x86_state__address(state, insn, op, &addr)) {
-		access.how = TIMER_ADDR_OVERWRITTEN;
-	} else {
-		access.how = how;
-		access.addr = addr;
-	}
-	return access;
-}
 
 /* Whether @past->insn can have led to @ip and @state; fills in @past->state. */
 static bool past__leads_to(struct past *past, u64 ip, const struct x86_state *state)
