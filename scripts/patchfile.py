@@ -27,6 +27,10 @@ class Patch:
     def trailers(self, key: str) -> list[str]:
         return re.findall(rf"^{key}: (.*)$", self.header, re.M)
 
+    def is_fix(self) -> bool:
+        """Does it mend a bug that Linux has without the series?"""
+        return self.path.name.startswith(("fix-", "kernel-fix-"))
+
     def hooked_files(self) -> list[str]:
         return [name.decode() for name in re.findall(rb"^\+\+\+ b/(\S+)", self.diff, re.M)]
 

@@ -11,7 +11,7 @@ FULL_FLAGS = $(filter-out NO_% BUILD_BPF_SKEL=0,$(PERF_FLAGS)) NO_SHELLCHECK=1 \
 	PYTHON_CONFIG=$(firstword $(wildcard /usr/bin/python3-config) python3-config)
 FULL_FEATURES = $(PERF_FEATURES) libpython bpf_skeletons
 
-.PHONY: series check-series build-series install deb kernel-deb
+.PHONY: series check-series hook-lines build-series install deb kernel-deb
 .PHONY: check-docs check-stock test-package test-hardware
 
 series: tree ## write the series as mails to build/series/, signed off by you
@@ -21,6 +21,9 @@ series: tree ## write the series as mails to build/series/, signed off by you
 check-series: series ## check that the mails apply, give build/linux and pass checkpatch
 	@scripts/install-deps check-series
 	@scripts/tally scripts/ship/check-series
+
+hook-lines: unpack ## count the changed lines of Linux's files: fixes, and hooks
+	@scripts/hook_lines.py
 
 build-series: series ## check that each patch builds in turn
 	@scripts/install-deps kernel
