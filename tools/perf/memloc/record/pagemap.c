@@ -18,9 +18,9 @@
 #define PAGEMAP_PRESENT	BIT_ULL(63)
 #define PAGEMAP_PFN	(BIT_ULL(55) - 1)
 
-static int frame__cmp(const void *a, const void *b)
+static int page_lookup__cmp(const void *a, const void *b)
 {
-	const struct frame *x = a, *y = b;
+	const struct page_lookup *x = a, *y = b;
 
 	if (x->pid != y->pid)
 		return x->pid < y->pid ? -1 : 1;
@@ -44,13 +44,13 @@ static int open_pagemap(u32 pid, u32 tid)
 	return -ESRCH;
 }
 
-static u64 frame__page_size(const struct frame *frame, int pagemap)
+static u64 page_lookup__page_size(const struct page_lookup *lookup, int pagemap)
 {
 	struct page_region region;
 	struct pm_scan_arg scan = {
 		.size = sizeof(scan),
-		.start = round_down(frame->addr, SZ_4K),
-		.end = round_down(frame->addr, SZ_4K) + SZ_4K,
+		.start = round_down(lookup->addr, SZ_4K),
+		.end = round_down(lookup->addr, SZ_4K) + SZ_4K,
 		.vec = (u64)&region,
 		.vec_len = 1,
 		.category_mask = PAGE_IS_PRESENT,
@@ -62,63 +62,63 @@ static u64 frame__page_size(const struct frame *frame, int pagemap)
 	if (!(region.categories & PAGE_IS_HUGE))
 		return SZ_4K;
 	/* The scan does not say how huge. A 1G page has both of its addresses aligned alike. */
-	if (frame->hugetlb && (!frame->phys || !((frame->phys ^ frame->addr) & (SZ_1G - 1))))
+	if (lookup->hugetlb && (!lookup->phys || !((lookup->phys ^ lookup->addr) & (SZ_1G - 1))))
 		return 0;
 	return SZ_2M;
 }
 
-static enum timer_phys frame__read(struct frame *frame, int pagemap)
+static enum timer_phys page_lookup__read(struct page_lookup *lookup, int pagemap)
 {
 	u64 entry;
 
 	if (pagemap < 0)
 		return pagemap == -ENOENT || pagemap == -ESRCH ? TIMER_PHYS_EXITED :
 								 TIMER_PHYS_DENIED;
-	if (pread(pagemap, &entry, sizeof(entry), frame->addr / SZ_4K * sizeof(entry)) <= 0)
+	if (pread(pagemap, &entry, sizeof(entry), lookup->addr / SZ_4K * sizeof(entry)) <= 0)
 		return TIMER_PHYS_EXITED;
 	if (!(entry & PAGEMAP_PRESENT))
 		return TIMER_PHYS_ABSENT;
 
 	if (entry & PAGEMAP_PFN)
-		frame->phys = (entry & PAGEMAP_PFN) * SZ_4K + frame->addr % SZ_4K;
-	frame->page_size = frame__page_size(frame, pagemap);
+		lookup->phys = (entry & PAGEMAP_PFN) * SZ_4K + lookup->addr % SZ_4K;
+	lookup->page_size = page_lookup__page_size(lookup, pagemap);
 	return TIMER_PHYS_OK;
 }
 
-void frames__look_up(struct frame *frames, size_t nr, u64 deadline)
+void page_lookups__read(struct page_lookup *lookups, size_t nr, u64 deadline)
 {
 	int pagemap = -1;
 
 	if (nr)
-		qsort(frames, nr, sizeof(*frames), frame__cmp);
+		qsort(lookups, nr, sizeof(*lookups), page_lookup__cmp);
 
 	for (size_t i = 0; i < nr; i++) {
-		struct frame *frame = &frames[i];
+		struct page_lookup *lookup = &lookups[i];
 
-		if (!i || frame->pid != frame[-1].pid) {
-			pagemap = open_pagemap(frame->pid, frame->pid);
+		if (!i || lookup->pid != lookup[-1].pid) {
+			pagemap = open_pagemap(lookup->pid, lookup->pid);
 			if (pagemap < 0)
-				pagemap = open_pagemap(frame->pid, frame->tid);
+				pagemap = open_pagemap(lookup->pid, lookup->tid);
 		}
 
-		frame->why_not = frame__read(frame, pagemap);
-		if (!frame->why_not && rdclock() > deadline)
-			frame->why_not = TIMER_PHYS_LATE;
+		lookup->why_not = page_lookup__read(lookup, pagemap);
+		if (!lookup->why_not && rdclock() > deadline)
+			lookup->why_not = TIMER_PHYS_LATE;
 
-		if (pagemap >= 0 && (i + 1 == nr || frame[1].pid != frame->pid))
+		if (pagemap >= 0 && (i + 1 == nr || lookup[1].pid != lookup->pid))
 			close(pagemap);
 	}
 }
 
-static size_t frames__first_from(const struct frame *frames, size_t nr, u32 pid, u64 addr)
+static size_t first_from(const struct page_lookup *lookups, size_t nr, u32 pid, u64 addr)
 {
-	const struct frame key = { .pid = pid, .addr = addr };
+	const struct page_lookup key = { .pid = pid, .addr = addr };
 	size_t low = 0, high = nr;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
-		if (frame__cmp(&frames[middle], &key) < 0)
+		if (page_lookup__cmp(&lookups[middle], &key) < 0)
 			low = middle + 1;
 		else
 			high = middle;
@@ -126,20 +126,20 @@ static size_t frames__first_from(const struct frame *frames, size_t nr, u32 pid,
 	return low;
 }
 
-void frames__withdraw(struct frame *frames, size_t nr, const struct changes *changes)
+void page_lookups__withdraw(struct page_lookup *lookups, size_t nr, const struct changes *changes)
 {
 	for (size_t c = 0; c < changes->nr; c++) {
 		const struct change *change = &changes->list[c];
 		size_t from = 0, to = nr;
 
 		if (change->pid != CHANGE_ANY_PID) {
-			from = frames__first_from(frames, nr, change->pid, change->start);
-			to = frames__first_from(frames, nr, change->pid, change->end);
+			from = first_from(lookups, nr, change->pid, change->start);
+			to = first_from(lookups, nr, change->pid, change->end);
 		}
 		for (size_t i = from; i < to; i++) {
-			if (frames[i].time <= change->time &&
-			    frames[i].why_not != TIMER_PHYS_EXITED)
-				frames[i].why_not = TIMER_PHYS_CHANGED;
+			if (lookups[i].time <= change->time &&
+			    lookups[i].why_not != TIMER_PHYS_EXITED)
+				lookups[i].why_not = TIMER_PHYS_CHANGED;
 		}
 	}
 }

@@ -8,21 +8,33 @@
 
 struct changes;
 
-/* Where one sampled address is, physically. */
-struct frame {
+/**
+ * struct page_lookup - The question where one sampled address is physically, and its answer.
+ * @pid: The sampled process.
+ * @tid: The sampled thread.
+ * @addr: The virtual address.
+ * @time: When it was sampled.
+ * @hugetlb: The mapping may be of hugetlbfs, whose pages have several sizes.
+ * @data_src_at: The offset of the sample's data_src in the round's output.
+ * @record_end: The offset there at which the sample ends.
+ * @why_not: Why there is no answer, or TIMER_PHYS_OK.
+ * @phys: The physical address, or 0 if pagemap hides it from this user.
+ * @page_size: The size of the page, or 0 if the kernel cannot tell.
+ */
+struct page_lookup {
 	u32		pid, tid;
 	u64		addr, time;
 	bool		hugetlb;
-	size_t		record;		/* for the caller */
+	size_t		data_src_at, record_end;
 
 	enum timer_phys	why_not;
-	u64		phys;		/* 0 if pagemap hides frame numbers from us */
-	u64		page_size;	/* 0 if the kernel cannot tell */
+	u64		phys;
+	u64		page_size;
 };
 
-/* Sorts @frames and looks them up. What is read after @deadline, by rdclock(), is late. */
-void frames__look_up(struct frame *frames, size_t nr, u64 deadline);
-/* Withdraws those whose page may have changed between the sample and the lookup. */
-void frames__withdraw(struct frame *frames, size_t nr, const struct changes *changes);
+/* Sorts @lookups and answers them. What is read after @deadline, by rdclock(), is late. */
+void page_lookups__read(struct page_lookup *lookups, size_t nr, u64 deadline);
+/* Withdraws the answers whose page may have changed between the sample and the lookup. */
+void page_lookups__withdraw(struct page_lookup *lookups, size_t nr, const struct changes *changes);
 
 #endif /* __PERF_MEMLOC_PAGEMAP_H */

@@ -25,9 +25,9 @@
 #include "memloc/record/mremap.h"
 #include "memloc/record/prune.h"
 #include "memloc/record/refusals.h"
+#include "memloc/record/rewrite.h"
 #include "memloc/record/stream.h"
 #include "memloc/record/watch.h"
-#include "memloc/sampler/timer.h"
 
 /* Below the 4,000 of 'perf record', which slows a program in a VM too much. */
 #define TIMER_HZ	3000
@@ -58,7 +58,7 @@ static struct stream {
 	struct spaces		spaces;
 	struct pruner		pruner;
 	struct remaps		remaps;
-	struct timer_sampler	*timer;
+	struct rewriter		*timer;
 	struct strbuf		out;
 	u64			last_round;	/* its start, by rdclock() */
 } stream;
@@ -148,8 +148,8 @@ static int deliver_sample(union perf_event *event)
 
 	perf_sample__init(&sample, /*all=*/false);
 	if (stream.timer && evsel == evlist__first(stream.evlist))
-		err = timer_sampler__convert(stream.timer, &stream.spaces, event, &sample,
-					     &stream.out);
+		err = min(rewriter__add(stream.timer, &stream.spaces, event, &sample,
+					&stream.out), 0);
 	else
 		err = evlist__parse_sample(stream.evlist, event, &sample) ?:
 		      strbuf_add(&stream.out, event, event->header.size);
@@ -189,7 +189,7 @@ static int run_round(bool last, u64 deadline)
 	int err;
 
 	if (stream.timer)
-		timer_sampler__begin(stream.timer, deadline);
+		rewriter__begin(stream.timer, deadline);
 	err = drain();
 	horizon = stream.queue.max_timestamp;
 	err = err ?: drain();
@@ -198,12 +198,12 @@ static int run_round(bool last, u64 deadline)
 		return err;
 
 	if (stream.timer)
-		timer_sampler__look_up(stream.timer);
+		rewriter__look_up(stream.timer);
 	remaps__scan(&stream.remaps);
 
 	err = drain();
 	if (!err && stream.timer)
-		err = timer_sampler__finish(stream.timer, &stream.changes, &stream.out);
+		rewriter__finish(stream.timer, &stream.changes, &stream.out);
 	err = err ?: remaps__reconcile(&stream.remaps, &stream.changes);
 
 	/* With nothing queued, all changes precede all samples still to come. */
@@ -305,8 +305,8 @@ int mem_stream__configure(struct evlist *evlist)
 {
 	if (!stream.request.timer)
 		return 0;
-	stream.timer = timer_sampler__new(evlist__first(evlist), stream.request.ops,
-					  stream.from_pagemap);
+	stream.timer = rewriter__new(evlist__first(evlist), stream.request.ops,
+				     stream.from_pagemap);
 	return stream.timer ? 0 : -ENOMEM;
 }
 
@@ -335,7 +335,7 @@ int mem_stream__start(struct perf_session *session, struct record_opts *opts)
 	perf_mmap__get(&stream.outlet->core);
 
 	if (stream.timer)
-		timer_sampler__opened(stream.timer);
+		rewriter__opened(stream.timer);
 	ordered_events__init(&stream.queue, deliver, NULL);
 	ordered_events__set_copy_on_queue(&stream.queue, true);
 	spaces__init(&stream.spaces);
@@ -363,6 +363,6 @@ void mem_stream__release(void)
 		ordered_events__free(&stream.queue);
 		watch__close(&stream.watch);
 	}
-	timer_sampler__delete(stream.timer);
+	rewriter__delete(stream.timer);
 	stream = (struct stream){};
 }

@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The kernel's timer samples have registers, and the file's have addresses. This
+ * parses the first kind, asks the sampler for the access, and lays out the second.
+ * What pagemap says is known only at the end of a round, and is filled in then.
+ */
+#include <errno.h>
+#include <stdlib.h>
+#include <linux/bitops.h>
+#include <linux/bits.h>
+#include <linux/mman.h>
+#include "util/event.h"
+#include "util/evsel.h"
+#include "util/sample.h"
+#include "util/strbuf.h"
+#include "util/synthetic-events.h"
+#include "util/util.h"
+#include "memloc/model/space.h"
+#include "memloc/record/pagemap.h"
+#include "memloc/record/rewrite.h"
+#include "memloc/sampler/timer.h"
+
+/**
+ * struct rewriter - Turns the samples of the timer event into memory samples.
+ * @sampler: Finds each sample's access.
+ * @written: The event, whose attr describes the file's samples once it is open.
+ * @read: A shallow copy of it that describes the kernel's samples, for parsing only.
+ * @written_type: The sample_type of the file's samples.
+ * @written_regs: The registers that the user asked for.
+ * @deadline: The time, by rdclock(), after which this round's lookups are late.
+ * @lookups: One for each of this round's samples that needs pagemap.
+ * @nr_lookups: How many there are.
+ * @allocated_lookups: How many there is room for.
+ */
+struct rewriter {
+	struct timer_sampler	*sampler;
+	struct evsel		*written;
+	struct evsel		read;
+	u64			written_type;
+	u64			written_regs;
+	u64			deadline;
+	struct page_lookup	*lookups;
+	size_t			nr_lookups;
+	size_t			allocated_lookups;
+};
+
+struct rewriter *rewriter__new(struct evsel *evsel, unsigned int ops, u64 from_pagemap)
+{
+	struct rewriter *rewriter = calloc(1, sizeof(*rewriter));
+	struct perf_event_attr *attr = &evsel->core.attr;
+
+	if (rewriter)
+		rewriter->sampler = timer_sampler__new(ops);
+	if (!rewriter || !rewriter->sampler) {
+		free(rewriter);
+		return NULL;
+	}
+	rewriter->written = evsel;
+	rewriter->written_type = attr->sample_type | from_pagemap;
+	rewriter->written_regs = attr->sample_regs_user;
+
+	attr->exclude_idle = 1;
+	evsel__set_sample_bit(evsel, REGS_USER);
+	attr->sample_regs_user |= timer_sampler__registers();
+	return rewriter;
+}
+
+void rewriter__delete(struct rewriter *rewriter)
+{
+	if (!rewriter)
+		return;
+	timer_sampler__delete(rewriter->sampler);
+	free(rewriter->lookups);
+	free(rewriter);
+}
+
+void rewriter__opened(struct rewriter *rewriter)
+{
+	struct perf_event_attr *attr = &rewriter->written->core.attr;
+
+	rewriter->read = *rewriter->written;
+	attr->sample_type = rewriter->written_type;
+	attr->sample_regs_user = rewriter->written_regs;
+	rewriter->written->sample_size = __evsel__sample_size(attr->sample_type);
+}
+
+void rewriter__begin(struct rewriter *rewriter, u64 deadline)
+{
+	rewriter->deadline = deadline;
+	timer_sampler__begin(rewriter->sampler, deadline);
+}
+
+/* Registers are the program's data: only those that the user asked for stay. */
+static void regs__keep(struct regs_dump *regs, u64 mask)
+{
+	unsigned int kept = 0;
+
+	for (u64 left = regs->abi ? mask : 0; left; left &= left - 1)
+		regs->regs[kept++] = regs->regs[hweight64(regs->mask & (BIT_ULL(__ffs(left)) - 1))];
+	regs->mask = mask;
+}
+
+static int append_sample(const struct perf_event_attr *attr, struct perf_sample *sample,
+			 struct strbuf *out)
+{
+	size_t size = perf_event__sample_event_size(sample, attr->sample_type, attr->read_format);
+	union perf_event *event;
+
+	/* The kernel fills a record to the brim with stack, and ours has more fields. */
+	if (size > UINT16_MAX) {
+		size_t excess = round_up(size - UINT16_MAX, sizeof(u64));
+
+		if (excess > sample->user_stack.size)
+			return -E2BIG;
+		sample->user_stack.size = round_down(sample->user_stack.size - excess, sizeof(u64));
+		size = perf_event__sample_event_size(sample, attr->sample_type, attr->read_format);
+	}
+	if (strbuf_grow(out, size))
+		return -ENOMEM;
+
+	event = (void *)out->buf + out->len;
+	event->header = (struct perf_event_header){ PERF_RECORD_SAMPLE, sample->misc, size };
+	perf_event__synthesize_sample(event, attr->sample_type, attr->read_format, sample);
+	return strbuf_setlen(out, out->len + size);
+}
+
+/*
+ * A sample ends with data_src, the transaction, the registers of -I, phys_addr, the
+ * cgroup, and the data's and the code's page size. --aux-sample is refused.
+ */
+static size_t words_after_data_src(u64 type, struct perf_sample *sample)
+{
+	size_t words = hweight64(type & (PERF_SAMPLE_TRANSACTION | PERF_SAMPLE_REGS_INTR |
+					 PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_CGROUP |
+					 PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_CODE_PAGE_SIZE));
+
+	if ((type & PERF_SAMPLE_REGS_INTR) && perf_sample__intr_regs(sample)->abi)
+		words += hweight64(perf_sample__intr_regs(sample)->mask);
+	return words;
+}
+
+static int rewriter__want_page(struct rewriter *rewriter, const struct space *space,
+			       struct perf_sample *sample, size_t end)
+{
+	const struct mapping *mapping = space__find(space, sample->addr);
+	size_t tail = words_after_data_src(rewriter->written_type, sample);
+
+	if (realloc_array_as_needed(rewriter->lookups, rewriter->allocated_lookups,
+				    rewriter->nr_lookups, NULL))
+		return -ENOMEM;
+	rewriter->lookups[rewriter->nr_lookups++] = (struct page_lookup){
+		.pid = sample->pid,
+		.tid = sample->tid,
+		.addr = sample->addr,
+		.time = sample->time,
+		/* A record made from /proc does not always say hugetlb, but it has an inode. */
+		.hugetlb = !mapping || (mapping->backing->flags & MAP_HUGETLB) ||
+			   (!mapping->backing->time && mapping->backing->ino),
+		.data_src_at = end - (tail + 1) * sizeof(u64),
+		.record_end = end,
+	};
+	return 0;
+}
+
+int rewriter__add(struct rewriter *rewriter, struct spaces *spaces, union perf_event *event,
+		  struct perf_sample *sample, struct strbuf *out)
+{
+	int err = evsel__parse_sample(&rewriter->read, event, sample);
+	const struct space *space;
+
+	if (err)
+		return err;
+	space = spaces__find(spaces, sample->pid);
+	if (!timer_sampler__resolve(rewriter->sampler, space, sample))
+		return 0;
+
+	regs__keep(perf_sample__user_regs(sample), rewriter->written_regs);
+	err = append_sample(&rewriter->written->core.attr, sample, out);
+	if (!err && sample->addr && (rewriter->written_type & PERF_SAMPLE_DATA_PAGE_SIZE))
+		err = rewriter__want_page(rewriter, space, sample, out->len);
+	return err ?: 1;
+}
+
+void rewriter__look_up(struct rewriter *rewriter)
+{
+	page_lookups__read(rewriter->lookups, rewriter->nr_lookups, rewriter->deadline);
+}
+
+static void fill_in_page(const struct page_lookup *lookup, u64 type, struct strbuf *out)
+{
+	u64 *data_src = (void *)out->buf + lookup->data_src_at;
+	u64 *size = (u64 *)(out->buf + lookup->record_end) - 1 -
+		    !!(type & PERF_SAMPLE_CODE_PAGE_SIZE);
+	u64 *phys = size - 1 - !!(type & PERF_SAMPLE_CGROUP);
+
+	if (!lookup->why_not)
+		*size = lookup->page_size;
+	if (!(type & PERF_SAMPLE_PHYS_ADDR))
+		return;
+	if (!lookup->why_not)
+		*phys = lookup->phys;
+	*data_src |= (u64)lookup->why_not << TIMER_PHYS_SHIFT;
+}
+
+void rewriter__finish(struct rewriter *rewriter, const struct changes *changes, struct strbuf *out)
+{
+	page_lookups__withdraw(rewriter->lookups, rewriter->nr_lookups, changes);
+	for (size_t i = 0; i < rewriter->nr_lookups; i++)
+		fill_in_page(&rewriter->lookups[i], rewriter->written_type, out);
+	rewriter->nr_lookups = 0;
+}
