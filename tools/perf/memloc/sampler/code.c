@@ -20,10 +20,16 @@ struct file_id {
 	struct build_id	build_id;
 };
 
+/**
+ * struct code_file - A file that holds code.
+ * @id: What mapping records call it.
+ * @image: Its code, or NULL if it could not be opened.
+ * @checked: @image is known to be right for the mappings made before this time.
+ */
 struct code_file {
 	struct file_id	id;
-	struct image	*image;		/* NULL if it could not be opened */
-	u64		checked;	/* the time of the last mapping that it was checked for */
+	struct image	*image;
+	u64		checked;
 };
 
 struct page_id {

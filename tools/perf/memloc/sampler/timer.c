@@ -61,12 +61,13 @@ static u64 regs__value(const struct regs_dump *regs, int reg)
 	return regs->regs[hweight64(regs->mask & (BIT_ULL(reg) - 1))];
 }
 
-static struct access timer_sampler__access(struct timer_sampler *timer, const struct space *space,
-					   struct perf_sample *sample)
+static struct timer_access timer_sampler__access(struct timer_sampler *timer,
+						 const struct space *space,
+						 struct perf_sample *sample)
 {
 	const struct regs_dump *regs = perf_sample__user_regs(sample);
 	struct stop stop = { .ip = sample->ip, .prefer = timer->ops };
-	struct access access = { .ip = sample->ip };
+	struct timer_access access = { .ip = sample->ip };
 	bool chased;
 
 	if (sample->cpumode != PERF_RECORD_MISC_USER || regs->abi == PERF_SAMPLE_REGS_ABI_NONE)
@@ -99,7 +100,7 @@ static struct access timer_sampler__access(struct timer_sampler *timer, const st
 	return access;
 }
 
-static void sample__set_access(struct perf_sample *sample, const struct access *access)
+static void sample__set_access(struct perf_sample *sample, const struct timer_access *access)
 {
 	union perf_mem_data_src source = { .val = PERF_MEM_DATA_SRC_NONE };
 	struct ip_callchain *chain = sample->callchain;
@@ -125,7 +126,7 @@ void timer_sampler__begin(struct timer_sampler *timer, u64 deadline)
 bool timer_sampler__resolve(struct timer_sampler *timer, const struct space *space,
 			    struct perf_sample *sample)
 {
-	struct access access = timer_sampler__access(timer, space, sample);
+	struct timer_access access = timer_sampler__access(timer, space, sample);
 
 	if (access.op && !(access.op & timer->ops))
 		return false;

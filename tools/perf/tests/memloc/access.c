@@ -108,7 +108,7 @@ static bool example__holds(const struct example *example)
 		.state = { .known = 0xffff, .flags = example->flags, .known_flags = ~0U },
 		.prefer = LOAD,
 	};
-	struct access got;
+	struct timer_access got;
 
 	for (int gpr = 0; gpr < GPR_COUNT; gpr++)
 		stop.state.gpr[gpr] = gpr == GPR_CX ? CX : (gpr + 1) << 16;

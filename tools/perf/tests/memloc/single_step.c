@@ -31,7 +31,7 @@
 struct step {
 	u64		ip;
 	u64		touched[2];
-	struct access	claimed;
+	struct timer_access	claimed;
 };
 
 static int compare_ints(const void *a, const void *b)
@@ -128,7 +128,7 @@ static bool trace(pid_t child, struct step *steps)
 
 static bool claim_is_true(const struct step *step)
 {
-	const struct access *claim = &step->claimed;
+	const struct timer_access *claim = &step->claimed;
 	int from = claim->how == TIMER_ADDR_STALLED ? -2 : 0;
 	int to = claim->how == TIMER_ADDR_CHASED ? AHEAD : 0;
 

@@ -60,8 +60,8 @@ struct path {
 	u32			chain;
 	struct spill		spill;
 	unsigned int		guesses;
-	struct access		node;
-	struct access		twin;
+	struct timer_access		node;
+	struct timer_access		twin;
 };
 
 static bool is_twin(const struct chase *chase, const struct x86_insn *insn,
@@ -73,16 +73,18 @@ static bool is_twin(const struct chase *chase, const struct x86_insn *insn,
 	       op->mem.scale == chase->link->mem.scale;
 }
 
-static struct access path__access(const struct path *path, const struct chase *chase,
-				  const struct x86_insn *insn)
+static struct timer_access path__access(const struct path *path, const struct chase *chase,
+					const struct x86_insn *insn)
 {
 	return insn_access(insn, &path->state, chase->stop->prefer, TIMER_ADDR_CHASED);
 }
 
 /* The path is back at the load. */
-static bool path__close(const struct path *path, const struct chase *chase, struct access *access)
+static bool path__close(const struct path *path, const struct chase *chase,
+			struct timer_access *access)
 {
-	struct access next = path->twin.how ? path->twin : path__access(path, chase, chase->load);
+	struct timer_access next = path->twin.how ? path->twin :
+				   path__access(path, chase, chase->load);
 	bool chained = x86_op__address_regs(chase->link) & path->chain;
 
 	if (!next.addr || (!chained && (path->twin.how || path->guesses)))
@@ -150,7 +152,7 @@ static void path__skip_call(struct path *path)
 	path->chain &= ~results;
 }
 
-static bool follow(struct chase *chase, struct path path, struct access *access)
+static bool follow(struct chase *chase, struct path path, struct timer_access *access)
 {
 	const struct stop *stop = chase->stop;
 	struct x86_insn insn;
@@ -194,7 +196,7 @@ static bool follow(struct chase *chase, struct path path, struct access *access)
 }
 
 bool stop__chase(const struct stop *stop, const struct x86_insn *insn, bool hopeful,
-		 struct access *access)
+		 struct timer_access *access)
 {
 	struct path path = {
 		.ip = stop->ip,

@@ -10,6 +10,6 @@
  * @hopeful, a loop is taken to go on where registers alone do not tell.
  */
 bool stop__chase(const struct stop *stop, const struct x86_insn *insn, bool hopeful,
-		 struct access *access);
+		 struct timer_access *access);
 
 #endif /* __PERF_MEMLOC_CHASE_H */

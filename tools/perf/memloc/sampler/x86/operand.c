@@ -2,11 +2,11 @@
 /* The access that one instruction makes, given the registers that it runs with. */
 #include "memloc/sampler/x86/operand.h"
 
-struct access insn_access(const struct x86_insn *insn, const struct x86_state *state,
-			  unsigned int prefer, enum timer_addr how)
+struct timer_access insn_access(const struct x86_insn *insn, const struct x86_state *state,
+				unsigned int prefer, enum timer_addr how)
 {
 	const ZydisDecodedOperand *op = x86_insn__memory_operand(insn, prefer);
-	struct access access = { .how = TIMER_ADDR_NO_OPERAND, .ip = insn->ip };
+	struct timer_access access = { .how = TIMER_ADDR_NO_OPERAND, .ip = insn->ip };
 	u64 addr;
 
 	if (!op)

@@ -84,10 +84,10 @@ static void past__unfuse(struct past *past, const struct stop *stop)
 		*past = compare;
 }
 
-static struct access last_access(const struct stop *stop, const struct past *last)
+static struct timer_access last_access(const struct stop *stop, const struct past *last)
 {
-	struct access access = insn_access(&last->insn, &last->state, stop->prefer,
-					   TIMER_ADDR_STALLED);
+	struct timer_access access = insn_access(&last->insn, &last->state, stop->prefer,
+						 TIMER_ADDR_STALLED);
 
 	if (access.how == TIMER_ADDR_OVERWRITTEN)
 		stop__chase(stop, &last->insn, /*hopeful=*/true, &access);
@@ -95,9 +95,9 @@ static struct access last_access(const struct stop *stop, const struct past *las
 }
 
 /* Sets @explained if the time is known not to be the next instruction's. */
-static struct access previous_access(const struct stop *stop, bool *explained)
+static struct timer_access previous_access(const struct stop *stop, bool *explained)
 {
-	struct access access = { .how = TIMER_ADDR_NO_OPERAND, .ip = stop->ip };
+	struct timer_access access = { .how = TIMER_ADDR_NO_OPERAND, .ip = stop->ip };
 	struct past pasts[MAX_PREDECESSORS];
 	u32 offsets[MAX_PREDECESSORS];
 	unsigned int nr = 0, found;
@@ -135,14 +135,14 @@ static struct access previous_access(const struct stop *stop, bool *explained)
 	return access;
 }
 
-struct access stop__access(const struct stop *stop)
+struct timer_access stop__access(const struct stop *stop)
 {
-	struct access previous, upcoming;
+	struct timer_access previous, upcoming;
 	bool explained = false;
 	struct x86_insn next;
 
 	if (!routine__decode(stop->routine, stop->base, stop->ip - stop->base, &next))
-		return (struct access){ .how = TIMER_ADDR_UNDECODABLE, .ip = stop->ip };
+		return (struct timer_access){ .how = TIMER_ADDR_UNDECODABLE, .ip = stop->ip };
 
 	/* A repeated instruction is interrupted in the middle, with the IP still on it. */
 	if (x86_insn__repeats(&next) && stop->state.gpr[GPR_CX])

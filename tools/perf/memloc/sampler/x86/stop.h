@@ -6,6 +6,6 @@
 #include "memloc/sampler/x86/stopped.h"
 
 /* The access that the thread waited for. */
-struct access stop__access(const struct stop *stop);
+struct timer_access stop__access(const struct stop *stop);
 
 #endif /* __PERF_MEMLOC_STOP_H */

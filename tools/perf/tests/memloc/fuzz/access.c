@@ -18,7 +18,7 @@ int fuzz__access(const u8 *data, size_t size)
 {
 	struct routine *routine;
 	struct setting setting;
-	struct access access;
+	struct timer_access access;
 	struct stop stop;
 
 	if (size <= sizeof(setting))
