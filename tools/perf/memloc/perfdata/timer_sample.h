@@ -2,6 +2,7 @@
 #ifndef __PERF_MEMLOC_TIMER_SAMPLE_H
 #define __PERF_MEMLOC_TIMER_SAMPLE_H
 
+#include <stdbool.h>
 #include <linux/types.h>
 
 /*
@@ -23,6 +24,7 @@ enum timer_addr {
 	TIMER_ADDR_STALLED	= 1,	/* the access that the thread was waiting for */
 	TIMER_ADDR_CHASED	= 2,	/* the next access of a load that overwrote its base */
 	TIMER_ADDR_UPCOMING	= 3,	/* the access that the thread was about to make */
+	TIMER_ADDR_RELOADED	= 14,	/* a stall whose pointer was read again from the process */
 
 	/* Without one: */
 	TIMER_ADDR_NO_OPERAND	= 4,	/* the instruction does not access memory */
@@ -35,6 +37,8 @@ enum timer_addr {
 	TIMER_ADDR_NO_CODE	= 11,	/* the code could not be read */
 	TIMER_ADDR_CODE_CHANGED	= 12,	/* the code was new or changing */
 	TIMER_ADDR_UNDECODABLE	= 13,	/* the instruction or its start is not certain */
+	TIMER_ADDR_UNMAPPED	= 15,	/* the address was in no mapping */
+
 	TIMER_ADDR_MAX		= 16,
 };
 
@@ -48,6 +52,12 @@ enum timer_phys {
 	TIMER_PHYS_DENIED	= 5,	/* the process's pagemap could not be opened */
 	TIMER_PHYS_MAX		= 8,
 };
+
+static inline bool timer_addr__has_address(enum timer_addr how)
+{
+	return (how >= TIMER_ADDR_STALLED && how <= TIMER_ADDR_UPCOMING) ||
+	       how == TIMER_ADDR_RELOADED;
+}
 
 static inline enum timer_addr timer_sample__addr_reason(u64 data_src)
 {
