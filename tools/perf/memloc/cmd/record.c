@@ -1,18 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Chooses the source of samples for 'perf mem record', and runs 'perf record' on it. */
 #include <errno.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <linux/kernel.h>
 #include <linux/perf_event.h>
 #include <linux/string.h>
-#include "builtin.h"
+#include <subcmd/parse-options.h>
 #include "util/debug.h"
 #include "util/mem-events.h"
 #include "memloc/cmd/record.h"
-#include "memloc/cmd/record_options.h"
 #include "memloc/probe/probe.h"
 #include "memloc/record/stream.h"
 
@@ -23,13 +21,6 @@ static const char * const addressed_events[] = {
 	"page-faults", "faults", "minor-faults", "major-faults", "mem:",
 };
 
-static struct {
-	bool		hardware_chosen;
-	const char	*event;		/* a software one that was chosen */
-	bool		has_latency;
-	struct words	rest;		/* for 'perf record' */
-} command;
-
 static void list_events(void)
 {
 	struct probe_result probe;
@@ -39,14 +30,26 @@ static void list_events(void)
 		exit(0);
 }
 
-bool mem_record__choose_event(const char *name)
+static int choose_hardware_event(const struct mem_record *command, const char *name)
 {
+	const struct option *option = command->hardware_options;
+
+	while (option->short_name != 'e')
+		option++;
+	return option->callback(option, name, /*unset=*/0);
+}
+
+static int choose_event(const struct option *option, const char *name, int unset)
+{
+	struct mem_record *command = option->value;
 	struct probe_result probe;
 	const char *event = NULL;
 
+	if (unset)
+		return -1;
 	if (!strcmp(name, "list")) {
 		list_events();
-		return false;
+		return choose_hardware_event(command, name);
 	}
 
 	if (!strcmp(name, "timer") || !strcmp(name, TIMER_EVENT))
@@ -55,71 +58,113 @@ bool mem_record__choose_event(const char *name)
 		if (strstarts(name, addressed_events[i]))
 			event = name;
 	}
-	if (command.event || (event && command.hardware_chosen)) {
+	if (command->event || (event && command->hardware_chosen)) {
 		pr_err("-e %s: 'perf mem record' takes one source of samples.\n", name);
 		exit(-1);
 	}
-	command.event = event;
-	command.hardware_chosen = !event;
+	command->event = event;
+	command->hardware_chosen = !event;
+	if (event)
+		return 0;
 
-	if (!event && !probe__hardware_sampling(&probe)) {
+	if (!probe__hardware_sampling(&probe)) {
 		pr_err("-e %s is not available; '-e list' shows what is.\n", name);
 		probe_result__print_error(&probe);
 		exit(-1);
 	}
-	return event;
+	return choose_hardware_event(command, name);
 }
 
-int mem_record__parse(int argc, const char ***argv, const struct option *options,
-		      const char * const *usage)
+static int choose_latency(const struct option *option, const char *cycles, int unset)
 {
-	unsigned int default_latency = perf_mem_events__loads_ldlat;
+	struct mem_record *command = option->value;
+	char *end = NULL;
+
+	command->has_latency = true;
+	perf_mem_events__loads_ldlat = unset ? 0 : strtoul(cycles, &end, 10);
+	if (unset || (*cycles != '-' && !*end))
+		return 0;
+	pr_err("--ldlat takes a number of cycles, not '%s'.\n", cycles);
+	return -1;
+}
+
+int mem_record__parse(struct mem_record *command, int argc, const char ***argv,
+		      const struct option *options, const char * const *usage)
+{
+	/* These take the place of any in @options with the same name. */
+	const struct option own[] = {
+		OPT_CALLBACK('e', "event", command, "event",
+			     "source of samples; '-e list' shows those that are available",
+			     choose_event),
+		OPT_CALLBACK(0, "ldlat", command, "n", "mem-loads latency", choose_latency),
+		OPT_PARENT(options)
+	};
 	int err;
 
-	perf_mem_events__loads_ldlat = UINT_MAX;
-	err = parse_mem_record_options(argc, *argv, options, usage, &command.rest);
-	command.has_latency = perf_mem_events__loads_ldlat != UINT_MAX;
-	if (!command.has_latency)
-		perf_mem_events__loads_ldlat = default_latency;
-
-	*argv = command.rest.list;
-	return err ?: (int)command.rest.nr;
+	*command = (struct mem_record){ .hardware_options = options };
+	err = parse_mem_record_options(argc, *argv, own, usage, &command->words, &command->rest);
+	*argv = command->rest.list;
+	return err ?: (int)command->rest.nr;
 }
 
-bool mem_record__uses_hardware(void)
+bool mem_record__uses_hardware(const struct mem_record *command)
 {
 	struct probe_result probe;
 
-	return command.hardware_chosen || (!command.event && probe__hardware_sampling(&probe));
+	return command->hardware_chosen || (!command->event && probe__hardware_sampling(&probe));
 }
 
-static int record(const struct mem_stream_request *request, int argc, const char **argv)
+/* Each feature that takes part in the recording has a line here. See struct listener. */
+static int add_listeners(struct mem_stream *stream __maybe_unused,
+			 const struct mem_record *command __maybe_unused)
 {
-	/* cmd_record() reorders the words. */
+	int err = 0;
+
+	return err;
+}
+
+static int record(struct mem_record *command, const struct mem_source *source, int argc,
+		  const char **argv)
+{
+	/* 'perf record' reorders the words. */
 	const char **shuffled = memdup(argv, (argc + 1) * sizeof(*argv));
+	struct mem_stream *stream = mem_stream__new(source);
 	int status = -ENOMEM;
 
-	mem_stream__request(request);
-	if (shuffled)
-		status = cmd_record(argc, shuffled);
-	mem_stream__release();
+	if (shuffled && stream)
+		status = add_listeners(stream, command) ?:
+			 cmd_record_through(stream, argc, shuffled);
+	mem_stream__delete(stream);
 	free(shuffled);
+	words__exit(&command->rest);
+	words__exit(&command->words);
 	return status;
 }
 
-int mem_record__run_hardware(int argc, const char **argv)
+static unsigned int ops(bool loads, bool stores)
 {
-	return record(&(struct mem_stream_request){}, argc, argv);
+	return (loads ? PERF_MEM_OP_LOAD : 0) | (stores ? PERF_MEM_OP_STORE : 0);
 }
 
-int mem_record__run(const struct mem_record_opts *opts)
+int mem_record__run_hardware(struct mem_record *command, int argc, const char **argv)
 {
-	const char *event = command.event ?: TIMER_EVENT;
-	const struct mem_stream_request request = {
-		.timer = !strcmp(event, TIMER_EVENT),
-		.announce = !command.event,
-		.ops = (opts->loads ? PERF_MEM_OP_LOAD : 0) |
-		       (opts->stores ? PERF_MEM_OP_STORE : 0),
+	bool both = perf_mem_record[PERF_MEM_EVENTS__LOAD_STORE];
+	const struct mem_source source = {
+		.ops = ops(both || perf_mem_record[PERF_MEM_EVENTS__LOAD],
+			   both || perf_mem_record[PERF_MEM_EVENTS__STORE]),
+	};
+
+	return record(command, &source, argc, argv);
+}
+
+int mem_record__run(struct mem_record *command, const struct mem_record_opts *opts)
+{
+	const char *event = command->event ?: TIMER_EVENT;
+	bool timer = !strcmp(event, TIMER_EVENT);
+	const struct mem_source source = {
+		.timer = timer,
+		.announce = !command->event,
+		.ops = timer ? ops(opts->loads, opts->stores) : 0,
 	};
 	const char * const fixed[] = {
 		"record", "-e", event, "--data", "--sample-cpu",
@@ -132,10 +177,10 @@ int mem_record__run(const struct mem_record_opts *opts)
 	struct words line = {};
 	int err = 0;
 
-	if (command.has_latency || (!request.timer && opts->loads != opts->stores)) {
+	if (command->has_latency || (!timer && opts->loads != opts->stores)) {
 		pr_err("%s cannot be used with %s: it takes PEBS, IBS or SPE.\n",
-		       command.has_latency ? "--ldlat" : "-t/--type",
-		       request.timer ? "the timer sampler" : event);
+		       command->has_latency ? "--ldlat" : "-t/--type",
+		       timer ? "the timer sampler" : event);
 		return -EINVAL;
 	}
 
@@ -143,10 +188,10 @@ int mem_record__run(const struct mem_record_opts *opts)
 		if (fixed[i])
 			err = err ?: words__add(&line, "%s", fixed[i]);
 	}
-	for (size_t i = 0; i < command.rest.nr; i++)
-		err = err ?: words__add(&line, "%s", command.rest.list[i]);
+	for (size_t i = 0; i < command->rest.nr; i++)
+		err = err ?: words__add(&line, "%s", command->rest.list[i]);
 
-	err = err ?: record(&request, line.nr, line.list);
+	err = err ?: record(command, &source, line.nr, line.list);
 	words__exit(&line);
 	return err;
 }

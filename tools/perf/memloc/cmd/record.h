@@ -3,6 +3,7 @@
 #define __PERF_MEMLOC_RECORD_H
 
 #include <stdbool.h>
+#include "memloc/cmd/record_options.h"
 
 struct option;
 
@@ -14,18 +15,33 @@ struct mem_record_opts {
 	const char	*cpu_list;
 };
 
-/* Handles -e unless it is for the hardware; returns whether it did. */
-bool mem_record__choose_event(const char *name);
+/**
+ * struct mem_record - The command line of 'perf mem record'.
+ * @hardware_options: The options that 'perf mem' has for the hardware's events.
+ * @hardware_chosen: -e named one of those events.
+ * @event: The software event that -e named, or NULL.
+ * @has_latency: --ldlat was given.
+ * @words: The whole line, into which the values of string options point.
+ * @rest: The options that are left for 'perf record', and then the command.
+ */
+struct mem_record {
+	const struct option	*hardware_options;
+	bool			hardware_chosen;
+	const char		*event;
+	bool			has_latency;
+	struct words		words;
+	struct words		rest;
+};
 
-/* Leaves the words for 'perf record' in @argv, and returns their number or an error. */
-int mem_record__parse(int argc, const char ***argv, const struct option *options,
-		      const char * const *usage);
+/* Fills in @command. Leaves its rest in @argv, and returns their number or an error. */
+int mem_record__parse(struct mem_record *command, int argc, const char ***argv,
+		      const struct option *options, const char * const *usage);
 
 /* If not, mem_record__run() does the recording. */
-bool mem_record__uses_hardware(void);
-int mem_record__run(const struct mem_record_opts *opts);
+bool mem_record__uses_hardware(const struct mem_record *command);
 
-/* cmd_record(), for the hardware's events. */
-int mem_record__run_hardware(int argc, const char **argv);
+/* These record, and free what @command holds. */
+int mem_record__run(struct mem_record *command, const struct mem_record_opts *opts);
+int mem_record__run_hardware(struct mem_record *command, int argc, const char **argv);
 
 #endif /* __PERF_MEMLOC_RECORD_H */

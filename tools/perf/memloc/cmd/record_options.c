@@ -118,19 +118,17 @@ static int add_unambiguous(struct words *words, const char *word, const char *ne
 }
 
 int parse_mem_record_options(int argc, const char **argv, const struct option *own,
-			     const char * const *usage, struct words *rest)
+			     const char * const *usage, struct words *line, struct words *rest)
 {
-	/* String options keep pointing into the words that they were parsed from. */
-	static struct words line;
 	struct table table = {};
 	const char **shuffled;
 	int err, left = 0;
 
 	err = table__fill(&table, own, rest);
 	for (int i = 0; i < argc; i++)
-		err = err ?: add_unambiguous(&line, argv[i], i + 1 < argc ? argv[i + 1] : NULL);
+		err = err ?: add_unambiguous(line, argv[i], i + 1 < argc ? argv[i + 1] : NULL);
 
-	shuffled = err ? NULL : memdup(line.list, (argc + 1) * sizeof(*line.list));
+	shuffled = err ? NULL : memdup(line->list, (argc + 1) * sizeof(*line->list));
 	if (shuffled)
 		left = parse_options(argc, shuffled, table.options, usage,
 				     PARSE_OPT_STOP_AT_NON_OPTION);

@@ -95,7 +95,7 @@ static void call__delete(struct call *call)
 	free(call);
 }
 
-static int remaps__enter(struct remaps *remaps, const struct sighting *entry)
+static int remaps__enter(struct remaps *remaps, const struct notice *entry)
 {
 	struct space *space = spaces__find(remaps->spaces, entry->pid);
 	struct call *call = malloc(sizeof(*call));
@@ -129,7 +129,7 @@ static int remaps__enter(struct remaps *remaps, const struct sighting *entry)
 	return 0;
 }
 
-static int remaps__return(struct remaps *remaps, struct call *call, const struct sighting *result)
+static int remaps__return(struct remaps *remaps, struct call *call, const struct notice *result)
 {
 	struct space *moving = spaces__find(&call->moving, result->pid);
 	const struct mapping *mapping;
@@ -150,16 +150,16 @@ static int remaps__return(struct remaps *remaps, struct call *call, const struct
 	return err;
 }
 
-int remaps__trace(struct remaps *remaps, const struct sighting *sighting)
+int remaps__trace(struct remaps *remaps, const struct notice *notice)
 {
 	struct call *call = NULL;
 	int err = 0;
 
-	hashmap__delete(&remaps->calls, sighting->tid, NULL, &call);
-	if (sighting->kind == SIGHTING_MREMAP_ENTER)
-		err = remaps__enter(remaps, sighting);
+	hashmap__delete(&remaps->calls, notice->tid, NULL, &call);
+	if (notice->kind == NOTICE_MREMAP_ENTER)
+		err = remaps__enter(remaps, notice);
 	else if (call)
-		err = remaps__return(remaps, call, sighting);
+		err = remaps__return(remaps, call, notice);
 	call__delete(call);
 	return err;
 }

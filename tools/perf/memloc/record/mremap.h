@@ -8,32 +8,51 @@ struct changes;
 struct evsel;
 struct machine;
 struct perf_sample;
-struct sighting;
+struct notice;
 struct strbuf;
 
-/* A process that was sampled in this round. */
+/**
+ * struct suspect - A process that was sampled in this round, and whose mappings may have moved.
+ * @pid: The process.
+ * @tid: A thread of it that was alive, through which /proc can be read.
+ * @since: The time of its first sample in this round.
+ * @missed: One of its samples fell outside its known mappings.
+ */
 struct suspect {
 	u32	pid, tid;
-	u64	since;		/* the time of its first sample */
-	bool	missed;		/* a sample fell outside its known mappings */
+	u64	since;
+	bool	missed;
 };
 
 #define MAX_SUSPECTS	16
 
-/* Writes the MMAP2 records that a stock kernel omits when mremap() moves or grows a mapping. */
+/**
+ * struct remaps - Writes the MMAP2 records that a stock kernel omits for mremap().
+ * @spaces: The mappings as the recording has them so far.
+ * @tracking: The event that the new records will belong to.
+ * @machine: What perf's parser of /proc needs.
+ * @out: Where the new records go.
+ * @untraced: There are no tracepoints, so only /proc can tell of a move.
+ * @calls: The mremap() calls that have not returned yet, by thread.
+ * @suspects: The processes to look up in /proc in this round.
+ * @nr_suspects: How many there are.
+ * @seen: What /proc showed of them.
+ * @next_scan: The time, by rdclock(), from which /proc may be read again. The first
+ *	is for suspects without a miss, and the second for those with one.
+ */
 struct remaps {
 	struct spaces	*spaces;
-	struct evsel	*tracking;	/* the event that the records will be of */
+	struct evsel	*tracking;
 	struct machine	*machine;
 	struct strbuf	*out;
-	bool		untraced;	/* /proc is the only way to learn of a move */
+	bool		untraced;
 
-	struct hashmap	calls;		/* in progress, by thread */
+	struct hashmap	calls;
 
 	struct suspect	suspects[MAX_SUSPECTS];
 	unsigned int	nr_suspects;
-	struct spaces	seen;		/* in /proc, for the suspects */
-	u64		next_scan[2];	/* by rdclock(), without and with a miss */
+	struct spaces	seen;
+	u64		next_scan[2];
 };
 
 /* The first five members are the caller's to set. */
@@ -41,7 +60,7 @@ void remaps__init(struct remaps *remaps);
 void remaps__exit(struct remaps *remaps);
 
 /* The exact way: from the system call's tracepoints, in time order. */
-int remaps__trace(struct remaps *remaps, const struct sighting *sighting);
+int remaps__trace(struct remaps *remaps, const struct notice *notice);
 
 /*
  * The other way: note each sample, scan /proc for the processes that had some,

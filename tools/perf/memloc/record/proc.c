@@ -9,26 +9,27 @@
 #include "memloc/model/space.h"
 #include "memloc/record/proc.h"
 
-struct reader {
+/* Leads from the callback of perf's parser to the spaces that it fills. */
+struct proc_scan {
 	struct perf_tool	tool;
 	struct spaces		*spaces;
 };
 
-static int reader__mapping(const struct perf_tool *tool, union perf_event *event,
-			   struct perf_sample *sample __maybe_unused,
-			   struct machine *machine __maybe_unused)
+static int proc_scan__add(const struct perf_tool *tool, union perf_event *event,
+			  struct perf_sample *sample __maybe_unused,
+			  struct machine *machine __maybe_unused)
 {
 	if (event->header.misc & PERF_RECORD_MISC_PROC_MAP_PARSE_TIMEOUT)
 		return -1;
-	return spaces__update(container_of(tool, struct reader, tool)->spaces, event, 0);
+	return spaces__update(container_of(tool, struct proc_scan, tool)->spaces, event, 0);
 }
 
 bool spaces__read_proc(struct spaces *spaces, struct machine *machine, u32 pid, u32 tid)
 {
 	union perf_event *event = calloc(1, sizeof(*event) + machine->id_hdr_size);
-	struct reader reader = { .spaces = spaces };
-	bool whole = event && !perf_event__synthesize_mmap_events(&reader.tool, event, tid, pid,
-								  reader__mapping, machine,
+	struct proc_scan scan = { .spaces = spaces };
+	bool whole = event && !perf_event__synthesize_mmap_events(&scan.tool, event, tid, pid,
+								  proc_scan__add, machine,
 								  /*mmap_data=*/true);
 
 	free(event);

@@ -18,11 +18,19 @@
 /* The kernel reuses addresses, so few programs leave many unmapped ranges behind. */
 #define PRUNE_MAPPINGS	16384
 
+/**
+ * struct stale - A process or a mapping that is gone.
+ * @pid: The process.
+ * @space: The id of its address space, since the pid may be used again.
+ * @whole: The whole process is gone, and not one mapping.
+ * @start: The mapping's address.
+ * @time: The time of the mapping's record, since the address may be used again.
+ */
 struct stale {
 	u32	pid;
 	u64	space;
-	bool	whole;		/* the process, and not one mapping */
-	u64	start, time;	/* of the mapping */
+	bool	whole;
+	u64	start, time;
 };
 
 static int pruner__add(struct pruner *pruner, const struct space *space,

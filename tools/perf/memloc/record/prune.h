@@ -8,10 +8,18 @@
 struct machine;
 struct spaces;
 
-/* Drops ended processes and unmapped ranges, so that the recorder's memory stays level. */
+/**
+ * struct pruner - Drops ended processes and unmapped ranges, so that memory use stays level.
+ * @next: The time of the next run, by rdclock().
+ * @new_mappings: How many mappings were made since /proc was last compared with the
+ *	known ones. The caller counts them.
+ * @stale: What the last run found to be gone, and the next will drop.
+ * @nr_stale: How many entries it has.
+ * @allocated: How many it has room for.
+ */
 struct pruner {
-	u64		next;		/* by rdclock() */
-	size_t		new_mappings;	/* the caller counts them */
+	u64		next;
+	size_t		new_mappings;
 	struct stale	*stale;
 	size_t		nr_stale, allocated;
 };

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The options of 'perf record' that do not go with the timer or with following mremap(). */
+/* The options of 'perf record' that do not go with the timer or with reading in time order. */
 #include <linux/kernel.h>
 #include "util/callchain.h"
 #include "util/debug.h"
@@ -99,12 +99,7 @@ bool timer_can_record(struct evlist *evlist, const struct record_opts *opts)
 	return true;
 }
 
-bool can_follow_mremap(const struct record_opts *opts)
+const char *obstacle_to_stream(const struct record_opts *opts)
 {
-	const char *obstacle = proc_is_ours() ? option_against_stream(opts) :
-						"the /proc of another PID namespace";
-
-	if (obstacle)
-		pr_warning("With %s, mappings that mremap() moves are not followed.\n", obstacle);
-	return !obstacle;
+	return proc_is_ours() ? option_against_stream(opts) : "the /proc of another PID namespace";
 }

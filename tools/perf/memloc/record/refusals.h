@@ -7,8 +7,10 @@
 struct evlist;
 struct record_opts;
 
-/* Each prints why not. */
+/* Prints why not. */
 bool timer_can_record(struct evlist *evlist, const struct record_opts *opts);
-bool can_follow_mremap(const struct record_opts *opts);
+
+/* What keeps the recorder from seeing each record in time order, or NULL if nothing does. */
+const char *obstacle_to_stream(const struct record_opts *opts);
 
 #endif /* __PERF_MEMLOC_REFUSALS_H */

@@ -1,33 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Stands between the ring buffers and the file in 'perf mem record'. It puts
- * the records in time order and follows the target's mappings, so that timer
- * samples can be given addresses and moved mappings their records.
- */
+/* Stands between the ring buffers and the file: the part of 'perf mem record' that perf calls. */
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <linux/kernel.h>
 #include <linux/time64.h>
 #include <internal/lib.h>
-#include <perf/mmap.h>
 #include "util/debug.h"
 #include "util/evlist.h"
-#include "util/evsel.h"
 #include "util/mmap.h"
-#include "util/ordered-events.h"
 #include "util/record.h"
-#include "util/sample.h"
 #include "util/session.h"
-#include "util/strbuf.h"
 #include "util/time-utils.h"
+#include "memloc/perfdata/fact.h"
 #include "memloc/probe/probe.h"
-#include "memloc/record/changes.h"
-#include "memloc/record/mremap.h"
-#include "memloc/record/prune.h"
 #include "memloc/record/refusals.h"
 #include "memloc/record/rewrite.h"
+#include "memloc/record/round.h"
 #include "memloc/record/stream.h"
-#include "memloc/record/watch.h"
 
 /* Below the 4,000 of 'perf record', which slows a program in a VM too much. */
 #define TIMER_HZ	3000
@@ -37,184 +27,178 @@
 /* No physical address, and no look at JIT code, comes later than this. */
 #define MAX_DELAY_NS	(100 * NSEC_PER_MSEC)
 
-/* Where a queued record came from; kept as its file offset. */
-enum origin {
-	RECORDED,
-	WATCHED,
+/**
+ * struct mem_stream - One run of 'perf mem record'.
+ * @source: Where its samples come from.
+ * @rounds: What reads and rewrites the records.
+ * @from_pagemap: The PERF_SAMPLE_* fields that pagemap fills in, and not the kernel.
+ * @bypassed: An option such as --threads has perf read the ring buffers itself.
+ * @active: The rounds have started.
+ * @writing: The records that perf is synthesizing now are the stream's own.
+ * @outlet: A ring buffer that lends its space for compression.
+ * @last_round: When the last round started, by rdclock().
+ */
+struct mem_stream {
+	struct mem_source	source;
+	struct rounds		rounds;
+	u64			from_pagemap;
+	bool			bypassed, active, writing;
+	struct mmap		*outlet;
+	u64			last_round;
 };
 
-static struct stream {
-	struct mem_stream_request request;
-	bool			wanted, active;
-	u64			from_pagemap;	/* PERF_SAMPLE_* */
-
-	struct evlist		*evlist;
-	struct machine		*machine;
-	struct mmap		*outlet;	/* lends its buffer for compression */
-	struct watch		watch;
-
-	struct ordered_events	queue;
-	struct changes		changes;
-	struct spaces		spaces;
-	struct pruner		pruner;
-	struct remaps		remaps;
-	struct rewriter		*timer;
-	struct strbuf		out;
-	u64			last_round;	/* its start, by rdclock() */
-} stream;
-
-static bool is_mapping(const union perf_event *event)
+struct mem_stream *mem_stream__new(const struct mem_source *source)
 {
-	return event->header.type == PERF_RECORD_MMAP || event->header.type == PERF_RECORD_MMAP2 ||
-	       event->header.type == PERF_RECORD_MMAP3;
+	struct mem_stream *stream = calloc(1, sizeof(*stream));
+
+	if (stream) {
+		stream->source = *source;
+		rounds__init(&stream->rounds);
+	}
+	return stream;
 }
 
-static int note_process(u32 pid, u64 time)
+void mem_stream__delete(struct mem_stream *stream)
 {
-	return changes__add(&stream.changes, pid, 0, UINT64_MAX, time);
+	if (stream)
+		rounds__exit(&stream->rounds);
+	free(stream);
 }
 
-static int take_recorded(union perf_event *event)
+int mem_stream__listen(struct mem_stream *stream, struct listener *listener)
 {
-	const struct perf_event_header *header = &event->header;
-	u64 time;
-	int err = evlist__parse_sample_timestamp(stream.evlist, event, &time);
+	if (!listener)
+		return -ENOMEM;
+	list_add_tail(&listener->node, &stream->rounds.listeners);
+	return 0;
+}
 
+static int bypass(struct mem_stream *stream, const char *obstacle)
+{
+	struct listener *listener;
+
+	list_for_each_entry(listener, &stream->rounds.listeners, node) {
+		if (listener->needed_by) {
+			pr_err("%s cannot be used with %s: it has to see each sample in time order.\n",
+			       listener->needed_by, obstacle);
+			return -EINVAL;
+		}
+	}
+	if (!probe__kernel_has("mremap"))
+		pr_warning("With %s, mappings that mremap() moves are not followed.\n", obstacle);
+	stream->bypassed = true;
+	return 0;
+}
+
+int mem_stream__check(struct mem_stream *stream, struct evlist *evlist, struct record_opts *opts)
+{
+	const char *obstacle;
+
+	if (!stream)
+		return 0;
+	stream->rounds.recording.evlist = evlist;
+	stream->rounds.recording.opts = opts;
+
+	/* Without this, --per-thread leaves the times out. */
+	opts->sample_time_set = true;
+	if (!stream->source.timer) {
+		obstacle = obstacle_to_stream(opts);
+		return obstacle ? bypass(stream, obstacle) : rounds__tell(&stream->rounds, prepare);
+	}
+	if (!timer_can_record(evlist, opts))
+		return -EINVAL;
+	if (stream->source.announce)
+		pr_warning("No usable PEBS, IBS or SPE here (see 'perf mem probe'): sampling with the timer.\n");
+
+	opts->freq = TIMER_HZ;
+
+	/* The kernel would fill these in for address 0. */
+	if (opts->sample_phys_addr)
+		stream->from_pagemap = PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_DATA_PAGE_SIZE;
+	if (opts->sample_data_page_size)
+		stream->from_pagemap |= PERF_SAMPLE_DATA_PAGE_SIZE;
+	opts->sample_phys_addr = false;
+	opts->sample_data_page_size = false;
+	return rounds__tell(&stream->rounds, prepare);
+}
+
+int mem_stream__configure(struct mem_stream *stream)
+{
+	if (!stream || !stream->source.timer)
+		return 0;
+	stream->rounds.rewriter = rewriter__new(evlist__first(stream->rounds.recording.evlist),
+						stream->source.ops, stream->from_pagemap);
+	return stream->rounds.rewriter ? 0 : -ENOMEM;
+}
+
+int mem_stream__start(struct mem_stream *stream, struct perf_session *session)
+{
+	int err;
+
+	if (!stream || stream->bypassed || !session->evlist->mmap)
+		return 0;
+
+	stream->rounds.recording.machine = &session->machines.host;
+	err = rounds__start(&stream->rounds, stream->from_pagemap & PERF_SAMPLE_PHYS_ADDR);
 	if (err)
 		return err;
 
-	if (is_mapping(event))
-		err = changes__add(&stream.changes, event->mmap.pid, event->mmap.start,
-				   event->mmap.start + event->mmap.len, time);
-	else if (header->type == PERF_RECORD_COMM && (header->misc & PERF_RECORD_MISC_COMM_EXEC))
-		err = note_process(event->comm.pid, time);
-	else if (header->type == PERF_RECORD_FORK && event->fork.pid != event->fork.ppid)
-		err = note_process(event->fork.pid, time);
-	else if (header->type == PERF_RECORD_LOST)
-		err = note_process(CHANGE_ANY_PID, time);
+	/* A ring buffer is freed once its threads have ended and it is empty. */
+	stream->outlet = session->evlist->mmap;
+	while (!stream->outlet->core.base)
+		stream->outlet++;
+	perf_mmap__get(&stream->outlet->core);
 
-	/* The queue takes a time of 0 to be none. */
-	return err ?: ordered_events__queue(&stream.queue, event, time ?: 1, RECORDED, NULL);
+	stream->last_round = rdclock();
+	stream->active = true;
+	return 0;
 }
 
-static int take_watched(union perf_event *event)
+int mem_stream__synthesized(struct mem_stream *stream, const union perf_event *event)
 {
-	struct sighting seen;
-	int err = watch__parse(&stream.watch, event, &seen);
-
-	if (err || seen.kind == SIGHTING_OTHER)
-		return err;
-
-	if (seen.kind == SIGHTING_PAGES)
-		return changes__add(&stream.changes, seen.pid, seen.addr, seen.addr + seen.len,
-				    seen.time);
-	if (seen.kind == SIGHTING_LOST) {
-		/* An mremap() may be among what was lost. */
-		stream.remaps.untraced |= !!stream.watch.mremap_enter;
-		return note_process(CHANGE_ANY_PID, seen.time);
-	}
-	return note_process(seen.pid, seen.time) ?:
-	       ordered_events__queue(&stream.queue, event, seen.time, WATCHED, NULL);
+	if (!mem_stream__active(stream) || stream->writing)
+		return 0;
+	return spaces__update(&stream->rounds.recording.spaces, event, 0) ?:
+	       rounds__tell(&stream->rounds, record, event, 0);
 }
 
-static int drain_evlist(struct evlist *evlist, int take(union perf_event *event))
+int mem_stream__begin_file(struct mem_stream *stream, const struct perf_tool *tool,
+			   perf_event__handler_t write)
 {
-	int err = 0;
-
-	for (int i = 0; evlist && evlist->mmap && i < evlist->core.nr_mmaps && !err; i++) {
-		struct perf_mmap *map = &evlist->mmap[i].core;
-		union perf_event *event;
-
-		if (!map->base || perf_mmap__read_init(map) < 0)
-			continue;
-		while (!err && (event = perf_mmap__read_event(map)))
-			err = take(event);
-		perf_mmap__consume(map);
-	}
-	return err;
-}
-
-static int drain(void)
-{
-	return drain_evlist(stream.evlist, take_recorded) ?:
-	       drain_evlist(stream.watch.evlist, take_watched);
-}
-
-static int deliver_sample(union perf_event *event)
-{
-	struct evsel *evsel = evlist__event2evsel(stream.evlist, event);
-	struct perf_sample sample;
+	struct setup_fact setup = { .page_size = page_size };
+	struct fact fact = { .kind = FACT_SETUP, .numbers = &setup, .numbers_size = sizeof(setup) };
+	union perf_event *event;
+	struct strbuf *out;
 	int err;
 
-	perf_sample__init(&sample, /*all=*/false);
-	if (stream.timer && evsel == evlist__first(stream.evlist))
-		err = min(rewriter__add(stream.timer, &stream.spaces, event, &sample,
-					&stream.out), 0);
-	else
-		err = evlist__parse_sample(stream.evlist, event, &sample) ?:
-		      strbuf_add(&stream.out, event, event->header.size);
+	if (!stream)
+		return 0;
+	out = &stream->rounds.recording.out;
+	setup.ops = stream->source.ops;
+	err = fact__write(&fact, out);
+	if (!err && stream->active)
+		err = rounds__tell(&stream->rounds, begin_file);
 
-	if (!err)
-		remaps__suspect(&stream.remaps, &sample);
-	perf_sample__exit(&sample);
-	return err;
-}
-
-static int deliver(struct ordered_events *queue __maybe_unused, struct ordered_event *queued)
-{
-	union perf_event *event = queued->event;
-	struct sighting seen;
-
-	if (queued->file_offset == WATCHED) {
-		stream.pruner.new_mappings++;
-		return watch__parse(&stream.watch, event, &seen) ?:
-		       remaps__trace(&stream.remaps, &seen);
+	stream->writing = true;
+	for (size_t at = 0; !err && at < out->len; at += event->header.size) {
+		event = (void *)out->buf + at;
+		err = write(tool, event, NULL, NULL);
 	}
-	if (event->header.type == PERF_RECORD_SAMPLE)
-		return deliver_sample(event);
-
-	stream.pruner.new_mappings += is_mapping(event);
-	return spaces__update(&stream.spaces, event, queued->timestamp) ?:
-	       strbuf_add(&stream.out, event, event->header.size);
+	stream->writing = false;
+	return err ?: strbuf_setlen(out, 0);
 }
 
-/*
- * A record is in its buffer before anything that depends on it happens, but the
- * buffers are read one by one. So what the first pass finds is complete only
- * after a second. A third finds all that happened while /proc was being read.
- */
-static int run_round(bool last, u64 deadline)
+bool mem_stream__active(const struct mem_stream *stream)
 {
-	u64 horizon;
-	int err;
-
-	if (stream.timer)
-		rewriter__begin(stream.timer, deadline);
-	err = drain();
-	horizon = stream.queue.max_timestamp;
-	err = err ?: drain();
-	err = err ?: ordered_events__flush_time(&stream.queue, last ? UINT64_MAX : horizon);
-	if (err)
-		return err;
-
-	if (stream.timer)
-		rewriter__look_up(stream.timer);
-	remaps__scan(&stream.remaps);
-
-	err = drain();
-	if (!err && stream.timer)
-		rewriter__finish(stream.timer, &stream.changes, &stream.out);
-	err = err ?: remaps__reconcile(&stream.remaps, &stream.changes);
-
-	/* With nothing queued, all changes precede all samples still to come. */
-	changes__forget_until(&stream.changes, stream.queue.nr_events ? horizon : UINT64_MAX);
-	return err ?: pruner__run(&stream.pruner, &stream.spaces, stream.machine);
+	return stream && stream->active;
 }
 
 /* In whole records, and no more at once than the buffer for compression can take. */
-static int flush(void *to, int push(struct mmap *map, void *to, void *buf, size_t size))
+static int flush(struct mem_stream *stream, void *to,
+		 int push(struct mmap *map, void *to, void *buf, size_t size))
 {
-	char *at = stream.out.buf, *end = at + stream.out.len;
+	struct strbuf *out = &stream->rounds.recording.out;
+	char *at = out->buf, *end = at + out->len;
 
 	while (at < end) {
 		size_t size = 0;
@@ -222,147 +206,37 @@ static int flush(void *to, int push(struct mmap *map, void *to, void *buf, size_
 		while (at + size < end) {
 			size_t more = ((struct perf_event_header *)(at + size))->size;
 
-			if (size && size + more > (size_t)stream.outlet->core.mask)
+			if (size && size + more > (size_t)stream->outlet->core.mask)
 				break;
 			size += more;
 		}
-		if (push(stream.outlet, to, at, size) < 0)
+		if (push(stream->outlet, to, at, size) < 0)
 			return -1;
 		at += size;
 	}
-	return strbuf_setlen(&stream.out, 0);
+	return strbuf_setlen(out, 0);
 }
 
-int mem_stream__read(bool last, void *to,
+int mem_stream__read(struct mem_stream *stream, bool last, void *to,
 		     int push(struct mmap *map, void *to, void *buf, size_t size))
 {
 	u64 now = rdclock();
 	int err;
 
-	if (!stream.active || (!last && now - stream.last_round < MIN_ROUND_NS))
+	if (!mem_stream__active(stream) || (!last && now - stream->last_round < MIN_ROUND_NS))
 		return 0;
 
 	/* Every sample of this round was taken after the previous one started. */
-	err = run_round(last, stream.last_round + MAX_DELAY_NS);
-	stream.last_round = now;
+	err = rounds__run(&stream->rounds, last, stream->last_round + MAX_DELAY_NS);
+	stream->last_round = now;
 	if (err) {
 		pr_err("Cannot process the samples: %s\n", strerror(-err));
 		return err;
 	}
-	return flush(to, push);
+	return flush(stream, to, push);
 }
 
-bool mem_stream__active(void)
+int mem_stream__poll_timeout(const struct mem_stream *stream)
 {
-	return stream.active;
-}
-
-int mem_stream__poll_timeout(void)
-{
-	return stream.active ? ROUND_MS : -1;
-}
-
-int mem_stream__synthesized(const union perf_event *event)
-{
-	return stream.active ? spaces__update(&stream.spaces, event, 0) : 0;
-}
-
-void mem_stream__request(const struct mem_stream_request *request)
-{
-	stream.request = *request;
-	stream.wanted = request->timer || !probe__kernel_has("mremap");
-}
-
-int mem_stream__check(struct evlist *evlist, struct record_opts *opts)
-{
-	if (!stream.wanted)
-		return 0;
-
-	/* Without this, --per-thread leaves the times out. */
-	opts->sample_time_set = true;
-	if (!stream.request.timer) {
-		stream.wanted = can_follow_mremap(opts);
-		return 0;
-	}
-	if (!timer_can_record(evlist, opts))
-		return -EINVAL;
-	if (stream.request.announce)
-		pr_warning("No usable PEBS, IBS or SPE here (see 'perf mem probe'): sampling with the timer.\n");
-
-	opts->freq = TIMER_HZ;
-
-	/* The kernel would fill these in for address 0. */
-	if (opts->sample_phys_addr)
-		stream.from_pagemap = PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_DATA_PAGE_SIZE;
-	if (opts->sample_data_page_size)
-		stream.from_pagemap |= PERF_SAMPLE_DATA_PAGE_SIZE;
-	opts->sample_phys_addr = false;
-	opts->sample_data_page_size = false;
-	return 0;
-}
-
-int mem_stream__configure(struct evlist *evlist)
-{
-	if (!stream.request.timer)
-		return 0;
-	stream.timer = rewriter__new(evlist__first(evlist), stream.request.ops,
-				     stream.from_pagemap);
-	return stream.timer ? 0 : -ENOMEM;
-}
-
-int mem_stream__start(struct perf_session *session, struct record_opts *opts)
-{
-	bool follows = !probe__kernel_has("mremap");
-	int err;
-
-	if (!stream.wanted || !session->evlist->mmap)
-		return 0;
-
-	stream.evlist = session->evlist;
-	stream.machine = &session->machines.host;
-	err = watch__open(&stream.watch, stream.evlist, opts,
-			  stream.from_pagemap & PERF_SAMPLE_PHYS_ADDR, follows);
-	if (err) {
-		pr_err("Cannot watch the page faults that outdate physical addresses: %s\n",
-		       strerror(-err));
-		return err;
-	}
-
-	/* A ring buffer is freed once its threads have ended and it is empty. */
-	stream.outlet = stream.evlist->mmap;
-	while (!stream.outlet->core.base)
-		stream.outlet++;
-	perf_mmap__get(&stream.outlet->core);
-
-	if (stream.timer)
-		rewriter__opened(stream.timer);
-	ordered_events__init(&stream.queue, deliver, NULL);
-	ordered_events__set_copy_on_queue(&stream.queue, true);
-	spaces__init(&stream.spaces);
-	stream.remaps = (struct remaps){
-		.spaces = &stream.spaces,
-		.tracking = evlist__get_tracking_event(stream.evlist),
-		.machine = stream.machine,
-		.out = &stream.out,
-		.untraced = follows && !stream.watch.mremap_exit,
-	};
-	remaps__init(&stream.remaps);
-	stream.last_round = rdclock();
-	stream.active = true;
-	return strbuf_init(&stream.out, page_size);
-}
-
-void mem_stream__release(void)
-{
-	if (stream.active) {
-		strbuf_release(&stream.out);
-		remaps__exit(&stream.remaps);
-		pruner__exit(&stream.pruner);
-		spaces__exit(&stream.spaces);
-		changes__exit(&stream.changes);
-		ordered_events__free(&stream.queue);
-		watch__close(&stream.watch);
-	}
-	rewriter__delete(stream.timer);
-	stream = (struct stream){};
+	return mem_stream__active(stream) ? ROUND_MS : -1;
 }

@@ -4,33 +4,48 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include "util/synthetic-events.h"
 
 struct evlist;
+struct listener;
+struct mem_stream;
 struct mmap;
 struct perf_session;
 struct record_opts;
-union perf_event;
 
-/* What 'perf mem record' wants of the 'perf record' that it runs. */
-struct mem_stream_request {
+/**
+ * struct mem_source - Where the samples of 'perf mem record' come from.
+ * @timer: They are the timer's, and need their addresses worked out.
+ * @announce: The timer was not the user's choice, so say that it is used.
+ * @ops: The kinds of access that are sampled, as in struct setup_fact.
+ */
+struct mem_source {
 	bool		timer;
-	bool		announce;	/* the timer was not the user's choice */
-	unsigned int	ops;		/* PERF_MEM_OP_LOAD and PERF_MEM_OP_STORE */
+	bool		announce;
+	unsigned int	ops;
 };
 
-void mem_stream__request(const struct mem_stream_request *request);
-void mem_stream__release(void);
+struct mem_stream *mem_stream__new(const struct mem_source *source);
+void mem_stream__delete(struct mem_stream *stream);
 
-/* The hooks of 'perf record', in the order of their calls. Without a request they do nothing. */
-int mem_stream__check(struct evlist *evlist, struct record_opts *opts);
-int mem_stream__configure(struct evlist *evlist);
-int mem_stream__start(struct perf_session *session, struct record_opts *opts);
-int mem_stream__synthesized(const union perf_event *event);
+/* Takes over @listener. NULL stands for one that could not be allocated, and is -ENOMEM. */
+int mem_stream__listen(struct mem_stream *stream, struct listener *listener);
+
+/* Runs 'perf record' with @stream between its ring buffers and its file. */
+int cmd_record_through(struct mem_stream *stream, int argc, const char **argv);
+
+/* The hooks of 'perf record', in the order of their calls. With a NULL @stream they do nothing. */
+int mem_stream__check(struct mem_stream *stream, struct evlist *evlist, struct record_opts *opts);
+int mem_stream__configure(struct mem_stream *stream);
+int mem_stream__start(struct mem_stream *stream, struct perf_session *session);
+int mem_stream__synthesized(struct mem_stream *stream, const union perf_event *event);
+int mem_stream__begin_file(struct mem_stream *stream, const struct perf_tool *tool,
+			   perf_event__handler_t write);
 
 /* If so, mem_stream__read() stands in for perf_mmap__push() on all forward ring buffers. */
-bool mem_stream__active(void);
-int mem_stream__read(bool last, void *to,
+bool mem_stream__active(const struct mem_stream *stream);
+int mem_stream__read(struct mem_stream *stream, bool last, void *to,
 		     int push(struct mmap *map, void *to, void *buf, size_t size));
-int mem_stream__poll_timeout(void);
+int mem_stream__poll_timeout(const struct mem_stream *stream);
 
 #endif /* __PERF_MEMLOC_STREAM_H */

@@ -179,7 +179,7 @@ void watch__close(struct watch *watch)
 	*watch = (struct watch){};
 }
 
-int watch__parse(const struct watch *watch, union perf_event *event, struct sighting *sighting)
+int watch__parse(const struct watch *watch, union perf_event *event, struct notice *notice)
 {
 	struct evsel *evsel = evlist__event2evsel(watch->evlist, event);
 	struct syscall_trace trace = {};
@@ -190,7 +190,7 @@ int watch__parse(const struct watch *watch, union perf_event *event, struct sigh
 	if (sample.raw_size)
 		memcpy(&trace, sample.raw_data, min_t(size_t, sample.raw_size, sizeof(trace)));
 
-	*sighting = (struct sighting){
+	*notice = (struct notice){
 		.pid = sample.pid,
 		.tid = sample.tid,
 		.time = sample.time,
@@ -199,19 +199,19 @@ int watch__parse(const struct watch *watch, union perf_event *event, struct sigh
 		.new_len = trace.values[2],
 	};
 	if (event->header.type != PERF_RECORD_SAMPLE) {
-		sighting->kind = event->header.type == PERF_RECORD_LOST ? SIGHTING_LOST :
-									  SIGHTING_OTHER;
+		notice->kind = event->header.type == PERF_RECORD_LOST ? NOTICE_LOST :
+									  NOTICE_OTHER;
 	} else if (evsel == watch->faults) {
 		/* One fault can refill a huge page. It is enough to see the old one discarded. */
-		sighting->kind = SIGHTING_PAGES;
-		sighting->len = watch->madvise ? SZ_4K : SZ_2M;
-		sighting->addr = round_down(sample.addr, sighting->len);
+		notice->kind = NOTICE_PAGES;
+		notice->len = watch->madvise ? SZ_4K : SZ_2M;
+		notice->addr = round_down(sample.addr, notice->len);
 	} else if (evsel == watch->madvise) {
-		sighting->kind = SIGHTING_PAGES;
-		sighting->len = round_up(sighting->len, SZ_4K);
+		notice->kind = NOTICE_PAGES;
+		notice->len = round_up(notice->len, SZ_4K);
 	} else {
-		sighting->kind = evsel == watch->mremap_enter ? SIGHTING_MREMAP_ENTER :
-								SIGHTING_MREMAP_EXIT;
+		notice->kind = evsel == watch->mremap_enter ? NOTICE_MREMAP_ENTER :
+								NOTICE_MREMAP_EXIT;
 	}
 	return 0;
 }

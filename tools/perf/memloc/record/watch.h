@@ -10,24 +10,43 @@ struct evsel;
 struct record_opts;
 union perf_event;
 
-/* Events that tell the recorder about the target's memory, and that are not written. */
+/**
+ * struct watch - Events that tell the recorder about the target's memory. None is written.
+ * @evlist: All of them, with ring buffers of their own, or NULL if nothing is watched.
+ * @faults: The page faults. Like the others, it is NULL if it is not watched.
+ * @madvise: The entries to madvise().
+ * @mremap_enter: The entries to mremap().
+ * @mremap_exit: The returns from mremap().
+ */
 struct watch {
-	struct evlist	*evlist;	/* NULL if nothing is watched */
+	struct evlist	*evlist;
 	struct evsel	*faults, *madvise, *mremap_enter, *mremap_exit;
 };
 
-struct sighting {
-	enum {
-		SIGHTING_PAGES,		/* the range may get other pages */
-		SIGHTING_MREMAP_ENTER,
-		SIGHTING_MREMAP_EXIT,
-		SIGHTING_LOST,
-		SIGHTING_OTHER,
-	} kind;
-	u32	pid, tid;
-	u64	time;
-	u64	addr;		/* of the range, the old mapping, or the result */
-	u64	len, new_len;
+enum notice_kind {
+	NOTICE_PAGES,		/* the range may get other pages */
+	NOTICE_MREMAP_ENTER,
+	NOTICE_MREMAP_EXIT,
+	NOTICE_LOST,
+	NOTICE_OTHER,
+};
+
+/**
+ * struct notice - What one record of a watched event says.
+ * @kind: What happened.
+ * @pid: The process that it happened to.
+ * @tid: The thread.
+ * @time: When, by the clock of the samples.
+ * @addr: The start of the range. On return from mremap(), it is the result.
+ * @len: The length of the range.
+ * @new_len: The length that mremap() is asked for.
+ */
+struct notice {
+	enum notice_kind	kind;
+	u32			pid, tid;
+	u64			time;
+	u64			addr;
+	u64			len, new_len;
 };
 
 /* Watches the target of @recorded. What only tracepoints show is watched if they may be used. */
@@ -35,6 +54,6 @@ int watch__open(struct watch *watch, struct evlist *recorded, struct record_opts
 		bool pages, bool mremap);
 void watch__close(struct watch *watch);
 
-int watch__parse(const struct watch *watch, union perf_event *event, struct sighting *sighting);
+int watch__parse(const struct watch *watch, union perf_event *event, struct notice *notice);
 
 #endif /* __PERF_MEMLOC_WATCH_H */

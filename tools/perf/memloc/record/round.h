@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_ROUND_H
+#define __PERF_MEMLOC_ROUND_H
+
+#include "util/ordered-events.h"
+#include "memloc/record/listener.h"
+#include "memloc/record/mremap.h"
+#include "memloc/record/prune.h"
+#include "memloc/record/watch.h"
+
+/**
+ * struct rounds - What takes records from the ring buffers to the recording's output.
+ * @recording: The state that listeners share.
+ * @listeners: The features that take part, in the order of their calls.
+ * @watch: The events that report changes to the target's memory.
+ * @queue: The records that were read, and wait for their turn in time order.
+ * @rewriter: Gives timer samples their addresses. It is NULL for other sources.
+ * @remaps: Writes the records of moved mappings.
+ * @pruner: Forgets what is gone.
+ */
+struct rounds {
+	struct recording	recording;
+	struct list_head	listeners;
+	struct watch		watch;
+	struct ordered_events	queue;
+	struct rewriter		*rewriter;
+	struct remaps		remaps;
+	struct pruner		pruner;
+};
+
+/* Calls @function of each listener that has it, until one fails. Yields 0 or that error. */
+#define rounds__tell(rounds, function, ...) ({						\
+	struct listener *__each;							\
+	int __err = 0;									\
+											\
+	list_for_each_entry(__each, &(rounds)->listeners, node) {			\
+		if (!__err && __each->function)						\
+			__err = __each->function(__each, &(rounds)->recording, ##__VA_ARGS__); \
+	}										\
+	__err;										\
+})
+
+void rounds__init(struct rounds *rounds);
+/* Call once the recorded events are open. @phys: samples get physical addresses from pagemap. */
+int rounds__start(struct rounds *rounds, bool phys);
+void rounds__exit(struct rounds *rounds);
+
+/*
+ * Appends what the ring buffers hold to the recording's output. What is read from
+ * a process after @deadline, by rdclock(), is not believed.
+ */
+int rounds__run(struct rounds *rounds, bool last, u64 deadline);
+
+#endif /* __PERF_MEMLOC_ROUND_H */

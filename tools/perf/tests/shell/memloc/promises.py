@@ -1,0 +1,71 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What a recording says of itself, that stock perf reads it, and that old ones still open."""
+
+import resource
+import struct
+from pathlib import Path
+
+import harness
+import ondisk
+from harness import PERF, STOCK, needs_stock, run, workload
+from samples import LOAD, STORE
+
+EVENT_UPDATE, SETUP = 78, 1
+RECORD = [PERF, "mem", "record", *ondisk.QUICK]
+
+
+def counter(seconds=0.05):
+    return ["--", workload("oddities"), "counter", seconds]
+
+
+def setups(file):
+    """The page size and kinds of access in each setup fact that precedes all samples."""
+    found = []
+    for record in ondisk.records(file):
+        if record.type in (ondisk.SAMPLE, ondisk.COMPRESSED):
+            break
+        if (record.type == EVENT_UPDATE and record.bytes[8:14] == b"memloc"
+                and struct.unpack_from("<H", record.bytes, 26) == (SETUP,)):
+            found.append(struct.unpack_from("<2Q", record.bytes, 48))
+    return found
+
+
+class Setup(harness.TestCase):
+    def test_every_source_and_output(self):
+        for options, ops in ((["-e", "timer"], LOAD | STORE),
+                             (["-e", "timer", "-t", "store", "-z"], STORE),
+                             (["-e", "timer", "-t", "load", "-o", "-"], LOAD),
+                             (["-e", "minor-faults"], 0), (["-e", "minor-faults", "--aio"], 0),
+                             (["-e", "minor-faults", "--overwrite"], 0)):
+            with self.subTest(options):
+                piped = run(*RECORD, "-o", "perf.data", *options, "true", text=False).stdout
+                self.assertEqual(setups(piped or Path("perf.data").read_bytes()),
+                                 [(resource.getpagesize(), ops)])
+
+    def test_each_file_of_switch_output(self):
+        run(*RECORD, "-e", "timer", "-o", "perf.data", "--switch-output=10K", *counter(0.2))
+        files = [path.read_bytes() for path in Path().glob("perf.data.*")]
+        self.assertGreater(len(files), 1)
+        self.assertEqual([len(setups(file)) for file in files], [1] * len(files))
+
+
+@needs_stock
+class StockReads(harness.TestCase):
+    def test_default_recording(self):
+        for output in "perf.data", "-":
+            with self.subTest(output):
+                done = run(*RECORD, "-o", output, *counter(), text=False)
+                if output == "-":
+                    Path("perf.data").write_bytes(done.stdout)
+                count = len(ondisk.samples(ondisk.records(Path("perf.data").read_bytes())))
+                self.assertGreater(count, 20)
+                self.assertEqual(ondisk.counted("perf.data", STOCK)[0], count)
+                self.assertIn("counter", run(STOCK, "report", "--stdio", "-i", "perf.data").stdout)
+                run(STOCK, "inject", "-b", "-i", "perf.data", "-o", "copy")
+                for name in "perf.data", "copy":
+                    addresses, messages = ondisk.script_addresses(name, STOCK)
+                    self.assertEqual((len(addresses), messages), (count, ""))
+
+
+if __name__ == "__main__":
+    harness.main()
