@@ -4,15 +4,21 @@
 
 #include <stdbool.h>
 #include <sys/types.h>
+#include "memloc/perfdata/replace.h"
 
 struct perf_data;
 
-/* A buffered output that takes the place of an existing file only once it is whole. */
+/**
+ * struct inject_output - A buffered output that replaces an existing file only once it is whole.
+ * @data: What perf inject writes to.
+ * @path: Its name, as the user gave it.
+ * @file: The replacement of what was there.
+ * @committed: It is whole, and in its place.
+ */
 struct inject_output {
 	struct perf_data	*data;
-	const char		*path;		/* as the user gave it */
-	char			*draft_dir;	/* NULL if path is written directly */
-	char			*draft;
+	const char		*path;
+	struct replacement	file;
 	bool			committed;
 };
 

@@ -3,72 +3,188 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
+#include <linux/zalloc.h>
 #include "util/debug.h"
+#include "util/util.h"
 #include "memloc/perfdata/replace.h"
 
-static FILE *open_temporary(struct replacement *file, const struct stat *old)
+static bool same_file(const struct stat *a, const struct stat *b)
 {
-	mode_t mask = umask(0);
-	FILE *stream = NULL;
-	char *name;
-	int fd;
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
 
-	umask(mask);
-	if ((old && access(file->path, W_OK)) || asprintf(&name, "%s.XXXXXX", file->path) < 0)
+static bool has_nothing_to_lose(const char *path, bool is_recording)
+{
+	struct stat st;
+
+	/* A link that leads nowhere. */
+	if (stat(path, &st))
+		return true;
+	if (S_ISDIR(st.st_mode))
+		return !is_recording;
+	return !S_ISREG(st.st_mode) || !st.st_size;
+}
+
+int replacement__begin(struct replacement *file, const char *path, bool is_recording)
+{
+	*file = (struct replacement){};
+	if (!path || !strcmp(path, "-"))
+		return 0;
+
+	file->path = (is_recording ? NULL : realpath(path, NULL)) ?: strdup(path);
+	if (!file->path)
+		return -errno;
+	file->existed = !lstat(file->path, &file->before);
+	file->direct = file->existed && has_nothing_to_lose(file->path, is_recording);
+
+	if (is_recording && asprintf(&file->old, "%s.old", path) < 0) {
+		file->old = NULL;
+		return -errno;
+	}
+	return 0;
+}
+
+static int rename_data(const char *from, const char *to)
+{
+	int err = rename(from, to) ? errno : 0;
+
+	if (err)
+		pr_err("Can't move data: %s (%s to %s)\n", strerror(err), from, to);
+	errno = err;
+	return -err;
+}
+
+int replacement__make_room(struct replacement *file)
+{
+	struct stat st;
+	char *aside;
+
+	if (!file->existed || file->direct || !file->old)
+		return 0;
+
+	if (!lstat(file->old, &st)) {
+		if (asprintf(&aside, "%s.%d", file->old, getpid()) < 0)
+			return -errno;
+		if (rename_data(file->old, aside)) {
+			free(aside);
+			return -errno;
+		}
+		file->aside = aside;
+	}
+	return rename_data(file->path, file->old);
+}
+
+const char *replacement__draft(struct replacement *file)
+{
+	const char *slash;
+	char *name;
+
+	/* A size limit is then an error like a full disk. */
+	signal(SIGXFSZ, SIG_IGN);
+	if (!file->path || file->direct)
+		return file->path ?: "-";
+
+	slash = strrchr(file->path, '/');
+	if (asprintf(&name, "%.*s.perf-XXXXXX", slash ? (int)(slash + 1 - file->path) : 0,
+		     file->path) < 0)
 		return NULL;
-	fd = mkstemp(name);
-	if (fd < 0) {
+	if (!mkdtemp(name)) {
 		free(name);
 		return NULL;
 	}
-	file->temporary = name;
-	if (!fchmod(fd, old ? old->st_mode & 0777 : 0666 & ~mask))
-		stream = fdopen(fd, "w");
-	if (!stream)
-		close(fd);
-	return stream;
+	file->draft_dir = name;
+	if (asprintf(&name, "%s/draft", file->draft_dir) < 0)
+		return NULL;
+	file->draft = name;
+	return name;
 }
 
-static bool is_stdout(const struct stat *st)
+int replacement__publish(struct replacement *file)
 {
-	struct stat out;
-
-	return !fstat(STDOUT_FILENO, &out) && out.st_dev == st->st_dev && out.st_ino == st->st_ino;
+	if (!file->draft)
+		return 0;
+	if (file->existed && !file->old && chmod(file->draft, file->before.st_mode & 0777))
+		return -errno;
+	return replacement__make_room(file) ?: rename(file->draft, file->path) ? -errno : 0;
 }
 
-static int replacement__release(struct replacement *file, bool failed)
+void replacement__drop_oldest(struct replacement *file)
 {
-	if (failed)
-		pr_err("Cannot write %s: %s\n", file->path ?: "the report", strerror(errno));
-	if (file->temporary)
-		unlink(file->temporary);
-	free(file->temporary);
-	free(file->path);
-	return failed ? -EIO : 0;
+	if (file->aside && rm_rf_perf_data(file->aside))
+		pr_warning("Can't remove old data, which is now in %s\n", file->aside);
+	zfree(&file->aside);
+}
+
+static void put_back(const struct replacement *file)
+{
+	struct stat st;
+
+	if (file->direct) {
+		if (truncate(file->path, 0))
+			pr_debug("Can't empty %s: %m\n", file->path);
+	} else if (!file->existed) {
+		if (!file->draft_dir && file->old)
+			rm_rf_perf_data(file->path);
+	} else if (file->old && !lstat(file->old, &st) && same_file(&st, &file->before) &&
+		   (lstat(file->path, &st) || !same_file(&st, &file->before))) {
+		rm_rf_perf_data(file->path);
+		if (rename_data(file->old, file->path))
+			return;
+	}
+	if (file->aside)
+		rename_data(file->aside, file->old);
+}
+
+void replacement__end(struct replacement *file, bool keep)
+{
+	int saved_errno = errno;
+
+	if (keep)
+		replacement__drop_oldest(file);
+	else if (file->path)
+		put_back(file);
+	if (file->draft_dir)
+		rm_rf(file->draft_dir);
+
+	zfree(&file->path);
+	zfree(&file->old);
+	zfree(&file->aside);
+	zfree(&file->draft_dir);
+	zfree(&file->draft);
+	errno = saved_errno;
+}
+
+static int cannot_write(struct replacement *file)
+{
+	pr_err("Cannot write %s: %m\n", file->path ?: "the report");
+	replacement__end(file, false);
+	return -EIO;
+}
+
+static bool is_stdout(const char *path)
+{
+	struct stat st, out;
+
+	return !stat(path, &st) && !fstat(STDOUT_FILENO, &out) && same_file(&st, &out);
 }
 
 int replacement__open(struct replacement *file, const char *path)
 {
-	struct stat st;
-	bool exists = path && !stat(path, &st);
+	const char *name;
 
-	*file = (struct replacement){ .stream = stdout };
-	if (!path || !strcmp(path, "-") || (exists && is_stdout(&st)))
+	if (replacement__begin(file, path && is_stdout(path) ? NULL : path, /*is_recording=*/false))
+		return cannot_write(file);
+	file->stream = stdout;
+	if (!file->path)
 		return 0;
 
-	/* At a file size limit, fail and clean up rather than die. */
-	signal(SIGXFSZ, SIG_IGN);
-	/* A symbolic link stays one. */
-	file->path = realpath(path, NULL) ?: strdup(path);
-	if (!file->path)
-		file->stream = NULL;
-	else if (exists && !S_ISREG(st.st_mode))
-		file->stream = fopen(path, "w");
-	else
-		file->stream = open_temporary(file, exists ? &st : NULL);
-	return file->stream ? 0 : replacement__release(file, true);
+	/* Renaming over a read-only file would succeed. */
+	if (file->existed && !file->direct && access(file->path, W_OK))
+		return cannot_write(file);
+	name = replacement__draft(file);
+	file->stream = name ? fopen(name, "w") : NULL;
+	return file->stream ? 0 : cannot_write(file);
 }
 
 int replacement__close(struct replacement *file, bool keep)
@@ -77,7 +193,8 @@ int replacement__close(struct replacement *file, bool keep)
 
 	if (file->stream != stdout && fclose(file->stream))
 		failed = true;
-	if (keep && !failed && file->temporary)
-		failed = rename(file->temporary, file->path);
-	return replacement__release(file, failed);
+	if (failed || (keep && replacement__publish(file)))
+		return cannot_write(file);
+	replacement__end(file, keep);
+	return 0;
 }
