@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 """What a recording says of itself, that stock perf reads it, and that old ones still open."""
 
+import json
 import resource
 import struct
+import unittest
 from pathlib import Path
 
 import harness
@@ -12,6 +14,7 @@ from samples import LOAD, STORE
 
 EVENT_UPDATE, SETUP = 78, 1
 RECORD = [PERF, "mem", "record", *ondisk.QUICK]
+OLD = Path(__file__).resolve().parents[5] / "recordings"
 
 
 def counter(seconds=0.05):
@@ -65,6 +68,45 @@ class StockReads(harness.TestCase):
                 for name in "perf.data", "copy":
                     addresses, messages = ondisk.script_addresses(name, STOCK)
                     self.assertEqual((len(addresses), messages), (count, ""))
+
+
+def fields(value, path=""):
+    """The dotted paths of all keys in a JSON value."""
+    if isinstance(value, list):
+        return {field for item in value for field in fields(item, path)}
+    if isinstance(value, dict):
+        return {field for key, item in value.items()
+                for field in {path + key, *fields(item, f"{path}{key}.")}}
+    return set()
+
+
+def view_of(data, view):
+    choice = ["--summary"] if view == "summary" else ["--by", view]
+    return json.loads(run(PERF, "mem", "report", "-f", "-i", data, *choice,
+                          "--format", "json").stdout)
+
+
+@unittest.skipUnless(OLD.is_dir(), harness.EXPECTED + "needs the repository's recordings/")
+class OldRecordings(harness.TestCase):
+    def test_counts_and_fields(self):
+        files = sorted(OLD.glob("*/*.data"))
+        self.assertGreaterEqual(len(files), 5)
+        for data in files:
+            counts = json.loads(data.with_name("counts.json").read_text())[data.stem]
+            self.assertEqual(len(ondisk.samples(ondisk.records(data.read_bytes()))),
+                             counts["samples"])
+            promised = {}
+            for view, field, *names in map(str.split,
+                                           data.with_name("fields.txt").read_text().splitlines()):
+                if names == ["*"] or data.stem in names:
+                    promised.setdefault(view, set()).add(field)
+
+            for view, wanted in promised.items():
+                with self.subTest(data=data.name, view=view):
+                    report = view_of(data, view)
+                    self.assertEqual(wanted - fields(report), set())
+                    self.assertEqual({key: report["summary"][key] for key in counts}, counts)
+                    self.assertEqual(report["summary"]["cut_short"], data.stem == "cut")
 
 
 if __name__ == "__main__":
