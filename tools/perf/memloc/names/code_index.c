@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Finds the DWARF unit and function for an address. libdw's own searches need
+ * .debug_aranges, which clang and Go do not write, and they walk the whole unit
+ * for each address.
+ */
+#include <dwarf.h>
+#include <stdlib.h>
+#include "memloc/names/code_index.h"
+
+/* Namespaces and local classes nest no deeper than this, unless the file is damaged. */
+#define MAX_NESTING	64
+
+struct code_range {
+	Dwarf_Addr	start, end;
+	Dwarf_Die	die;
+	struct ranges	*functions;	/* of a unit; all its ranges share them */
+};
+
+struct ranges {
+	struct code_range	*entries;
+	size_t			nr, room;
+	bool			filled;
+	struct ranges		*next;
+};
+
+struct code_index {
+	struct ranges			units;	/* heads the list of each unit's functions */
+	struct code_index_faults	faults;
+};
+
+static void ranges__add(struct ranges *ranges, Dwarf_Die *die, struct ranges *functions)
+{
+	Dwarf_Addr base, start, end;
+	ptrdiff_t at = 0;
+
+	while ((at = dwarf_ranges(die, at, &base, &start, &end)) > 0) {
+		/* The linker moves code that it has dropped to address 0 or 1. */
+		if (start <= 1 || start >= end)
+			continue;
+		if (ranges->nr == ranges->room) {
+			size_t room = 2 * ranges->room + 16;
+			void *entries = reallocarray(ranges->entries, room,
+						     sizeof(*ranges->entries));
+
+			if (!entries)
+				return;
+			ranges->entries = entries;
+			ranges->room = room;
+		}
+		ranges->entries[ranges->nr++] = (struct code_range){ start, end, *die, functions };
+	}
+}
+
+static int code_range__cmp(const void *a, const void *b)
+{
+	const struct code_range *x = a, *y = b;
+
+	return (x->start > y->start) - (x->start < y->start);
+}
+
+static void ranges__sort(struct ranges *ranges)
+{
+	if (ranges->nr)
+		qsort(ranges->entries, ranges->nr, sizeof(*ranges->entries), code_range__cmp);
+	ranges->filled = true;
+}
+
+static struct code_range *ranges__find(struct ranges *ranges, Dwarf_Addr address)
+{
+	size_t low = 0, high = ranges->nr;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (ranges->entries[middle].start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low && address < ranges->entries[low - 1].end ? &ranges->entries[low - 1] : NULL;
+}
+
+struct code_index *code_index__new(Dwarf *dwarf)
+{
+	struct code_index *index = calloc(1, sizeof(*index));
+	Dwarf_CU *cu = NULL;
+	Dwarf_Die unit;
+	int status;
+
+	if (!index)
+		return NULL;
+	while (!(status = dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &unit, NULL))) {
+		struct ranges *functions;
+
+		if (!unit.addr ||
+		    !(dwarf_hasattr(&unit, DW_AT_ranges) || dwarf_hasattr(&unit, DW_AT_high_pc)))
+			continue;
+		functions = calloc(1, sizeof(*functions));
+		if (!functions)
+			break;
+		functions->next = index->units.next;
+		index->units.next = functions;
+		ranges__add(&index->units, &unit, functions);
+	}
+	index->faults.damaged = status < 0;
+	ranges__sort(&index->units);
+	return index;
+}
+
+void code_index__delete(struct code_index *index)
+{
+	if (!index)
+		return;
+	while (index->units.next) {
+		struct ranges *functions = index->units.next;
+
+		index->units.next = functions->next;
+		free(functions->entries);
+		free(functions);
+	}
+	free(index->units.entries);
+	free(index);
+}
+
+bool code_index__unit(struct code_index *index, Dwarf_Addr address, Dwarf_Die *unit)
+{
+	struct code_range *range = ranges__find(&index->units, address);
+
+	if (range)
+		*unit = range->die;
+	return range;
+}
+
+static void code_index__add_functions(struct code_index *index, struct ranges *functions,
+				      Dwarf_Die *parent, int depth)
+{
+	Dwarf_Die die;
+	int status;
+
+	if (depth > MAX_NESTING)
+		return;
+	for (status = dwarf_child(parent, &die); !status; status = dwarf_siblingof(&die, &die)) {
+		switch (dwarf_tag(&die)) {
+		case DW_TAG_subprogram:
+			ranges__add(functions, &die, NULL);
+			/* A lambda's or an OpenMP region's code is described inside its parent. */
+			code_index__add_functions(index, functions, &die, depth + 1);
+			break;
+		case DW_TAG_namespace:
+		case DW_TAG_module:
+		case DW_TAG_lexical_block:
+		case DW_TAG_class_type:
+		case DW_TAG_structure_type:
+		case DW_TAG_union_type:
+		case DW_TAG_enumeration_type:
+			code_index__add_functions(index, functions, &die, depth + 1);
+			break;
+		case DW_TAG_invalid:
+			index->faults.damaged = true;
+			break;
+		default:
+			break;
+		}
+	}
+	if (status < 0)
+		index->faults.damaged = true;
+}
+
+static void code_index__read_unit(struct code_index *index, struct code_range *unit)
+{
+	Dwarf_Attribute attr;
+	Dwarf_Die split;
+	uint8_t kind;
+
+	if (dwarf_cu_info(unit->die.cu, NULL, &kind, NULL, &split, NULL, NULL, NULL))
+		index->faults.damaged = true;
+	else if (kind != DW_UT_skeleton)
+		code_index__add_functions(index, unit->functions, &unit->die, 0);
+	else if (split.addr)
+		code_index__add_functions(index, unit->functions, &split, 0);
+	else
+		index->faults.missing_dwo =
+			dwarf_formstring(dwarf_attr(&unit->die, DW_AT_dwo_name, &attr) ?:
+					 dwarf_attr(&unit->die, DW_AT_GNU_dwo_name, &attr));
+	ranges__sort(unit->functions);
+}
+
+bool code_index__function(struct code_index *index, Dwarf_Addr address, Dwarf_Die *function)
+{
+	struct code_range *range = ranges__find(&index->units, address);
+
+	if (!range)
+		return false;
+	if (!range->functions->filled)
+		code_index__read_unit(index, range);
+	range = ranges__find(range->functions, address);
+	if (range)
+		*function = range->die;
+	return range;
+}
+
+const struct code_index_faults *code_index__faults(const struct code_index *index)
+{
+	return &index->faults;
+}

@@ -1,0 +1,336 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Opens a recorded binary and its debug info. We add perf's build-id cache and
+ * --symfs to the places where libdwfl looks: build-id folders, debuglink, dwz's
+ * common file, and the servers in DEBUGINFOD_URLS.
+ */
+#include <fcntl.h>
+#include <gelf.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <linux/kernel.h>
+#include <linux/zalloc.h>
+#include "util/build-id.h"
+#include "util/dso.h"
+#include "util/map.h"
+#include "util/namespaces.h"
+#include "util/path.h"
+#include "util/symbol.h"
+#include "memloc/model/number_map.h"
+#include "memloc/names/code_index.h"
+#include "memloc/names/debug_file.h"
+
+static struct hashmap files;	/* by dso */
+static char search_path[PATH_MAX + 64];
+static char *search_path_pointer = search_path;
+
+static int open_with_build_id(const char *path, struct dso *dso)
+{
+	struct build_id id = {};
+
+	if (!path || !is_regular_file(path) || filename__read_build_id(path, &id) <= 0 ||
+	    !dso__build_id_equal(dso, &id))
+		return -1;
+	return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+static int find_debuginfo(Dwfl_Module *module, void **userdata, const char *name, Dwarf_Addr base,
+			  const char *binary, const char *debuglink, GElf_Word crc, char **found)
+{
+	struct dso *dso = *userdata;
+	char path[PATH_MAX];
+	int fd;
+
+	fd = dwfl_standard_find_debuginfo(module, userdata, name, base, binary, debuglink, crc,
+					  found);
+	/* A second call asks for dwz's common file, which perf does not cache. */
+	*userdata = NULL;
+	if (fd >= 0 || !dso)
+		return fd;
+	fd = open_with_build_id(dso__build_id_filename(dso, path, sizeof(path), true), dso);
+	if (fd >= 0)
+		*found = strdup(path);
+	return fd;
+}
+
+static const Dwfl_Callbacks callbacks = {
+	.find_elf	 = dwfl_build_id_find_elf,
+	.find_debuginfo	 = find_debuginfo,
+	.section_address = dwfl_offline_section_address,
+	.debuginfo_path	 = &search_path_pointer,
+};
+
+static bool debug_file__is_recorded(struct debug_file *file)
+{
+	const unsigned char *bits;
+	struct build_id id = {};
+	GElf_Addr unused;
+	int size;
+
+	if (!file->dso || !dso__has_build_id(file->dso))
+		return true;
+	size = dwfl_module_build_id(file->module, &bits, &unused);
+	if (size <= 0)
+		return false;
+	id.size = min_t(size_t, size, sizeof(id.data));
+	memcpy(id.data, bits, id.size);
+	return dso__build_id_equal(file->dso, &id);
+}
+
+/*
+ * Takes the binary from @path, or else leaves libdwfl to find it by build id.
+ * A debuglink is followed from @home, where the binary was when it ran.
+ */
+static bool debug_file__try(struct debug_file *file, const char *path, const char *home)
+{
+	Dwarf_Addr bias;
+	int fd;
+
+	snprintf(search_path, sizeof(search_path), ":.debug:%s/usr/lib/debug", symbol_conf.symfs);
+	if (path && !is_regular_file(path))
+		return false;
+	file->dwfl = dwfl_begin(&callbacks);
+	if (!file->dwfl)
+		return false;
+
+	if (path) {
+		fd = open(path, O_RDONLY | O_CLOEXEC);
+		file->module = fd < 0 ? NULL : dwfl_report_offline(file->dwfl, home, home, fd);
+		if (fd >= 0 && !file->module)
+			close(fd);
+	} else {
+		file->module = dwfl_report_module(file->dwfl, home, 0, 1);
+		dwfl_module_report_build_id(file->module, dso__bid(file->dso)->data,
+					    dso__bid(file->dso)->size, 0);
+	}
+	dwfl_report_end(file->dwfl, NULL, NULL);
+
+	if (file->module && debug_file__is_recorded(file))
+		file->elf = dwfl_module_getelf(file->module, &bias);
+	if (!file->elf) {
+		dwfl_end(file->dwfl);
+		file->dwfl = NULL;
+		file->module = NULL;
+	}
+	return file->elf;
+}
+
+static bool has_debug_info(Elf *elf)
+{
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+	size_t names;
+
+	if (elf_getshdrstrndx(elf, &names))
+		return false;
+	while ((section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header)) {
+		if (!strcmp(elf_strptr(elf, names, header.sh_name) ?: "", ".debug_info"))
+			return true;
+	}
+	return false;
+}
+
+static void debug_file__read_dwarf(struct debug_file *file, const char *name)
+{
+	Dwarf_Addr bias;
+	void **userdata;
+	int err;
+
+	dwfl_module_info(file->module, &userdata, NULL, NULL, NULL, NULL, NULL, NULL);
+	*userdata = file->dso && !has_debug_info(file->elf) ? file->dso : NULL;
+	file->dwarf = dwfl_module_getdwarf(file->module, &bias);
+	if (file->dwarf)
+		return;
+
+	file->damaged = has_debug_info(file->elf);
+	if (file->damaged)
+		err = asprintf(&file->problem, "The debug info of %s cannot be read: %s.", name,
+			       dwfl_errmsg(-1));
+	else
+		err = asprintf(&file->problem,
+			       "%s has no debug info. Build it with -g, install its debug package, or set DEBUGINFOD_URLS.",
+			       name);
+	if (err < 0)
+		file->problem = NULL;
+}
+
+static void debug_file__find(struct debug_file *file)
+{
+	struct dso *dso = file->dso;
+	const char *name = dso__long_name(dso);
+	char home[PATH_MAX], cached[PATH_MAX];
+	struct nscookie cookie;
+	int err;
+
+	__symbol__join_symfs(home, sizeof(home), name);
+	nsinfo__mountns_enter(dso__nsinfo(dso), &cookie);
+	if (name[0] != '[' && debug_file__try(file, home, home))
+		debug_file__read_dwarf(file, name);
+	nsinfo__mountns_exit(&cookie);
+	if (file->elf)
+		return;
+
+	if (dso__has_build_id(dso) &&
+	    ((dso__build_id_filename(dso, cached, sizeof(cached), false) &&
+	      debug_file__try(file, cached, home)) || debug_file__try(file, NULL, home))) {
+		debug_file__read_dwarf(file, name);
+		return;
+	}
+
+	if (dso__kernel(dso))
+		err = asprintf(&file->problem,
+			       "%s has no debug info. Install the kernel's debug package, or set DEBUGINFOD_URLS.",
+			       name);
+	else
+		err = asprintf(&file->problem,
+			       "%s is %s. Add the file that ran with 'perf buildid-cache --add', or set DEBUGINFOD_URLS.",
+			       name, is_regular_file(home) ? "not the file that ran" : "missing");
+	if (err < 0)
+		file->problem = NULL;
+}
+
+struct debug_file *debug_file__of(struct dso *dso)
+{
+	struct debug_file *file;
+
+	if (!files.hash_fn)
+		number_map__init(&files);
+	if (hashmap__find(&files, RC_CHK_ACCESS(dso), &file))
+		return file;
+
+	file = zalloc(sizeof(*file));
+	if (!file || hashmap__add(&files, RC_CHK_ACCESS(dso), file)) {
+		free(file);
+		return NULL;
+	}
+	file->dso = dso__get(dso);
+	debug_file__find(file);
+	return file;
+}
+
+struct debug_file *debug_file__open(const char *path)
+{
+	struct debug_file *file = zalloc(sizeof(*file));
+
+	if (file && debug_file__try(file, path, path))
+		debug_file__read_dwarf(file, path);
+	return file;
+}
+
+void debug_file__delete(struct debug_file *file)
+{
+	if (!file)
+		return;
+	code_index__delete(file->index);
+	dwfl_end(file->dwfl);
+	dso__put(file->dso);
+	free(file->problem);
+	free(file);
+}
+
+void debug_files__close(void)
+{
+	struct hashmap_entry *entry;
+	size_t bucket;
+
+	hashmap__for_each_entry((&files), entry, bucket)
+		debug_file__delete(entry->pvalue);
+	hashmap__clear(&files);
+}
+
+/* The kernel moves at boot. The recording says where one of its symbols was. */
+static bool debug_file__kernel_address(struct debug_file *file, struct map *map, u64 ip,
+				       u64 *address)
+{
+	struct ref_reloc_sym *anchor = map__kmap(map)->ref_reloc_sym;
+	int nr = dwfl_module_getsymtab(file->module);
+
+	for (int i = nr - 1; anchor && !anchor->unrelocated_addr && i > 0; i--) {
+		GElf_Addr unused;
+		GElf_Sym symbol;
+		const char *name = dwfl_module_getsym_info(file->module, i, &symbol, &unused,
+							   NULL, NULL, NULL);
+
+		if (name && !strcmp(name, anchor->name))
+			anchor->unrelocated_addr = symbol.st_value;
+	}
+	if (!anchor || !anchor->addr || !anchor->unrelocated_addr)
+		return false;
+	*address = ip - anchor->addr + anchor->unrelocated_addr;
+	return true;
+}
+
+bool debug_file__address(struct debug_file *file, struct map *map, u64 map_ip, u64 *address)
+{
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+
+	if (!file->elf)
+		return false;
+	if (__map__is_kernel(map))
+		return debug_file__kernel_address(file, map, map__unmap_ip(map, map_ip), address);
+
+	while ((section = elf_nextscn(file->elf, section)) && gelf_getshdr(section, &header)) {
+		if ((header.sh_flags & SHF_ALLOC) && header.sh_type != SHT_NOBITS &&
+		    map_ip - header.sh_offset < header.sh_size) {
+			*address = map_ip - header.sh_offset + header.sh_addr;
+			return true;
+		}
+	}
+	return false;
+}
+
+const u8 *debug_file__bytes(struct debug_file *file, u64 address, size_t *size)
+{
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+
+	while ((section = elf_nextscn(file->elf, section)) && gelf_getshdr(section, &header)) {
+		u64 offset = address - header.sh_addr;
+		Elf_Data *data;
+
+		if (!(header.sh_flags & SHF_ALLOC) || header.sh_type == SHT_NOBITS ||
+		    offset >= header.sh_size)
+			continue;
+		data = elf_getdata(section, NULL);
+		if (!data || !data->d_buf || offset >= data->d_size)
+			return NULL;
+		*size = data->d_size - offset;
+		return (const u8 *)data->d_buf + offset;
+	}
+	return NULL;
+}
+
+static bool debug_file__index(struct debug_file *file)
+{
+	if (file->dwarf && !file->index)
+		file->index = code_index__new(file->dwarf);
+	return file->index;
+}
+
+static bool debug_file__note_faults(struct debug_file *file, bool found)
+{
+	const struct code_index_faults *faults = code_index__faults(file->index);
+
+	file->damaged |= faults->damaged;
+	if (faults->missing_dwo && !file->problem &&
+	    asprintf(&file->problem,
+		     "The split debug info %s is missing. Put it back, or beside the binary.",
+		     faults->missing_dwo) < 0)
+		file->problem = NULL;
+	return found;
+}
+
+bool debug_file__unit(struct debug_file *file, u64 address, Dwarf_Die *unit)
+{
+	return debug_file__index(file) &&
+	       debug_file__note_faults(file, code_index__unit(file->index, address, unit));
+}
+
+bool debug_file__function(struct debug_file *file, u64 address, Dwarf_Die *function)
+{
+	return debug_file__index(file) &&
+	       debug_file__note_faults(file, code_index__function(file->index, address, function));
+}

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_DEBUG_FILE_H
+#define __PERF_MEMLOC_DEBUG_FILE_H
+
+#include <stdbool.h>
+#include <elfutils/libdwfl.h>
+#include <linux/types.h>
+
+struct code_index;
+struct dso;
+struct map;
+
+/**
+ * struct debug_file - A binary's code, and the DWARF that describes it.
+ * @dso: perf's record of the binary, or NULL if it was opened by path.
+ * @elf: The binary itself. It is NULL if no file with its build id was found.
+ * @dwarf: Its debug info, wherever that lay. It is NULL if there is none.
+ * @problem: Sentences for the user if debug info is missing: which file, why, what to do.
+ * @damaged: Some of the DWARF could not be read. Whoever finds that sets this.
+ * @dwfl: The libdwfl session that owns @elf and @dwarf.
+ * @module: The one module of that session.
+ * @index: Finds units and functions by address. It is built on first use.
+ *
+ * All addresses here are those of the ELF file, as objdump prints them.
+ */
+struct debug_file {
+	struct dso		*dso;
+	Elf			*elf;
+	Dwarf			*dwarf;
+	char			*problem;
+	bool			damaged;
+	Dwfl			*dwfl;
+	Dwfl_Module		*module;
+	struct code_index	*index;
+};
+
+/*
+ * Opens the files of @dso on the first call, and keeps them until
+ * debug_files__close(). Returns NULL only if memory runs out.
+ */
+struct debug_file *debug_file__of(struct dso *dso);
+void debug_files__close(void);
+
+/* For a binary that is in no recording. The caller deletes it. */
+struct debug_file *debug_file__open(const char *path);
+void debug_file__delete(struct debug_file *file);
+
+/* Converts what map__map_ip() gave for code in @map to an address of the file. */
+bool debug_file__address(struct debug_file *file, struct map *map, u64 map_ip, u64 *address);
+
+/* The file's bytes from @address to the end of their section, which is @size away; or NULL. */
+const u8 *debug_file__bytes(struct debug_file *file, u64 address, size_t *size);
+
+/*
+ * The unit with the code at @address. With split DWARF that is the skeleton,
+ * which has the line table.
+ */
+bool debug_file__unit(struct debug_file *file, u64 address, Dwarf_Die *unit);
+
+/* The DW_TAG_subprogram with the code at @address. It reads that one unit, once. */
+bool debug_file__function(struct debug_file *file, u64 address, Dwarf_Die *function);
+
+#endif /* __PERF_MEMLOC_DEBUG_FILE_H */
