@@ -2,7 +2,8 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <linux/kernel.h>
-#include "memloc/views/view.h"
+#include "memloc/aggregate/row_index.h"
+#include "memloc/model/key.h"
 
 #define LINE_SIZE	64
 
@@ -18,25 +19,27 @@ static struct row_slot *row_index__probe(const struct row_index *index, u64 hash
 }
 
 /* The slot of @key, or the free one where it belongs. */
-static struct row_slot *row_index__slot(const struct row_index *index, const struct key *key,
-					u64 hash)
+static struct row_slot *row_index__slot(const struct row_index *index, const void *key, u64 hash)
 {
 	struct row_slot *slot = row_index__probe(index, hash, hash);
 
-	while (slot->row && memcmp(&slot->row->key, key, sizeof(*key)))
+	while (slot->row && !key__same_bytes(row__key(slot->row), key, index->type->key_size))
 		slot = row_index__probe(index, hash, slot - index->slots + 1);
 	return slot;
 }
 
-struct row *row_index__find(const struct row_index *index, const struct key *key)
+struct row *row_index__find(const struct row_index *index, const void *key)
 {
-	return index->size ? row_index__slot(index, key, key__hash((long)key, NULL))->row : NULL;
+	if (!index->size)
+		return NULL;
+	return row_index__slot(index, key, key__hash_bytes(key, index->type->key_size))->row;
 }
 
 static int row_index__grow(struct row_index *index)
 {
-	struct row_index larger = { .nr = index->nr, .size = index->size * 2 ?: 64 };
+	struct row_index larger = *index;
 
+	larger.size = index->size * 2 ?: 64;
 	larger.slots = calloc(larger.size, sizeof(*larger.slots));
 	if (!larger.slots)
 		return -ENOMEM;
@@ -44,7 +47,7 @@ static int row_index__grow(struct row_index *index)
 		const struct row_slot *slot = &index->slots[i];
 
 		if (slot->row)
-			*row_index__slot(&larger, &slot->row->key, slot->hash) = *slot;
+			*row_index__slot(&larger, row__key(slot->row), slot->hash) = *slot;
 	}
 	free(index->slots);
 	*index = larger;
@@ -53,11 +56,11 @@ static int row_index__grow(struct row_index *index)
 
 int row_index__add(struct row_index *index, struct row *row)
 {
-	u64 hash = key__hash((long)&row->key, NULL);
+	u64 hash = key__hash_bytes(row__key(row), index->type->key_size);
 
 	if (index->nr >= index->size / 2 && row_index__grow(index))
 		return -ENOMEM;
-	*row_index__slot(index, &row->key, hash) = (struct row_slot){ hash, row };
+	*row_index__slot(index, row__key(row), hash) = (struct row_slot){ hash, row };
 	index->nr++;
 	return 0;
 }
@@ -69,10 +72,10 @@ static void prefetch_bytes(const void *start, size_t size)
 		__builtin_prefetch((void *)at, 1);
 }
 
-static void prefetch_members(const struct members *members)
+static void prefetch_set(const struct set *set)
 {
-	if (members->size <= MEMBERS_SMALL)
-		prefetch_bytes(members->slots, members->size * sizeof(*members->slots));
+	if (set__nr_slots(set) <= SET_SMALL)
+		prefetch_bytes(set->slots, set__nr_slots(set) * set->member_size);
 }
 
 static const struct row *row_index__guess(const struct row_index *index, u64 hash)
@@ -81,8 +84,7 @@ static const struct row *row_index__guess(const struct row_index *index, u64 has
 }
 
 /* Three steps, each of which needs what the one before has asked for. */
-void row_index__prefetch(const struct row_index *index, const u64 *hashes, ssize_t at, ssize_t nr,
-			 size_t row_size)
+void row_index__prefetch(const struct row_index *index, const u64 *hashes, ssize_t at, ssize_t nr)
 {
 	const ssize_t step = ROW_INDEX_LEAD / 3;
 	const struct row *row;
@@ -96,19 +98,19 @@ void row_index__prefetch(const struct row_index *index, const u64 *hashes, ssize
 	at -= step;
 	row = at >= 0 && at < nr ? row_index__guess(index, hashes[at]) : NULL;
 	if (row)
-		prefetch_bytes(row, row_size);
+		prefetch_bytes(row, index->type->size);
 
 	at -= step;
 	row = at >= 0 && at < nr ? row_index__guess(index, hashes[at]) : NULL;
 	if (!row)
 		return;
-	prefetch_members(&row->measure.levels);
-	for (size_t set = 0; set < ARRAY_SIZE(row->sets); set++)
-		prefetch_members(&row->sets[set]);
+	prefetch_set(&row->counts.levels.set);
+	for (size_t i = 0; i < index->type->nr_sets; i++)
+		prefetch_set(row__set(row, index->type, i));
 }
 
 void row_index__clear(struct row_index *index)
 {
 	free(index->slots);
-	*index = (struct row_index){};
+	*index = (struct row_index){ .type = index->type };
 }

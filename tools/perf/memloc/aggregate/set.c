@@ -1,62 +1,77 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
 #include <stdlib.h>
+#include <linux/kernel.h>
 #include "memloc/aggregate/set.h"
 #include "memloc/model/key.h"
 
-/* The slot that has @key, or else the free one where it belongs, or else NULL. */
-static struct member *members__slot(const struct members *members, const u64 *key)
+static struct member *set__at(const struct set *set, void *array, size_t index)
 {
-	u32 at = 0;
+	return array + index * set->member_size;
+}
 
-	if (members->size > MEMBERS_SMALL)
-		at = key__mix(key__mix(key__mix(0, key[0]), key[1]), key[2]);
-	for (u32 i = 0; i < members->size; i++) {
-		struct member *slot = &members->slots[(at + i) & (members->size - 1)];
+#define for_each_member(pos, set)						\
+	for (struct member *pos = (set)->slots, *end = set__at(set, pos, set__nr_slots(set)); \
+	     pos < end; pos = set__at(set, pos, 1))
 
-		if (!slot->samples ||
-		    (slot->key[0] == key[0] && slot->key[1] == key[1] && slot->key[2] == key[2]))
+/* The slot that has @key, or else the free one where it belongs, or else NULL. */
+static struct member *set__slot(const struct set *set, const void *key)
+{
+	size_t size = set__nr_slots(set);
+	size_t at = size > SET_SMALL ? key__hash_bytes(key, set->key_size) : 0;
+
+	for (size_t i = 0; i < size; i++) {
+		struct member *slot = set__at(set, set->slots, (at + i) & (size - 1));
+
+		if (!slot->samples || key__same_bytes(slot + 1, key, set->key_size))
 			return slot;
 	}
 	return NULL;
 }
 
-struct member *members__find(const struct members *members, const u64 *key)
+void *__set__find(const struct set *set, const void *key)
 {
-	struct member *slot = members__slot(members, key);
+	struct member *slot = set__slot(set, key);
 
 	return slot && slot->samples ? slot : NULL;
 }
 
-static bool members__make_room(struct members *members)
+static bool set__make_room(struct set *set)
 {
-	struct members larger = { .nr = members->nr, .size = members->size << 1 ?: 1 };
-	u32 room = members->size;
+	size_t room = set__nr_slots(set);
+	struct set larger = *set;
 
-	if (room > MEMBERS_SMALL)
+	if (room > SET_SMALL)
 		room -= room / 4;
-	if (members->nr < room)
+	if (set->nr < room)
 		return true;
 
-	larger.slots = calloc(larger.size, sizeof(*larger.slots));
+	larger.shift = set->slots ? set->shift + 1 : 0;
+	larger.slots = calloc((size_t)1 << larger.shift, set->member_size);
 	if (!larger.slots)
 		return false;
-	members__for_each(member, members)
-		memcpy(members__slot(&larger, member->key), member, sizeof(*member));
-	free(members->slots);
-	*members = larger;
+	for_each_member(member, set) {
+		if (member->samples)
+			memcpy(set__slot(&larger, member + 1), member, set->member_size);
+	}
+	free(set->slots);
+	*set = larger;
 	return true;
 }
 
-struct member *members__count(struct members *members, const u64 *key, u64 samples, u8 ops)
+void *__set__count(struct set *set, const void *key, size_t key_size, size_t member_size,
+		   u64 samples, u8 ops)
 {
-	struct member *member = members__find(members, key);
+	struct member *member = __set__find(set, key);
 
 	if (!member) {
-		if (!members__make_room(members))
+		set->key_size = key_size;
+		set->member_size = member_size;
+		if (!set__make_room(set))
 			return NULL;
-		member = members__slot(members, key);
-		memcpy(member->key, key, sizeof(member->key));
-		member->order = members->nr++;
+		member = set__slot(set, key);
+		memcpy(member + 1, key, key_size);
+		member->order = set->nr++;
 	}
 	member->samples += samples;
 	member->ops |= ops;
@@ -72,33 +87,60 @@ static int member__cmp(const void *first, const void *second)
 	return a->order < b->order ? -1 : 1;
 }
 
-struct member *members__by_arrival(const struct members *members)
+void *__set__by_arrival(const struct set *set)
 {
-	struct member *sorted = calloc(members->nr + 1, sizeof(*sorted));
+	void *sorted = calloc(set->nr + 1, max_t(size_t, set->member_size, sizeof(struct member)));
 
-	if (sorted) {
-		members__for_each(member, members)
-			sorted[member->order] = *member;
+	if (!sorted)
+		return NULL;
+	for_each_member(member, set) {
+		if (member->samples)
+			memcpy(set__at(set, sorted, member->order), member, set->member_size);
 	}
 	return sorted;
 }
 
-struct member *members__by_samples(const struct members *members)
+void *__set__by_samples(const struct set *set)
 {
-	struct member *sorted = members__by_arrival(members);
+	void *sorted = __set__by_arrival(set);
 
 	if (sorted)
-		qsort(sorted, members->nr, sizeof(*sorted), member__cmp);
+		qsort(sorted, set->nr, set->member_size, member__cmp);
 	return sorted;
 }
 
-const struct member *members__top(const struct members *members)
+void *__set__top(const struct set *set)
 {
-	const struct member *top = NULL;
+	struct member *top = NULL;
 
-	members__for_each(member, members) {
-		if (!top || member__cmp(member, top) < 0)
+	for_each_member(member, set) {
+		if (member->samples && (!top || member__cmp(member, top) < 0))
 			top = member;
 	}
 	return top;
+}
+
+int set__merge(struct set *into, const struct set *from)
+{
+	void *sorted = __set__by_arrival(from);
+	int err = sorted ? 0 : -ENOMEM;
+
+	for (u32 i = 0; !err && i < from->nr; i++) {
+		const struct member *old = set__at(from, sorted, i);
+		struct member *member = __set__count(into, old + 1, from->key_size,
+						     from->member_size, old->samples, old->ops);
+
+		if (!member)
+			err = -ENOMEM;
+		else if (member->samples == old->samples)
+			memcpy(member + 1, old + 1, from->member_size - sizeof(*member));
+	}
+	free(sorted);
+	return err;
+}
+
+void set__clear(struct set *set)
+{
+	free(set->slots);
+	*set = (struct set){};
 }

@@ -2,50 +2,117 @@
 #ifndef __PERF_MEMLOC_SET_H
 #define __PERF_MEMLOC_SET_H
 
+/*
+ * A set counts the samples of each of its members: of the processes that used a
+ * page, for example. A member is a struct of the user's, which starts with a
+ * struct member and then a field named "key". The key must have no padding.
+ * Any further fields start as 0.
+ *
+ *	struct user {
+ *		struct member		member;
+ *		const struct process	*key;
+ *		u64			first_address;
+ *	};
+ *	DECLARE_SET(users, struct user);
+ *
+ * The macros below take a pointer to a "struct users", and check all types.
+ */
+
+#include <stddef.h>
+#include <linux/build_bug.h>
 #include <linux/types.h>
 
-/* One of the things that a row lists: a process, a frame, an instruction. */
+/**
+ * struct member - What all members of a set have.
+ * @samples: How many samples were counted for it. It is 0 in a free slot.
+ * @order: How many members came before it.
+ * @ops: The ACCESS_* bits of all its samples.
+ */
 struct member {
-	u64	key[3];
-	u64	samples;	/* 0 in a free slot */
-	u64	note, last;	/* the view's; they start as 0 */
-	u32	order;		/* of arrival */
+	u64	samples;
+	u32	order;
 	u8	ops;
 };
 
-/*
- * A set that counts. Each row has a few and each sample visits them, so it is
- * one array, hashed in place: util/hashmap would cost two more cache misses.
+/**
+ * struct set - A set of any type. All zeroes is an empty one.
+ * @slots: The members, hashed in place. Each sample visits a few sets, and
+ *	util/hashmap would cost two more cache misses for each.
+ * @nr: How many members there are.
+ * @shift: There are 2 to the power of @shift slots, if there are any.
+ * @key_size: The size of a member's key, once there are slots.
+ * @member_size: The size of a member, once there are slots.
  */
-struct members {
-	struct member	*slots;
-	u32		nr, size;
+struct set {
+	void	*slots;
+	u32	nr;
+	u8	shift;
+	u8	key_size;
+	u16	member_size;
 };
 
-/* Up to this size a search of all slots is cheap, so none needs to stay free. */
-#define MEMBERS_SMALL	4
+#define DECLARE_SET(name, type)						\
+	struct name {							\
+		union {							\
+			struct set	set;				\
+			type		*slots;				\
+		};							\
+	};								\
+	static_assert(offsetof(type, key) == sizeof(struct member))
 
-#define MEMBER(...) ((const u64[3]) { __VA_ARGS__ })
+/* Up to this many slots a search of all is cheap, so none needs to stay free. */
+#define SET_SMALL	4
 
-struct member *members__find(const struct members *members, const u64 *key);
-/* The result is valid until the next call. NULL if memory runs out. */
-struct member *members__count(struct members *members, const u64 *key, u64 samples, u8 ops);
-/* An array of all, to be freed: the most samples first, or in order of arrival. */
-struct member *members__by_samples(const struct members *members);
-struct member *members__by_arrival(const struct members *members);
-/* NULL if there is none. */
-const struct member *members__top(const struct members *members);
-
-/* The member in the first used slot from @slot on, or NULL. */
-static inline struct member *members__from(const struct members *members, size_t slot)
+static inline size_t set__nr_slots(const struct set *set)
 {
-	while (slot < members->size && !members->slots[slot].samples)
-		slot++;
-	return slot < members->size ? &members->slots[slot] : NULL;
+	return set->slots ? (size_t)1 << set->shift : 0;
 }
 
-#define members__for_each(pos, set)				\
-	for (struct member *pos = members__from(set, 0); pos;	\
-	     pos = members__from(set, pos - (set)->slots + 1))
+void *__set__find(const struct set *set, const void *key);
+void *__set__count(struct set *set, const void *key, size_t key_size, size_t member_size,
+		   u64 samples, u8 ops);
+void *__set__by_arrival(const struct set *set);
+void *__set__by_samples(const struct set *set);
+void *__set__top(const struct set *set);
+
+/* The member in the first used slot from @slot on, or NULL. */
+static inline void *__set__from(const struct set *set, size_t slot)
+{
+	for (; slot < set__nr_slots(set); slot++) {
+		struct member *member = set->slots + slot * set->member_size;
+
+		if (member->samples)
+			return member;
+	}
+	return NULL;
+}
+
+/* The member with the key @k, or NULL. */
+#define set__find(s, k) ({						\
+	typeof((s)->slots->key) __key = (k);				\
+	(typeof((s)->slots))__set__find(&(s)->set, &__key);		\
+})
+
+/* Counts for the member with the key @k, and returns it until the next call. NULL: no memory. */
+#define set__count(s, k, samples, ops) ({				\
+	typeof((s)->slots->key) __key = (k);				\
+	(typeof((s)->slots))__set__count(&(s)->set, &__key, sizeof(__key), \
+					 sizeof(*(s)->slots), samples, ops); \
+})
+
+/* A copy of all members, to be freed, that ends in one with no samples. NULL: no memory. */
+#define set__by_arrival(s)	((typeof((s)->slots))__set__by_arrival(&(s)->set))
+#define set__by_samples(s)	((typeof((s)->slots))__set__by_samples(&(s)->set))
+
+/* The member with the most samples, or NULL if there is none. */
+#define set__top(s)		((typeof((s)->slots))__set__top(&(s)->set))
+
+#define set__for_each(pos, s)						\
+	for (typeof(*(s)->slots) *pos = __set__from(&(s)->set, 0); pos;	\
+	     pos = __set__from(&(s)->set, pos - (s)->slots + 1))
+
+/* Adds the members of @from. One that @into has already keeps its own further fields. */
+int set__merge(struct set *into, const struct set *from);
+void set__clear(struct set *set);
 
 #endif /* __PERF_MEMLOC_SET_H */

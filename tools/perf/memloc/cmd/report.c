@@ -15,7 +15,6 @@
 #include "memloc/cmd/report.h"
 #include "memloc/output/output.h"
 #include "memloc/perfdata/replace.h"
-#include "memloc/read/access.h"
 
 #ifndef HAVE_JANSSON_SUPPORT
 #define output_json NULL
@@ -70,7 +69,7 @@ void mem_report__parse(struct mem_report *report, int argc, const char **argv,
 		       const struct option *stock)
 {
 	bool help = has_option(argc, argv, "-h") || has_option(argc, argv, "--help"), ignored;
-	struct filter_options *filter = &report->analysis.filter;
+	struct filter_options *filter = &report->analysis.read.filter;
 	const char * const usage[] = {
 		"perf mem report [<options>]",
 		"perf mem report --summary [<options>]",
@@ -188,8 +187,8 @@ static int choose_analysis(struct mem_report *report, const struct format *forma
 	    options->granularity < 64 || !is_power_of_2(options->granularity))
 		return refuse("--granularity takes a power of two from 64 up, such as 4K or 1G.");
 
-	options->input = choose_input();
-	if (report->output && same_file(options->input, report->output))
+	options->read.input = choose_input();
+	if (report->output && same_file(options->read.input, report->output))
 		return refuse("-o names the recording itself, which the report would replace.");
 
 	if (report->dram_map) {
@@ -204,7 +203,7 @@ static int choose_analysis(struct mem_report *report, const struct format *forma
 	options->scope = format->all_views ? ANALYSIS_ALL_VIEWS :
 			 report->by ? ANALYSIS_ONE_VIEW : ANALYSIS_SUMMARY;
 	if (report->loads != report->stores)
-		options->filter.ops = report->loads ? ACCESS_LOAD : ACCESS_STORE;
+		options->read.filter.ops = report->loads ? ACCESS_LOAD : ACCESS_STORE;
 	options->view = view__find(report->by ?: "object");
 	return options->view ? 0 : -EINVAL;
 }

@@ -20,11 +20,35 @@ static inline u64 key__mix(u64 hash, u64 word)
 	return hash ^ (hash >> 32);
 }
 
+/* For a key of any type that has no padding. @size is a multiple of 4. */
+static inline u64 key__hash_bytes(const void *key, size_t size)
+{
+	u64 hash = 0, word;
+	u32 half;
+
+	for (; size >= sizeof(word); size -= sizeof(word), key += sizeof(word)) {
+		memcpy(&word, key, sizeof(word));
+		hash = key__mix(hash, word);
+	}
+	if (!size)
+		return hash;
+	memcpy(&half, key, sizeof(half));
+	return key__mix(hash, half);
+}
+
+/* For such keys too. They are short, and a call of memcmp() would cost more than this. */
+static inline bool key__same_bytes(const void *a, const void *b, size_t size)
+{
+	for (; size >= sizeof(u64); size -= sizeof(u64), a += sizeof(u64), b += sizeof(u64)) {
+		if (memcmp(a, b, sizeof(u64)))
+			return false;
+	}
+	return !size || !memcmp(a, b, sizeof(u32));
+}
+
 static inline size_t key__hash(long key, void *ctx __maybe_unused)
 {
-	const u64 *word = ((const struct key *)key)->word;
-
-	return key__mix(key__mix(key__mix(key__mix(0, word[0]), word[1]), word[2]), word[3]);
+	return key__hash_bytes((const void *)key, sizeof(struct key));
 }
 
 static inline bool key__equal(long a, long b, void *ctx __maybe_unused)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Decides which mappings are of one object, and what kind of object that is. */
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,6 +8,7 @@
 #include <linux/kernel.h>
 #include <linux/string.h>
 #include "util/map.h"
+#include "util/strbuf.h"
 #include "memloc/model/object.h"
 #include "memloc/model/space.h"
 
@@ -276,6 +278,17 @@ struct object *objects__findnew_kernel(struct objects *objects)
 {
 	return key_map__find(&objects->by_key, KEY(KEYED_KERNEL)) ?:
 	       objects__add(objects, KEY(KEYED_KERNEL), "[kernel]", OBJECT_KERNEL, IDENTITY_EXACT);
+}
+
+int object__lasting_name(const struct object *object, struct strbuf *name)
+{
+	const char *path = object__name(object), *slash = strrchr(path, '/');
+
+	if (object->kind == OBJECT_ANONYMOUS && path[0] != '[')
+		return -ENOENT;
+	/* Two builds of a program seldom lie in one folder. */
+	return strbuf_addf(name, "%s %s", object__kind_name(object),
+			   object->kind == OBJECT_BINARY && slash ? slash + 1 : path);
 }
 
 const char *object__kind_name(const struct object *object)

@@ -10,6 +10,7 @@
 struct backing;
 struct map;
 struct mapping;
+struct strbuf;
 
 enum object_kind {
 	OBJECT_FILE,
@@ -41,23 +42,42 @@ struct object_name {
 	char			text[];
 };
 
-/* A file, a segment of shared memory, or a piece of one process's private memory. */
+/**
+ * struct object - A file, a segment of shared memory, or a region of one process's memory.
+ * @key: What it is found by, which depends on @identity.
+ * @next: The object that was seen before this one.
+ * @namesake: An earlier object with the same key, as when an inode number is reused.
+ * @id: A number that counts from 1, and tells objects apart within one report.
+ * @kind: What sort of memory it is.
+ * @identity: How surely it is told from other objects.
+ * @has_inode: Whether @maj, @min and @ino are known.
+ * @deleted: Whether the file had no name when it was last mapped.
+ * @maj: The major number of the file's device.
+ * @min: The minor number of that device.
+ * @ino: The file's inode number.
+ * @generation: The inode's generation, or 0 if it is unknown.
+ * @build_id: The file's build id, whose size is 0 if it is unknown.
+ * @start: The lowest position that was mapped. See object__offset().
+ * @end: The position after the highest.
+ * @map: perf's map for its symbols, if it has code.
+ * @names: The names that it was mapped by, in the order seen. There is at least one.
+ */
 struct object {
 	struct key		key;
 	struct object		*next;
-	struct object		*namesake;	/* an earlier object with the same key */
-	u64			id;		/* counts from 1 */
+	struct object		*namesake;
+	u64			id;
 	enum object_kind	kind;
 	enum object_identity	identity;
 	bool			has_inode;
 	bool			deleted;
 	u32			maj, min;
 	u64			ino;
-	u64			generation;	/* 0 if unknown */
+	u64			generation;
 	struct build_id		build_id;
-	u64			start, end;	/* the positions that were mapped */
-	struct map		*map;		/* for its symbols, if it has code */
-	struct object_name	*names;		/* in the order seen; never empty */
+	u64			start, end;
+	struct map		*map;
+	struct object_name	*names;
 };
 
 struct objects {
@@ -77,6 +97,12 @@ struct object *objects__findnew_mapped(struct objects *objects, const struct map
 struct object *objects__findnew_private(struct objects *objects, u64 space_id, const void *origin,
 					const struct mapping *piece, const char *name);
 struct object *objects__findnew_kernel(struct objects *objects);
+
+/*
+ * Appends what names @object in other runs and builds too. Returns 0, -ENOMEM, or
+ * -ENOENT for memory that has nothing but an address to go by.
+ */
+int object__lasting_name(const struct object *object, struct strbuf *name);
 
 const char *object__kind_name(const struct object *object);
 const char *object__identity_name(const struct object *object);

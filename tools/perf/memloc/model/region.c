@@ -24,30 +24,52 @@
 #define MAX_RENEWED	64
 
 /* A record while it is applied. The VMAs are still those from before it. */
-struct change {
-	struct locator	*locator;
-	struct process	*process;
-	struct space	*vmas, *pieces;
-	struct mapping	*vma;
+struct update {
+	struct regions		*regions;
+	struct landmarks	*landmarks;
+	struct space		*vmas, *pieces;
+	struct mapping		*vma;
 };
 
-static struct region *region__new(struct locator *locator)
+void regions__init(struct regions *regions)
+{
+	memset(regions, 0, sizeof(*regions));
+	objects__init(&regions->objects);
+	spaces__init(&regions->vmas);
+	spaces__init(&regions->pieces);
+}
+
+void regions__exit(struct regions *regions)
+{
+	while (regions->all) {
+		struct region *region = regions->all;
+
+		regions->all = region->next;
+		map__put(region->code);
+		free(region);
+	}
+	spaces__exit(&regions->pieces);
+	spaces__exit(&regions->vmas);
+	objects__exit(&regions->objects);
+}
+
+static struct region *region__new(struct regions *regions)
 {
 	struct region *region = calloc(1, sizeof(*region));
 
 	if (region) {
-		region->next = locator->regions;
-		locator->regions = region;
-		locator->nr_regions++;
+		region->next = regions->all;
+		regions->all = region;
+		regions->nr++;
 	}
 	return region;
 }
 
-#define for_each_replaced(old, change)						\
-	for (old = space__find_from((change)->vmas, (change)->vma->start);	\
-	     old && old->start < (change)->vma->end; old = mapping__next(old))
+#define for_each_replaced(old, update)						\
+	for (old = space__find_from((update)->vmas, (update)->vma->start);	\
+	     old && old->start < (update)->vma->end; old = mapping__next(old))
 
-static int add_piece(struct change *change, u64 start, u64 end, struct region *region)
+static int add_piece(struct update *update, u64 start, u64 end, struct region *region)
 {
 	struct mapping piece = { .start = start, .end = end };
 	int err;
@@ -58,65 +80,65 @@ static int add_piece(struct change *change, u64 start, u64 end, struct region *r
 	piece.pgoff = start - region->bias;
 	piece.backing->refs = 1;
 	piece.backing->priv = region;
-	err = space__map(change->pieces, &piece);
+	err = space__map(update->pieces, &piece);
 	backing__put(piece.backing);
 	return err;
 }
 
 /* The heap and the stack are one region each, however they grow and shrink. */
-static int add_named_piece(struct change *change, u64 start, u64 end, struct region **region,
+static int add_named_piece(struct update *update, u64 start, u64 end, struct region **region,
 			   const char *name)
 {
 	if (!*region)
-		*region = region__new(change->locator);
+		*region = region__new(update->regions);
 	if (*region)
 		(*region)->name = name;
-	return add_piece(change, start, end, *region);
+	return add_piece(update, start, end, *region);
 }
 
 /* The kernel gives the first piece of the heap no name, as it has not set brk yet. */
-static bool starts_heap(const struct change *change, u64 start)
+static bool starts_heap(const struct update *update, u64 start)
 {
-	const struct process *process = change->process;
-	const struct backing *backing = change->vma->backing;
+	const struct landmarks *marks = update->landmarks;
+	const struct backing *backing = update->vma->backing;
 
-	if (process->heap || !process->program || process->program->kind != OBJECT_BINARY ||
+	if (marks->heap || !marks->program || marks->program->kind != OBJECT_BINARY ||
 	    !backing->time || backing->prot != (PROT_READ | PROT_WRITE))
 		return false;
 	/* A round address is one that the program chose. */
-	return start - process->program_end <= BRK_RANGE && start % ROUND_ADDRESS;
+	return start - marks->program_end <= BRK_RANGE && start % ROUND_ADDRESS;
 }
 
 /* Gives a region to a part of an anonymous VMA that was not there before. */
-static int add_new_part(struct change *change, u64 start, u64 end)
+static int add_new_part(struct update *update, u64 start, u64 end)
 {
-	struct process *process = change->process;
-	struct mapping *vma = change->vma, *below = NULL, *above = NULL;
-	struct region *data = process->data;
+	struct landmarks *marks = update->landmarks;
+	struct mapping *vma = update->vma, *below = NULL, *above = NULL;
+	struct region *data = marks->data;
 
 	if (start >= end)
 		return 0;
 
-	if (data && start == process->data_end) {
-		process->data = NULL;
-		if (data->object == process->program)
-			process->program_end = end;
+	if (data && start == marks->data_end) {
+		marks->data = NULL;
+		if (data->object == marks->program)
+			marks->program_end = end;
 		data->object->end = max(data->object->end, end - data->bias);
-		return add_piece(change, start, end, data);
+		return add_piece(update, start, end, data);
 	}
-	if (starts_heap(change, start))
-		return add_named_piece(change, start, end, &process->heap, "[heap]");
+	if (starts_heap(update, start))
+		return add_named_piece(update, start, end, &marks->heap, "[heap]");
 
 	if (start > vma->start)
-		below = space__find(change->pieces, start - 1);
+		below = space__find(update->pieces, start - 1);
 	if (end < vma->end)
-		above = space__find(change->pieces, end);
+		above = space__find(update->pieces, end);
 
 	/* New mappings are placed top down. What appears at the top has grown, as arenas do. */
 	if (below && !mapping__region(below)->object &&
 	    (!above || mapping__region(above) == mapping__region(below)))
-		return add_piece(change, below->start, end, mapping__region(below));
-	return add_piece(change, start, end, region__new(change->locator));
+		return add_piece(update, below->start, end, mapping__region(below));
+	return add_piece(update, start, end, region__new(update->regions));
 }
 
 /* Whether the memory of @old lives on in the anonymous @vma that overlaps it. */
@@ -136,10 +158,10 @@ static bool survives(const struct mapping *old, const struct mapping *vma)
 	       (old->end == vma->end && old->start >= vma->start);
 }
 
-static int add_heap(struct change *change)
+static int add_heap(struct update *update)
 {
-	struct process *process = change->process;
-	struct mapping *vma = change->vma, *first = space__find(change->pieces, vma->start);
+	struct landmarks *marks = update->landmarks;
+	struct mapping *vma = update->vma, *first = space__find(update->pieces, vma->start);
 	u64 start = vma->start;
 
 	/* Without address randomization, the heap and the .bss are one VMA. */
@@ -147,14 +169,14 @@ static int add_heap(struct change *change)
 		start = first->end;
 	if (start >= vma->end)
 		return 0;
-	return add_named_piece(change, start, vma->end, &process->heap, "[heap]");
+	return add_named_piece(update, start, vma->end, &marks->heap, "[heap]");
 }
 
 /* A record that adds nothing and changes nothing: some of it was freed and mapped again. */
-static void renew(struct change *change)
+static void renew(struct update *update)
 {
-	const struct mapping *vma = change->vma, *old = space__find(change->vmas, vma->start);
-	struct mapping *piece = space__find(change->pieces, vma->start);
+	const struct mapping *vma = update->vma, *old = space__find(update->vmas, vma->start);
+	struct mapping *piece = space__find(update->pieces, vma->start);
 
 	if (!old || old->start != vma->start || old->end != vma->end ||
 	    old->backing->prot != vma->backing->prot)
@@ -165,31 +187,31 @@ static void renew(struct change *change)
 	}
 }
 
-static int add_anonymous(struct change *change)
+static int add_anonymous(struct update *update)
 {
-	struct mapping *vma = change->vma, *old;
+	struct mapping *vma = update->vma, *old;
 	u64 done = vma->start;
 
 	if (!strcmp(vma->backing->name, "[heap]"))
-		return add_heap(change);
+		return add_heap(update);
 	if (!strcmp(vma->backing->name, "[stack]"))
-		return add_named_piece(change, vma->start, vma->end, &change->process->stack,
+		return add_named_piece(update, vma->start, vma->end, &update->landmarks->stack,
 				       "[stack]");
 
-	renew(change);
-	for_each_replaced(old, change) {
+	renew(update);
+	for_each_replaced(old, update) {
 		if (!survives(old, vma))
 			continue;
-		if (add_new_part(change, done, old->start))
+		if (add_new_part(update, done, old->start))
 			return -ENOMEM;
 		done = old->end;
 	}
-	return add_new_part(change, done, vma->end);
+	return add_new_part(update, done, vma->end);
 }
 
-static bool may_be_copied(const struct change *change, const struct region *region)
+static bool may_be_copied(const struct update *update, const struct region *region)
 {
-	const struct backing *backing = change->vma->backing;
+	const struct backing *backing = update->vma->backing;
 	struct mapping *old;
 
 	if (backing->flags & MAP_SHARED)
@@ -203,7 +225,7 @@ static bool may_be_copied(const struct change *change, const struct region *regi
 	    !(backing->prot & PROT_EXEC))
 		return true;
 
-	for_each_replaced(old, change) {
+	for_each_replaced(old, update) {
 		const struct region *was = mapping__region(old);
 
 		if (was->copied && was->object == region->object && was->bias == region->bias)
@@ -212,11 +234,11 @@ static bool may_be_copied(const struct change *change, const struct region *regi
 	return false;
 }
 
-static int add_file(struct change *change, struct region *region)
+static int add_file(struct update *update, struct region *region)
 {
-	struct process *process = change->process;
-	struct mapping *vma = change->vma;
-	struct object *object = objects__findnew_mapped(&change->locator->objects, vma);
+	struct landmarks *marks = update->landmarks;
+	struct mapping *vma = update->vma;
+	struct object *object = objects__findnew_mapped(&update->regions->objects, vma);
 
 	if (!object)
 		return -ENOMEM;
@@ -224,58 +246,57 @@ static int add_file(struct change *change, struct region *region)
 		object->map = map__get(region->code);
 	region->object = object;
 	region->bias = vma->start - vma->pgoff;
-	region->copied = may_be_copied(change, region);
+	region->copied = may_be_copied(update, region);
 
-	if (!process->program)
-		process->program = object;
-	if (process->program == object)
-		process->program_end = max(process->program_end, vma->end);
+	if (!marks->program)
+		marks->program = object;
+	if (marks->program == object)
+		marks->program_end = max(marks->program_end, vma->end);
 
 	/* Loaders map the .bss straight after the data, in space and in time. */
-	process->data = NULL;
+	marks->data = NULL;
 	if (object->kind == OBJECT_BINARY && region->copied && (vma->backing->prot & PROT_WRITE)) {
-		process->data = region;
-		process->data_end = vma->end;
+		marks->data = region;
+		marks->data_end = vma->end;
 	}
-	return space__unmap(change->pieces, vma->start, vma->end);
+	return space__unmap(update->pieces, vma->start, vma->end);
 }
 
-static int add_vma(struct change *change, struct map *code)
+static int add_vma(struct update *update, struct map *code)
 {
 	/* A program can map and unmap these without end, and there is nothing to keep. */
 	static struct region anonymous_data;
-	struct backing *backing = change->vma->backing;
+	struct backing *backing = update->vma->backing;
 	bool anonymous = backing__is_anonymous(backing);
-	struct region *region = anonymous && !code ? &anonymous_data : region__new(change->locator);
+	struct region *region = anonymous && !code ? &anonymous_data : region__new(update->regions);
 
 	if (!region)
 		return -ENOMEM;
 	region->code = map__get(code);
 	backing->priv = region;
-	return anonymous ? add_anonymous(change) : add_file(change, region);
+	return anonymous ? add_anonymous(update) : add_file(update, region);
 }
 
-int locator__mapping_event(struct locator *locator, const union perf_event *event, u64 time,
-			   struct map *code)
+int regions__add(struct regions *regions, struct landmarks *landmarks,
+		 const union perf_event *event, u64 time, struct map *code)
 {
-	struct task *leader = locator__findnew_task(locator, event->mmap.pid, event->mmap.pid);
 	struct mapping vma;
-	struct change change = {
-		.locator = locator,
-		.vmas = spaces__findnew(&locator->vmas, event->mmap.pid),
-		.pieces = spaces__findnew(&locator->pieces, event->mmap.pid),
+	struct update update = {
+		.regions = regions,
+		.landmarks = landmarks,
+		.vmas = spaces__findnew(&regions->vmas, event->mmap.pid),
+		.pieces = spaces__findnew(&regions->pieces, event->mmap.pid),
 		.vma = &vma,
 	};
 	int err;
 
-	if (!leader || !change.vmas || !change.pieces)
+	if (!update.vmas || !update.pieces)
 		return -ENOMEM;
 	err = mapping__from_record(&vma, event, time);
 	if (err || !vma.backing)
 		return err;
 
-	change.process = leader->process;
-	err = add_vma(&change, code) ?: space__map(change.vmas, &vma);
+	err = add_vma(&update, code) ?: space__map(update.vmas, &vma);
 	backing__put(vma.backing);
 	return err;
 }

@@ -10,35 +10,70 @@
 
 union perf_event;
 
-/* What one mapping record said. Splits and forks of the mapping share it. */
+/**
+ * struct backing - What one mapping record said. Splits and forks of the mapping share it.
+ * @refs: How many mappings point to it.
+ * @time: The time of the record, or 0 if it was made from /proc.
+ * @has_inode: Whether the record had @maj, @min, @ino and @generation.
+ * @has_flags: Whether it had @prot and @flags, which an old MMAP record lacks.
+ * @maj: The major number of the file's device.
+ * @min: The minor number of that device.
+ * @ino: The file's inode number.
+ * @generation: The inode's generation, or 0 if it is unknown.
+ * @prot: The PROT_* bits of the mapping.
+ * @flags: The MAP_* bits of the mapping.
+ * @build_id: The file's build id, whose size is 0 if it is unknown.
+ * @priv: Free for the owner of the spaces to use. It starts as NULL and is never freed.
+ * @name: The file's path, or a name such as "[heap]".
+ */
 struct backing {
 	unsigned int	refs;
-	u64		time;		/* of the record; 0 if it was synthesized */
-	bool		has_inode;	/* maj, min, ino and generation were recorded */
-	bool		has_flags;	/* prot and flags were: not an old MMAP record */
+	u64		time;
+	bool		has_inode;
+	bool		has_flags;
 	u32		maj, min;
 	u64		ino, generation;
 	u32		prot, flags;
-	struct build_id	build_id;	/* size 0 if there is none */
-	void		*priv;		/* the user's; starts as NULL and is never freed */
+	struct build_id	build_id;
+	void		*priv;
 	char		name[];
 };
 
+/**
+ * struct mapping - A range of addresses with one backing.
+ * @node: Its place in the space's tree.
+ * @start: The first address.
+ * @end: The address after the last.
+ * @pgoff: The offset in the backing at which @start lies, in bytes.
+ * @backing: What is mapped here.
+ */
 struct mapping {
 	struct rb_node	node;
 	u64		start, end;
-	u64		pgoff;		/* the offset of start, in bytes */
+	u64		pgoff;
 	struct backing	*backing;
 };
 
-/* The user memory of one process, from its fork or exec to the next exec. */
+/**
+ * struct space - The user memory of one process, from its fork or exec to the next exec.
+ * @id: A number that counts from 1 and is never reused.
+ * @pid: The id of the process.
+ * @mappings: Its mappings, by address. They do not overlap.
+ * @spaces: The collection that it is in.
+ */
 struct space {
-	u64		id;		/* counts from 1 and is never reused */
+	u64		id;
 	u32		pid;
 	struct rb_root	mappings;
 	struct spaces	*spaces;
 };
 
+/**
+ * struct spaces - The address spaces of all processes, at one moment.
+ * @by_pid: The space of each process.
+ * @last_id: The id of the latest space.
+ * @nr_mappings: How many mappings all of them hold.
+ */
 struct spaces {
 	struct hashmap	by_pid;
 	u64		last_id;

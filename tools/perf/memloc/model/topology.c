@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
 #include <perf/cpumap.h>
 #include "util/env.h"
+#include "memloc/model/number_map.h"
 #include "memloc/model/topology.h"
 
 int topology__init(struct topology *topology, struct perf_env *env)
 {
 	topology->env = env;
+	number_map__init(&topology->cpus);
 	if (!env->nr_memory_nodes || !env->memory_bsize)
 		return 0;
 	return mem2node__init(&topology->memory, env);
@@ -15,7 +16,7 @@ int topology__init(struct topology *topology, struct perf_env *env)
 void topology__exit(struct topology *topology)
 {
 	mem2node__exit(&topology->memory);
-	free(topology->cpus.slots);
+	hashmap__clear(&topology->cpus);
 }
 
 bool topology__has_memory_nodes(const struct topology *topology)
@@ -35,16 +36,14 @@ int topology__memory_node(struct topology *topology, u64 phys)
 int topology__cpu_node(struct topology *topology, int cpu)
 {
 	const struct perf_env *env = topology->env;
-	struct member *known = members__find(&topology->cpus, MEMBER(cpu));
+	long node;
 
-	if (known)
-		return known->note;
+	if (hashmap__find(&topology->cpus, cpu, &node))
+		return node;
 	for (int i = 0; cpu >= 0 && i < env->nr_numa_nodes; i++) {
 		if (!perf_cpu_map__has(env->numa_nodes[i].map, (struct perf_cpu){ cpu }))
 			continue;
-		known = members__count(&topology->cpus, MEMBER(cpu), 1, 0);
-		if (known)
-			known->note = env->numa_nodes[i].node;
+		hashmap__add(&topology->cpus, cpu, env->numa_nodes[i].node);
 		return env->numa_nodes[i].node;
 	}
 	return -1;

@@ -3,14 +3,21 @@
 #define __PERF_MEMLOC_TOPOLOGY_H
 
 #include <stdbool.h>
+#include "util/hashmap.h"
 #include "util/mem2node.h"
-#include "memloc/aggregate/set.h"
 
-/* The NUMA nodes of the machine that made the recording. All zeroes is an empty one. */
+/**
+ * struct topology - The NUMA nodes of the machine that made the recording.
+ * @env: What the recording's header says of that machine.
+ * @memory: The node of each range of physical addresses.
+ * @cpus: The node of each CPU that has been asked about.
+ *
+ * All zeroes is an empty one.
+ */
 struct topology {
 	struct perf_env	*env;
 	struct mem2node	memory;
-	struct members	cpus;		/* those seen so far; the note is the node */
+	struct hashmap	cpus;
 };
 
 int topology__init(struct topology *topology, struct perf_env *env);

@@ -8,7 +8,8 @@
 #include "util/maps.h"
 #include "util/srcline.h"
 #include "util/symbol.h"
-#include "memloc/views/view.h"
+#include "memloc/model/object.h"
+#include "memloc/names/symbols.h"
 
 /* These have no size in the file, so perf stretches each to the next symbol. */
 static bool is_label(const struct symbol *symbol)
@@ -43,14 +44,14 @@ struct symbol *variable_at(struct machine *machine, const struct object *object,
 	return symbol;
 }
 
-struct symbol *site__function(struct site site)
+struct symbol *instruction__function(struct instruction code)
 {
-	return site.map ? map__find_symbol(site.map, site.addr) : NULL;
+	return code.map ? map__find_symbol(code.map, code.addr) : NULL;
 }
 
-const char *site__source(struct site site)
+const char *instruction__source(struct instruction code)
 {
-	struct symbol *function = site__function(site);
+	struct symbol *function = instruction__function(code);
 	struct dso *dso;
 	char *source, *line;
 
@@ -58,14 +59,14 @@ const char *site__source(struct site site)
 	if (!function)
 		return NULL;
 
-	dso = map__dso(site.map);
-	source = srcline__tree_find(dso__srclines(dso), site.addr);
+	dso = map__dso(code.map);
+	source = srcline__tree_find(dso__srclines(dso), code.addr);
 	if (!source) {
-		source = get_srcline(dso, map__rip_2objdump(site.map, site.addr), function,
-				     false, false, site.addr);
+		source = get_srcline(dso, map__rip_2objdump(code.map, code.addr), function,
+				     false, false, code.addr);
 		if (!source)
 			return NULL;
-		srcline__tree_insert(dso__srclines(dso), site.addr, source);
+		srcline__tree_insert(dso__srclines(dso), code.addr, source);
 	}
 	/* Without line numbers, addr2line still gives the symbol table's file, at line 0. */
 	line = strrchr(source, ':');

@@ -2,81 +2,95 @@
 #ifndef __PERF_MEMLOC_ACCESS_H
 #define __PERF_MEMLOC_ACCESS_H
 
-#include <stdbool.h>
-#include <linux/types.h>
-#include "memloc/model/locator.h"
-#include "memloc/perfdata/timer_sample.h"
+#include "memloc/model/object.h"
+#include "memloc/model/place.h"
+#include "memloc/model/task.h"
+#include "memloc/read/source.h"
 
-struct evsel;
-struct perf_session;
-struct value;
-
-/* Recordings do not hold the page size. On a kernel with larger pages, these are parts. */
-#define BASE_PAGE_SIZE	4096ULL
-
-enum source_kind {
-	SOURCE_OTHER,
-	SOURCE_TIMER,
-	SOURCE_PEBS,
-	SOURCE_IBS,
-	SOURCE_SPE,
-	SOURCE_FAULTS,
-	SOURCE_BREAKPOINT,
-};
-
-/* An event, and the totals of its samples that passed the filters. */
-struct source {
-	struct source		*next;
-	u32			index;
-	struct evsel		*evsel;
-	enum source_kind	kind;
-	u64			sample_type;
-	bool			gives_addresses;	/* before the filters too */
-	bool			gives_ops;
-	bool			sees_stores;		/* it is not an event of loads alone */
-	bool			precedes_fault;		/* its frames are from before the fault */
-	u64			samples, with_address, with_phys, unmapped, weight;
-	u64			by_addr_reason[TIMER_ADDR_MAX];
-	u64			by_phys_reason[TIMER_PHYS_MAX];
-};
+struct block;
+struct call_stack;
+struct field;
+struct perf_sample;
 
 /* Both for a read-modify-write; neither if the source does not say. */
 #define ACCESS_LOAD	1
 #define ACCESS_STORE	2
 
-/* A sample with a data address, as the views get it. */
-struct access {
-	struct source	*source;
-	struct task	*task;
-	struct place	place;
-	struct site	site;		/* only if a view has needs_site */
-	u64		time;
-	u64		addr;
-	u64		phys;		/* this and the next three are 0 if unknown */
-	u64		page_size;
-	u64		weight;
-	u64		level;		/* the bits of data_src that name it */
-	int		cpu;		/* -1 if unknown */
-	u8		ops;
-	bool		other_type;	/* than --type asks for: it does not count */
-	bool		hitm;		/* the line was modified in another core's cache */
+/* What the reader finds out or hands on only if it is asked to, since it costs time. */
+enum access_want {
+	WANT_CODE		= 1 << 0,	/* the instruction */
+	WANT_UNADDRESSED	= 1 << 1,	/* samples that have no data address */
+	WANT_HIDDEN		= 1 << 2,	/* samples that the filter on their type hides */
 };
 
-/* Views get this many at a time, so that they can fetch rows ahead. */
+/**
+ * struct access - One sample, with all that is known about it. Every consumer gets these.
+ * @source: The event that took it.
+ * @task: The thread that ran.
+ * @time: When, in nanoseconds, or 0 if the event does not say.
+ * @period: How much of the event it stands for: nanoseconds, for the timer.
+ * @cpu: The CPU that ran, or -1 if that is unknown.
+ * @in_kernel: Whether the CPU was running the kernel.
+ * @code: With WANT_CODE, the instruction that made the access.
+ * @stack: The calls that led to that instruction, or NULL if they are unknown.
+ * @addr: The data address. It is 0 only with WANT_UNADDRESSED, and so is @place then.
+ * @place: The object that @addr lies in, and where in it.
+ * @block: The heap block that held @addr at that moment, or NULL if none is known.
+ * @field: The type and member that the instruction accessed, or NULL if they are unknown.
+ * @phys: The physical address, or 0 if it is unknown.
+ * @page_size: The size of the page that mapped @addr, or 0 if it is unknown.
+ * @width: How many bytes were accessed, or 0 if that is unknown.
+ * @ops: ACCESS_LOAD and ACCESS_STORE.
+ * @weight: The latency that the hardware measured, or 0.
+ * @level: The bits of data_src that say where the hardware found the data, or 0.
+ * @hitm: Whether the line was modified in another core's cache.
+ * @hidden: Whether a filter hides it. It then counts in no row, and is only context.
+ *
+ * What the pointers lead to lives as long as the reader.
+ */
+struct access {
+	struct source		*source;
+	struct task		*task;
+	u64			time;
+	u64			period;
+	int			cpu;
+	bool			in_kernel;
+
+	struct instruction	code;
+	const struct call_stack	*stack;
+
+	u64			addr;
+	struct place		place;
+	const struct block	*block;
+	const struct field	*field;
+	u64			phys;
+	u64			page_size;
+	u16			width;
+	u8			ops;
+
+	u64			weight;
+	u64			level;
+	bool			hitm;
+	bool			hidden;
+};
+
+/* Consumers get this many at a time, so that they can fetch rows ahead. */
 #define ACCESS_BATCH	128
 
-struct source *source__new(struct perf_session *session, struct evsel *evsel);
-const char *source__event(const struct source *source);
-const char *source__kind_name(const struct source *source);
-const char *source__measures(const struct source *source);
+static inline bool access__is_wanted(const struct access *access, unsigned int wants)
+{
+	return (access->addr || (wants & WANT_UNADDRESSED)) &&
+	       (!access->hidden || (wants & WANT_HIDDEN));
+}
 
-/* Fills in all but the task, the place and the site. */
+/* Fills in what the sample itself says, and clears the rest. */
 void access__init(struct access *access, struct source *source, const struct perf_sample *sample);
-/* @access is NULL if the sample has no address. */
-void source__count(struct source *source, const struct perf_sample *sample,
-		   const struct access *access);
+/* Adds to the totals of its source. */
+void access__count(const struct access *access, const struct perf_sample *sample);
 
+/* Such as "load+store", or NULL for 0. */
 const char *access_ops__name(u8 ops);
-void access_level__describe(struct value *parent, const char *key, u64 level);
+/* Such as "L3 hit". The result is in @name, or is NULL for 0 or if memory runs out. */
+const char *access_level__name(u64 level, char *name, size_t size);
 
 #endif /* __PERF_MEMLOC_ACCESS_H */

@@ -5,7 +5,6 @@
 #include <perf/cpumap.h>
 #include "util/debug.h"
 #include "util/intlist.h"
-#include "util/sample.h"
 #include "util/strlist.h"
 #include "util/time-utils.h"
 #include "memloc/read/filter.h"
@@ -85,31 +84,33 @@ static int cannot_filter(const struct source *source, const char *option, const 
 	return -EINVAL;
 }
 
-int filter__passes(const struct filter *filter, const struct source *source,
-		   const struct perf_sample *sample, const struct task *task,
-		   const struct access *access)
+int filter__judge(const struct filter *filter, const struct access *access)
 {
+	const struct source *source = access->source;
+	const struct task *task = access->task;
+
 	if (filter->cpus && !(source->sample_type & PERF_SAMPLE_CPU))
 		return cannot_filter(source, "--cpu", "perf record --sample-cpu");
 	if (filter->times && !(source->sample_type & PERF_SAMPLE_TIME))
 		return cannot_filter(source, "--time", "perf record --timestamp");
-	if (filter->ops && access && !access->ops &&
+	if (filter->ops && access->addr && !access->ops &&
 	    (source->kind == SOURCE_FAULTS || source->kind == SOURCE_BREAKPOINT))
 		return cannot_filter(source, "--type", "perf mem record");
 
-	if (filter->pids && !intlist__has_entry(filter->pids, sample->pid))
-		return 0;
-	if (filter->tids && !intlist__has_entry(filter->tids, sample->tid))
-		return 0;
+	if (filter->pids && !intlist__has_entry(filter->pids, task->process->pid))
+		return FILTER_DROP;
+	if (filter->tids && !intlist__has_entry(filter->tids, task->tid))
+		return FILTER_DROP;
 	if (filter->comms && !strlist__has_entry(filter->comms, task->comm))
-		return 0;
-	if (filter->cpus && !perf_cpu_map__has(filter->cpus, (struct perf_cpu){ sample->cpu }))
-		return 0;
+		return FILTER_DROP;
+	if (filter->cpus && !perf_cpu_map__has(filter->cpus, (struct perf_cpu){ access->cpu }))
+		return FILTER_DROP;
 	if (filter->times &&
-	    perf_time__ranges_skip_sample(filter->times, filter->nr_times, sample->time))
-		return 0;
-	if (filter->ops && !access)
-		return 0;
-	return !filter->objects || (access && object_is_listed(filter->objects,
-							       access->place.object));
+	    perf_time__ranges_skip_sample(filter->times, filter->nr_times, access->time))
+		return FILTER_DROP;
+	if ((filter->ops || filter->objects) && !access->addr)
+		return FILTER_DROP;
+	if (filter->objects && !object_is_listed(filter->objects, access->place.object))
+		return FILTER_DROP;
+	return filter->ops && !(access->ops & filter->ops) ? FILTER_HIDE : FILTER_KEEP;
 }

@@ -1,49 +1,73 @@
 // SPDX-License-Identifier: GPL-2.0
 /* One pass over a recording: follows its mappings, and hands on each sample as an access. */
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <linux/err.h>
-#include "util/config.h"
+#include <linux/log2.h>
+#include <linux/sizes.h>
+#include "util/auxtrace.h"
+#include "util/data.h"
 #include "util/debug.h"
 #include "util/evlist.h"
 #include "util/evsel.h"
 #include "util/map.h"
-#include "util/maps.h"
 #include "util/session.h"
 #include "util/srcline.h"
 #include "util/symbol.h"
-#include "util/thread.h"
+#include "util/tool.h"
+#include "memloc/model/locator.h"
 #include "memloc/perfdata/mmap3_read.h"
+#include "memloc/read/code_map.h"
+#include "memloc/read/fact_queue.h"
+#include "memloc/read/limit.h"
 #include "memloc/read/reader.h"
 
 #define MAX_MAPPINGS	8000000
 #define MAX_TASKS	4000000
 
-static int limit__config(const char *variable, const char *value, void *arg)
-{
-	struct limit *limit = arg;
+/**
+ * struct reader - The state of the pass.
+ * @recording: What consumers may know.
+ * @tool: The handlers that perf's session calls.
+ * @data: The file.
+ * @itrace: How Arm SPE's trace is decoded to samples.
+ * @session: perf's reader of the file.
+ * @locator: The processes and their memory, as of the last record.
+ * @facts: The facts that are not due yet.
+ * @sampled_ops: The kinds of access that the recording says were sampled, or 0.
+ * @filter: Which samples to keep.
+ * @max_mappings: The limit on mappings.
+ * @max_tasks: The limit on threads.
+ * @error: The first error, after which nothing more is handed on.
+ * @lost_in_ring: The samples that the kernel said its ring buffers lost.
+ * @lost_by_count: The same samples, as perf record counted them once more at its end.
+ * @wants: What the consumer asked for.
+ * @consume: The consumer.
+ * @arg: Its argument.
+ * @batch: The accesses that it has not had yet.
+ * @nr_batched: How many those are.
+ */
+struct reader {
+	struct recording		recording;
+	struct perf_tool		tool;
+	struct perf_data		data;
+	struct itrace_synth_opts	itrace;
+	struct perf_session		*session;
+	struct locator			locator;
+	struct fact_queue		facts;
+	u64				sampled_ops;
+	struct filter			filter;
+	struct limit			max_mappings, max_tasks;
+	int				error;
+	u64				lost_in_ring, lost_by_count;
 
-	if (strcmp(variable, limit->variable))
-		return 0;
-	return perf_config_u64(&limit->max, variable, value);
-}
-
-void limit__configure(struct limit *limit)
-{
-	perf_config(limit__config, limit);
-}
-
-int limit__check(const struct limit *limit, u64 count)
-{
-	if (count <= limit->max)
-		return 0;
-	pr_err("The report needs more than %" PRIu64 " %s, which is its limit.\n"
-	       "Record less, or raise the limit with: perf config %s=NUMBER\n",
-	       limit->max, limit->what, limit->variable);
-	return -E2BIG;
-}
+	unsigned int			wants;
+	access_consumer_t		consume;
+	void				*arg;
+	struct access			batch[ACCESS_BATCH];
+	size_t				nr_batched;
+};
 
 /* Ends the pass at an error. Returning it would have the session blame the record. */
 static int reader__checkpoint(struct reader *reader, int err)
@@ -52,7 +76,7 @@ static int reader__checkpoint(struct reader *reader, int err)
 		reader->error = err ?:
 			limit__check(&reader->max_mappings,
 				     locator__nr_mappings(&reader->locator)) ?:
-			limit__check(&reader->max_tasks, reader->locator.nr_tasks);
+			limit__check(&reader->max_tasks, reader->locator.tasks.nr);
 	if (reader->error)
 		session_done = 1;
 	return 0;
@@ -63,69 +87,118 @@ static int reader__flush(struct reader *reader)
 	size_t nr = reader->nr_batched;
 
 	reader->nr_batched = 0;
-	return nr && !reader->error ? reader->deliver(reader, reader->batch, nr) : 0;
+	return nr && !reader->error ? reader->consume(reader->batch, nr, reader->arg) : 0;
+}
+
+/* Applies the facts that precede the record of @sample. Returns whether to go on. */
+static bool reader__advance(struct reader *reader, const struct perf_sample *sample)
+{
+	int err = reader->error ?: fact_queue__advance(&reader->facts, sample->time);
+
+	if (err)
+		reader__checkpoint(reader, err);
+	return !err;
+}
+
+static int reader__set_up(struct reader *reader, const struct fact *fact)
+{
+	struct setup_fact setup;
+
+	fact__numbers(fact, &setup, sizeof(setup));
+	if (!is_power_of_2(setup.page_size) || setup.page_size < SZ_4K || setup.page_size > SZ_1M) {
+		pr_err("The recording is damaged: its page size is none that Linux has.\n");
+		return -EINVAL;
+	}
+	reader->recording.page_size = setup.page_size;
+	reader->sampled_ops = setup.ops;
+	return 0;
+}
+
+static int reader__apply_fact(struct fact_queue *queue, const struct fact *fact)
+{
+	struct reader *reader = container_of(queue, struct reader, facts);
+
+	switch (fact->kind) {
+	case FACT_SETUP:
+		return reader__set_up(reader, fact);
+	default:
+		return 0;
+	}
+}
+
+/* A pipe brings its events as records, so they are not known when it is opened. */
+static void reader__note_events(struct reader *reader)
+{
+	struct evsel *evsel;
+
+	evlist__for_each_entry(reader->session->evlist, evsel) {
+		u64 fields = evsel->core.attr.sample_type;
+
+		if ((fields & PERF_SAMPLE_ADDR) && !evsel__is_dummy_event(evsel))
+			reader->recording.sample_type |= fields;
+	}
 }
 
 static struct source *reader__source(struct reader *reader, struct evsel *evsel)
 {
-	struct source **link = &reader->sources, *source = evsel->priv;
+	struct source **link = &reader->recording.sources, *source = evsel->priv;
 
 	if (source)
 		return source;
-	source = source__new(reader->session, evsel);
+	source = source__new(reader->session, evsel, reader->sampled_ops);
 	if (!source)
 		return NULL;
-	source->index = evsel->core.idx;
 	while (*link && (*link)->index < source->index)
 		link = &(*link)->next;
 	source->next = *link;
 	*link = source;
 	evsel->priv = source;
+	reader__note_events(reader);
 	return source;
+}
+
+static void reader__count(struct reader *reader, const struct access *access,
+			  const struct perf_sample *sample)
+{
+	const struct object *object = access->place.object;
+
+	access__count(access, sample);
+	if (!object)
+		return;
+	reader->recording.uncertain += object->identity == IDENTITY_UNCERTAIN;
+	reader->recording.weakly_identified += object->identity == IDENTITY_BUILD_ID ||
+					       object->identity == IDENTITY_PATH;
 }
 
 static int reader__sample(struct reader *reader, const struct perf_sample *sample,
 			  struct evsel *evsel, struct machine *machine)
 {
 	struct source *source = reader__source(reader, evsel);
-	struct task *task = locator__findnew_task(&reader->locator, sample->pid, sample->tid);
-	struct access *access = sample->addr ? &reader->batch[reader->nr_batched] : NULL;
-	int passes;
+	struct task *task = tasks__findnew(&reader->locator.tasks, sample->pid, sample->tid);
+	struct access *access = &reader->batch[reader->nr_batched];
+	int verdict;
 
 	if (!source || !task)
 		return -ENOMEM;
-	if (access) {
-		access__init(access, source, sample);
-		access->task = task;
-		if (locator__find_data(&reader->locator, machine, sample, &access->place))
-			return -ENOMEM;
-	} else if (source->kind == SOURCE_TIMER && timer_sample__addr_reason(sample->data_src)) {
-		source->gives_addresses = true;
-	}
+	access__init(access, source, sample);
+	access->task = task;
+	if (access->addr && locator__find_data(&reader->locator, machine, sample, &access->place))
+		return -ENOMEM;
 
-	passes = filter__passes(&reader->filter, source, sample, task, access);
-	if (passes <= 0) {
-		reader->filtered++;
-		return passes;
-	}
-	if (access && reader->filter.ops && !(access->ops & reader->filter.ops)) {
-		access->other_type = true;
-		reader->filtered++;
-	} else {
-		source__count(source, sample, access);
-	}
-	if (!access)
+	verdict = filter__judge(&reader->filter, access);
+	if (verdict < 0)
+		return verdict;
+	if (verdict == FILTER_KEEP)
+		reader__count(reader, access, sample);
+	else
+		reader->recording.filtered++;
+	access->hidden = verdict == FILTER_HIDE;
+	if (verdict == FILTER_DROP || !access__is_wanted(access, reader->wants))
 		return 0;
 
-	if (access->place.object && !access->other_type) {
-		enum object_identity identity = access->place.object->identity;
-
-		reader->uncertain += identity == IDENTITY_UNCERTAIN;
-		reader->weakly_identified += identity == IDENTITY_BUILD_ID ||
-					     identity == IDENTITY_PATH;
-	}
-	if (reader->needs_site)
-		access->site = locator__find_code(&reader->locator, machine, sample);
+	if (reader->wants & WANT_CODE)
+		access->code = locator__find_code(&reader->locator, machine, sample->pid,
+						  sample->cpumode, sample->ip);
 	return ++reader->nr_batched == ACCESS_BATCH ? reader__flush(reader) : 0;
 }
 
@@ -145,50 +218,26 @@ static int on_sample(const struct perf_tool *tool, union perf_event *event __may
 {
 	struct reader *reader = container_of(tool, struct reader, tool);
 
-	if (reader->error)
+	if (!reader__advance(reader, sample))
 		return 0;
 	prefetch_queue(&reader->session->ordered_events);
 	return reader__checkpoint(reader, reader__sample(reader, sample, evsel, machine));
-}
-
-/*
- * perf finds the right file for a mapping's symbols. Its list of maps then stays
- * empty, as it takes quadratic time to fill and the locator has its own.
- */
-static struct map *take_map(struct machine *machine, const struct perf_record_mmap *record)
-{
-	struct thread *thread = machine__find_thread(machine, record->pid, record->tid);
-	struct maps *maps = thread ? thread__maps(thread) : NULL;
-	struct map *map = maps ? maps__find(maps, record->start) : NULL;
-
-	if (map)
-		maps__remove(maps, map);
-	thread__put(thread);
-	return map;
 }
 
 static int on_mapping(const struct perf_tool *tool, union perf_event *event,
 		      struct perf_sample *sample, struct machine *machine)
 {
 	struct reader *reader = container_of(tool, struct reader, tool);
-	bool old = event->header.type == PERF_RECORD_MMAP;
-	bool executable = old ? !(event->header.misc & PERF_RECORD_MISC_MMAP_DATA) :
-				event->mmap2.prot & PROT_EXEC;
-	bool kernel = sample->cpumode == PERF_RECORD_MISC_KERNEL;
 	struct map *code;
 	int err;
 
-	if (reader->error || sample->cpumode == PERF_RECORD_MISC_GUEST_KERNEL ||
+	if (!reader__advance(reader, sample) || sample->cpumode == PERF_RECORD_MISC_GUEST_KERNEL ||
 	    sample->cpumode == PERF_RECORD_MISC_GUEST_USER)
 		return 0;
-	if (kernel || executable) {
-		err = old ? perf_event__process_mmap(tool, event, sample, machine) :
-			    perf_event__process_mmap2(tool, event, sample, machine);
-		if (err || kernel)
-			return err;
-	}
+	if (sample->cpumode == PERF_RECORD_MISC_KERNEL)
+		return machine__process_event(machine, event, sample);
 
-	code = executable ? take_map(machine, &event->mmap) : NULL;
+	code = code_map__new(machine, event, sample);
 	err = locator__mapping_event(&reader->locator, mmap3__original(event, sample),
 				     sample->time == -1ULL ? 0 : sample->time, code);
 	map__put(code);
@@ -202,7 +251,7 @@ static int on_task(const struct perf_tool *tool, union perf_event *event,
 
 	/* The views look at a sample's process as it was at the time. */
 	reader__checkpoint(reader, reader__flush(reader));
-	if (reader->error)
+	if (!reader__advance(reader, sample))
 		return 0;
 	return machine__process_event(machine, event, sample) ?:
 	       reader__checkpoint(reader, locator__task_event(&reader->locator, event));
@@ -214,7 +263,7 @@ static int on_loss(const struct perf_tool *tool, union perf_event *event,
 	struct reader *reader = container_of(tool, struct reader, tool);
 
 	if (event->header.type == PERF_RECORD_THROTTLE)
-		reader->throttled++;
+		reader->recording.throttled++;
 	else if (event->header.type == PERF_RECORD_LOST)
 		reader->lost_in_ring += event->lost.lost;
 	else if (event->header.misc & PERF_RECORD_MISC_LOST_SAMPLES_BPF)
@@ -222,7 +271,7 @@ static int on_loss(const struct perf_tool *tool, union perf_event *event,
 	else if (!sample->time)
 		reader->lost_by_count += event->lost_samples.lost;
 	else
-		reader->lost_by_hardware += event->lost_samples.lost;
+		reader->recording.lost += event->lost_samples.lost;
 	return 0;
 }
 
@@ -249,6 +298,15 @@ static int on_feature(struct perf_session *session, union perf_event *event)
 	return perf_event__process_feature(session, event);
 }
 
+static int on_update(const struct perf_tool *tool, union perf_event *event, struct evlist **evlist)
+{
+	struct reader *reader = container_of(tool, struct reader, tool);
+
+	if (!is_fact(event))
+		return perf_event__process_event_update(tool, event, evlist);
+	return reader__checkpoint(reader, reader->error ?: fact_queue__add(&reader->facts, event));
+}
+
 static void reader__init_tool(struct perf_tool *tool)
 {
 	perf_tool__init(tool, /*ordered_events=*/true);
@@ -264,9 +322,9 @@ static void reader__init_tool(struct perf_tool *tool)
 	tool->throttle = on_loss;
 	tool->finished_round = on_round;
 	tool->feature = on_feature;
+	tool->event_update = on_update;
 	tool->namespaces = perf_event__process_namespaces;
 	tool->attr = perf_event__process_attr;
-	tool->event_update = perf_event__process_event_update;
 	tool->build_id = perf_event__process_build_id;
 	tool->id_index = perf_event__process_id_index;
 	tool->auxtrace_info = perf_event__process_auxtrace_info;
@@ -277,24 +335,10 @@ static void reader__init_tool(struct perf_tool *tool)
 #endif
 }
 
-int reader__open(struct reader *reader, const struct analysis_options *options)
+static int reader__open(struct reader *reader, const struct read_options *options)
 {
-	struct perf_session *session;
+	struct perf_session *session = perf_session__new(&reader->data, &reader->tool);
 
-	*reader = (struct reader){
-		.data = { .path = options->input, .mode = PERF_DATA_MODE_READ,
-			  .force = options->force },
-		/* Arm SPE's samples are decoded from a trace. */
-		.itrace = { .set = true, .mem = true, .default_no_sample = true },
-		.max_mappings = { "mappings", "mem.max-mappings", MAX_MAPPINGS },
-		.max_tasks = { "processes and threads", "mem.max-processes", MAX_TASKS },
-	};
-	limit__configure(&reader->max_mappings);
-	limit__configure(&reader->max_tasks);
-	locator__init(&reader->locator);
-	reader__init_tool(&reader->tool);
-
-	session = perf_session__new(&reader->data, &reader->tool);
 	if (IS_ERR(session)) {
 		/* Under ssh or cron, that comes as a surprise. */
 		if (!strcmp(options->input, "-"))
@@ -302,6 +346,9 @@ int reader__open(struct reader *reader, const struct analysis_options *options)
 		return -EINVAL;
 	}
 	reader->session = session;
+	reader->recording.path = reader->data.path;
+	reader->recording.env = &session->header.env;
+	reader->recording.machine = &session->machines.host;
 	session->itrace_synth_opts = &reader->itrace;
 	if (perf_header__has_feat(&session->header, HEADER_COMPRESSED))
 		ordered_events__set_copy_on_queue(&session->ordered_events, true);
@@ -317,32 +364,85 @@ int reader__open(struct reader *reader, const struct analysis_options *options)
 	return filter__init(&reader->filter, &options->filter, session);
 }
 
-int reader__read(struct reader *reader)
+struct reader *reader__new(const struct read_options *options)
 {
-	int err = perf_session__process_events(reader->session);
+	struct reader *reader = malloc(sizeof(*reader));
+	int err;
 
+	if (!reader)
+		return ERR_PTR(-ENOMEM);
+	*reader = (struct reader){
+		/* With no setup fact. On a kernel with larger pages, these are parts of pages. */
+		.recording.page_size = SZ_4K,
+		.data = { .path = options->input, .mode = PERF_DATA_MODE_READ,
+			  .force = options->force },
+		.itrace = { .set = true, .mem = true, .default_no_sample = true },
+	};
+	limit__init(&reader->max_mappings, "mappings", "mem.max-mappings", MAX_MAPPINGS);
+	limit__init(&reader->max_tasks, "processes and threads", "mem.max-processes", MAX_TASKS);
+	locator__init(&reader->locator);
+	fact_queue__init(&reader->facts, reader__apply_fact);
+	reader__init_tool(&reader->tool);
+
+	err = reader__open(reader, options);
+	if (!err)
+		return reader;
+	reader__delete(reader);
+	return ERR_PTR(err);
+}
+
+const struct recording *reader__recording(const struct reader *reader)
+{
+	return &reader->recording;
+}
+
+static void reader__sum_up(struct reader *reader)
+{
+	struct recording *recording = &reader->recording;
+
+	reader__note_events(reader);
+	/* A program can end before its first sample. */
+	recording->has_addresses = !recording->sources && recording->sample_type;
+	recording__for_each_source(source, recording)
+		recording->has_addresses |= source->gives_addresses;
+	recording->cut_short = reader->session->header.cut_short;
+	recording->lost += max(reader->lost_in_ring, reader->lost_by_count);
+	recording->skipped_records = reader->session->evlist->stats.nr_unknown_events;
+}
+
+int reader__read(struct reader *reader, unsigned int wants, access_consumer_t consume, void *arg)
+{
+	int err;
+
+	reader->wants = wants;
+	reader->consume = consume;
+	reader->arg = arg;
+	err = perf_session__process_events(reader->session);
 	if (reader->error)
 		return reader->error;
 	if (err) {
 		pr_err("Cannot read %s to its end, so there is no report.\n", reader->data.path);
 		return -EINVAL;
 	}
-	return reader__flush(reader);
+	reader__sum_up(reader);
+	return reader__flush(reader) ?: fact_queue__advance(&reader->facts, UINT64_MAX);
 }
 
-void reader__close(struct reader *reader)
+void reader__delete(struct reader *reader)
 {
-	while (reader->sources) {
-		struct source *source = reader->sources;
+	while (reader->recording.sources) {
+		struct source *source = reader->recording.sources;
 
-		reader->sources = source->next;
+		reader->recording.sources = source->next;
 		source->evsel->priv = NULL;
 		free(source);
 	}
 	filter__exit(&reader->filter);
+	fact_queue__exit(&reader->facts);
 	locator__exit(&reader->locator);
 	if (reader->session) {
 		zstd_fini(&reader->session->zstd_data);
 		perf_session__delete(reader->session);
 	}
+	free(reader);
 }

@@ -2,55 +2,36 @@
 #ifndef __PERF_MEMLOC_READER_H
 #define __PERF_MEMLOC_READER_H
 
-#include "util/auxtrace.h"
-#include "util/data.h"
-#include "util/tool.h"
+/* Turns a recording into accesses. These functions print their errors, except -ENOMEM. */
+
 #include "memloc/read/access.h"
 #include "memloc/read/filter.h"
+#include "memloc/read/recording.h"
 
-/* Past one of these, which perf config can change, a report is refused. */
-struct limit {
-	const char	*what;
-	const char	*variable;
-	u64		max;
+struct reader;
+
+/**
+ * struct read_options - What to read.
+ * @input: The recording's path, or "-" for the standard input.
+ * @force: Whether to read files that belong to another user.
+ * @filter: Which samples to keep.
+ */
+struct read_options {
+	const char		*input;
+	bool			force;
+	struct filter_options	filter;
 };
 
-int limit__check(const struct limit *limit, u64 count);
-void limit__configure(struct limit *limit);
+/* Takes up to ACCESS_BATCH accesses, in time order. An error ends the reading. */
+typedef int (*access_consumer_t)(const struct access *accesses, size_t nr, void *arg);
 
-/* Turns a recording into accesses. Its functions print their errors. */
-struct reader {
-	struct perf_tool		tool;
-	struct perf_data		data;
-	struct itrace_synth_opts	itrace;
-	struct perf_session		*session;
-	struct locator			locator;
-	struct filter			filter;
-	struct limit			max_mappings, max_tasks;
-	int				error;
-	struct access			batch[ACCESS_BATCH];
-	size_t				nr_batched;
+/* Returns an ERR_PTR() on failure. */
+struct reader *reader__new(const struct read_options *options);
+void reader__delete(struct reader *reader);
 
-	/* Set before reader__read(). */
-	bool				needs_site;
-	int				(*deliver)(struct reader *reader,
-						   const struct access *accesses, size_t nr);
+const struct recording *reader__recording(const struct reader *reader);
 
-	struct source			*sources;	/* the events with samples, in order */
-	u64				filtered;
-	u64				weakly_identified;	/* samples in such objects */
-	u64				uncertain;
-	u64				lost_in_ring, lost_by_count, lost_by_hardware;
-	u64				throttled;
-};
-
-int reader__open(struct reader *reader, const struct analysis_options *options);
-int reader__read(struct reader *reader);
-/* Also after a failure to open. */
-void reader__close(struct reader *reader);
-
-/* summary.c: fills in what does not depend on a view. */
-void reader__summarize(const struct reader *reader, struct report *report,
-		       struct value **findings, struct value **notes);
+/* Reads all of the recording, once. @wants has bits of enum access_want. */
+int reader__read(struct reader *reader, unsigned int wants, access_consumer_t consume, void *arg);
 
 #endif /* __PERF_MEMLOC_READER_H */

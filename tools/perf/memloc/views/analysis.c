@@ -2,123 +2,66 @@
 /* Runs the views that a report needs over one pass of the recording. */
 #include <errno.h>
 #include <stdlib.h>
-#include <linux/kernel.h>
+#include <linux/err.h>
 #include "util/debug.h"
-#include "util/evlist.h"
-#include "util/evsel.h"
-#include "util/session.h"
-#include "memloc/read/reader.h"
-#include "memloc/views/view.h"
+#include "memloc/read/limit.h"
+#include "memloc/views/analysis.h"
+#include "memloc/views/summary.h"
 
 #define MAX_ROWS	16000000
 
-/* What a summary takes from a view. */
-enum in_summary { NOTHING, FINDINGS, TABLE };
-
-static const struct {
-	const struct view	*view;
-	enum in_summary		in_summary;
-} views[] = {
-	{ &view_object,		TABLE },
-	{ &view_symbol,		TABLE },
-	{ &view_code,		TABLE },
-	{ &view_line,		TABLE },
-	{ &view_page,		FINDINGS },
-	{ &view_shared,		NOTHING },	/* the page view finds the same */
-	{ &view_phys,		NOTHING },
-	{ &view_node,		FINDINGS },
-	{ &view_channel,	FINDINGS },
-	{ &view_set,		FINDINGS },
-	{ &view_heat,		NOTHING },
-	{ &view_heat_phys,	NOTHING },
-};
-
+/**
+ * struct analysis - The views of one report, at work.
+ * @options: What the user asked for.
+ * @reader: The source of the accesses.
+ * @max_rows: The limit on the rows and members of all views together.
+ * @started: Whether the views have been started.
+ * @report: The result.
+ * @nr_groupings: How many views run.
+ * @groupings: Each of them, the main one first.
+ */
 struct analysis {
-	struct reader			reader;
 	const struct analysis_options	*options;
+	struct reader			*reader;
 	struct limit			max_rows;
-	struct tally			*tallies[ARRAY_SIZE(views)];	/* the main one first */
-	bool				shown[ARRAY_SIZE(views)];
-	size_t				nr_tallies;
+	bool				started;
 	struct report			report;
+	size_t				nr_groupings;
+	struct grouping			*groupings[];
 };
 
-const struct view *view__find(const char *name)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(views); i++) {
-		if (!strcasecmp(name, views[i].view->name))
-			return views[i].view;
-	}
-	pr_err("There is no view '%s'. --by takes one of:", name);
-	for (size_t i = 0; i < ARRAY_SIZE(views); i++)
-		pr_err(" %s", views[i].view->name);
-	pr_err("\n");
-	return NULL;
-}
-
-static int analysis__add_view(struct analysis *analysis, const struct view *view, bool shown)
-{
-	struct tally *tally = tally__new(view, analysis->options, analysis->reader.session);
-
-	if (!tally)
-		return -ENOMEM;
-	analysis->shown[analysis->nr_tallies] = shown;
-	analysis->tallies[analysis->nr_tallies++] = tally;
-	analysis->reader.needs_site |= view->needs_site;
-	return 0;
-}
-
-static int analysis__add_views(struct analysis *analysis)
+/* Whether the report takes at least @part from @view. */
+static bool analysis__takes(const struct analysis *analysis, const struct view *view,
+			    enum in_summary part)
 {
 	const struct analysis_options *options = analysis->options;
-	bool all = options->scope == ANALYSIS_ALL_VIEWS;
-	int err = analysis__add_view(analysis, options->view, true);
 
-	for (size_t i = 0; !err && options->scope != ANALYSIS_ONE_VIEW && i < ARRAY_SIZE(views);
-	     i++) {
-		if (views[i].view != options->view && (all || views[i].in_summary != NOTHING))
-			err = analysis__add_view(analysis, views[i].view,
-						 all || views[i].in_summary == TABLE);
-	}
-	return err;
+	return view == options->view || options->scope == ANALYSIS_ALL_VIEWS ||
+	       (options->scope == ANALYSIS_SUMMARY && view->in_summary >= part);
 }
 
-/* Why no event of the recording can serve @view, or NULL if one can. */
-static const char *missing_field(const struct view *view, struct evlist *evlist)
+static int analysis__add_view(struct analysis *analysis, const struct view *view)
 {
-	struct evsel *evsel;
-	u64 missing = view->needs;
+	struct grouping *grouping = grouping__new(view, analysis->options,
+						  reader__recording(analysis->reader));
 
-	evlist__for_each_entry(evlist, evsel) {
-		u64 has = evsel->core.attr.sample_type;
-
-		if ((has & PERF_SAMPLE_ADDR) && !evsel__is_dummy_event(evsel))
-			missing &= ~has;
-	}
-	if ((missing & PERF_SAMPLE_PHYS_ADDR) && (missing & PERF_SAMPLE_CPU))
-		return "it needs frames and CPUs. Record with: --phys-data --sample-cpu";
-	if (missing & PERF_SAMPLE_PHYS_ADDR)
-		return "it needs physical addresses. Record with: perf mem record --phys-data (-p)";
-	if (missing & PERF_SAMPLE_CPU)
-		return "it needs each sample's CPU. Record with: --sample-cpu";
-	if (missing & PERF_SAMPLE_TIME)
-		return "it needs each sample's time. Record with: --timestamp";
-	return NULL;
+	if (!grouping)
+		return -ENOMEM;
+	analysis->groupings[analysis->nr_groupings++] = grouping;
+	return 0;
 }
 
 /* Not before the first sample: a pipe brings its events and topology as records. */
 static int analysis__start(struct analysis *analysis)
 {
-	struct tally *main = analysis->tallies[0];
+	const struct grouping *main = analysis->groupings[0];
 
-	for (size_t i = 0; i < analysis->nr_tallies; i++) {
-		struct tally *tally = analysis->tallies[i];
-		int err = 0;
+	if (analysis->started)
+		return 0;
+	analysis->started = true;
+	for (size_t i = 0; i < analysis->nr_groupings; i++) {
+		int err = grouping__start(analysis->groupings[i]);
 
-		tally->started = true;
-		tally->unavailable = missing_field(tally->view, analysis->reader.session->evlist);
-		if (!tally->unavailable && tally->view->start)
-			err = tally->view->start(tally);
 		if (err)
 			return err;
 	}
@@ -129,112 +72,112 @@ static int analysis__start(struct analysis *analysis)
 	return 0;
 }
 
-static int analysis__deliver(struct reader *reader, const struct access *accesses, size_t nr)
+static int analysis__consume(const struct access *accesses, size_t nr, void *arg)
 {
-	struct analysis *analysis = container_of(reader, struct analysis, reader);
-	int err = analysis->tallies[0]->started ? 0 : analysis__start(analysis);
-	u64 rows = 0;
+	struct analysis *analysis = arg;
+	int err = analysis__start(analysis);
+	u64 cells = 0;
 
-	for (size_t i = 0; !err && i < analysis->nr_tallies; i++) {
-		struct tally *tally = analysis->tallies[i];
+	for (size_t i = 0; !err && i < analysis->nr_groupings; i++) {
+		struct grouping *grouping = analysis->groupings[i];
 
-		if (!tally->unavailable)
-			err = tally__add(tally, accesses, nr);
-		rows += tally->nr_cells + (tally->companion ? tally->companion->nr_cells : 0);
+		if (!grouping->unavailable)
+			err = grouping__add(grouping, accesses, nr);
+		for (; grouping; grouping = grouping->companion)
+			cells += grouping->rows.nr_cells;
 	}
-	return err ?: limit__check(&analysis->max_rows, rows);
+	return err ?: limit__check(&analysis->max_rows, cells);
 }
 
-static bool has_data_addresses(const struct reader *reader)
+static int analysis__read(struct analysis *analysis)
 {
-	struct evsel *evsel;
+	const struct view *main = analysis->options->view;
+	int err = analysis__add_view(analysis, main);
+	unsigned int wants = main->wants;
 
-	for (const struct source *source = reader->sources; source; source = source->next) {
-		if (source->gives_addresses)
-			return true;
+	for_each_view(view) {
+		if (err || *view == main || !analysis__takes(analysis, *view, SUMMARY_FINDINGS))
+			continue;
+		err = analysis__add_view(analysis, *view);
+		wants |= (*view)->wants;
 	}
-	/* A program can end before its first sample. */
-	evlist__for_each_entry(reader->session->evlist, evsel) {
-		if (!reader->sources && (evsel->core.attr.sample_type & PERF_SAMPLE_ADDR))
-			return true;
-	}
-	return false;
+	return err ?: reader__read(analysis->reader, wants, analysis__consume, analysis);
 }
 
-static int analysis__finish_tally(struct analysis *analysis, struct tally *tally, bool shown)
+static int report__add_table(struct report *report, const struct table *table)
 {
-	bool brief = analysis->options->scope == ANALYSIS_SUMMARY;
-	struct report *report = &analysis->report;
-	int err = 0;
+	const struct table **tables = reallocarray(report->tables, report->nr_tables + 1,
+						   sizeof(*tables));
 
-	for (const struct source *source = analysis->reader.sources; source; source = source->next)
-		tally->sees_stores |= source->sees_stores;
-	if (analysis->options->filter.ops == ACCESS_LOAD && !tally->view->needs_all_types)
-		tally->sees_stores = false;
+	if (!tables)
+		return -ENOMEM;
+	tables[report->nr_tables++] = table;
+	report->tables = tables;
+	return 0;
+}
 
-	if (tally->view->finish)
-		err = tally->view->finish(tally);
-	if (!err)
-		err = tally__sort(tally, brief);
-	if (!err && shown)
-		report->tables[report->nr_tables++] = &tally->table;
-	if (!err && tally->companion)
-		err = analysis__finish_tally(analysis, tally->companion, shown && !brief);
-	return err;
+static int analysis__show(struct analysis *analysis, const struct grouping *grouping)
+{
+	int err = report__add_table(&analysis->report, &grouping->table);
+
+	if (err || !grouping->companion || analysis->options->scope == ANALYSIS_SUMMARY)
+		return err;
+	return analysis__show(analysis, grouping->companion);
 }
 
 static int analysis__finish(struct analysis *analysis)
 {
+	const struct recording *recording = reader__recording(analysis->reader);
 	struct report *report = &analysis->report;
 	struct value *findings, *notes, *unavailable;
 	int err;
 
-	if (!has_data_addresses(&analysis->reader)) {
+	if (!recording->has_addresses) {
 		pr_err("%s has no data addresses. Record them with: perf mem record -- COMMAND\n",
-		       analysis->reader.data.path);
+		       recording->path);
 		return -EINVAL;
 	}
-	err = analysis->tallies[0]->started ? 0 : analysis__start(analysis);
+	err = analysis__start(analysis);
 	if (err)
 		return err;
 
 	report->name = analysis->options->scope == ANALYSIS_SUMMARY ? "summary" :
 								      analysis->options->view->name;
-	reader__summarize(&analysis->reader, report, &findings, &notes);
+	report__summarize(report, recording, &findings, &notes);
 	unavailable = value__record(report->summary, "unavailable");
-	for (size_t i = 0; i < analysis->nr_tallies; i++) {
-		struct tally *tally = analysis->tallies[i];
+	for (size_t i = 0; i < analysis->nr_groupings; i++) {
+		struct grouping *grouping = analysis->groupings[i];
+		const struct view *view = grouping->view;
+		bool shown = analysis__takes(analysis, view, SUMMARY_TABLE);
 
-		if (tally->unavailable) {
-			value__text(unavailable, tally->view->name, tally->unavailable);
+		if (grouping->unavailable) {
+			value__text(unavailable, view->name, grouping->unavailable);
 			continue;
 		}
-		err = analysis__finish_tally(analysis, tally, analysis->shown[i]);
+		err = grouping__finish(grouping) ?: (shown ? analysis__show(analysis, grouping) : 0);
 		if (err)
 			return err;
 		/* A view's notes are about its table. */
-		if (tally->view->conclude)
-			tally->view->conclude(tally, report->summary, findings,
-					      analysis->shown[i] ? notes : NULL);
+		if (view->conclude)
+			view->conclude(grouping, report->summary, findings, shown ? notes : NULL);
 	}
 	return value__complete(report->summary) && value__complete(report->overview) ? 0 : -ENOMEM;
 }
 
 struct analysis *analysis__run(const struct analysis_options *options)
 {
-	struct analysis *analysis = calloc(1, sizeof(*analysis));
-	int err = -ENOMEM;
+	size_t nr_views = __stop_memloc_views - __start_memloc_views;
+	struct analysis *analysis = calloc(1, sizeof(*analysis) +
+					      nr_views * sizeof(analysis->groupings[0]));
+	struct reader *reader = analysis ? reader__new(&options->read) : ERR_PTR(-ENOMEM);
+	int err = PTR_ERR_OR_ZERO(reader);
 
-	if (analysis) {
+	if (!err) {
 		analysis->options = options;
-		analysis->max_rows = (struct limit){ "rows", "mem.max-rows", MAX_ROWS };
-		limit__configure(&analysis->max_rows);
-		err = reader__open(&analysis->reader, options);
-		analysis->reader.deliver = analysis__deliver;
+		analysis->reader = reader;
+		limit__init(&analysis->max_rows, "rows", "mem.max-rows", MAX_ROWS);
+		err = analysis__read(analysis) ?: analysis__finish(analysis);
 	}
-	if (!err)
-		err = analysis__add_views(analysis) ?: reader__read(&analysis->reader) ?:
-		      analysis__finish(analysis);
 	if (!err)
 		return analysis;
 
@@ -255,8 +198,10 @@ void analysis__delete(struct analysis *analysis)
 		return;
 	value__delete(analysis->report.summary);
 	value__delete(analysis->report.overview);
-	for (size_t i = 0; i < analysis->nr_tallies; i++)
-		tally__delete(analysis->tallies[i]);
-	reader__close(&analysis->reader);
+	free(analysis->report.tables);
+	for (size_t i = 0; i < analysis->nr_groupings; i++)
+		grouping__delete(analysis->groupings[i]);
+	if (analysis->reader)
+		reader__delete(analysis->reader);
 	free(analysis);
 }

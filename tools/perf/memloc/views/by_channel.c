@@ -2,63 +2,83 @@
 /* --by channel: DRAM channels, and their ranks and banks, under the user's map. */
 #include <inttypes.h>
 #include "memloc/model/dram_map.h"
+#include "memloc/views/tenants.h"
 #include "memloc/views/view.h"
 
 /* A finding needs the busiest channel at this multiple of the mean, and so many samples a way. */
 #define FINDING_IMBALANCE	1.5
 #define FINDING_SAMPLES		30
 
-enum { OBJECTS };
+/* A bank, or in the companion's table a whole channel, whose rank and bank are 0. */
+struct dram_row {
+	struct row		row;
+	struct dram_key {
+		u32		way[DRAM_PARTS];
+	}			key;
+	struct {
+		struct tenants	objects;
+	}			sets;
+};
 
 struct channel_state {
 	u64 outside;	/* samples that the map does not hold for */
 };
 
-static int start(struct tally *tally)
+static int start(struct grouping *grouping)
 {
-	if (!tally->options->dram_map)
-		tally->unavailable =
+	if (!grouping->options->dram_map)
+		grouping->unavailable =
 			"it needs --dram-map FILE to say how addresses map to channels.";
 	return 0;
 }
 
-static int add(struct tally *tally, const struct access *access)
+static int count(struct rows *rows, struct dram_key key, const struct access *access)
 {
-	u64 object = (uintptr_t)access->place.object;
-	struct channel_state *state = tally->state;
-	u32 way[DRAM_PARTS];
+	struct dram_row *row = rows__count(rows, struct dram_row, key, access);
 
-	if (!dram_map__decode(tally->options->dram_map, access->phys, way)) {
+	return row ? tenants__count(&row->sets.objects, rows, access) : -ENOMEM;
+}
+
+static int add(struct grouping *grouping, const struct access *access)
+{
+	struct channel_state *state = grouping->state;
+	struct dram_key bank, channel = {};
+
+	if (!dram_map__decode(grouping->options->dram_map, access->phys, bank.way)) {
 		state->outside++;
 		return 0;
 	}
-	return tally__count_pair(tally, KEY(way[DRAM_CHANNEL], way[DRAM_RANK], way[DRAM_BANK]),
-				 OBJECTS, object, 0, access) ?:
-	       tally__count_pair(tally->companion, KEY(way[DRAM_CHANNEL]), OBJECTS, object, 0,
-				 access);
+	channel.way[DRAM_CHANNEL] = bank.way[DRAM_CHANNEL];
+	return count(&grouping->rows, bank, access) ?:
+	       count(&grouping->companion->rows, channel, access);
 }
 
-static void describe_bank(const struct tally *tally, const struct entry *entry, struct value *out)
+static void describe_bank(const struct grouping *grouping, const struct entry *entry,
+			  struct value *out)
 {
+	const struct dram_row *row = entry__row(entry, struct dram_row);
+
 	for (int i = 0; i < DRAM_PARTS; i++)
-		value__known_if(value__count(out, dram_part_names[i], entry->row->key.word[i]),
-				tally->options->dram_map->parts[i].ways);
-	describe_objects(out, entry, &entry->row->sets[OBJECTS]);
+		value__known_if(value__count(out, dram_part_names[i], row->key.way[i]),
+				grouping->options->dram_map->parts[i].ways);
+	tenants__describe(&row->sets.objects, entry->counts->source, out);
 }
 
-static void describe_channel(const struct tally *tally __maybe_unused, const struct entry *entry,
-			     struct value *out)
+static void describe_channel(const struct grouping *grouping __maybe_unused,
+			     const struct entry *entry, struct value *out)
 {
-	value__count(out, "channel", entry->row->key.word[DRAM_CHANNEL]);
-	describe_objects(out, entry, &entry->row->sets[OBJECTS]);
+	const struct dram_row *row = entry__row(entry, struct dram_row);
+
+	value__count(out, "channel", row->key.way[DRAM_CHANNEL]);
+	tenants__describe(&row->sets.objects, entry->counts->source, out);
 }
 
-static void conclude(const struct tally *tally, struct value *summary, struct value *findings,
+static void conclude(const struct grouping *grouping, struct value *summary, struct value *findings,
 		     struct value *notes)
 {
-	u32 ways = tally->options->dram_map->parts[DRAM_CHANNEL].ways;
-	const struct channel_state *state = tally->state;
-	const struct tally *channels = tally->companion;
+	u32 ways = grouping->options->dram_map->parts[DRAM_CHANNEL].ways;
+	const struct channel_state *state = grouping->state;
+	const struct grouping *channels = grouping->companion;
 	u64 most = 0, most_on_one = 0;
 
 	for (size_t s = 0; s < channels->table.nr_sections; s++) {
@@ -68,20 +88,20 @@ static void conclude(const struct tally *tally, struct value *summary, struct va
 		double imbalance;
 
 		for (size_t i = 0; i < section->nr_rows; i++)
-			samples += busiest[i].measure->samples;
+			samples += busiest[i].counts->samples;
 		if (samples > most) {
 			most = samples;
-			most_on_one = busiest->measure->samples;
+			most_on_one = busiest->counts->samples;
 		}
-		imbalance = (double)busiest->measure->samples * ways / samples;
+		imbalance = (double)busiest->counts->samples * ways / samples;
 		value__textf(notes, NULL,
 			     "Imbalance of %s: %.2f. That is the busiest channel over the mean, from 1 (even) to %u (all on one).",
 			     section->event, imbalance, ways);
 		if (imbalance >= FINDING_IMBALANCE && samples >= FINDING_SAMPLES * ways)
 			value__textf(findings, NULL,
-				     "Uneven channels: channel %" PRIu64 " of %u has %.1f%% of the samples of %s. See --by channel.",
-				     busiest->row->key.word[DRAM_CHANNEL], ways,
-				     100 * imbalance / ways, section->event);
+				     "Uneven channels: channel %u of %u has %.1f%% of the samples of %s. See --by channel.",
+				     entry__row(busiest, struct dram_row)->key.way[DRAM_CHANNEL],
+				     ways, 100 * imbalance / ways, section->event);
 	}
 	value__count(summary, "channels", ways);
 	value__ratio(summary, "imbalance", (double)most_on_one * ways, most);
@@ -101,10 +121,11 @@ static const struct view view_channels = {
 		{}
 	},
 	.needs = PERF_SAMPLE_PHYS_ADDR,
+	.row_type = ROW_TYPE_WITH_SETS(struct dram_row),
 	.describe = describe_channel,
 };
 
-const struct view view_channel = {
+static const struct view view_channel = {
 	.name = "channel",
 	.title = "Channels, ranks and banks",
 	.if_empty = "No sample has a physical address that the map holds for.",
@@ -117,10 +138,14 @@ const struct view view_channel = {
 		{}
 	},
 	.companion = &view_channels,
+	.in_summary = SUMMARY_FINDINGS,
 	.needs = PERF_SAMPLE_PHYS_ADDR,
+	.row_type = ROW_TYPE_WITH_SETS(struct dram_row),
 	.state_size = sizeof(struct channel_state),
 	.start = start,
 	.add = add,
 	.describe = describe_bank,
 	.conclude = conclude,
 };
+
+REGISTER_VIEWS(&view_channel);

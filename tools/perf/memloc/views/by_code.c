@@ -4,86 +4,121 @@
 #include "ui/progress.h"
 #include "util/dso.h"
 #include "util/map.h"
+#include "util/strbuf.h"
 #include "util/symbol.h"
+#include "memloc/names/symbols.h"
+#include "memloc/views/describe.h"
 #include "memloc/views/view.h"
 
-/* The words of a key. Samples are counted by instruction, and joined by line at the end. */
-enum { OBJECT, VARIABLE, BINARY_OR_FUNCTION, ADDRESS_OR_LINE };
-
-struct code {
-	struct row	row;
-	struct site	site;		/* of a line, its busiest instruction */
-	u64		site_samples;
+/**
+ * struct code_key - What a row is about.
+ * @object: The object that was accessed.
+ * @variable: The variable in it, or NULL.
+ * @binary: While samples are counted by instruction, perf's dso that holds it.
+ * @function: Once they are joined by line, the function.
+ * @where: The instruction's address in @binary, or a hash of the line's name.
+ */
+struct code_key {
+	const struct object	*object;
+	const struct symbol	*variable;
+	const void		*binary;
+	const struct symbol	*function;
+	u64			where;
 };
 
-static int add(struct tally *tally, const struct access *access)
+/**
+ * struct code_row - An instruction or a line, with the data that it accessed.
+ * @row: Its samples.
+ * @key: What it is about.
+ * @busiest: The instruction that has the most of them.
+ * @busiest_samples: How many that one has.
+ */
+struct code_row {
+	struct row		row;
+	struct code_key		key;
+	struct instruction	busiest;
+	u64			busiest_samples;
+};
+
+static int add(struct grouping *grouping, const struct access *access)
 {
 	const struct place *place = &access->place;
-	struct site site = access->site;
 	u64 offset;
-	struct symbol *variable = variable_at(tally->machine, place->object, place->position,
-					      &offset);
-	const void *binary = site.map ? RC_CHK_ACCESS(map__dso(site.map)) : NULL;
-	struct key *key = KEY((uintptr_t)place->object, (uintptr_t)variable, (uintptr_t)binary,
-			      site.addr);
-	struct code *code = (void *)tally__count(tally, key, access);
+	struct code_key key = {
+		.object = place->object,
+		.variable = variable_at(grouping->recording->machine, place->object,
+					place->position, &offset),
+		.binary = access->code.map ? RC_CHK_ACCESS(map__dso(access->code.map)) : NULL,
+		.where = access->code.addr,
+	};
+	struct code_row *row = rows__count(&grouping->rows, struct code_row, key, access);
 
-	if (!code)
+	if (!row)
 		return -ENOMEM;
-	code->site = site;
-	code->site_samples++;
+	row->busiest = access->code;
+	row->busiest_samples++;
 	return 0;
 }
 
-static int join_line(struct tally *tally, struct code *instruction)
+static int join_line(struct rows *rows, struct code_row *instruction)
 {
-	struct symbol *function = site__function(instruction->site);
-	struct key key = instruction->row.key;
-	struct code *line;
+	struct code_key key = {
+		.object = instruction->key.object,
+		.variable = instruction->key.variable,
+		.function = instruction__function(instruction->busiest),
+	};
+	struct code_row *line;
 
-	if (!function)
+	if (!key.function)
 		return 0;
-	key.word[BINARY_OR_FUNCTION] = (uintptr_t)function;
-	key.word[ADDRESS_OR_LINE] = 0;
-	for (const char *c = site__source(instruction->site); c && *c; c++)
-		key.word[ADDRESS_OR_LINE] = key__mix(key.word[ADDRESS_OR_LINE], *c);
+	for (const char *c = instruction__source(instruction->busiest); c && *c; c++)
+		key.where = key__mix(key.where, *c);
 
-	line = (void *)tally__findnew(tally, &key);
+	line = rows__findnew(rows, struct code_row, key);
 	if (!line)
 		return -ENOMEM;
-	if (instruction->site_samples >= line->site_samples) {
-		line->site = instruction->site;
-		line->site_samples = instruction->site_samples;
+	if (instruction->busiest_samples >= line->busiest_samples) {
+		line->busiest = instruction->busiest;
+		line->busiest_samples = instruction->busiest_samples;
 	}
-	return tally__merge(tally, &line->row, &instruction->row);
+	return rows__merge(rows, &line->row, &instruction->row);
 }
 
-static int finish(struct tally *tally)
+static int finish(struct grouping *grouping)
 {
 	struct ui_progress progress;
 	int err = 0;
 
-	ui_progress__init(&progress, tally->nr_made, "Finding source lines...");
-	/* The new rows go in front, so the loop does not come to them. */
-	for (struct row *row = tally->rows; row && !err; row = row->next) {
-		err = join_line(tally, (struct code *)row);
+	ui_progress__init(&progress, grouping->rows.nr_made, "Finding source lines...");
+	rows__for_each(struct code_row, instruction, &grouping->rows) {
+		err = err ?: join_line(&grouping->rows, instruction);
 		ui_progress__update(&progress, 1);
 	}
 	ui_progress__finish();
 	return err;
 }
 
-static void describe(const struct tally *tally __maybe_unused, const struct entry *entry,
-		     struct value *out)
+static int identify(const struct row *row, struct strbuf *name)
 {
-	const struct symbol *variable = (void *)(uintptr_t)entry->row->key.word[VARIABLE];
+	const struct code_row *line = container_of(row, struct code_row, row);
 
-	describe_site(out, ((const struct code *)entry->row)->site);
-	value__text(out, "symbol", variable ? variable->name : NULL);
-	describe_object(out, row__object(entry->row));
+	if (!line->key.function)
+		return -ENOENT;
+	return strbuf_addf(name, "%s %s", line->key.function->name,
+			   instruction__source(line->busiest) ?: "");
 }
 
-const struct view view_code = {
+static void describe(const struct grouping *grouping __maybe_unused, const struct entry *entry,
+		     struct value *out)
+{
+	const struct code_row *row = entry__row(entry, struct code_row);
+
+	describe_code(out, row->busiest);
+	value__text(out, "symbol", row->key.variable ? row->key.variable->name : NULL);
+	describe_object(out, row->key.object);
+}
+
+static const struct view view_code = {
 	.name = "code",
 	.title = "Code",
 	.columns = (const struct column[]){
@@ -94,9 +129,13 @@ const struct view view_code = {
 		COLUMN_OBJECT,
 		{}
 	},
-	.needs_site = true,
-	.row_size = sizeof(struct code),
+	.in_summary = SUMMARY_TABLE,
+	.wants = WANT_CODE,
+	.row_type = ROW_TYPE(struct code_row),
 	.add = add,
 	.finish = finish,
 	.describe = describe,
+	.identify = identify,
 };
+
+REGISTER_VIEWS(&view_code);

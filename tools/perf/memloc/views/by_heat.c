@@ -9,6 +9,7 @@
 #include <linux/bitops.h>
 #include <linux/kernel.h>
 #include <linux/perf_event.h>
+#include "memloc/views/describe.h"
 #include "memloc/views/view.h"
 
 #define MAX_POINTS	BIT(19)
@@ -18,11 +19,17 @@
 #define MIN_FINE_POINTS	10000
 #define MIN_BAND_SHIFT	6	/* a cache line */
 
-/* The words of a key. */
-enum { OBJECT, IS_TOTAL };
+/* One map: of an object, or of all objects together. */
+struct heat_row {
+	struct row			row;
+	struct heat_key {
+		const struct object	*object;
+		u64			all_objects;
+	}				key;
+};
 
 struct point {
-	const struct row	*row;
+	const struct heat_row	*row;
 	const struct source	*source;
 	u64			place;
 	u64			time;
@@ -39,30 +46,30 @@ static size_t heat__nr_points(const struct heat *heat)
 	return min_t(u64, heat->nr_seen, MAX_POINTS);
 }
 
-static int start(struct tally *tally)
+static int start(struct grouping *grouping)
 {
-	struct heat *heat = tally->state;
+	struct heat *heat = grouping->state;
 
 	heat->first_time = UINT64_MAX;
 	heat->points = calloc(MAX_POINTS, sizeof(*heat->points));
 	return heat->points ? 0 : -ENOMEM;
 }
 
-static void stop(struct tally *tally)
+static void stop(struct grouping *grouping)
 {
-	free(((struct heat *)tally->state)->points);
+	free(((struct heat *)grouping->state)->points);
 }
 
-static int add_point(struct tally *tally, const struct key *key, const struct access *access,
+static int add_point(struct grouping *grouping, struct heat_key key, const struct access *access,
 		     u64 place)
 {
-	struct row *row = tally__count(tally, key, access);
-	struct heat *heat = tally->state;
+	struct heat_row *row = rows__count(&grouping->rows, struct heat_row, key, access);
+	struct heat *heat = grouping->state;
 	u64 slot = heat->nr_seen++;
 
 	if (!row)
 		return -ENOMEM;
-	row->rank = key->word[IS_TOTAL];
+	row->row.rank = key.all_objects;
 	heat->first_time = min(heat->first_time, access->time);
 	heat->last_time = max(heat->last_time, access->time);
 
@@ -74,18 +81,19 @@ static int add_point(struct tally *tally, const struct key *key, const struct ac
 	return 0;
 }
 
-static int add_virtual(struct tally *tally, const struct access *access)
+static int add_virtual(struct grouping *grouping, const struct access *access)
 {
 	const struct place *place = &access->place;
 
-	return add_point(tally, KEY((uintptr_t)place->object), access,
+	return add_point(grouping, (struct heat_key){ .object = place->object }, access,
 			 place->object ? place->position : access->addr);
 }
 
-static int add_physical(struct tally *tally, const struct access *access)
+static int add_physical(struct grouping *grouping, const struct access *access)
 {
-	return add_point(tally, KEY(0, true), access, access->phys) ?:
-	       add_point(tally, KEY((uintptr_t)access->place.object), access, access->phys);
+	return add_point(grouping, (struct heat_key){ .all_objects = true }, access, access->phys) ?:
+	       add_point(grouping, (struct heat_key){ .object = access->place.object }, access,
+			 access->phys);
 }
 
 static int point__cmp(const void *first, const void *second)
@@ -99,16 +107,16 @@ static int point__cmp(const void *first, const void *second)
 	return (a->place > b->place) - (a->place < b->place);
 }
 
-static int finish(struct tally *tally)
+static int finish(struct grouping *grouping)
 {
-	struct heat *heat = tally->state;
+	struct heat *heat = grouping->state;
 	size_t nr = heat__nr_points(heat);
 
 	/* Only now is the start of each object known. */
 	for (struct point *point = heat->points; point < heat->points + nr; point++) {
-		const struct object *object = (void *)(uintptr_t)point->row->key.word[OBJECT];
+		const struct object *object = point->row->key.object;
 
-		if (object && tally->view == &view_heat)
+		if (object && !(grouping->view->needs & PERF_SAMPLE_PHYS_ADDR))
 			point->place = object__offset(object, point->place);
 	}
 	qsort(heat->points, nr, sizeof(*heat->points), point__cmp);
@@ -122,7 +130,10 @@ struct slice {
 
 static struct slice heat__slice(const struct heat *heat, const struct entry *entry)
 {
-	const struct point lowest = { .row = entry->row, .source = entry->measure->source };
+	const struct point lowest = {
+		.row = entry__row(entry, struct heat_row),
+		.source = entry->counts->source,
+	};
 	const struct point *last = heat->points + heat__nr_points(heat);
 	struct slice slice = { heat->points, last };
 
@@ -158,17 +169,18 @@ static unsigned int slice__band_shift(struct slice slice, size_t max_bands)
 	return shift;
 }
 
-static void describe(const struct tally *tally, const struct entry *entry, struct value *out)
+static void describe(const struct grouping *grouping, const struct entry *entry, struct value *out)
 {
-	const struct heat *heat = tally->state;
+	const struct heat *heat = grouping->state;
+	const struct heat_key *key = &entry__row(entry, struct heat_row)->key;
 	struct slice slice = heat__slice(heat, entry);
 	int coarseness = slice.end - slice.first < MIN_FINE_POINTS ? 2 : 1;
 	u64 column_ns = ((heat->last_time - heat->first_time) / NR_COLUMNS + 1) * coarseness;
 	unsigned int shift = slice__band_shift(slice, MAX_BANDS / coarseness);
 	struct value *bands;
 
-	describe_object(out, (void *)(uintptr_t)entry->row->key.word[OBJECT]);
-	value__flag(out, "all_objects", entry->row->key.word[IS_TOTAL]);
+	describe_object(out, key->object);
+	value__flag(out, "all_objects", key->all_objects);
 	value__count(out, "plotted", slice.end - slice.first);
 	value__count(out, "start_ns", heat->first_time);
 	value__count(out, "column_ns", column_ns);
@@ -196,11 +208,12 @@ static const struct column columns[] = {
 	{}
 };
 
-const struct view view_heat = {
+static const struct view view_heat = {
 	.name = "heat",
 	.title = "Address over time",
 	.columns = columns,
 	.needs = PERF_SAMPLE_TIME,
+	.row_type = ROW_TYPE(struct heat_row),
 	.state_size = sizeof(struct heat),
 	.start = start,
 	.add = add_virtual,
@@ -209,11 +222,12 @@ const struct view view_heat = {
 	.stop = stop,
 };
 
-const struct view view_heat_phys = {
+static const struct view view_heat_phys = {
 	.name = "heat_phys",
 	.title = "Physical address over time",
 	.columns = columns,
 	.needs = PERF_SAMPLE_TIME | PERF_SAMPLE_PHYS_ADDR,
+	.row_type = ROW_TYPE(struct heat_row),
 	.state_size = sizeof(struct heat),
 	.start = start,
 	.add = add_physical,
@@ -221,3 +235,5 @@ const struct view view_heat_phys = {
 	.describe = describe,
 	.stop = stop,
 };
+
+REGISTER_VIEWS(&view_heat, &view_heat_phys);

@@ -3,7 +3,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include "util/symbol.h"
+#include "memloc/names/symbols.h"
 #include "memloc/views/contention.h"
+#include "memloc/views/describe.h"
 
 /* A finding needs this share of the samples, in percent, and this many. */
 #define FINDING_PERCENT	1
@@ -11,124 +13,121 @@
 
 static bool listed(const struct row *row)
 {
-	return ((const struct line *)row)->threads;
+	return container_of(row, struct line, row)->threads;
 }
 
 static bool notable(const struct row *row)
 {
-	const struct line *line = (const struct line *)row;
+	const struct line *line = container_of(row, struct line, row);
 
 	return line->writers || line->hitm || (line->apart && line->sharing != SHARING_READ);
 }
 
-static struct symbol *touch__variable(const struct tally *tally, const struct row *row,
-				      const struct member *touch, u64 *offset)
+static struct symbol *touch__variable(const struct grouping *grouping, const struct line *line,
+				      const struct touch *touch, u64 *offset)
 {
-	return variable_at(tally->machine, row__object(row),
-			   row__position(row) + touch__byte(touch), offset);
+	return variable_at(grouping->recording->machine, line->key.object,
+			   line->key.position + touch->key.byte, offset);
 }
 
-static struct symbol *line__variable(const struct tally *tally, const struct row *row)
+static struct symbol *line__variable(const struct grouping *grouping, const struct line *line)
 {
 	u64 offset;
 
-	return touch__variable(tally, row, members__top(&row->sets[LINE_TOUCHES]), &offset);
+	return touch__variable(grouping, line, set__top(&line->sets.touches), &offset);
 }
 
-static void describe_touch(const struct tally *tally, const struct row *row,
-			   const struct member *touch, struct value *out)
+static void describe_touch(const struct grouping *grouping, const struct line *line,
+			   const struct touch *touch, struct value *out)
 {
-	const struct task *task = touch__task(touch);
+	const struct task *task = touch->key.task;
 	u64 offset = 0;
-	const struct symbol *variable = touch__variable(tally, row, touch, &offset);
+	const struct symbol *variable = touch__variable(grouping, line, touch, &offset);
 
-	value__count(out, "samples", touch->samples);
-	value__count(out, "byte", touch__byte(touch));
-	value__text(out, "access", access_ops__name(touch->ops & ~OVERLAPPED));
+	value__count(out, "samples", touch->member.samples);
+	value__count(out, "byte", touch->key.byte);
+	value__text(out, "access", access_ops__name(touch->key.ops));
 	value__count(out, "pid", task->process->pid);
 	value__count(out, "tid", task->tid);
 	value__text(out, "comm", *task->comm ? task->comm : NULL);
 	value__text(out, "symbol", variable ? variable->name : NULL);
 	value__known_if(value__hex(out, "symbol_offset", offset), variable);
-	describe_site(out, (struct site){ (void *)(uintptr_t)touch->note, touch->key[2] });
+	describe_code(out, (struct instruction){ touch->map, touch->key.ip });
 }
 
-static void describe(const struct tally *tally, const struct entry *entry, struct value *out)
+static void describe(const struct grouping *grouping, const struct entry *entry, struct value *out)
 {
 	static const char * const names[] = {
 		[SHARING_FALSE] = "false", [SHARING_TRUE] = "true", [SHARING_READ] = "read",
 	};
-	const struct row *row = entry->row;
-	const struct line *line = (const struct line *)row;
-	const struct symbol *variable = line__variable(tally, row);
-	struct member *touches = members__by_samples(&row->sets[LINE_TOUCHES]);
-	u8 wanted = tally->options->filter.ops;
+	const struct line *line = entry__row(entry, struct line);
+	const struct symbol *variable = line__variable(grouping, line);
+	struct touch *touches = value__require(out, set__by_samples(&line->sets.touches));
+	u8 wanted = grouping->options->read.filter.ops;
 	struct value *list;
 
-	describe_object(out, row__object(row));
-	describe_offset(out, row__object(row), row__position(row));
+	describe_object(out, line->key.object);
+	describe_offset(out, line->key.object, line->key.position);
 	value__text(out, "symbol", variable ? variable->name : NULL);
 	value__text(out, "sharing", names[line->sharing]);
-	value__known_if(value__count(out, "hitm", entry->measure->hitm),
-			entry->measure->levels.nr || entry->measure->hitm);
+	value__known_if(value__count(out, "hitm", entry->counts->hitm),
+			entry->counts->levels.set.nr || entry->counts->hitm);
 	value__count(out, "threads", line->threads);
-	describe_processes(out, &row->sets[LINE_PROCESSES]);
+	users__describe(&line->sets.processes, out);
 	value__known_if(value__count(out, "writers", line->writers),
 			line->writers || line->sharing == SHARING_READ);
 
 	list = value__list(out, "accesses");
-	for (struct member *touch = describe_sorted(out, touches); touch && touch->samples;
-	     touch++) {
-		if ((touch->ops & OVERLAPPED) && (!wanted || (touch->ops & wanted)) &&
-		    touch__event(touch) == entry->measure->source->index)
-			describe_touch(tally, row, touch, value__record(list, NULL));
+	for (struct touch *touch = touches; touch && touch->member.samples; touch++) {
+		if (touch->overlapped && (!wanted || (touch->key.ops & wanted)) &&
+		    touch->key.event == entry->counts->source->index)
+			describe_touch(grouping, line, touch, value__record(list, NULL));
 	}
 	free(touches);
 }
 
-static void find_worst(const struct tally *tally, struct value *findings, enum sharing sharing,
-		       const char *title, const char *what)
+static void find_worst(const struct grouping *grouping, struct value *findings,
+		       enum sharing sharing, const char *title, const char *what)
 {
-	for (size_t i = 0; i < tally->table.nr_rows; i++) {
-		const struct row *row = tally->entries[i].row;
-		const struct measure *measure = tally->entries[i].measure;
-		const struct line *line = (const struct line *)row;
-		const struct object *object = row__object(row);
-		double percent = 100.0 * measure->samples / measure->source->with_address;
+	for (size_t i = 0; i < grouping->table.nr_rows; i++) {
+		const struct line *line = entry__row(&grouping->entries[i], struct line);
+		const struct counts *counts = grouping->entries[i].counts;
+		const struct object *object = line->key.object;
+		double percent = 100.0 * counts->samples / counts->source->with_address;
 		const struct symbol *variable;
 
 		if (line->sharing != sharing || percent < FINDING_PERCENT ||
-		    measure->samples < FINDING_SAMPLES ||
+		    counts->samples < FINDING_SAMPLES ||
 		    (sharing == SHARING_UNKNOWN && !line->apart))
 			continue;
-		variable = line__variable(tally, row);
+		variable = line__variable(grouping, line);
 		value__textf(findings, NULL,
 			     "%s: %.1f%% of the samples are on one cache line of %s (%s %#" PRIx64 "), where %u threads %s. See --by line.",
 			     title, percent, variable ? variable->name : object_label(object),
 			     object ? "offset" : "address",
-			     object ? object__offset(object, row__position(row)) :
-				      row__position(row),
+			     object ? object__offset(object, line->key.position) :
+				      line->key.position,
 			     line->threads, what);
 		return;
 	}
 }
 
-static void conclude(const struct tally *tally, struct value *summary, struct value *findings,
+static void conclude(const struct grouping *grouping, struct value *summary, struct value *findings,
 		     struct value *notes)
 {
-	const struct line_state *state = tally->state;
+	const struct line_state *state = grouping->state;
 
 	value__bytes(summary, "line_size", state->line_size);
-	find_worst(tally, findings, SHARING_FALSE, "False sharing", "use different bytes");
-	find_worst(tally, findings, SHARING_UNKNOWN, "Possible false sharing",
+	find_worst(grouping, findings, SHARING_FALSE, "False sharing", "use different bytes");
+	find_worst(grouping, findings, SHARING_UNKNOWN, "Possible false sharing",
 		   "use different bytes, though no store was sampled");
-	find_worst(tally, findings, SHARING_TRUE, "True sharing", "contend for the same bytes");
-	if (state->forgotten && state->threads.nr > 1)
+	find_worst(grouping, findings, SHARING_TRUE, "True sharing", "contend for the same bytes");
+	if (state->forgotten && state->threads.set.nr > 1)
 		value__text(notes, NULL,
 			    "So many cache lines were sampled that idle ones were forgotten. Rarely sampled lines may be missing or lack samples.");
 }
 
-const struct view view_line = {
+static const struct view view_line = {
 	.name = "line",
 	.title = "Contended cache lines",
 	.if_empty = "No cache line was sampled in two threads at overlapping times.",
@@ -154,13 +153,13 @@ const struct view view_line = {
 		COLUMN("source", "Source"),
 		{}
 	},
+	.in_summary = SUMMARY_TABLE,
 	.needs = PERF_SAMPLE_TIME,
-	.needs_site = true,
-	.needs_all_types = true,
-	.row_size = sizeof(struct line),
+	.wants = WANT_CODE | WANT_HIDDEN,
+	.row_type = ROW_TYPE_WITH_SETS(struct line),
 	.state_size = sizeof(struct line_state),
 	.start = lines__start,
-	.key = lines__key,
+	.hash = lines__hash,
 	.add = lines__add,
 	.finish = lines__classify,
 	.listed = listed,
@@ -169,3 +168,5 @@ const struct view view_line = {
 	.conclude = conclude,
 	.stop = lines__stop,
 };
+
+REGISTER_VIEWS(&view_line);

@@ -7,6 +7,7 @@
 #include <perf/cpumap.h>
 #include "util/env.h"
 #include "memloc/model/topology.h"
+#include "memloc/views/describe.h"
 #include "memloc/views/view.h"
 
 /* A finding needs this share of remote samples, in percent, of at least so many. */
@@ -15,8 +16,28 @@
 /* What fits the width of the text report. */
 #define NODE_COLUMNS	8
 
-/* By source, CPU node and memory node. */
-enum { PAIRS };
+/* The samples of one event from one node's CPUs to one node's memory. Unknown is -1. */
+struct route {
+	struct member			member;
+	struct route_key {
+		const struct source	*source;
+		int			cpu_node, memory_node;
+	}				key;
+};
+
+DECLARE_SET(routes, struct route);
+
+/* An object, or in the matrix the CPUs of a node. The other half of the key is 0. */
+struct node_row {
+	struct row			row;
+	struct node_key {
+		const struct object	*object;
+		s64			cpu_node;
+	}				key;
+	struct {
+		struct routes		routes;
+	}				sets;
+};
 
 struct node_names {
 	char	path[24];	/* "memory.N" */
@@ -37,43 +58,58 @@ static bool has_cpus(const struct numa_node *node)
 	return node->map && !perf_cpu_map__has_any_cpu_or_is_empty(node->map);
 }
 
-static int start(struct tally *tally)
+static int start(struct grouping *grouping)
 {
-	int err = topology__init(tally->state, tally->env);
+	int err = topology__init(grouping->state, grouping->recording->env);
 
-	if (!tally->env->nr_numa_nodes)
-		tally->unavailable =
+	if (!grouping->recording->env->nr_numa_nodes)
+		grouping->unavailable =
 			"the recording has no NUMA topology. It needs a kernel with CONFIG_NUMA.";
-	else if (!err && !topology__has_memory_nodes(tally->state))
-		tally->unavailable =
+	else if (!err && !topology__has_memory_nodes(grouping->state))
+		grouping->unavailable =
 			"the memory's nodes are recorded only with CONFIG_MEMORY_HOTPLUG.";
 	return err;
 }
 
-static void stop(struct tally *tally)
+static void stop(struct grouping *grouping)
 {
-	topology__exit(tally->state);
+	topology__exit(grouping->state);
 }
 
-static int add(struct tally *tally, const struct access *access)
+static int count(struct rows *rows, struct node_key key, struct route_key route,
+		 const struct access *access)
 {
-	s64 cpu = topology__cpu_node(tally->state, access->cpu);
-	s64 memory = topology__memory_node(tally->state, access->phys);
+	struct node_row *row = rows__count(rows, struct node_row, key, access);
 
-	return tally__count_pair(tally, KEY((uintptr_t)access->place.object), PAIRS, cpu, memory,
-				 access) ?:
-	       tally__count_pair(tally->companion, KEY(cpu), PAIRS, cpu, memory, access);
+	return row && rows__count_member(rows, &row->sets.routes, route, access) ? 0 : -ENOMEM;
+}
+
+static int add(struct grouping *grouping, const struct access *access)
+{
+	struct route_key route = {
+		.source = access->source,
+		.cpu_node = topology__cpu_node(grouping->state, access->cpu),
+		.memory_node = topology__memory_node(grouping->state, access->phys),
+	};
+	struct node_key object = { .object = access->place.object };
+	struct node_key cpus = { .cpu_node = route.cpu_node };
+
+	return count(&grouping->rows, object, route, access) ?:
+	       count(&grouping->companion->rows, cpus, route, access);
 }
 
 static void add_locality(struct locality *sum, const struct entry *entry)
 {
-	members__for_each(pair, &entry->row->sets[PAIRS]) {
-		if (!member__is_of(pair, entry) || (s64)pair->key[1] < 0 || (s64)pair->key[2] < 0)
+	set__for_each(route, &entry__row(entry, struct node_row)->sets.routes) {
+		const struct route_key *key = &route->key;
+
+		if (key->source != entry->counts->source || key->cpu_node < 0 ||
+		    key->memory_node < 0)
 			continue;
-		if (pair->key[1] == pair->key[2])
-			sum->local += pair->samples;
+		if (key->cpu_node == key->memory_node)
+			sum->local += route->member.samples;
 		else
-			sum->remote += pair->samples;
+			sum->remote += route->member.samples;
 	}
 }
 
@@ -92,29 +128,33 @@ static void describe_node(struct value *out, const char *key, s64 node)
 	value__known_if(value__count(out, key, node), node >= 0);
 }
 
-static void describe(const struct tally *tally __maybe_unused, const struct entry *entry,
+static void describe(const struct grouping *grouping __maybe_unused, const struct entry *entry,
 		     struct value *out)
 {
-	struct member *pairs = describe_sorted(out, members__by_samples(&entry->row->sets[PAIRS]));
+	const struct node_row *row = entry__row(entry, struct node_row);
+	struct route *routes = value__require(out, set__by_samples(&row->sets.routes));
 	struct value *list;
 
-	describe_object(out, row__object(entry->row));
+	describe_object(out, row->key.object);
 	describe_locality(out, entry);
 	list = value__list(out, "nodes");
-	for (struct member *pair = pairs; pair && pair->samples; pair++) {
-		struct value *item = member__is_of(pair, entry) ? value__record(list, NULL) : NULL;
+	for (struct route *route = routes; route && route->member.samples; route++) {
+		struct value *item;
 
-		describe_node(item, "cpu_node", pair->key[1]);
-		describe_node(item, "memory_node", pair->key[2]);
-		value__count(item, "samples", pair->samples);
+		if (route->key.source != entry->counts->source)
+			continue;
+		item = value__record(list, NULL);
+		describe_node(item, "cpu_node", route->key.cpu_node);
+		describe_node(item, "memory_node", route->key.memory_node);
+		value__count(item, "samples", route->member.samples);
 	}
-	free(pairs);
+	free(routes);
 }
 
-static void find_remote(const struct tally *tally, const struct section *section,
+static void find_remote(const struct grouping *grouping, const struct section *section,
 			struct value *findings)
 {
-	const struct entry *entries = &tally->entries[section->first], *worst = entries;
+	const struct entry *entries = &grouping->entries[section->first], *worst = entries;
 	struct locality all = {};
 	u64 most = 0;
 
@@ -132,31 +172,31 @@ static void find_remote(const struct tally *tally, const struct section *section
 		value__textf(findings, NULL,
 			     "Remote memory: %.1f%% of the samples of %s are on another node than their CPU, most of all in %s. See --by node.",
 			     100.0 * all.remote / (all.local + all.remote), section->event,
-			     object_label(row__object(worst->row)));
+			     object_label(entry__row(worst, struct node_row)->key.object));
 }
 
-static void conclude(const struct tally *tally, struct value *summary, struct value *findings,
+static void conclude(const struct grouping *grouping, struct value *summary, struct value *findings,
 		     struct value *notes __maybe_unused)
 {
 	struct value *nodes = value__list(summary, "nodes");
 
-	for (int i = 0; i < tally->env->nr_numa_nodes; i++) {
-		const struct numa_node *node = &tally->env->numa_nodes[i];
+	for (int i = 0; i < grouping->recording->env->nr_numa_nodes; i++) {
+		const struct numa_node *node = &grouping->recording->env->numa_nodes[i];
 		struct value *item = value__record(nodes, NULL);
 
 		value__count(item, "node", node->node);
 		value__count(item, "cpus", has_cpus(node) ? perf_cpu_map__nr(node->map) : 0);
 		value__bytes(item, "memory", node->mem_total * 1024);
 	}
-	for (size_t i = 0; i < tally->table.nr_sections; i++)
-		find_remote(tally, &tally->table.sections[i], findings);
+	for (size_t i = 0; i < grouping->table.nr_sections; i++)
+		find_remote(grouping, &grouping->table.sections[i], findings);
 }
 
-static bool memory_was_sampled(const struct tally *tally, u32 node)
+static bool memory_was_sampled(const struct grouping *grouping, int node)
 {
-	tally__for_each_row(row, tally) {
-		members__for_each(pair, &row->sets[PAIRS]) {
-			if (pair->key[2] == node)
+	rows__for_each(struct node_row, row, &grouping->rows) {
+		set__for_each(route, &row->sets.routes) {
+			if (route->key.memory_node == node)
 				return true;
 		}
 	}
@@ -164,10 +204,10 @@ static bool memory_was_sampled(const struct tally *tally, u32 node)
 }
 
 /* The columns are the recording's nodes. */
-static int matrix__finish(struct tally *tally)
+static int matrix__finish(struct grouping *grouping)
 {
-	const struct perf_env *env = tally->env;
-	struct matrix *matrix = tally->state;
+	const struct perf_env *env = grouping->recording->env;
+	struct matrix *matrix = grouping->state;
 	struct column *column = matrix->columns;
 	size_t shown = 0;
 
@@ -186,49 +226,53 @@ static int matrix__finish(struct tally *tally)
 		snprintf(names->heading, sizeof(names->heading), "Node %u%s", node->node,
 			 has_cpus(node) ? "" : env->nr_numa_nodes > 4 ? "*" : " (no CPU)");
 		if (shown < NODE_COLUMNS &&
-		    (env->nr_numa_nodes <= NODE_COLUMNS || memory_was_sampled(tally, node->node)))
+		    (env->nr_numa_nodes <= NODE_COLUMNS ||
+		     memory_was_sampled(grouping, node->node)))
 			column[shown++] = (struct column)COLUMN(names->path, names->heading);
 	}
-	tally->table.columns = matrix->columns;
+	grouping->table.columns = matrix->columns;
 	return 0;
 }
 
-static void matrix__describe(const struct tally *tally, const struct entry *entry,
+static void matrix__describe(const struct grouping *grouping, const struct entry *entry,
 			     struct value *out)
 {
-	const struct matrix *matrix = tally->state;
-	u64 cpu_node = entry->row->key.word[0];
+	const struct matrix *matrix = grouping->state;
+	const struct node_row *row = entry__row(entry, struct node_row);
+	const struct perf_env *env = grouping->recording->env;
 	struct value *memory;
 
-	describe_node(out, "cpu_node", cpu_node);
+	describe_node(out, "cpu_node", row->key.cpu_node);
 	describe_locality(out, entry);
 	memory = value__record(out, "memory");
-	for (int i = 0; i < tally->env->nr_numa_nodes; i++) {
-		const struct member *pair = members__find(&entry->row->sets[PAIRS],
-			MEMBER((uintptr_t)entry->measure->source, cpu_node,
-			       tally->env->numa_nodes[i].node));
+	for (int i = 0; i < env->nr_numa_nodes; i++) {
+		struct route_key key = {
+			entry->counts->source, row->key.cpu_node, env->numa_nodes[i].node
+		};
+		const struct route *route = set__find(&row->sets.routes, key);
 
 		value__count(memory, matrix->names[i].path + strlen("memory."),
-			     pair ? pair->samples : 0);
+			     route ? route->member.samples : 0);
 	}
 }
 
-static void matrix__stop(struct tally *tally)
+static void matrix__stop(struct grouping *grouping)
 {
-	free(((struct matrix *)tally->state)->names);
+	free(((struct matrix *)grouping->state)->names);
 }
 
 static const struct view view_matrix = {
 	.name = "matrix",
 	.title = "Samples by the CPU's node and the memory's",
 	.needs = PERF_SAMPLE_PHYS_ADDR,
+	.row_type = ROW_TYPE_WITH_SETS(struct node_row),
 	.state_size = sizeof(struct matrix),
 	.finish = matrix__finish,
 	.describe = matrix__describe,
 	.stop = matrix__stop,
 };
 
-const struct view view_node = {
+static const struct view view_node = {
 	.name = "node",
 	.title = "Local and remote memory",
 	.if_empty = "No sample has a physical address.",
@@ -241,7 +285,9 @@ const struct view view_node = {
 		{}
 	},
 	.companion = &view_matrix,
+	.in_summary = SUMMARY_FINDINGS,
 	.needs = PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_CPU,
+	.row_type = ROW_TYPE_WITH_SETS(struct node_row),
 	.state_size = sizeof(struct topology),
 	.start = start,
 	.add = add,
@@ -249,3 +295,5 @@ const struct view view_node = {
 	.conclude = conclude,
 	.stop = stop,
 };
+
+REGISTER_VIEWS(&view_node);

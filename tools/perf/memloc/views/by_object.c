@@ -1,24 +1,39 @@
 // SPDX-License-Identifier: GPL-2.0
 /* --by object: files, segments of shared memory, heaps, stacks and anonymous mappings. */
 #include <errno.h>
+#include "memloc/views/describe.h"
+#include "memloc/views/users.h"
 #include "memloc/views/view.h"
 
-enum { PROCESSES };
+struct object_row {
+	struct row		row;
+	const struct object	*key;
+	struct {
+		struct users	users;
+	}			sets;
+};
 
-static int add(struct tally *tally, const struct access *access)
+static int add(struct grouping *grouping, const struct access *access)
 {
-	struct row *row = tally__count(tally, KEY((uintptr_t)access->place.object), access);
+	struct rows *rows = &grouping->rows;
+	struct object_row *row = rows__count(rows, struct object_row, access->place.object, access);
 
-	if (!row || !tally__count_process(tally, &row->sets[PROCESSES], access))
-		return -ENOMEM;
-	return 0;
+	return row && users__count(&row->sets.users, rows, access) ? 0 : -ENOMEM;
 }
 
-static void describe(const struct tally *tally, const struct entry *entry, struct value *out)
+static int identify(const struct row *row, struct strbuf *name)
 {
-	const struct object *object = row__object(entry->row);
-	const struct members *processes = &entry->row->sets[PROCESSES];
-	const struct process *busiest = (void *)(uintptr_t)members__top(processes)->key[0];
+	const struct object *object = container_of(row, struct object_row, row)->key;
+
+	return object ? object__lasting_name(object, name) : -ENOENT;
+}
+
+static void describe(const struct grouping *grouping, const struct entry *entry, struct value *out)
+{
+	const struct object_row *row = entry__row(entry, struct object_row);
+	const struct users *users = &row->sets.users;
+	const struct process *busiest = set__top(users)->key;
+	const struct object *object = row->key;
 	bool mapped = object && object->end > object->start;
 	struct value *names;
 
@@ -31,12 +46,12 @@ static void describe(const struct tally *tally, const struct entry *entry, struc
 	for (const struct object_name *name = object ? object->names : NULL; name;
 	     name = name->next)
 		value__text(names, NULL, name->text);
-	describe_writers(out, tally, entry->row, describe_processes(out, processes));
+	describe_writers(out, entry->row, users__describe(users, out), grouping->sees_stores);
 	value__known_if(value__count(out, "pid", busiest->pid),
-			processes->nr == 1 && busiest->pid != (u32)-1);
+			users->set.nr == 1 && busiest->pid != (u32)-1);
 }
 
-const struct view view_object = {
+static const struct view view_object = {
 	.name = "object",
 	.title = "Objects",
 	.columns = (const struct column[]){
@@ -50,6 +65,11 @@ const struct view view_object = {
 		COLUMN_OBJECT,
 		{}
 	},
+	.in_summary = SUMMARY_TABLE,
+	.row_type = ROW_TYPE_WITH_SETS(struct object_row),
 	.add = add,
 	.describe = describe,
+	.identify = identify,
 };
+
+REGISTER_VIEWS(&view_object);

@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * --by page: pages by identity and offset, with the frames that held them.
+ * --by page: pages by identity and offset, with the physical pages that held them.
  * --by shared: those of them that several processes used.
  */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <linux/kernel.h>
-#include "memloc/views/page.h"
+#include <linux/sizes.h>
+#include "memloc/views/describe.h"
+#include "memloc/views/private_page.h"
+#include "memloc/views/view.h"
 
 /* A finding needs this share of the samples, in percent. */
 #define SHARED_FINDING		1
@@ -15,128 +17,159 @@
 /* With fewer pages than this in use, a TLB holds them all. */
 #define TLB_PAGES		1024
 
-static int add_frame(struct tally *tally, struct page *page, const struct access *access)
+/* The state of both views is the rows that private_page__watch() keeps. */
+static int start(struct grouping *grouping)
 {
-	u64 process = (uintptr_t)access->task->process;
-	struct member *frame = tally__count_member(tally, &page->row.sets[PAGE_FRAMES],
-						   MEMBER(page_of(access->phys)), access);
-
-	if (!frame)
-		return -ENOMEM;
-	page->moved |= page->frame && page->frame != frame->key[0] &&
-		       page->renewed == access->place.renewed;
-	page->frame = frame->key[0];
-	page->renewed = access->place.renewed;
-	if (!frame->note)
-		frame->note = process;
-	else if (frame->note != process)
-		page->has_common_frame = true;
+	private_pages__init(grouping->state);
 	return 0;
 }
 
-static struct key page_key(const struct tally *tally __maybe_unused, const struct access *access)
+static void stop(struct grouping *grouping)
 {
-	return place__key(&access->place, access->addr, BASE_PAGE_SIZE);
+	rows__exit(grouping->state);
 }
 
-static int add(struct tally *tally, const struct access *access)
+static u64 page_of(const struct grouping *grouping, u64 address)
 {
-	u64 process = (uintptr_t)access->task->process, address = page_of(access->addr);
-	struct key key = page_key(tally, access);
-	struct page *page = (void *)tally__count(tally, &key, access);
-	struct member *user;
+	return round_down(address, grouping->recording->page_size);
+}
 
-	if (!page)
+static struct span_key page_key(const struct grouping *grouping, const struct access *access)
+{
+	return place__span(&access->place, access->addr, grouping->recording->page_size);
+}
+
+static u64 hash(const struct grouping *grouping, const struct access *access)
+{
+	struct span_key key = page_key(grouping, access);
+
+	return key__hash_bytes(&key, sizeof(key));
+}
+
+static int add_phys(struct grouping *grouping, struct page *page, const struct access *access)
+{
+	struct phys_page *phys = rows__count_member(&grouping->rows, &page->sets.phys,
+						    page_of(grouping, access->phys), access);
+
+	if (!phys)
+		return -ENOMEM;
+	page->moved |= page->phys && page->phys != phys->key &&
+		       page->renewed == access->place.renewed;
+	page->phys = phys->key;
+	page->renewed = access->place.renewed;
+	if (!phys->first_user)
+		phys->first_user = access->task->process;
+	else if (phys->first_user != access->task->process)
+		page->has_common_phys = true;
+	return 0;
+}
+
+static int add_private(struct grouping *grouping, struct page *page, const struct access *access)
+{
+	struct rows *seen = grouping->state;
+	u64 before = seen->nr_cells;
+	int err = private_page__watch(seen, page, access, grouping->recording->page_size);
+
+	/* They count towards the report's limit. */
+	grouping->rows.nr_cells += seen->nr_cells - before;
+	return err;
+}
+
+static int add(struct grouping *grouping, const struct access *access)
+{
+	struct alias_key alias = { access->task->process, page_of(grouping, access->addr) };
+	struct rows *rows = &grouping->rows;
+	struct page *page = rows__count(rows, struct page, page_key(grouping, access), access);
+	struct user *user = page ? users__count(&page->sets.users, rows, access) : NULL;
+
+	if (!user)
 		return -ENOMEM;
 	if (access->page_size)
 		page->size = access->page_size;
+	if (page_of(grouping, user->first_addr) != alias.address &&
+	    !rows__count_member(rows, &page->sets.aliases, alias, access))
+		return -ENOMEM;
+	if (access->phys && add_phys(grouping, page, access))
+		return -ENOMEM;
+	return access->place.owner ? add_private(grouping, page, access) : 0;
+}
 
-	user = tally__count_process(tally, &page->row.sets[PAGE_PROCESSES], access);
-	if (!user)
-		return -ENOMEM;
-	if (user->samples == 1)
-		user->note = address;
-	else if (user->note != address &&
-		 !tally__count_member(tally, &page->row.sets[PAGE_MORE_ADDRESSES],
-				      MEMBER(process, address), access))
-		return -ENOMEM;
-
-	if (access->phys && add_frame(tally, page, access))
-		return -ENOMEM;
-	return access->place.owner ? private_page__watch(tally, page, access) : 0;
+static int finish(struct grouping *grouping)
+{
+	return private_pages__join(&grouping->rows);
 }
 
 static bool is_shared(const struct row *row)
 {
-	const struct object *object = row__object(row);
+	const struct page *page = container_of(row, struct page, row);
+	const struct object *object = page->key.object;
 
-	if (!object || row->sets[PAGE_PROCESSES].nr < 2)
+	if (!object || page->sets.users.set.nr < 2)
 		return false;
-	/* Where the inode may mislead, frames that differ have the last word. */
-	return object->identity != IDENTITY_UNCERTAIN || row->sets[PAGE_FRAMES].nr < 2 ||
-	       ((const struct page *)row)->has_common_frame;
+	/* Where the inode may mislead, physical pages that differ have the last word. */
+	return object->identity != IDENTITY_UNCERTAIN || page->sets.phys.set.nr < 2 ||
+	       page->has_common_phys;
 }
 
-static void describe_page(const struct tally *tally, const struct entry *entry, struct value *out)
+static void describe_page(const struct grouping *grouping, const struct entry *entry,
+			  struct value *out)
 {
-	const struct page *page = (const struct page *)entry->row;
-	const struct members *users = &page->row.sets[PAGE_PROCESSES];
-	struct member *frames = members__by_arrival(&page->row.sets[PAGE_FRAMES]);
+	const struct page *page = entry__row(entry, struct page);
+	const struct users *users = &page->sets.users;
+	struct phys_page *held = value__require(out, set__by_arrival(&page->sets.phys));
 	struct value *list;
 
-	describe_object(out, row__object(&page->row));
-	describe_offset(out, row__object(&page->row), row__position(&page->row));
-	value__hex(out, "address", members__top(users)->note);
+	describe_object(out, page->key.object);
+	describe_offset(out, page->key.object, page->key.position);
+	value__hex(out, "address", page_of(grouping, set__top(users)->first_addr));
 	value__known_if(value__bytes(out, "page_size", page->size), page->size);
 
-	if (!describe_sorted(out, frames))
-		return;
 	list = value__list(out, "frames");
-	value__known_if(list, frames->samples);
-	for (struct member *frame = frames; frame->samples; frame++)
-		value__hex(list, NULL, frame->key[0]);
-	value__known_if(value__flag(out, "moved", page->moved), frames->samples);
-	free(frames);
-	describe_writers(out, tally, &page->row, describe_processes(out, users));
+	value__known_if(list, page->sets.phys.set.nr);
+	for (struct phys_page *phys = held; phys && phys->member.samples; phys++)
+		value__hex(list, NULL, phys->key);
+	value__known_if(value__flag(out, "moved", page->moved), page->sets.phys.set.nr);
+	free(held);
+	describe_writers(out, &page->row, users__describe(users, out), grouping->sees_stores);
 }
 
-static void describe_user(struct value *out, const struct member *user, const struct member *more)
+static void describe_user(const struct grouping *grouping, const struct user *user,
+			  const struct alias *aliases, struct value *out)
 {
-	const struct process *process = (void *)(uintptr_t)user->key[0];
 	struct value *addresses;
 
-	value__count(out, "pid", process->pid);
-	value__text(out, "comm", member__comm(user));
-	value__text(out, "access", access_ops__name(user->ops));
+	value__count(out, "pid", user->key->pid);
+	value__text(out, "comm", user__comm(user));
+	value__text(out, "access", access_ops__name(user->member.ops));
 	addresses = value__list(out, "addresses");
-	value__hex(addresses, NULL, user->note);
-	for (; more->samples; more++) {
-		if (more->key[0] == user->key[0])
-			value__hex(addresses, NULL, more->key[1]);
+	value__hex(addresses, NULL, page_of(grouping, user->first_addr));
+	for (const struct alias *alias = aliases; alias->member.samples; alias++) {
+		if (alias->key.process == user->key)
+			value__hex(addresses, NULL, alias->key.address);
 	}
 }
 
-static void describe_shared(const struct tally *tally, const struct entry *entry, struct value *out)
+static void describe_shared(const struct grouping *grouping, const struct entry *entry,
+			    struct value *out)
 {
-	struct member *users = members__by_samples(&entry->row->sets[PAGE_PROCESSES]);
-	struct member *more = members__by_arrival(&entry->row->sets[PAGE_MORE_ADDRESSES]);
+	const struct page *page = entry__row(entry, struct page);
+	struct user *users = value__require(out, set__by_samples(&page->sets.users));
+	struct alias *aliases = value__require(out, set__by_arrival(&page->sets.aliases));
 	struct value *list;
 	u32 readers = 0, typed = 0;
 
-	describe_page(tally, entry, out);
-	members__for_each(user, &entry->row->sets[PAGE_PROCESSES]) {
-		readers += !!(user->ops & ACCESS_LOAD);
-		typed += !!user->ops;
+	describe_page(grouping, entry, out);
+	set__for_each(user, &page->sets.users) {
+		readers += !!(user->member.ops & ACCESS_LOAD);
+		typed += !!user->member.ops;
 	}
 	value__known_if(value__count(out, "readers", readers), typed);
 
 	list = value__list(out, "users");
-	if (describe_sorted(out, users) && describe_sorted(out, more)) {
-		for (struct member *user = users; user->samples; user++)
-			describe_user(value__record(list, NULL), user, more);
-	}
+	for (struct user *user = users; user && aliases && user->member.samples; user++)
+		describe_user(grouping, user, aliases, value__record(list, NULL));
 	free(users);
-	free(more);
+	free(aliases);
 }
 
 /* The object whose pages of one sort have the most samples of one event. */
@@ -146,87 +179,100 @@ struct leader {
 	double			percent;
 };
 
-static struct leader find_leader(const struct tally *tally, struct value *findings,
-				 bool (*counts)(const struct entry *entry))
+/* The pages of that sort in one object, and their samples of one event. */
+struct page_sum {
+	struct member			member;
+	struct page_sum_key {
+		const struct source	*source;
+		const struct object	*object;
+	}				key;
+	u64				pages;
+};
+
+DECLARE_SET(page_sums, struct page_sum);
+
+static struct leader find_leader(const struct grouping *grouping, struct value *findings,
+				 bool (*counts)(const struct grouping *grouping,
+						const struct entry *entry))
 {
-	struct members objects = {};
+	struct page_sums sums = {};
 	struct leader leader = {};
 
-	for (size_t i = 0; i < tally->table.nr_rows; i++) {
-		const struct entry *entry = &tally->entries[i];
-		const struct object *object = row__object(entry->row);
-		const struct source *source = entry->measure->source;
-		struct member *sum;
+	for (size_t i = 0; i < grouping->table.nr_rows; i++) {
+		const struct entry *entry = &grouping->entries[i];
+		struct page_sum_key key = {
+			entry->counts->source, entry__row(entry, struct page)->key.object
+		};
+		struct page_sum *sum;
 		double percent;
 
-		if (!object || !counts(entry))
+		if (!key.object || !counts(grouping, entry))
 			continue;
-		sum = members__count(&objects, MEMBER((uintptr_t)source, (uintptr_t)object),
-				     entry->measure->samples, 0);
-		if (!describe_sorted(findings, sum))
+		sum = value__require(findings, set__count(&sums, key, entry->counts->samples, 0));
+		if (!sum)
 			break;
-		sum->note++;
-		percent = 100.0 * sum->samples / source->with_address;
+		sum->pages++;
+		percent = 100.0 * sum->member.samples / key.source->with_address;
 		if (percent > leader.percent)
-			leader = (struct leader){ object, sum->note, percent };
+			leader = (struct leader){ key.object, sum->pages, percent };
 	}
-	free(objects.slots);
+	set__clear(&sums.set);
 	return leader;
 }
 
-static bool is_shared_data(const struct entry *entry)
+static bool is_shared_data(const struct grouping *grouping __maybe_unused,
+			   const struct entry *entry)
 {
-	return is_shared(entry->row) && row__object(entry->row)->kind != OBJECT_BINARY;
+	return is_shared(entry->row) &&
+	       entry__row(entry, struct page)->key.object->kind != OBJECT_BINARY;
 }
 
-static bool is_small_page(const struct entry *entry)
+static bool is_small_page(const struct grouping *grouping, const struct entry *entry)
 {
-	return ((const struct page *)entry->row)->size == BASE_PAGE_SIZE &&
-	       measures_cost(entry->measure->source);
+	return entry__row(entry, struct page)->size == grouping->recording->page_size &&
+	       source__measures_cost(entry->counts->source);
 }
 
 /* Adds the processes on the shared pages of @object to @users. */
-static bool find_sharers(const struct tally *tally, const struct object *object,
-			 struct members *users, struct value *findings)
+static bool find_sharers(const struct grouping *grouping, const struct object *object,
+			 struct users *users, struct value *findings)
 {
-	for (size_t i = 0; i < tally->table.nr_rows; i++) {
-		const struct row *row = tally->entries[i].row;
-
-		if (row__object(row) != object || !is_shared(row))
+	rows__for_each(struct page, page, &grouping->rows) {
+		if (page->key.object != object || !is_shared(&page->row))
 			continue;
-		members__for_each(user, &row->sets[PAGE_PROCESSES]) {
-			if (!describe_sorted(findings, members__count(users, user->key, 1, 0)))
+		set__for_each(user, &page->sets.users) {
+			if (!value__require(findings, set__count(users, user->key, 1, 0)))
 				return false;
 		}
 	}
 	return true;
 }
 
-static void find_sharing(const struct tally *tally, struct value *findings)
+static void find_sharing(const struct grouping *grouping, struct value *findings)
 {
-	struct leader shared = find_leader(tally, findings, is_shared_data);
-	struct members users = {};
+	struct leader shared = find_leader(grouping, findings, is_shared_data);
+	struct users users = {};
 
 	if (shared.percent >= SHARED_FINDING &&
-	    find_sharers(tally, shared.object, &users, findings))
+	    find_sharers(grouping, shared.object, &users, findings))
 		value__textf(findings, NULL,
 			     "Shared memory: %.1f%% of the samples are on %" PRIu64 " page%s of %s (%s) that %u processes use. See --by shared.",
 			     shared.percent, shared.pages, shared.pages == 1 ? "" : "s",
 			     object__name(shared.object), object__kind_name(shared.object),
-			     users.nr);
-	free(users.slots);
+			     users.set.nr);
+	set__clear(&users.set);
 }
 
-static void conclude_page(const struct tally *tally, struct value *summary, struct value *findings,
-			  struct value *notes)
+static void conclude_page(const struct grouping *grouping, struct value *summary,
+			  struct value *findings, struct value *notes)
 {
-	struct leader small = find_leader(tally, findings, is_small_page);
+	struct leader small = find_leader(grouping, findings, is_small_page);
 	u64 pages = 0, placed = 0, moved = 0;
 
-	tally__for_each_row(row, tally) {
-		pages += !!row->measure.source;
-		placed += row->sets[PAGE_FRAMES].nr > 0;
-		moved += ((const struct page *)row)->moved;
+	rows__for_each(struct page, page, &grouping->rows) {
+		pages += !!page->row.counts.source;
+		placed += page->sets.phys.set.nr > 0;
+		moved += page->moved;
 	}
 	value__count(summary, "pages", pages);
 	value__known_if(value__count(summary, "moved_pages", moved), placed);
@@ -238,21 +284,22 @@ static void conclude_page(const struct tally *tally, struct value *summary, stru
 		value__text(notes, NULL,
 			    "Frames are unknown. Record them with: perf mem record --phys-data (-p)");
 
-	find_sharing(tally, findings);
+	find_sharing(grouping, findings);
 	if (small.percent >= SMALL_PAGES_FINDING && small.pages >= TLB_PAGES)
 		value__textf(findings, NULL,
-			     "Small pages: %.1f%% of the samples are spread over %" PRIu64 " 4K pages of %s. Huge pages may save TLB misses. See --by page.",
-			     small.percent, small.pages, object__name(small.object));
+			     "Small pages: %.1f%% of the samples are spread over %" PRIu64 " %" PRIu64 "K pages of %s. Huge pages may save TLB misses. See --by page.",
+			     small.percent, small.pages, grouping->recording->page_size / SZ_1K,
+			     object__name(small.object));
 }
 
-static void conclude_shared(const struct tally *tally, struct value *summary __maybe_unused,
+static void conclude_shared(const struct grouping *grouping, struct value *summary __maybe_unused,
 			    struct value *findings, struct value *notes __maybe_unused)
 {
-	if (tally->options->scope == ANALYSIS_ONE_VIEW)
-		find_sharing(tally, findings);
+	if (grouping->options->scope == ANALYSIS_ONE_VIEW)
+		find_sharing(grouping, findings);
 }
 
-const struct view view_page = {
+static const struct view view_page = {
 	.name = "page",
 	.title = "Pages",
 	.columns = (const struct column[]){
@@ -265,15 +312,19 @@ const struct view view_page = {
 		COLUMN_OBJECT,
 		{}
 	},
-	.row_size = sizeof(struct page),
-	.key = page_key,
+	.in_summary = SUMMARY_FINDINGS,
+	.row_type = ROW_TYPE_WITH_SETS(struct page),
+	.state_size = sizeof(struct rows),
+	.start = start,
+	.hash = hash,
 	.add = add,
-	.finish = private_pages__join,
+	.finish = finish,
 	.describe = describe_page,
 	.conclude = conclude_page,
+	.stop = stop,
 };
 
-const struct view view_shared = {
+static const struct view view_shared = {
 	.name = "shared",
 	.title = "Shared pages",
 	.if_empty = "No page was sampled in two processes that share it.",
@@ -295,11 +346,16 @@ const struct view view_shared = {
 		COLUMN("addresses", "Address"),
 		{}
 	},
-	.row_size = sizeof(struct page),
-	.key = page_key,
+	.row_type = ROW_TYPE_WITH_SETS(struct page),
+	.state_size = sizeof(struct rows),
+	.start = start,
+	.hash = hash,
 	.add = add,
-	.finish = private_pages__join,
+	.finish = finish,
 	.listed = is_shared,
 	.describe = describe_shared,
 	.conclude = conclude_shared,
+	.stop = stop,
 };
+
+REGISTER_VIEWS(&view_page, &view_shared);

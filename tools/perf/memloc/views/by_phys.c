@@ -1,39 +1,51 @@
 // SPDX-License-Identifier: GPL-2.0
 /* --by phys: ranges of physical memory, with the objects that lie there. */
 #include "memloc/model/topology.h"
+#include "memloc/views/tenants.h"
 #include "memloc/views/view.h"
 
-enum { OBJECTS };
+/* The key is the range's first physical address. */
+struct range {
+	struct row		row;
+	u64			key;
+	struct {
+		struct tenants	objects;
+	}			sets;
+};
 
-static int start(struct tally *tally)
+static int start(struct grouping *grouping)
 {
-	return topology__init(tally->state, tally->env);
+	return topology__init(grouping->state, grouping->recording->env);
 }
 
-static void stop(struct tally *tally)
+static void stop(struct grouping *grouping)
 {
-	topology__exit(tally->state);
+	topology__exit(grouping->state);
 }
 
-static int add(struct tally *tally, const struct access *access)
+static int add(struct grouping *grouping, const struct access *access)
 {
-	return tally__count_pair(tally, KEY(access->phys & ~(tally->options->granularity - 1)),
-				 OBJECTS, (uintptr_t)access->place.object, 0, access);
+	u64 first = access->phys & ~(grouping->options->granularity - 1);
+	struct range *range = rows__count(&grouping->rows, struct range, first, access);
+
+	return range ? tenants__count(&range->sets.objects, &grouping->rows, access) : -ENOMEM;
 }
 
-static void describe(const struct tally *tally, const struct entry *entry, struct value *out)
+static void describe(const struct grouping *grouping, const struct entry *entry, struct value *out)
 {
-	u64 first = entry->row->key.word[0], size = tally->options->granularity;
-	int node = topology__memory_node(tally->state, first);
+	const struct range *range = entry__row(entry, struct range);
+	u64 first = range->key, size = grouping->options->granularity;
+	int node = topology__memory_node(grouping->state, first);
 
 	value__hex(out, "phys", first);
 	value__bytes(out, "size", size);
 	value__known_if(value__count(out, "node", node),
-			node >= 0 && node == topology__memory_node(tally->state, first + size - 1));
-	describe_objects(out, entry, &entry->row->sets[OBJECTS]);
+			node >= 0 &&
+			node == topology__memory_node(grouping->state, first + size - 1));
+	tenants__describe(&range->sets.objects, entry->counts->source, out);
 }
 
-const struct view view_phys = {
+static const struct view view_phys = {
 	.name = "phys",
 	.title = "Physical memory",
 	.if_empty = "No sample has a physical address.",
@@ -46,9 +58,12 @@ const struct view view_phys = {
 		{}
 	},
 	.needs = PERF_SAMPLE_PHYS_ADDR,
+	.row_type = ROW_TYPE_WITH_SETS(struct range),
 	.state_size = sizeof(struct topology),
 	.start = start,
 	.add = add,
 	.describe = describe,
 	.stop = stop,
 };
+
+REGISTER_VIEWS(&view_phys);

@@ -8,6 +8,7 @@
 #include <linux/log2.h>
 #include <perf/cpumap.h>
 #include "util/env.h"
+#include "memloc/views/tenants.h"
 #include "memloc/views/view.h"
 
 #define MAX_CACHES		8
@@ -19,8 +20,6 @@
 #define CONFLICT_FACTOR		4
 /* A finding needs this share of the samples in conflicts, in percent. */
 #define FINDING_PERCENT		10
-
-enum { OBJECTS };
 
 /* All caches of one level and geometry. A hybrid CPU has several for a level. */
 struct cache {
@@ -37,15 +36,31 @@ struct caches {
 	int		nr;
 };
 
-struct set {
-	struct row	row;
-	u64		samples;	/* of all events, which all fill the one cache */
-	u64		excess;
-	u32		nr_lines;
-	bool		more_lines;
+/**
+ * struct cache_part - A set of a cache, or in the companion's table one of its colours.
+ * @row: Its samples.
+ * @key: The cache, and the number of the set or colour.
+ * @sets: The objects that lie there.
+ * @excess: At the end, the samples on the lines that do not fit the set's ways.
+ * @nr_lines: How many lines of the set are followed.
+ * @more_lines: Whether others were seen too.
+ * @lines: Their samples, of all events, since those all fill the one cache.
+ */
+struct cache_part {
+	struct row			row;
+	struct part_key {
+		const struct cache	*cache;
+		u64			number;
+	}				key;
+	struct {
+		struct tenants		objects;
+	}				sets;
+	u64				excess;
+	u32				nr_lines;
+	bool				more_lines;
 	struct resident {
-		u64	line, samples;
-	}		*lines;
+		u64			line, samples;
+	}				*lines;
 };
 
 static bool cache__is_approximate(const struct cache *cache)
@@ -71,7 +86,6 @@ static struct cache *caches__findnew(struct caches *caches, const struct cpu_cac
 
 	caches->nr++;
 	cache->geometry = geometry;
-	cache->colours = (u64)geometry->sets * geometry->line_size / BASE_PAGE_SIZE;
 	if (rival) {
 		rival->has_rival = true;
 		cache->has_rival = true;
@@ -81,12 +95,12 @@ static struct cache *caches__findnew(struct caches *caches, const struct cpu_cac
 	return cache;
 }
 
-static int start(struct tally *tally)
+static int start(struct grouping *grouping)
 {
-	struct caches *caches = tally->state;
+	struct caches *caches = grouping->state;
 
-	for (int i = 0; i < tally->env->caches_cnt; i++) {
-		const struct cpu_cache_level *geometry = &tally->env->caches[i];
+	for (int i = 0; i < grouping->recording->env->caches_cnt; i++) {
+		const struct cpu_cache_level *geometry = &grouping->recording->env->caches[i];
 		struct perf_cpu_map *cpus;
 		struct cache *cache;
 
@@ -94,36 +108,39 @@ static int start(struct tally *tally)
 		    geometry->ways > MAX_WAYS || !strcmp(geometry->type, "Instruction"))
 			continue;
 		cache = caches__findnew(caches, geometry);
-		cpus = cache ? perf_cpu_map__new(geometry->map) : NULL;
+		if (!cache)
+			continue;
+		cache->colours = (u64)cache->geometry->sets * cache->geometry->line_size /
+				 grouping->recording->page_size;
+		cpus = perf_cpu_map__new(geometry->map);
 		if (cpus)
 			cache->cpus = perf_cpu_map__merge(cache->cpus, cpus);
 		perf_cpu_map__put(cpus);
 	}
 	if (!caches->nr)
-		tally->unavailable =
+		grouping->unavailable =
 			"it needs the caches' geometry. Record to a file: a pipe has none.";
 	return 0;
 }
 
-static void stop(struct tally *tally)
+static void stop(struct grouping *grouping)
 {
-	struct caches *caches = tally->state;
+	struct caches *caches = grouping->state;
 
 	for (int i = 0; i < caches->nr; i++)
 		perf_cpu_map__put(caches->cache[i].cpus);
-	tally__for_each_row(row, tally)
-		free(((struct set *)row)->lines);
+	rows__for_each(struct cache_part, set, &grouping->rows)
+		free(set->lines);
 }
 
 /*
  * When the set is full, a new line takes over the coldest one's count. So counts
  * err upward, and what does not fit the ways errs downward: no conflict is made up.
  */
-static int set__count_line(struct set *set, u32 ways, u64 line)
+static int cache_part__count_line(struct cache_part *set, u32 ways, u64 line)
 {
 	struct resident *coldest = NULL, *resident;
 
-	set->samples++;
 	for (resident = set->lines; resident && resident < set->lines + set->nr_lines; resident++) {
 		if (resident->line == line) {
 			resident->samples++;
@@ -146,47 +163,55 @@ static int set__count_line(struct set *set, u32 ways, u64 line)
 	return 0;
 }
 
-static int add_to_cache(struct tally *tally, struct cache *cache, const struct access *access)
+static struct cache_part *count(struct rows *rows, const struct cache *cache, u64 number,
+				const struct access *access)
+{
+	struct part_key key = { cache, number };
+	struct cache_part *part = rows__count(rows, struct cache_part, key, access);
+
+	return part && !tenants__count(&part->sets.objects, rows, access) ? part : NULL;
+}
+
+static int add_to_cache(struct grouping *grouping, struct cache *cache, const struct access *access)
 {
 	const struct cpu_cache_level *geometry = cache->geometry;
-	u64 object = (uintptr_t)access->place.object;
 	u64 number = (access->phys ?: access->addr) / geometry->line_size;
-	struct key *key = KEY((uintptr_t)cache, number % geometry->sets);
-	struct key line = place__key(&access->place, access->addr, geometry->line_size);
-	int err;
+	struct span_key line = place__span(&access->place, access->addr, geometry->line_size);
+	u64 page_size = grouping->recording->page_size;
+	struct cache_part *set;
 
 	/* The offset in the page selects the set only in a cache with one colour. */
-	if (!access->phys && BASE_PAGE_SIZE % ((u64)geometry->sets * geometry->line_size)) {
+	if (!access->phys && page_size % ((u64)geometry->sets * geometry->line_size)) {
 		cache->unplaced++;
 		return 0;
 	}
 	cache->samples++;
-	err = tally__count_pair(tally, key, OBJECTS, object, 0, access) ?:
-	      set__count_line((struct set *)row_index__find(&tally->index, key), geometry->ways,
-			      key__hash((long)&line, NULL));
-	if (err || cache->colours < 2)
-		return err;
-	key->word[1] = access->phys / BASE_PAGE_SIZE % cache->colours;
-	return tally__count_pair(tally->companion, key, OBJECTS, object, 0, access);
+	set = count(&grouping->rows, cache, number % geometry->sets, access);
+	if (!set || cache_part__count_line(set, geometry->ways, key__hash_bytes(&line, sizeof(line))))
+		return -ENOMEM;
+	if (cache->colours < 2)
+		return 0;
+	number = access->phys / page_size % cache->colours;
+	return count(&grouping->companion->rows, cache, number, access) ? 0 : -ENOMEM;
 }
 
-static int add(struct tally *tally, const struct access *access)
+static int add(struct grouping *grouping, const struct access *access)
 {
-	struct caches *caches = tally->state;
+	struct caches *caches = grouping->state;
 	int err = 0;
 
 	for (struct cache *cache = caches->cache; !err && cache < caches->cache + caches->nr;
 	     cache++) {
 		if (!cache->has_rival || access->cpu < 0 ||
 		    perf_cpu_map__has(cache->cpus, (struct perf_cpu){ access->cpu }))
-			err = add_to_cache(tally, cache, access);
+			err = add_to_cache(grouping, cache, access);
 	}
 	return err;
 }
 
 static const struct cache *row__cache(const struct row *row)
 {
-	return (void *)(uintptr_t)row->key.word[0];
+	return container_of(row, struct cache_part, row)->key.cache;
 }
 
 static int resident__cmp(const void *first, const void *second)
@@ -196,17 +221,16 @@ static int resident__cmp(const void *first, const void *second)
 	return (a->samples < b->samples) - (a->samples > b->samples);
 }
 
-static int finish(struct tally *tally)
+static int finish(struct grouping *grouping)
 {
-	tally__for_each_row(row, tally) {
-		const struct cache *cache = row__cache(row);
-		struct set *set = (struct set *)row;
+	rows__for_each(struct cache_part, set, &grouping->rows) {
+		const struct cache *cache = set->key.cache;
 
 		qsort(set->lines, set->nr_lines, sizeof(*set->lines), resident__cmp);
 		for (u32 i = cache->geometry->ways; i < set->nr_lines; i++)
 			set->excess += set->lines[i].samples;
-		row->rank = set->excess >= CONFLICT_SAMPLES &&
-			    set->excess * cache->geometry->sets >= CONFLICT_FACTOR * cache->samples;
+		set->row.rank = set->excess >= CONFLICT_SAMPLES &&
+			set->excess * cache->geometry->sets >= CONFLICT_FACTOR * cache->samples;
 	}
 	return 0;
 }
@@ -217,60 +241,63 @@ static void describe_cache(struct value *out, const struct entry *entry, u64 par
 
 	value__text(out, "cache", cache->name);
 	value__flag(out, "approximate", cache__is_approximate(cache));
-	value__ratio(out, "load", (double)entry->measure->samples * parts,
-		     cache->colours > 1 ? entry->measure->source->with_phys :
-					  entry->measure->source->with_address);
+	value__ratio(out, "load", (double)entry->counts->samples * parts,
+		     cache->colours > 1 ? entry->counts->source->with_phys :
+					  entry->counts->source->with_address);
 }
 
-static void describe_set(const struct tally *tally __maybe_unused, const struct entry *entry,
+static void describe_set(const struct grouping *grouping __maybe_unused, const struct entry *entry,
 			 struct value *out)
 {
 	const struct cpu_cache_level *geometry = row__cache(entry->row)->geometry;
-	const struct set *set = (const struct set *)entry->row;
+	const struct cache_part *set = entry__row(entry, struct cache_part);
 
 	describe_cache(out, entry, geometry->sets);
-	value__count(out, "set", entry->row->key.word[1]);
+	value__count(out, "set", set->key.number);
 	value__count(out, "sets", geometry->sets);
 	value__count(out, "ways", geometry->ways);
 	value__count(out, "lines", set->nr_lines);
 	value__flag(out, "more_lines", set->more_lines);
 	value__flag(out, "conflict", entry->row->rank);
-	describe_objects(out, entry, &entry->row->sets[OBJECTS]);
+	tenants__describe(&set->sets.objects, entry->counts->source, out);
 }
 
-static void describe_colour(const struct tally *tally __maybe_unused, const struct entry *entry,
-			    struct value *out)
+static void describe_colour(const struct grouping *grouping __maybe_unused,
+			    const struct entry *entry, struct value *out)
 {
-	describe_cache(out, entry, row__cache(entry->row)->colours);
-	value__count(out, "colour", entry->row->key.word[1]);
-	value__count(out, "colours", row__cache(entry->row)->colours);
-	describe_objects(out, entry, &entry->row->sets[OBJECTS]);
+	const struct cache_part *colour = entry__row(entry, struct cache_part);
+
+	describe_cache(out, entry, colour->key.cache->colours);
+	value__count(out, "colour", colour->key.number);
+	value__count(out, "colours", colour->key.cache->colours);
+	tenants__describe(&colour->sets.objects, entry->counts->source, out);
 }
 
-static void find_conflicts(const struct tally *tally, const struct section *section,
+static void find_conflicts(const struct grouping *grouping, const struct section *section,
 			   const struct cache *cache, struct value *findings)
 {
-	const struct entry *entries = &tally->entries[section->first];
-	const struct source *source = entries->measure->source;
+	const struct entry *entries = &grouping->entries[section->first];
+	const struct source *source = entries->counts->source;
 	u64 samples = 0, sets = 0;
 
 	for (size_t i = 0; i < section->nr_rows && entries[i].row->rank; i++) {
 		if (row__cache(entries[i].row) == cache) {
-			samples += entries[i].measure->samples;
+			samples += entries[i].counts->samples;
 			sets++;
 		}
 	}
-	if (measures_cost(source) && 100 * samples >= FINDING_PERCENT * source->with_address)
+	if (source__measures_cost(source) &&
+	    100 * samples >= FINDING_PERCENT * source->with_address)
 		value__textf(findings, NULL,
 			     "Cache conflicts: %.1f%% of the samples fall in %" PRIu64 " of the %u sets of %s, on more lines than its %u ways hold. See --by set.",
 			     100.0 * samples / source->with_address, sets, cache->geometry->sets,
 			     cache->name, cache->geometry->ways);
 }
 
-static void conclude(const struct tally *tally, struct value *summary __maybe_unused,
+static void conclude(const struct grouping *grouping, struct value *summary __maybe_unused,
 		     struct value *findings, struct value *notes)
 {
-	const struct caches *caches = tally->state;
+	const struct caches *caches = grouping->state;
 
 	for (const struct cache *cache = caches->cache; cache < caches->cache + caches->nr;
 	     cache++) {
@@ -284,8 +311,8 @@ static void conclude(const struct tally *tally, struct value *summary __maybe_un
 				     cache->name);
 		if (cache__is_approximate(cache))
 			continue;
-		for (size_t i = 0; i < tally->table.nr_sections; i++)
-			find_conflicts(tally, &tally->table.sections[i], cache, findings);
+		for (size_t i = 0; i < grouping->table.nr_sections; i++)
+			find_conflicts(grouping, &grouping->table.sections[i], cache, findings);
 	}
 }
 
@@ -302,10 +329,11 @@ static const struct view view_colours = {
 		{}
 	},
 	.needs = PERF_SAMPLE_PHYS_ADDR,
+	.row_type = ROW_TYPE_WITH_SETS(struct cache_part),
 	.describe = describe_colour,
 };
 
-const struct view view_set = {
+static const struct view view_set = {
 	.name = "set",
 	.title = "Cache sets",
 	.columns = (const struct column[]){
@@ -320,7 +348,8 @@ const struct view view_set = {
 		{}
 	},
 	.companion = &view_colours,
-	.row_size = sizeof(struct set),
+	.in_summary = SUMMARY_FINDINGS,
+	.row_type = ROW_TYPE_WITH_SETS(struct cache_part),
 	.state_size = sizeof(struct caches),
 	.start = start,
 	.add = add,
@@ -329,3 +358,5 @@ const struct view view_set = {
 	.conclude = conclude,
 	.stop = stop,
 };
+
+REGISTER_VIEWS(&view_set);

@@ -1,48 +1,66 @@
 // SPDX-License-Identifier: GPL-2.0
 /* --by symbol: variables. What has no name is one row for each object. */
 #include <errno.h>
+#include "util/strbuf.h"
 #include "util/symbol.h"
+#include "memloc/names/symbols.h"
+#include "memloc/views/describe.h"
+#include "memloc/views/users.h"
 #include "memloc/views/view.h"
 
-enum { PROCESSES };
+struct variable_row {
+	struct row			row;
+	struct variable_key {
+		const struct object	*object;
+		const struct symbol	*variable;
+	}				key;
+	struct {
+		struct users		users;
+	}				sets;
+};
 
-static struct symbol *row__variable(const struct row *row)
-{
-	return (void *)(uintptr_t)row->key.word[1];
-}
-
-static int add(struct tally *tally, const struct access *access)
+static int add(struct grouping *grouping, const struct access *access)
 {
 	const struct place *place = &access->place;
 	u64 offset;
-	struct symbol *variable = variable_at(tally->machine, place->object, place->position,
-					      &offset);
-	struct row *row = tally__count(tally, KEY((uintptr_t)place->object, (uintptr_t)variable),
-				       access);
+	struct variable_key key = {
+		place->object,
+		variable_at(grouping->recording->machine, place->object, place->position, &offset),
+	};
+	struct variable_row *row = rows__count(&grouping->rows, struct variable_row, key, access);
 
-	if (!row || !tally__count_process(tally, &row->sets[PROCESSES], access))
-		return -ENOMEM;
-	return 0;
+	return row && users__count(&row->sets.users, &grouping->rows, access) ? 0 : -ENOMEM;
 }
 
 static bool notable(const struct row *row)
 {
-	return row__variable(row);
+	return container_of(row, struct variable_row, row)->key.variable;
 }
 
-static void describe(const struct tally *tally, const struct entry *entry, struct value *out)
+/* A variable goes by its name alone, so that its binary may be renamed. */
+static int identify(const struct row *row, struct strbuf *name)
 {
-	const struct symbol *variable = row__variable(entry->row);
+	const struct variable_key *key = &container_of(row, struct variable_row, row)->key;
+
+	if (key->variable)
+		return strbuf_addstr(name, key->variable->name);
+	return key->object ? object__lasting_name(key->object, name) : -ENOENT;
+}
+
+static void describe(const struct grouping *grouping, const struct entry *entry, struct value *out)
+{
+	const struct variable_row *row = entry__row(entry, struct variable_row);
+	const struct symbol *variable = row->key.variable;
 
 	value__text(out, "symbol", variable ? variable->name : NULL);
 	value__known_if(value__bytes(out, "size", variable ? variable->end - variable->start : 0),
 			variable);
-	describe_object(out, row__object(entry->row));
-	describe_writers(out, tally, entry->row,
-			 describe_processes(out, &entry->row->sets[PROCESSES]));
+	describe_object(out, row->key.object);
+	describe_writers(out, entry->row, users__describe(&row->sets.users, out),
+			 grouping->sees_stores);
 }
 
-const struct view view_symbol = {
+static const struct view view_symbol = {
 	.name = "symbol",
 	.title = "Variables",
 	.columns = (const struct column[]){
@@ -52,7 +70,12 @@ const struct view view_symbol = {
 		COLUMN_OBJECT,
 		{}
 	},
+	.in_summary = SUMMARY_TABLE,
+	.row_type = ROW_TYPE_WITH_SETS(struct variable_row),
 	.add = add,
 	.notable = notable,
 	.describe = describe,
+	.identify = identify,
 };
+
+REGISTER_VIEWS(&view_symbol);

@@ -19,13 +19,15 @@
 #define WINDOW		(100 * NSEC_PER_MSEC)
 #define FEW_SAMPLES	16
 #define SAMPLES_PER_USE	4
+#define MAX_LINE_SIZE	256
 /* Scattered accesses make a line for each sample. Past this many, idle ones are forgotten. */
 #define KEPT_LINES	200000
 
-int lines__start(struct tally *tally)
+int lines__start(struct grouping *grouping)
 {
-	struct line_state *state = tally->state;
-	u32 size = tally->env->caches_cnt ? tally->env->caches[0].line_size : 0;
+	struct line_state *state = grouping->state;
+	const struct perf_env *env = grouping->recording->env;
+	u32 size = env->caches_cnt ? env->caches[0].line_size : 0;
 
 	state->line_size = is_power_of_2(size) && size >= 16 && size <= MAX_LINE_SIZE ? size : 64;
 	state->sweep_at = KEPT_LINES;
@@ -34,15 +36,15 @@ int lines__start(struct tally *tally)
 
 static bool is_idle(const struct row *row, void *now)
 {
-	const struct line *line = (const struct line *)row;
+	const struct line *line = container_of(row, struct line, row);
 
 	return !line->contended_until && *(u64 *)now - line->last_time > WINDOW;
 }
 
-static int forget_idle_lines(struct tally *tally, u64 now)
+static int forget_idle_lines(struct grouping *grouping, u64 now)
 {
-	struct line_state *state = tally->state;
-	s64 dropped = tally__drop(tally, is_idle, &now);
+	struct line_state *state = grouping->state;
+	s64 dropped = rows__drop(&grouping->rows, is_idle, &now);
 
 	if (dropped < 0)
 		return dropped;
@@ -52,63 +54,73 @@ static int forget_idle_lines(struct tally *tally, u64 now)
 	return 0;
 }
 
-struct key lines__key(const struct tally *tally, const struct access *access)
+u64 lines__hash(const struct grouping *grouping, const struct access *access)
 {
-	const struct line_state *state = tally->state;
+	const struct line_state *state = grouping->state;
+	struct span_key key = place__span(&access->place, access->addr, state->line_size);
 
-	return place__key(&access->place, access->addr, state->line_size);
+	return key__hash_bytes(&key, sizeof(key));
 }
 
-void lines__stop(struct tally *tally)
+void lines__stop(struct grouping *grouping)
 {
-	free(((struct line_state *)tally->state)->threads.slots);
+	struct line_state *state = grouping->state;
+
+	set__clear(&state->threads.set);
 }
 
 /* Whether @thread, which has run since @awake, overlaps with others in coming back @now. */
-static bool comes_back(const struct line *line, const struct member *thread, u64 awake, u64 now)
+static bool comes_back(const struct line *line, const struct line_thread *thread, u64 awake, u64 now)
 {
-	u64 between = line->samples - thread->last - 1;
+	u64 between = line->samples - thread->last_sample - 1;
 
-	if (!thread->last || thread->last < line->fresh_from || !between)
+	if (!thread->last_sample || thread->last_sample < line->fresh_from || !between)
 		return false;
-	return now - thread->note <= WINDOW || (between <= FEW_SAMPLES && awake <= thread->note);
+	return now - thread->last_time <= WINDOW ||
+	       (between <= FEW_SAMPLES && awake <= thread->last_time);
 }
 
 /* The line is contended from its sample number @first, and for @span after @now. */
 static void line__contend(struct line *line, u64 first, u64 now, u64 span)
 {
 	if (now >= line->contended_until) {
-		members__for_each(touch, &line->row.sets[LINE_TOUCHES]) {
-			if (touch->last >= first)
-				touch->ops |= OVERLAPPED;
-		}
+		set__for_each(touch, &line->sets.touches)
+			touch->overlapped |= touch->last_sample >= first;
 	}
 	span = max_t(u64, span, WINDOW);
 	line->contended_until = max(line->contended_until, now + span);
 }
 
-int lines__add(struct tally *tally, const struct access *access)
+int lines__add(struct grouping *grouping, const struct access *access)
 {
-	struct line_state *state = tally->state;
-	struct key key = lines__key(tally, access);
-	u64 task = (uintptr_t)access->task, now = access->time;
-	u64 what = touch__what(access, access->addr & (state->line_size - 1));
-	struct line *line = (void *)(access->other_type ? tally__findnew(tally, &key) :
-							  tally__count(tally, &key, access));
-	struct member *running, *thread, *touch;
+	struct line_state *state = grouping->state;
+	struct rows *rows = &grouping->rows;
+	struct span_key key = place__span(&access->place, access->addr, state->line_size);
+	struct line *line = access->hidden ? rows__findnew(rows, struct line, key) :
+					     rows__count(rows, struct line, key, access);
+	struct touch_key use = {
+		.task = access->task,
+		.ip = access->code.addr,
+		.event = access->source->index,
+		.byte = access->addr & (state->line_size - 1),
+		.ops = access->ops,
+	};
+	struct line_thread *thread;
+	struct runner *runner;
+	struct touch *touch;
+	u64 now = access->time;
 
 	if (!line)
 		return -ENOMEM;
-	running = tally__count_member(tally, &state->threads, MEMBER(task), access);
-	thread = tally__count_member(tally, &line->row.sets[LINE_THREADS], MEMBER(task), access);
-	touch = tally__count_member(tally, &line->row.sets[LINE_TOUCHES],
-				    MEMBER(task, what, access->site.addr), access);
-	if (!running || !thread || !touch)
+	runner = rows__count_member(rows, &state->threads, access->task, access);
+	thread = rows__count_member(rows, &line->sets.threads, access->task, access);
+	touch = rows__count_member(rows, &line->sets.touches, use, access);
+	if (!runner || !thread || !touch)
 		return -ENOMEM;
 
-	if (now - running->last > WINDOW)
-		running->note = now;
-	running->last = now;
+	if (now - runner->last_time > WINDOW)
+		runner->awake_since = now;
+	runner->last_time = now;
 	state->nr_lines += !line->samples++;
 
 	/* What threads used one after another at this address may have been different memory. */
@@ -117,21 +129,20 @@ int lines__add(struct tally *tally, const struct access *access)
 		line->fresh_from = line->samples;
 		line->contended_until = min(line->contended_until, now);
 	}
-	if (comes_back(line, thread, running->note, now))
-		line__contend(line, thread->last, now, now - thread->note);
+	if (comes_back(line, thread, runner->awake_since, now))
+		line__contend(line, thread->last_sample, now, now - thread->last_time);
 	else if (access->hitm)
 		line__contend(line, line->samples - (now - line->last_time <= WINDOW), now, 0);
-	if (now < line->contended_until)
-		touch->ops |= OVERLAPPED;
+	touch->overlapped |= now < line->contended_until;
 
 	line->hitm |= access->hitm;
 	line->hides_stores |= access->place.writable && access->source->kind == SOURCE_TIMER;
 	line->last_time = now;
-	thread->note = now;
-	thread->last = line->samples;
-	touch->note = (uintptr_t)access->site.map;
-	touch->last = line->samples;
-	return state->nr_lines >= state->sweep_at ? forget_idle_lines(tally, now) : 0;
+	thread->last_time = now;
+	thread->last_sample = line->samples;
+	touch->map = access->code.map;
+	touch->last_sample = line->samples;
+	return state->nr_lines >= state->sweep_at ? forget_idle_lines(grouping, now) : 0;
 }
 
 /* Samples do not say how wide an access is, so only those that start together overlap. */
@@ -145,16 +156,16 @@ static enum sharing line__sharing(struct line *line, bool sees_stores)
 	u64 all = 0, common = 0, common_written = 0, uses = 0;
 	bool untyped = false, settled;
 
-	members__for_each(touch, &line->row.sets[LINE_TOUCHES]) {
-		struct byte *byte = &bytes[touch__byte(touch)];
+	set__for_each(touch, &line->sets.touches) {
+		struct byte *byte = &bytes[touch->key.byte];
 
-		if (!(touch->ops & OVERLAPPED))
+		if (!touch->overlapped)
 			continue;
-		byte->common |= byte->task && byte->task != touch__task(touch);
-		byte->written |= !!(touch->ops & ACCESS_STORE);
-		byte->task = touch__task(touch);
-		byte->samples += touch->samples;
-		untyped |= touch->ops == OVERLAPPED;
+		byte->common |= byte->task && byte->task != touch->key.task;
+		byte->written |= !!(touch->key.ops & ACCESS_STORE);
+		byte->task = touch->key.task;
+		byte->samples += touch->member.samples;
+		untyped |= !touch->key.ops;
 	}
 	for (struct byte *byte = bytes; byte < bytes + MAX_LINE_SIZE; byte++) {
 		all += byte->samples;
@@ -184,42 +195,39 @@ static enum sharing line__sharing(struct line *line, bool sees_stores)
 
 static int line__count_users(struct line *line)
 {
-	struct members *threads = &line->row.sets[LINE_THREADS];
-	struct member *touches = members__by_arrival(&line->row.sets[LINE_TOUCHES]);
+	struct touch *touches = set__by_arrival(&line->sets.touches);
 	int err = touches ? 0 : -ENOMEM;
 
-	members__for_each(thread, threads)
-		thread->ops = 0;
-	for (struct member *touch = touches; !err && touch->samples; touch++) {
-		if (!(touch->ops & OVERLAPPED))
+	for (struct touch *touch = touches; !err && touch->member.samples; touch++) {
+		struct line_thread *thread = set__find(&line->sets.threads, touch->key.task);
+
+		if (!touch->overlapped)
 			continue;
-		members__find(threads, MEMBER(touch->key[0]))->ops |= touch->ops;
-		if (!members__count(&line->row.sets[LINE_PROCESSES],
-				    MEMBER((uintptr_t)touch__task(touch)->process), touch->samples,
-				    touch->ops))
+		thread->overlapped = true;
+		thread->wrote |= !!(touch->key.ops & ACCESS_STORE);
+		if (!set__count(&line->sets.processes, touch->key.task->process,
+				touch->member.samples, touch->key.ops))
 			err = -ENOMEM;
 	}
-	members__for_each(thread, threads) {
-		line->threads += !!thread->ops;
-		line->writers += !!(thread->ops & ACCESS_STORE);
+	set__for_each(thread, &line->sets.threads) {
+		line->threads += thread->overlapped;
+		line->writers += thread->wrote;
 	}
 	free(touches);
 	return err;
 }
 
-int lines__classify(struct tally *tally)
+int lines__classify(struct grouping *grouping)
 {
-	tally__for_each_row(row, tally) {
-		struct line *line = (struct line *)row;
-
+	rows__for_each(struct line, line, &grouping->rows) {
 		if (!line->contended_until)
 			continue;
 		if (line__count_users(line))
 			return -ENOMEM;
-		tally->nr_cells += row->sets[LINE_PROCESSES].nr;
-		line->sharing = line__sharing(line, tally->sees_stores);
+		grouping->rows.nr_cells += line->sets.processes.set.nr;
+		line->sharing = line__sharing(line, grouping->sees_stores);
 		/* Readers do not slow each other down. */
-		row->rank = line->sharing != SHARING_READ;
+		line->row.rank = line->sharing != SHARING_READ;
 	}
 	return 0;
 }

@@ -2,70 +2,135 @@
 #ifndef __PERF_MEMLOC_CONTENTION_H
 #define __PERF_MEMLOC_CONTENTION_H
 
+#include "memloc/views/users.h"
 #include "memloc/views/view.h"
 
-#define MAX_LINE_SIZE	256
-
-enum {
-	LINE_PROCESSES,	/* filled at the end, with those that overlapped */
-	/* In these two, last is the number of the member's last sample on the line. */
-	LINE_THREADS,	/* the note is the time of that sample */
-	LINE_TOUCHES,	/* by task, touch__what() and instruction; the note is its map */
+/**
+ * struct line_thread - A thread that has samples on a cache line.
+ * @member: Those samples.
+ * @key: The thread.
+ * @last_sample: The number of its last sample among all of the line's, counted from 1.
+ * @last_time: The time of that sample.
+ * @overlapped: At the end, whether it used the line while another thread did.
+ * @wrote: At the end, whether it wrote at such a time.
+ */
+struct line_thread {
+	struct member		member;
+	const struct task	*key;
+	u64			last_sample, last_time;
+	bool			overlapped, wrote;
 };
 
-/* In a member's ops: it happened while another thread was using the line. */
-#define OVERLAPPED	0x80
+/**
+ * struct touch_key - One way in which a cache line was used.
+ * @task: The thread.
+ * @ip: The address of its instruction, as in struct instruction.
+ * @event: The index of the event that saw it.
+ * @byte: The offset in the line at which the access starts.
+ * @ops: ACCESS_LOAD and ACCESS_STORE.
+ */
+struct touch_key {
+	const struct task	*task;
+	u64			ip;
+	u32			event;
+	u16			byte, ops;
+};
+
+/**
+ * struct touch - The samples of one such use.
+ * @member: How many they are.
+ * @key: The use.
+ * @map: The map of the instruction.
+ * @last_sample: The number of the last one among all of the line's, counted from 1.
+ * @overlapped: Whether any came while another thread was using the line.
+ */
+struct touch {
+	struct member		member;
+	struct touch_key	key;
+	struct map		*map;
+	u64			last_sample;
+	bool			overlapped;
+};
+
+DECLARE_SET(line_threads, struct line_thread);
+DECLARE_SET(touches, struct touch);
 
 enum sharing { SHARING_UNKNOWN, SHARING_FALSE, SHARING_TRUE, SHARING_READ };
 
+/**
+ * struct line - A cache line.
+ * @row: Its samples that the filters keep.
+ * @key: Where it lies.
+ * @sets: Who used it and how. The processes are filled in at the end, with
+ *	those whose use overlapped with another thread's.
+ * @samples: How many samples it has, with the hidden ones.
+ * @last_time: The time of the last of them.
+ * @mapped: When its memory may last have been mapped afresh.
+ * @fresh_from: The number of its first sample since then.
+ * @contended_until: The time up to which it counts as contended, or 0 if it never did.
+ * @hitm: Whether the hardware found it modified in another core's cache.
+ * @hides_stores: Whether it is writable and sampled by the timer, which can miss stores.
+ * @sharing: At the end, how the threads share it.
+ * @threads: At the end, how many threads overlapped on it.
+ * @writers: At the end, how many of those wrote.
+ * @apart: At the end, whether the threads keep to their own bytes.
+ */
 struct line {
-	struct row	row;
-	u64		samples;
-	u64		last_time;
-	u64		mapped, fresh_from;	/* the mapping's time, and its first sample */
-	u64		contended_until;	/* 0 if it never was */
-	bool		hitm;
-	bool		hides_stores;		/* it is writable, and the timer sampled it */
+	struct row			row;
+	struct span_key			key;
+	struct {
+		struct users		processes;
+		struct line_threads	threads;
+		struct touches		touches;
+	}				sets;
+	u64				samples;
+	u64				last_time;
+	u64				mapped, fresh_from;
+	u64				contended_until;
+	bool				hitm;
+	bool				hides_stores;
 
-	/* Set at the end: */
-	enum sharing	sharing;
-	u32		threads, writers;
-	bool		apart;			/* the threads keep to their own bytes */
+	enum sharing			sharing;
+	u32				threads, writers;
+	bool				apart;
 };
 
+/**
+ * struct runner - A thread that has samples on any line.
+ * @member: Those samples.
+ * @key: The thread.
+ * @awake_since: The time from which it has been sampled with no pause.
+ * @last_time: The time of its last sample.
+ */
+struct runner {
+	struct member		member;
+	const struct task	*key;
+	u64			awake_since, last_time;
+};
+
+DECLARE_SET(runners, struct runner);
+
+/**
+ * struct line_state - What the line view keeps besides its rows.
+ * @line_size: The size of a cache line on the machine that was recorded.
+ * @nr_lines: How many lines are kept now.
+ * @sweep_at: The number of lines at which idle ones are next forgotten.
+ * @forgotten: How many have been forgotten.
+ * @threads: When each thread has been running.
+ */
 struct line_state {
 	u64		line_size;
 	u64		nr_lines;
 	u64		sweep_at;
 	u64		forgotten;
-	struct members	threads;	/* each has run with no pause from note to last */
+	struct runners	threads;
 };
 
-static inline const struct task *touch__task(const struct member *touch)
-{
-	return (void *)(uintptr_t)touch->key[0];
-}
-
-static inline u64 touch__what(const struct access *access, u32 byte)
-{
-	return (u64)access->source->index << 32 | access->ops * MAX_LINE_SIZE | byte;
-}
-
-static inline u32 touch__byte(const struct member *touch)
-{
-	return touch->key[1] % MAX_LINE_SIZE;
-}
-
-static inline u32 touch__event(const struct member *touch)
-{
-	return touch->key[1] >> 32;
-}
-
-/* contention.c */
-int lines__start(struct tally *tally);
-struct key lines__key(const struct tally *tally, const struct access *access);
-int lines__add(struct tally *tally, const struct access *access);
-int lines__classify(struct tally *tally);
-void lines__stop(struct tally *tally);
+/* The line view's start(), hash(), add(), finish() and stop(). */
+int lines__start(struct grouping *grouping);
+u64 lines__hash(const struct grouping *grouping, const struct access *access);
+int lines__add(struct grouping *grouping, const struct access *access);
+int lines__classify(struct grouping *grouping);
+void lines__stop(struct grouping *grouping);
 
 #endif /* __PERF_MEMLOC_CONTENTION_H */

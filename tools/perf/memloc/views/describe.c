@@ -1,42 +1,43 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Fields that the rows of several views have. */
 #include <stdlib.h>
 #include "util/dso.h"
 #include "util/map.h"
 #include "util/symbol.h"
-#include "memloc/views/view.h"
+#include "memloc/names/symbols.h"
+#include "memloc/views/describe.h"
 
-struct member *describe_sorted(struct value *out, struct member *sorted)
+static void describe_level(struct value *out, const struct level_count *level)
 {
-	if (out && !sorted)
-		out->root->failed = true;
-	return sorted;
+	char name[256];
+
+	value__text(out, "level",
+		    level->member.samples ? access_level__name(level->key, name, sizeof(name)) : NULL);
 }
 
-void describe_measure(struct value *out, const struct tally *tally, const struct measure *measure)
+void describe_counts(struct value *out, const struct counts *counts, u64 total)
 {
-	const struct source *source = measure->source;
-	struct member *levels = describe_sorted(out, members__by_samples(&measure->levels));
+	struct level_count *levels = value__require(out, set__by_samples(&counts->levels));
+	const struct source *source = counts->source;
 	struct value *list;
 
 	if (!levels)
 		return;
 	value__text(out, "event", source__event(source));
-	value__count(out, "samples", measure->samples);
-	value__percent(out, "percent", measure->samples, tally__total(tally, source));
-	value__known_if(value__count(out, "loads", measure->loads), source->gives_ops);
-	value__known_if(value__count(out, "stores", measure->stores), source->gives_ops);
-	value__known_if(value__count(out, "weight", measure->weight), source->weight);
-	value__ratio(out, "latency", measure->weight, source->weight ? measure->samples : 0);
+	value__count(out, "samples", counts->samples);
+	value__percent(out, "percent", counts->samples, total);
+	value__known_if(value__count(out, "loads", counts->loads), source->gives_ops);
+	value__known_if(value__count(out, "stores", counts->stores), source->gives_ops);
+	value__known_if(value__count(out, "weight", counts->weight), source->weight);
+	value__ratio(out, "latency", counts->weight, source->weight ? counts->samples : 0);
 
-	access_level__describe(out, "level", levels->key[0]);
+	describe_level(out, levels);
 	list = value__list(out, "levels");
-	value__known_if(list, levels->samples);
-	for (struct member *level = levels; level->samples; level++) {
+	value__known_if(list, levels->member.samples);
+	for (struct level_count *level = levels; level->member.samples; level++) {
 		struct value *item = value__record(list, NULL);
 
-		access_level__describe(item, "level", level->key[0]);
-		value__count(item, "samples", level->samples);
+		describe_level(item, level);
+		value__count(item, "samples", level->member.samples);
 	}
 	free(levels);
 }
@@ -44,11 +45,6 @@ void describe_measure(struct value *out, const struct tally *tally, const struct
 const char *object_label(const struct object *object)
 {
 	return object ? object__name(object) : "unknown memory";
-}
-
-bool measures_cost(const struct source *source)
-{
-	return source->kind != SOURCE_FAULTS && source->kind != SOURCE_BREAKPOINT;
 }
 
 void describe_object(struct value *out, const struct object *object)
@@ -80,71 +76,30 @@ void describe_offset(struct value *out, const struct object *object, u64 positio
 			object);
 }
 
-void describe_site(struct value *out, struct site site)
+void describe_code(struct value *out, struct instruction code)
 {
-	struct symbol *function = site__function(site);
-	const char *binary = site.map ? dso__long_name(map__dso(site.map)) : NULL;
+	struct symbol *function = instruction__function(code);
+	const char *binary = code.map ? dso__long_name(map__dso(code.map)) : NULL;
 	const char *base = binary ? strrchr(binary, '/') : NULL;
 
 	value__text(out, "function", function ? function->name : NULL);
-	value__text(out, "source", site__source(site));
+	value__text(out, "source", instruction__source(code));
 	value__text(out, "binary", binary);
-	value__hex(out, "ip", site.addr);
+	value__hex(out, "ip", code.addr);
 	if (function)
 		value__text(out, "code", function->name);
-	else if (binary && !dso__kernel(map__dso(site.map)))
+	else if (binary && !dso__kernel(map__dso(code.map)))
 		value__textf(out, "code", "%s+%#llx", base ? base + 1 : binary,
-			     (unsigned long long)site.addr);
+			     (unsigned long long)code.addr);
 	else
-		value__hex(out, "code", site.addr);
+		value__hex(out, "code", code.addr);
 }
 
-u32 describe_processes(struct value *out, const struct members *processes)
-{
-	struct member *sorted = describe_sorted(out, members__by_samples(processes));
-	struct value *pids;
-	u32 writers = 0;
-
-	value__count(out, "processes", processes->nr);
-	value__text(out, "comm", sorted && sorted->samples ? member__comm(sorted) : NULL);
-	pids = value__list(out, "pids");
-	for (struct member *member = sorted; member && member->samples; member++) {
-		const struct process *process = (void *)(uintptr_t)member->key[0];
-
-		value__known_if(value__count(pids, NULL, process->pid), process->pid != (u32)-1);
-		writers += !!(member->ops & ACCESS_STORE);
-	}
-	free(sorted);
-	return writers;
-}
-
-void describe_writers(struct value *out, const struct tally *tally, const struct row *row,
-		      u32 writers)
+void describe_writers(struct value *out, const struct row *row, u32 writers, bool sees_stores)
 {
 	bool typed = false;
 
-	for (const struct measure *measure = &row->measure; measure; measure = measure->next)
-		typed |= measure->source->gives_ops;
-	value__known_if(value__count(out, "writers", writers),
-			writers || (typed && tally->sees_stores));
-}
-
-void describe_objects(struct value *out, const struct entry *entry, const struct members *objects)
-{
-	struct member *sorted = describe_sorted(out, members__by_samples(objects));
-	struct value *names = value__list(out, "object_names"), *list = value__list(out, "objects");
-
-	for (struct member *member = sorted; member && member->samples; member++) {
-		const struct object *object = (void *)(uintptr_t)member->key[1];
-		struct value *item;
-
-		if (!member__is_of(member, entry))
-			continue;
-		value__text(names, NULL, object ? object__name(object) : NULL);
-		item = value__record(list, NULL);
-		value__text(item, "object", object ? object__name(object) : NULL);
-		value__known_if(value__count(item, "object_id", object ? object->id : 0), object);
-		value__count(item, "samples", member->samples);
-	}
-	free(sorted);
+	for (const struct counts *counts = &row->counts; counts; counts = counts->next)
+		typed |= counts->source->gives_ops;
+	value__known_if(value__count(out, "writers", writers), writers || (typed && sees_stores));
 }

@@ -2,35 +2,69 @@
 #ifndef __PERF_MEMLOC_PAGE_H
 #define __PERF_MEMLOC_PAGE_H
 
-#include "memloc/views/view.h"
+#include "memloc/views/users.h"
 
-enum {
-	PAGE_PROCESSES,		/* the note is the page's first address in that process */
-	PAGE_MORE_ADDRESSES,	/* by process and address */
-	PAGE_FRAMES,		/* the note is the first process that used it */
+/**
+ * struct alias - A further address at which a process has mapped a page.
+ * @member: The samples at that address.
+ * @key: The process and the address.
+ */
+struct alias {
+	struct member			member;
+	struct alias_key {
+		const struct process	*process;
+		u64			address;
+	}				key;
 };
 
+/**
+ * struct phys_page - A physical page that has held a page.
+ * @member: The samples that found it there.
+ * @key: Its physical address.
+ * @first_user: The process of the first of those samples.
+ */
+struct phys_page {
+	struct member		member;
+	u64			key;
+	const struct process	*first_user;
+};
+
+DECLARE_SET(aliases, struct alias);
+DECLARE_SET(phys_pages, struct phys_page);
+
+/**
+ * struct page - A base page of an object, or of one process's copy of it.
+ * @row: Its samples.
+ * @key: Where it lies.
+ * @sets: Who used it, at which addresses, and where it was physically.
+ * @size: The size of the page that last mapped it, or 0 if that is unknown.
+ * @has_common_phys: Whether two processes found it in the same physical page.
+ * @moved: Whether it went from one physical page to another.
+ * @phys: The physical page at the last sample that had one.
+ * @renewed: When its memory was last mapped afresh, as of that sample.
+ * @process: For a private page, the process that has it.
+ * @execs: How many programs that process had executed by then.
+ * @forks_to_share: Once it is written, the number of the first fork that can share it.
+ * @founder: The first private page that was seen in the same physical page as this.
+ * @joined: In a founder, at the end, the page that all those are merged into.
+ */
 struct page {
-	struct row		row;
-	u64			size;		/* as it was last mapped; 0 if unknown */
-	bool			has_common_frame, moved;
-	u64			frame, renewed;	/* at the last sample that had a frame */
+	struct row			row;
+	struct span_key			key;
+	struct {
+		struct users		users;
+		struct aliases		aliases;
+		struct phys_pages	phys;
+	}				sets;
+	u64				size;
+	bool				has_common_phys, moved;
+	u64				phys, renewed;
 
-	/* Of a private page: */
-	const struct process	*process;
-	u32			execs;		/* of the process, while it had this page */
-	u32			forks_to_share;	/* once written, only a later fork shares it */
-	struct page		*founder;	/* of the pages that were seen in one frame */
-	struct page		*joined;	/* in a founder: the row that they all become */
+	const struct process		*process;
+	u32				execs;
+	u32				forks_to_share;
+	struct page			*founder;
+	struct page			*joined;
 };
-
-static inline u64 page_of(u64 address)
-{
-	return address & ~(BASE_PAGE_SIZE - 1);
-}
-
-/* private_page.c */
-int private_page__watch(struct tally *tally, struct page *page, const struct access *access);
-int private_pages__join(struct tally *tally);
 
 #endif /* __PERF_MEMLOC_PAGE_H */

@@ -1,16 +1,37 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Finds private pages that have not been copied yet, after a fork or in a
- * private file mapping. They belong to their process unless frames prove
- * otherwise: the same offset of the same memory, in the same frame, in processes
- * that live at the same time. A frame alone proves nothing, as the one that a
- * process frees is the next to be handed out.
+ * private file mapping. They belong to their process unless physical addresses
+ * prove otherwise: the same offset of the same memory, in the same physical page,
+ * in processes that live at the same time. The physical page alone proves nothing,
+ * as the one that a process frees is the next to be handed out.
  */
 #include <errno.h>
-#include "memloc/views/page.h"
+#include <linux/kernel.h>
+#include "memloc/views/private_page.h"
 
-/* In a key's last word, which in a page's key is a multiple of the page size. */
-#define FRAME_KEY	1
+/**
+ * struct phys_use - One offset of some memory, seen in one physical page.
+ * @row: It counts no samples.
+ * @key: The memory, the position of the page in it, and the physical address.
+ * @founder: The first private page that was seen there, while any that followed lives.
+ * @latest: The last one that was.
+ */
+struct phys_use {
+	struct row		row;
+	struct phys_use_key {
+		const void	*origin;
+		u64		position, phys;
+	}			key;
+	struct page		*founder, *latest;
+};
+
+void private_pages__init(struct rows *seen)
+{
+	static const struct row_type type = ROW_TYPE(struct phys_use);
+
+	rows__init(seen, &type);
+}
 
 static bool page__is_live(const struct page *page)
 {
@@ -27,13 +48,16 @@ static bool makes_own_copy(const struct access *access)
 	return source->kind == SOURCE_FAULTS && access->place.object->identity == IDENTITY_PROCESS;
 }
 
-int private_page__watch(struct tally *tally, struct page *page, const struct access *access)
+int private_page__watch(struct rows *seen, struct page *page, const struct access *access,
+			u64 page_size)
 {
 	const struct process *process = access->task->process;
-	const struct place *place = &access->place;
-	struct page *frame;
+	struct phys_use_key key = {
+		access->place.origin, page->key.position, round_down(access->phys, page_size)
+	};
+	struct phys_use *use;
 
-	if (!place->object)
+	if (!access->place.object)
 		return 0;
 	if (makes_own_copy(access)) {
 		page->forks_to_share = process->forks + 1;
@@ -42,33 +66,29 @@ int private_page__watch(struct tally *tally, struct page *page, const struct acc
 	if (page->founder || !access->phys || process->forks < page->forks_to_share)
 		return 0;
 
-	/* A row with no samples is in no table. This one remembers the last page in the frame. */
-	frame = (void *)tally__findnew(tally,
-				       KEY((uintptr_t)place->origin, page_of(place->position),
-					   page_of(access->phys), FRAME_KEY));
-	if (!frame)
+	use = rows__findnew(seen, struct phys_use, key);
+	if (!use)
 		return -ENOMEM;
-
-	if (!page__is_live(frame->joined) && !page__is_live(frame->founder))
-		frame->founder = page;
-	frame->joined = page;
+	if (!page__is_live(use->latest) && !page__is_live(use->founder))
+		use->founder = page;
+	use->latest = page;
 	page->process = process;
 	page->execs = process->execs;
-	page->founder = frame->founder;
+	page->founder = use->founder;
 	return 0;
 }
 
-int private_pages__join(struct tally *tally)
+int private_pages__join(struct rows *pages)
 {
-	tally__for_each_row(row, tally) {
-		struct page *page = (struct page *)row, *founder = page->founder;
+	rows__for_each(struct page, page, pages) {
+		struct page *founder = page->founder;
 
-		/* With two frames, it has been copied since. */
-		if (!founder || row->sets[PAGE_FRAMES].nr != 1)
+		/* With two physical pages, it has been copied since. */
+		if (!founder || page->sets.phys.set.nr != 1)
 			continue;
 		if (!founder->joined)
 			founder->joined = page;
-		else if (tally__merge(tally, &founder->joined->row, row))
+		else if (rows__merge(pages, &founder->joined->row, &page->row))
 			return -ENOMEM;
 	}
 	return 0;

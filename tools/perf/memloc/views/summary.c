@@ -2,10 +2,8 @@
 /* What the samples measure, how many could be used, and why the others could not. */
 #include <inttypes.h>
 #include <linux/kernel.h>
-#include "util/evlist.h"
-#include "util/session.h"
 #include "util/strbuf.h"
-#include "memloc/read/reader.h"
+#include "memloc/views/summary.h"
 
 struct reason {
 	const char *key, *words;
@@ -131,13 +129,13 @@ static void add_source(const struct source *source, struct value *out, struct va
 }
 
 /* Counts of records over all events. Weights are measures, so they are not added. */
-static void add_totals(const struct reader *reader, struct value *summary)
+static void add_totals(const struct recording *recording, struct value *summary)
 {
 	const struct source *main = NULL;
 	struct source all = {};
 	int weighted = 0;
 
-	for (const struct source *source = reader->sources; source; source = source->next) {
+	recording__for_each_source(source, recording) {
 		if (!main || source->with_address > main->with_address)
 			main = source;
 		all.samples += source->samples;
@@ -154,57 +152,57 @@ static void add_totals(const struct reader *reader, struct value *summary)
 	add_counts(&all, summary, NULL);
 }
 
-static void add_losses(const struct reader *reader, struct value *summary, struct value *overview)
+static void add_losses(const struct recording *recording, struct value *summary,
+		       struct value *overview)
 {
-	/* At its end, perf record writes down once more what the ring buffers lost. */
-	u64 lost = max(reader->lost_in_ring, reader->lost_by_count) + reader->lost_by_hardware;
+	u64 lost = recording->lost;
 
 	value__count(summary, "lost", lost);
-	value__count(summary, "throttled", reader->throttled);
-	value__count(summary, "filtered", reader->filtered);
-	value__flag(summary, "cut_short", reader->session->header.cut_short);
-	value__count(summary, "skipped_records", reader->session->evlist->stats.nr_unknown_events);
-	if (reader->throttled > 1)
+	value__count(summary, "throttled", recording->throttled);
+	value__count(summary, "filtered", recording->filtered);
+	value__flag(summary, "cut_short", recording->cut_short);
+	value__count(summary, "skipped_records", recording->skipped_records);
+	if (recording->throttled > 1)
 		value__textf(overview, "Lost", "%" PRIu64 " samples; throttled %" PRIu64 " times",
-			     lost, reader->throttled);
+			     lost, recording->throttled);
 	else
 		value__textf(overview, "Lost", "%" PRIu64 " samples; %s", lost,
-			     reader->throttled ? "throttled once" : "never throttled");
-	if (reader->filtered)
+			     recording->throttled ? "throttled once" : "never throttled");
+	if (recording->filtered)
 		value__textf(overview, "Filtered", "%" PRIu64 " samples are left out",
-			     reader->filtered);
+			     recording->filtered);
 }
 
-static void add_notes(const struct reader *reader, struct value *notes)
+static void add_notes(const struct recording *recording, struct value *notes)
 {
-	if (reader->session->header.cut_short)
+	if (recording->cut_short)
 		value__text(notes, NULL, "The recording was cut short. This is the part that is left.");
-	if (reader->weakly_identified)
+	if (recording->weakly_identified)
 		value__textf(notes, NULL,
 			     "Identity is weaker for %" PRIu64 " samples: their mappings have no inode, so files are told apart by path and build id. perf record --mmap3 or --no-buildid-mmap records the inode.",
-			     reader->weakly_identified);
-	if (reader->uncertain)
+			     recording->weakly_identified);
+	if (recording->uncertain)
 		value__textf(notes, NULL,
 			     "Identity is uncertain for %" PRIu64 " samples: as on overlayfs, their objects have an inode number that different memory can share.",
-			     reader->uncertain);
+			     recording->uncertain);
 }
 
-void reader__summarize(const struct reader *reader, struct report *report,
+void report__summarize(struct report *report, const struct recording *recording,
 		       struct value **findings, struct value **notes)
 {
 	struct value *events;
 
 	report->summary = value__new();
 	report->overview = value__new();
-	add_totals(reader, report->summary);
+	add_totals(recording, report->summary);
 	events = value__list(report->summary, "events");
-	for (const struct source *source = reader->sources; source; source = source->next)
+	recording__for_each_source(source, recording)
 		add_source(source, value__record(events, NULL), report->overview);
-	if (!reader->sources)
+	if (!recording->sources)
 		value__text(report->overview, "Samples", "0");
-	add_losses(reader, report->summary, report->overview);
+	add_losses(recording, report->summary, report->overview);
 
 	*findings = value__list(report->summary, "findings");
 	*notes = value__list(report->summary, "notes");
-	add_notes(reader, *notes);
+	add_notes(recording, *notes);
 }

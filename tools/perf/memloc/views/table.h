@@ -7,41 +7,77 @@
 #include <stddef.h>
 #include "memloc/views/value.h"
 
-/* A field that is worth a column where room is short. Arrays end with an empty one. */
+struct strbuf;
+
+/**
+ * struct column - A field that is worth a column where room is short.
+ * @path: The field, as value__find() takes it. An array of columns ends with NULL here.
+ * @heading: What to print above it.
+ * @unknown: What to print for no value. If NULL, a column with no value at all is hidden.
+ */
 struct column {
-	const char	*path;		/* for value__find() */
+	const char	*path;
 	const char	*heading;
-	const char	*unknown;	/* for no value; if NULL, an empty column is hidden */
+	const char	*unknown;
 };
 
-/* The rows of one event, the most samples first. Events are never added up. */
+/**
+ * struct section - The rows of one event, the most samples first.
+ * @event: The event's name.
+ * @first: The index of the first row in the table.
+ * @nr_rows: How many rows there are.
+ */
 struct section {
 	const char	*event;
 	size_t		first, nr_rows;
 };
 
+/**
+ * struct table - The rows of one view, in no format yet.
+ * @name: Its key in JSON, which for most is what --by takes.
+ * @title: Its heading.
+ * @if_empty: A sentence to show instead of no rows.
+ * @columns: The fields to show as text.
+ * @detail: The name of a list in each row to show below that row, or NULL.
+ * @detail_columns: The fields to show of that list's items.
+ * @sections: One for each event that has rows. Events are never added up.
+ * @nr_sections: How many sections there are.
+ * @nr_rows: How many rows there are in all.
+ * @row: Makes a row, which the caller deletes. All rows have the same fields.
+ *	It returns NULL if memory runs out.
+ * @identify: Appends what names a row in other runs and builds too. It returns 0,
+ *	-ENOMEM, or -ENOENT if nothing does. Rows of one name are one thing to a user.
+ * @priv: What the two functions work from.
+ */
 struct table {
 	const char		*name;
 	const char		*title;
-	const char		*if_empty;	/* a sentence to show instead of no rows */
+	const char		*if_empty;
 	const struct column	*columns;
-	const char		*detail;	/* a list in each row to show below it, or NULL */
+	const char		*detail;
 	const struct column	*detail_columns;
 	struct section		*sections;
 	size_t			nr_sections;
 	size_t			nr_rows;
-	/* Rows are made on demand; all have the same fields. NULL if memory runs out. */
 	struct value		*(*row)(const struct table *table, size_t index);
+	int			(*identify)(const struct table *table, size_t index,
+					    struct strbuf *name);
 	const void		*priv;
 };
 
-#define REPORT_MAX_TABLES	16
-
+/**
+ * struct report - The result of an analysis.
+ * @name: The name of the view, or "summary".
+ * @summary: The totals, and the lists of sentences "findings" and "notes".
+ * @overview: The totals in words: a text for each label.
+ * @tables: The tables, the main one first.
+ * @nr_tables: How many tables there are.
+ */
 struct report {
-	const char		*name;		/* the view, or "summary" */
-	struct value		*summary;	/* with the sentences "findings" and "notes" */
-	struct value		*overview;	/* the summary in words: a text for each label */
-	const struct table	*tables[REPORT_MAX_TABLES];	/* the main one first */
+	const char		*name;
+	struct value		*summary;
+	struct value		*overview;
+	const struct table	**tables;
 	size_t			nr_tables;
 };
 

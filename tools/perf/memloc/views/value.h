@@ -19,14 +19,26 @@ enum value_type {
 	VALUE_RECORD,
 };
 
-/* What a report says, in no format yet: a tree like JSON's. */
+/**
+ * struct value - What a report says, in no format yet: a tree like JSON's.
+ * @type: Which of the other fields holds it, and how it is to be shown.
+ * @failed: In the root, whether memory ran out, so that parts are missing.
+ * @key: Its name, if it is in a record. The text is not copied.
+ * @root: The top of its tree.
+ * @next: The next item of the list or record that it is in.
+ * @first: The first item, if it is a list or a record.
+ * @last: The last of those items.
+ * @number: A whole number or a flag; for a list or a record, its length.
+ * @real: A ratio or a percentage.
+ * @text: A text, which the value owns.
+ */
 struct value {
 	enum value_type	type;
-	bool		failed;		/* on the root: memory ran out, so parts are missing */
-	const char	*key;		/* in a record; not copied */
+	bool		failed;
+	const char	*key;
 	struct value	*root, *next;
 	struct value	*first, *last;
-	u64		number;		/* of a list or a record, its length */
+	u64		number;
 	double		real;
 	char		*text;
 };
@@ -58,6 +70,15 @@ static inline void value__known_if(struct value *value, bool known)
 	if (value && !known)
 		value->type = VALUE_UNKNOWN;
 }
+
+/* Passes @memory through. If it is NULL, the tree of @value is marked as incomplete. */
+#define value__require(value, memory) ({		\
+	typeof(memory) __memory = (memory);		\
+							\
+	if ((value) && !__memory)			\
+		(value)->root->failed = true;		\
+	__memory;					\
+})
 
 static inline bool value__complete(const struct value *root)
 {

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <linux/bits.h>
 #include <linux/kernel.h>
+#include <linux/string.h>
 #include "memloc/output/html/data.h"
 
 #define BUDGET		4400000
@@ -231,23 +232,25 @@ static int by_nr_rows(const void *first, const void *second)
 /* The short tables go first, and leave what they do not need to the long ones. */
 static json_t *pack_tables(const struct report *report, size_t top)
 {
-	const struct table *tables[REPORT_MAX_TABLES];
-	json_t *json = json_object();
+	const struct table **tables = memdup(report->tables, report->nr_tables * sizeof(*tables));
+	json_t *json = tables ? json_object() : NULL;
 	size_t left = BUDGET;
 
-	memcpy(tables, report->tables, sizeof(tables));
+	if (!tables)
+		return NULL;
 	qsort(tables, report->nr_tables, sizeof(*tables), by_nr_rows);
 
-	for (size_t i = 0; i < report->nr_tables; i++) {
+	for (size_t i = 0; json && i < report->nr_tables; i++) {
 		size_t room = left / (report->nr_tables - i);
 
 		left -= room;
 		if (json_object_set_new(json, tables[i]->name, pack_table(tables[i], top, &room))) {
 			json_decref(json);
-			return NULL;
+			json = NULL;
 		}
 		left += room;
 	}
+	free(tables);
 	return json;
 }
 

@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_ROW_H
+#define __PERF_MEMLOC_ROW_H
+
+/*
+ * A row counts the samples that have one key: those on one page, for example.
+ * Its type is a struct of the user's, which starts with a struct row and then a
+ * field named "key". The key must have no padding. If it has sets, they are all
+ * in a field named "sets". Any further fields start as 0.
+ *
+ *	struct page {
+ *		struct row		row;
+ *		struct span_key		key;
+ *		struct {
+ *			struct users	users;
+ *		} sets;
+ *	};
+ */
+
+#include "memloc/aggregate/set.h"
+
+struct source;
+
+/* The samples that the hardware found in one cache or memory; the key is access->level. */
+struct level_count {
+	struct member	member;
+	u64		key;
+};
+
+DECLARE_SET(level_counts, struct level_count);
+
+/**
+ * struct counts - What one event saw of one row. Different events are never added up.
+ * @next: The counts of another event, or NULL.
+ * @source: The event. It is NULL in a row with no samples.
+ * @samples: How many samples there were.
+ * @loads: How many of them read.
+ * @stores: How many of them wrote.
+ * @weight: The sum of their weights, which are latencies.
+ * @hitm: How many found their line modified in another core's cache.
+ * @levels: Where the hardware found their data.
+ */
+struct counts {
+	struct counts		*next;
+	const struct source	*source;
+	u64			samples, loads, stores, weight, hitm;
+	struct level_counts	levels;
+};
+
+/**
+ * struct row - What all rows have.
+ * @counts: The first in the list of each event's counts.
+ * @next: The row that was made before this one.
+ * @serial: How many rows were made before this one.
+ * @rank: A row of higher rank is listed first, whatever its samples.
+ */
+struct row {
+	struct counts	counts;
+	struct row	*next;
+	u64		serial;
+	int		rank;
+};
+
+/**
+ * struct row_type - The layout of a user's row. ROW_TYPE() and its kin fill it in.
+ * @size: The size of the whole row.
+ * @key_size: The size of its key.
+ * @sets: The offset of its first set.
+ * @nr_sets: How many sets it has.
+ */
+struct row_type {
+	size_t	size, key_size;
+	size_t	sets, nr_sets;
+};
+
+#define __ROW_TYPE(type, first_set, nr) {						\
+	.size = sizeof(type) + BUILD_BUG_ON_ZERO(offsetof(type, key) != sizeof(struct row)), \
+	.key_size = sizeof(((type *)NULL)->key),					\
+	.sets = first_set,								\
+	.nr_sets = nr,									\
+}
+
+#define ROW_TYPE(type)	__ROW_TYPE(type, 0, 0)
+#define ROW_TYPE_WITH_SETS(type) \
+	__ROW_TYPE(type, offsetof(type, sets), sizeof(((type *)NULL)->sets) / sizeof(struct set))
+
+static inline const void *row__key(const struct row *row)
+{
+	return row + 1;
+}
+
+static inline struct set *row__set(const struct row *row, const struct row_type *type, size_t index)
+{
+	return (struct set *)((void *)row + type->sets) + index;
+}
+
+#endif /* __PERF_MEMLOC_ROW_H */

@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_ROWS_H
+#define __PERF_MEMLOC_ROWS_H
+
+#include "memloc/aggregate/row_index.h"
+#include "memloc/read/access.h"
+
+/**
+ * struct rows - Rows of one type, each with a key of its own.
+ * @index: Finds a row by its key.
+ * @all: The list of rows, the latest first.
+ * @nr_made: How many rows were ever made.
+ * @nr_cells: How many rows and members there are now, which is what takes memory.
+ */
+struct rows {
+	struct row_index	index;
+	struct row		*all;
+	u64			nr_made;
+	u64			nr_cells;
+};
+
+/**
+ * struct entry - A line of a table. A row that several events saw has one for each.
+ * @row: The row.
+ * @counts: What one of the events saw of it.
+ */
+struct entry {
+	struct row	*row;
+	struct counts	*counts;
+};
+
+void rows__init(struct rows *rows, const struct row_type *type);
+void rows__exit(struct rows *rows);
+
+void *__rows__findnew(struct rows *rows, const void *key);
+void *__rows__count(struct rows *rows, const void *key, const struct access *access);
+
+/*
+ * The row of @type with the key @k, or NULL if memory runs out. A new row is all
+ * zeroes but for its key. rows__count() also counts @access in it.
+ */
+#define rows__findnew(rows, type, k) ({					\
+	typeof(((type *)NULL)->key) __row_key = (k);			\
+	(type *)__rows__findnew(rows, &__row_key);			\
+})
+
+#define rows__count(rows, type, k, access) ({				\
+	typeof(((type *)NULL)->key) __row_key = (k);			\
+	(type *)__rows__count(rows, &__row_key, access);		\
+})
+
+/* As set__count() for one @access, in a set whose memory is charged to @rows. */
+#define rows__count_member(rows, s, k, access) ({			\
+	typeof((s)->slots) __member = set__count(s, k, 1, (access)->ops); \
+									\
+	(rows)->nr_cells += __member && __member->member.samples == 1;	\
+	__member;							\
+})
+
+/* The loop does not come to rows that are made meanwhile. */
+#define rows__for_each(type, pos, rows) \
+	for (type *pos = (type *)(rows)->all; pos; pos = (type *)pos->row.next)
+
+#define entry__row(entry, type)	container_of((entry)->row, type, row)
+
+/* Moves the samples and members of @from to @into. With no samples, @from is in no table. */
+int rows__merge(struct rows *rows, struct row *into, struct row *from);
+/* Frees the rows that @unwanted picks, and returns how many, or an error. */
+s64 rows__drop(struct rows *rows, bool (*unwanted)(const struct row *row, void *arg), void *arg);
+
+/*
+ * Lists the rows with samples that @wanted picks: by event, then by rank, then
+ * the most samples first. Returns how many @entries there are to free, or an error.
+ */
+s64 rows__sort(const struct rows *rows, bool (*wanted)(const struct row *row, void *arg), void *arg,
+	       struct entry **entries);
+
+#endif /* __PERF_MEMLOC_ROWS_H */

@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <sys/mman.h>
+#include "util/dso.h"
+#include "util/machine.h"
+#include "util/map.h"
+#include "util/thread.h"
+#include "memloc/perfdata/mmap3_read.h"
+#include "memloc/read/code_map.h"
+
+static struct map *map_from_mmap2(struct machine *machine, struct perf_record_mmap2 *record,
+				  const union perf_event *mmap3, struct thread *thread)
+{
+	struct dso_id id = {
+		.maj = record->maj,
+		.min = record->min,
+		.ino = record->ino,
+		.ino_generation = record->ino_generation,
+	};
+	struct build_id storage, *build_id = NULL;
+	struct map *map;
+
+	if (record->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+		build_id = &storage;
+		build_id__init(build_id, record->build_id, record->build_id_size);
+	} else if (mmap3) {
+		build_id = mmap3__identify_dso(mmap3, &id, &storage);
+	}
+
+	map = map__new(machine, record->start, record->len, record->pgoff, &id, record->prot,
+		       record->flags, build_id, record->filename, thread);
+	if (map && mmap3 && !build_id)
+		mmap3__vet_dso(record, map__dso(map));
+	return map;
+}
+
+struct map *code_map__new(struct machine *machine, union perf_event *event,
+			  const struct perf_sample *sample)
+{
+	struct perf_record_mmap *record = &event->mmap;
+	bool old = event->header.type == PERF_RECORD_MMAP;
+	struct thread *thread;
+	struct map *map;
+
+	if (old ? event->header.misc & PERF_RECORD_MISC_MMAP_DATA : !(event->mmap2.prot & PROT_EXEC))
+		return NULL;
+	thread = machine__findnew_thread(machine, record->pid, record->tid);
+	if (!thread)
+		return NULL;
+
+	if (old)
+		map = map__new(machine, record->start, record->len, record->pgoff, NULL, PROT_EXEC,
+			       0, NULL, record->filename, thread);
+	else
+		map = map_from_mmap2(machine, &event->mmap2, sample->mmap3, thread);
+	thread__put(thread);
+	return map;
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_CODE_MAP_H
+#define __PERF_MEMLOC_CODE_MAP_H
+
+struct machine;
+struct map;
+struct perf_sample;
+union perf_event;
+
+/*
+ * perf's map for the MMAP or MMAP2 record of a user mapping, which finds the right
+ * file for its symbols. It is in no thread's list: see locator__perf_thread().
+ * Returns NULL if the mapping is not executable, or if memory runs out.
+ */
+struct map *code_map__new(struct machine *machine, union perf_event *event,
+			  const struct perf_sample *sample);
+
+#endif /* __PERF_MEMLOC_CODE_MAP_H */

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_RECORDING_H
+#define __PERF_MEMLOC_RECORDING_H
+
+#include "memloc/read/source.h"
+
+struct machine;
+struct perf_env;
+
+/**
+ * struct recording - What is known of a recording as a whole.
+ * @path: Its name, as the user gave it.
+ * @env: What its header says of the machine.
+ * @machine: perf's kernel maps and binaries, for looking up names.
+ * @page_size: The size of a base page on that machine.
+ * @sample_type: The PERF_SAMPLE_* fields that any event with data addresses has.
+ * @sources: The events that have samples, in their order.
+ * @has_addresses: Whether any event tried to give data addresses.
+ * @cut_short: Whether the end of the file is missing.
+ * @filtered: How many samples the filters left out.
+ * @weakly_identified: How many lie in objects that have no inode to go by.
+ * @uncertain: How many lie in objects whose inode other memory may have too.
+ * @lost: How many samples the kernel or the hardware lost.
+ * @throttled: How many times the kernel throttled an event.
+ * @skipped_records: How many records are of unknown types.
+ *
+ * The fields up to @sample_type are final by the first access; the rest, after the last.
+ */
+struct recording {
+	const char	*path;
+	struct perf_env	*env;
+	struct machine	*machine;
+	u64		page_size;
+	u64		sample_type;
+
+	struct source	*sources;
+	bool		has_addresses;
+	bool		cut_short;
+	u64		filtered, weakly_identified, uncertain;
+	u64		lost, throttled, skipped_records;
+};
+
+#define recording__for_each_source(pos, recording) \
+	for (const struct source *pos = (recording)->sources; pos; pos = pos->next)
+
+#endif /* __PERF_MEMLOC_RECORDING_H */

@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What each kind of event measures. */
+#include <stdlib.h>
+#include <linux/string.h>
+#include "util/env.h"
+#include "util/evsel.h"
+#include "util/session.h"
+#include "memloc/read/source.h"
+
+static const struct {
+	const char *name, *measures;
+} kinds[] = {
+	[SOURCE_OTHER]		= { "other", "occurrences of the event" },
+	[SOURCE_TIMER]		= { "timer", "time spent waiting on memory, not access counts" },
+	[SOURCE_PEBS]		= { "pebs", "accesses that the CPU picked" },
+	[SOURCE_IBS]		= { "ibs", "operations that the CPU picked" },
+	[SOURCE_SPE]		= { "spe", "operations that the CPU picked" },
+	[SOURCE_FAULTS]		= { "faults", "page faults, not accesses or time" },
+	[SOURCE_BREAKPOINT]	= { "breakpoint", "accesses to the watched address" },
+};
+
+static enum source_kind software_kind(u64 config)
+{
+	switch (config) {
+	case PERF_COUNT_SW_CPU_CLOCK:
+		return SOURCE_TIMER;
+	case PERF_COUNT_SW_PAGE_FAULTS:
+	case PERF_COUNT_SW_PAGE_FAULTS_MIN:
+	case PERF_COUNT_SW_PAGE_FAULTS_MAJ:
+		return SOURCE_FAULTS;
+	default:
+		return SOURCE_OTHER;
+	}
+}
+
+static enum source_kind evsel__source_kind(struct evsel *evsel, struct perf_session *session)
+{
+	const struct perf_event_attr *attr = &evsel->core.attr;
+	const char *cpuid = session->header.env.cpuid ?: "";
+	const char *arch = session->header.env.arch ?: "";
+
+	if (attr->type == PERF_TYPE_SOFTWARE)
+		return software_kind(attr->config);
+	if (attr->type == PERF_TYPE_BREAKPOINT)
+		return SOURCE_BREAKPOINT;
+	if (session->auxtrace && !strcmp(arch, "aarch64"))
+		return SOURCE_SPE;
+	if (strstarts(evsel__name(evsel), "ibs_op"))
+		return SOURCE_IBS;
+	if (attr->precise_ip && strstarts(cpuid, "AuthenticAMD"))
+		return SOURCE_IBS;
+	if (attr->precise_ip && strstarts(cpuid, "GenuineIntel"))
+		return SOURCE_PEBS;
+	return SOURCE_OTHER;
+}
+
+/* A recording with no setup fact says only in its command line that stores were dropped. */
+static bool command_asks_for_loads(const struct perf_env *env)
+{
+	for (int i = 1; i < env->nr_cmdline && strcmp(env->cmdline_argv[i], "--"); i++) {
+		const char *word = env->cmdline_argv[i], *option = env->cmdline_argv[i - 1];
+
+		if (!strcasecmp(word, "-tload") || !strcasecmp(word, "--type=load"))
+			return true;
+		if (!strcasecmp(word, "load") && option[0] == '-' &&
+		    (option[1] == '-' ? !strcmp(option, "--type") : strchr(option, 0)[-1] == 't'))
+			return true;
+	}
+	return false;
+}
+
+struct source *source__new(struct perf_session *session, struct evsel *evsel, u64 sampled_ops)
+{
+	struct source *source = calloc(1, sizeof(*source));
+
+	if (!source)
+		return NULL;
+	source->index = evsel->core.idx;
+	source->evsel = evsel;
+	source->kind = evsel__source_kind(evsel, session);
+	source->sample_type = evsel->core.attr.sample_type;
+	source->precedes_fault = evsel__match(evsel, SOFTWARE, SW_PAGE_FAULTS);
+	if (source->kind == SOURCE_TIMER)
+		source->sees_stores = sampled_ops ? sampled_ops & PERF_MEM_OP_STORE :
+						    !command_asks_for_loads(&session->header.env);
+	return source;
+}
+
+const char *source__event(const struct source *source)
+{
+	return evsel__name(source->evsel);
+}
+
+const char *source__kind_name(const struct source *source)
+{
+	return kinds[source->kind].name;
+}
+
+const char *source__measures(const struct source *source)
+{
+	return kinds[source->kind].measures;
+}

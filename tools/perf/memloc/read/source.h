@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_SOURCE_H
+#define __PERF_MEMLOC_SOURCE_H
+
+#include <stdbool.h>
+#include <linux/perf_event.h>
+#include <linux/types.h>
+#include "memloc/perfdata/timer_sample.h"
+
+struct evsel;
+struct perf_session;
+
+enum source_kind {
+	SOURCE_OTHER,
+	SOURCE_TIMER,
+	SOURCE_PEBS,
+	SOURCE_IBS,
+	SOURCE_SPE,
+	SOURCE_FAULTS,
+	SOURCE_BREAKPOINT,
+};
+
+/**
+ * struct source - An event, and the totals of its samples that passed the filters.
+ * @next: The next event that has samples.
+ * @index: Its position among the recording's events.
+ * @evsel: perf's description of it.
+ * @kind: What takes the samples, and so what they measure.
+ * @sample_type: The PERF_SAMPLE_* fields that its samples have.
+ * @gives_addresses: Whether it has tried to give an address, even to a filtered sample.
+ * @gives_ops: Whether any sample said if it was a load or a store.
+ * @sees_stores: Whether it would have sampled a store, had there been one.
+ * @precedes_fault: Whether its physical addresses are from before a fault is handled.
+ * @samples: How many samples there are.
+ * @with_address: How many of them have a data address.
+ * @with_phys: How many have a physical address too.
+ * @unmapped: How many have an address that lies in no known mapping.
+ * @weight: The sum of their weights.
+ * @by_addr_reason: For the timer, the samples by how they got an address or why not.
+ * @by_phys_reason: For the timer, those with an address by why they have no physical one.
+ */
+struct source {
+	struct source		*next;
+	u32			index;
+	struct evsel		*evsel;
+	enum source_kind	kind;
+	u64			sample_type;
+	bool			gives_addresses;
+	bool			gives_ops;
+	bool			sees_stores;
+	bool			precedes_fault;
+	u64			samples, with_address, with_phys, unmapped, weight;
+	u64			by_addr_reason[TIMER_ADDR_MAX];
+	u64			by_phys_reason[TIMER_PHYS_MAX];
+};
+
+/* @sampled_ops is as in struct setup_fact. Returns NULL if memory runs out. */
+struct source *source__new(struct perf_session *session, struct evsel *evsel, u64 sampled_ops);
+
+const char *source__event(const struct source *source);
+const char *source__kind_name(const struct source *source);
+const char *source__measures(const struct source *source);
+
+/* Whether its samples stand for the program's cost, so that a finding can rest on them. */
+static inline bool source__measures_cost(const struct source *source)
+{
+	return source->kind != SOURCE_FAULTS && source->kind != SOURCE_BREAKPOINT;
+}
+
+#endif /* __PERF_MEMLOC_SOURCE_H */

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_DESCRIBE_H
+#define __PERF_MEMLOC_DESCRIBE_H
+
+/* Fields that the rows of several views have. These append them to @out. */
+
+#include "memloc/aggregate/rows.h"
+#include "memloc/views/value.h"
+
+/* @total is the number of the event's samples that the view could use. */
+void describe_counts(struct value *out, const struct counts *counts, u64 total);
+void describe_object(struct value *out, const struct object *object);
+void describe_offset(struct value *out, const struct object *object, u64 position);
+void describe_code(struct value *out, struct instruction code);
+/* @sees_stores says whether no @writers means none, or unknown. */
+void describe_writers(struct value *out, const struct row *row, u32 writers, bool sees_stores);
+
+/* The name of @object for a sentence, also if it is NULL. */
+const char *object_label(const struct object *object);
+
+#endif /* __PERF_MEMLOC_DESCRIBE_H */

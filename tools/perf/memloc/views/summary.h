@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_SUMMARY_H
+#define __PERF_MEMLOC_SUMMARY_H
+
+#include "memloc/read/recording.h"
+#include "memloc/views/table.h"
+
+/* Fills in what does not depend on a view, and gives the two lists that views add to. */
+void report__summarize(struct report *report, const struct recording *recording,
+		       struct value **findings, struct value **notes);
+
+#endif /* __PERF_MEMLOC_SUMMARY_H */

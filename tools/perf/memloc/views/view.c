@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Runs one view: hands it the accesses, and makes a table of its rows. */
+#include <errno.h>
+#include <stdlib.h>
+#include <strings.h>
+#include "util/debug.h"
+#include "memloc/views/describe.h"
+#include "memloc/views/view.h"
+
+const struct view *view__find(const char *name)
+{
+	for_each_view(view) {
+		if (!strcasecmp(name, (*view)->name))
+			return *view;
+	}
+	pr_err("There is no view '%s'. --by takes one of:", name);
+	for_each_view(view)
+		pr_err(" %s", (*view)->name);
+	pr_err("\n");
+	return NULL;
+}
+
+static struct value *grouping__describe(const struct table *table, size_t index)
+{
+	const struct grouping *grouping = table->priv;
+	const struct entry *entry = &grouping->entries[index];
+	const struct source *source = entry->counts->source;
+	struct value *out = value__new();
+
+	describe_counts(out, entry->counts, grouping->view->needs & PERF_SAMPLE_PHYS_ADDR ?
+					    source->with_phys : source->with_address);
+	grouping->view->describe(grouping, entry, out);
+	if (value__complete(out))
+		return out;
+	value__delete(out);
+	return NULL;
+}
+
+static int grouping__identify(const struct table *table, size_t index, struct strbuf *name)
+{
+	const struct grouping *grouping = table->priv;
+	const struct view *view = grouping->view;
+
+	return view->identify ? view->identify(grouping->entries[index].row, name) : -ENOENT;
+}
+
+struct grouping *grouping__new(const struct view *view, const struct analysis_options *options,
+			       const struct recording *recording)
+{
+	struct grouping *grouping = calloc(1, sizeof(*grouping) + view->state_size);
+
+	if (!grouping)
+		return NULL;
+	grouping->view = view;
+	grouping->options = options;
+	grouping->recording = recording;
+	rows__init(&grouping->rows, &view->row_type);
+	grouping->state = grouping + 1;
+	grouping->table = (struct table){
+		.name = view->name,
+		.title = view->title,
+		.if_empty = view->if_empty ?: "No sample has a data address.",
+		.columns = view->columns,
+		.detail = view->detail,
+		.detail_columns = view->detail_columns,
+		.row = grouping__describe,
+		.identify = grouping__identify,
+		.priv = grouping,
+	};
+
+	if (view->companion) {
+		grouping->companion = grouping__new(view->companion, options, recording);
+		if (!grouping->companion) {
+			free(grouping);
+			return NULL;
+		}
+	}
+	return grouping;
+}
+
+void grouping__delete(struct grouping *grouping)
+{
+	if (!grouping)
+		return;
+	if (grouping->view->stop)
+		grouping->view->stop(grouping);
+	rows__exit(&grouping->rows);
+	grouping__delete(grouping->companion);
+	free(grouping->table.sections);
+	free(grouping->entries);
+	free(grouping);
+}
+
+/* What to tell a user whose recording lacks the fields in @missing. */
+static const char *missing_field(u64 missing)
+{
+	if ((missing & PERF_SAMPLE_PHYS_ADDR) && (missing & PERF_SAMPLE_CPU))
+		return "it needs frames and CPUs. Record with: --phys-data --sample-cpu";
+	if (missing & PERF_SAMPLE_PHYS_ADDR)
+		return "it needs physical addresses. Record with: perf mem record --phys-data (-p)";
+	if (missing & PERF_SAMPLE_CPU)
+		return "it needs each sample's CPU. Record with: --sample-cpu";
+	if (missing & PERF_SAMPLE_TIME)
+		return "it needs each sample's time. Record with: --timestamp";
+	return NULL;
+}
+
+int grouping__start(struct grouping *grouping)
+{
+	const struct view *view = grouping->view;
+
+	grouping->unavailable = missing_field(view->needs & ~grouping->recording->sample_type);
+	return !grouping->unavailable && view->start ? view->start(grouping) : 0;
+}
+
+static bool view__can_use(const struct view *view, const struct access *access)
+{
+	u64 has = access->source->sample_type & ~(access->phys ? 0 : PERF_SAMPLE_PHYS_ADDR);
+
+	return !(view->needs & ~has) && access__is_wanted(access, view->wants);
+}
+
+int grouping__add(struct grouping *grouping, const struct access *accesses, size_t nr)
+{
+	const struct view *view = grouping->view;
+	u64 hashes[ACCESS_BATCH];
+	int err = 0;
+
+	for (size_t i = 0; view->hash && i < nr; i++)
+		hashes[i] = view->hash(grouping, &accesses[i]);
+	for (ssize_t i = -ROW_INDEX_LEAD; !err && i < (ssize_t)nr; i++) {
+		if (view->hash)
+			row_index__prefetch(&grouping->rows.index, hashes, i, nr);
+		if (i >= 0 && view__can_use(view, &accesses[i]))
+			err = view->add(grouping, &accesses[i]);
+	}
+	return err;
+}
+
+static bool is_in_table(const struct row *row, void *arg)
+{
+	const struct grouping *grouping = arg;
+	const struct view *view = grouping->view;
+
+	if (view->listed && !view->listed(row))
+		return false;
+	return grouping->options->scope != ANALYSIS_SUMMARY || !view->notable || view->notable(row);
+}
+
+static int table__make_sections(struct table *table, const struct entry *entries)
+{
+	if (!table->nr_rows)
+		return 0;
+	table->sections = calloc(entries[table->nr_rows - 1].counts->source->index + 1,
+				 sizeof(*table->sections));
+	if (!table->sections)
+		return -ENOMEM;
+
+	for (size_t i = 0; i < table->nr_rows; i++) {
+		const struct source *source = entries[i].counts->source;
+
+		if (!i || source != entries[i - 1].counts->source)
+			table->sections[table->nr_sections++] =
+				(struct section){ .event = source__event(source), .first = i };
+		table->sections[table->nr_sections - 1].nr_rows++;
+	}
+	return 0;
+}
+
+int grouping__finish(struct grouping *grouping)
+{
+	const struct view *view = grouping->view;
+	s64 nr;
+
+	recording__for_each_source(source, grouping->recording)
+		grouping->sees_stores |= source->sees_stores;
+	if (grouping->options->read.filter.ops == ACCESS_LOAD && !(view->wants & WANT_HIDDEN))
+		grouping->sees_stores = false;
+
+	nr = (view->finish ? view->finish(grouping) : 0) ?:
+	     rows__sort(&grouping->rows, is_in_table, grouping, &grouping->entries);
+	if (nr < 0)
+		return nr;
+	grouping->table.nr_rows = nr;
+	if (table__make_sections(&grouping->table, grouping->entries))
+		return -ENOMEM;
+	return grouping->companion ? grouping__finish(grouping->companion) : 0;
+}
