@@ -74,13 +74,15 @@ struct row_type {
 };
 
 #define __ROW_TYPE(type, first_set, nr) {						\
-	.size = sizeof(type) + BUILD_BUG_ON_ZERO(offsetof(type, key) != sizeof(struct row)), \
-	.key_size = sizeof(((type *)NULL)->key),					\
+	.size = sizeof(type),								\
+	.key_size = BUILD_BUG_ON_ZERO(offsetof(type, key) != sizeof(struct row)) +	\
+		    sizeof(((type *)NULL)->key),					\
 	.sets = first_set,								\
 	.nr_sets = nr,									\
 }
 
-#define ROW_TYPE(type)	__ROW_TYPE(type, 0, 0)
+#define ROW_TYPE(type) \
+	__ROW_TYPE(type, 0, 0)
 #define ROW_TYPE_WITH_SETS(type) \
 	__ROW_TYPE(type, offsetof(type, sets), sizeof(((type *)NULL)->sets) / sizeof(struct set))
 
@@ -91,7 +93,9 @@ static inline const void *row__key(const struct row *row)
 
 static inline struct set *row__set(const struct row *row, const struct row_type *type, size_t index)
 {
-	return (struct set *)((void *)row + type->sets) + index;
+	struct set *first = (void *)row + type->sets;
+
+	return first + index;
 }
 
 #endif /* __PERF_MEMLOC_ROW_H */

@@ -108,7 +108,7 @@ static inline void *__set__from(const struct set *set, size_t slot)
 #define set__top(s)		((typeof((s)->slots))__set__top(&(s)->set))
 
 #define set__for_each(pos, s)						\
-	for (typeof(*(s)->slots) *pos = __set__from(&(s)->set, 0); pos;	\
+	for (typeof((s)->slots + 0) pos = __set__from(&(s)->set, 0); pos; \
 	     pos = __set__from(&(s)->set, pos - (s)->slots + 1))
 
 /* Adds the members of @from. One that @into has already keeps its own further fields. */

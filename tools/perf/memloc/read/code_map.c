@@ -41,7 +41,8 @@ struct map *code_map__new(struct machine *machine, union perf_event *event,
 	struct thread *thread;
 	struct map *map;
 
-	if (old ? event->header.misc & PERF_RECORD_MISC_MMAP_DATA : !(event->mmap2.prot & PROT_EXEC))
+	if (old ? event->header.misc & PERF_RECORD_MISC_MMAP_DATA :
+		  !(event->mmap2.prot & PROT_EXEC))
 		return NULL;
 	thread = machine__findnew_thread(machine, record->pid, record->tid);
 	if (!thread)

@@ -154,7 +154,9 @@ static int analysis__finish(struct analysis *analysis)
 			value__text(unavailable, view->name, grouping->unavailable);
 			continue;
 		}
-		err = grouping__finish(grouping) ?: (shown ? analysis__show(analysis, grouping) : 0);
+		err = grouping__finish(grouping);
+		if (!err && shown)
+			err = analysis__show(analysis, grouping);
 		if (err)
 			return err;
 		/* A view's notes are about its table. */

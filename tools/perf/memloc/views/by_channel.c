@@ -148,4 +148,4 @@ static const struct view view_channel = {
 	.conclude = conclude,
 };
 
-REGISTER_VIEWS(&view_channel);
+REGISTER_VIEWS(by_channel, &view_channel);

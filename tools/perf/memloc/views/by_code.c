@@ -138,4 +138,4 @@ static const struct view view_code = {
 	.identify = identify,
 };
 
-REGISTER_VIEWS(&view_code);
+REGISTER_VIEWS(by_code, &view_code);

@@ -91,9 +91,10 @@ static int add_virtual(struct grouping *grouping, const struct access *access)
 
 static int add_physical(struct grouping *grouping, const struct access *access)
 {
-	return add_point(grouping, (struct heat_key){ .all_objects = true }, access, access->phys) ?:
-	       add_point(grouping, (struct heat_key){ .object = access->place.object }, access,
-			 access->phys);
+	struct heat_key all = { .all_objects = true }, one = { .object = access->place.object };
+
+	return add_point(grouping, all, access, access->phys) ?:
+	       add_point(grouping, one, access, access->phys);
 }
 
 static int point__cmp(const void *first, const void *second)
@@ -236,4 +237,4 @@ static const struct view view_heat_phys = {
 	.stop = stop,
 };
 
-REGISTER_VIEWS(&view_heat, &view_heat_phys);
+REGISTER_VIEWS(by_heat, &view_heat, &view_heat_phys);

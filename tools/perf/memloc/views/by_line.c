@@ -169,4 +169,4 @@ static const struct view view_line = {
 	.stop = lines__stop,
 };
 
-REGISTER_VIEWS(&view_line);
+REGISTER_VIEWS(by_line, &view_line);

@@ -296,4 +296,4 @@ static const struct view view_node = {
 	.stop = stop,
 };
 
-REGISTER_VIEWS(&view_node);
+REGISTER_VIEWS(by_node, &view_node);

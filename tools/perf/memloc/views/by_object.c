@@ -72,4 +72,4 @@ static const struct view view_object = {
 	.identify = identify,
 };
 
-REGISTER_VIEWS(&view_object);
+REGISTER_VIEWS(by_object, &view_object);

@@ -287,8 +287,9 @@ static void conclude_page(const struct grouping *grouping, struct value *summary
 	find_sharing(grouping, findings);
 	if (small.percent >= SMALL_PAGES_FINDING && small.pages >= TLB_PAGES)
 		value__textf(findings, NULL,
-			     "Small pages: %.1f%% of the samples are spread over %" PRIu64 " %" PRIu64 "K pages of %s. Huge pages may save TLB misses. See --by page.",
-			     small.percent, small.pages, grouping->recording->page_size / SZ_1K,
+			     "Small pages: %.1f%% of the samples are spread over %" PRIu64 " %uK pages of %s. Huge pages may save TLB misses. See --by page.",
+			     small.percent, small.pages,
+			     (u32)grouping->recording->page_size / SZ_1K,
 			     object__name(small.object));
 }
 
@@ -358,4 +359,4 @@ static const struct view view_shared = {
 	.stop = stop,
 };
 
-REGISTER_VIEWS(&view_page, &view_shared);
+REGISTER_VIEWS(by_page, &view_page, &view_shared);

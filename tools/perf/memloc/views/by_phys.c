@@ -66,4 +66,4 @@ static const struct view view_phys = {
 	.stop = stop,
 };
 
-REGISTER_VIEWS(&view_phys);
+REGISTER_VIEWS(by_phys, &view_phys);

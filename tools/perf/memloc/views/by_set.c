@@ -187,7 +187,8 @@ static int add_to_cache(struct grouping *grouping, struct cache *cache, const st
 	}
 	cache->samples++;
 	set = count(&grouping->rows, cache, number % geometry->sets, access);
-	if (!set || cache_part__count_line(set, geometry->ways, key__hash_bytes(&line, sizeof(line))))
+	if (!set ||
+	    cache_part__count_line(set, geometry->ways, key__hash_bytes(&line, sizeof(line))))
 		return -ENOMEM;
 	if (cache->colours < 2)
 		return 0;
@@ -359,4 +360,4 @@ static const struct view view_set = {
 	.stop = stop,
 };
 
-REGISTER_VIEWS(&view_set);
+REGISTER_VIEWS(by_set, &view_set);

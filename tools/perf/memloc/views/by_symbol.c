@@ -78,4 +78,4 @@ static const struct view view_symbol = {
 	.identify = identify,
 };
 
-REGISTER_VIEWS(&view_symbol);
+REGISTER_VIEWS(by_symbol, &view_symbol);

@@ -70,7 +70,8 @@ void lines__stop(struct grouping *grouping)
 }
 
 /* Whether @thread, which has run since @awake, overlaps with others in coming back @now. */
-static bool comes_back(const struct line *line, const struct line_thread *thread, u64 awake, u64 now)
+static bool comes_back(const struct line *line, const struct line_thread *thread, u64 awake,
+		       u64 now)
 {
 	u64 between = line->samples - thread->last_sample - 1;
 

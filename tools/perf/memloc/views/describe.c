@@ -8,10 +8,10 @@
 
 static void describe_level(struct value *out, const struct level_count *level)
 {
+	u64 bits = level->member.samples ? level->key : 0;
 	char name[256];
 
-	value__text(out, "level",
-		    level->member.samples ? access_level__name(level->key, name, sizeof(name)) : NULL);
+	value__text(out, "level", access_level__name(bits, name, sizeof(name)));
 }
 
 void describe_counts(struct value *out, const struct counts *counts, u64 total)

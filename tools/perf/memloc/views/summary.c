@@ -13,6 +13,10 @@ static const struct reason addr_reasons[TIMER_ADDR_MAX] = {
 	[TIMER_ADDR_STALLED]		= { "stalled", "stalled on" },
 	[TIMER_ADDR_CHASED]		= { "chased", "next in a pointer chase" },
 	[TIMER_ADDR_UPCOMING]		= { "upcoming", "about to be accessed" },
+	[TIMER_ADDR_RELOADED]		= { "reloaded", "pointer read again" },
+};
+
+static const struct reason no_addr_reasons[TIMER_ADDR_MAX] = {
 	[TIMER_ADDR_NO_OPERAND]		= { "no_operand", "no memory operand" },
 	[TIMER_ADDR_KERNEL]		= { "kernel", "in the kernel" },
 	[TIMER_ADDR_SEGMENT]		= { "segment", "thread-local (fs/gs)" },
@@ -23,6 +27,7 @@ static const struct reason addr_reasons[TIMER_ADDR_MAX] = {
 	[TIMER_ADDR_NO_CODE]		= { "no_code", "code unreadable" },
 	[TIMER_ADDR_CODE_CHANGED]	= { "code_changed", "code changing" },
 	[TIMER_ADDR_UNDECODABLE]	= { "undecodable", "instruction uncertain" },
+	[TIMER_ADDR_UNMAPPED]		= { "no_mapping", "in no mapping" },
 };
 
 static const struct reason phys_reasons[TIMER_PHYS_MAX] = {
@@ -40,7 +45,7 @@ struct breakdown {
 	const char		*key, *label;
 	const struct reason	*reasons;
 	const u64		*counts;
-	size_t			first, end;
+	size_t			nr_reasons;
 	u64			total;
 };
 
@@ -56,7 +61,7 @@ static void add_breakdown(const struct breakdown *of, struct value *out, struct 
 		size_t largest = 0;
 		u64 count = 0;
 
-		for (size_t i = of->first; i < of->end; i++) {
+		for (size_t i = 0; i < of->nr_reasons; i++) {
 			if (of->reasons[i].key && !(done & 1 << i) && of->counts[i] > count) {
 				largest = i;
 				count = of->counts[i];
@@ -79,16 +84,15 @@ static void add_reasons(const struct source *source, struct value *out, struct v
 	bool asked_phys = source->sample_type & PERF_SAMPLE_PHYS_ADDR;
 
 	add_breakdown(&(struct breakdown){
-		"addresses", "Addresses", addr_reasons, source->by_addr_reason,
-		TIMER_ADDR_STALLED, TIMER_ADDR_NO_OPERAND,
+		"addresses", "Addresses", addr_reasons, source->by_addr_reason, TIMER_ADDR_MAX,
 		source->kind == SOURCE_TIMER ? source->with_address : 0 }, out, overview);
 	add_breakdown(&(struct breakdown){
-		"without_address", "No address", addr_reasons, source->by_addr_reason,
-		TIMER_ADDR_NO_OPERAND, TIMER_ADDR_MAX, source->samples - source->with_address },
+		"without_address", "No address", no_addr_reasons, source->by_addr_reason,
+		TIMER_ADDR_MAX, source->samples - source->with_address },
 		out, overview);
 	add_breakdown(&(struct breakdown){
 		"without_phys", "No physical", phys_reasons, source->by_phys_reason,
-		0, TIMER_PHYS_MAX, asked_phys ? source->with_address - source->with_phys : 0 },
+		TIMER_PHYS_MAX, asked_phys ? source->with_address - source->with_phys : 0 },
 		out, overview);
 }
 

@@ -2,6 +2,7 @@
 #ifndef __PERF_MEMLOC_VIEW_H
 #define __PERF_MEMLOC_VIEW_H
 
+#include <linux/init.h>
 #include <linux/kernel.h>
 #include <linux/perf_event.h>
 #include "memloc/aggregate/rows.h"
@@ -123,12 +124,13 @@ struct view {
 };
 
 /*
- * Makes a file's views known. The linker gathers them, so they are listed, and
+ * Makes the views of @file known. The linker gathers them, so they are listed, and
  * their tables come, in the order of the lines in Build.
  */
-#define REGISTER_VIEWS(...)							\
-	static const struct view *const registered_views[]			\
-	__attribute__((used, section("memloc_views"), aligned(sizeof(void *)))) = { __VA_ARGS__ }
+#define REGISTER_VIEWS(file, ...)						\
+	extern const struct view *const views_##file[];				\
+	const struct view *const views_##file[]					\
+	__section("memloc_views") __aligned(sizeof(void *)) = { __VA_ARGS__ }
 
 extern const struct view *const __start_memloc_views[], *const __stop_memloc_views[];
 

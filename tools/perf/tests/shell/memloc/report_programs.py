@@ -160,6 +160,10 @@ class Sharing(harness.TestCase):
             run(PERF, "mem", *options, *TIMER, workload("sharing"), "stride")
             self.assertEqual(report("perf.data", "object")["rows"][0]["writers"], writers)
 
+    def test_a_command_named_load_changes_nothing(self):
+        run(PERF, "mem", *TIMER, "sh", "-c", f"exec {workload('sharing')} stride", "load")
+        self.assertEqual(report("perf.data", "object")["rows"][0]["writers"], 0)
+
     def test_summary_accounts_for_every_sample(self):
         run(PERF, "mem", *TIMER, workload("sharing"), "stride")
         result = report("perf.data", "object")

@@ -255,6 +255,32 @@ class Lines(harness.TestCase):
         self.assertIn("were forgotten", result["summary"]["notes"][0])
 
 
+class Facts(harness.TestCase):
+    SETUP = 1
+
+    def test_page_size_is_the_recorded_one(self):
+        with Recording() as out:
+            out.fact(self.SETUP, 65536, 0)
+            out.mmap(A, AT, 2 * 65536)
+            for offset in 0, PAGE, 65535, 65536:
+                out.sample(A, AT + offset)
+        self.assertEqual(table("page", "offset", "samples"), [("0x0", 3), ("0x10000", 1)])
+
+    def test_later_additions_are_skipped(self):
+        with Recording() as out:
+            out.fact(self.SETUP, 16384, 0, 7, text=b"more")
+            out.fact(999, 1, 2, time=out.time)
+            out.sample(A, AT + 2 * PAGE)
+        self.assertEqual(table("page", "address"), [(hex(AT),)])
+
+    def test_bad_facts_are_refused(self):
+        for size, version, why in (PAGE, 2, "a later perf"), (12345, 1, "page size"):
+            with Recording() as out:
+                out.fact(self.SETUP, size, 0, version=version)
+                out.sample(A, AT)
+            self.assertIn(why, run(PERF, "mem", "report", "--summary", status=1).stderr)
+
+
 class Hardware(harness.TestCase):
     def test_nodes(self):
         # The numbers have a gap, and the last node has no CPU.

@@ -79,6 +79,11 @@ class Recording:
         self.sideband(10, struct.pack("IIQQQ", pid, pid, start, size, offset) + identity
                       + struct.pack("II", prot, flags) + padded(name), pid, misc)
 
+    def fact(self, kind, *numbers, text=b"", pid=0, time=0, version=1):
+        body = struct.pack(f"<8sQ4HI4xQ{len(numbers)}Q", b"memloc", 0, version, kind,
+                           8 * len(numbers), len(text), pid, time, *numbers) + text
+        self.record(78, body + bytes(-len(body) % 8), 0)
+
     def lost(self, count):
         self.sideband(2, struct.pack("QQ", 1, count))
 
