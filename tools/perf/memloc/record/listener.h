@@ -16,16 +16,16 @@ struct record_opts;
 union perf_event;
 
 /**
- * struct recording - The recording in progress, as listeners see it.
+ * struct recorder - The state of the recording in progress, as listeners see it.
  * @opts: The options of 'perf record'.
  * @evlist: The events that are recorded.
  * @machine: The machine, as perf's functions that read /proc want it.
  * @spaces: The target's mappings, as of the record that is being handled.
  * @changes: The recent changes to the target's memory, also those still queued.
  * @out: The records that go into the file next. To add a fact, call
- *	fact__write(&fact, &recording->out).
+ *	fact__write(&fact, &recorder->out).
  */
-struct recording {
+struct recorder {
 	struct record_opts	*opts;
 	struct evlist		*evlist;
 	struct machine		*machine;
@@ -59,15 +59,15 @@ struct listener {
 	struct list_head	node;
 	const char		*needed_by;
 
-	int	(*prepare)(struct listener *listener, struct recording *recording);
-	int	(*start)(struct listener *listener, struct recording *recording);
-	int	(*begin_file)(struct listener *listener, struct recording *recording);
-	int	(*begin_round)(struct listener *listener, struct recording *recording, u64 horizon);
-	int	(*record)(struct listener *listener, struct recording *recording,
+	int	(*prepare)(struct listener *listener, struct recorder *recorder);
+	int	(*start)(struct listener *listener, struct recorder *recorder);
+	int	(*begin_file)(struct listener *listener, struct recorder *recorder);
+	int	(*begin_round)(struct listener *listener, struct recorder *recorder, u64 horizon);
+	int	(*record)(struct listener *listener, struct recorder *recorder,
 			  const union perf_event *event, u64 time);
-	int	(*sample)(struct listener *listener, struct recording *recording,
+	int	(*sample)(struct listener *listener, struct recorder *recorder,
 			  const struct perf_sample *sample);
-	int	(*end_round)(struct listener *listener, struct recording *recording, bool last);
+	int	(*end_round)(struct listener *listener, struct recorder *recorder, bool last);
 	void	(*delete)(struct listener *listener);
 };
 

@@ -7,21 +7,13 @@
 #include <errno.h>
 #include <string.h>
 #include <linux/kernel.h>
-#include <perf/mmap.h>
 #include "util/debug.h"
 #include "util/evlist.h"
 #include "util/evsel.h"
-#include "util/mmap.h"
 #include "util/sample.h"
 #include "memloc/probe/probe.h"
 #include "memloc/record/rewrite.h"
 #include "memloc/record/round.h"
-
-/* Where a queued record came from. The queue keeps it as the record's file offset. */
-enum origin {
-	RECORDED,
-	WATCHED,
-};
 
 static bool is_mapping(const union perf_event *event)
 {
@@ -31,20 +23,20 @@ static bool is_mapping(const union perf_event *event)
 
 static int note_process(struct rounds *rounds, u32 pid, u64 time)
 {
-	return changes__add(&rounds->recording.changes, pid, 0, UINT64_MAX, time);
+	return changes__add(&rounds->recorder.changes, pid, 0, UINT64_MAX, time);
 }
 
 static int take_recorded(struct rounds *rounds, union perf_event *event)
 {
 	const struct perf_event_header *header = &event->header;
 	u64 time;
-	int err = evlist__parse_sample_timestamp(rounds->recording.evlist, event, &time);
+	int err = evlist__parse_sample_timestamp(rounds->recorder.evlist, event, &time);
 
 	if (err)
 		return err;
 
 	if (is_mapping(event))
-		err = changes__add(&rounds->recording.changes, event->mmap.pid, event->mmap.start,
+		err = changes__add(&rounds->recorder.changes, event->mmap.pid, event->mmap.start,
 				   event->mmap.start + event->mmap.len, time);
 	else if (header->type == PERF_RECORD_COMM && (header->misc & PERF_RECORD_MISC_COMM_EXEC))
 		err = note_process(rounds, event->comm.pid, time);
@@ -53,8 +45,8 @@ static int take_recorded(struct rounds *rounds, union perf_event *event)
 	else if (header->type == PERF_RECORD_LOST)
 		err = note_process(rounds, CHANGE_ANY_PID, time);
 
-	/* The queue takes a time of 0 to be none. */
-	return err ?: ordered_events__queue(&rounds->queue, event, time ?: 1, RECORDED, NULL);
+	/* A time of 0 would pass for that of a record made from /proc. */
+	return err ?: queue__add(&rounds->queue, event, time ?: 1, ORIGIN_RECORDED);
 }
 
 static int take_watched(struct rounds *rounds, union perf_event *event)
@@ -66,7 +58,7 @@ static int take_watched(struct rounds *rounds, union perf_event *event)
 		return err;
 
 	if (notice.kind == NOTICE_PAGES)
-		return changes__add(&rounds->recording.changes, notice.pid, notice.addr,
+		return changes__add(&rounds->recorder.changes, notice.pid, notice.addr,
 				    notice.addr + notice.len, notice.time);
 	if (notice.kind == NOTICE_LOST) {
 		/* An mremap() may be among what was lost. */
@@ -74,47 +66,43 @@ static int take_watched(struct rounds *rounds, union perf_event *event)
 		return note_process(rounds, CHANGE_ANY_PID, notice.time);
 	}
 	return note_process(rounds, notice.pid, notice.time) ?:
-	       ordered_events__queue(&rounds->queue, event, notice.time, WATCHED, NULL);
+	       queue__add(&rounds->queue, event, notice.time, ORIGIN_WATCHED);
 }
 
-static int drain_evlist(struct rounds *rounds, struct evlist *evlist,
-			int take(struct rounds *rounds, union perf_event *event))
+static int take_each(struct rounds *rounds, const struct strbuf *records,
+		     int take(struct rounds *rounds, union perf_event *event))
 {
+	union perf_event *event;
 	int err = 0;
 
-	for (int i = 0; evlist && evlist->mmap && i < evlist->core.nr_mmaps && !err; i++) {
-		struct perf_mmap *map = &evlist->mmap[i].core;
-		union perf_event *event;
-
-		if (!map->base || perf_mmap__read_init(map) < 0)
-			continue;
-		while (!err && (event = perf_mmap__read_event(map)))
-			err = take(rounds, event);
-		perf_mmap__consume(map);
+	for (size_t at = 0; at < records->len && !err; at += event->header.size) {
+		event = (void *)records->buf + at;
+		err = take(rounds, event);
 	}
 	return err;
 }
 
 static int drain(struct rounds *rounds)
 {
-	return drain_evlist(rounds, rounds->recording.evlist, take_recorded) ?:
-	       drain_evlist(rounds, rounds->watch.evlist, take_watched);
+	return intake__take(&rounds->intake, rounds->taken) ?:
+	       take_each(rounds, &rounds->taken[ORIGIN_RECORDED], take_recorded) ?:
+	       take_each(rounds, &rounds->taken[ORIGIN_WATCHED], take_watched);
 }
 
 static int deliver_sample(struct rounds *rounds, union perf_event *event)
 {
-	struct recording *recording = &rounds->recording;
-	struct evsel *evsel = evlist__event2evsel(recording->evlist, event);
+	struct recorder *recorder = &rounds->recorder;
+	struct evsel *evsel = evlist__event2evsel(recorder->evlist, event);
 	struct perf_sample sample;
 	int written;
 
 	perf_sample__init(&sample, /*all=*/false);
-	if (rounds->rewriter && evsel == evlist__first(recording->evlist))
-		written = rewriter__add(rounds->rewriter, &recording->spaces, event, &sample,
-					&recording->out);
+	if (rounds->rewriter && evsel == evlist__first(recorder->evlist))
+		written = rewriter__add(rounds->rewriter, &recorder->spaces, event, &sample,
+					&recorder->out);
 	else
-		written = evlist__parse_sample(recording->evlist, event, &sample) ?:
-			  strbuf_add(&recording->out, event, event->header.size) ?: 1;
+		written = evlist__parse_sample(recorder->evlist, event, &sample) ?:
+			  strbuf_add(&recorder->out, event, event->header.size) ?: 1;
 
 	if (written >= 0)
 		remaps__suspect(&rounds->remaps, &sample);
@@ -124,13 +112,12 @@ static int deliver_sample(struct rounds *rounds, union perf_event *event)
 	return min(written, 0);
 }
 
-static int deliver(struct ordered_events *queue, struct ordered_event *queued)
+static int deliver(struct queue *queue, union perf_event *event, u64 time, u32 origin)
 {
 	struct rounds *rounds = container_of(queue, struct rounds, queue);
-	union perf_event *event = queued->event;
 	struct notice notice;
 
-	if (queued->file_offset == WATCHED) {
+	if (origin == ORIGIN_WATCHED) {
 		rounds->pruner.new_mappings++;
 		return watch__parse(&rounds->watch, event, &notice) ?:
 		       remaps__trace(&rounds->remaps, &notice);
@@ -139,9 +126,9 @@ static int deliver(struct ordered_events *queue, struct ordered_event *queued)
 		return deliver_sample(rounds, event);
 
 	rounds->pruner.new_mappings += is_mapping(event);
-	return spaces__update(&rounds->recording.spaces, event, queued->timestamp) ?:
-	       strbuf_add(&rounds->recording.out, event, event->header.size) ?:
-	       rounds__tell(rounds, record, event, queued->timestamp);
+	return spaces__update(&rounds->recorder.spaces, event, time) ?:
+	       strbuf_add(&rounds->recorder.out, event, event->header.size) ?:
+	       rounds__tell(rounds, record, event, time);
 }
 
 /*
@@ -151,17 +138,23 @@ static int deliver(struct ordered_events *queue, struct ordered_event *queued)
  */
 int rounds__run(struct rounds *rounds, bool last, u64 deadline)
 {
-	struct recording *recording = &rounds->recording;
+	struct recorder *recorder = &rounds->recorder;
 	u64 horizon;
 	int err;
+
+	/* Without the thread, records are lost only where a round takes too long. */
+	if (last)
+		intake__stop_thread(&rounds->intake);
+	else
+		intake__start_thread(&rounds->intake);
 
 	if (rounds->rewriter)
 		rewriter__begin(rounds->rewriter, deadline);
 	err = drain(rounds);
-	horizon = last ? UINT64_MAX : rounds->queue.max_timestamp;
+	horizon = last ? UINT64_MAX : rounds->queue.latest;
 	err = err ?: drain(rounds);
 	err = err ?: rounds__tell(rounds, begin_round, horizon);
-	err = err ?: ordered_events__flush_time(&rounds->queue, horizon);
+	err = err ?: queue__flush(&rounds->queue, horizon, deliver);
 	if (err)
 		return err;
 
@@ -171,43 +164,46 @@ int rounds__run(struct rounds *rounds, bool last, u64 deadline)
 
 	err = drain(rounds);
 	if (!err && rounds->rewriter)
-		rewriter__finish(rounds->rewriter, &recording->changes, &recording->out);
-	err = err ?: remaps__reconcile(&rounds->remaps, &recording->changes);
+		rewriter__finish(rounds->rewriter, &recorder->changes, &recorder->out);
+	err = err ?: remaps__reconcile(&rounds->remaps, &recorder->changes);
 	err = err ?: rounds__tell(rounds, end_round, last);
 
 	/* With nothing queued, all changes precede all samples still to come. */
-	changes__forget_until(&recording->changes, rounds->queue.nr_events ? horizon : UINT64_MAX);
-	return err ?: pruner__run(&rounds->pruner, &recording->spaces, recording->machine);
+	changes__forget_until(&recorder->changes, rounds->queue.nr ? horizon : UINT64_MAX);
+	return err ?: pruner__run(&rounds->pruner, &recorder->spaces, recorder->machine);
 }
 
 void rounds__init(struct rounds *rounds)
 {
 	*rounds = (struct rounds){
-		.recording.out = STRBUF_INIT,
-		.remaps = { .spaces = &rounds->recording.spaces, .out = &rounds->recording.out },
+		.recorder.out = STRBUF_INIT,
+		.taken = { STRBUF_INIT, STRBUF_INIT },
+		.queue = QUEUE_INIT,
+		.remaps = { .spaces = &rounds->recorder.spaces, .out = &rounds->recorder.out },
 	};
 	INIT_LIST_HEAD(&rounds->listeners);
-	ordered_events__init(&rounds->queue, deliver, NULL);
-	ordered_events__set_copy_on_queue(&rounds->queue, true);
-	spaces__init(&rounds->recording.spaces);
+	intake__init(&rounds->intake);
+	spaces__init(&rounds->recorder.spaces);
 	remaps__init(&rounds->remaps);
 }
 
 int rounds__start(struct rounds *rounds, bool phys)
 {
-	struct recording *recording = &rounds->recording;
+	struct recorder *recorder = &rounds->recorder;
 	bool follows = !probe__kernel_has("mremap");
-	int err = watch__open(&rounds->watch, recording->evlist, recording->opts, phys, follows);
+	int err = watch__open(&rounds->watch, recorder->evlist, recorder->opts, phys, follows);
 
 	if (err) {
 		pr_err("Cannot watch the page faults that outdate physical addresses: %s\n",
 		       strerror(-err));
 		return err;
 	}
+	intake__add(&rounds->intake, ORIGIN_RECORDED, recorder->evlist);
+	intake__add(&rounds->intake, ORIGIN_WATCHED, rounds->watch.evlist);
 	if (rounds->rewriter)
 		rewriter__opened(rounds->rewriter);
-	rounds->remaps.tracking = evlist__get_tracking_event(recording->evlist);
-	rounds->remaps.machine = recording->machine;
+	rounds->remaps.tracking = evlist__get_tracking_event(recorder->evlist);
+	rounds->remaps.machine = recorder->machine;
 	rounds->remaps.untraced = follows && !rounds->watch.mremap_exit;
 	return rounds__tell(rounds, start);
 }
@@ -223,9 +219,12 @@ void rounds__exit(struct rounds *rounds)
 	rewriter__delete(rounds->rewriter);
 	remaps__exit(&rounds->remaps);
 	pruner__exit(&rounds->pruner);
-	ordered_events__free(&rounds->queue);
+	queue__exit(&rounds->queue);
+	intake__exit(&rounds->intake);
+	for (int origin = 0; origin < ORIGIN_MAX; origin++)
+		strbuf_release(&rounds->taken[origin]);
 	watch__close(&rounds->watch);
-	spaces__exit(&rounds->recording.spaces);
-	changes__exit(&rounds->recording.changes);
-	strbuf_release(&rounds->recording.out);
+	spaces__exit(&rounds->recorder.spaces);
+	changes__exit(&rounds->recorder.changes);
+	strbuf_release(&rounds->recorder.out);
 }

@@ -2,27 +2,32 @@
 #ifndef __PERF_MEMLOC_ROUND_H
 #define __PERF_MEMLOC_ROUND_H
 
-#include "util/ordered-events.h"
+#include "memloc/record/intake.h"
 #include "memloc/record/listener.h"
 #include "memloc/record/mremap.h"
 #include "memloc/record/prune.h"
+#include "memloc/record/queue.h"
 #include "memloc/record/watch.h"
 
 /**
  * struct rounds - What takes records from the ring buffers to the recording's output.
- * @recording: The state that listeners share.
+ * @recorder: The state that listeners share.
  * @listeners: The features that take part, in the order of their calls.
  * @watch: The events that report changes to the target's memory.
+ * @intake: Empties the ring buffers.
+ * @taken: What it last handed over.
  * @queue: The records that were read, and wait for their turn in time order.
  * @rewriter: Gives timer samples their addresses. It is NULL for other sources.
  * @remaps: Writes the records of moved mappings.
  * @pruner: Forgets what is gone.
  */
 struct rounds {
-	struct recording	recording;
+	struct recorder		recorder;
 	struct list_head	listeners;
 	struct watch		watch;
-	struct ordered_events	queue;
+	struct intake		intake;
+	struct strbuf		taken[ORIGIN_MAX];
+	struct queue		queue;
 	struct rewriter		*rewriter;
 	struct remaps		remaps;
 	struct pruner		pruner;
@@ -35,7 +40,7 @@ struct rounds {
 											\
 	list_for_each_entry(__each, &(rounds)->listeners, node) {			\
 		if (!__err && __each->function)						\
-			__err = __each->function(__each, &(rounds)->recording, ##__VA_ARGS__); \
+			__err = __each->function(__each, &(rounds)->recorder, ##__VA_ARGS__); \
 	}										\
 	__err;										\
 })

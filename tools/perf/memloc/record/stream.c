@@ -96,8 +96,8 @@ int mem_stream__check(struct mem_stream *stream, struct evlist *evlist, struct r
 
 	if (!stream)
 		return 0;
-	stream->rounds.recording.evlist = evlist;
-	stream->rounds.recording.opts = opts;
+	stream->rounds.recorder.evlist = evlist;
+	stream->rounds.recorder.opts = opts;
 
 	/* Without this, --per-thread leaves the times out. */
 	opts->sample_time_set = true;
@@ -126,7 +126,7 @@ int mem_stream__configure(struct mem_stream *stream)
 {
 	if (!stream || !stream->source.timer)
 		return 0;
-	stream->rounds.rewriter = rewriter__new(evlist__first(stream->rounds.recording.evlist),
+	stream->rounds.rewriter = rewriter__new(evlist__first(stream->rounds.recorder.evlist),
 						stream->source.ops, stream->from_pagemap);
 	return stream->rounds.rewriter ? 0 : -ENOMEM;
 }
@@ -138,16 +138,14 @@ int mem_stream__start(struct mem_stream *stream, struct perf_session *session)
 	if (!stream || stream->bypassed || !session->evlist->mmap)
 		return 0;
 
-	stream->rounds.recording.machine = &session->machines.host;
+	stream->rounds.recorder.machine = &session->machines.host;
 	err = rounds__start(&stream->rounds, stream->from_pagemap & PERF_SAMPLE_PHYS_ADDR);
 	if (err)
 		return err;
 
-	/* A ring buffer is freed once its threads have ended and it is empty. */
 	stream->outlet = session->evlist->mmap;
 	while (!stream->outlet->core.base)
 		stream->outlet++;
-	perf_mmap__get(&stream->outlet->core);
 
 	stream->last_round = rdclock();
 	stream->active = true;
@@ -158,7 +156,7 @@ int mem_stream__synthesized(struct mem_stream *stream, const union perf_event *e
 {
 	if (!mem_stream__active(stream) || stream->writing)
 		return 0;
-	return spaces__update(&stream->rounds.recording.spaces, event, 0) ?:
+	return spaces__update(&stream->rounds.recorder.spaces, event, 0) ?:
 	       rounds__tell(&stream->rounds, record, event, 0);
 }
 
@@ -173,7 +171,7 @@ int mem_stream__begin_file(struct mem_stream *stream, const struct perf_tool *to
 
 	if (!stream)
 		return 0;
-	out = &stream->rounds.recording.out;
+	out = &stream->rounds.recorder.out;
 	setup.ops = stream->source.ops;
 	err = fact__write(&fact, out);
 	if (!err && stream->active)
@@ -197,7 +195,7 @@ bool mem_stream__active(const struct mem_stream *stream)
 static int flush(struct mem_stream *stream, void *to,
 		 int push(struct mmap *map, void *to, void *buf, size_t size))
 {
-	struct strbuf *out = &stream->rounds.recording.out;
+	struct strbuf *out = &stream->rounds.recorder.out;
 	char *at = out->buf, *end = at + out->len;
 
 	while (at < end) {
