@@ -5,6 +5,10 @@
 
 const data = JSON.parse(document.getElementById("data").textContent);
 
+// Those with addresses, the one that has the most first.
+const EVENTS = data.summary.events.filter(each => each.with_address)
+    .sort((a, b) => b.with_address - a.with_address);
+
 const state = {
     event: null,
     object: null,   // the selected row of the table of objects
@@ -22,6 +26,14 @@ function sectionOf(name) {
         { rows: [], total: 0 };
 }
 
+function groupBy(items, keyOf) {
+    const groups = new Map();
+
+    for (const item of items)
+        groups.get(keyOf(item))?.push(item) ?? groups.set(keyOf(item), [item]);
+    return [...groups.values()];
+}
+
 function isSelected(row) {
     return state.object !== null && row.object_id === state.object.object_id;
 }
@@ -32,10 +44,14 @@ function selectedPart(row) {
         ({ ...row, samples, percent: row.percent * samples / row.samples }));
 }
 
+function namesObjects(name) {
+    return data.tables[name]?.fields.some(field => field === "object_id" || field === "objects");
+}
+
 function rowsOf(name) {
     const rows = sectionOf(name).rows;
 
-    if (!state.object)
+    if (!state.object || !namesObjects(name))
         return rows;
     if (rows[0]?.objects)
         return rows.flatMap(selectedPart).sort((a, b) => b.samples - a.samples);
@@ -134,23 +150,47 @@ function objectName(row) {
 }
 
 function objectRow(row) {
-    return sectionOf("object").rows.find(object => object.object_id === row.object_id);
+    const section = sectionOf("object");
+
+    section.byId ??= new Map(section.rows.map(object => [object.object_id, object]));
+    return section.byId.get(row.object_id);
 }
 
-// Without the folders of a long path; and with the pid, where each process has one of its own.
-function shortName(row) {
+function withoutFolders(row) {
     const name = objectName(row);
-    const owner = /^(heap|stack)$/.test(objectRow(row)?.kind) ? ` ${objectRow(row).pids[0]}` : "";
 
-    return (name.length > 20 ? name.replace(/^\/.*\/(?=.)/, "") : name) + owner;
+    return name.length > 20 ? name.replace(/^\/.*\/(?=.)/, "") : name;
+}
+
+// Namesakes are told apart by their process where that is enough, and else by number.
+function labelObjects(objects) {
+    for (const namesakes of groupBy(objects, withoutFolders).filter(group => group.length > 1)) {
+        for (const owned of groupBy(namesakes, object => object.pid)) {
+            for (const object of owned)
+                Object.defineProperty(object, "mark", { value:
+                    (object.pid === null ? "" : ` ${object.pid}`) +
+                    (owned.length > 1 || object.pid === null ? ` #${object.object_id}` : "") });
+        }
+    }
+}
+
+data.tables.object.sections.forEach(section => labelObjects(section.rows));
+
+function shortName(row) {
+    return withoutFolders(row) + (objectRow(row)?.mark ?? "");
 }
 
 // A name that selects its object.
 function objectLink(row, text = shortName(row)) {
-    if (!objectRow(row))
-        return el("span", { title: objectName(row) }, text);
-    return el("button.link", { title: objectName(row), onclick: event => {
+    const look = row.object === null ? ".faint" : "";
+
+    function onclick(event) {
         event.stopPropagation();
         select(objectRow(row));
-    } }, text);
+    }
+
+    if (!objectRow(row))
+        return el(`span${look}`, { title: objectName(row) }, text);
+    return el(`button.link${look}`, { title: objectName(row), objectId: row.object_id, onclick },
+        text);
 }

@@ -66,7 +66,7 @@ function finding(text) {
     const [, title, rest, view] = visible(text).match(/^([\w ]+:)?(.*?)(?: See --by (\w+)\.)?$/s);
 
     return el("li", title && el("b", title), rest, " ",
-        view && el("a", { href: `#${view}` }, "Show"));
+        view && sectionLink(view, "Show"));
 }
 
 function summarySection() {
@@ -90,7 +90,7 @@ function drawSection({ name, label, draw, picture }) {
     const content = !table && name !== "summary" ? [unavailable(name, "Not available")] :
         draw ? draw() : [picture?.(), el("div.card", dataTable(name))];
 
-    return el("section", { id: name }, el("h2", table?.title ?? label), content.flat());
+    return el("section", { id: name, tabIndex: -1 }, el("h2", table?.title ?? label), content.flat());
 }
 
 function allSections() {
@@ -104,8 +104,7 @@ function allSections() {
 }
 
 function objectButton(row) {
-    const owner = row.processes > 1 ? `${count(row.processes)} procs` :
-        visible(`${row.comm ?? ""} ${row.kind === "anonymous" ? row.pids[0] : ""}`.trim());
+    const owner = row.processes > 1 ? `${count(row.processes)} procs` : visible(row.comm ?? "");
     const facts = [row.size && bytes(row.size), owner, row.kind].filter(Boolean);
     const button = el("button.object",
         { title: objectName(row), onclick: () => select(state.object === row ? null : row) },
@@ -125,54 +124,49 @@ function drawMain() {
     selection.textContent = state.object ? `\u2715 ${shortName(state.object)}` : "";
     for (const button of document.querySelectorAll("button.object"))
         button.ariaPressed = state.object === button.row;
+    for (const link of document.querySelectorAll("nav a"))
+        link.href = addressOf(link.section);
     document.querySelector("main").replaceChildren(
         ...allSections().filter(section => !section.needless?.()).map(drawSection));
 }
 
-// Keeps the section that is being read where it is, though those above it change size.
-function select(object) {
-    const reading = [...document.querySelectorAll("section")]
-        .find(section => section.getBoundingClientRect().bottom > innerHeight / 3);
-    const top = reading.getBoundingClientRect().top;
-    const scrolled = scrollY > 0;
-
-    state.object = object;
-    drawMain();
-    if (scrolled) {
-        document.getElementById(reading.id).scrollIntoView();
-        scrollBy(0, -Math.max(top - document.querySelector("header").offsetHeight, 0));
-    }
-}
-
-function showEvent(event) {
+function drawObjects() {
     const list = el("div");
 
-    state.event = event;
-    state.object = (state.object && objectRow(state.object)) ?? null;
+    document.getElementById("event").value = state.event;
     document.getElementById("objects").replaceChildren(list,
         growing(list, sectionOf("object").rows, FIRST_OBJECTS, objectButton));
-    drawMain();
 }
 
 function start() {
-    const events = data.summary.events.filter(each => each.with_address)
-        .sort((a, b) => b.with_address - a.with_address);
     const chooser = document.getElementById("event");
+    const header = document.querySelector("header");
+    const filter = document.getElementById("filter");
+    const measureHeader = () =>
+        document.documentElement.style.setProperty("--header", `${header.offsetHeight}px`);
 
-    chooser.append(...events.map(each => el("option", { value: each.event }, visible(each.event))));
-    chooser.hidden = events.length < 2;
-    chooser.onchange = () => showEvent(chooser.value);
+    state.event = EVENTS[0]?.event;
+    chooser.append(...EVENTS.map(each => el("option", { value: each.event }, visible(each.event))));
+    chooser.hidden = EVENTS.length < 2;
+    chooser.onchange = () => chooseEvent(chooser.value);
 
+    filter.hidden = !data.summary.filter;
+    filter.textContent = visible(`Only ${data.summary.filter}`);
     document.getElementById("links").append(...allSections().filter(section => section.label)
-        .map(({ name, label }) => el("a", { href: `#${name}` }, label)));
+        .map(({ name, label }) => sectionLink(name, label)));
     document.getElementById("selection").onclick = () => select(null);
-    document.onkeydown = event => event.key === "Escape" && !event.target.value && select(null);
+    // In a search box that has text, Esc clears that.
+    document.addEventListener("keydown", event => {
+        if (event.key === "Escape" && !(event.target.type === "search" && event.target.value))
+            select(null);
+    });
     matchMedia("(prefers-color-scheme: dark)").onchange = drawMain;
+    addEventListener("popstate", followAddress);
 
-    showEvent(events[0]?.event ?? null);
+    measureHeader();
+    new ResizeObserver(measureHeader).observe(header);
+    followAddress();
     document.title += ` ${visible(sectionOf("object").rows[0]?.comm ?? "")}`;
-    if (data.view !== "object")
-        document.getElementById(data.view)?.scrollIntoView();
 }
 
 start();

@@ -13,14 +13,6 @@ const VERDICTS = {
     read: ["Read only", "No write was sampled."],
 };
 
-function groupBy(items, keyOf) {
-    const groups = new Map();
-
-    for (const item of items)
-        groups.get(keyOf(item))?.push(item) ?? groups.set(keyOf(item), [item]);
-    return [...groups.values()];
-}
-
 function accessKind(uses) {
     return uses.some(use => use.access?.includes("store")) ? "write" :
         uses.some(use => use.access) ? "read" : "touch";
@@ -124,8 +116,7 @@ function lineMap(line) {
     const shown = threads.slice(0, MAX_THREADS).sort((a, b) => a[0].tid - b[0].tid);
     const marks = groupBy(line.accesses, access => `${access.tid} ${access.byte}`);
     const hottest = Math.max(...marks.map(sumOfSamples));
-    const [verdict, meaning] = VERDICTS[line.sharing] ??
-        ["Unknown", "The event does not tell reads from writes."];
+    const [verdict, meaning] = VERDICTS[line.sharing] ?? ["Unknown", line.why_unknown];
 
     function byteOf(accesses, byte) {
         const here = accesses.filter(access => access.byte === byte);
@@ -152,6 +143,7 @@ function lineMap(line) {
                 who(accesses[0].comm, accesses[0].tid),
                 ...offsets.map(byte => byteOf(accesses, byte)),
             ])),
+        !line.sharing && hint(meaning),
         line.threads > shown.length &&
             hint(`The busiest ${shown.length} of ${line.threads} threads.`));
 }

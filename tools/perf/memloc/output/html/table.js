@@ -32,9 +32,14 @@ function formatValue(table, path, value) {
     return count(value);
 }
 
+function isHex(value) {
+    return typeof value === "string" && /^0x[0-9a-f]+$/.test(value);
+}
+
 function isNumeric(table, column, rows) {
-    return typeAt(table, column.path) === "hex" ||
-        rows.some(row => typeof valueAt(row, column.path) === "number");
+    const values = rows.map(row => valueAt(row, column.path)).filter(value => value !== null);
+
+    return values.length > 0 && values.every(value => typeof value === "number" || isHex(value));
 }
 
 function cell(table, column, row, numeric) {
@@ -101,28 +106,42 @@ function openableRow(table, columns, row) {
     const tr = bodyRow(table, columns, row);
     let details;
 
-    tr.tabIndex = 0;
-    tr.ariaExpanded = false;
-    tr.onkeydown = event => event.key === "Enter" && event.target === tr && tr.click();
-    tr.onclick = () => {
-        // Dragging over a name to copy it is no click.
-        if (!getSelection().isCollapsed)
-            return;
+    function toggle() {
         details ??= el("tr.details", el("td", { colSpan: columns.length }, rowDetails(table, row)));
         tr.ariaExpanded = !details.isConnected;
         details.isConnected ? details.remove() : tr.after(details);
-    };
+    }
+
+    tr.tabIndex = 0;
+    tr.ariaExpanded = false;
+    tr.addEventListener("keydown", event => {
+        if (event.key === "Enter" && event.target === tr)
+            toggle();
+    });
+    // Dragging over a name to copy it is no click.
+    tr.addEventListener("click", () => getSelection().isCollapsed && toggle());
     return tr;
 }
 
+// What a cell shows first: a number, a text or null. One column can have all three.
+function sortKey(row, path) {
+    if (path === "object_names")
+        return sortKey(row.objects[0], "object");
+    if (path === "object")
+        return row.object === null ? null : shortName(row);
+
+    const value = [valueAt(row, path)].flat()[0] ?? null;
+
+    return isHex(value) ? BigInt(value) : typeof value === "boolean" ? Number(value) : value;
+}
+
 // Unknown values come last in either direction.
-function sorted(table, rows, { path, descending }) {
-    const isHex = typeAt(table, path) === "hex";
+function sorted(rows, { path, descending }) {
     const collator = new Intl.Collator("en", { numeric: true });
-    const keyed = rows.map(row => [valueAt(row, path), row]);
-    const compare = (a, b) =>
-        isHex && typeof a === "string" ? Number(BigInt(a) - BigInt(b)) :
-        typeof a === "number" ? a - b : collator.compare(a, b);
+    const keyed = rows.map(row => [sortKey(row, path), row]);
+    const isText = key => typeof key === "string";
+    const compare = (a, b) => isText(a) && isText(b) ? collator.compare(a, b) :
+        isText(a) - isText(b) || (a > b) - (a < b);
 
     keyed.sort(([a], [b]) => a === null || b === null ? (a === null) - (b === null) :
         descending ? compare(b, a) : compare(a, b));
@@ -150,6 +169,15 @@ function leftOut(name) {
     return section.total > section.rows.length && hint(
         `This page holds ${count(section.rows.length)} of ${count(section.total)} rows: the top ` +
         "ones, and a few of each object. --format csv gives them all.");
+}
+
+function whyEmpty(name) {
+    const section = sectionOf(name);
+
+    if (!section.total)
+        return data.tables[name].ifEmpty;
+    return section.total === section.rows.length ? "None for this object." :
+        "Any rows of this object did not fit in the page. Report with --object to see them.";
 }
 
 function dataTable(name) {
@@ -181,13 +209,12 @@ function dataTable(name) {
             plural(rows.length, "row");
         body.replaceChildren();
         foot.replaceChildren(growing(body,
-            settings.sort ? sorted(table, found, settings.sort) : found,
+            settings.sort ? sorted(found, settings.sort) : found,
             FIRST_ROWS, row => openableRow(table, columns, row)));
     }
 
     if (!rows.length)
-        return [hint(sectionOf(name).total ? "None for this object." : table.ifEmpty),
-            leftOut(name)];
+        return [hint(whyEmpty(name)), leftOut(name)];
 
     table.largestShare = Math.max(...rows.map(row => row.percent));
     head.append(...columns.map(column =>
@@ -204,6 +231,7 @@ function dataTable(name) {
                 },
             }),
             status,
+            state.object && !namesObjects(name) && el("span.status", "Of all objects."),
             state.object && rows[0].objects &&
                 el("span.status", "Only Share and Samples are narrowed to the object.")),
         el("div.scroll", el("table.data", el("thead", head), body)),

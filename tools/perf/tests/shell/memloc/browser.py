@@ -14,6 +14,7 @@ from harness import SCRATCH
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
          "--disable-background-networking", "--disable-component-update", "--no-proxy-server",
          "--host-resolver-rules=MAP * ~NOTFOUND", "--remote-debugging-pipe"]
+KEY_CODES = {"Tab": 9, "Enter": 13, "Escape": 27, "ArrowDown": 40}
 LIFETIME = "600"
 
 
@@ -71,9 +72,14 @@ class Browser:
     def seen(self, *methods):
         return [event["params"] for event in self.events if event["method"] in methods]
 
-    def open(self, path):
+    def open(self, path, fragment=""):
+        # Within one page, a change of the fragment alone would load nothing.
+        self.load("about:blank")
         self.events.clear()
-        loader = self.call("Page.navigate", url=Path(path).resolve().as_uri())["loaderId"]
+        self.load(Path(path).resolve().as_uri() + fragment)
+
+    def load(self, url):
+        loader = self.call("Page.navigate", url=url)["loaderId"]
         # The page before this one may still report its own load.
         while not any((event["name"], event["loaderId"]) == ("load", loader)
                       for event in self.seen("Page.lifecycleEvent")):
@@ -117,12 +123,26 @@ class Browser:
             self.call("Input.dispatchMouseEvent", type=kind, button="left", clickCount=1, **place)
 
     def type(self, selector, text):
+        """Replaces the text of a box, key by key."""
         self.click(selector)
-        self.value("document.activeElement.select()")
-        self.call("Input.insertText", text=text)
+        self.press("a", control=True)
+        for character in text:
+            self.press(character)
 
-    def press(self, key):
-        self.call("Input.dispatchKeyEvent", type="keyDown", key=key)
+    def press(self, key, control=False):
+        text = "" if control else key if len(key) == 1 else "\r" * (key == "Enter")
+        code = KEY_CODES.get(key) or ord(key.upper())
+        for kind in "keyDown", "keyUp":
+            self.call("Input.dispatchKeyEvent", type=kind, key=key, windowsVirtualKeyCode=code,
+                      text=text * (kind == "keyDown"), modifiers=2 * control)
+
+    def go(self, steps):
+        """Goes back or forward in the history, within the page."""
+        history = self.call("Page.getNavigationHistory")
+        self.value("window.moved = new Promise(done => addEventListener('popstate', done)); 0")
+        self.call("Page.navigateToHistoryEntry",
+                  entryId=history["entries"][history["currentIndex"] + steps]["id"])
+        self.call("Runtime.evaluate", expression="moved", awaitPromise=True)
 
     def resize(self, width, height):
         self.call("Emulation.setDeviceMetricsOverride", width=width, height=height,

@@ -19,6 +19,8 @@ SHOWN_NAME = NAME.replace("\x1b", "\\u{1b}").replace("\udcff", "\\xff")
 SWEEP_SIZE = 16 << 20
 SIZE_LIMIT = 5_000_000
 ROWS = "table.data > tbody > tr[aria-expanded]"
+# The text of a cell, or null if it stands for no value.
+CELL = "node.firstChild.matches?.('.faint') ? null : node.textContent"
 PHYS = ["-p"] * (os.geteuid() == 0)
 
 
@@ -44,6 +46,18 @@ def page(data, *options):
     return path
 
 
+def sort_key(text):
+    """Numbers by value, and before texts. Of a text, what no collation would dispute."""
+    if re.match(r"0x[0-9a-f]+(,|$)", text):
+        return 0, int(text.split(",")[0], 16)
+    if number := re.fullmatch(r"(<?)([\d,.]+) ?(%|B|s|([KMG])iB)?", text):
+        return 0, (float(number[2].replace(",", "")) - 0.05 * bool(number[1])) * 1024 ** (
+            " KMG".index(number[4] or " "))
+    start = re.match(r"[^a-z0-9]?[a-z]*", text.lower())[0]
+    return 1, [" _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$".find(c) % 99 + ord(c) * c.isalpha()
+               for c in start]
+
+
 def row_named(rows, name):
     return next(row for row in rows if name in (row["object"] or ""))
 
@@ -67,6 +81,27 @@ class InBrowser(harness.TestCase):
 
     def select(self, name):
         self.browser.click("button.object", name)
+
+    def focused(self, expression):
+        return self.browser.each(":focus", expression)
+
+    def check_every_column_sorts(self):
+        for table in self.browser.each("section:has(table.data)", "node.id"):
+            nr_rows = len(self.browser.texts(f"#{table} {ROWS}"))
+            for nth, heading in enumerate(self.browser.texts(f"#{table} .data > thead th"), 1):
+                th, seen = f"#{table} .data > thead th:nth-child({nth})", set()
+                self.browser.each(f"{th} button", "node.focus({ preventScroll: true })")
+                for _ in range(2):
+                    self.browser.press("Enter")
+                    way, = self.browser.each(th, "node.ariaSort")
+                    cells = self.browser.each(f"#{table} {ROWS} > :nth-child({nth})", CELL)
+                    keys = [sort_key(cell) for cell in cells if cell is not None]
+                    seen.add(way)
+                    self.assertEqual(len(cells), nr_rows, (table, heading))
+                    self.assertNotIn(None, cells[:len(keys)], (table, heading))
+                    self.assertEqual(keys, sorted(keys, reverse=way == "descending"),
+                                     (table, heading, cells))
+                self.assertEqual(seen, {"ascending", "descending"})
 
 
 class Scene(InBrowser):
@@ -94,6 +129,61 @@ class Scene(InBrowser):
         self.browser.click("#page th button", "Samples")
         self.browser.click("#page th button", "Samples")
         self.assertEqual(self.numbers("page", "Samples"), [1] * 12)
+
+    def test_every_column_sorts_both_ways(self):
+        self.check_every_column_sorts()
+
+    def test_keys_reach_the_browser(self):
+        self.browser.click("#symbol input")
+        self.browser.press("Tab")
+        self.assertEqual(self.focused("node.parentNode.tagName"), ["TH"])
+        self.browser.click(f"#symbol {ROWS} td")
+        self.browser.press("Enter")
+        self.assertEqual(self.browser.texts("#symbol .details"), [])
+        self.browser.press("Tab")
+        self.assertEqual(self.focused("node.className"), ["link"])
+
+        self.browser.type("#symbol input", "counters")
+        for key in "ac":
+            self.browser.press(key, control=True)
+        self.browser.click("#page input")
+        self.browser.press("v", control=True)
+        self.assertEqual(self.focused("node.value"), ["counters"])
+
+    def test_the_address_and_the_history_hold_the_selection(self):
+        self.select("sweep")
+        self.browser.click("nav a", "Pages")
+        narrowed, fragment = self.browser.texts("main"), self.browser.value("location.hash")
+        self.browser.go(-2)
+        self.assertEqual(self.browser.texts("button.object[aria-pressed=true]"), [])
+        self.browser.go(1)
+        self.assertEqual(self.browser.texts("main"), narrowed)
+
+        self.browser.open(page(scene()), fragment)
+        self.assertEqual(self.browser.texts("main"), narrowed)
+        self.assertEqual(self.focused("node.id"), ["page"])
+
+    def test_escape_with_nothing_selected_keeps_the_place(self):
+        self.browser.click(f"#page {ROWS}:nth-child(9) td")
+        place = self.browser.value("scrollY")
+        self.browser.press("Escape")
+        self.assertEqual(self.browser.value("scrollY"), place)
+        self.assertEqual(len(self.browser.texts("#page .details")), 1)
+
+    def test_the_focus_survives_a_selection(self):
+        self.browser.click("#page .link", "sweep")
+        for _ in range(2):
+            self.assertEqual(self.focused("[node.closest('section').id, node.textContent]"),
+                             [["page", "/memfd:sweep"]])
+            self.browser.press("Escape")
+
+    def test_section_links_are_in_reach_at_800_pixels(self):
+        self.addCleanup(self.browser.resize, 1400, 900)
+        self.browser.resize(800, 900)
+        self.select("sweep")
+        self.assertTrue(all(self.browser.each("nav a", """{
+            const { x, y, width, height } = node.getBoundingClientRect();
+            return document.elementFromPoint(x + width / 2, y + height / 2) === node }""")))
 
     def test_searches(self):
         self.browser.type("#symbol input", "COUNTERS scene")
@@ -175,9 +265,19 @@ class OtherRecordings(InBrowser):
         for event in self.browser.texts("#event option"):
             self.assertEqual(self.numbers("object", "Samples"),
                              [row["samples"] for row in rows if row["event"] == event][:12])
-            self.browser.value("""{ const chooser = document.getElementById("event");
-                chooser.selectedIndex = 1; chooser.dispatchEvent(new Event("change")); }""")
+            self.browser.open(page(data))
+            while self.focused("node.id") != ["event"]:
+                self.browser.press("Tab")
+            self.browser.press("ArrowDown")
         self.assertEqual(len(self.browser.texts("#event option")), 2)
+
+        self.browser.open(page(data), self.browser.value("location.hash"))
+        self.assertEqual(self.browser.each("#event", "node.value"), [event])
+
+    @harness.needs_corpus
+    def test_every_column_of_a_hardware_recording_sorts(self):
+        self.open(Path(harness.CORPUS, "perf.data.weight_struct"), "-f")
+        self.check_every_column_sorts()
 
     def test_no_sample_passes_the_filter(self):
         self.open(scene(), "--comms", "nobody")
@@ -227,6 +327,24 @@ class Constructed(InBrowser):
         self.browser.click("#objects button.object:last-child")
         self.assertGreaterEqual(len(self.numbers("page", "Samples")), 8)
         self.assertIn("about", self.browser.texts(".heat .legend")[0])
+
+    def test_rows_that_were_cut_are_not_called_none(self):
+        with synthetic.Recording("cut.data") as out:
+            out.mmap(1, 0x10000, 0x10000, "/many", ino=1)
+            out.mmap(1, 0x20000, 0x10000, "/spread", ino=2)
+            for address in [0x10000, 0x11000] * 5 + [*range(0x20000, 0x24000, 0x1000)]:
+                out.sample(1, address)
+        self.open(Path("cut.data").absolute(), "--top", "2")
+        self.select("/spread")
+        self.assertIn("did not fit", self.browser.texts("#page")[0])
+
+    def test_namesakes_are_told_apart(self):
+        with synthetic.Recording("twins.data") as out:
+            for pid in 71, 72:
+                out.mmap(pid, 0x10000, 4096)
+                out.sample(pid, 0x10000)
+        self.open(Path("twins.data").absolute())
+        self.assertEqual(self.browser.texts(".heat .link"), ["anon@0x10000 71", "anon@0x10000 72"])
 
     def test_long_names_do_not_outgrow_the_limit(self):
         with synthetic.Recording("names.data") as out:
