@@ -37,13 +37,14 @@ DECLARE_SET(level_counts, struct level_count);
  * @loads: How many of them read.
  * @stores: How many of them wrote.
  * @weight: The sum of their weights, which are latencies.
+ * @weighed: How many have a weight. IBS gives one only to a load that misses L1.
  * @hitm: How many found their line modified in another core's cache.
  * @levels: Where the hardware found their data.
  */
 struct counts {
 	struct counts		*next;
 	const struct source	*source;
-	u64			samples, loads, stores, weight, hitm;
+	u64			samples, loads, stores, weight, weighed, hitm;
 	struct level_counts	levels;
 };
 

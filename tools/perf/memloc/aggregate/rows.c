@@ -80,6 +80,7 @@ void *__rows__count(struct rows *rows, const void *key, const struct access *acc
 	counts->loads += !!(access->ops & ACCESS_LOAD);
 	counts->stores += !!(access->ops & ACCESS_STORE);
 	counts->weight += access->weight;
+	counts->weighed += !!access->weight;
 	counts->hitm += access->hitm;
 	if (access->level && !set__count(&counts->levels, access->level, 1, 0))
 		return NULL;
@@ -92,6 +93,7 @@ static int counts__merge(struct counts *into, const struct counts *from)
 	into->loads += from->loads;
 	into->stores += from->stores;
 	into->weight += from->weight;
+	into->weighed += from->weighed;
 	into->hitm += from->hitm;
 	return set__merge(&into->levels.set, &from->levels.set);
 }

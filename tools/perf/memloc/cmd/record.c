@@ -15,6 +15,8 @@
 #include "memloc/record/stream.h"
 
 #define TIMER_EVENT	"cpu-clock"
+/* The bit for stores in the value of -t, as 'perf mem' parses it. */
+#define TYPE_STORE	0x2
 
 /* The software events that come with a data address, by how their names start. */
 static const char * const addressed_events[] = {
@@ -30,12 +32,19 @@ static void list_events(void)
 		exit(0);
 }
 
-static int choose_hardware_event(const struct mem_record *command, const char *name)
+static const struct option *hardware_option(const struct mem_record *command, char letter)
 {
 	const struct option *option = command->hardware_options;
 
-	while (option->short_name != 'e')
-		option++;
+	while (option->short_name != letter)
+		option = option->type == OPTION_END ? option->parent : option + 1;
+	return option;
+}
+
+static int choose_hardware_event(const struct mem_record *command, const char *name)
+{
+	const struct option *option = hardware_option(command, 'e');
+
 	return option->callback(option, name, /*unset=*/0);
 }
 
@@ -109,9 +118,20 @@ int mem_record__parse(struct mem_record *command, int argc, const char ***argv,
 
 bool mem_record__uses_hardware(const struct mem_record *command)
 {
+	int *type = hardware_option(command, 't')->value;
 	struct probe_result probe;
 
-	return command->hardware_chosen || (!command->event && probe__hardware_sampling(&probe));
+	if (command->hardware_chosen)
+		return true;
+	if (command->event || !probe__hardware_sampling(&probe))
+		return false;
+	if (!(*type & TYPE_STORE) || probe__hardware_stores(&probe))
+		return true;
+	if (*type == TYPE_STORE)
+		return false;
+	pr_warning("This CPU samples loads only. '-e timer' sees stores too.\n");
+	*type &= ~TYPE_STORE;
+	return true;
 }
 
 /* Each feature that takes part in the recording has a line here. See struct listener. */
@@ -153,8 +173,22 @@ int mem_record__run_hardware(struct mem_record *command, int argc, const char **
 		.ops = ops(both || perf_mem_record[PERF_MEM_EVENTS__LOAD],
 			   both || perf_mem_record[PERF_MEM_EVENTS__STORE]),
 	};
+	struct words line = {};
+	int err = 0;
 
-	return record(command, &source, argc, argv);
+	/* As with the timer, a recording has all that the views need. */
+	for (int i = 0; i < argc; i++) {
+		bool is_own = i < argc - (int)command->rest.nr;
+
+		err = err ?: words__add(&line, "%s", argv[i]);
+		if (!i)
+			err = err ?: words__add(&line, "--sample-cpu");
+		if (is_own && !strcmp(argv[i], "--phys-data") && probe__page_sizes())
+			err = err ?: words__add(&line, "--data-page-size");
+	}
+	err = err ?: record(command, &source, line.nr, line.list);
+	words__exit(&line);
+	return err;
 }
 
 int mem_record__run(struct mem_record *command, const struct mem_record_opts *opts)

@@ -93,7 +93,7 @@ int locator__find_data(struct locator *locator, struct machine *machine,
 
 	if (!space)
 		return -ENOMEM;
-	*place = (struct place){ .position = sample->addr, .owner = space->id };
+	*place = (struct place){ .position = sample->addr, .owner = space->id, .writable = true };
 	if (sample__is_guest(sample))
 		return 0;
 
@@ -126,8 +126,7 @@ int locator__find_data(struct locator *locator, struct machine *machine,
 		return 0;
 	}
 
-	place->object = objects__findnew_private(&regions->objects, space->id, region, mapping,
-						 region->name ?: vma->backing->name);
+	place->object = regions__object_of(regions, space->id, mapping, vma->backing->name);
 	place->origin = region;
 	return place->object ? 0 : -ENOMEM;
 }

@@ -93,6 +93,7 @@ static struct object *objects__add(struct objects *objects, const struct key *ke
 	object->key = *key;
 	object->next = objects->all;
 	objects->all = object;
+	object->original = object;
 	object->id = ++objects->nr;
 	object->kind = kind;
 	object->identity = identity;
@@ -156,6 +157,10 @@ static enum object_identity backing__inode_identity(const struct backing *backin
 		return IDENTITY_UNCERTAIN;
 	if (backing->generation)
 		return IDENTITY_EXACT;
+	/* These lie in one tmpfs of the kernel's, which counts its inodes up. */
+	if (backing__kind(backing) == OBJECT_SHARED_ANONYMOUS ||
+	    backing__kind(backing) == OBJECT_MEMFD)
+		return IDENTITY_INODE;
 	/* Such as overlayfs, where a copy-up changes the pages and keeps the inode. */
 	return backing->maj ? IDENTITY_INODE : IDENTITY_UNCERTAIN;
 }
@@ -289,6 +294,13 @@ int object__lasting_name(const struct object *object, struct strbuf *name)
 	/* Two builds of a program seldom lie in one folder. */
 	return strbuf_addf(name, "%s %s", object__kind_name(object),
 			   object->kind == OBJECT_BINARY && slash ? slash + 1 : path);
+}
+
+const char *object__label(const struct object *object)
+{
+	if (object->kind == OBJECT_SHARED_ANONYMOUS && object__name(object)[0] == '/')
+		return "[shared anonymous]";
+	return object__name(object);
 }
 
 const char *object__kind_name(const struct object *object)

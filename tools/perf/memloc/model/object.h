@@ -29,7 +29,7 @@ enum object_kind {
 /* What tells an object from all others. */
 enum object_identity {
 	IDENTITY_EXACT,		/* device, inode and generation; or the kernel itself */
-	IDENTITY_INODE,		/* device and inode of a disk, with no generation */
+	IDENTITY_INODE,		/* device and inode, with no generation */
 	IDENTITY_UNCERTAIN,	/* device and inode, where two objects can have the same */
 	IDENTITY_BUILD_ID,	/* path and build id */
 	IDENTITY_PATH,		/* path alone */
@@ -47,6 +47,7 @@ struct object_name {
  * @key: What it is found by, which depends on @identity.
  * @next: The object that was seen before this one.
  * @namesake: An earlier object with the same key, as when an inode number is reused.
+ * @original: The first of the objects that forks have made of one region. Otherwise, itself.
  * @id: A number that counts from 1, and tells objects apart within one report.
  * @kind: What sort of memory it is.
  * @identity: How surely it is told from other objects.
@@ -66,6 +67,7 @@ struct object {
 	struct key		key;
 	struct object		*next;
 	struct object		*namesake;
+	struct object		*original;
 	u64			id;
 	enum object_kind	kind;
 	enum object_identity	identity;
@@ -104,6 +106,8 @@ struct object *objects__findnew_kernel(struct objects *objects);
  */
 int object__lasting_name(const struct object *object, struct strbuf *name);
 
+/* Its name for people. JSON and CSV have object__name(), as the kernel gives it. */
+const char *object__label(const struct object *object);
 const char *object__kind_name(const struct object *object);
 const char *object__identity_name(const struct object *object);
 

@@ -300,3 +300,17 @@ int regions__add(struct regions *regions, struct landmarks *landmarks,
 	backing__put(vma.backing);
 	return err;
 }
+
+struct object *regions__object_of(struct regions *regions, u64 space_id,
+				  const struct mapping *piece, const char *name)
+{
+	struct region *region = mapping__region(piece);
+	struct object *object = objects__findnew_private(&regions->objects, space_id, region, piece,
+							 region->name ?: name);
+
+	if (!region->first_copy)
+		region->first_copy = object;
+	if (object)
+		object->original = region->first_copy;
+	return object;
+}

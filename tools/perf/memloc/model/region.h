@@ -10,6 +10,7 @@
  * @next: The region that was made before this one.
  * @object: The file or shared memory behind it. It is NULL for private memory
  *	other than a .bss, since that is another object in each process.
+ * @first_copy: For private memory, its object in the first process that was sampled on it.
  * @code: perf's map for its symbols, if it is executable.
  * @name: "[heap]" or "[stack]", or else NULL.
  * @copied: Whether its pages may be the process's own copies of the file's.
@@ -19,6 +20,7 @@
 struct region {
 	struct region	*next;
 	struct object	*object;
+	struct object	*first_copy;
 	struct map	*code;
 	const char	*name;
 	bool		copied;
@@ -68,6 +70,13 @@ void regions__exit(struct regions *regions);
  */
 int regions__add(struct regions *regions, struct landmarks *landmarks,
 		 const union perf_event *event, u64 time, struct map *code);
+
+/*
+ * The object that the address space @space_id has in @piece of private memory,
+ * whose mapping the kernel calls @name. Returns NULL if memory runs out.
+ */
+struct object *regions__object_of(struct regions *regions, u64 space_id,
+				  const struct mapping *piece, const char *name);
 
 /* For a mapping in @vmas or @pieces, or NULL. */
 static inline struct region *mapping__region(const struct mapping *mapping)

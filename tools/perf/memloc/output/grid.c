@@ -38,7 +38,7 @@ static int add_value(struct strbuf *cell, const struct value *value)
 		return strbuf_addf(cell, value->real < 0.1 && value->real ? "%.1g%%" : "%.1f%%",
 				   value->real);
 	case VALUE_TEXT:
-		return text__escape(cell, value->text, ESCAPE_CONTROLS);
+		return text__escape(cell, value->label ?: value->text, ESCAPE_CONTROLS);
 	case VALUE_LIST:
 		if (!value->first)
 			return strbuf_addstr(cell, "-");

@@ -12,6 +12,7 @@
 
 #include "memloc/perfdata/input.h"
 #include "memloc/perfdata/newer.h"
+#include "util/auxtrace.h"
 #include "util/evlist.h"
 #include "util/session.h"
 
@@ -144,6 +145,29 @@ static int translate_feature(union perf_event **event)
 	return 0;
 }
 
+/*
+ * Up to 6.12, Arm SPE's description is the PMU's type and one flag. Later ones
+ * start with a version, their header's size, and then that type.
+ */
+static int translate_trace_info(const struct input *in, u64 offset, union perf_event **event)
+{
+	const struct perf_record_auxtrace_info *info = &(*event)->auxtrace_info;
+	const u64 flag = 0;
+
+	if (info->header.size <= sizeof(*info) + 2 * sizeof(u64) ||
+	    input__u32(in, &info->type) != PERF_AUXTRACE_ARM_SPE)
+		return 0;
+	if (info->header.size < sizeof(*info) + 4 * sizeof(u64) ||
+	    input__u64(in, &info->priv[0]) != 2)
+		return input__refuse(in, offset, "Arm SPE's description has an unknown version"
+				     NEWER_PERF);
+
+	*event = translation(*event, sizeof(*info));
+	append(*event, &info->priv[2], sizeof(u64));
+	append(*event, &flag, sizeof(flag));
+	return 0;
+}
+
 static int skip_unknown(struct perf_session *session, const struct input *in, u64 offset,
 			const struct perf_event_header *header)
 {
@@ -193,6 +217,8 @@ int newer__translate(struct perf_session *session, union perf_event **event, u64
 		return translate_attr(&in, offset, event);
 	case PERF_RECORD_HEADER_FEATURE:
 		return translate_feature(event);
+	case PERF_RECORD_AUXTRACE_INFO:
+		return translate_trace_info(&in, offset, event);
 	case PERF_RECORD_COMPRESSED2:
 		return translate_compressed(&in, offset, event);
 	default:

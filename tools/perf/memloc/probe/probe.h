@@ -19,8 +19,13 @@ struct probe_result {
 
 /* Each of these tries it, fills in the result and returns result->ok. */
 bool probe__hardware_sampling(struct probe_result *result);
+/* Some CPUs, such as Nehalem and Westmere, sample only loads. */
+bool probe__hardware_stores(struct probe_result *result);
 bool probe__timer_sampling(struct probe_result *result);
 bool probe__pagemap_frames(struct probe_result *result);
+
+/* Whether the kernel can say how large the page at a sample's data address is. */
+bool probe__page_sizes(void);
 
 /* Whether the kernel lists "phys_addr", "mremap" or "mmap3" in sysfs. */
 bool probe__kernel_has(const char *feature);

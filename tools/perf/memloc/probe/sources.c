@@ -112,16 +112,14 @@ static bool try_mem_event(struct perf_pmu *pmu, int index, struct probe_result *
 	return result->ok;
 }
 
-/* Tries what perf mem record asks for by default: loads and stores. */
-static bool try_mem_pmu(struct perf_pmu *pmu, struct probe_result *result)
+static bool try_mem_pmu(struct perf_pmu *pmu, int index, struct probe_result *result)
 {
 	if (perf_pmu__mem_events_ptr(pmu, PERF_MEM_EVENTS__LOAD_STORE)->tag)
-		return try_mem_event(pmu, PERF_MEM_EVENTS__LOAD_STORE, result);
-	return try_mem_event(pmu, PERF_MEM_EVENTS__LOAD, result) &&
-	       try_mem_event(pmu, PERF_MEM_EVENTS__STORE, result);
+		index = PERF_MEM_EVENTS__LOAD_STORE;
+	return try_mem_event(pmu, index, result);
 }
 
-bool probe__hardware_sampling(struct probe_result *result)
+static bool try_mem_pmus(int index, struct probe_result *result)
 {
 	struct perf_pmu *pmu = NULL;
 
@@ -130,10 +128,25 @@ bool probe__hardware_sampling(struct probe_result *result)
 			 "The CPU or hypervisor has no PMU that samples memory (PEBS, IBS or SPE).");
 
 	while ((pmu = perf_pmus__scan(pmu))) {
-		if (pmu->mem_events && try_mem_pmu(pmu, result))
+		if (pmu->mem_events && try_mem_pmu(pmu, index, result))
 			break;
 	}
 	return result->ok;
+}
+
+bool probe__hardware_sampling(struct probe_result *result)
+{
+	return try_mem_pmus(PERF_MEM_EVENTS__LOAD, result);
+}
+
+bool probe__hardware_stores(struct probe_result *result)
+{
+	return try_mem_pmus(PERF_MEM_EVENTS__STORE, result);
+}
+
+bool probe__page_sizes(void)
+{
+	return !probe__try_sample_type(PERF_SAMPLE_DATA_PAGE_SIZE);
 }
 
 bool probe__timer_sampling(struct probe_result *result)

@@ -56,8 +56,8 @@ void access__init(struct access *access, struct source *source, const struct per
 		.ops = access_ops(source, data_src),
 		.weight = sample->weight,
 		.level = access_level(data_src),
-		.hitm = (data_src.mem_snoop & PERF_MEM_SNOOP_HITM) ||
-			(data_src.mem_snoopx & PERF_MEM_SNOOPX_PEER),
+		/* SPE's SNOOPX_PEER is not that: another core supplies clean lines too. */
+		.hitm = data_src.mem_snoop & PERF_MEM_SNOOP_HITM,
 	};
 	if (source->kind == SOURCE_TIMER && timer_sample__addr_reason(sample->data_src))
 		source->gives_addresses = true;
@@ -69,6 +69,10 @@ void access__init(struct access *access, struct source *source, const struct per
 		source->gives_ops = true;
 	if (access->ops == ACCESS_STORE)
 		source->sees_stores = true;
+	/* SPE never says so, and nor does the IBS of Zen 3. */
+	if (access->hitm ||
+	    (access->level && source->kind != SOURCE_IBS && source->kind != SOURCE_SPE))
+		source->sees_hitm = true;
 }
 
 void access__count(const struct access *access, const struct perf_sample *sample)

@@ -20,7 +20,7 @@ struct perf_sample;
 enum access_want {
 	WANT_CODE		= 1 << 0,	/* the instruction */
 	WANT_UNADDRESSED	= 1 << 1,	/* samples that have no data address */
-	WANT_HIDDEN		= 1 << 2,	/* samples that the filter on their type hides */
+	WANT_HIDDEN		= 1 << 2,	/* samples that --type or --object hides */
 };
 
 /**

@@ -1,10 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Which samples a report is about. */
 #include <errno.h>
+#include <libgen.h>
+#include <limits.h>
 #include <stdlib.h>
+#include <linux/string.h>
+#include <linux/time64.h>
 #include <perf/cpumap.h>
 #include "util/debug.h"
 #include "util/intlist.h"
+#include "util/strbuf.h"
 #include "util/strlist.h"
 #include "util/time-utils.h"
 #include "memloc/read/filter.h"
@@ -32,12 +37,44 @@ static int parse_names(struct strlist **list, const char *option, const char *te
 	return *list ? 0 : bad_list(option, text);
 }
 
+/* Recordings have absolute paths, with no links. The file may be gone by now. */
+static int add_real_path(struct strlist *list, const char *path)
+{
+	char real[PATH_MAX], folder[PATH_MAX];
+
+	if (!realpath(path, real)) {
+		strlcpy(folder, path, sizeof(folder));
+		if (!realpath(dirname(folder), real))
+			return 0;
+		strlcpy(strchr(real, 0), strrchr(path, '/'), sizeof(real) - strlen(real));
+	}
+	return strlist__add(list, real) == -ENOMEM ? -ENOMEM : 0;
+}
+
+static int parse_objects(struct strlist **list, const char *text)
+{
+	struct strlist *typed = NULL;
+	struct str_node *name;
+	int err = parse_names(list, "--object", text) ?: parse_names(&typed, "--object", text);
+
+	if (!typed)
+		return err;
+	strlist__for_each_entry(name, typed) {
+		if (!err && strchr(name->s, '/'))
+			err = add_real_path(*list, name->s);
+	}
+	strlist__delete(typed);
+	return err;
+}
+
 int filter__init(struct filter *filter, const struct filter_options *options,
 		 struct perf_session *session)
 {
 	int size;
 
-	filter->ops = options->ops;
+	filter->typed = *options;
+	for (int i = 0; i < FILTER_LISTS; i++)
+		census__init(&filter->seen[i]);
 	if (options->cpus) {
 		filter->cpus = perf_cpu_map__new(options->cpus);
 		if (!filter->cpus || !*options->cpus)
@@ -49,11 +86,13 @@ int filter__init(struct filter *filter, const struct filter_options *options,
 	return parse_ids(&filter->pids, "--pid", options->pids) ?:
 	       parse_ids(&filter->tids, "--tid", options->tids) ?:
 	       parse_names(&filter->comms, "--comms", options->comms) ?:
-	       parse_names(&filter->objects, "--object", options->objects);
+	       parse_objects(&filter->objects, options->objects);
 }
 
 void filter__exit(struct filter *filter)
 {
+	for (int i = 0; i < FILTER_LISTS; i++)
+		census__exit(&filter->seen[i]);
 	intlist__delete(filter->pids);
 	intlist__delete(filter->tids);
 	strlist__delete(filter->comms);
@@ -74,7 +113,8 @@ static bool object_is_listed(struct strlist *list, const struct object *object)
 		    (slash && strlist__has_entry(list, slash + 1)))
 			return true;
 	}
-	return strlist__has_entry(list, object__kind_name(object));
+	return strlist__has_entry(list, object__kind_name(object)) ||
+	       strlist__has_entry(list, object__label(object));
 }
 
 static int cannot_filter(const struct source *source, const char *option, const char *remedy)
@@ -84,33 +124,140 @@ static int cannot_filter(const struct source *source, const char *option, const 
 	return -EINVAL;
 }
 
-int filter__judge(const struct filter *filter, const struct access *access)
+/* Each option sees every sample, so that it can tell whether it matches any. */
+static bool filter__passes_thread_and_time(struct filter *filter, const struct access *access)
 {
-	const struct source *source = access->source;
 	const struct task *task = access->task;
+	struct perf_cpu cpu = { access->cpu };
+	struct census *seen = filter->seen;
+	bool passes = true;
+
+	if (filter->pids)
+		passes &= census__count(&seen[FILTER_PIDS],
+					intlist__has_entry(filter->pids, task->process->pid),
+					(long)task->process);
+	if (filter->tids)
+		passes &= census__count(&seen[FILTER_TIDS],
+					intlist__has_entry(filter->tids, task->tid), (long)task);
+	if (filter->comms)
+		passes &= census__count(&seen[FILTER_COMMS],
+					strlist__has_entry(filter->comms, task->comm), (long)task);
+	if (filter->cpus)
+		passes &= census__count(&seen[FILTER_CPUS], perf_cpu_map__has(filter->cpus, cpu),
+					cpu.cpu);
+	if (!filter->times)
+		return passes;
+
+	filter->first_time = filter->first_time ?: access->time;
+	filter->last_time = access->time;
+	if (perf_time__ranges_skip_sample(filter->times, filter->nr_times, access->time))
+		return false;
+	filter->time_matched = true;
+	return passes;
+}
+
+int filter__judge(struct filter *filter, const struct access *access)
+{
+	const struct object *object = access->place.object;
+	const struct source *source = access->source;
+	u8 ops = filter->typed.ops;
+	bool shown = !ops || (access->addr && (access->ops & ops));
 
 	if (filter->cpus && !(source->sample_type & PERF_SAMPLE_CPU))
 		return cannot_filter(source, "--cpu", "perf record --sample-cpu");
 	if (filter->times && !(source->sample_type & PERF_SAMPLE_TIME))
 		return cannot_filter(source, "--time", "perf record --timestamp");
-	if (filter->ops && access->addr && !access->ops &&
+	if (ops && access->addr && !access->ops &&
 	    (source->kind == SOURCE_FAULTS || source->kind == SOURCE_BREAKPOINT))
 		return cannot_filter(source, "--type", "perf mem record");
 
-	if (filter->pids && !intlist__has_entry(filter->pids, task->process->pid))
+	/* When a thread ran shows in all its samples, so those on other data remain as context. */
+	if (filter->objects)
+		shown &= access->addr && census__count(&filter->seen[FILTER_OBJECTS],
+						       object_is_listed(filter->objects, object),
+						       (long)object);
+	if (!filter__passes_thread_and_time(filter, access))
 		return FILTER_DROP;
-	if (filter->tids && !intlist__has_entry(filter->tids, task->tid))
-		return FILTER_DROP;
-	if (filter->comms && !strlist__has_entry(filter->comms, task->comm))
-		return FILTER_DROP;
-	if (filter->cpus && !perf_cpu_map__has(filter->cpus, (struct perf_cpu){ access->cpu }))
-		return FILTER_DROP;
-	if (filter->times &&
-	    perf_time__ranges_skip_sample(filter->times, filter->nr_times, access->time))
-		return FILTER_DROP;
-	if ((filter->ops || filter->objects) && !access->addr)
-		return FILTER_DROP;
-	if (filter->objects && !object_is_listed(filter->objects, access->place.object))
-		return FILTER_DROP;
-	return filter->ops && !(access->ops & filter->ops) ? FILTER_HIDE : FILTER_KEEP;
+	return shown ? FILTER_KEEP : FILTER_HIDE;
+}
+
+static int name_process(long item, struct strbuf *to)
+{
+	const struct process *process = (void *)item;
+
+	return strbuf_addf(to, "%d (%s)", process->pid, *process->comm ? process->comm : "?");
+}
+
+static int name_thread(long item, struct strbuf *to)
+{
+	const struct task *task = (void *)item;
+
+	return strbuf_addf(to, "%d (%s)", task->tid, *task->comm ? task->comm : "?");
+}
+
+static int name_comm(long item, struct strbuf *to)
+{
+	const struct task *task = (void *)item;
+
+	return strbuf_addstr(to, *task->comm ? task->comm : "?");
+}
+
+static int name_cpu(long item, struct strbuf *to)
+{
+	return strbuf_addf(to, "%ld", item);
+}
+
+static int name_object(long item, struct strbuf *to)
+{
+	return strbuf_addstr(to, item ? object__label((void *)item) : "[unknown]");
+}
+
+static const struct {
+	const char	*option;
+	size_t		typed;
+	int		(*name)(long item, struct strbuf *to);
+} lists[FILTER_LISTS] = {
+	[FILTER_PIDS]	 = { "--pid", offsetof(struct filter_options, pids), name_process },
+	[FILTER_TIDS]	 = { "--tid", offsetof(struct filter_options, tids), name_thread },
+	[FILTER_COMMS]	 = { "--comms", offsetof(struct filter_options, comms), name_comm },
+	[FILTER_CPUS]	 = { "--cpu", offsetof(struct filter_options, cpus), name_cpu },
+	[FILTER_OBJECTS] = { "--object", offsetof(struct filter_options, objects), name_object },
+};
+
+static const char *filter__typed_list(const struct filter *filter, enum filter_list list)
+{
+	return *(const char * const *)((const void *)&filter->typed + lists[list].typed);
+}
+
+static int add_option(struct strbuf *to, const char *option, const char *value)
+{
+	return value ? strbuf_addf(to, "%s%s %s", to->len ? " " : "", option, value) : 0;
+}
+
+int filter__describe(const struct filter *filter, struct strbuf *to)
+{
+	int err = 0;
+
+	for (int i = 0; i < FILTER_LISTS; i++)
+		err = err ?: add_option(to, lists[i].option, filter__typed_list(filter, i));
+	return err ?: add_option(to, "--time", filter->typed.time) ?:
+	       add_option(to, "--type", access_ops__name(filter->typed.ops));
+}
+
+int filter__explain(const struct filter *filter, struct strbuf *to)
+{
+	for (int i = 0; i < FILTER_LISTS; i++) {
+		const struct census *seen = &filter->seen[i];
+
+		if (!seen->matched && seen->samples.sz)
+			return strbuf_addf(to, "No sample matches %s %s. The recording has: ",
+					   lists[i].option, filter__typed_list(filter, i)) ?:
+			       census__list(seen, lists[i].name, to);
+	}
+	if (filter->times && !filter->time_matched)
+		return strbuf_addf(to, "No sample matches --time %s. They span %.3f to %.3f s.",
+				   filter->typed.time, (double)filter->first_time / NSEC_PER_SEC,
+				   (double)filter->last_time / NSEC_PER_SEC);
+	return strbuf_addstr(to, "No sample matches") ?: filter__describe(filter, to) ?:
+	       strbuf_addch(to, '.');
 }

@@ -3,6 +3,7 @@
 #define __PERF_MEMLOC_FILTER_H
 
 #include "memloc/read/access.h"
+#include "memloc/read/census.h"
 
 /**
  * struct filter_options - Which samples to keep, as typed. NULL or 0 keeps all.
@@ -19,14 +20,26 @@ struct filter_options {
 	u8		ops;
 };
 
-/* The same, parsed. All zeroes keeps all. */
+enum filter_list {
+	FILTER_PIDS,
+	FILTER_TIDS,
+	FILTER_COMMS,
+	FILTER_CPUS,
+	FILTER_OBJECTS,
+	FILTER_LISTS
+};
+
+/* The same, parsed, and what each list has turned down. All zeroes keeps all. */
 struct filter {
+	struct filter_options		typed;
+	struct census			seen[FILTER_LISTS];
+	u64				first_time, last_time;
+	bool				time_matched;
 	struct intlist			*pids, *tids;
 	struct strlist			*comms, *objects;
 	struct perf_cpu_map		*cpus;
 	struct perf_time_interval	*times;
 	int				nr_times;
-	u8				ops;
 };
 
 enum filter_verdict {
@@ -39,7 +52,11 @@ enum filter_verdict {
 int filter__init(struct filter *filter, const struct filter_options *options,
 		 struct perf_session *session);
 /* Returns a verdict, or -EINVAL if the sample lacks what the filter asks about. */
-int filter__judge(const struct filter *filter, const struct access *access);
+int filter__judge(struct filter *filter, const struct access *access);
+/* Appends the options, as they were typed. */
+int filter__describe(const struct filter *filter, struct strbuf *to);
+/* After the last sample, if none has passed: appends why, and what the recording has instead. */
+int filter__explain(const struct filter *filter, struct strbuf *to);
 void filter__exit(struct filter *filter);
 
 #endif /* __PERF_MEMLOC_FILTER_H */

@@ -347,6 +347,7 @@ static int reader__open(struct reader *reader, const struct read_options *option
 	}
 	reader->session = session;
 	reader->recording.path = reader->data.path;
+	reader->recording.filter = &reader->filter;
 	reader->recording.env = &session->header.env;
 	reader->recording.machine = &session->machines.host;
 	session->itrace_synth_opts = &reader->itrace;

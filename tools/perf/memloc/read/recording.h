@@ -4,6 +4,7 @@
 
 #include "memloc/read/source.h"
 
+struct filter;
 struct machine;
 struct perf_env;
 
@@ -12,6 +13,7 @@ struct perf_env;
  * @path: Its name, as the user gave it.
  * @env: What its header says of the machine.
  * @machine: perf's kernel maps and binaries, for looking up names.
+ * @filter: Which of its samples the report is about.
  * @page_size: The size of a base page on that machine.
  * @sample_type: The PERF_SAMPLE_* fields that any event with data addresses has.
  * @sources: The events that have samples, in their order.
@@ -30,6 +32,7 @@ struct recording {
 	const char	*path;
 	struct perf_env	*env;
 	struct machine	*machine;
+	struct filter	*filter;
 	u64		page_size;
 	u64		sample_type;
 

@@ -30,6 +30,7 @@ enum source_kind {
  * @gives_addresses: Whether it has tried to give an address, even to a filtered sample.
  * @gives_ops: Whether any sample said if it was a load or a store.
  * @sees_stores: Whether it would have sampled a store, had there been one.
+ * @sees_hitm: Whether it would have said that a line was modified in another core's cache.
  * @precedes_fault: Whether its physical addresses are from before a fault is handled.
  * @samples: How many samples there are.
  * @with_address: How many of them have a data address.
@@ -48,6 +49,7 @@ struct source {
 	bool			gives_addresses;
 	bool			gives_ops;
 	bool			sees_stores;
+	bool			sees_hitm;
 	bool			precedes_fault;
 	u64			samples, with_address, with_phys, unmapped, weight;
 	u64			by_addr_reason[TIMER_ADDR_MAX];

@@ -70,8 +70,9 @@ static void describe(const struct grouping *grouping, const struct entry *entry,
 	describe_offset(out, line->key.object, line->key.position);
 	value__text(out, "symbol", variable ? variable->name : NULL);
 	value__text(out, "sharing", names[line->sharing]);
+	value__text(out, "why_unknown", line->why_unknown);
 	value__known_if(value__count(out, "hitm", entry->counts->hitm),
-			entry->counts->levels.set.nr || entry->counts->hitm);
+			entry->counts->source->sees_hitm);
 	value__count(out, "threads", line->threads);
 	users__describe(&line->sets.processes, out);
 	value__known_if(value__count(out, "writers", line->writers),

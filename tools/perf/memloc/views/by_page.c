@@ -191,22 +191,22 @@ struct page_sum {
 
 DECLARE_SET(page_sums, struct page_sum);
 
-static struct leader find_leader(const struct grouping *grouping, struct value *findings,
-				 bool (*counts)(const struct grouping *grouping,
-						const struct entry *entry))
+/* @counts_for gives the object that a page counts for, or NULL if it is not of that sort. */
+static struct leader
+find_leader(const struct grouping *grouping, struct value *findings,
+	    const struct object *(*counts_for)(const struct grouping *grouping,
+					       const struct entry *entry))
 {
 	struct page_sums sums = {};
 	struct leader leader = {};
 
 	for (size_t i = 0; i < grouping->table.nr_rows; i++) {
 		const struct entry *entry = &grouping->entries[i];
-		struct page_sum_key key = {
-			entry->counts->source, entry__row(entry, struct page)->key.object
-		};
+		struct page_sum_key key = { entry->counts->source, counts_for(grouping, entry) };
 		struct page_sum *sum;
 		double percent;
 
-		if (!key.object || !counts(grouping, entry))
+		if (!key.object)
 			continue;
 		sum = value__require(findings, set__count(&sums, key, entry->counts->samples, 0));
 		if (!sum)
@@ -220,17 +220,22 @@ static struct leader find_leader(const struct grouping *grouping, struct value *
 	return leader;
 }
 
-static bool is_shared_data(const struct grouping *grouping __maybe_unused,
-			   const struct entry *entry)
+/* A page that forked processes still share is listed under any one of them. */
+static const struct object *as_shared_data(const struct grouping *grouping __maybe_unused,
+					   const struct entry *entry)
 {
-	return is_shared(entry->row) &&
-	       entry__row(entry, struct page)->key.object->kind != OBJECT_BINARY;
+	const struct object *object = entry__row(entry, struct page)->key.object;
+
+	return is_shared(entry->row) && object->kind != OBJECT_BINARY ? object->original : NULL;
 }
 
-static bool is_small_page(const struct grouping *grouping, const struct entry *entry)
+static const struct object *as_small_page(const struct grouping *grouping,
+					  const struct entry *entry)
 {
-	return entry__row(entry, struct page)->size == grouping->recording->page_size &&
-	       source__measures_cost(entry->counts->source);
+	const struct page *page = entry__row(entry, struct page);
+
+	return page->size == grouping->recording->page_size &&
+	       source__measures_cost(entry->counts->source) ? page->key.object : NULL;
 }
 
 /* Adds the processes on the shared pages of @object to @users. */
@@ -238,7 +243,7 @@ static bool find_sharers(const struct grouping *grouping, const struct object *o
 			 struct users *users, struct value *findings)
 {
 	rows__for_each(struct page, page, &grouping->rows) {
-		if (page->key.object != object || !is_shared(&page->row))
+		if (!is_shared(&page->row) || page->key.object->original != object)
 			continue;
 		set__for_each(user, &page->sets.users) {
 			if (!value__require(findings, set__count(users, user->key, 1, 0)))
@@ -250,7 +255,7 @@ static bool find_sharers(const struct grouping *grouping, const struct object *o
 
 static void find_sharing(const struct grouping *grouping, struct value *findings)
 {
-	struct leader shared = find_leader(grouping, findings, is_shared_data);
+	struct leader shared = find_leader(grouping, findings, as_shared_data);
 	struct users users = {};
 
 	if (shared.percent >= SHARED_FINDING &&
@@ -258,7 +263,7 @@ static void find_sharing(const struct grouping *grouping, struct value *findings
 		value__textf(findings, NULL,
 			     "Shared memory: %.1f%% of the samples are on %" PRIu64 " page%s of %s (%s) that %u processes use. See --by shared.",
 			     shared.percent, shared.pages, shared.pages == 1 ? "" : "s",
-			     object__name(shared.object), object__kind_name(shared.object),
+			     object__label(shared.object), object__kind_name(shared.object),
 			     users.set.nr);
 	set__clear(&users.set);
 }
@@ -266,7 +271,7 @@ static void find_sharing(const struct grouping *grouping, struct value *findings
 static void conclude_page(const struct grouping *grouping, struct value *summary,
 			  struct value *findings, struct value *notes)
 {
-	struct leader small = find_leader(grouping, findings, is_small_page);
+	struct leader small = find_leader(grouping, findings, as_small_page);
 	u64 pages = 0, placed = 0, moved = 0;
 
 	rows__for_each(struct page, page, &grouping->rows) {
@@ -290,7 +295,7 @@ static void conclude_page(const struct grouping *grouping, struct value *summary
 			     "Small pages: %.1f%% of the samples are spread over %" PRIu64 " %uK pages of %s. Huge pages may save TLB misses. See --by page.",
 			     small.percent, small.pages,
 			     (u32)grouping->recording->page_size / SZ_1K,
-			     object__name(small.object));
+			     object__label(small.object));
 }
 
 static void conclude_shared(const struct grouping *grouping, struct value *summary __maybe_unused,

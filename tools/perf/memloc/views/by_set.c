@@ -116,6 +116,9 @@ static int start(struct grouping *grouping)
 		if (cpus)
 			cache->cpus = perf_cpu_map__merge(cache->cpus, cpus);
 		perf_cpu_map__put(cpus);
+		if (cache->colours > 1)
+			grouping->companion->table.if_empty =
+				"Colours need physical addresses. Record with: perf mem -p record";
 	}
 	if (!caches->nr)
 		grouping->unavailable =
@@ -320,6 +323,7 @@ static void conclude(const struct grouping *grouping, struct value *summary __ma
 static const struct view view_colours = {
 	.name = "colours",
 	.title = "Page colours",
+	.if_empty = "No cache has more than one colour.",
 	.columns = (const struct column[]){
 		COLUMN_SHARE, COLUMN_SAMPLES,
 		COLUMN("cache", "Cache"),

@@ -137,13 +137,23 @@ int lines__add(struct grouping *grouping, const struct access *access)
 	touch->overlapped |= now < line->contended_until;
 
 	line->hitm |= access->hitm;
-	line->hides_stores |= access->place.writable && access->source->kind == SOURCE_TIMER;
+	if (access->place.writable) {
+		line->writable = true;
+		line->hides_stores |= access->source->kind == SOURCE_TIMER;
+		line->loads_may_store |= access->source->kind == SOURCE_IBS && access->weight;
+	}
 	line->last_time = now;
 	thread->last_time = now;
 	thread->last_sample = line->samples;
 	touch->map = access->code.map;
 	touch->last_sample = line->samples;
 	return state->nr_lines >= state->sweep_at ? forget_idle_lines(grouping, now) : 0;
+}
+
+static enum sharing line__unknown(struct line *line, const char *why)
+{
+	line->why_unknown = why;
+	return SHARING_UNKNOWN;
 }
 
 /* Samples do not say how wide an access is, so only those that start together overlap. */
@@ -176,21 +186,29 @@ static enum sharing line__sharing(struct line *line, bool sees_stores)
 	}
 
 	if (line->threads < 2)
-		return SHARING_UNKNOWN;
+		return line__unknown(line, "Only one of the threads that use it was sampled.");
 	if (line->writers && 2 * common_written >= all)
 		return SHARING_TRUE;
 
 	/* With few samples, threads miss each other's bytes by chance. */
 	settled = all >= SAMPLES_PER_USE * uses;
 	line->apart = settled && !common;
-	if (line->writers)
-		return settled ? SHARING_FALSE : SHARING_UNKNOWN;
-	/* Somebody wrote, but no sample shows where. */
+	if (line->writers && !settled)
+		return line__unknown(line, "There are too few samples to tell the bytes apart.");
+	if (line->writers || (line->hitm && line->apart))
+		return SHARING_FALSE;
 	if (line->hitm)
-		return line->apart ? SHARING_FALSE : SHARING_UNKNOWN;
-	/* A store seldom stalls, so the timer can miss all of those that follow a load. */
-	if (untyped || !sees_stores || (line->apart && line->hides_stores))
-		return SHARING_UNKNOWN;
+		return line__unknown(line, "A core wrote to it, but no sample shows where.");
+	if (!line->writable)
+		return SHARING_READ;
+	if (untyped)
+		return line__unknown(line, "The event does not tell reads from writes.");
+	if (line->loads_may_store)
+		return line__unknown(line, "IBS shows an access that reads and writes as a load.");
+	if (!sees_stores)
+		return line__unknown(line, "Stores were not sampled.");
+	if (line->apart && line->hides_stores)
+		return line__unknown(line, "A store seldom stalls, so the timer can miss them all.");
 	return SHARING_READ;
 }
 

@@ -69,8 +69,12 @@ enum sharing { SHARING_UNKNOWN, SHARING_FALSE, SHARING_TRUE, SHARING_READ };
  * @fresh_from: The number of its first sample since then.
  * @contended_until: The time up to which it counts as contended, or 0 if it never did.
  * @hitm: Whether the hardware found it modified in another core's cache.
+ * @writable: Whether any of its samples came through a mapping that may be written to.
  * @hides_stores: Whether it is writable and sampled by the timer, which can miss stores.
+ * @loads_may_store: Whether it is writable and IBS saw a load of it miss L1. IBS calls
+ *	an instruction that both reads and writes a load.
  * @sharing: At the end, how the threads share it.
+ * @why_unknown: At the end, a sentence on why that is unknown, or NULL.
  * @threads: At the end, how many threads overlapped on it.
  * @writers: At the end, how many of those wrote.
  * @apart: At the end, whether the threads keep to their own bytes.
@@ -88,9 +92,10 @@ struct line {
 	u64				mapped, fresh_from;
 	u64				contended_until;
 	bool				hitm;
-	bool				hides_stores;
+	bool				writable, hides_stores, loads_may_store;
 
 	enum sharing			sharing;
+	const char			*why_unknown;
 	u32				threads, writers;
 	bool				apart;
 };

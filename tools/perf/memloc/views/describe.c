@@ -28,7 +28,7 @@ void describe_counts(struct value *out, const struct counts *counts, u64 total)
 	value__known_if(value__count(out, "loads", counts->loads), source->gives_ops);
 	value__known_if(value__count(out, "stores", counts->stores), source->gives_ops);
 	value__known_if(value__count(out, "weight", counts->weight), source->weight);
-	value__ratio(out, "latency", counts->weight, source->weight ? counts->samples : 0);
+	value__ratio(out, "latency", counts->weight, counts->weighed);
 
 	describe_level(out, levels);
 	list = value__list(out, "levels");
@@ -44,7 +44,15 @@ void describe_counts(struct value *out, const struct counts *counts, u64 total)
 
 const char *object_label(const struct object *object)
 {
-	return object ? object__name(object) : "unknown memory";
+	return object ? object__label(object) : "unknown memory";
+}
+
+void describe_object_name(struct value *out, const char *key, const struct object *object)
+{
+	struct value *name = value__text(out, key, object ? object__name(object) : NULL);
+
+	if (name && object)
+		name->label = object__label(object);
 }
 
 void describe_object(struct value *out, const struct object *object)
@@ -59,7 +67,7 @@ void describe_object(struct value *out, const struct object *object)
 		id = dso__bid_const(map__dso(known->map));
 	build_id__sprintf(id, build_id);
 
-	value__text(out, "object", object ? object__name(object) : NULL);
+	describe_object_name(out, "object", object);
 	value__known_if(value__count(out, "object_id", known->id), object);
 	value__text(out, "kind", object ? object__kind_name(object) : NULL);
 	value__text(out, "identity", object ? object__identity_name(object) : NULL);

@@ -17,5 +17,6 @@ void describe_writers(struct value *out, const struct row *row, u32 writers, boo
 
 /* The name of @object for a sentence, also if it is NULL. */
 const char *object_label(const struct object *object);
+void describe_object_name(struct value *out, const char *key, const struct object *object);
 
 #endif /* __PERF_MEMLOC_DESCRIBE_H */

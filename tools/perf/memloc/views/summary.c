@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <linux/kernel.h>
 #include "util/strbuf.h"
+#include "memloc/read/filter.h"
 #include "memloc/views/summary.h"
 
 struct reason {
@@ -172,9 +173,25 @@ static void add_losses(const struct recording *recording, struct value *summary,
 	else
 		value__textf(overview, "Lost", "%" PRIu64 " samples; %s", lost,
 			     recording->throttled ? "throttled once" : "never throttled");
-	if (recording->filtered)
-		value__textf(overview, "Filtered", "%" PRIu64 " samples are left out",
-			     recording->filtered);
+}
+
+static void add_filter(const struct recording *recording, struct value *summary,
+		       struct value *overview, struct value *notes)
+{
+	struct strbuf options = STRBUF_INIT, why = STRBUF_INIT;
+	bool any_passed = false;
+
+	recording__for_each_source(source, recording)
+		any_passed |= source->samples > 0;
+	filter__describe(recording->filter, &options);
+	value__text(summary, "filter", options.len ? options.buf : NULL);
+	if (options.len)
+		value__textf(overview, "Filtered", "%" PRIu64 " samples are left out by %s",
+			     recording->filtered, options.buf);
+	if (recording->filtered && !any_passed && !filter__explain(recording->filter, &why))
+		value__text(notes, NULL, why.buf);
+	strbuf_release(&options);
+	strbuf_release(&why);
 }
 
 static void add_notes(const struct recording *recording, struct value *notes)
@@ -208,5 +225,6 @@ void report__summarize(struct report *report, const struct recording *recording,
 
 	*findings = value__list(report->summary, "findings");
 	*notes = value__list(report->summary, "notes");
+	add_filter(recording, report->summary, report->overview, *notes);
 	add_notes(recording, *notes);
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The objects that lie in a range of physical memory, a DRAM bank or a cache set. */
 #include <stdlib.h>
+#include "memloc/views/describe.h"
 #include "memloc/views/tenants.h"
 
 void tenants__describe(const struct tenants *tenants, const struct source *source,
@@ -15,7 +16,7 @@ void tenants__describe(const struct tenants *tenants, const struct source *sourc
 
 		if (tenant->key.source != source)
 			continue;
-		value__text(names, NULL, object ? object__name(object) : NULL);
+		describe_object_name(names, NULL, object);
 		item = value__record(list, NULL);
 		value__text(item, "object", object ? object__name(object) : NULL);
 		value__known_if(value__count(item, "object_id", object ? object->id : 0), object);

@@ -31,6 +31,7 @@ enum value_type {
  * @number: A whole number or a flag; for a list or a record, its length.
  * @real: A ratio or a percentage.
  * @text: A text, which the value owns.
+ * @label: What to show people in place of @text, or NULL. It is not copied.
  */
 struct value {
 	enum value_type	type;
@@ -41,6 +42,7 @@ struct value {
 	u64		number;
 	double		real;
 	char		*text;
+	const char	*label;
 };
 
 /* A record that is the root of a tree. */

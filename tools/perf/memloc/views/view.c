@@ -182,6 +182,8 @@ int grouping__finish(struct grouping *grouping)
 	if (nr < 0)
 		return nr;
 	grouping->table.nr_rows = nr;
+	if (grouping->recording->filtered && !view->if_empty)
+		grouping->table.if_empty = "No sample with a data address passes the filters.";
 	if (table__make_sections(&grouping->table, grouping->entries))
 		return -ENOMEM;
 	return grouping->companion ? grouping__finish(grouping->companion) : 0;

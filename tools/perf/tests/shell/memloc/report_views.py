@@ -172,6 +172,17 @@ class Pages(harness.TestCase):
                     out.sample(A, 2 * AT)
             self.assertEqual(findings(), expected)
 
+    def test_finding_counts_the_pages_of_all_children(self):
+        with Recording() as out:
+            out.mmap(A, AT, 8 * PAGE)
+            for child in B, C:
+                out.fork(A, child)
+            for page in range(8):
+                for pid in (B, C) if page % 2 else (C, B):
+                    out.sample(pid, AT + page * PAGE, phys=(1 + page) * PAGE)
+        self.assertRegex(report("perf.data", "shared")["summary"]["findings"][0],
+                         "100.0% of the samples are on 8 pages .* 2 processes")
+
     def test_small_pages_finding(self):
         for page_size, expected in (PAGE, ["Small pages"]), (512 * PAGE, []):
             with Recording() as out:
