@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The names of variables, functions and source lines. */
 #include <elf.h>
-#include <stdlib.h>
+#include <string.h>
 #include "util/dso.h"
 #include "util/machine.h"
 #include "util/map.h"
 #include "util/maps.h"
-#include "util/srcline.h"
 #include "util/symbol.h"
 #include "memloc/model/object.h"
+#include "memloc/names/frames.h"
 #include "memloc/names/symbols.h"
 
 /* These have no size in the file, so perf stretches each to the next symbol. */
@@ -51,24 +51,5 @@ struct symbol *instruction__function(struct instruction code)
 
 const char *instruction__source(struct instruction code)
 {
-	struct symbol *function = instruction__function(code);
-	struct dso *dso;
-	char *source, *line;
-
-	/* With no symbols, the file at that path may not be the one that ran. */
-	if (!function)
-		return NULL;
-
-	dso = map__dso(code.map);
-	source = srcline__tree_find(dso__srclines(dso), code.addr);
-	if (!source) {
-		source = get_srcline(dso, map__rip_2objdump(code.map, code.addr), function,
-				     false, false, code.addr);
-		if (!source)
-			return NULL;
-		srcline__tree_insert(dso__srclines(dso), code.addr, source);
-	}
-	/* Without line numbers, addr2line still gives the symbol table's file, at line 0. */
-	line = strrchr(source, ':');
-	return line && atoi(line + 1) ? source : NULL;
+	return frames__own(instruction__frames(code))->source;
 }

@@ -13,7 +13,7 @@ struct symbol *variable_at(struct machine *machine, const struct object *object,
 
 /* These return NULL if it is unknown. What they return lives as long as the map. */
 struct symbol *instruction__function(struct instruction instruction);
-/* As "file:line". */
+/* The user's own line, as "file:line". */
 const char *instruction__source(struct instruction instruction);
 
 #endif /* __PERF_MEMLOC_SYMBOLS_H */

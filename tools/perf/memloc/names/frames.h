@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_FRAMES_H
+#define __PERF_MEMLOC_FRAMES_H
+
+#include <stddef.h>
+#include "memloc/model/place.h"
+
+/**
+ * struct frame - One function that an instruction is part of, and the line in it.
+ * @function: The function's whole name, demangled, or NULL if it is unknown.
+ * @label: What to call it in text: its short name, or else a binary and an offset.
+ * @source: The line, as "shop.cpp:28", or NULL if it is unknown.
+ * @file: The whole path of the source file, or NULL.
+ * @line: The line's number, or 0.
+ * @inlined: Whether the compiler put this function into the next frame's.
+ * @library: Whether it is a library's or the kernel's, and so not the user's to edit.
+ *
+ * Equal texts are one pointer.
+ */
+struct frame {
+	const char	*function;
+	const char	*label;
+	const char	*source;
+	const char	*file;
+	unsigned int	line;
+	bool		inlined;
+	bool		library;
+};
+
+/**
+ * struct frames - All the functions that one instruction is part of.
+ * @nr: How many there are, which is at least 1.
+ * @own: The index of the user's own line: the innermost that is not from a library's
+ *	source. If there is none, it is the last.
+ * @frame: The innermost first. The last is the function that the symbol table has.
+ */
+struct frames {
+	size_t			nr;
+	size_t			own;
+	const struct frame	*frame;
+};
+
+/*
+ * Never returns NULL: what cannot be found is unknown. The result is remembered, and lives
+ * until frames__exit(). For a return address, ask for the byte before it.
+ */
+const struct frames *instruction__frames(struct instruction code);
+void frames__exit(void);
+
+static inline const struct frame *frames__own(const struct frames *frames)
+{
+	return &frames->frame[frames->own];
+}
+
+static inline const struct frame *frames__outermost(const struct frames *frames)
+{
+	return &frames->frame[frames->nr - 1];
+}
+
+#endif /* __PERF_MEMLOC_FRAMES_H */

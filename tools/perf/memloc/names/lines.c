@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Reads an instruction's source lines from DWARF. The line table has only the innermost
+ * one. Each of the others is where the next function inward was inlined.
+ */
+#include <dwarf.h>
+#include "util/map.h"
+#include "memloc/names/debug_file.h"
+#include "memloc/names/lines.h"
+
+/* Blocks nest no deeper than this within one function, unless the file is damaged. */
+#define MAX_BLOCK_NESTING	128
+
+static const char *die_string(Dwarf_Die *die, unsigned int name)
+{
+	Dwarf_Attribute attr;
+
+	return dwarf_formstring(dwarf_attr_integrate(die, name, &attr));
+}
+
+static void read_names(Dwarf_Die *function, struct dwarf_line *line)
+{
+	line->name = die_string(function, DW_AT_name);
+	line->linkage_name = die_string(function, DW_AT_linkage_name) ?:
+			     die_string(function, DW_AT_MIPS_linkage_name);
+}
+
+static void read_call_site(Dwarf_Die *call, struct dwarf_line *caller)
+{
+	Dwarf_Attribute attr;
+	Dwarf_Files *files;
+	Dwarf_Word number;
+	Dwarf_Die unit;
+
+	if (!dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attr), &number))
+		caller->line = number;
+	if (!dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attr), &number) &&
+	    dwarf_diecu(call, &unit, NULL, NULL) && !dwarf_getsrcfiles(&unit, &files, NULL))
+		caller->file = dwarf_filesrc(files, number, NULL, NULL);
+}
+
+/* Finds the call that was inlined right into @scope, and whose code is at @address. */
+static bool find_inlined_call(Dwarf_Die *scope, u64 address, int depth, Dwarf_Die *call)
+{
+	Dwarf_Die die;
+
+	for (int end = dwarf_child(scope, &die); !end; end = dwarf_siblingof(&die, &die)) {
+		int tag = dwarf_tag(&die);
+
+		if (tag == DW_TAG_inlined_subroutine && dwarf_haspc(&die, address) > 0) {
+			*call = die;
+			return true;
+		}
+		/* A block's own ranges are not asked: compilers leave some out. */
+		if (tag == DW_TAG_lexical_block && depth < MAX_BLOCK_NESTING &&
+		    find_inlined_call(&die, address, depth + 1, call))
+			return true;
+	}
+	return false;
+}
+
+size_t lines__find(struct instruction code, struct dwarf_line *lines, size_t room)
+{
+	struct debug_file *file = debug_file__of(map__dso(code.map));
+	struct dwarf_line *line = lines;
+	Dwarf_Die unit, function;
+	Dwarf_Line *row;
+	u64 address;
+	int number;
+
+	if (!file || !file->dwarf || !debug_file__address(file, code.map, code.addr, &address) ||
+	    !debug_file__unit(file, address, &unit))
+		return 0;
+
+	*line = (struct dwarf_line){ .folder = die_string(&unit, DW_AT_comp_dir) };
+	if (debug_file__function(file, address, &function)) {
+		read_names(&function, line);
+		while (find_inlined_call(&function, address, 0, &function)) {
+			read_call_site(&function, line);
+			/* The line table is not about this function, so it is not read. */
+			if (line + 1 == lines + room)
+				return room;
+			*++line = (struct dwarf_line){ .folder = lines->folder };
+			read_names(&function, line);
+		}
+	}
+
+	row = dwarf_getsrc_die(&unit, address);
+	if (row && !dwarf_lineno(row, &number)) {
+		line->file = dwarf_linesrc(row, NULL, NULL);
+		line->line = number;
+	}
+	return line + 1 - lines;
+}
+
+void lines__exit(void)
+{
+	debug_files__close();
+}

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_LINES_H
+#define __PERF_MEMLOC_LINES_H
+
+#include <stddef.h>
+#include <linux/compiler.h>
+#include "memloc/model/place.h"
+
+/**
+ * struct dwarf_line - What DWARF says of one function that an instruction is part of.
+ * @name: The function's plain name, or NULL.
+ * @linkage_name: Its mangled name, or NULL.
+ * @folder: Where the compiler ran, which is where a relative @file starts; or NULL.
+ * @file: The source file, or NULL.
+ * @line: The line in it, or 0.
+ */
+struct dwarf_line {
+	const char	*name, *linkage_name;
+	const char	*folder, *file;
+	unsigned int	line;
+};
+
+#ifdef HAVE_DWARF_SUPPORT
+/*
+ * Fills in the function that holds @code, and then each that is inlined there, the
+ * innermost last. Returns how many, at most @room; 0 if there is no debug info.
+ */
+size_t lines__find(struct instruction code, struct dwarf_line *lines, size_t room);
+/* Closes the files, which the names point into. */
+void lines__exit(void);
+#else
+static inline size_t lines__find(struct instruction code __maybe_unused,
+				 struct dwarf_line *lines __maybe_unused,
+				 size_t room __maybe_unused)
+{
+	return 0;
+}
+
+static inline void lines__exit(void)
+{
+}
+#endif
+
+#endif /* __PERF_MEMLOC_LINES_H */

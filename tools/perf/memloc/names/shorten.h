@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_SHORTEN_H
+#define __PERF_MEMLOC_SHORTEN_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* A length that leaves room for other things on a line. */
+#define SHORT_NAME_LENGTH	56
+
+/* Whether @name looks like a function or a type of C++ or Rust. */
+bool name__is_scoped(const char *name);
+
+/*
+ * Such a name as its programmer would write it, in at most @length bytes:
+ * "map<long, long>::operator[]". Any other name is copied whole. The caller frees
+ * the result, which is NULL if memory runs out.
+ */
+char *name__shorten(const char *name, size_t length);
+
+#endif /* __PERF_MEMLOC_SHORTEN_H */
