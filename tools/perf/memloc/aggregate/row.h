@@ -20,6 +20,7 @@
 #include "memloc/aggregate/set.h"
 
 struct source;
+struct trail;
 
 /* The samples that the hardware found in one cache or memory; the key is access->level. */
 struct level_count {
@@ -28,6 +29,14 @@ struct level_count {
 };
 
 DECLARE_SET(level_counts, struct level_count);
+
+/* A row's part of a trail. Its member counts periods, not samples. */
+struct trail_part {
+	struct member		member;
+	const struct trail	*key;
+};
+
+DECLARE_SET(trail_parts, struct trail_part);
 
 /**
  * struct counts - What one event saw of one row. Different events are never added up.
@@ -38,14 +47,17 @@ DECLARE_SET(level_counts, struct level_count);
  * @stores: How many of them wrote.
  * @weight: The sum of their weights, which are latencies.
  * @weighed: How many have a weight. IBS gives one only to a load that misses L1.
+ * @period: The sum of their periods: nanoseconds, for the timer.
  * @hitm: How many found their line modified in another core's cache.
  * @levels: Where the hardware found their data.
+ * @trails: The trails that they belong to, if the rows follow trails.
  */
 struct counts {
 	struct counts		*next;
 	const struct source	*source;
-	u64			samples, loads, stores, weight, weighed, hitm;
+	u64			samples, loads, stores, weight, weighed, period, hitm;
 	struct level_counts	levels;
+	struct trail_parts	trails;
 };
 
 /**

@@ -18,6 +18,7 @@ static void rows__clear_row(struct rows *rows, struct row *row)
 	for (struct counts *counts = &row->counts; counts; counts = next) {
 		next = counts->next;
 		set__clear(&counts->levels.set);
+		set__clear(&counts->trails.set);
 		if (counts != &row->counts)
 			free(counts);
 	}
@@ -81,8 +82,12 @@ void *__rows__count(struct rows *rows, const void *key, const struct access *acc
 	counts->stores += !!(access->ops & ACCESS_STORE);
 	counts->weight += access->weight;
 	counts->weighed += !!access->weight;
+	counts->period += access->period;
 	counts->hitm += access->hitm;
 	if (access->level && !set__count(&counts->levels, access->level, 1, 0))
+		return NULL;
+	if (rows->follow_trails && access->trail &&
+	    !set__count(&counts->trails, access->trail, access->period, 0))
 		return NULL;
 	return row;
 }
@@ -94,8 +99,10 @@ static int counts__merge(struct counts *into, const struct counts *from)
 	into->stores += from->stores;
 	into->weight += from->weight;
 	into->weighed += from->weighed;
+	into->period += from->period;
 	into->hitm += from->hitm;
-	return set__merge(&into->levels.set, &from->levels.set);
+	return set__merge(&into->levels.set, &from->levels.set) ?:
+	       set__merge(&into->trails.set, &from->trails.set);
 }
 
 int rows__merge(struct rows *rows, struct row *into, struct row *from)
@@ -149,8 +156,10 @@ static int entry__cmp(const void *first, const void *second)
 		return a->counts->source->index < b->counts->source->index ? -1 : 1;
 	if (a->row->rank != b->row->rank)
 		return b->row->rank - a->row->rank;
-	if (a->counts->samples != b->counts->samples)
-		return a->counts->samples > b->counts->samples ? -1 : 1;
+	if (a->merit != b->merit)
+		return a->merit > b->merit ? -1 : 1;
+	if (a->counts->period != b->counts->period)
+		return a->counts->period > b->counts->period ? -1 : 1;
 	if (a->counts->weight != b->counts->weight)
 		return a->counts->weight > b->counts->weight ? -1 : 1;
 	return a->row->serial < b->row->serial ? -1 : 1;
@@ -158,24 +167,26 @@ static int entry__cmp(const void *first, const void *second)
 
 /* Returns how many entries there are, and with @entries stores them too. */
 static size_t rows__collect(const struct rows *rows,
-			    bool (*wanted)(const struct row *row, void *arg), void *arg,
+			    bool (*wanted)(struct entry *entry, void *arg), void *arg,
 			    struct entry *entries)
 {
 	size_t nr = 0;
 
 	for (struct row *row = rows->all; row; row = row->next) {
-		if (!row->counts.source || !wanted(row, arg))
-			continue;
 		for (struct counts *counts = &row->counts; counts; counts = counts->next) {
+			struct entry entry = { .row = row, .counts = counts };
+
+			if (!counts->source || !wanted(&entry, arg))
+				continue;
 			if (entries)
-				entries[nr] = (struct entry){ row, counts };
+				entries[nr] = entry;
 			nr++;
 		}
 	}
 	return nr;
 }
 
-s64 rows__sort(const struct rows *rows, bool (*wanted)(const struct row *row, void *arg), void *arg,
+s64 rows__sort(const struct rows *rows, bool (*wanted)(struct entry *entry, void *arg), void *arg,
 	       struct entry **entries)
 {
 	size_t nr = rows__collect(rows, wanted, arg, NULL);

@@ -11,22 +11,26 @@
  * @all: The list of rows, the latest first.
  * @nr_made: How many rows were ever made.
  * @nr_cells: How many rows and members there are now, which is what takes memory.
+ * @follow_trails: Whether each row remembers its trails, which estimates need.
  */
 struct rows {
 	struct row_index	index;
 	struct row		*all;
 	u64			nr_made;
 	u64			nr_cells;
+	bool			follow_trails;
 };
 
 /**
  * struct entry - A line of a table. A row that several events saw has one for each.
  * @row: The row.
  * @counts: What one of the events saw of it.
+ * @merit: What it is sorted by before its time.
  */
 struct entry {
 	struct row	*row;
 	struct counts	*counts;
+	double		merit;
 };
 
 void rows__init(struct rows *rows, const struct row_type *type);
@@ -70,9 +74,10 @@ s64 rows__drop(struct rows *rows, bool (*unwanted)(const struct row *row, void *
 
 /*
  * Lists the rows with samples that @wanted picks: by event, then by rank, then
- * the most samples first. Returns how many @entries there are to free, or an error.
+ * by the merit that @wanted may set, then the largest share first. Returns how
+ * many @entries there are to free, or an error.
  */
-s64 rows__sort(const struct rows *rows, bool (*wanted)(const struct row *row, void *arg), void *arg,
+s64 rows__sort(const struct rows *rows, bool (*wanted)(struct entry *entry, void *arg), void *arg,
 	       struct entry **entries);
 
 #endif /* __PERF_MEMLOC_ROWS_H */

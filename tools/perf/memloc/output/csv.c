@@ -38,6 +38,7 @@ static int add_value(struct strbuf *cell, const struct value *value, int depth)
 		return strbuf_addf(cell, "0x%" PRIx64, value->number);
 	case VALUE_REAL:
 	case VALUE_PERCENT:
+	case VALUE_SECONDS:
 		return strbuf_addf(cell, "%.6g", value->real);
 	case VALUE_TEXT:
 		return text__escape(cell, value->text, ESCAPE_CONTROLS_BUT_NEWLINE);

@@ -37,6 +37,8 @@ static int add_value(struct strbuf *cell, const struct value *value)
 	case VALUE_PERCENT:
 		return strbuf_addf(cell, value->real < 0.1 && value->real ? "%.1g%%" : "%.1f%%",
 				   value->real);
+	case VALUE_SECONDS:
+		return strbuf_addf(cell, "%.*f", seconds__decimals(value->real), value->real);
 	case VALUE_TEXT:
 		return text__escape(cell, value->label ?: value->text, ESCAPE_CONTROLS);
 	case VALUE_LIST:

@@ -42,6 +42,7 @@ json_t *value__to_json(const struct value *value)
 		return json_sprintf("0x%" PRIx64, value->number);
 	case VALUE_REAL:
 	case VALUE_PERCENT:
+	case VALUE_SECONDS:
 		return json_real(value->real);
 	case VALUE_TEXT:
 		return text_to_json(value->text);

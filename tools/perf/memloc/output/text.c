@@ -101,10 +101,15 @@ static int print_rows(FILE *out, const struct table *table, size_t top)
 	return grid__exit(&page.rows) ?: err;
 }
 
+static bool report__is_summary(const struct report *report)
+{
+	return !strcmp(report->name, "summary");
+}
+
 static int print_section(FILE *out, const struct report *report, const struct table *table,
 			 struct section *section, size_t top)
 {
-	bool brief = !strcmp(report->name, "summary");
+	bool brief = report__is_summary(report);
 	struct strbuf title = STRBUF_INIT;
 	struct table part = *table;
 	int err = strbuf_addstr(&title, table->title);
@@ -130,18 +135,28 @@ static int print_section(FILE *out, const struct report *report, const struct ta
 	return err;
 }
 
-int output_text(FILE *out, const struct report *report, size_t top)
+static int print_tables(FILE *out, const struct report *report, size_t top, bool leading)
 {
-	int err = print_paragraphs(out, NULL, report->overview) ?:
-		  print_paragraphs(out, "Finding", value__find(report->summary, "findings"));
+	int err = 0;
 
 	for (size_t t = 0; t < report->nr_tables && !err; t++) {
 		const struct table *table = report->tables[t];
 
+		if (leading != (report__is_summary(report) && table->leads))
+			continue;
 		if (!t && !table->nr_rows)
 			fprintf(out, "\n%s\n", table->if_empty);
 		for (size_t s = 0; s < table->nr_sections && !err; s++)
 			err = print_section(out, report, table, &table->sections[s], top);
 	}
-	return err ?: print_paragraphs(out, "Note", value__find(report->summary, "notes"));
+	return err;
+}
+
+int output_text(FILE *out, const struct report *report, size_t top)
+{
+	return print_paragraphs(out, NULL, report->overview) ?:
+	       print_paragraphs(out, "Finding", value__find(report->summary, "findings")) ?:
+	       print_tables(out, report, top, /*leading=*/true) ?:
+	       print_tables(out, report, top, /*leading=*/false) ?:
+	       print_paragraphs(out, "Note", value__find(report->summary, "notes"));
 }

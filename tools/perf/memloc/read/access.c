@@ -47,10 +47,11 @@ void access__init(struct access *access, struct source *source, const struct per
 	*access = (struct access){
 		.source = source,
 		.time = source->sample_type & PERF_SAMPLE_TIME ? sample->time : 0,
-		.period = sample->period,
+		.period = sample->period ?: 1,
 		.cpu = source->sample_type & PERF_SAMPLE_CPU ? (int)sample->cpu : -1,
 		.in_kernel = sample->cpumode == PERF_RECORD_MISC_KERNEL,
 		.addr = sample->addr,
+		.how = timer_sample__addr_reason(source->kind == SOURCE_TIMER ? data_src.val : 0),
 		.phys = sample->phys_addr,
 		.page_size = sample->data_page_size,
 		.ops = access_ops(source, data_src),
@@ -59,7 +60,7 @@ void access__init(struct access *access, struct source *source, const struct per
 		/* SPE's SNOOPX_PEER is not that: another core supplies clean lines too. */
 		.hitm = data_src.mem_snoop & PERF_MEM_SNOOP_HITM,
 	};
-	if (source->kind == SOURCE_TIMER && timer_sample__addr_reason(sample->data_src))
+	if (access->how)
 		source->gives_addresses = true;
 	if (!access->addr)
 		return;
@@ -81,8 +82,9 @@ void access__count(const struct access *access, const struct perf_sample *sample
 	u64 reasons = source->kind == SOURCE_TIMER ? sample->data_src : 0;
 
 	source->samples++;
+	source->period += access->period;
 	source->weight += sample->weight;
-	source->by_addr_reason[timer_sample__addr_reason(reasons)]++;
+	source->by_addr_reason[access->how]++;
 	if (!access->addr)
 		return;
 

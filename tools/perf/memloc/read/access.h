@@ -11,6 +11,7 @@ struct block;
 struct call_stack;
 struct field;
 struct perf_sample;
+struct trail;
 
 /* Both for a read-modify-write; neither if the source does not say. */
 #define ACCESS_LOAD	1
@@ -28,7 +29,7 @@ enum access_want {
  * @source: The event that took it.
  * @task: The thread that ran.
  * @time: When, in nanoseconds, or 0 if the event does not say.
- * @period: How much of the event it stands for: nanoseconds, for the timer.
+ * @period: How much of the event it stands for: nanoseconds, for the timer. Never 0.
  * @cpu: The CPU that ran, or -1 if that is unknown.
  * @in_kernel: Whether the CPU was running the kernel.
  * @code: With WANT_CODE, the instruction that made the access.
@@ -37,6 +38,8 @@ enum access_want {
  * @place: The object that @addr lies in, and where in it.
  * @block: The heap block that held @addr at that moment, or NULL if none is known.
  * @field: The type and member that the instruction accessed, or NULL if they are unknown.
+ * @how: For the timer, how it got the address, or why it has none.
+ * @trail: Its trail, if the consumer has set that for the estimates.
  * @phys: The physical address, or 0 if it is unknown.
  * @page_size: The size of the page that mapped @addr, or 0 if it is unknown.
  * @width: How many bytes were accessed, or 0 if that is unknown.
@@ -63,6 +66,8 @@ struct access {
 	struct place		place;
 	const struct block	*block;
 	const struct field	*field;
+	enum timer_addr		how;
+	const struct trail	*trail;
 	u64			phys;
 	u64			page_size;
 	u16			width;

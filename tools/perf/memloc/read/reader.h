@@ -23,7 +23,7 @@ struct read_options {
 };
 
 /* Takes up to ACCESS_BATCH accesses, in time order. An error ends the reading. */
-typedef int (*access_consumer_t)(const struct access *accesses, size_t nr, void *arg);
+typedef int (*access_consumer_t)(struct access *accesses, size_t nr, void *arg);
 
 /* Returns an ERR_PTR() on failure. */
 struct reader *reader__new(const struct read_options *options);

@@ -11,7 +11,7 @@ static const struct {
 	const char *name, *measures;
 } kinds[] = {
 	[SOURCE_OTHER]		= { "other", "occurrences of the event" },
-	[SOURCE_TIMER]		= { "timer", "time spent waiting on memory, not access counts" },
+	[SOURCE_TIMER]		= { "timer", "CPU time, not access counts" },
 	[SOURCE_PEBS]		= { "pebs", "accesses that the CPU picked" },
 	[SOURCE_IBS]		= { "ibs", "operations that the CPU picked" },
 	[SOURCE_SPE]		= { "spe", "operations that the CPU picked" },

@@ -37,6 +37,7 @@ enum source_kind {
  * @with_phys: How many have a physical address too.
  * @unmapped: How many have an address that lies in no known mapping.
  * @weight: The sum of their weights.
+ * @period: The sum of their periods: nanoseconds, for the timer.
  * @by_addr_reason: For the timer, the samples by how they got an address or why not.
  * @by_phys_reason: For the timer, those with an address by why they have no physical one.
  */
@@ -51,7 +52,7 @@ struct source {
 	bool			sees_stores;
 	bool			sees_hitm;
 	bool			precedes_fault;
-	u64			samples, with_address, with_phys, unmapped, weight;
+	u64			samples, with_address, with_phys, unmapped, weight, period;
 	u64			by_addr_reason[TIMER_ADDR_MAX];
 	u64			by_phys_reason[TIMER_PHYS_MAX];
 };
@@ -67,6 +68,11 @@ const char *source__measures(const struct source *source);
 static inline bool source__measures_cost(const struct source *source)
 {
 	return source->kind != SOURCE_FAULTS && source->kind != SOURCE_BREAKPOINT;
+}
+
+static inline bool source__measures_time(const struct source *source)
+{
+	return source->kind == SOURCE_TIMER;
 }
 
 #endif /* __PERF_MEMLOC_SOURCE_H */

@@ -4,8 +4,10 @@
 #include <stdlib.h>
 #include <linux/err.h>
 #include "util/debug.h"
+#include "memloc/aggregate/estimate/trail.h"
 #include "memloc/read/limit.h"
 #include "memloc/views/analysis.h"
+#include "memloc/views/finding.h"
 #include "memloc/views/summary.h"
 
 #define MAX_ROWS	16000000
@@ -16,6 +18,9 @@
  * @reader: The source of the accesses.
  * @max_rows: The limit on the rows and members of all views together.
  * @started: Whether the views have been started.
+ * @estimates: Whether any of them needs estimates, and so @trails.
+ * @trails: What the estimates are made from.
+ * @findings: A tree that holds the findings until they are in order.
  * @report: The result.
  * @nr_groupings: How many views run.
  * @groupings: Each of them, the main one first.
@@ -25,6 +30,9 @@ struct analysis {
 	struct reader			*reader;
 	struct limit			max_rows;
 	bool				started;
+	bool				estimates;
+	struct trails			trails;
+	struct value			*findings;
 	struct report			report;
 	size_t				nr_groupings;
 	struct grouping			*groupings[];
@@ -48,6 +56,7 @@ static int analysis__add_view(struct analysis *analysis, const struct view *view
 	if (!grouping)
 		return -ENOMEM;
 	analysis->groupings[analysis->nr_groupings++] = grouping;
+	analysis->estimates |= view->estimates;
 	return 0;
 }
 
@@ -60,8 +69,10 @@ static int analysis__start(struct analysis *analysis)
 		return 0;
 	analysis->started = true;
 	for (size_t i = 0; i < analysis->nr_groupings; i++) {
-		int err = grouping__start(analysis->groupings[i]);
+		int err;
 
+		analysis->groupings[i]->trails = analysis->estimates ? &analysis->trails : NULL;
+		err = grouping__start(analysis->groupings[i]);
 		if (err)
 			return err;
 	}
@@ -72,12 +83,14 @@ static int analysis__start(struct analysis *analysis)
 	return 0;
 }
 
-static int analysis__consume(const struct access *accesses, size_t nr, void *arg)
+static int analysis__consume(struct access *accesses, size_t nr, void *arg)
 {
 	struct analysis *analysis = arg;
 	int err = analysis__start(analysis);
-	u64 cells = 0;
+	u64 cells = analysis->trails.rows.nr_cells;
 
+	for (size_t i = 0; !err && analysis->estimates && i < nr; i++)
+		err = trails__add(&analysis->trails, &accesses[i]);
 	for (size_t i = 0; !err && i < analysis->nr_groupings; i++) {
 		struct grouping *grouping = analysis->groupings[i];
 
@@ -101,6 +114,8 @@ static int analysis__read(struct analysis *analysis)
 		err = analysis__add_view(analysis, *view);
 		wants |= (*view)->wants;
 	}
+	if (analysis->estimates)
+		wants |= TRAILS_WANT;
 	return err ?: reader__read(analysis->reader, wants, analysis__consume, analysis);
 }
 
@@ -143,7 +158,9 @@ static int analysis__finish(struct analysis *analysis)
 
 	report->name = analysis->options->scope == ANALYSIS_SUMMARY ? "summary" :
 								      analysis->options->view->name;
-	report__summarize(report, recording, &findings, &notes);
+	report__summarize(report, recording, &notes);
+	analysis->findings = value__new();
+	findings = value__list(analysis->findings, "findings");
 	unavailable = value__record(report->summary, "unavailable");
 	for (size_t i = 0; i < analysis->nr_groupings; i++) {
 		struct grouping *grouping = analysis->groupings[i];
@@ -163,6 +180,7 @@ static int analysis__finish(struct analysis *analysis)
 		if (view->conclude)
 			view->conclude(grouping, report->summary, findings, shown ? notes : NULL);
 	}
+	findings__publish(findings, report->summary);
 	return value__complete(report->summary) && value__complete(report->overview) ? 0 : -ENOMEM;
 }
 
@@ -177,6 +195,7 @@ struct analysis *analysis__run(const struct analysis_options *options)
 	if (!err) {
 		analysis->options = options;
 		analysis->reader = reader;
+		trails__init(&analysis->trails, reader__recording(reader));
 		limit__init(&analysis->max_rows, "rows", "mem.max-rows", MAX_ROWS);
 		err = analysis__read(analysis) ?: analysis__finish(analysis);
 	}
@@ -200,9 +219,11 @@ void analysis__delete(struct analysis *analysis)
 		return;
 	value__delete(analysis->report.summary);
 	value__delete(analysis->report.overview);
+	value__delete(analysis->findings);
 	free(analysis->report.tables);
 	for (size_t i = 0; i < analysis->nr_groupings; i++)
 		grouping__delete(analysis->groupings[i]);
+	trails__exit(&analysis->trails);
 	if (analysis->reader)
 		reader__delete(analysis->reader);
 	free(analysis);

@@ -55,7 +55,7 @@ static const struct view view_object = {
 	.name = "object",
 	.title = "Objects",
 	.columns = (const struct column[]){
-		COLUMN_SHARE, COLUMN_SAMPLES, COLUMN_LATENCY, COLUMN_LEVEL,
+		COLUMN_SHARE, COLUMN_SAMPLES, COLUMN_LATENCY, COLUMN_ESTIMATES,
 		COLUMN("kind", "Kind"),
 		COLUMN("size", "Size"),
 		COLUMN("processes", "Procs"),
@@ -66,6 +66,7 @@ static const struct view view_object = {
 		{}
 	},
 	.in_summary = SUMMARY_TABLE,
+	.estimates = true,
 	.row_type = ROW_TYPE_WITH_SETS(struct object_row),
 	.add = add,
 	.describe = describe,

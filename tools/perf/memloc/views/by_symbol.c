@@ -64,13 +64,14 @@ static const struct view view_symbol = {
 	.name = "symbol",
 	.title = "Variables",
 	.columns = (const struct column[]){
-		COLUMN_SHARE, COLUMN_SAMPLES, COLUMN_LATENCY, COLUMN_LEVEL,
+		COLUMN_SHARE, COLUMN_SAMPLES, COLUMN_LATENCY, COLUMN_ESTIMATES,
 		COLUMN("size", "Size"),
 		{ "symbol", "Variable", "[no symbol]" },
 		COLUMN_OBJECT,
 		{}
 	},
 	.in_summary = SUMMARY_TABLE,
+	.estimates = true,
 	.row_type = ROW_TYPE_WITH_SETS(struct variable_row),
 	.add = add,
 	.notable = notable,

@@ -119,11 +119,18 @@ static void add_counts(const struct source *source, struct value *out, struct va
 	strbuf_release(&words);
 }
 
+static void add_seconds(const struct source *source, struct value *out)
+{
+	value__known_if(value__seconds(out, "seconds", source ? source->period : 0),
+			source && source__measures_time(source));
+}
+
 static void add_source(const struct source *source, struct value *out, struct value *overview)
 {
 	value__text(out, "event", source__event(source));
 	value__text(out, "source", source__kind_name(source));
 	value__text(out, "measures", source__measures(source));
+	add_seconds(source, out);
 	if (source->gives_addresses)
 		value__textf(overview, "Source", "%s (%s): %s", source__kind_name(source),
 			     source__event(source), source__measures(source));
@@ -154,6 +161,7 @@ static void add_totals(const struct recording *recording, struct value *summary)
 		all.weight = 0;
 	value__text(summary, "source", main ? source__kind_name(main) : NULL);
 	value__text(summary, "measures", main ? source__measures(main) : NULL);
+	add_seconds(main, summary);
 	add_counts(&all, summary, NULL);
 }
 
@@ -209,7 +217,7 @@ static void add_notes(const struct recording *recording, struct value *notes)
 }
 
 void report__summarize(struct report *report, const struct recording *recording,
-		       struct value **findings, struct value **notes)
+		       struct value **notes)
 {
 	struct value *events;
 
@@ -223,7 +231,6 @@ void report__summarize(struct report *report, const struct recording *recording,
 		value__text(report->overview, "Samples", "0");
 	add_losses(recording, report->summary, report->overview);
 
-	*findings = value__list(report->summary, "findings");
 	*notes = value__list(report->summary, "notes");
 	add_filter(recording, report->summary, report->overview, *notes);
 	add_notes(recording, *notes);

@@ -5,8 +5,8 @@
 #include "memloc/read/recording.h"
 #include "memloc/views/table.h"
 
-/* Fills in what does not depend on a view, and gives the two lists that views add to. */
+/* Fills in what does not depend on a view, and gives the list of notes that views add to. */
 void report__summarize(struct report *report, const struct recording *recording,
-		       struct value **findings, struct value **notes);
+		       struct value **notes);
 
 #endif /* __PERF_MEMLOC_SUMMARY_H */

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <linux/time64.h>
 #include "memloc/views/value.h"
 
 struct value *value__new(void)
@@ -98,6 +99,15 @@ struct value *value__percent(struct value *parent, const char *key, double part,
 	return value;
 }
 
+struct value *value__seconds(struct value *parent, const char *key, double nanoseconds)
+{
+	struct value *value = value__add(parent, key, VALUE_SECONDS, 0);
+
+	if (value)
+		value->real = nanoseconds / NSEC_PER_SEC;
+	return value;
+}
+
 struct value *value__textf(struct value *parent, const char *key, const char *format, ...)
 {
 	struct value *value = value__add(parent, key, VALUE_TEXT, 0);
@@ -119,6 +129,18 @@ struct value *value__text(struct value *parent, const char *key, const char *tex
 {
 	return text ? value__textf(parent, key, "%s", text) :
 		      value__add(parent, key, VALUE_UNKNOWN, 0);
+}
+
+void value__copy(struct value *parent, const char *key, const struct value *from)
+{
+	struct value *to = from->type == VALUE_TEXT ? value__text(parent, key, from->text) :
+			   value__add(parent, key, from->type, from->first ? 0 : from->number);
+
+	if (!to)
+		return;
+	to->real = from->real;
+	value__for_each(item, from)
+		value__copy(to, item->key, item);
 }
 
 const struct value *value__find(const struct value *record, const char *path)

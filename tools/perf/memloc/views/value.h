@@ -14,6 +14,7 @@ enum value_type {
 	VALUE_HEX,
 	VALUE_REAL,
 	VALUE_PERCENT,
+	VALUE_SECONDS,
 	VALUE_TEXT,	/* any bytes but NUL: each format has to escape them */
 	VALUE_LIST,
 	VALUE_RECORD,
@@ -29,7 +30,7 @@ enum value_type {
  * @first: The first item, if it is a list or a record.
  * @last: The last of those items.
  * @number: A whole number or a flag; for a list or a record, its length.
- * @real: A ratio or a percentage.
+ * @real: A ratio, a percentage or seconds.
  * @text: A text, which the value owns.
  * @label: What to show people in place of @text, or NULL. It is not copied.
  */
@@ -57,6 +58,7 @@ struct value *value__flag(struct value *parent, const char *key, bool flag);
 struct value *value__count(struct value *parent, const char *key, u64 count);
 struct value *value__bytes(struct value *parent, const char *key, u64 bytes);
 struct value *value__hex(struct value *parent, const char *key, u64 number);
+struct value *value__seconds(struct value *parent, const char *key, double nanoseconds);
 /* These two are unknown if @whole is 0. */
 struct value *value__ratio(struct value *parent, const char *key, double part, double whole);
 struct value *value__percent(struct value *parent, const char *key, double part, double whole);
@@ -66,6 +68,13 @@ __printf(3, 4)
 struct value *value__textf(struct value *parent, const char *key, const char *format, ...);
 struct value *value__list(struct value *parent, const char *key);
 struct value *value__record(struct value *parent, const char *key);
+void value__copy(struct value *parent, const char *key, const struct value *from);
+
+/* How many digits after the point are worth showing. */
+static inline int seconds__decimals(double seconds)
+{
+	return seconds < 0.0995 ? 3 : seconds < 9.995 ? 2 : 1;
+}
 
 static inline void value__known_if(struct value *value, bool known)
 {

@@ -4,8 +4,13 @@
 #include <stdlib.h>
 #include <strings.h>
 #include "util/debug.h"
+#include "memloc/aggregate/estimate/estimate.h"
 #include "memloc/views/describe.h"
+#include "memloc/views/describe_cost.h"
 #include "memloc/views/view.h"
+
+/* A row with a smaller share of the samples is noise in a summary. */
+#define NOTABLE_SHARE	0.005
 
 const struct view *view__find(const char *name)
 {
@@ -29,6 +34,9 @@ static struct value *grouping__describe(const struct table *table, size_t index)
 
 	describe_counts(out, entry->counts, grouping->view->needs & PERF_SAMPLE_PHYS_ADDR ?
 					    source->with_phys : source->with_address);
+	describe_time(out, source, entry->counts->period);
+	if (grouping->view->estimates)
+		describe_estimate(out, entry->counts);
 	grouping->view->describe(grouping, entry, out);
 	if (value__complete(out))
 		return out;
@@ -55,6 +63,7 @@ struct grouping *grouping__new(const struct view *view, const struct analysis_op
 	grouping->options = options;
 	grouping->recording = recording;
 	rows__init(&grouping->rows, &view->row_type);
+	grouping->rows.follow_trails = view->estimates;
 	grouping->state = grouping + 1;
 	grouping->table = (struct table){
 		.name = view->name,
@@ -63,6 +72,7 @@ struct grouping *grouping__new(const struct view *view, const struct analysis_op
 		.columns = view->columns,
 		.detail = view->detail,
 		.detail_columns = view->detail_columns,
+		.leads = view->leads_summary,
 		.row = grouping__describe,
 		.identify = grouping__identify,
 		.priv = grouping,
@@ -137,14 +147,26 @@ int grouping__add(struct grouping *grouping, const struct access *accesses, size
 	return err;
 }
 
-static bool is_in_table(const struct row *row, void *arg)
+static bool is_in_table(struct entry *entry, void *arg)
 {
 	const struct grouping *grouping = arg;
+	const struct counts *counts = entry->counts;
 	const struct view *view = grouping->view;
 
-	if (view->listed && !view->listed(row))
+	if (view->listed && !view->listed(entry->row))
 		return false;
-	return grouping->options->scope != ANALYSIS_SUMMARY || !view->notable || view->notable(row);
+	if (grouping->options->scope != ANALYSIS_SUMMARY || view->in_summary != SUMMARY_TABLE)
+		return true;
+
+	if (counts->period < NOTABLE_SHARE * counts->source->period ||
+	    (view->notable && !view->notable(entry->row)))
+		return false;
+	if (view->estimates) {
+		struct estimate estimate = counts__estimate(counts);
+
+		entry->merit = cost__lost(estimate.cost);
+	}
+	return true;
 }
 
 static int table__make_sections(struct table *table, const struct entry *entries)

@@ -10,6 +10,7 @@
 #include "memloc/views/table.h"
 
 struct dram_map;
+struct trails;
 struct view;
 
 enum analysis_scope {
@@ -39,6 +40,7 @@ struct analysis_options {
  * @view: The view.
  * @options: What the user asked for.
  * @recording: What is known of the recording as a whole.
+ * @trails: The trails of the recording, or NULL if the report makes no estimates.
  * @rows: The rows so far.
  * @companion: The grouping of the view's second table, or NULL.
  * @state: Room for whatever else the view keeps. It starts as zeroes.
@@ -51,6 +53,7 @@ struct grouping {
 	const struct view		*view;
 	const struct analysis_options	*options;
 	const struct recording		*recording;
+	const struct trails		*trails;
 	struct rows			rows;
 	struct grouping			*companion;
 	void				*state;
@@ -77,6 +80,8 @@ enum in_summary {
  * @detail_columns: The fields to show of that list's items.
  * @companion: The view of a second table, which @add fills too, or NULL.
  * @in_summary: What a summary takes from it.
+ * @leads_summary: Whether a summary shows its table before the others.
+ * @estimates: Whether its rows get a level, a pattern and a footprint.
  * @needs: Those of PERF_SAMPLE_PHYS_ADDR, _CPU and _TIME that a sample must have.
  * @wants: The bits of enum access_want that it asks of the reader.
  * @row_type: The layout of its rows.
@@ -90,7 +95,7 @@ enum in_summary {
  * @notable: Says whether a listed row is in a summary too. By default, all are.
  * @describe: Adds the view's fields to those that all rows have.
  * @identify: Appends what names a row in other runs and builds; see struct table.
- * @conclude: Adds fields to the summary, and sentences to its findings and notes.
+ * @conclude: Adds fields to the summary, and sentences to its notes. For findings, see finding.h.
  * @stop: Frees what the state and the rows point to.
  *
  * Of the functions, only @add and @describe are required. Errors are -errno.
@@ -104,6 +109,8 @@ struct view {
 	const struct column	*detail_columns;
 	const struct view	*companion;
 	enum in_summary		in_summary;
+	bool			leads_summary;
+	bool			estimates;
 	u64			needs;
 	unsigned int		wants;
 	struct row_type		row_type;
@@ -138,10 +145,14 @@ extern const struct view *const __start_memloc_views[], *const __stop_memloc_vie
 	for (const struct view *const *pos = __start_memloc_views; pos < __stop_memloc_views; pos++)
 
 #define COLUMN(path, heading) { path, heading, NULL }
-#define COLUMN_SHARE	COLUMN("percent", "Share")
+#define COLUMNS(...)	__VA_ARGS__
+#define COLUMN_SHARE	COLUMNS(COLUMN("share", "Share"), COLUMN("seconds", "Seconds"))
 #define COLUMN_SAMPLES	COLUMN("samples", "Samples")
 #define COLUMN_LATENCY	COLUMN("latency", "Latency")
 #define COLUMN_LEVEL	COLUMN("level", "Level")
+#define COLUMN_ESTIMATES \
+	COLUMNS(COLUMN("memory_bound_percent", "Lost"), COLUMN("estimated_level", "Level"), \
+		COLUMN_LEVEL, COLUMN("pattern", "Pattern"), COLUMN("footprint", "Touched"))
 #define COLUMN_OBJECT	{ "object", "Object", "[unknown]" }
 
 /* The view that --by names, or NULL after a message that lists them. */

@@ -140,7 +140,7 @@ class Sharing(harness.TestCase):
                           for byte in (0, 8)})
         summary = " ".join(text("--summary").split())
         self.assertRegex(summary, r"False sharing: [\d.]+% of the samples .{,30} of adjacent")
-        self.assertIn("time spent waiting on memory, not access counts", summary)
+        self.assertIn("CPU time, not access counts", summary)
 
     @harness.needs_root
     def test_stride_hits_one_channel_and_one_set(self):

@@ -1,0 +1,27 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "memloc/aggregate/estimate/estimate.h"
+#include "memloc/views/describe_cost.h"
+
+void describe_time(struct value *out, const struct source *source, double period)
+{
+	bool timed = source__measures_time(source);
+
+	value__percent(out, "share", period, source->period);
+	value__percent(out, "time_percent", period, timed ? source->period : 0);
+	value__known_if(value__seconds(out, "seconds", period), timed);
+}
+
+void describe_estimate(struct value *out, const struct counts *counts)
+{
+	struct estimate estimate = counts__estimate(counts);
+	s64 footprint = counts__footprint(counts);
+	bool known = source__measures_time(counts->source) && estimate.level != COST_UNKNOWN;
+
+	if (!value__require(out, footprint >= 0))
+		return;
+	value__known_if(value__bytes(out, "footprint", footprint), footprint);
+	value__text(out, "pattern", pattern__name(estimate.pattern));
+	value__text(out, "estimated_level", known ? cost__name(estimate.level) : NULL);
+	value__percent(out, "memory_bound_percent", cost__lost(estimate.cost),
+		       known ? counts->source->period : 0);
+}
