@@ -12,6 +12,7 @@
 #include "util/mem-events.h"
 #include "memloc/cmd/record.h"
 #include "memloc/probe/probe.h"
+#include "memloc/record/heap_listener.h"
 #include "memloc/record/stream.h"
 
 #define TIMER_EVENT	"cpu-clock"
@@ -106,14 +107,18 @@ int mem_record__parse(struct mem_record *command, int argc, const char ***argv,
 			     "source of samples; '-e list' shows those that are available",
 			     choose_event),
 		OPT_CALLBACK(0, "ldlat", command, "n", "mem-loads latency", choose_latency),
+		OPT_BOOLEAN(0, "heap", &command->heap,
+			    "follow the command's allocations, for '--by alloc'"),
 		OPT_PARENT(options)
 	};
-	int err;
+	int length;
 
 	*command = (struct mem_record){ .hardware_options = options };
-	err = parse_mem_record_options(argc, *argv, own, usage, &command->words, &command->rest);
+	length = parse_mem_record_options(argc, *argv, own, usage, &command->words, &command->rest);
+	if (length > 0)
+		command->program = command->rest.list[command->rest.nr - length];
 	*argv = command->rest.list;
-	return err ?: (int)command->rest.nr;
+	return length < 0 ? length : (int)command->rest.nr;
 }
 
 bool mem_record__uses_hardware(const struct mem_record *command)
@@ -135,11 +140,12 @@ bool mem_record__uses_hardware(const struct mem_record *command)
 }
 
 /* Each feature that takes part in the recording has a line here. See struct listener. */
-static int add_listeners(struct mem_stream *stream __maybe_unused,
-			 const struct mem_record *command __maybe_unused)
+static int add_listeners(struct mem_stream *stream, const struct mem_record *command)
 {
 	int err = 0;
 
+	if (command->heap)
+		err = mem_stream__listen(stream, heap_listener__new(command->program));
 	return err;
 }
 

@@ -21,6 +21,8 @@ struct mem_record_opts {
  * @hardware_chosen: -e named one of those events.
  * @event: The software event that -e named, or NULL.
  * @has_latency: --ldlat was given.
+ * @heap: --heap was given.
+ * @program: The first word of the command that is to be run, or NULL.
  * @words: The whole line, into which the values of string options point.
  * @rest: The options that are left for 'perf record', and then the command.
  */
@@ -29,6 +31,8 @@ struct mem_record {
 	bool			hardware_chosen;
 	const char		*event;
 	bool			has_latency;
+	bool			heap;
+	const char		*program;
 	struct words		words;
 	struct words		rest;
 };

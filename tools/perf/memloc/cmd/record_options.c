@@ -139,5 +139,5 @@ int parse_mem_record_options(int argc, const char **argv, const struct option *o
 		err = err ?: words__add(rest, "%s", argv[i]);
 	free(shuffled);
 	free(table.options);
-	return err;
+	return err ?: left;
 }

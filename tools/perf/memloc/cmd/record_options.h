@@ -19,7 +19,8 @@ void words__exit(struct words *words);
 /*
  * Parses the options of 'perf mem record', which are @own. Those of 'perf record'
  * go to @rest, and then the command, whose options are left alone. The values
- * of string options point into @line.
+ * of string options point into @line. Returns the number of words in the command,
+ * or an error.
  */
 int parse_mem_record_options(int argc, const char **argv, const struct option *own,
 			     const char * const *usage, struct words *line, struct words *rest);

@@ -25,6 +25,14 @@ union perf_event;
 /* Recordings hold these numbers: add new ones, never renumber. */
 enum fact_kind {
 	FACT_SETUP	= 1,
+
+	/* See heap_fact.h. */
+	FACT_HEAP	= 32,
+	FACT_HEAP_OBSTACLE,
+	FACT_HEAP_FILE,
+	FACT_HEAP_STACKS,
+	FACT_HEAP_TOTALS,
+	FACT_HEAP_SAMPLES,
 };
 
 /**

@@ -118,7 +118,7 @@ static int reader__apply_fact(struct fact_queue *queue, const struct fact *fact)
 {
 	struct reader *reader = container_of(queue, struct reader, facts);
 
-	switch (fact->kind) {
+	switch ((int)fact->kind) {
 	case FACT_SETUP:
 		return reader__set_up(reader, fact);
 	default:

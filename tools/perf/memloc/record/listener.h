@@ -46,6 +46,8 @@ struct recorder {
  *	records of the running processes, and no sample yet.
  * @begin_round: The ring buffers have been read. The records up to @horizon, by the
  *	samples' clock, come next. In the last round it is UINT64_MAX.
+ * @advance: The next record other than a sample is of @time. The spaces are still as
+ *	they were before it.
  * @record: A record other than a sample, in time order. It is already in the
  *	recording's spaces and on its way to the file. One made from /proc has @time 0.
  * @sample: A sample, in time order and with its data address, on its way to the file.
@@ -63,6 +65,7 @@ struct listener {
 	int	(*start)(struct listener *listener, struct recorder *recorder);
 	int	(*begin_file)(struct listener *listener, struct recorder *recorder);
 	int	(*begin_round)(struct listener *listener, struct recorder *recorder, u64 horizon);
+	int	(*advance)(struct listener *listener, struct recorder *recorder, u64 time);
 	int	(*record)(struct listener *listener, struct recorder *recorder,
 			  const union perf_event *event, u64 time);
 	int	(*sample)(struct listener *listener, struct recorder *recorder,

@@ -126,7 +126,8 @@ static int deliver(struct queue *queue, union perf_event *event, u64 time, u32 o
 		return deliver_sample(rounds, event);
 
 	rounds->pruner.new_mappings += is_mapping(event);
-	return spaces__update(&rounds->recorder.spaces, event, time) ?:
+	return rounds__tell(rounds, advance, time) ?:
+	       spaces__update(&rounds->recorder.spaces, event, time) ?:
 	       strbuf_add(&rounds->recorder.out, event, event->header.size) ?:
 	       rounds__tell(rounds, record, event, time);
 }

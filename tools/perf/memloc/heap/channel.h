@@ -1,0 +1,117 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_HEAP_CHANNEL_H
+#define __PERF_MEMLOC_HEAP_CHANNEL_H
+
+#include <linux/list.h>
+#include "memloc/heap/live_heap.h"
+
+struct heap_process;
+
+/**
+ * struct cursor - The recorder's place in a chunk that a thread has taken.
+ * @node: Its place among the channel's cursors.
+ * @channel: The channel.
+ * @index: The chunk's index.
+ * @at: The first word that has not been read.
+ * @end: How many words were complete at the start of this round.
+ * @closed: No more will follow those.
+ * @time: The time of the event at @at, in ticks.
+ */
+struct cursor {
+	struct list_head	node;
+	struct channel		*channel;
+	u32			index, at, end;
+	bool			closed;
+	u64			time;
+};
+
+/**
+ * struct channel - The recorder's end of one process's shared memory.
+ * @node: Its place among all channels.
+ * @pid: The process.
+ * @hello: Its first message.
+ * @wire: The memory, or NULL if the process has an obstacle.
+ * @process: Where its events go. It is NULL before the hello's time, and after the end.
+ * @greeting: Stands for the hello among the events, and has only its time.
+ * @greeted: The hello has been acted on.
+ * @damaged: The memory holds something that the library cannot have written.
+ * @latest: No event in this round can be later than this.
+ * @cursors: The chunks that are being read.
+ * @open: A bit for each of those.
+ * @stacks: By the index of a frame in @wire, the number of its stack, or 0 if not yet known.
+ * @allocated_stacks: The room in @stacks.
+ */
+struct channel {
+	struct list_head	node;
+	u32			pid;
+	struct wire_hello	hello;
+	struct wire		*wire;
+	struct heap_process	*process;
+	struct cursor		greeting;
+	bool			greeted, damaged;
+	u64			latest;
+	struct list_head	cursors;
+	u64			open[WIRE_CHUNKS / 64];
+	u32			*stacks;
+	size_t			allocated_stacks;
+};
+
+/* @memory is the descriptor that came with @hello, or -1. The caller closes it. */
+struct channel *channel__new(u32 pid, const struct wire_hello *hello, int memory);
+void channel__delete(struct channel *channel);
+
+/* Finds out what has been written since the last time, and sets each cursor's end. */
+int channel__refresh(struct channel *channel);
+
+/* Sets the cursor's time and returns true if it has an event. If not, it may be gone. */
+bool cursor__peek(struct cursor *cursor);
+
+/* Whether @block may have been freed by @time, in an event that was dropped. */
+bool channel__doubts(const struct channel *channel, const struct live_block *block, u64 time);
+
+/* Whether any event up to @time is missing. */
+bool channel__has_gap(const struct channel *channel, u64 time);
+
+u64 channel__dropped(const struct channel *channel);
+/* The time of the last event that was dropped, or 0. */
+u64 channel__last_drop(const struct channel *channel);
+
+static __always_inline const u64 *cursor__words(const struct cursor *cursor)
+{
+	return &cursor->channel->wire->chunks[cursor->index].words[cursor->at];
+}
+
+/*
+ * Reads the next event, with the index of its frame in place of a stack's number.
+ * Returns false, and marks the channel, if that is not an event.
+ */
+static __always_inline bool cursor__read(struct cursor *cursor, struct heap_event *event)
+{
+	const u64 *words = cursor__words(cursor);
+	struct channel *channel = cursor->channel;
+	u64 first = READ_ONCE(words[0]), third = 0;
+	unsigned int nr_words;
+
+	event->kind = first & ((1 << WIRE_KIND_BITS) - 1);
+	event->time = first >> WIRE_KIND_BITS;
+	nr_words = wire_kind__words(event->kind);
+	if (unlikely(!event->kind || event->kind >= NR_WIRE_KINDS ||
+		     cursor->end - cursor->at < nr_words || event->time > channel->latest))
+		goto damaged;
+
+	cursor->at += nr_words;
+	event->addr = READ_ONCE(words[1]);
+	if (nr_words > 2)
+		third = READ_ONCE(words[2]);
+	event->tid = nr_words > 3 ? READ_ONCE(words[3]) : 0;
+	/* The end of a block must not wrap around. */
+	event->size = (s64)event->addr < 0 ? 0 : third & WIRE_MAX_SIZE;
+	event->stack = third >> WIRE_SIZE_BITS;
+	if (likely(event->stack < WIRE_FRAMES))
+		return true;
+damaged:
+	channel->damaged = true;
+	return false;
+}
+
+#endif /* __PERF_MEMLOC_HEAP_CHANNEL_H */

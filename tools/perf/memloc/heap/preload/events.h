@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_PRELOAD_EVENTS_H
+#define __PERF_MEMLOC_PRELOAD_EVENTS_H
+
+#include "memloc/heap/preload/stack.h"
+#include "memloc/heap/wire.h"
+
+/* Connects to the recorder, unless an earlier event has done that. */
+void events__start(char * const *environment);
+
+void events__free(const void *addr);
+void events__alloc(const void *addr, u64 size, const struct caller *caller);
+
+/* Any other event. Only those that bring a new block need a @caller. */
+void events__add(enum wire_kind kind, const void *addr, u64 size, const struct caller *caller);
+
+#endif /* __PERF_MEMLOC_PRELOAD_EVENTS_H */

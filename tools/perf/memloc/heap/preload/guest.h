@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_PRELOAD_GUEST_H
+#define __PERF_MEMLOC_PRELOAD_GUEST_H
+
+/*
+ * This library is a guest in the profiled program, and must leave no trace there.
+ * It never allocates, not even through dlsym() or thread-local storage, since that
+ * would move the program's blocks. It makes its own system calls, which leave errno
+ * alone and are no cancellation points. It takes no lock, and keeps no descriptor.
+ * It is linked against nothing, so it asks for no version of any symbol.
+ */
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/syscall.h>
+#include <linux/compiler.h>
+#include <linux/types.h>
+
+#define GUEST_PAGE	4096UL
+#define EXPORTED	__attribute__((visibility("default")))
+
+/* The linker defines it, as the end of this library. */
+extern char _end[] __attribute__((visibility("hidden")));
+
+#define load_acquire(p)		__atomic_load_n(p, __ATOMIC_ACQUIRE)
+#define store_release(p, value)	__atomic_store_n(p, value, __ATOMIC_RELEASE)
+
+/* Returns a negative error code on failure. */
+static inline long raw_syscall(long nr, long a, long b, long c, long d, long e, long f)
+{
+	register long r10 asm("r10") = d, r8 asm("r8") = e, r9 asm("r9") = f;
+
+	asm volatile("syscall" : "+a"(nr) : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+		     : "rcx", "r11", "memory");
+	return nr;
+}
+
+#define padded_syscall(nr, a, b, c, d, e, f, ...) \
+	raw_syscall(nr, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+#define sys(name, ...)	padded_syscall(SYS_##name, __VA_ARGS__, 0, 0, 0, 0, 0)
+
+/* The addresses from @start up to, but not including, @end. */
+struct extent {
+	u64	start, end;
+};
+
+static inline bool extent__has(const struct extent *extent, u64 addr)
+{
+	return addr - extent->start < extent->end - extent->start;
+}
+
+/* Returns what follows @prefix in @text, or NULL if @text starts otherwise. */
+static inline const char *after_prefix(const char *text, const char *prefix)
+{
+	for (; *prefix; text++, prefix++) {
+		if (*text != *prefix)
+			return NULL;
+	}
+	return text;
+}
+
+#endif /* __PERF_MEMLOC_PRELOAD_GUEST_H */

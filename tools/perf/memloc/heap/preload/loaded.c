@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Finds files and symbols in the running program. dlsym() would not do: it may
+ * call malloc(), it changes what dlerror() returns, and it does not see a C++
+ * library that was loaded with RTLD_LOCAL.
+ */
+#include <elf.h>
+#include <link.h>
+#include "memloc/heap/preload/loaded.h"
+
+#define VERSION_HIDDEN	0x8000
+
+/* glibc's struct dl_find_object, which the headers before 2.35 lack. */
+struct found_object {
+	u64		flags;
+	struct extent	extent;
+	void		*link_map;
+	const u8	*unwind_table;
+	u64		reserved[7];
+};
+
+int find_object(u64 addr, struct found_object *found) asm("_dl_find_object") __weak;
+
+struct file_search {
+	u64			addr;
+	struct loaded_file	*file;
+};
+
+struct symbol_search {
+	const char	*name;
+	bool		wants_later, is_later;
+	void		*found;
+};
+
+struct symbol_table {
+	const Elf64_Sym	*symbols;
+	const char	*names;
+	const u16	*versions;
+	const u32	*gnu_hash, *sysv_hash;
+};
+
+static struct loaded_file describe_file(const struct dl_phdr_info *info)
+{
+	struct loaded_file file = {};
+
+	/* Loadable segments are in the order of their addresses. */
+	for (int i = 0; i < info->dlpi_phnum; i++) {
+		const Elf64_Phdr *segment = &info->dlpi_phdr[i];
+		u64 start = info->dlpi_addr + segment->p_vaddr;
+
+		if (segment->p_type == PT_GNU_EH_FRAME)
+			file.unwind_table = (const u8 *)start;
+		if (segment->p_type != PT_LOAD)
+			continue;
+		if (!file.extent.end)
+			file.extent.start = start;
+		file.extent.end = start + segment->p_memsz;
+	}
+	return file;
+}
+
+static int match_file(struct dl_phdr_info *info, size_t size __maybe_unused, void *arg)
+{
+	struct file_search *search = arg;
+
+	*search->file = describe_file(info);
+	return extent__has(&search->file->extent, search->addr);
+}
+
+bool loaded__search(u64 addr, struct loaded_file *file)
+{
+	return dl_iterate_phdr(match_file, &(struct file_search){ addr, file });
+}
+
+bool loaded__find(u64 addr, struct loaded_file *file)
+{
+	struct found_object found;
+
+	/* dl_iterate_phdr() takes the loader's lock, so it is the second choice. */
+	if (!find_object)
+		return loaded__search(addr, file);
+	if (find_object(addr, &found))
+		return false;
+	*file = (struct loaded_file){ found.extent, found.unwind_table };
+	return true;
+}
+
+static void symbol_table__read(struct symbol_table *table, const Elf64_Dyn *entry, u64 bias)
+{
+	for (; entry->d_tag != DT_NULL; entry++) {
+		/* The loader has added the bias, unless the section is read-only. */
+		u64 value = entry->d_un.d_ptr;
+		const void *at = (const void *)(value < bias ? value + bias : value);
+
+		if (entry->d_tag == DT_SYMTAB)
+			table->symbols = at;
+		else if (entry->d_tag == DT_STRTAB)
+			table->names = at;
+		else if (entry->d_tag == DT_VERSYM)
+			table->versions = at;
+		else if (entry->d_tag == DT_GNU_HASH)
+			table->gnu_hash = at;
+		else if (entry->d_tag == DT_HASH)
+			table->sysv_hash = at;
+	}
+}
+
+static bool symbol_table__defines(const struct symbol_table *table, u32 index, const char *name)
+{
+	const Elf64_Sym *symbol = &table->symbols[index];
+	const char *rest = after_prefix(table->names + symbol->st_name, name);
+
+	return rest && !*rest && symbol->st_shndx != SHN_UNDEF &&
+	       !(table->versions && (table->versions[index] & VERSION_HIDDEN));
+}
+
+/* Returns the symbol's index, or 0. */
+static u32 symbol_table__find(const struct symbol_table *table, const char *name)
+{
+	const u32 *header = table->gnu_hash, *buckets, *hashes;
+	u32 hash = 5381;
+
+	if (!header) {
+		for (u32 i = 1; table->sysv_hash && i < table->sysv_hash[1]; i++) {
+			if (symbol_table__defines(table, i, name))
+				return i;
+		}
+		return 0;
+	}
+
+	/* The header has the number of buckets, the first hashed symbol, and a filter's size. */
+	if (!header[0])
+		return 0;
+	buckets = header + 4 + 2 * header[2];
+	hashes = buckets + header[0];
+	for (const char *c = name; *c; c++)
+		hash = hash * 33 + *c;
+	for (u32 i = buckets[hash % header[0]]; i; i++) {
+		if (symbol_table__defines(table, i, name))
+			return i;
+		if (hashes[i - header[1]] & 1)
+			break;
+	}
+	return 0;
+}
+
+static int match_symbol(struct dl_phdr_info *info, size_t size __maybe_unused, void *arg)
+{
+	const struct loaded_file file = describe_file(info);
+	struct symbol_search *search = arg;
+	struct symbol_table table = {};
+	u32 index;
+
+	if (extent__has(&file.extent, (u64)match_symbol)) {
+		search->is_later = true;
+		return !search->wants_later;
+	}
+	if (search->is_later != search->wants_later)
+		return 0;
+
+	for (int i = 0; i < info->dlpi_phnum; i++) {
+		const Elf64_Phdr *segment = &info->dlpi_phdr[i];
+
+		if (segment->p_type == PT_DYNAMIC)
+			symbol_table__read(&table, (void *)(info->dlpi_addr + segment->p_vaddr),
+					   info->dlpi_addr);
+	}
+	index = symbol_table__find(&table, search->name);
+	if (!index)
+		return 0;
+
+	search->found = (void *)(info->dlpi_addr + table.symbols[index].st_value);
+	if (ELF64_ST_TYPE(table.symbols[index].st_info) == STT_GNU_IFUNC)
+		search->found = ((void *(*)(void))search->found)();
+	return 1;
+}
+
+static void *find_symbol(const char *name, bool later)
+{
+	struct symbol_search search = { .name = name, .wants_later = later };
+
+	dl_iterate_phdr(match_symbol, &search);
+	return search.found;
+}
+
+void *loaded__next_symbol(const char *name)
+{
+	return find_symbol(name, /*later=*/true);
+}
+
+void *loaded__earlier_symbol(const char *name)
+{
+	return find_symbol(name, /*later=*/false);
+}

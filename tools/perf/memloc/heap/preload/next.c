@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Finds the allocator that the hooks stand in front of. */
+#include "memloc/heap/preload/loaded.h"
+#include "memloc/heap/preload/next.h"
+
+struct extent own_code, allocator_code;
+
+static struct next *last_found;
+static struct next end_of_list;
+
+static struct extent extent_of(const void *code)
+{
+	struct loaded_file file;
+
+	return code && loaded__search((u64)code, &file) ? file.extent : (struct extent){};
+}
+
+static void *glibc_function(void)
+{
+	return loaded__next_symbol("gnu_get_libc_version");
+}
+
+static void find_allocator(void)
+{
+	struct extent found = extent_of(loaded__next_symbol("malloc"));
+
+	/* glibc's own calls, as from strdup(), are made for the program. */
+	if (!extent__has(&found, (u64)glibc_function()))
+		allocator_code = found;
+	own_code = extent_of(find_allocator);
+}
+
+bool next__look_up(struct next *next)
+{
+	void *function = loaded__next_symbol(next->name);
+
+	if (!own_code.end)
+		find_allocator();
+	if (!function)
+		return false;
+
+	if (__sync_bool_compare_and_swap(&next->found_before, NULL, &end_of_list))
+		next->found_before = __atomic_exchange_n(&last_found, next, __ATOMIC_ACQ_REL) ?:
+				     &end_of_list;
+	next->is_direct = extent__has(&allocator_code, (u64)function);
+	store_release(&next->function, function);
+	return true;
+}
+
+void next__forget_unloaded(void)
+{
+	for (struct next *next = last_found; next; next = next->found_before) {
+		struct loaded_file file;
+
+		if (next->function && !loaded__find((u64)next->function, &file))
+			store_release(&next->function, NULL);
+	}
+}
+
+enum heap_obstacle next__obstacle(void)
+{
+	/* Every sanitizer that brings an allocator has this. */
+	const char *sanitizer = "__sanitizer_get_allocated_size";
+
+	if (!glibc_function())
+		return HEAP_OTHER_LIBC;
+	if (loaded__earlier_symbol(sanitizer) || loaded__next_symbol(sanitizer))
+		return HEAP_SANITIZER;
+	return loaded__earlier_symbol("malloc") ? HEAP_OWN_MALLOC : HEAP_FOLLOWED;
+}

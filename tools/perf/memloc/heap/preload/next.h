@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_PRELOAD_NEXT_H
+#define __PERF_MEMLOC_PRELOAD_NEXT_H
+
+#include "memloc/heap/preload/stack.h"
+#include "memloc/heap/wire.h"
+
+/**
+ * struct next - The function that the program would have called without this library.
+ * @name: Its symbol.
+ * @function: Its address, once it has been found. Every hooked function takes at most
+ *	six integers or pointers and returns at most one, so one type serves for all.
+ * @is_direct: It is part of an allocator that has replaced glibc's, and calls no other
+ *	hook. In contrast, libstdc++'s operator new calls malloc(), and is recorded there.
+ * @found_before: The one that was looked up before it.
+ */
+struct next {
+	const char	*name;
+	void		*(*function)(u64 first, ...);
+	bool		is_direct;
+	struct next	*found_before;
+};
+
+/* Where this library and a replacement allocator lie. Their own calls are not recorded. */
+extern struct extent own_code, allocator_code;
+
+bool next__look_up(struct next *next);
+
+/* Returns false if no library defines the function. */
+static __always_inline bool next__find(struct next *next)
+{
+	return likely(load_acquire(&next->function)) || next__look_up(next);
+}
+
+/* After dlclose(), which may have taken the C++ library away. */
+void next__forget_unloaded(void);
+
+/* What keeps this program's allocations from being followed, if anything. */
+enum heap_obstacle next__obstacle(void);
+
+static __always_inline bool caller__is_program(const struct caller *caller)
+{
+	return !extent__has(&own_code, caller->ip) && !extent__has(&allocator_code, caller->ip);
+}
+
+/* Starts the definition of the function that the program gets for @symbol. */
+#define HOOK(symbol, ...)						\
+	static struct next next_##symbol = { .name = #symbol };		\
+	EXPORTED void *hook_##symbol(__VA_ARGS__) asm(#symbol);		\
+	void *hook_##symbol(__VA_ARGS__)
+
+#endif /* __PERF_MEMLOC_PRELOAD_NEXT_H */

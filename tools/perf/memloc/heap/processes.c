@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Follows processes through fork, exec and exit. The kernel's records tell of those,
+ * and so does each process's hello. Either can be missing, or come a little late.
+ */
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <linux/kernel.h>
+#include <linux/string.h>
+#include "memloc/heap/channel.h"
+#include "memloc/heap/processes.h"
+#include "memloc/model/number_map.h"
+
+/* The loader runs before the library does, and a process may be killed that early. */
+#define SAMPLES_OF_SILENCE	30
+
+void heap_processes__init(struct heap_processes *processes, struct stack_table *stacks)
+{
+	*processes = (struct heap_processes){ .stacks = stacks };
+	number_map__init(&processes->by_pid);
+}
+
+struct missed_program *heap_processes__miss(struct heap_processes *processes, const char *name,
+					    enum heap_obstacle obstacle)
+{
+	struct missed_program *program = processes->missed;
+
+	for (; program < processes->missed + processes->nr_missed; program++) {
+		if (!strncmp(program->name, name, sizeof(program->name) - 1))
+			return NULL;
+	}
+	if (processes->nr_missed == ARRAY_SIZE(processes->missed))
+		return NULL;
+
+	processes->nr_missed++;
+	*program = (struct missed_program){ .obstacle = obstacle };
+	strlcpy(program->name, name, sizeof(program->name));
+	return program;
+}
+
+/* Ends what the process has been so far, and leaves it with no blocks. */
+static void start_over(struct heap_processes *processes, struct heap_process *process, u64 time)
+{
+	if (process->is_silent && process->samples_while_silent >= SAMPLES_OF_SILENCE)
+		heap_processes__miss(processes, process->name, HEAP_NOT_LOADED);
+	if (process->channel && process->channel->damaged)
+		heap_processes__miss(processes, process->name, HEAP_OVERWRITTEN);
+	if (process->channel)
+		process->channel->process = NULL;
+
+	live_heap__clear(&process->heap);
+	process->channel = NULL;
+	process->since = time;
+	process->is_silent = false;
+	process->samples_while_silent = 0;
+	process->doubts_inherited = false;
+	process->seen_gone = false;
+	process->more_threads = 0;
+}
+
+static void drop(struct heap_processes *processes, struct heap_process *process)
+{
+	start_over(processes, process, 0);
+	hashmap__delete(&processes->by_pid, process->pid, NULL, NULL);
+	free(process);
+}
+
+void heap_processes__clear(struct heap_processes *processes)
+{
+	struct hashmap_entry *entry, *next;
+	size_t bucket;
+
+	hashmap__for_each_entry_safe((&processes->by_pid), entry, next, bucket)
+		drop(processes, entry->pvalue);
+	hashmap__clear(&processes->by_pid);
+}
+
+struct heap_process *heap_processes__find(const struct heap_processes *processes, u32 pid)
+{
+	struct heap_process *process;
+
+	return hashmap__find(&processes->by_pid, pid, &process) ? process : NULL;
+}
+
+struct heap_process *heap_processes__findnew(struct heap_processes *processes, u32 pid)
+{
+	struct heap_process *process = heap_processes__find(processes, pid);
+
+	if (process)
+		return process;
+	process = calloc(1, sizeof(*process));
+	if (!process || hashmap__add(&processes->by_pid, pid, process)) {
+		free(process);
+		return NULL;
+	}
+	process->pid = pid;
+	process->heap.stacks = processes->stacks;
+	snprintf(process->name, sizeof(process->name), "pid %u", pid);
+	return process;
+}
+
+int heap_processes__fork(struct heap_processes *processes, u32 pid, u32 parent_pid, u64 time)
+{
+	struct heap_process *parent = heap_processes__find(processes, parent_pid);
+	struct heap_process *child = heap_processes__find(processes, pid);
+
+	if (child && child->since >= time)
+		return 0;
+	if (child)
+		drop(processes, child);
+	if (!parent)
+		return 0;
+
+	child = heap_processes__findnew(processes, pid);
+	if (!child)
+		return -ENOMEM;
+	memcpy(child->name, parent->name, sizeof(child->name));
+	child->since = time;
+	child->is_silent = parent->is_silent;
+	child->doubts_inherited = parent->doubts_inherited ||
+				  (parent->channel && channel__has_gap(parent->channel, time));
+	live_heap__fork(&child->heap, &parent->heap, time);
+	return 0;
+}
+
+void heap_processes__exec(struct heap_processes *processes, u32 pid, const char *name, u64 time)
+{
+	struct heap_process *process = heap_processes__find(processes, pid);
+
+	if (!process)
+		return;
+	if (process->since < time) {
+		start_over(processes, process, time);
+		process->is_silent = true;
+	}
+	strlcpy(process->name, name, sizeof(process->name));
+}
+
+int heap_processes__greet(struct heap_processes *processes, struct channel *channel)
+{
+	struct heap_process *process = heap_processes__findnew(processes, channel->pid);
+
+	if (!process)
+		return -ENOMEM;
+	/* A forked process has had no channel, unless this is another one with the same pid. */
+	if (!channel->hello.forked || process->channel)
+		start_over(processes, process, channel->hello.time);
+	process->is_silent = false;
+	if (channel->hello.obstacle != HEAP_FOLLOWED)
+		heap_processes__miss(processes, process->name, channel->hello.obstacle);
+
+	if (channel->wire) {
+		process->channel = channel;
+		channel->process = process;
+	}
+	return 0;
+}
+
+void heap_processes__count_thread(struct heap_processes *processes, u32 pid, int change)
+{
+	struct heap_process *process = heap_processes__find(processes, pid);
+
+	if (!process)
+		return;
+	process->more_threads += change;
+	if (process->more_threads == -1 && !processes->misses_records)
+		drop(processes, process);
+}
+
+void heap_processes__prune(struct heap_processes *processes)
+{
+	struct hashmap_entry *entry, *next;
+	size_t bucket;
+
+	hashmap__for_each_entry_safe((&processes->by_pid), entry, next, bucket) {
+		struct heap_process *process = entry->pvalue;
+
+		if (process->seen_gone)
+			drop(processes, process);
+		else
+			process->seen_gone = kill(process->pid, 0) && errno == ESRCH;
+	}
+}

@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <linux/kernel.h>
+#include "util/util.h"
+#include "memloc/heap/stack_table.h"
+#include "memloc/model/number_map.h"
+#include "memloc/model/space.h"
+#include "memloc/perfdata/heap_fact.h"
+
+/* A step is one number: the callee's, then the file's, then the offset in that file. */
+#define OFFSET_BITS	31
+#define FILE_BITS	13
+/* Once a quarter of the numbers are taken, new stacks end at this depth. */
+#define CROWDED_DEPTH	8
+
+/**
+ * struct code_file - A file that frames lie in.
+ * @backing: One of its mappings, of which it holds a reference.
+ * @pid: The process that had that mapping.
+ * @addr: An address in it.
+ */
+struct code_file {
+	struct backing	*backing;
+	u32		pid;
+	u64		addr;
+};
+
+static int add_step(struct stack_table *table, u64 step)
+{
+	if (table->nr == table->allocated) {
+		size_t room = table->allocated * 2 ?: 1024;
+		void *totals = reallocarray(table->totals, room, sizeof(*table->totals));
+		void *steps = reallocarray(table->steps, room, sizeof(*table->steps));
+
+		table->totals = totals ?: table->totals;
+		table->steps = steps ?: table->steps;
+		if (!totals || !steps)
+			return -ENOMEM;
+		table->allocated = room;
+	}
+	if (table->nr && hashmap__add(&table->numbers, step, table->nr))
+		return -ENOMEM;
+	table->totals[table->nr] = (struct stack_totals){};
+	table->steps[table->nr] = step;
+	return table->nr++;
+}
+
+int stack_table__init(struct stack_table *table)
+{
+	*table = (struct stack_table){ .nr_written = 1 };
+	number_map__init(&table->numbers);
+	return add_step(table, 0);
+}
+
+void stack_table__exit(struct stack_table *table)
+{
+	for (size_t i = 0; i < table->nr_files; i++)
+		backing__put(table->files[i].backing);
+	free(table->files);
+	free(table->totals);
+	free(table->steps);
+	hashmap__clear(&table->numbers);
+}
+
+static bool is_same_file(const struct backing *a, const struct backing *b)
+{
+	return a == b || (a->ino == b->ino && a->maj == b->maj && a->min == b->min &&
+			  a->generation == b->generation && !strcmp(a->name, b->name) &&
+			  !memcmp(a->build_id.data, b->build_id.data, a->build_id.size));
+}
+
+static int write_file(const struct stack_table *table, size_t index, u64 time, struct strbuf *out)
+{
+	const struct code_file *file = &table->files[index];
+
+	return fact__write(&(struct fact){
+		.kind = FACT_HEAP_FILE,
+		.pid = file->pid,
+		.time = time,
+		.numbers = &(struct heap_file_fact){ .id = index + 1, .addr = file->addr },
+		.numbers_size = sizeof(struct heap_file_fact),
+		.bytes = file->backing->name,
+		.nr_bytes = strlen(file->backing->name),
+	}, out);
+}
+
+/* Returns the file's number, 0 if there are too many, or an error. */
+static int file_number(struct stack_table *table, struct backing *backing,
+		       const struct return_address *frame, struct strbuf *out)
+{
+	size_t index = table->nr_files;
+
+	for (size_t i = 0; i < table->nr_files; i++) {
+		if (is_same_file(table->files[i].backing, backing))
+			return i + 1;
+	}
+	if (index + 1 == 1 << FILE_BITS)
+		return 0;
+	if (realloc_array_as_needed(table->files, table->allocated_files, index, NULL))
+		return -ENOMEM;
+
+	backing->refs++;
+	table->files[index] = (struct code_file){ backing, frame->space->pid, frame->ip };
+	table->nr_files++;
+	return write_file(table, index, frame->time, out) ?: (int)index + 1;
+}
+
+int stack_table__extend(struct stack_table *table, u32 callee, const struct return_address *frame,
+			struct strbuf *out)
+{
+	const struct mapping *mapping = frame->space ? space__find(frame->space, frame->ip) : NULL;
+	u64 step = (u64)callee << (FILE_BITS + OFFSET_BITS);
+	long number;
+
+	/* Any other value might be the program's data, and stays out of the recording. */
+	if (mapping && mapping->backing->name[0] == '/' && mapping->backing->name[1] != '/' &&
+	    mapping__offset(mapping, frame->ip) < 1ULL << OFFSET_BITS) {
+		number = file_number(table, mapping->backing, frame, out);
+		if (number < 0)
+			return number;
+		if (number)
+			step |= number << OFFSET_BITS | mapping__offset(mapping, frame->ip);
+	}
+
+	if (hashmap__find(&table->numbers, step, &number))
+		return number;
+	if (table->nr >= (frame->depth < CROWDED_DEPTH ? HEAP_MAX_STACKS : HEAP_MAX_STACKS / 4))
+		return callee;
+	return add_step(table, step);
+}
+
+int stack_table__write_stacks(struct stack_table *table, struct strbuf *out)
+{
+	struct heap_list list = { .kind = FACT_HEAP_STACKS };
+	int err = 0;
+
+	for (; table->nr_written < table->nr && !err; table->nr_written++) {
+		u64 step = table->steps[table->nr_written];
+		const struct heap_stack_entry entry = {
+			.id = table->nr_written,
+			.callee = step >> (FILE_BITS + OFFSET_BITS),
+			.file = step >> OFFSET_BITS & ((1 << FILE_BITS) - 1),
+			.offset = step & ((1ULL << OFFSET_BITS) - 1),
+		};
+
+		err = heap_list__add(&list, &entry, sizeof(entry), 0, out);
+	}
+	err = err ?: heap_list__flush(&list, out);
+	strbuf_release(&list.bytes);
+	return err;
+}
+
+static u64 mean_lifetime(const struct stack_totals *totals, double ticks_per_ns)
+{
+	if (!totals->freed)
+		return 0;
+	return exp2((double)totals->log_lifetimes / totals->freed / (1 << LOG_FRACTION_BITS)) /
+	       ticks_per_ns;
+}
+
+int stack_table__write_totals(struct stack_table *table, double ticks_per_ns, struct strbuf *out)
+{
+	struct heap_list list = { .kind = FACT_HEAP_TOTALS };
+	int err = stack_table__write_stacks(table, out), written = 0;
+
+	for (size_t i = 0; i < table->nr && !err; i++) {
+		struct stack_totals *totals = &table->totals[i];
+		struct heap_totals_entry entry;
+
+		/* This brings @at_peak up to date. */
+		if (totals->peak_number != table->peak_number && totals->at_peak != totals->live)
+			stack_table__add_live(table, i, 0);
+		if (!totals->changed)
+			continue;
+
+		entry = (struct heap_totals_entry){
+			.stack = i,
+			.blocks = totals->blocks,
+			.bytes = totals->bytes,
+			.min_size = totals->min_size,
+			.max_size = totals->max_size,
+			.peak = totals->peak,
+			.at_peak = totals->at_peak,
+			.freed = totals->freed,
+			.lifetime = mean_lifetime(totals, ticks_per_ns),
+			.reserved = totals->reserved,
+		};
+		totals->changed = false;
+		written++;
+		err = heap_list__add(&list, &entry, sizeof(entry), 0, out);
+	}
+	err = err ?: heap_list__flush(&list, out);
+	strbuf_release(&list.bytes);
+	return err ?: written;
+}
+
+int stack_table__start_over(struct stack_table *table, struct strbuf *out)
+{
+	int err = 0;
+
+	for (size_t i = 0; i < table->nr_files && !err; i++)
+		err = write_file(table, i, /*time=*/1, out);
+	for (size_t i = 0; i < table->nr; i++)
+		table->totals[i].changed = table->totals[i].blocks;
+	table->nr_written = 1;
+	return err;
+}

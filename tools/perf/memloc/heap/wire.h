@@ -1,0 +1,138 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_HEAP_WIRE_H
+#define __PERF_MEMLOC_HEAP_WIRE_H
+
+/*
+ * The memory that a profiled process shares with the recorder.
+ *
+ * Each thread takes a chunk, fills it with events, and takes another. The recorder
+ * merges the chunks by time and hands them back. Threads take the first free one,
+ * so a process uses no more of this memory than the recorder is behind.
+ *
+ * The program can overwrite any of it, so neither side takes an address from here,
+ * or an index without checking it. Both sides come from one build: there is no version.
+ */
+
+#include <linux/compiler.h>
+#include <linux/types.h>
+#include "memloc/perfdata/heap_obstacle.h"
+
+/* Its value is "CLOCK:TOKEN:SOCKET", three numbers in hex. See struct wire_setup. */
+#define WIRE_VARIABLE		"PERF_MEM_HEAP"
+#define WIRE_SOCKET_PREFIX	"perf-mem-heap-"
+#define WIRE_LIBRARY		"libperf-heap.so"
+
+#define WIRE_MAGIC		0x706165682d666570ULL
+#define WIRE_CLOCK_TSC		0xffff
+#define WIRE_CHUNKS		4096
+#define WIRE_CHUNK_WORDS	1022
+#define WIRE_FRAMES		0x40000
+#define WIRE_MAX_DEPTH		32
+#define WIRE_DOUBT_BITS		20
+
+/**
+ * struct wire_setup - What the recorder tells the library, in the environment.
+ * @clock: The clock id that stamps the events, or WIRE_CLOCK_TSC.
+ * @token: A secret, which shows that a process descends from the command.
+ * @socket: The end of the name of the abstract socket where the recorder listens.
+ */
+struct wire_setup {
+	u64	clock, token, socket;
+};
+
+/**
+ * struct wire_hello - The one message of a process. It carries the memory's descriptor.
+ * @token: As in struct wire_setup.
+ * @obstacle: An enum heap_obstacle. Only HEAP_FOLLOWED and HEAP_OWN_MALLOC bring memory.
+ * @time: When the process began to record.
+ * @forked: It has not called exec since its fork, so it has its parent's blocks.
+ */
+struct wire_hello {
+	u64	token, obstacle, time, forked;
+};
+
+/*
+ * An event is two to four words: the time and the kind, an address, the size and the
+ * innermost frame, and a thread id. An address is given up in an event before the
+ * allocator gets it, and claimed after the allocator has returned it. So the events
+ * of one address are in the right order, whichever threads they come from.
+ */
+enum wire_kind {
+	WIRE_FREE = 1,	/* two words */
+	WIRE_ALLOC,	/* three words */
+	WIRE_MAP,
+	WIRE_RESERVE,	/* a mapping that cannot be accessed yet */
+	WIRE_UNMAP,
+	WIRE_ENTER,	/* four words: a slow call begins, and may free the address */
+	WIRE_ENTER_REMAP,
+	WIRE_LEAVE,	/* it returns the address, or 0 if it has freed the old one */
+	WIRE_FAIL,	/* it has changed nothing */
+	NR_WIRE_KINDS
+};
+
+#define WIRE_KIND_BITS		4
+#define WIRE_SIZE_BITS		44
+#define WIRE_MAX_SIZE		((1ULL << WIRE_SIZE_BITS) - 1)
+
+static inline unsigned int wire_kind__words(enum wire_kind kind)
+{
+	return kind == WIRE_FREE ? 2 : kind < WIRE_ENTER ? 3 : 4;
+}
+
+/**
+ * struct wire_chunk - Events of one thread, in the order of their times.
+ * @used: How many of @words are complete. The library stores it with release order.
+ * @closed: No more will come. It is set after the last change of @used.
+ * @unused: Padding.
+ * @words: The events.
+ */
+struct wire_chunk {
+	u32	used, closed;
+	u64	unused;
+	u64	words[WIRE_CHUNK_WORDS];
+};
+
+/**
+ * struct wire_frame - A step of a call stack. Stacks with equal inner frames share them.
+ * @ip: The return address.
+ * @callee: The index of the next frame inward, which is lower, or 0 for none.
+ */
+struct wire_frame {
+	u64	ip, callee;
+};
+
+/**
+ * struct wire - The shared memory of one process.
+ * @magic: WIRE_MAGIC, unless the program has overwritten it.
+ * @returns: Grows whenever the recorder hands chunks back.
+ * @dropped: How many events found no room.
+ * @first_drop: The time of the first of them, or 0.
+ * @last_drop: The time of the last of them.
+ * @last_dropped_unmap: The time of the last of them that took a mapping away.
+ * @taken: A bit for each chunk. The library sets it, and the recorder clears it.
+ * @doubted: Has the bit wire__doubt_bit() set for each address whose free() was dropped.
+ *	All other blocks are still as the recorder knows them.
+ * @frames: Each is filled in before an event names it, and never changes.
+ * @chunks: The events.
+ */
+struct wire {
+	u64			magic, returns;
+	u64			dropped, first_drop, last_drop, last_dropped_unmap;
+	u64			taken[WIRE_CHUNKS / 64] __aligned(64);
+	u64			doubted[(1 << WIRE_DOUBT_BITS) / 64];
+	struct wire_frame	frames[WIRE_FRAMES];
+	struct wire_chunk	chunks[WIRE_CHUNKS] __aligned(4096);
+};
+
+/* The top @bits bits of a product, which depend on all the bits of @value. */
+static inline u64 wire__hash(u64 value, unsigned int bits)
+{
+	return value * 0x9e3779b97f4a7c15ULL >> (64 - bits);
+}
+
+static inline u64 wire__doubt_bit(u64 addr)
+{
+	return wire__hash(addr, WIRE_DOUBT_BITS);
+}
+
+#endif /* __PERF_MEMLOC_HEAP_WIRE_H */

@@ -1,0 +1,345 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * 'perf mem record --heap': replays the allocations in step with the samples, and
+ * writes down which block each sample hit.
+ */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <linux/kernel.h>
+#include <linux/time64.h>
+#include "util/debug.h"
+#include "util/event.h"
+#include "util/evlist.h"
+#include "util/evsel.h"
+#include "util/record.h"
+#include "util/sample.h"
+#include "util/time-utils.h"
+#include "memloc/heap/channel.h"
+#include "memloc/heap/install.h"
+#include "memloc/heap/launch.h"
+#include "memloc/heap/reception.h"
+#include "memloc/heap/replay.h"
+#include "memloc/perfdata/heap_fact.h"
+#include "memloc/record/heap_listener.h"
+#include "memloc/record/listener.h"
+
+/* Without samples to go by, the replay stays this far behind the start of the round. */
+#define LAG_NS			(2 * NSEC_PER_MSEC)
+/* Hardware reports an access up to this long after it, and the thread runs on meanwhile. */
+#define HARDWARE_SKID_NS	2000
+/* Totals are written now and then, for the sake of a recording that is killed. */
+#define TOTALS_INTERVAL_NS	(200 * NSEC_PER_MSEC)
+#define TOTALS_NS_PER_STACK	NSEC_PER_MSEC
+#define PRUNE_INTERVAL_NS	(200 * NSEC_PER_MSEC)
+
+/**
+ * struct heap_listener - The state of --heap.
+ * @listener: Its place in the stream.
+ * @command: The program that perf runs, or NULL.
+ * @is_prepared: @replay has been set up.
+ * @launch: The changes to the environment.
+ * @reception: Where processes report.
+ * @replay: Their heaps.
+ * @skid: How much older than its sample an access may be, in ticks.
+ * @round_start: When this round began to look for events, in ticks.
+ * @answers: The blocks of this round's samples.
+ * @written: What the file says about the recording as a whole.
+ * @nr_missed_written: How many of the missed programs the file has.
+ * @next_totals: When to write the totals again, by rdclock().
+ * @next_prune: When to look for ended processes again, by rdclock().
+ */
+struct heap_listener {
+	struct listener		listener;
+	const char		*command;
+	bool			is_prepared;
+	struct launch		launch;
+	struct reception	reception;
+	struct replay		replay;
+	u64			skid, round_start;
+	struct heap_list	answers;
+	struct heap_fact	written;
+	size_t			nr_missed_written;
+	u64			next_totals, next_prune;
+};
+
+static struct heap_listener *heap_of(struct listener *listener)
+{
+	return container_of(listener, struct heap_listener, listener);
+}
+
+static void tell_of_missed(struct heap_listener *heap)
+{
+	struct heap_processes *processes = &heap->replay.processes;
+
+	for (size_t i = 0; i < processes->nr_missed; i++) {
+		struct missed_program *program = &processes->missed[i];
+		char name[PROGRAM_NAME_SIZE];
+
+		for (size_t at = 0; at < sizeof(name); at++) {
+			u8 byte = program->name[at];
+
+			name[at] = byte && (byte < ' ' || byte > '~') ? '?' : byte;
+		}
+		if (!program->told)
+			pr_warning("No allocation sites for %s: %s\n", name,
+				   heap_obstacle__explain(program->obstacle));
+		program->told = true;
+	}
+}
+
+static int preload(struct heap_listener *heap)
+{
+	const char *name = strrchr(heap->command, '/') ? strrchr(heap->command, '/') + 1 :
+							 heap->command;
+	enum heap_obstacle obstacle = command__obstacle(heap->command);
+	const struct ticks *ticks = &heap->replay.ticks;
+	char *library = heap_library__install();
+	int err = 0;
+
+	if (!library && !obstacle)
+		obstacle = HEAP_NO_LIBRARY;
+	if (obstacle)
+		heap_processes__miss(&heap->replay.processes, name, obstacle);
+
+	/* Even a static program may start others. */
+	heap->reception.setup.clock = ticks->is_tsc ? WIRE_CLOCK_TSC : ticks->clock;
+	if (library)
+		err = reception__open(&heap->reception) ?:
+		      launch__prepare(&heap->launch, library, &heap->reception.setup);
+	if (err)
+		pr_err("Cannot set up --heap: %s\n", strerror(-err));
+	free(library);
+	return err;
+}
+
+static int prepare(struct listener *listener, struct recorder *recorder)
+{
+	struct heap_listener *heap = heap_of(listener);
+	struct record_opts *opts = recorder->opts;
+	struct target *target = &opts->target;
+	bool attaches = target->pid || target->tid || target->uid_str || !heap->command;
+	int err;
+
+	/* No program can read perf's default clock. */
+	if (!opts->use_clockid) {
+		opts->use_clockid = true;
+		opts->clockid = CLOCK_MONOTONIC_RAW;
+		opts->clockid_res_ns = 1;
+	}
+	heap->is_prepared = true;
+	err = replay__init(&heap->replay, opts->clockid, &recorder->spaces, &recorder->out);
+	if (attaches || target->system_wide || target->cpu_list)
+		heap_processes__miss(&heap->replay.processes,
+				     attaches ? "these processes" : "other processes",
+				     HEAP_ALREADY_RUNNING);
+	if (!err && !attaches)
+		err = preload(heap);
+	tell_of_missed(heap);
+	return err;
+}
+
+static int start(struct listener *listener, struct recorder *recorder)
+{
+	struct heap_listener *heap = heap_of(listener);
+	u32 type = evlist__first(recorder->evlist)->core.attr.type;
+
+	launch__undo(&heap->launch);
+	if (type != PERF_TYPE_SOFTWARE && type != PERF_TYPE_BREAKPOINT)
+		heap->skid = HARDWARE_SKID_NS * ticks__per_ns(&heap->replay.ticks);
+	if (heap->reception.socket < 0)
+		return 0;
+	return heap_processes__findnew(&heap->replay.processes, recorder->evlist->workload.pid) ?
+	       0 : -ENOMEM;
+}
+
+static int write_state(struct heap_listener *heap, bool even_if_same, struct strbuf *out)
+{
+	const struct heap_processes *processes = &heap->replay.processes;
+	u64 dropped = replay__dropped(&heap->replay);
+	int err = 0;
+
+	if (dropped > heap->written.dropped || even_if_same) {
+		heap->written.dropped = max(dropped, heap->written.dropped);
+		err = fact__write(&(struct fact){
+			.kind = FACT_HEAP,
+			.numbers = &heap->written,
+			.numbers_size = sizeof(heap->written),
+		}, out);
+	}
+	while (!err && heap->nr_missed_written < processes->nr_missed) {
+		const struct missed_program *program = &processes->missed[heap->nr_missed_written];
+
+		heap->nr_missed_written++;
+		err = fact__write(&(struct fact){
+			.kind = FACT_HEAP_OBSTACLE,
+			.numbers = &(u64){ program->obstacle },
+			.numbers_size = sizeof(u64),
+			.bytes = program->name,
+			.nr_bytes = strlen(program->name),
+		}, out);
+	}
+	return err;
+}
+
+static int begin_file(struct listener *listener, struct recorder *recorder)
+{
+	struct heap_listener *heap = heap_of(listener);
+
+	heap->nr_missed_written = 0;
+	heap->next_totals = 0;
+	return write_state(heap, /*even_if_same=*/true, &recorder->out) ?:
+	       stack_table__start_over(&heap->replay.stacks, &recorder->out);
+}
+
+static int begin_round(struct listener *listener, struct recorder *recorder,
+		       u64 horizon __maybe_unused)
+{
+	struct heap_listener *heap = heap_of(listener);
+
+	/* With --control, 'disable' stops the records of threads too. */
+	heap->replay.processes.misses_records |= recorder->opts->ctl_fd >= 0;
+	heap->round_start = ticks__read(&heap->replay.ticks);
+	return reception__admit(&heap->reception, &heap->replay.channels) ?:
+	       replay__refresh(&heap->replay);
+}
+
+static int take_record(struct listener *listener, struct recorder *recorder __maybe_unused,
+		       const union perf_event *event, u64 ns)
+{
+	struct heap_listener *heap = heap_of(listener);
+	struct heap_processes *processes = &heap->replay.processes;
+	const struct perf_event_header *header = &event->header;
+	u64 time;
+
+	if (!ns)
+		return 0;
+	time = ticks__from_ns(&heap->replay.ticks, ns);
+
+	if (header->type == PERF_RECORD_FORK && event->fork.pid != event->fork.ppid)
+		return heap_processes__fork(processes, event->fork.pid, event->fork.ppid, time);
+	if (header->type == PERF_RECORD_FORK || header->type == PERF_RECORD_EXIT)
+		heap_processes__count_thread(processes, event->fork.pid,
+					     header->type == PERF_RECORD_FORK ? 1 : -1);
+	else if (header->type == PERF_RECORD_COMM && (header->misc & PERF_RECORD_MISC_COMM_EXEC))
+		heap_processes__exec(processes, event->comm.pid, event->comm.comm, time);
+	else if (header->type == PERF_RECORD_LOST)
+		processes->misses_records = true;
+	return 0;
+}
+
+/* The stacks of earlier events are resolved while the mappings are still as they were. */
+static int advance(struct listener *listener, struct recorder *recorder __maybe_unused, u64 ns)
+{
+	struct replay *replay = &heap_of(listener)->replay;
+
+	return replay__until(replay, ticks__from_ns(&replay->ticks, ns));
+}
+
+static enum heap_answer answer(const struct heap_listener *heap, const struct heap_process *process,
+			       const struct live_block *block, u32 tid, u64 time)
+{
+	const struct channel *channel = process->channel;
+	u64 call = live_heap__in_call_since(&process->heap, tid);
+
+	/* The end of an earlier call may have been dropped. */
+	if (call && call <= time && call > channel__last_drop(channel) && !channel->damaged)
+		return HEAP_IN_ALLOCATOR;
+	if (!block)
+		return process->doubts_inherited || (channel && channel__has_gap(channel, time)) ?
+		       HEAP_IN_GAP : HEAP_NO_BLOCK;
+
+	if ((process->doubts_inherited && block->born < process->heap.forked_at) ||
+	    (channel && channel__doubts(channel, block, time)))
+		return HEAP_IN_GAP;
+	/* This also catches a sample that has come too late for its round. */
+	return block->born + heap->skid > time ? HEAP_TOO_FRESH : HEAP_IN_BLOCK;
+}
+
+static int take_sample(struct listener *listener, struct recorder *recorder,
+		       const struct perf_sample *sample)
+{
+	struct heap_listener *heap = heap_of(listener);
+	u64 time = ticks__from_ns(&heap->replay.ticks, sample->time);
+	struct heap_sample_entry entry = { sample->time, sample->pid, sample->tid, 0, 0, 0, 0 };
+	const struct live_block *block;
+	struct heap_process *process;
+	int err = replay__until(&heap->replay, time);
+
+	process = heap_processes__find(&heap->replay.processes, sample->pid);
+	if (err || !process)
+		return err;
+	process->samples_while_silent += process->is_silent;
+
+	block = sample->addr ? live_heap__find(&process->heap, sample->addr) : NULL;
+	entry.answer = answer(heap, process, block, sample->tid, time);
+	if (entry.answer == HEAP_NO_BLOCK || (!sample->addr && entry.answer != HEAP_IN_ALLOCATOR))
+		return 0;
+	if (entry.answer == HEAP_IN_BLOCK) {
+		entry.stack = block->stack;
+		entry.start = block->start;
+		entry.size = block->size;
+	}
+	return stack_table__write_stacks(&heap->replay.stacks, &recorder->out) ?:
+	       heap_list__add(&heap->answers, &entry, sizeof(entry), sample->time, &recorder->out);
+}
+
+static int end_round(struct listener *listener, struct recorder *recorder, bool last)
+{
+	struct heap_listener *heap = heap_of(listener);
+	struct replay *replay = &heap->replay;
+	double ticks_per_ns = ticks__per_ns(&replay->ticks);
+	u64 until = last ? ~0ULL : heap->round_start - (u64)(LAG_NS * ticks_per_ns);
+	int err = heap_list__flush(&heap->answers, &recorder->out) ?: replay__until(replay, until);
+	u64 now = rdclock();
+
+	if (now >= heap->next_prune) {
+		heap_processes__prune(&replay->processes);
+		heap->next_prune = rdclock() + PRUNE_INTERVAL_NS;
+	}
+	if (!err && (last || now >= heap->next_totals)) {
+		err = stack_table__write_totals(&replay->stacks, ticks_per_ns, &recorder->out);
+		heap->next_totals = now + TOTALS_INTERVAL_NS + max(err, 0) * TOTALS_NS_PER_STACK;
+	}
+	if (last) {
+		heap_processes__clear(&replay->processes);
+		tell_of_missed(heap);
+	}
+	return min(err, 0) ?: write_state(heap, /*even_if_same=*/false, &recorder->out);
+}
+
+static void delete(struct listener *listener)
+{
+	struct heap_listener *heap = heap_of(listener);
+
+	launch__undo(&heap->launch);
+	reception__close(&heap->reception);
+	if (heap->is_prepared)
+		replay__exit(&heap->replay);
+	strbuf_release(&heap->answers.bytes);
+	free(heap);
+}
+
+struct listener *heap_listener__new(const char *command)
+{
+	struct heap_listener *heap = calloc(1, sizeof(*heap));
+
+	if (!heap)
+		return NULL;
+	heap->listener = (struct listener){
+		.needed_by = "--heap",
+		.prepare = prepare,
+		.start = start,
+		.begin_file = begin_file,
+		.begin_round = begin_round,
+		.advance = advance,
+		.record = take_record,
+		.sample = take_sample,
+		.end_round = end_round,
+		.delete = delete,
+	};
+	heap->command = command;
+	heap->reception.socket = -1;
+	heap->answers.kind = FACT_HEAP_SAMPLES;
+	return &heap->listener;
+}
