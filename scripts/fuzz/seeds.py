@@ -33,11 +33,11 @@ def mapping_records(file: bytes) -> list[bytes]:
 
 
 def stopped_code() -> list[bytes]:
-    """Pieces of perf's own code, after a struct setting in which all registers are known."""
+    """Pieces of perf's own code, after a struct setting."""
     harness.run("objcopy", "-O", "binary", "-j", ".text", harness.PERF, "text")
     text = Path("text").read_bytes()
     registers = [(number + 1) << 20 for number in range(16)]
-    return [struct.pack("<16Q3I4xQH2B4x", *registers, 0xffff, 0, 0xffff, 1 << 32, ip, 1, 0)
+    return [struct.pack("<18QH2B4x", *registers, 0, 1 << 48, ip, 1, 0)
             + text[start:start + 128]
             for ip, start in enumerate(range(0, len(text), len(text) // 100))]
 

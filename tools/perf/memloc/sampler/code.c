@@ -3,16 +3,24 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <linux/hash.h>
 #include <linux/kernel.h>
+#include <linux/time64.h>
 #include "memloc/model/space.h"
 #include "memloc/sampler/code.h"
 #include "memloc/sampler/image.h"
+#include "memloc/sampler/remote.h"
 #include "memloc/sampler/snapshot.h"
-#include "memloc/sampler/x86/stop.h"
+#include "memloc/sampler/x86/plan.h"
+#include "memloc/sampler/x86/routine.h"
 
-/* Past either limit the cache starts afresh. Each file holds a descriptor. */
+/* Past either limit the cache starts afresh. */
 #define MAX_MEMORY	(64 << 20)
-#define MAX_FILES	256
+#define MAX_FILES	1024
+
+#define SHORTCUT_BITS	12
+/* How long a process is taken to run its file's code after it was seen to. */
+#define COMPARE_NS	NSEC_PER_SEC
 
 struct file_id {
 	u64		ino, generation;
@@ -25,11 +33,15 @@ struct file_id {
  * @id: What mapping records call it.
  * @image: Its code, or NULL if it could not be opened.
  * @checked: @image is known to be right for the mappings made before this time.
+ * @missed_round: The last round in which the file could not be read.
+ * @missed_tid: The thread through which that was tried.
  */
 struct code_file {
 	struct file_id	id;
 	struct image	*image;
 	u64		checked;
+	u64		missed_round;
+	u32		missed_tid;
 };
 
 struct page_id {
@@ -39,6 +51,48 @@ struct page_id {
 struct code_page {
 	struct page_id	id;
 	struct snapshot	snapshot;
+};
+
+struct code_process {
+	u64		space;
+	struct jit	jit;
+};
+
+/**
+ * struct shortcut - What was found out lately about an address in a process.
+ * @space: The id of the process's space.
+ * @addr: The address.
+ * @mapped: The time of the record of the mapping that held it.
+ * @expires: This holds until a round has a later deadline.
+ * @plan: In a table of plans, a reference to the plan for the instruction there.
+ * @patched: In a table of comparisons, the code there differs from the file's.
+ */
+struct shortcut {
+	u64	space, addr;
+	u64	mapped;
+	u64	expires;
+	union {
+		struct plan	*plan;
+		bool		patched;
+	};
+};
+
+/**
+ * struct code_cache - The code that samples have hit.
+ * @files: The ELF files, by their device and inode or their build id.
+ * @pages: The pages of code that no file holds, by their process and address.
+ * @processes: The processes that have such pages, by the ids of their spaces.
+ * @memory: About how many bytes all three take.
+ * @plans: Leads most samples straight to their plan.
+ * @comparisons: Spares most of the others a look at the process.
+ */
+struct code_cache {
+	struct hashmap	files;
+	struct hashmap	pages;
+	struct hashmap	processes;
+	size_t		memory;
+	struct shortcut	plans[1 << SHORTCUT_BITS];
+	struct shortcut	comparisons[1 << SHORTCUT_BITS];
 };
 
 /* An entry starts with its key. The context of the map is the size of that. */
@@ -75,112 +129,200 @@ static void *find_or_add(struct hashmap *map, const void *id, size_t size, size_
 	return entry;
 }
 
-void code_cache__init(struct code_cache *cache)
+struct code_cache *code_cache__new(void)
 {
+	struct code_cache *cache = calloc(1, sizeof(*cache));
+
+	if (!cache)
+		return NULL;
 	hashmap__init(&cache->files, id_hash, id_equal, (void *)sizeof(struct file_id));
 	hashmap__init(&cache->pages, id_hash, id_equal, (void *)sizeof(struct page_id));
-	cache->memory = 0;
+	hashmap__init(&cache->processes, id_hash, id_equal, (void *)sizeof(u64));
+	return cache;
 }
 
-void code_cache__exit(struct code_cache *cache)
+static void free_entries(struct hashmap *map)
 {
 	struct hashmap_entry *entry;
 	size_t bucket;
 
-	hashmap__for_each_entry((&cache->files), entry, bucket) {
-		image__delete(((struct code_file *)entry->pvalue)->image);
+	hashmap__for_each_entry(map, entry, bucket)
 		free(entry->pvalue);
-	}
-	hashmap__for_each_entry((&cache->pages), entry, bucket) {
-		routine__delete(((struct code_page *)entry->pvalue)->snapshot.routine);
-		free(entry->pvalue);
-	}
-	hashmap__clear(&cache->files);
-	hashmap__clear(&cache->pages);
+	hashmap__clear(map);
 }
 
-static struct image *code_cache__image(struct code_cache *cache, const struct backing *backing,
-				       u32 tid)
+static void code_cache__empty(struct code_cache *cache)
 {
-	struct code_file wanted, *file;
+	struct hashmap_entry *entry;
+	size_t bucket;
+
+	hashmap__for_each_entry((&cache->files), entry, bucket)
+		image__delete(((struct code_file *)entry->pvalue)->image);
+	hashmap__for_each_entry((&cache->pages), entry, bucket)
+		planner__exit(&((struct code_page *)entry->pvalue)->snapshot.planner);
+	free_entries(&cache->files);
+	free_entries(&cache->pages);
+	free_entries(&cache->processes);
+	cache->memory = 0;
+}
+
+void code_cache__delete(struct code_cache *cache)
+{
+	if (!cache)
+		return;
+	code_cache__empty(cache);
+	for (size_t i = 0; i < ARRAY_SIZE(cache->plans); i++)
+		plan__put(cache->plans[i].plan);
+	free(cache);
+}
+
+static struct shortcut *shortcuts__slot(struct shortcut *table, const struct remote *remote,
+					u64 addr)
+{
+	return &table[hash_64(addr ^ remote->space->id << 40, SHORTCUT_BITS)];
+}
+
+static bool shortcut__holds(const struct shortcut *shortcut, const struct remote *remote,
+			    const struct mapping *mapping, u64 addr)
+{
+	return shortcut->addr == addr && shortcut->space == remote->space->id &&
+	       shortcut->mapped == mapping->backing->time && shortcut->expires >= remote->deadline;
+}
+
+static struct code_file *code_cache__file(struct code_cache *cache, const struct backing *backing)
+{
+	struct file_id id;
 
 	/* Memory that can be written to, here or through another mapping, is not its file. */
 	if ((backing->prot & PROT_WRITE) || (backing->flags & MAP_SHARED) ||
 	    (!backing->ino && !backing->build_id.size && strcmp(backing->name, "[vdso]")))
 		return NULL;
 
-	memset(&wanted.id, 0, sizeof(wanted.id));
-	wanted.id.ino = backing->ino;
-	wanted.id.generation = backing->generation;
-	wanted.id.maj = backing->maj;
-	wanted.id.min = backing->min;
-	memcpy(wanted.id.build_id.data, backing->build_id.data, backing->build_id.size);
-	file = find_or_add(&cache->files, &wanted.id, sizeof(*file), &cache->memory);
-	if (!file)
+	memset(&id, 0, sizeof(id));
+	id.ino = backing->ino;
+	id.generation = backing->generation;
+	id.maj = backing->maj;
+	id.min = backing->min;
+	memcpy(id.build_id.data, backing->build_id.data, backing->build_id.size);
+	return find_or_add(&cache->files, &id, sizeof(struct code_file), &cache->memory);
+}
+
+/* Between two runs, a program can be rewritten in place. Synthesized times are 0. */
+static bool code_file__check(struct code_file *file, const struct backing *backing, u32 tid,
+			     size_t *memory)
+{
+	struct image *image;
+
+	if (file->checked > backing->time)
+		return true;
+	if (!file->image || !image__is_current(file->image, backing, tid)) {
+		image = image__new(backing, tid, memory);
+		if (!image)
+			return false;
+		image__delete(file->image);
+		file->image = image;
+	}
+	file->checked = backing->time + 1;
+	return true;
+}
+
+static struct planner *code_cache__function(struct code_cache *cache, const struct remote *remote,
+					    const struct mapping *mapping, u64 ip, u32 *place)
+{
+	struct code_file *file = code_cache__file(cache, mapping->backing);
+	struct planner *planner = NULL;
+
+	if (!file || (file->missed_round == remote->round && file->missed_tid == remote->tid))
+		return NULL;
+	if (code_file__check(file, mapping->backing, remote->tid, &cache->memory))
+		planner = image__function(file->image, mapping->backing, remote->tid,
+					  mapping__offset(mapping, ip), place);
+	if (!planner) {
+		file->missed_round = remote->round;
+		file->missed_tid = remote->tid;
+	}
+	return planner;
+}
+
+/*
+ * A live patch or a debugger can change code without a trace in the records. This
+ * compares the routine at @base with the process, within the page that holds @ip.
+ */
+static const struct shortcut *code_cache__compare(struct code_cache *cache, struct remote *remote,
+						  const struct mapping *mapping,
+						  const struct routine *routine, u64 base, u64 ip)
+{
+	u64 page = round_down(ip, SNAPSHOT_PAGE), start = max(base, page);
+	struct shortcut *comparison = shortcuts__slot(cache->comparisons, remote, start);
+	u8 live[SNAPSHOT_PAGE];
+	size_t size;
+
+	if (shortcut__holds(comparison, remote, mapping, start))
+		return comparison;
+
+	size = remote__read(remote, start, live,
+			    min(base + routine->size, page + SNAPSHOT_PAGE) - start);
+	*comparison = (struct shortcut){
+		.space = remote->space->id,
+		.addr = start,
+		.mapped = mapping->backing->time,
+		.expires = remote->deadline + COMPARE_NS,
+		.patched = memcmp(live, routine->bytes + (start - base), size),
+	};
+	return comparison;
+}
+
+static struct plan *code_cache__plan_from_file(struct code_cache *cache, struct remote *remote,
+					       const struct mapping *mapping, u64 ip)
+{
+	struct shortcut *shortcut = shortcuts__slot(cache->plans, remote, ip);
+	const struct shortcut *comparison;
+	struct planner *planner;
+	struct plan *plan;
+	u32 place;
+
+	if (shortcut__holds(shortcut, remote, mapping, ip) && !shortcut->plan->outdated)
+		return shortcut->plan;
+
+	planner = code_cache__function(cache, remote, mapping, ip, &place);
+	if (!planner || place > ip)
+		return NULL;
+	comparison = code_cache__compare(cache, remote, mapping, planner->routine, ip - place, ip);
+	plan = comparison->patched ? NULL : planner__plan(planner, place);
+	if (!plan)
 		return NULL;
 
-	/* Between two runs, a program can be rewritten in place. Synthesized times are 0. */
-	if (file->checked <= backing->time) {
-		file->checked = backing->time + 1;
-		if (!file->image || image__changed(file->image)) {
-			image__delete(file->image);
-			file->image = image__new(backing, tid);
-		}
-	}
-	return file->image;
+	plan__put(shortcut->plan);
+	*shortcut = *comparison;
+	shortcut->addr = ip;
+	shortcut->plan = plan__get(plan);
+	return plan;
 }
 
-/* Whether the process is seen to run other code than the file's, as after a live patch. */
-static bool is_patched(const struct stop *stop, u32 tid)
+struct plan *code_cache__plan(struct code_cache *cache, struct remote *remote, u64 ip,
+			      enum timer_addr *why_not)
 {
-	u8 live[2 * ZYDIS_MAX_INSTRUCTION_LENGTH];
-	u32 from = max_t(u64, stop->ip - stop->base, sizeof(live) / 2) - sizeof(live) / 2;
-	u32 size = min_t(u32, sizeof(live), stop->routine->size - from);
+	const struct mapping *mapping = space__find(remote->space, ip);
+	struct page_id id = { remote->space->id, round_down(ip, SNAPSHOT_PAGE) };
+	struct code_process *process;
+	struct code_page *page;
+	struct plan *plan;
 
-	return read_process(tid, stop->base + from, live, size) &&
-	       memcmp(live, stop->routine->bytes + from, size);
-}
-
-static bool code_cache__find_in_file(struct code_cache *cache, const struct mapping *mapping,
-				     u32 tid, struct stop *stop)
-{
-	struct image *image = code_cache__image(cache, mapping->backing, tid);
-	u64 offset = mapping__offset(mapping, stop->ip), start;
-
-	stop->routine = image ? image__routine(image, offset, &start, &cache->memory) : NULL;
-	if (!stop->routine)
-		return false;
-	stop->base = stop->ip - (offset - start);
-	return !is_patched(stop, tid);
-}
-
-enum timer_addr code_cache__find(struct code_cache *cache, const struct space *space, u32 tid,
-				 struct stop *stop)
-{
-	const struct mapping *mapping = space ? space__find(space, stop->ip) : NULL;
-	struct code_page wanted, *page;
-	enum timer_addr found;
-
+	*why_not = TIMER_ADDR_NO_CODE;
 	if (!mapping)
-		return TIMER_ADDR_NO_CODE;
+		return NULL;
+	if (cache->memory > MAX_MEMORY || hashmap__size(&cache->files) > MAX_FILES)
+		code_cache__empty(cache);
 
-	if (cache->memory > MAX_MEMORY || hashmap__size(&cache->files) > MAX_FILES) {
-		code_cache__exit(cache);
-		code_cache__init(cache);
-	}
-	if (code_cache__find_in_file(cache, mapping, tid, stop))
-		return TIMER_ADDR_STALLED;
+	plan = code_cache__plan_from_file(cache, remote, mapping, ip);
+	if (plan)
+		return plan;
 
-	wanted.id.space = space->id;
-	wanted.id.addr = round_down(stop->ip, SNAPSHOT_PAGE);
-	page = find_or_add(&cache->pages, &wanted.id, sizeof(*page), &cache->memory);
-	if (!page)
-		return TIMER_ADDR_NO_CODE;
-	if (!page->snapshot.routine)
-		cache->memory += 3 * SNAPSHOT_SIZE;
-
-	found = snapshot__look(&page->snapshot, mapping, tid, stop->ip, cache->deadline);
-	stop->routine = page->snapshot.routine;
-	stop->base = page->snapshot.start;
-	return found;
+	page = find_or_add(&cache->pages, &id, sizeof(*page), &cache->memory);
+	process = find_or_add(&cache->processes, &id.space, sizeof(*process), &cache->memory);
+	if (!page || !process ||
+	    !snapshot__look(&page->snapshot, remote, mapping, ip, &cache->memory))
+		return NULL;
+	*why_not = TIMER_ADDR_CODE_CHANGED;
+	return snapshot__plan(&page->snapshot, &process->jit, ip);
 }

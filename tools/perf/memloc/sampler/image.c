@@ -1,166 +1,90 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Code from an ELF file. Unlike a process's memory, the file outlives a short
- * process, and its unwind table says where functions start even when stripped.
+ * Code from an ELF file, function by function. Unlike a process's memory, the file
+ * outlives a short process, and says where functions start.
+ *
+ * A compiler moves a function's rare paths into a cold part, which looks like a
+ * function of its own, and the two jump into the middle of each other. Searching
+ * the whole file for such jumps would take too long. But they go both ways, so it
+ * is enough to read the functions that this one jumps to.
  */
-#include <dwarf.h>
-#include <fcntl.h>
-#include <gelf.h>
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-#include <sys/auxv.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 #include <linux/kernel.h>
-#include "util/symbol.h"
-#include "util/vdso.h"
 #include "memloc/model/number_map.h"
-#include "memloc/model/space.h"
+#include "memloc/sampler/eh_frame.h"
+#include "memloc/sampler/elf_reader.h"
 #include "memloc/sampler/image.h"
-#include "memloc/sampler/x86/routine.h"
+#include "memloc/sampler/planner.h"
+#include "memloc/sampler/x86/targets.h"
 
 /* Longer than this, a "function" is a stretch without unwind entries. */
 #define MAX_FUNCTION	(256 * 1024)
 /* Such code is decoded in windows, with a margin for the jumps into each. */
 #define WINDOW		16384
 #define MARGIN		4096
+/* The most functions that are read for the sake of one. */
+#define MAX_PARTNERS	64
 
-#define MAX_SEGMENTS	8
-
-/* .eh_frame_hdr as all linkers write it. Offsets count from its own address. */
-struct unwind_table {
-	u8	version, frame_encoding, count_encoding, entry_encoding;
-	s32	frame;
-	u32	count;
-	struct {
-		s32 function, entry;
-	} entries[];
-};
-
+/**
+ * struct image - The code of one ELF file.
+ * @reader: The file.
+ * @index: Where its functions start, or NULL if it does not say.
+ * @functions: The functions that have been read, by the key of their span.
+ * @memory: The sum that has their sizes.
+ */
 struct image {
-	int			fd;
-	struct timespec		mtime;
-	GElf_Phdr		code[MAX_SEGMENTS];
-	unsigned int		nr_code;
-	struct unwind_table	*unwind;
-	u64			unwind_addr;
-	struct hashmap		routines;	/* by file offset */
+	struct elf_reader	reader;
+	struct eh_index		*index;
+	struct hashmap		functions;
+	size_t			*memory;
 };
 
-/* Every 64-bit process has the same vDSO as ours. */
-static int open_vdso(void)
-{
-	unsigned long address = getauxval(AT_SYSINFO_EHDR);
-	const Elf64_Ehdr *vdso = (void *)address;
-	int fd = vdso ? memfd_create("vdso", MFD_CLOEXEC) : -1;
+/**
+ * struct span - Where the code around an address is read from.
+ * @extent: The function.
+ * @start: The address of the first byte to read: the function's, or a window's.
+ * @end: The address after the last.
+ * @key: The same for all addresses that get this span.
+ */
+struct span {
+	struct extent	extent;
+	u64		start, end;
+	u64		key;
+};
 
-	if (fd >= 0 && write(fd, vdso, vdso->e_shoff + vdso->e_shnum * vdso->e_shentsize) < 0) {
-		close(fd);
-		return -1;
-	}
-	return fd;
-}
+/**
+ * struct function - A function that has been read, or a window.
+ * @planner: Its code and plans.
+ * @start: The address of that code.
+ * @linked: The functions that it jumps to have been searched for jumps back.
+ * @orphan: It is a cold part, and no jump into it is known yet.
+ */
+struct function {
+	struct planner	planner;
+	u64		start;
+	bool		linked;
+	bool		orphan;
+};
 
-static int open_if_recorded(const char *path, const struct backing *backing)
-{
-	struct build_id id = {};
-	struct stat st;
-
-	/* Opening a device can have effects. Devices differ on overlayfs and btrfs. */
-	if (stat(path, &st) || !S_ISREG(st.st_mode))
-		return -1;
-	if (backing->has_inode ? st.st_ino != backing->ino :
-	    filename__read_build_id(path, &id) <= 0 || id.size != backing->build_id.size ||
-	    memcmp(id.data, backing->build_id.data, id.size))
-		return -1;
-	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-}
-
-static int open_backing(const struct backing *backing, u32 tid)
-{
-	char path[PATH_MAX + 32];
-	int fd;
-
-	if (!strcmp(backing->name, VDSO__MAP_NAME))
-		return open_vdso();
-
-	snprintf(path, sizeof(path), "/proc/%u/root%s", tid, backing->name);
-	fd = open_if_recorded(path, backing);
-	if (fd < 0)
-		fd = open_if_recorded(backing->name, backing);
-	if (fd >= 0)
-		return fd;
-
-	/* A program that was upgraded while it ran. */
-	snprintf(path, sizeof(path), "/proc/%u/exe", tid);
-	return open_if_recorded(path, backing);
-}
-
-static void *image__read(const struct image *image, u64 offset, size_t size)
-{
-	void *data = malloc(size);
-
-	if (data && pread(image->fd, data, size, offset) != (ssize_t)size) {
-		free(data);
-		return NULL;
-	}
-	return data;
-}
-
-static void image__read_unwind_table(struct image *image, const GElf_Phdr *phdr)
-{
-	struct unwind_table *table;
-
-	if (image->unwind || phdr->p_filesz < sizeof(*table))
-		return;
-	table = image__read(image, phdr->p_offset, phdr->p_filesz);
-	if (!table || table->version != 1 || (table->frame_encoding & 7) != DW_EH_PE_udata4 ||
-	    table->count_encoding != DW_EH_PE_udata4 ||
-	    table->entry_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4) ||
-	    table->count > (phdr->p_filesz - sizeof(*table)) / sizeof(table->entries[0])) {
-		free(table);
-		return;
-	}
-	image->unwind = table;
-	image->unwind_addr = phdr->p_vaddr;
-}
-
-static void image__read_segments(struct image *image, u64 file_size)
-{
-	Elf *elf = elf_begin(image->fd, ELF_C_READ, NULL);
-	GElf_Phdr phdr;
-
-	for (int i = 0; gelf_getphdr(elf, i, &phdr); i++) {
-		if (phdr.p_offset > file_size || phdr.p_filesz > file_size - phdr.p_offset)
-			continue;
-		if (phdr.p_type == PT_GNU_EH_FRAME)
-			image__read_unwind_table(image, &phdr);
-		if (phdr.p_type == PT_LOAD && (phdr.p_flags & PF_X) &&
-		    image->nr_code < MAX_SEGMENTS)
-			image->code[image->nr_code++] = phdr;
-	}
-	elf_end(elf);
-}
-
-struct image *image__new(const struct backing *backing, u32 tid)
+struct image *image__new(const struct backing *backing, u32 tid, size_t *memory)
 {
 	struct image *image = calloc(1, sizeof(*image));
-	struct stat st;
 
-	if (!image)
-		return NULL;
-	number_map__init(&image->routines);
-	image->fd = open_backing(backing, tid);
-	if (image->fd >= 0 && !fstat(image->fd, &st)) {
-		image->mtime = st.st_mtim;
-		image__read_segments(image, st.st_size);
-	}
-	if (!image->nr_code) {
-		image__delete(image);
+	if (!image || !elf_reader__open(&image->reader, backing, tid)) {
+		free(image);
 		return NULL;
 	}
+	image->index = eh_index__read(&image->reader);
+	elf_reader__close(&image->reader);
+	number_map__init(&image->functions);
+	image->memory = memory;
 	return image;
+}
+
+static void function__delete(struct function *function)
+{
+	planner__exit(&function->planner);
+	free(function);
 }
 
 void image__delete(struct image *image)
@@ -170,76 +94,170 @@ void image__delete(struct image *image)
 
 	if (!image)
 		return;
-	hashmap__for_each_entry((&image->routines), entry, bucket)
-		routine__delete(entry->pvalue);
-	hashmap__clear(&image->routines);
-	if (image->fd >= 0)
-		close(image->fd);
-	free(image->unwind);
+	hashmap__for_each_entry((&image->functions), entry, bucket)
+		function__delete(entry->pvalue);
+	hashmap__clear(&image->functions);
+	free(image->index);
 	free(image);
 }
 
-bool image__changed(const struct image *image)
+bool image__is_current(struct image *image, const struct backing *backing, u32 tid)
 {
-	struct stat st;
+	bool current = elf_reader__reopen(&image->reader, backing, tid);
 
-	return fstat(image->fd, &st) || st.st_mtim.tv_sec != image->mtime.tv_sec ||
-	       st.st_mtim.tv_nsec != image->mtime.tv_nsec;
+	elf_reader__close(&image->reader);
+	return current;
 }
 
-/* Narrows the file range [@start, @end) in @segment to the function that holds @offset. */
-static void image__find_function(const struct image *image, const GElf_Phdr *segment, u64 offset,
-				 u64 *start, u64 *end)
+static struct span image__span(const struct image *image, const GElf_Phdr *segment, u64 addr)
 {
-	u32 low = 0, high = image->unwind ? image->unwind->count : 0;
+	struct extent extent = { segment->p_vaddr, segment->p_vaddr + segment->p_filesz, 0 };
+	u64 window;
 
-	while (low < high) {
-		u32 middle = low + (high - low) / 2;
-		s64 function = image->unwind_addr + image->unwind->entries[middle].function -
-			       segment->p_vaddr + segment->p_offset;
+	eh_index__narrow(image->index, &image->reader, addr, &extent);
+	if (extent.end - extent.start <= MAX_FUNCTION)
+		return (struct span){ extent, extent.start, extent.end, extent.start };
 
-		if (function <= (s64)offset) {
-			*start = max_t(s64, *start, function);
-			low = middle + 1;
-		} else {
-			*end = min_t(s64, *end, function);
-			high = middle;
-		}
-	}
+	window = addr - (addr - extent.start) % WINDOW;
+	return (struct span){
+		.extent = extent,
+		.start = window == extent.start ? window : window - MARGIN,
+		.end = min(extent.end, window + WINDOW + MARGIN),
+		.key = window,
+	};
 }
 
-const struct routine *image__routine(struct image *image, u64 offset, u64 *start, size_t *memory)
+static size_t read_relocated(void *reader, u64 addr, void *buf, size_t size)
 {
-	const GElf_Phdr *segment = image->code;
-	struct routine *routine;
-	u64 first, end, key;
-	u8 *bytes;
+	return elf_reader__read_relocated(reader, addr, buf, size);
+}
 
-	while (offset - segment->p_offset >= segment->p_filesz) {
-		if (++segment == image->code + image->nr_code)
-			return NULL;
-	}
-	first = segment->p_offset;
-	end = first + segment->p_filesz;
-	image__find_function(image, segment, offset, &first, &end);
+static struct routine *image__read_routine(struct image *image, const GElf_Phdr *segment,
+					   const struct span *span)
+{
+	struct surroundings around = {
+		.base = span->start,
+		.code_start = segment->p_vaddr,
+		.code_end = segment->p_vaddr + segment->p_filesz,
+		.read = read_relocated,
+		.context = &image->reader,
+	};
+	size_t size = span->end - span->start;
+	struct routine *routine = NULL;
+	u8 *bytes = malloc(size);
 
-	key = first;
-	*start = first;
-	if (end - first > MAX_FUNCTION) {
-		key += (offset - first) / WINDOW * WINDOW;
-		*start = key == first ? first : key - MARGIN;
-		end = min(end, key + WINDOW + MARGIN);
-	}
-	if (hashmap__find(&image->routines, key, &routine))
-		return routine;
-
-	bytes = image__read(image, *start, end - *start);
-	routine = bytes ? routine__new(bytes, end - *start, *start == first) : NULL;
+	if (bytes && elf_reader__read(&image->reader, span->start, bytes, size) == size)
+		routine = routine__new(bytes, size, span->start == span->extent.start);
 	free(bytes);
-	if (!routine || hashmap__add(&image->routines, key, routine)) {
+	if (!routine)
+		return NULL;
+
+	routine__follow_tables(routine, &around);
+	if (size < span->extent.end - span->extent.start)
+		routine__scan_nearby(routine, &around);
+	return routine;
+}
+
+/* The function at @addr, which is read if it has to be. The file is open. */
+static struct function *image__load(struct image *image, u64 addr)
+{
+	const GElf_Phdr *segment = elf_reader__code_at(&image->reader, addr);
+	struct function *function;
+	struct routine *routine;
+	struct span span;
+
+	if (!segment)
+		return NULL;
+	span = image__span(image, segment, addr);
+	if (hashmap__find(&image->functions, span.key, &function))
+		return function;
+
+	routine = image__read_routine(image, segment, &span);
+	function = routine ? calloc(1, sizeof(*function)) : NULL;
+	if (!function) {
 		routine__delete(routine);
 		return NULL;
 	}
-	*memory += 3 * routine->size;
-	return routine;
+	function->start = span.start;
+	function->orphan = extent__read_entry(&span.extent, &image->reader, routine, span.start) &&
+			   routine->size == span.extent.end - span.extent.start && !routine->open;
+	routine->open |= function->orphan;
+	planner__init(&function->planner, routine, image->memory);
+
+	if (hashmap__add(&image->functions, span.key, function)) {
+		function__delete(function);
+		return NULL;
+	}
+	return function;
+}
+
+/* Notes in @to where @from jumps into it. */
+static void function__enter(struct function *to, const struct function *from)
+{
+	const struct routine *source = from->planner.routine;
+	struct routine *routine = to->planner.routine;
+	bool changed = false;
+
+	for (size_t i = 0; i < source->nr_references; i++) {
+		const struct reference *reference = &source->references[i];
+		u64 offset = from->start + reference->value - to->start;
+
+		if ((reference->kind != REFERENCE_JUMP && reference->kind != REFERENCE_TARGET) ||
+		    offset >= routine->size)
+			continue;
+		changed |= routine__add_entry(routine, offset) || to->orphan;
+		routine->open &= !to->orphan;
+		to->orphan = false;
+	}
+	if (changed)
+		planner__start_over(&to->planner);
+}
+
+static void image__link(struct image *image, struct function *function)
+{
+	const struct routine *routine = function->planner.routine;
+	struct function *partners[MAX_PARTNERS];
+	unsigned int nr = 0;
+
+	for (size_t i = 0; i < routine->nr_references && nr < MAX_PARTNERS; i++) {
+		unsigned int seen = 0;
+
+		if (routine->references[i].kind != REFERENCE_JUMP)
+			continue;
+		partners[nr] = image__load(image, function->start + routine->references[i].value);
+		while (partners[seen] != partners[nr])
+			seen++;
+		nr += partners[nr] && seen == nr;
+	}
+	while (nr--) {
+		function__enter(function, partners[nr]);
+		function__enter(partners[nr], function);
+	}
+	function->linked = true;
+}
+
+struct planner *image__function(struct image *image, const struct backing *backing, u32 tid,
+				u64 offset, u32 *place)
+{
+	const GElf_Phdr *segment = elf_reader__code_at_offset(&image->reader, offset);
+	struct function *function = NULL;
+	u64 addr;
+
+	if (!segment)
+		return NULL;
+	addr = offset - segment->p_offset + segment->p_vaddr;
+	hashmap__find(&image->functions, image__span(image, segment, addr).key, &function);
+
+	if (!function || !function->linked) {
+		if (!elf_reader__reopen(&image->reader, backing, tid))
+			return NULL;
+		function = image__load(image, addr);
+		if (function)
+			image__link(image, function);
+		elf_reader__close(&image->reader);
+	}
+	if (!function || addr - function->start >= function->planner.routine->size)
+		return NULL;
+	*place = addr - function->start;
+	return &function->planner;
 }

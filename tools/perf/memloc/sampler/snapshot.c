@@ -3,93 +3,127 @@
  * Code that no file holds, such as a JIT's, can only be read after the sample,
  * and nothing tells us when it is rewritten. It is believed when the looks
  * before and after the sample agree.
+ *
+ * A page's first look has none before it. But code has to be written before it
+ * runs, so that look is right too, unless the process keeps rewriting its code.
+ * Whether it does is learned once, and not for each page.
  */
 #include <string.h>
-#include <sys/uio.h>
+#include <sys/mman.h>
 #include <linux/bitops.h>
 #include <linux/kernel.h>
-#include "util/time-utils.h"
 #include "memloc/model/space.h"
+#include "memloc/sampler/remote.h"
 #include "memloc/sampler/snapshot.h"
-#include "memloc/sampler/x86/routine.h"
+#include "memloc/sampler/x86/plan.h"
+#include "memloc/sampler/x86/targets.h"
 
-/* New code has no history to betray that it flips, so it is watched for longer. */
+/* Code that flips all the time is not likely to look the same so many times. */
 #define FIRST_LOOKS	16
 /* Code that changed at more than one look in so many is taken to flip unseen, too. */
 #define LOOKS_PER_CHANGE 8
 
-bool read_process(u32 tid, u64 addr, void *buf, size_t size)
-{
-	struct iovec here = { buf, size }, there = { (void *)addr, size };
+#define INT3	0xcc
 
-	return process_vm_readv(tid, &here, 1, &there, 1, 0) == (ssize_t)size;
+/* Memory that a JIT has not used yet is full of zeros or breakpoints. */
+static bool is_overwritten(const u8 *old, const u8 *new)
+{
+	for (int i = 0; i < SNAPSHOT_LINE; i++) {
+		if (old[i] != new[i] && old[i] && old[i] != INT3)
+			return true;
+	}
+	return false;
 }
 
-static bool snapshot__take(struct snapshot *snapshot, const struct mapping *mapping, u32 tid,
-			   u64 page)
+static size_t read_remote(void *remote, u64 addr, void *buf, size_t size)
 {
-	u64 start = page > mapping->start ? page - SNAPSHOT_MARGIN : page;
-	u32 size = min(mapping->end, page + SNAPSHOT_PAGE + SNAPSHOT_MARGIN) - start;
-	struct routine *old = snapshot->routine;
-	bool changed = !old || start != snapshot->start || size != old->size;
-	u8 bytes[SNAPSHOT_SIZE];
+	return remote__read(remote, addr, buf, size);
+}
 
-	if (!read_process(tid, start, bytes, size))
+static bool snapshot__decode(struct snapshot *snapshot, struct remote *remote,
+			     const struct mapping *mapping, u64 base, const u8 *bytes,
+			     size_t *memory)
+{
+	struct routine *routine = routine__new(bytes, SNAPSHOT_SIZE, /*aligned=*/false);
+	struct surroundings around = { base, mapping->start, mapping->end, read_remote, remote };
+
+	if (!routine)
+		return false;
+	routine__follow_tables(routine, &around);
+	routine__scan_nearby(routine, &around);
+	planner__exit(&snapshot->planner);
+	planner__init(&snapshot->planner, routine, memory);
+	return true;
+}
+
+bool snapshot__look(struct snapshot *snapshot, struct remote *remote,
+		    const struct mapping *mapping, u64 ip, size_t *memory)
+{
+	u64 base = round_down(ip, SNAPSHOT_PAGE) - SNAPSHOT_MARGIN;
+	u64 start = max(base, mapping->start);
+	u64 size = min(base + SNAPSHOT_SIZE, mapping->end) - start;
+	const struct routine *old = snapshot->planner.routine;
+	const struct backing *backing = mapping->backing;
+	u8 bytes[SNAPSHOT_SIZE];
+	bool changed;
+
+	if (old && snapshot->round == remote->round)
+		return true;
+	memset(bytes, 0, sizeof(bytes));
+	if (start > ip || remote__read(remote, start, bytes + (start - base), size) != size)
 		return false;
 
-	if (changed) {
-		snapshot->looks = 0;
-		memset(snapshot->history, 0, sizeof(snapshot->history));
-	}
-	for (u32 at = 0; snapshot->looks && at < size; at += SNAPSHOT_LINE) {
-		u64 *history = &snapshot->history[at / SNAPSHOT_LINE];
-		bool differs = memcmp(bytes + at, old->bytes + at, SNAPSHOT_LINE);
-
-		*history = *history << 1 | differs;
-		changed |= differs;
-	}
+	snapshot->late = remote__is_late(remote);
+	snapshot->recent = snapshot->round + 1 == remote->round;
+	snapshot->round = remote->round;
+	/* To write to it, the process would have called mprotect(), which leaves a record. */
+	snapshot->sealed = old && snapshot->mapped == backing->time &&
+			   !(backing->prot & PROT_WRITE) && !(backing->flags & MAP_SHARED);
+	snapshot->mapped = backing->time;
 	snapshot->looks++;
 
-	if (changed) {
-		routine__delete(old);
-		snapshot->start = start;
-		snapshot->routine = routine__new(bytes, size, start == mapping->start);
+	changed = !old || memcmp(bytes, old->bytes, SNAPSHOT_SIZE);
+	for (u32 at = 0; old && at < SNAPSHOT_SIZE; at += SNAPSHOT_LINE) {
+		u64 *history = &snapshot->history[at / SNAPSHOT_LINE];
+
+		*history = *history << 1 | (changed && is_overwritten(old->bytes + at, bytes + at));
 	}
-	return snapshot->routine;
+	if (changed && !snapshot__decode(snapshot, remote, mapping, base, bytes, memory))
+		planner__exit(&snapshot->planner);
+	return snapshot->planner.routine;
 }
 
-static bool is_steady(u64 history, u64 looks)
+/* Code that changed at nearly every look can also change and change back between two. */
+static bool keeps_changing(u64 history, u64 looks)
 {
+	return (history & (history >> 1 | history >> 2)) ||
+	       hweight64(history) > looks / LOOKS_PER_CHANGE;
+}
+
+struct plan *snapshot__plan(struct snapshot *snapshot, struct jit *jit, u64 ip)
+{
+	struct plan *plan = planner__plan(&snapshot->planner, ip % SNAPSHOT_PAGE + SNAPSHOT_MARGIN);
+	u64 history = 0;
+
+	if (!plan)
+		return NULL;
+	for (u32 line = plan->first / SNAPSHOT_LINE; line * SNAPSHOT_LINE < plan->end; line++)
+		history |= snapshot->history[line];
+
+	jit->calm_rounds += jit->round != snapshot->round;
+	jit->round = snapshot->round;
+	if (history && keeps_changing(history, snapshot->looks)) {
+		jit->calm_rounds = 0;
+		return NULL;
+	}
+
 	/*
-	 * A sample can be older than the previous look, so two must show no
-	 * change. And code that changed at nearly every look can also change
-	 * and change back between two of them.
+	 * A sample can be older than the look of the round before. And while the
+	 * recorder was held up, even slow changes may have come and gone.
 	 */
-	return !(history & 3) && !(history & (history >> 1 | history >> 2)) &&
-	       hweight64(history) <= looks / LOOKS_PER_CHANGE;
-}
-
-enum timer_addr snapshot__look(struct snapshot *snapshot, const struct mapping *mapping, u32 tid,
-			       u64 ip, u64 deadline)
-{
-	u64 line;
-
-	if (snapshot->deadline != deadline || !snapshot->routine) {
-		if (!snapshot__take(snapshot, mapping, tid, round_down(ip, SNAPSHOT_PAGE)))
-			return TIMER_ADDR_NO_CODE;
-		snapshot->deadline = deadline;
-		snapshot->late = rdclock() > deadline;
-	}
-	/* While the recorder was held up, even slow changes may have come and gone. */
-	if (snapshot->late || snapshot->looks < FIRST_LOOKS)
-		return TIMER_ADDR_CODE_CHANGED;
-
-	/* The instructions that make the address are within two lines of the sample. */
-	line = (ip - snapshot->start) / SNAPSHOT_LINE;
-	for (u64 i = max_t(u64, line, 2) - 2; i <= line + 2; i++) {
-		if (i < ARRAY_SIZE(snapshot->history) &&
-		    !is_steady(snapshot->history[i], snapshot->looks))
-			return TIMER_ADDR_CODE_CHANGED;
-	}
-	return TIMER_ADDR_STALLED;
+	if ((history & (snapshot->recent ? 3 : 1)) || snapshot->late)
+		return NULL;
+	if (snapshot->looks < FIRST_LOOKS && jit->calm_rounds < FIRST_LOOKS && !snapshot->sealed)
+		return NULL;
+	return plan;
 }

@@ -2,44 +2,57 @@
 #ifndef __PERF_MEMLOC_SNAPSHOT_H
 #define __PERF_MEMLOC_SNAPSHOT_H
 
-#include <stdbool.h>
-#include <linux/types.h>
 #include "memloc/perfdata/timer_sample.h"
+#include "memloc/sampler/planner.h"
 
 struct mapping;
-struct routine;
+struct remote;
 
 #define SNAPSHOT_PAGE	4096
 #define SNAPSHOT_MARGIN	1024
 #define SNAPSHOT_SIZE	(SNAPSHOT_PAGE + 2 * SNAPSHOT_MARGIN)
-#define SNAPSHOT_LINE	32
+#define SNAPSHOT_LINE	16
+
+/**
+ * struct jit - What has been seen of the generated code of one process. It starts as zeros.
+ * @round: The last round in which a sample hit such code.
+ * @calm_rounds: In how many such rounds in a row no sample hit code that keeps changing.
+ */
+struct jit {
+	u64 round;
+	u64 calm_rounds;
+};
 
 /**
  * struct snapshot - A page of code in a process's memory. All zeros is an empty one.
- * @routine: The page and its margins, as the last look found them.
- * @start: The address of the first byte of @routine.
- * @deadline: The deadline of the round that took the last look.
- * @late: The last look came after that deadline.
+ * @planner: The page and its margins, as the last look found them, with its plans.
+ * @round: The round that took the last look.
+ * @late: That look came after the round's deadline.
+ * @recent: The look before it was in the round just before.
+ * @sealed: At both looks, the page was in one mapping that cannot be written to.
+ * @mapped: The time of the record of the page's mapping, at the last look.
  * @looks: How many looks have been taken.
- * @history: For each line of code, a bit for each look, which is set if the
- *	line had changed. The latest look has the lowest bit.
+ * @history: For each line of code, a bit for each look, which is set if code in the
+ *	line had been overwritten. The latest look has the lowest bit.
  */
 struct snapshot {
-	struct routine	*routine;
-	u64		start;
-	u64		deadline;
+	struct planner	planner;
+	u64		round;
 	bool		late;
+	bool		recent;
+	bool		sealed;
+	u64		mapped;
 	u64		looks;
 	u64		history[SNAPSHOT_SIZE / SNAPSHOT_LINE];
 };
 
-bool read_process(u32 tid, u64 addr, void *buf, size_t size);
-
 /*
- * Looks at the code around @ip, once in each round, which its @deadline tells.
- * Returns TIMER_ADDR_STALLED if the snapshot holds what ran at @ip, or the reason.
+ * Looks at the page that holds @ip, unless this round has done so. Fails if it cannot
+ * be read. The sum at @memory has the bytes that the snapshot's code takes.
  */
-enum timer_addr snapshot__look(struct snapshot *snapshot, const struct mapping *mapping, u32 tid,
-			       u64 ip, u64 deadline);
+bool snapshot__look(struct snapshot *snapshot, struct remote *remote,
+		    const struct mapping *mapping, u64 ip, size_t *memory);
+/* The plan for @ip, or NULL if other code may have been there at the time of the sample. */
+struct plan *snapshot__plan(struct snapshot *snapshot, struct jit *jit, u64 ip);
 
 #endif /* __PERF_MEMLOC_SNAPSHOT_H */

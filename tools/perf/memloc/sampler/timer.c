@@ -3,39 +3,69 @@
 #include <stdlib.h>
 #include <linux/bitops.h>
 #include <linux/bits.h>
+#include <linux/kernel.h>
 #include <asm/perf_regs.h>
 #include "util/event.h"
 #include "util/sample.h"
-#include "memloc/model/space.h"
 #include "memloc/sampler/code.h"
+#include "memloc/sampler/reload.h"
+#include "memloc/sampler/remote.h"
 #include "memloc/sampler/timer.h"
-#include "memloc/sampler/x86/stop.h"
 
-static const u8 perf_reg_of[GPR_COUNT] = {
+/* The sampled register that gives each input of a stop. */
+static const u8 perf_reg_of[] = {
 	PERF_REG_X86_AX, PERF_REG_X86_CX, PERF_REG_X86_DX, PERF_REG_X86_BX,
 	PERF_REG_X86_SP, PERF_REG_X86_BP, PERF_REG_X86_SI, PERF_REG_X86_DI,
 	PERF_REG_X86_R8, PERF_REG_X86_R9, PERF_REG_X86_R10, PERF_REG_X86_R11,
 	PERF_REG_X86_R12, PERF_REG_X86_R13, PERF_REG_X86_R14, PERF_REG_X86_R15,
+	[STOP_FLAGS] = PERF_REG_X86_FLAGS,
 };
 
 /**
  * struct timer_sampler - What the sampler keeps from one sample to the next.
  * @ops: The kinds of access to keep, as PERF_MEM_OP_* bits.
- * @code: The code that samples have hit.
+ * @mask: The registers that the last sample had.
+ * @position: The place among those of each register in perf_reg_of[].
+ * @code: The code that samples have hit, with its plans.
+ * @remote: The process of the current sample.
+ * @reloader: Recovers the addresses that loads have overwritten.
  */
 struct timer_sampler {
 	unsigned int		ops;
-	struct code_cache	code;
+	u64			mask;
+	u8			position[ARRAY_SIZE(perf_reg_of)];
+	struct code_cache	*code;
+	struct remote		remote;
+	struct reloader		reloader;
+};
+
+/**
+ * struct timer_access - The memory access that a timer sample stands for.
+ * @how: Where the address came from, or why there is none.
+ * @ip: The address of the accessing instruction, or the sample's if there is none.
+ * @addr: The address of the data, or 0 if @how gives a reason for none.
+ * @op: The PERF_MEM_OP_* bits of the access, or 0 if the instruction is not known.
+ * @locked: The access is atomic.
+ */
+struct timer_access {
+	enum timer_addr	how;
+	u64		ip;
+	u64		addr;
+	unsigned int	op;
+	bool		locked;
 };
 
 struct timer_sampler *timer_sampler__new(unsigned int ops)
 {
 	struct timer_sampler *timer = calloc(1, sizeof(*timer));
 
-	if (!timer)
+	if (timer)
+		timer->code = code_cache__new();
+	if (!timer || !timer->code) {
+		free(timer);
 		return NULL;
+	}
 	timer->ops = ops;
-	code_cache__init(&timer->code);
 	return timer;
 }
 
@@ -43,22 +73,76 @@ void timer_sampler__delete(struct timer_sampler *timer)
 {
 	if (!timer)
 		return;
-	code_cache__exit(&timer->code);
+	reloader__exit(&timer->reloader);
+	remote__exit(&timer->remote);
+	code_cache__delete(timer->code);
 	free(timer);
 }
 
 u64 timer_sampler__registers(void)
 {
-	u64 mask = BIT_ULL(PERF_REG_X86_FLAGS);
+	u64 mask = 0;
 
-	for (int gpr = 0; gpr < GPR_COUNT; gpr++)
-		mask |= BIT_ULL(perf_reg_of[gpr]);
+	for (size_t i = 0; i < ARRAY_SIZE(perf_reg_of); i++)
+		mask |= BIT_ULL(perf_reg_of[i]);
 	return mask;
 }
 
-static u64 regs__value(const struct regs_dump *regs, int reg)
+static void timer_sampler__stop(struct timer_sampler *timer, struct perf_sample *sample,
+				struct stop *stop)
 {
-	return regs->regs[hweight64(regs->mask & (BIT_ULL(reg) - 1))];
+	const struct regs_dump *regs = perf_sample__user_regs(sample);
+
+	for (size_t i = 0; regs->mask != timer->mask && i < ARRAY_SIZE(perf_reg_of); i++)
+		timer->position[i] = hweight64(regs->mask & (BIT_ULL(perf_reg_of[i]) - 1));
+	timer->mask = regs->mask;
+
+	for (size_t i = 0; i < ARRAY_SIZE(perf_reg_of); i++)
+		stop->input[i] = regs->regs[timer->position[i]];
+	stop->input[STOP_IP] = sample->ip;
+
+	/* Nothing tells which side a copy waits for, so each gets half of the samples. */
+	if (timer->ops == (PERF_MEM_OP_LOAD | PERF_MEM_OP_STORE))
+		stop->input[STOP_PREFERS_STORE] = __builtin_parityll(sample->time);
+	else
+		stop->input[STOP_PREFERS_STORE] = timer->ops == PERF_MEM_OP_STORE;
+}
+
+/* A value that is no address is the program's data, and must not reach the file. */
+static void timer_sampler__check(struct timer_sampler *timer, struct timer_access *access)
+{
+	if (access->addr && remote__is_mapped(&timer->remote, access->addr))
+		return;
+
+	access->addr = 0;
+	if (access->how == TIMER_ADDR_CHASED || access->how == TIMER_ADDR_RELOADED)
+		access->how = TIMER_ADDR_OVERWRITTEN;
+	else if (access->op & PERF_MEM_OP_PFETCH)
+		access->how = TIMER_ADDR_NO_OPERAND;
+	else
+		access->how = TIMER_ADDR_UNMAPPED;
+}
+
+static struct timer_access timer_sampler__apply(struct timer_sampler *timer, struct plan *plan,
+						const struct stop *stop)
+{
+	struct evaluation evaluation;
+	const struct rule *rule = plan__choose(plan, stop, &evaluation);
+	struct timer_access access = {
+		.how = rule->how,
+		.ip = stop->input[STOP_IP] + rule->distance,
+		.op = rule->op,
+		.locked = rule->locked,
+	};
+
+	if (!timer_addr__has_address(access.how))
+		return access;
+	if (access.how == TIMER_ADDR_RELOADED)
+		access.addr = reloader__address(&timer->reloader, &timer->remote, plan, rule, stop);
+	else
+		access.addr = evaluation__value(&evaluation, rule->addr);
+	timer_sampler__check(timer, &access);
+	return access;
 }
 
 static struct timer_access timer_sampler__access(struct timer_sampler *timer,
@@ -66,38 +150,25 @@ static struct timer_access timer_sampler__access(struct timer_sampler *timer,
 						 struct perf_sample *sample)
 {
 	const struct regs_dump *regs = perf_sample__user_regs(sample);
-	struct stop stop = { .ip = sample->ip, .prefer = timer->ops };
 	struct timer_access access = { .ip = sample->ip };
-	bool chased;
+	struct plan *plan = NULL;
+	struct stop stop;
 
+	timer->remote.space = space;
+	timer->remote.tid = sample->tid;
 	if (sample->cpumode != PERF_RECORD_MISC_USER || regs->abi == PERF_SAMPLE_REGS_ABI_NONE)
 		access.how = TIMER_ADDR_KERNEL;
 	else if (regs->abi != PERF_SAMPLE_REGS_ABI_64)
 		access.how = TIMER_ADDR_32BIT;
+	else if (!space)
+		access.how = TIMER_ADDR_NO_CODE;
 	else
-		access.how = code_cache__find(&timer->code, space, sample->tid, &stop);
-	if (access.how != TIMER_ADDR_STALLED)
+		plan = code_cache__plan(timer->code, &timer->remote, sample->ip, &access.how);
+	if (!plan)
 		return access;
 
-	for (int gpr = 0; gpr < GPR_COUNT; gpr++)
-		stop.state.gpr[gpr] = regs__value(regs, perf_reg_of[gpr]);
-	stop.state.flags = regs__value(regs, PERF_REG_X86_FLAGS);
-	stop.state.known = BIT(GPR_COUNT) - 1;
-	stop.state.known_flags = ~0U;
-
-	/* Nothing tells which side a copy waits for, so each gets half of the samples. */
-	if (timer->ops == (PERF_MEM_OP_LOAD | PERF_MEM_OP_STORE))
-		stop.prefer = hweight64(sample->time) & 1 ? PERF_MEM_OP_LOAD : PERF_MEM_OP_STORE;
-	access = stop__access(&stop);
-
-	/* The end of a list, or a prefetch past the end of anything, is not an access. */
-	chased = access.how == TIMER_ADDR_CHASED;
-	if (access.addr && (chased || (access.op & PERF_MEM_OP_PFETCH)) &&
-	    !space__find(space, access.addr)) {
-		access.how = chased ? TIMER_ADDR_OVERWRITTEN : TIMER_ADDR_NO_OPERAND;
-		access.addr = 0;
-	}
-	return access;
+	timer_sampler__stop(timer, sample, &stop);
+	return timer_sampler__apply(timer, plan, &stop);
 }
 
 static void sample__set_access(struct perf_sample *sample, const struct timer_access *access)
@@ -120,7 +191,8 @@ static void sample__set_access(struct perf_sample *sample, const struct timer_ac
 
 void timer_sampler__begin(struct timer_sampler *timer, u64 deadline)
 {
-	timer->code.deadline = deadline;
+	timer->remote.round++;
+	timer->remote.deadline = deadline;
 }
 
 bool timer_sampler__resolve(struct timer_sampler *timer, const struct space *space,

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Short pieces of machine code, each stopped at one point, with the access worked out by hand. */
+#include <string.h>
 #include <linux/kernel.h>
 #include <linux/perf_event.h>
 #include "util/debug.h"
-#include "memloc/sampler/x86/stop.h"
+#include "memloc/sampler/x86/plan.h"
+#include "memloc/sampler/x86/routine.h"
 #include "suites.h"
 
 #define BASE	0x400000
@@ -17,8 +19,12 @@
 #define DX	0x30000
 #define BX	0x40000
 #define SP	0x50000
+#define BP	0x60000
 #define SI	0x70000
 #define DI	0x80000
+
+/* Each word of memory holds its own address times three. */
+#define AT(addr)	(3 * (addr))
 
 /* The thread stopped between @done and @ahead. */
 #define CODE(done, ahead)	done ahead "\xc3", sizeof(done ahead), sizeof(done) - 1
@@ -32,6 +38,7 @@ static const struct example {
 	unsigned int	op;
 	bool		locked;
 	u32		flags;
+	bool		jumped;
 } examples[] = {
 	{ "mov 0x10(%rbx,%rcx,8),%rdx", CODE("\x48\x8b\x54\xcb\x10", ""),
 	  TIMER_ADDR_STALLED, BX + CX * 8 + 0x10, LOAD },
@@ -86,9 +93,32 @@ static const struct example {
 	  TIMER_ADDR_CHASED, DI + AX * 64, LOAD },
 	{ "1: mov (%rbx),%rax; twice mov (%rax),%rax; jmp 1b",
 	  CODE("\x48\x8b\x03\x48\x8b\x00", "\x48\x8b\x00\xeb\xf5"),
-	  TIMER_ADDR_OVERWRITTEN, 0, LOAD },
+	  TIMER_ADDR_RELOADED, AT(BX), LOAD },
 	{ "a->b->c is no chase", CODE("\x48\x8b\x00", "\x48\x8b\x00"),
 	  TIMER_ADDR_OVERWRITTEN, 0, LOAD },
+	{ "mov (%rdi,%rcx,8),%rax; inc %rcx; mov 8(%rax),%rax",
+	  CODE("\x48\x8b\x04\xcf\x48\xff\xc1\x48\x8b\x40\x08", ""),
+	  TIMER_ADDR_RELOADED, AT(DI + (CX - 1) * 8) + 8, LOAD },
+	{ "the same with inc %ecx", CODE("\x48\x8b\x04\xcf\xff\xc1\x48\x8b\x40\x08", ""),
+	  TIMER_ADDR_RELOADED, AT(DI + (CX - 1) * 8) + 8, LOAD },
+	{ "mov -8(%rbp),%rax; add %rdx,%rax; mov (%rax),%rax; a spill; mov (%rax),%eax",
+	  CODE("\x48\x8b\x45\xf8\x48\x01\xd0\x48\x8b\x00\x48\x89\x45\xf0\x48\x8b\x45\xf0\x8b\0",
+	       ""),
+	  TIMER_ADDR_RELOADED, AT(AT(BP - 8) + DX), LOAD },
+	{ "mov %rdi,-8(%rbp); mov -8(%rbp),%rax; mov (%rax),%rax",
+	  CODE("\x48\x89\x7d\xf8\x48\x8b\x45\xf8\x48\x8b\x00", ""),
+	  TIMER_ADDR_STALLED, DI, LOAD },
+	{ "the same after movb $0,-7(%rbp)",
+	  CODE("\x48\x89\x7d\xf8\xc6\x45\xf9\x00\x48\x8b\x45\xf8\x48\x8b\x00", ""),
+	  TIMER_ADDR_RELOADED, AT(BP - 8), LOAD },
+	{ "lea 8(%rax),%rdx; mov (%rax),%rax", CODE("\x48\x8d\x50\x08\x48\x8b\x00", ""),
+	  TIMER_ADDR_STALLED, DX - 8, LOAD },
+	{ "mov (%rbx),%rax; popcnt (%rax),%rax, which has no proof",
+	  CODE("\x48\x8b\x03\xf3\x48\x0f\xb8\x00", ""), TIMER_ADDR_OVERWRITTEN, 0, LOAD },
+	{ "ret; nop; 1: nop; cmp %rdx,(%rdi); jne 1b",
+	  CODE("\xc3\x90", "\x90\x48\x39\x17\x75\xfa"), TIMER_ADDR_STALLED, DI, LOAD },
+	{ "mov %eax,(%rdi), but rbx holds the IP", CODE("\x89\x07", "\x90"),
+	  TIMER_ADDR_BRANCHED, .jumped = true },
 	{ "je over a load, flags for it", CODE("\x74\x02\x8b\x17", "\x90"),
 	  TIMER_ADDR_NO_OPERAND, 0, 0, false, ZERO },
 	{ "loop over a load, which nothing decides", CODE("\xe2\x02\x8b\x17", "\x90"),
@@ -98,27 +128,40 @@ static const struct example {
 	{ "zeros before a function", CODE("\0\0\0\0", "\x90"), TIMER_ADDR_BRANCHED },
 };
 
+static bool load(void *context __maybe_unused, u64 addr, void *value, size_t size)
+{
+	u64 word = AT(addr);
+
+	memcpy(value, &word, size);
+	return true;
+}
+
 static bool example__holds(const struct example *example)
 {
 	struct routine *routine = routine__new((const u8 *)example->code, example->size, true);
-	struct stop stop = {
-		.routine = routine,
-		.base = BASE,
-		.ip = BASE + example->stop,
-		.state = { .known = 0xffff, .flags = example->flags, .known_flags = ~0U },
-		.prefer = LOAD,
-	};
-	struct timer_access got;
+	struct plan *plan = plan__new(routine, example->stop);
+	struct evaluation evaluation;
+	struct stop stop = {};
+	struct rule got;
+	u64 addr;
 
 	for (int gpr = 0; gpr < GPR_COUNT; gpr++)
-		stop.state.gpr[gpr] = gpr == GPR_CX ? CX : (gpr + 1) << 16;
-	got = stop__access(&stop);
+		stop.input[gpr] = gpr == GPR_CX ? CX : (gpr + 1) << 16;
+	stop.input[STOP_FLAGS] = example->flags;
+	stop.input[STOP_IP] = BASE + example->stop;
+	if (example->jumped)
+		stop.input[GPR_BX] = stop.input[STOP_IP];
+
+	got = *plan__choose(plan, &stop, &evaluation);
+	evaluation.load = load;
+	addr = evaluation__value(&evaluation, got.addr);
+	plan__put(plan);
 	routine__delete(routine);
 
-	if (got.how == example->how && got.addr == example->addr && got.op == example->op &&
+	if (got.how == example->how && addr == example->addr && got.op == example->op &&
 	    got.locked == example->locked)
 		return true;
-	pr_debug("%s: reason %d, address %#lx, op %#x\n", example->name, got.how, got.addr, got.op);
+	pr_debug("%s: reason %d, address %#lx, op %#x\n", example->name, got.how, addr, got.op);
 	return false;
 }
 

@@ -2,14 +2,13 @@
 #ifndef __PERF_MEMLOC_CHASE_H
 #define __PERF_MEMLOC_CHASE_H
 
-#include "memloc/sampler/x86/operand.h"
-#include "memloc/sampler/x86/stopped.h"
+#include "memloc/sampler/x86/draft.h"
 
 /*
- * The next access of @insn, which ran last, if a loop comes back to it. With
- * @hopeful, a loop is taken to go on where registers alone do not tell.
+ * Adds rules for the next access of @load, if a loop comes back to it. @when is
+ * the condition that it ran last. With @hopeful, a loop is taken to go on where
+ * the registers alone do not tell.
  */
-bool stop__chase(const struct stop *stop, const struct x86_insn *insn, bool hopeful,
-		 struct timer_access *access);
+void draft__add_chase(struct draft *draft, u16 when, const struct x86_insn *load, bool hopeful);
 
 #endif /* __PERF_MEMLOC_CHASE_H */

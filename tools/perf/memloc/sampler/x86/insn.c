@@ -1,31 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the sampler needs to know about one x86-64 instruction. */
+#include <linux/bits.h>
 #include <linux/perf_event.h>
 #include "memloc/sampler/x86/insn.h"
 
-static const ZydisDecoder *decoder(void)
+static ZydisDecoder long_mode(void)
 {
-	static ZydisDecoder long_mode;
-	static bool ready;
+	ZydisDecoder decoder;
 
-	if (!ready)
-		ZydisDecoderInit(&long_mode, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	ready = true;
-	return &long_mode;
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	return decoder;
 }
 
 bool x86_insn__decode(struct x86_insn *insn, const u8 *bytes, size_t size, u64 ip)
 {
+	ZydisDecoder decoder = long_mode();
+
 	insn->ip = ip;
 	insn->bytes = bytes;
-	return ZYAN_SUCCESS(ZydisDecoderDecodeFull(decoder(), bytes, size, &insn->info, insn->ops));
+	return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, size, &insn->info, insn->ops));
 }
 
 bool x86_insn__skim(struct x86_insn *insn, const u8 *bytes, size_t size, u64 ip)
 {
+	ZydisDecoder decoder = long_mode();
+
 	insn->ip = ip;
 	insn->bytes = bytes;
-	return ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(decoder(), NULL, bytes, size,
+	return ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, bytes, size,
 							  &insn->info));
 }
 
@@ -124,4 +126,53 @@ bool x86_insn__is_locked(const struct x86_insn *insn)
 	/* xchg with memory is locked without the prefix. */
 	return (insn->info.attributes & ZYDIS_ATTRIB_HAS_LOCK) ||
 	       insn->info.mnemonic == ZYDIS_MNEMONIC_XCHG;
+}
+
+int x86_reg__gpr(ZydisRegister reg)
+{
+	reg = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg);
+	if (reg < ZYDIS_REGISTER_RAX || reg > ZYDIS_REGISTER_R15)
+		return -1;
+	return reg - ZYDIS_REGISTER_RAX;
+}
+
+static u32 gpr_bit(ZydisRegister reg)
+{
+	int gpr = x86_reg__gpr(reg);
+
+	return gpr < 0 ? 0 : BIT(gpr);
+}
+
+u32 x86_op__address_regs(const ZydisDecodedOperand *op)
+{
+	return gpr_bit(op->mem.base) | gpr_bit(op->mem.index);
+}
+
+u32 x86_insn__written(const struct x86_insn *insn)
+{
+	u32 written = 0;
+
+	x86_insn__for_each_op(insn, op) {
+		if (op->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+		    (op->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+			written |= gpr_bit(op->reg.value);
+		/* Zydis 4.0 does not list the pointers of cmps and scas as written. */
+		if (op->type == ZYDIS_OPERAND_TYPE_MEMORY && x86_insn__is_string(insn))
+			written |= gpr_bit(op->mem.base);
+	}
+	return written;
+}
+
+u32 x86_insn__read(const struct x86_insn *insn)
+{
+	u32 read = 0;
+
+	x86_insn__for_each_op(insn, op) {
+		if (op->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+		    (op->actions & ZYDIS_OPERAND_ACTION_MASK_READ))
+			read |= gpr_bit(op->reg.value);
+		if (op->type == ZYDIS_OPERAND_TYPE_MEMORY && op->mem.type == ZYDIS_MEMOP_TYPE_AGEN)
+			read |= x86_op__address_regs(op);
+	}
+	return read;
 }

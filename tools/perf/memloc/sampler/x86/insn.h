@@ -46,6 +46,21 @@ const ZydisDecodedOperand *x86_insn__memory_operand(const struct x86_insn *insn,
 						    unsigned int prefer);
 bool x86_insn__is_locked(const struct x86_insn *insn);
 
+/* The number of the general-purpose register that @reg is part of, or -1. */
+int x86_reg__gpr(ZydisRegister reg);
+/* The general-purpose registers that @insn may write, a bit for each. */
+u32 x86_insn__written(const struct x86_insn *insn);
+/* Those whose values go into its result, which an address of memory does not. */
+u32 x86_insn__read(const struct x86_insn *insn);
+/* Those that a memory operand's address depends on. */
+u32 x86_op__address_regs(const ZydisDecodedOperand *op);
+
+/* Whether the address counts from fs or gs, whose bases no sample has. */
+static inline bool x86_op__is_thread_local(const ZydisDecodedOperand *op)
+{
+	return op->mem.segment == ZYDIS_REGISTER_FS || op->mem.segment == ZYDIS_REGISTER_GS;
+}
+
 static inline u64 x86_insn__next(const struct x86_insn *insn)
 {
 	return insn->ip + insn->info.length;

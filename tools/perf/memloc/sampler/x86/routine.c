@@ -5,11 +5,14 @@
  */
 #include <stdlib.h>
 #include <string.h>
+#include "util/util.h"
 #include "memloc/sampler/x86/routine.h"
 
 enum mark {
 	MARK_LENGTH	= 0x0f,	/* of the instruction that runs into this one, if any */
 	MARK_ENTRY	= 0x10,	/* control can arrive from code that we do not see */
+	MARK_START	= 0x20,	/* an instruction starts here */
+	MARK_NOP	= 0x40,	/* it is a nop */
 };
 
 /*
@@ -17,6 +20,8 @@ enum mark {
  * more. Until this many bytes have passed, it is not believed.
  */
 #define SYNC_BYTES	32
+/* No program is mapped below this. */
+#define MIN_ADDRESS	0x10000
 
 static int jump__cmp(const void *a, const void *b)
 {
@@ -32,6 +37,16 @@ static bool is_padding(const struct routine *routine, u32 at, bool reachable)
 	       (!reachable || (at + 1 < routine->size && !routine->bytes[at + 1]));
 }
 
+static void routine__refer(struct routine *routine, enum reference_kind kind, s64 value)
+{
+	/* A reference that is lost may be a way in. */
+	if (realloc_array_as_needed(routine->references, routine->allocated_references,
+				    routine->nr_references, NULL))
+		routine->open = true;
+	else
+		routine->references[routine->nr_references++] = (struct reference){ kind, value };
+}
+
 static void routine__add_jump(struct routine *routine, const struct x86_insn *insn)
 {
 	if (x86_insn__target(insn) < routine->size)
@@ -39,15 +54,36 @@ static void routine__add_jump(struct routine *routine, const struct x86_insn *in
 			.to = x86_insn__target(insn),
 			.from = insn->ip,
 		};
+	else
+		routine__refer(routine, REFERENCE_JUMP, x86_insn__target(insn));
+}
+
+/* Notes the addresses in @insn, since a jump table is found through one of them. */
+static void routine__add_addresses(struct routine *routine, const struct x86_insn *insn)
+{
+	const ZydisDecodedInstruction *info = &insn->info;
+	bool relative = info->attributes & ZYDIS_ATTRIB_IS_RELATIVE;
+
+	/* A jump through one fixed place is a call through the GOT. */
+	if (info->mnemonic == ZYDIS_MNEMONIC_JMP && !relative)
+		routine->jumps_indirectly = true;
+
+	if (info->mnemonic == ZYDIS_MNEMONIC_LEA && relative)
+		routine__refer(routine, REFERENCE_RELATIVE,
+			       x86_insn__next(insn) + info->raw.disp.value);
+	else if (!relative && info->raw.disp.value >= MIN_ADDRESS)
+		routine__refer(routine, REFERENCE_ABSOLUTE, info->raw.disp.value);
+	if (info->mnemonic == ZYDIS_MNEMONIC_MOV && info->raw.imm[0].value.s >= MIN_ADDRESS)
+		routine__refer(routine, REFERENCE_ABSOLUTE, info->raw.imm[0].value.s);
 }
 
 static void routine__sweep(struct routine *routine, bool aligned)
 {
-	u32 at = 0, trusted_from = aligned ? 0 : SYNC_BYTES;
+	u32 size = routine->size, at = 0, trusted_from = aligned ? 0 : SYNC_BYTES;
 	bool reachable = false;
 	struct x86_insn insn;
 
-	while (at < routine->size) {
+	while (at < size) {
 		enum flow flow;
 
 		if (is_padding(routine, at, reachable)) {
@@ -55,7 +91,7 @@ static void routine__sweep(struct routine *routine, bool aligned)
 			at++;
 			continue;
 		}
-		if (!x86_insn__skim(&insn, routine->bytes + at, routine->size - at, at)) {
+		if (!x86_insn__skim(&insn, routine->bytes + at, size - at, at)) {
 			trusted_from = ++at + SYNC_BYTES;
 			continue;
 		}
@@ -63,6 +99,12 @@ static void routine__sweep(struct routine *routine, bool aligned)
 		flow = x86_insn__flow(&insn);
 		if (flow == FLOW_BRANCH || flow == FLOW_JUMP)
 			routine__add_jump(routine, &insn);
+		else if (flow != FLOW_CALL)
+			routine__add_addresses(routine, &insn);
+		else if (insn.info.raw.imm[0].is_relative && x86_insn__target(&insn) < size)
+			routine->marks[x86_insn__target(&insn)] |= MARK_ENTRY;
+		routine->marks[at] |= MARK_START |
+				      (insn.info.mnemonic == ZYDIS_MNEMONIC_NOP ? MARK_NOP : 0);
 
 		if (at < trusted_from || flow == FLOW_CALL)
 			routine->marks[at + insn.info.length] |= MARK_ENTRY;
@@ -99,8 +141,10 @@ struct routine *routine__new(const u8 *bytes, u32 size, bool aligned)
 
 void routine__delete(struct routine *routine)
 {
-	if (routine)
-		free(routine->jumps);
+	if (!routine)
+		return;
+	free(routine->jumps);
+	free(routine->references);
 	free(routine);
 }
 
@@ -109,6 +153,36 @@ bool routine__decode(const struct routine *routine, u64 base, u64 offset, struct
 	return offset < routine->size &&
 	       x86_insn__decode(insn, routine->bytes + offset, routine->size - offset,
 				base + offset);
+}
+
+bool routine__starts_insn(const struct routine *routine, u64 offset)
+{
+	return offset < routine->size && (routine->marks[offset] & MARK_START);
+}
+
+bool routine__in_loop(const struct routine *routine, u32 offset)
+{
+	for (u32 i = 0; i < routine->nr_jumps && routine->jumps[i].to <= offset; i++) {
+		if (routine->jumps[i].from >= offset)
+			return true;
+	}
+	return false;
+}
+
+bool routine__add_entry(struct routine *routine, u64 offset)
+{
+	if (!routine__starts_insn(routine, offset) || (routine->marks[offset] & MARK_ENTRY))
+		return false;
+	routine->marks[offset] |= MARK_ENTRY;
+	return true;
+}
+
+void routine__add_target(struct routine *routine, s64 offset)
+{
+	if ((u64)offset < routine->size)
+		routine__add_entry(routine, offset);
+	else
+		routine__refer(routine, REFERENCE_TARGET, offset);
 }
 
 static const struct jump *routine__first_jump_to(const struct routine *routine, u32 offset)
@@ -126,6 +200,22 @@ static const struct jump *routine__first_jump_to(const struct routine *routine, 
 	return &routine->jumps[low];
 }
 
+/* Whether the code above runs into @offset. The nops that follow a jump never run. */
+static bool routine__falls_into(const struct routine *routine, u32 offset)
+{
+	while (routine->marks[offset] & MARK_LENGTH) {
+		const struct jump *jump;
+
+		offset -= routine->marks[offset] & MARK_LENGTH;
+		if ((routine->marks[offset] & (MARK_NOP | MARK_ENTRY)) != MARK_NOP)
+			return true;
+		jump = routine__first_jump_to(routine, offset);
+		if (jump < routine->jumps + routine->nr_jumps && jump->to == offset)
+			return true;
+	}
+	return false;
+}
+
 unsigned int routine__predecessors(const struct routine *routine, u32 offset, u32 *found,
 				   unsigned int max)
 {
@@ -133,10 +223,13 @@ unsigned int routine__predecessors(const struct routine *routine, u32 offset, u3
 	u8 mark = routine->marks[offset];
 	unsigned int nr = 0;
 
-	if (mark & MARK_ENTRY)
+	if ((mark & MARK_ENTRY) || routine->open)
 		found[nr++] = ROUTINE_ELSEWHERE;
-	else if (mark & MARK_LENGTH)
+	if (routine__falls_into(routine, offset)) {
+		if (nr == max)
+			return max + 1;
 		found[nr++] = offset - (mark & MARK_LENGTH);
+	}
 
 	for (; jump < routine->jumps + routine->nr_jumps && jump->to == offset; jump++) {
 		if (nr == max)

@@ -9,20 +9,43 @@ struct jump {
 	u32 to, from;
 };
 
+enum reference_kind {
+	REFERENCE_JUMP,		/* a direct jump leaves the routine for this offset */
+	REFERENCE_TARGET,	/* a jump table, or the unwinder, may leave it for this offset */
+	REFERENCE_RELATIVE,	/* a lea takes the address of this offset */
+	REFERENCE_ABSOLUTE,	/* an instruction holds this number, which may be an address */
+};
+
+/* A place that a routine names. An offset counts from its first byte, and can be negative. */
+struct reference {
+	enum reference_kind	kind;
+	s64			value;
+};
+
 /**
  * struct routine - A stretch of code, usually one function, and the ways through it.
  * @size: The length of the code, in bytes.
+ * @jumps_indirectly: It has a jump through a register or a table.
+ * @open: Code that we do not see may jump to any of its instructions.
  * @nr_jumps: The length of @jumps.
- * @jumps: The jumps that stay within the routine, sorted by their targets.
+ * @jumps: The direct jumps that stay within the routine, sorted by their targets.
+ * @nr_references: The length of @references.
+ * @allocated_references: How many there is room for.
+ * @references: The other places that it names, which lead to more ways into it.
  * @marks: For each byte, how control can reach an instruction that starts there.
  * @bytes: A copy of the code.
  */
 struct routine {
-	u32		size;
-	u32		nr_jumps;
-	struct jump	*jumps;
-	u8		*marks;
-	u8		bytes[];
+	u32			size;
+	bool			jumps_indirectly;
+	bool			open;
+	u32			nr_jumps;
+	struct jump		*jumps;
+	size_t			nr_references;
+	size_t			allocated_references;
+	struct reference	*references;
+	u8			*marks;
+	u8			bytes[];
 };
 
 /* In a list of predecessors: code outside the routine, or that cannot be trusted. */
@@ -34,6 +57,14 @@ void routine__delete(struct routine *routine);
 
 /* Decodes the instruction at @offset, in a routine that is mapped at @base. */
 bool routine__decode(const struct routine *routine, u64 base, u64 offset, struct x86_insn *insn);
+bool routine__starts_insn(const struct routine *routine, u64 offset);
+/* Whether a jump goes back over the instruction at @offset. */
+bool routine__in_loop(const struct routine *routine, u32 offset);
+
+/* Notes that control can come to @offset from elsewhere. Returns whether that is news. */
+bool routine__add_entry(struct routine *routine, u64 offset);
+/* Notes that the routine may go to @offset, in itself or outside, with no direct jump. */
+void routine__add_target(struct routine *routine, s64 offset);
 
 /* Lists the instructions that can run right before @offset. Returns their number, or more. */
 unsigned int routine__predecessors(const struct routine *routine, u32 offset, u32 *found,

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Runs the integer instructions that compute addresses, forwards and backwards,
- * on registers that are only partly known. Memory is never read, and whatever
- * an instruction that is not modelled here writes becomes unknown.
+ * on registers that are only partly known. Whatever an instruction that is not
+ * modelled here writes becomes unknown.
  */
+#include <string.h>
 #include <linux/bits.h>
-#include <linux/compiler.h>
+#include <linux/perf_event.h>
 #include "memloc/sampler/x86/state.h"
 
 #define CF	ZYDIS_CPUFLAG_CF
@@ -15,370 +16,400 @@
 #define OF	ZYDIS_CPUFLAG_OF
 #define DF	ZYDIS_CPUFLAG_DF
 
-static u64 truncate_to(u64 value, unsigned int bits)
+void x86_state__init(struct x86_state *state, struct formula *formula, u32 offset)
 {
-	return bits < 64 ? value & (BIT_ULL(bits) - 1) : value;
+	*state = (struct x86_state){ .formula = formula, .known_flags = ~0U };
+	for (int gpr = 0; gpr < GPR_COUNT; gpr++)
+		state->gpr[gpr] = formula__input(formula, gpr);
+	state->flags = formula__input(formula, STOP_FLAGS);
+	state->code = formula__plus(formula, formula__input(formula, STOP_IP), -(u64)offset);
 }
 
-static u64 sign_extend(u64 value, unsigned int bits)
+static u16 read_register(const struct x86_state *state, ZydisRegister reg)
 {
-	return (s64)(value << (64 - bits)) >> (64 - bits);
-}
+	struct formula *formula = state->formula;
+	int gpr = x86_reg__gpr(reg);
+	u16 value = gpr < 0 ? TERM_UNKNOWN : state->gpr[gpr];
 
-/* The index in gpr[], or -1 for another kind of register. */
-static int gpr_of(ZydisRegister reg)
-{
-	reg = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg);
-	if (reg < ZYDIS_REGISTER_RAX || reg > ZYDIS_REGISTER_R15)
-		return -1;
-	return reg - ZYDIS_REGISTER_RAX;
-}
-
-static u32 gpr_bit(ZydisRegister reg)
-{
-	int gpr = gpr_of(reg);
-
-	return gpr < 0 ? 0 : BIT(gpr);
-}
-
-u32 x86_op__address_regs(const ZydisDecodedOperand *op)
-{
-	return gpr_bit(op->mem.base) | gpr_bit(op->mem.index);
-}
-
-u32 x86_insn__written(const struct x86_insn *insn)
-{
-	u32 written = 0;
-
-	x86_insn__for_each_op(insn, op) {
-		if (op->type == ZYDIS_OPERAND_TYPE_REGISTER &&
-		    (op->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
-			written |= gpr_bit(op->reg.value);
-		/* Zydis 4.0 does not list the pointers of cmps and scas as written. */
-		if (op->type == ZYDIS_OPERAND_TYPE_MEMORY && x86_insn__is_string(insn))
-			written |= gpr_bit(op->mem.base);
-	}
-	return written;
-}
-
-u32 x86_insn__read(const struct x86_insn *insn)
-{
-	u32 read = 0;
-
-	x86_insn__for_each_op(insn, op) {
-		if (op->type == ZYDIS_OPERAND_TYPE_REGISTER &&
-		    (op->actions & ZYDIS_OPERAND_ACTION_MASK_READ))
-			read |= gpr_bit(op->reg.value);
-		if (op->type == ZYDIS_OPERAND_TYPE_MEMORY && op->mem.type == ZYDIS_MEMOP_TYPE_AGEN)
-			read |= x86_op__address_regs(op);
-	}
-	return read;
-}
-
-bool x86_state__get(const struct x86_state *state, ZydisRegister reg, u64 *value)
-{
-	if (!(state->known & gpr_bit(reg)))
-		return false;
-	*value = state->gpr[gpr_of(reg)];
 	if (reg >= ZYDIS_REGISTER_AH && reg <= ZYDIS_REGISTER_BH)
-		*value >>= 8;
-	*value = truncate_to(*value, ZydisRegisterGetWidth(ZYDIS_MACHINE_MODE_LONG_64, reg));
-	return true;
+		value = formula__binary(formula, OP_SHR, value, formula__constant(formula, 8));
+	return formula__truncate(formula, value,
+				 ZydisRegisterGetWidth(ZYDIS_MACHINE_MODE_LONG_64, reg));
 }
 
-static void write_gpr(struct x86_state *state, int gpr, u64 value)
+static u16 effective_address(const struct x86_state *state, const struct x86_insn *insn,
+			     const ZydisDecodedOperand *op)
 {
-	state->gpr[gpr] = value;
-	state->known |= BIT(gpr);
-}
-
-void x86_state__set(struct x86_state *state, ZydisRegister reg, u64 value)
-{
-	if (gpr_bit(reg))
-		write_gpr(state, gpr_of(reg), value);
-}
-
-static bool effective_address(const struct x86_state *state, const struct x86_insn *insn,
-			      const ZydisDecodedOperand *op, u64 *addr)
-{
-	u64 base = 0, index = 0;
+	struct formula *formula = state->formula;
+	u16 addr = TERM_ZERO, index;
 
 	if (op->mem.base == ZYDIS_REGISTER_RIP || op->mem.base == ZYDIS_REGISTER_EIP)
-		base = x86_insn__next(insn);
-	else if (op->mem.base && !x86_state__get(state, op->mem.base, &base))
-		return false;
-	if (op->mem.index && !x86_state__get(state, op->mem.index, &index))
-		return false;
-
-	*addr = base + index * op->mem.scale + op->mem.disp.value;
-	/* The address-size prefix does not apply to the stack. */
-	if (op->visibility != ZYDIS_OPERAND_VISIBILITY_HIDDEN || x86_insn__is_string(insn))
-		*addr = truncate_to(*addr, insn->info.address_width);
-	return true;
-}
-
-static bool read_op(const struct x86_state *state, const struct x86_insn *insn,
-		    const ZydisDecodedOperand *op, u64 *value)
-{
-	switch (op->type) {
-	case ZYDIS_OPERAND_TYPE_REGISTER:
-		return x86_state__get(state, op->reg.value, value);
-	case ZYDIS_OPERAND_TYPE_IMMEDIATE:
-		*value = op->imm.value.u;
-		return true;
-	case ZYDIS_OPERAND_TYPE_MEMORY:
-		return op->mem.type == ZYDIS_MEMOP_TYPE_AGEN &&
-		       effective_address(state, insn, op, value);
-	default:
-		return false;
+		addr = formula__plus(formula, state->code, x86_insn__next(insn));
+	else if (op->mem.base)
+		addr = read_register(state, op->mem.base);
+	if (op->mem.index) {
+		index = formula__binary(formula, OP_MUL, read_register(state, op->mem.index),
+					formula__constant(formula, op->mem.scale));
+		addr = formula__binary(formula, OP_ADD, index, addr);
 	}
+	addr = formula__plus(formula, addr, op->mem.disp.value);
+
+	/* The address-size prefix does not apply to the stack. */
+	if (op->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN && !x86_insn__is_string(insn))
+		return addr;
+	return formula__truncate(formula, addr, insn->info.address_width);
 }
 
 /* What to add to a memory operand for the instructions that go beyond it. */
-static bool hidden_offset(const struct x86_state *state, const struct x86_insn *insn,
-			  const ZydisDecodedOperand *op, u64 *offset)
+static u16 hidden_offset(const struct x86_state *state, const struct x86_insn *insn,
+			 const ZydisDecodedOperand *op)
 {
+	struct formula *formula = state->formula;
 	const ZydisDecodedOperand *bit = &insn->ops[1];
 	bool on_stack = op->mem.base == ZYDIS_REGISTER_RSP;
 	bool hidden = op->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN;
+	u16 offset;
 
-	*offset = 0;
 	switch (insn->info.mnemonic) {
 	case ZYDIS_MNEMONIC_XLAT:
-		return op->mem.index || x86_state__get(state, ZYDIS_REGISTER_AL, offset);
+		return op->mem.index ? TERM_ZERO : read_register(state, ZYDIS_REGISTER_AL);
 	case ZYDIS_MNEMONIC_BT ... ZYDIS_MNEMONIC_BTS:
 		if (bit->type != ZYDIS_OPERAND_TYPE_REGISTER)
-			return true;
-		if (!x86_state__get(state, bit->reg.value, offset))
-			return false;
-		*offset = ((s64)sign_extend(*offset, bit->size) >> 3) & -(s64)(bit->size / 8);
-		return true;
+			return TERM_ZERO;
+		offset = formula__unary(formula, OP_SIGN_EXTEND,
+					read_register(state, bit->reg.value), bit->size);
+		offset = formula__binary(formula, OP_SAR, offset, formula__constant(formula, 3));
+		return formula__binary(formula, OP_AND, offset,
+				       formula__constant(formula, -(s64)(bit->size / 8)));
 	case ZYDIS_MNEMONIC_POP:
-		if (on_stack && !hidden)
-			*offset = op->size / 8;
-		return true;
+		return formula__constant(formula, on_stack && !hidden ? op->size / 8 : 0);
 	default:
 		if (on_stack && hidden && (op->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
-			*offset = -(s64)(op->size / 8);
-		return true;
+			return formula__constant(formula, -(s64)(op->size / 8));
+		return TERM_ZERO;
 	}
 }
 
-bool x86_state__address(const struct x86_state *state, const struct x86_insn *insn,
-			const ZydisDecodedOperand *op, u64 *addr)
+u16 x86_state__address(const struct x86_state *state, const struct x86_insn *insn,
+		       const ZydisDecodedOperand *op)
 {
-	u64 offset;
-
-	if (!effective_address(state, insn, op, addr) || !hidden_offset(state, insn, op, &offset))
-		return false;
-	*addr += offset;
-	return true;
+	if (x86_op__is_thread_local(op))
+		return TERM_UNKNOWN;
+	return formula__binary(state->formula, OP_ADD, effective_address(state, insn, op),
+			       hidden_offset(state, insn, op));
 }
 
-struct outcome {
-	u64	value;
-	bool	sets_flags, carry, overflow;
-};
-
-static struct outcome sum(u64 a, u64 b, unsigned int bits, bool subtract)
+static u16 read_memory(const struct x86_state *state, u16 addr, unsigned int bits)
 {
-	u64 value = truncate_to(subtract ? a - b : a + b, bits);
+	s64 distance;
 
-	return (struct outcome){
-		.value = value,
-		.sets_flags = true,
-		.carry = subtract ? a < b : value < a,
-		.overflow = ((a ^ value) & (subtract ? a ^ b : ~(a ^ b))) >> (bits - 1) & 1,
-	};
+	for (const struct slot *slot = state->slots; slot < state->slots + MAX_SLOTS; slot++) {
+		if (formula__distance(state->formula, addr, slot->addr, &distance) && !distance &&
+		    bits <= slot->bits)
+			return formula__truncate(state->formula, slot->value, bits);
+	}
+	return bits && bits <= 64 ? formula__unary(state->formula, OP_LOAD, addr, bits) :
+	       TERM_UNKNOWN;
 }
 
-static bool compute(const struct x86_state *state, const struct x86_insn *insn,
-		    struct outcome *out)
+/* A store through another pointer is taken not to hit a slot. */
+static void write_memory(struct x86_state *state, struct slot store)
 {
+	s64 distance;
+
+	for (struct slot *slot = state->slots; slot < state->slots + MAX_SLOTS; slot++) {
+		if (formula__distance(state->formula, store.addr, slot->addr, &distance) &&
+		    distance < slot->bits / 8 && distance > -(store.bits / 8))
+			slot->addr = TERM_UNKNOWN;
+	}
+	if (store.addr == TERM_UNKNOWN || store.value == TERM_UNKNOWN)
+		return;
+	memmove(state->slots + 1, state->slots, (MAX_SLOTS - 1) * sizeof(store));
+	state->slots[0] = store;
+}
+
+static u16 read_operand(const struct x86_state *state, const struct x86_insn *insn,
+			const ZydisDecodedOperand *op)
+{
+	switch (op->type) {
+	case ZYDIS_OPERAND_TYPE_REGISTER:
+		return read_register(state, op->reg.value);
+	case ZYDIS_OPERAND_TYPE_IMMEDIATE:
+		return formula__constant(state->formula, op->imm.value.u);
+	case ZYDIS_OPERAND_TYPE_MEMORY:
+		if (op->mem.type == ZYDIS_MEMOP_TYPE_AGEN)
+			return effective_address(state, insn, op);
+		return read_memory(state, x86_state__address(state, insn, op), op->size);
+	default:
+		return TERM_UNKNOWN;
+	}
+}
+
+/* The operation of an instruction that combines its first two operands, or OP_CONSTANT. */
+static enum term_op operation_of(const struct x86_insn *insn)
+{
+	switch (insn->info.mnemonic) {
+	case ZYDIS_MNEMONIC_ADD:
+	case ZYDIS_MNEMONIC_INC:
+		return OP_ADD;
+	case ZYDIS_MNEMONIC_SUB:
+	case ZYDIS_MNEMONIC_CMP:
+	case ZYDIS_MNEMONIC_DEC:
+		return OP_SUB;
+	case ZYDIS_MNEMONIC_AND:
+	case ZYDIS_MNEMONIC_TEST:
+		return OP_AND;
+	case ZYDIS_MNEMONIC_OR:
+		return OP_OR;
+	case ZYDIS_MNEMONIC_XOR:
+		return OP_XOR;
+	case ZYDIS_MNEMONIC_SHL:
+		return OP_SHL;
+	case ZYDIS_MNEMONIC_SHR:
+		return OP_SHR;
+	case ZYDIS_MNEMONIC_SAR:
+		return OP_SAR;
+	case ZYDIS_MNEMONIC_IMUL:
+		/* The form with one operand writes two other registers. */
+		return insn->info.operand_count_visible > 1 ? OP_MUL : OP_CONSTANT;
+	default:
+		return OP_CONSTANT;
+	}
+}
+
+static bool counts_by_one(const struct x86_insn *insn)
+{
+	return insn->info.mnemonic == ZYDIS_MNEMONIC_INC ||
+	       insn->info.mnemonic == ZYDIS_MNEMONIC_DEC;
+}
+
+/* The result of @insn, before it is cut to its width. The flags that it sets go to @flags. */
+static u16 compute(const struct x86_state *state, const struct x86_insn *insn, u16 *flags)
+{
+	struct formula *formula = state->formula;
 	const ZydisDecodedOperand *ops = insn->ops;
-	unsigned int bits = ops[0].size, count;
-	bool have_a, have_b;
-	u64 a = 0, b = 0;
-
-	if (insn->info.operand_count < 2 || ops[0].type != ZYDIS_OPERAND_TYPE_REGISTER ||
-	    gpr_of(ops[0].reg.value) < 0 || !bits)
-		return false;
-	have_a = read_op(state, insn, &ops[0], &a);
-	have_b = read_op(state, insn, &ops[1], &b);
-	b = truncate_to(b, bits);
-	count = b & (bits == 64 ? 63 : 31);
-	*out = (struct outcome){};
+	enum term_op op = operation_of(insn);
+	unsigned int bits = ops[0].size;
+	u16 a, b, result;
 
 	switch (insn->info.mnemonic) {
 	case ZYDIS_MNEMONIC_MOVSX:
 	case ZYDIS_MNEMONIC_MOVSXD:
 	case ZYDIS_MNEMONIC_CDQE:
-		out->value = sign_extend(b, ops[1].size);
-		return have_b;
+		return formula__unary(formula, OP_SIGN_EXTEND, read_operand(state, insn, &ops[1]),
+				      ops[1].size);
 	case ZYDIS_MNEMONIC_MOV:
 	case ZYDIS_MNEMONIC_MOVZX:
 	case ZYDIS_MNEMONIC_LEA:
-		out->value = b;
-		return have_b;
-	case ZYDIS_MNEMONIC_INC:
-	case ZYDIS_MNEMONIC_DEC:
-		*out = sum(a, 1, bits, insn->info.mnemonic == ZYDIS_MNEMONIC_DEC);
-		return have_a;
-	case ZYDIS_MNEMONIC_ADD:
-	case ZYDIS_MNEMONIC_SUB:
-	case ZYDIS_MNEMONIC_CMP:
-		*out = sum(a, b, bits, insn->info.mnemonic != ZYDIS_MNEMONIC_ADD);
-		break;
-	case ZYDIS_MNEMONIC_AND:
-	case ZYDIS_MNEMONIC_TEST:
-		*out = (struct outcome){ .value = a & b, .sets_flags = true };
-		break;
-	case ZYDIS_MNEMONIC_OR:
-		*out = (struct outcome){ .value = a | b, .sets_flags = true };
-		break;
-	case ZYDIS_MNEMONIC_XOR:
-		*out = (struct outcome){ .value = a ^ b, .sets_flags = true };
-		if (ops[1].type == ZYDIS_OPERAND_TYPE_REGISTER &&
-		    ops[1].reg.value == ops[0].reg.value)
-			return true;
-		break;
-	case ZYDIS_MNEMONIC_SHL:
-		out->value = a << count;
-		break;
-	case ZYDIS_MNEMONIC_SHR:
-		out->value = a >> count;
-		break;
-	case ZYDIS_MNEMONIC_SAR:
-		out->value = (s64)sign_extend(a, bits) >> count;
-		break;
-	case ZYDIS_MNEMONIC_IMUL:
-		/* The form with one operand writes two other registers. */
-		if (insn->info.operand_count_visible == 1)
-			return false;
-		if (insn->info.operand_count_visible == 3)
-			have_a = read_op(state, insn, &ops[2], &a);
-		out->value = a * b;
-		break;
+		return read_operand(state, insn, &ops[1]);
 	default:
-		return false;
+		if (op == OP_CONSTANT)
+			return TERM_UNKNOWN;
 	}
-	return have_a && have_b;
+
+	a = read_operand(state, insn, &ops[insn->info.operand_count_visible == 3 ? 2 : 0]);
+	b = counts_by_one(insn) ? TERM_ONE : read_operand(state, insn, &ops[1]);
+	if (op == OP_XOR && ops[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+	    ops[1].type == ZYDIS_OPERAND_TYPE_REGISTER && ops[0].reg.value == ops[1].reg.value) {
+		a = TERM_ZERO;
+		b = TERM_ZERO;
+	}
+	if (op == OP_SHL || op == OP_SHR || op == OP_SAR)
+		b = formula__truncate(formula, b, bits == 64 ? 6 : 5);
+	if (op == OP_SAR)
+		a = formula__unary(formula, OP_SIGN_EXTEND, a, bits);
+	result = formula__binary(formula, op, a, b);
+
+	if (op == OP_ADD || op == OP_SUB)
+		*flags = formula__flags(formula, op == OP_ADD ? OP_ADD_FLAGS : OP_SUB_FLAGS,
+					a, b, bits);
+	else if (op == OP_AND || op == OP_OR || op == OP_XOR)
+		*flags = formula__flags(formula, OP_SUB_FLAGS, result, TERM_ZERO, bits);
+	return result;
 }
 
 static void forget_effects(struct x86_state *state, const struct x86_insn *insn)
 {
 	const ZydisAccessedFlags *flags = insn->info.cpu_flags;
 
-	state->known &= ~x86_insn__written(insn);
+	for (u32 left = x86_insn__written(insn); left; left &= left - 1)
+		state->gpr[__ffs(left)] = TERM_UNKNOWN;
 	if (flags)
 		state->known_flags &= ~(flags->modified | flags->set_0 | flags->set_1 |
 					flags->undefined);
 }
 
+/* The number of the register that @op is, if a write to it sets all 64 bits; or -1. */
+static int whole_gpr(const ZydisDecodedOperand *op)
+{
+	return op->type == ZYDIS_OPERAND_TYPE_REGISTER && op->size >= 32 ?
+	       x86_reg__gpr(op->reg.value) : -1;
+}
+
 void x86_state__step(struct x86_state *state, const struct x86_insn *insn)
 {
 	const ZydisDecodedOperand *dest = &insn->ops[0];
-	struct outcome out;
-	bool computed = compute(state, insn, &out);
-	u32 set = ZF | SF | OF | CF;
+	u16 flags = TERM_UNKNOWN, result = compute(state, insn, &flags);
 
+	if (result != TERM_UNKNOWN)
+		result = formula__truncate(state->formula, result, dest->size);
+	x86_insn__for_each_op(insn, op) {
+		if (x86_insn__mem_op(insn, op) & PERF_MEM_OP_STORE)
+			write_memory(state, (struct slot){
+				.addr = x86_state__address(state, insn, op),
+				.value = result,
+				.bits = op->size,
+			});
+	}
 	forget_effects(state, insn);
-	if (!computed)
-		return;
 
-	out.value = truncate_to(out.value, dest->size);
-	/* A narrower write keeps the rest of the register, which is not worth modelling. */
-	if ((dest->actions & ZYDIS_OPERAND_ACTION_WRITE) && dest->size >= 32)
-		x86_state__set(state, dest->reg.value, out.value);
-	if (!out.sets_flags)
-		return;
-
-	if (insn->info.mnemonic == ZYDIS_MNEMONIC_INC || insn->info.mnemonic == ZYDIS_MNEMONIC_DEC)
-		set &= ~CF;
-	state->known_flags |= set;
-	state->flags &= ~set;
-	state->flags |= set & ((out.value ? 0 : ZF) | (out.value >> (dest->size - 1) ? SF : 0) |
-			       (out.overflow ? OF : 0) | (out.carry ? CF : 0));
+	if (result != TERM_UNKNOWN && (dest->actions & ZYDIS_OPERAND_ACTION_WRITE) &&
+	    whole_gpr(dest) >= 0)
+		state->gpr[whole_gpr(dest)] = result;
+	if (formula__is_sure(state->formula, flags)) {
+		state->flags = flags;
+		state->known_flags = ZF | SF | OF | (counts_by_one(insn) ? 0 : CF);
+	}
 }
 
-/* Restores a register to which the instruction added @delta. */
-static void unadd(struct x86_state *before, const struct x86_state *after, ZydisRegister reg,
-		  s64 delta)
+/* Gives a register that is not known yet the value that it must have had. */
+static void infer(struct x86_state *state, int gpr, u16 value, unsigned int bits)
 {
-	if (ZydisRegisterGetClass(reg) == ZYDIS_REGCLASS_GPR64 && (after->known & gpr_bit(reg)))
-		x86_state__set(before, reg, after->gpr[gpr_of(reg)] - delta);
+	struct formula *formula = state->formula;
+
+	if (gpr < 0 || state->gpr[gpr] != TERM_UNKNOWN)
+		return;
+	/* The upper half is lost. Code that computes in 32 bits mostly keeps it zero. */
+	if (bits < 64)
+		value = formula__unary(formula, OP_ASSUME, formula__truncate(formula, value, bits),
+				       bits);
+	state->gpr[gpr] = value;
+}
+
+static void undo_arithmetic(struct x86_state *state, const struct x86_state *after,
+			    const struct x86_insn *insn)
+{
+	struct formula *formula = state->formula;
+	const ZydisDecodedOperand *dest = &insn->ops[0], *source = &insn->ops[1];
+	u16 result = whole_gpr(dest) < 0 ? TERM_UNKNOWN : after->gpr[whole_gpr(dest)], other;
+	enum term_op inverse = operation_of(insn) == OP_ADD ? OP_SUB : OP_ADD;
+
+	if (result == TERM_UNKNOWN)
+		return;
+	if (insn->info.mnemonic == ZYDIS_MNEMONIC_MOV) {
+		infer(state, whole_gpr(source), result, dest->size);
+	} else if (insn->info.mnemonic == ZYDIS_MNEMONIC_LEA) {
+		if (!source->mem.index && insn->info.address_width == 64)
+			infer(state, x86_reg__gpr(source->mem.base),
+			      formula__plus(formula, result, -source->mem.disp.value), dest->size);
+	} else {
+		other = counts_by_one(insn) ? TERM_ONE : read_operand(state, insn, source);
+		if (formula__is_sure(formula, other))
+			infer(state, whole_gpr(dest),
+			      formula__binary(formula, inverse, result, other), dest->size);
+	}
+}
+
+/* With a repeat prefix this undoes the last repetition. */
+static void undo_string(struct x86_state *state, const struct x86_state *after,
+			const struct x86_insn *insn)
+{
+	struct formula *formula = state->formula;
+	u64 size = insn->info.operand_width / 8;
+	u16 back;
+
+	if (!(after->known_flags & DF) || insn->info.address_width != 64)
+		return;
+	/* -size, or +size if the direction flag is set. */
+	back = formula__binary(formula, OP_AND, after->flags, formula__constant(formula, DF));
+	back = formula__binary(formula, OP_MUL, formula__not(formula, back),
+			       formula__constant(formula, -2 * size));
+	back = formula__plus(formula, back, size);
+
+	x86_insn__for_each_op(insn, op) {
+		if (op->type == ZYDIS_OPERAND_TYPE_MEMORY)
+			infer(state, x86_reg__gpr(op->mem.base),
+			      formula__binary(formula, OP_ADD, read_register(after, op->mem.base),
+					      back), 64);
+	}
 }
 
 void x86_state__undo(struct x86_state *state, const struct x86_insn *insn)
 {
-	const ZydisDecodedOperand *ops = insn->ops;
+	struct formula *formula = state->formula;
 	const struct x86_state after = *state;
-	s64 size = insn->info.operand_width / 8;
-	ZydisRegister dest = ZYDIS_REGISTER_NONE;
+	u64 size = insn->info.operand_width / 8;
 
 	forget_effects(state, insn);
-	if (insn->info.operand_count && ops[0].type == ZYDIS_OPERAND_TYPE_REGISTER)
-		dest = ops[0].reg.value;
-
 	switch (insn->info.mnemonic) {
 	case ZYDIS_MNEMONIC_PUSH:
 	case ZYDIS_MNEMONIC_PUSHFQ:
-		unadd(state, &after, ZYDIS_REGISTER_RSP, -size);
+		state->gpr[GPR_SP] = formula__plus(formula, after.gpr[GPR_SP], size);
 		break;
 	case ZYDIS_MNEMONIC_POP:
 	case ZYDIS_MNEMONIC_POPFQ:
-		if (gpr_of(dest) != GPR_SP)
-			unadd(state, &after, ZYDIS_REGISTER_RSP, size);
+		if (insn->ops[0].type != ZYDIS_OPERAND_TYPE_REGISTER ||
+		    insn->ops[0].visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN ||
+		    x86_reg__gpr(insn->ops[0].reg.value) != GPR_SP)
+			state->gpr[GPR_SP] = formula__plus(formula, after.gpr[GPR_SP], -size);
 		break;
 	case ZYDIS_MNEMONIC_LEAVE:
-		if (after.known & BIT(GPR_SP))
-			write_gpr(state, GPR_BP, after.gpr[GPR_SP] - size);
+		state->gpr[GPR_BP] = formula__plus(formula, after.gpr[GPR_SP], -size);
 		break;
+	case ZYDIS_MNEMONIC_MOV:
+	case ZYDIS_MNEMONIC_LEA:
 	case ZYDIS_MNEMONIC_ADD:
 	case ZYDIS_MNEMONIC_SUB:
-		if (ops[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
-			unadd(state, &after, dest, insn->info.mnemonic == ZYDIS_MNEMONIC_ADD ?
-						   ops[1].imm.value.s : -ops[1].imm.value.s);
+	case ZYDIS_MNEMONIC_INC:
+	case ZYDIS_MNEMONIC_DEC:
+		undo_arithmetic(state, &after, insn);
 		break;
 	default:
-		/* With a repeat prefix this undoes the last repetition. */
-		if (!x86_insn__is_string(insn) || !(after.known_flags & DF))
-			break;
-		x86_insn__for_each_op(insn, op) {
-			if (op->type == ZYDIS_OPERAND_TYPE_MEMORY)
-				unadd(state, &after, op->mem.base, after.flags & DF ? -size : size);
-		}
+		if (x86_insn__is_string(insn))
+			undo_string(state, &after, insn);
 	}
 }
 
-bool x86_state__merge(struct x86_state *state, const struct x86_state *other)
+u16 x86_state__merge(struct x86_state *state, const struct x86_state *other)
 {
-	if ((state->flags ^ other->flags) & state->known_flags & other->known_flags)
-		return false;
-	state->flags = (state->flags & state->known_flags) | (other->flags & other->known_flags);
-	state->known_flags |= other->known_flags;
+	struct formula *formula = state->formula;
+	u32 shared = state->known_flags & other->known_flags;
+	u16 agree = TERM_ONE, differing;
+
+	if (shared && state->flags != other->flags) {
+		differing = formula__binary(formula, OP_XOR, state->flags, other->flags);
+		agree = formula__not(formula, formula__binary(formula, OP_AND, differing,
+							      formula__constant(formula, shared)));
+	}
+	if (shared == state->known_flags || (other->known_flags & ZF)) {
+		state->flags = other->flags;
+		state->known_flags = other->known_flags;
+	}
 
 	for (int gpr = 0; gpr < GPR_COUNT; gpr++) {
-		if (!(other->known & BIT(gpr)))
+		u16 ours = state->gpr[gpr], theirs = other->gpr[gpr];
+
+		if (ours == theirs || theirs == TERM_UNKNOWN)
 			continue;
-		if ((state->known & BIT(gpr)) && state->gpr[gpr] != other->gpr[gpr])
-			return false;
-		write_gpr(state, gpr, other->gpr[gpr]);
+		if (formula__is_sure(formula, ours) && !formula__is_sure(formula, theirs))
+			continue;
+		if (formula__is_sure(formula, ours))
+			agree = formula__both(formula, agree,
+					      formula__binary(formula, OP_EQUAL, ours, theirs));
+		state->gpr[gpr] = theirs;
 	}
-	return true;
+	return agree;
 }
 
-enum verdict x86_state__branches(const struct x86_state *state, const struct x86_insn *insn)
+u16 x86_state__branches(const struct x86_state *state, const struct x86_insn *insn)
 {
-	/* A jcc opcode ends in three bits that choose the test and one that negates it. */
 	static const u32 tested[] = { OF, CF, ZF, CF | ZF, SF, PF, SF | OF, SF | OF | ZF };
-	u8 opcode = insn->info.opcode, test = (opcode >> 1) & 7;
-	u32 flags = state->flags & tested[test];
-	bool holds = flags;
+	u8 opcode = insn->info.opcode;
 
-	if ((opcode >> 4 != 7 && opcode >> 4 != 8) || (tested[test] & ~state->known_flags))
-		return VERDICT_UNKNOWN;
-	if (test >= 6)
-		holds = !(flags & SF) != !(flags & OF) || (flags & ZF);
-	return holds != (opcode & 1) ? VERDICT_YES : VERDICT_NO;
+	/* The opcode of a jcc ends in its condition code. */
+	if ((opcode >> 4 != 7 && opcode >> 4 != 8) ||
+	    (tested[(opcode >> 1) & 7] & ~state->known_flags))
+		return TERM_UNKNOWN;
+	return formula__binary(state->formula, OP_TAKEN, state->flags,
+			       formula__constant(state->formula, opcode & 15));
 }

@@ -2,55 +2,54 @@
 #ifndef __PERF_MEMLOC_STATE_H
 #define __PERF_MEMLOC_STATE_H
 
+#include "memloc/sampler/x86/formula.h"
 #include "memloc/sampler/x86/insn.h"
 
-/* In the order of their encoding, which is also Zydis's. */
-enum gpr {
-	GPR_AX, GPR_CX, GPR_DX, GPR_BX, GPR_SP, GPR_BP, GPR_SI, GPR_DI, GPR_8,
-	GPR_COUNT = 16,
+#define MAX_SLOTS	4
+
+/**
+ * struct slot - A store. Unoptimized code passes its values on through the stack.
+ * @addr: The term for its address, or TERM_UNKNOWN in a slot that is not in use.
+ * @value: The term for what it stored.
+ * @bits: Its width.
+ */
+struct slot {
+	u16 addr, value;
+	u16 bits;
 };
 
 /**
- * struct x86_state - A thread's registers, of which only some may be known.
- * @gpr: The general-purpose registers, indexed by enum gpr.
- * @known: Bit n is set if @gpr[n] holds the register's value.
+ * struct x86_state - A thread's registers at some point, as terms of the sampled ones.
+ * @formula: Holds the terms.
+ * @code: The term for the address of the routine. Instructions are decoded as if
+ *	that were 0.
+ * @gpr: The general-purpose registers, indexed by enum gpr. Any can be TERM_UNKNOWN.
  * @flags: The flags register.
  * @known_flags: The bits of @flags that hold their flag's value.
+ * @slots: The latest stores, the newest first.
  */
 struct x86_state {
-	u64	gpr[GPR_COUNT];
-	u32	known;
-	u32	flags;
-	u32	known_flags;
+	struct formula	*formula;
+	u16		code;
+	u16		gpr[GPR_COUNT];
+	u16		flags;
+	u32		known_flags;
+	struct slot	slots[MAX_SLOTS];
 };
 
-enum verdict {
-	VERDICT_NO,
-	VERDICT_YES,
-	VERDICT_UNKNOWN,
-};
-
-/* The general-purpose registers that @insn may write, a bit for each. */
-u32 x86_insn__written(const struct x86_insn *insn);
-/* Those whose values go into its result, which an address of memory does not. */
-u32 x86_insn__read(const struct x86_insn *insn);
-/* Those that a memory operand's address depends on. */
-u32 x86_op__address_regs(const ZydisDecodedOperand *op);
-
-bool x86_state__get(const struct x86_state *state, ZydisRegister reg, u64 *value);
-/* Sets all 64 bits of the register that @reg is part of. */
-void x86_state__set(struct x86_state *state, ZydisRegister reg, u64 value);
+/* The state of a thread that was stopped before the instruction at @offset. */
+void x86_state__init(struct x86_state *state, struct formula *formula, u32 offset);
 
 /* Turns the state before @insn into the state after it, as far as that can be known. */
 void x86_state__step(struct x86_state *state, const struct x86_insn *insn);
 /* The reverse. */
 void x86_state__undo(struct x86_state *state, const struct x86_insn *insn);
-/* Adds what @other knows. Fails if the two contradict each other. */
-bool x86_state__merge(struct x86_state *state, const struct x86_state *other);
+/* Adds what @other knows. Returns the condition that the two do not contradict each other. */
+u16 x86_state__merge(struct x86_state *state, const struct x86_state *other);
 
-/* These take the state before @insn. */
-enum verdict x86_state__branches(const struct x86_state *state, const struct x86_insn *insn);
-bool x86_state__address(const struct x86_state *state, const struct x86_insn *insn,
-			const ZydisDecodedOperand *op, u64 *addr);
+/* These take the state before @insn. The condition that it branches is sure, or unknown. */
+u16 x86_state__branches(const struct x86_state *state, const struct x86_insn *insn);
+u16 x86_state__address(const struct x86_state *state, const struct x86_insn *insn,
+		       const ZydisDecodedOperand *op);
 
 #endif /* __PERF_MEMLOC_STATE_H */

@@ -5,11 +5,13 @@ import re
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import harness
+import pointers
 import samples
 from harness import PERF, run, workload
-from samples import share
+from samples import LOAD, share
 
 # Where it is permitted, this keeps other programs from stalling the recorder.
 REALTIME = ["-r", "1"] * (run("chrt", "-f", "1", "true", status=None).returncode == 0)
@@ -19,31 +21,32 @@ def record(*command, options=()):
     return run(PERF, "mem", *samples.TIMER, *options, "--", *command)
 
 
-def oddity(name, seconds=0.3, options=()):
-    output = record(workload("oddities"), name, seconds, options=options).stdout
+def sample_program(*command, options=()):
+    """The lines that the program printed, and its samples in user mode."""
+    output = record(*command, options=options).stdout
     return output.splitlines(), samples.in_user_mode(samples.read(phys="-p" in options))
 
 
-class Patterns(harness.TestCase):
-    def measure(self, pattern, compiler, phys):
-        """Records again if the machine stalled the recorder or moved most of the pages."""
-        for _ in range(4):
-            got = samples.accuracy(pattern, compiler, 0.6, phys, REALTIME)
-            if not phys or (not got["late"] and got["unmoved"] > 0.5):
-                break
-        return got
+def oddity(name, seconds=0.3, options=()):
+    return sample_program(workload("oddities"), name, seconds, options=options)
 
+
+def addresses(line):
+    return [int(word, 16) for word in line.split()]
+
+
+class Patterns(harness.TestCase):
     def check(self, pattern):
         root = os.geteuid() == 0
         for compiler in "gcc", "clang":
             with self.subTest(compiler):
-                got = self.measure(pattern, compiler, phys=root)
+                got = samples.accuracy(pattern, compiler, 0.6, root, REALTIME)
                 self.assertGreaterEqual(got["real"], 0.99, got)
                 self.assertGreaterEqual(got["addressed"], 0.7, got)
                 self.assertLessEqual(got["share_error"], 0.05, got)
                 if root:
-                    self.assertGreaterEqual(got["with_phys"], 0.98, got)
-                    self.assertGreater(got["unmoved"], 0.5, got)
+                    self.assertGreaterEqual(got["with_phys_in_time"], 0.98, got)
+                    self.assertGreater(got["compared"], 100, got)
                     self.assertGreaterEqual(got["right_phys"], 0.999, got)
 
     def test_gather(self):
@@ -105,7 +108,7 @@ class Code(harness.TestCase):
 
     def jit(self, name):
         lines, got = oddity(name, 0.8)
-        code, *words = (int(word, 16) for word in lines[0].split())
+        code, *words = addresses(lines[0])
         inside = [sample for sample in got if 0 <= sample.ip - code < 4096]
         self.assertGreater(len(inside), 1000)
         return [share(inside, lambda sample: sample.addr == word) for word in words]
@@ -124,11 +127,127 @@ class Code(harness.TestCase):
         self.assertGreater(first, 0)
         self.assertEqual(decoy, 0)
 
+    def check_written_once(self, name, first_page):
+        lines, got = oddity(name, 0.6, REALTIME)
+        code, word = addresses(lines[0])
+        inside = [sample for sample in got if first_page <= (sample.ip - code) // 4096 < 256]
+        self.assertGreater(share(inside, lambda sample: sample.addr == word), 0.9)
+        self.assertLess(share(inside, lambda sample: sample.reason == "code changed"), 0.05)
+
+    def test_jit_code_that_is_written_once_and_sealed(self):
+        self.check_written_once("sealed_jit", 0)
+
+    def test_jit_code_that_is_written_once_and_stays_writable(self):
+        """The process's first code is watched for a while."""
+        self.check_written_once("writable_jit", 6)
+
+    def test_address_in_no_mapping_is_not_written(self):
+        _, got = oddity("masked", 0.1)
+        self.assertGreater(share(got, lambda s: s.reason == "no mapping" and s.source & LOAD), 0.5)
+        self.assertFalse((0x5ec2e75ec2e7).to_bytes(8, "little") in Path("perf.data").read_bytes())
+
+    @harness.needs_root
+    def test_ended_program_does_not_keep_its_file_system_busy(self):
+        os.mkdir("disk")
+        script = "mount -t tmpfs none disk && cp $0 disk && disk/spin && umount disk"
+        run("unshare", "--mount", PERF, "mem", *samples.TIMER, "--",
+            "sh", "-c", script, workload("spin"))
+        self.assertGreater(share(samples.read(), lambda s: s.source & samples.LOCKED), 0.5)
+
     def test_short_processes_are_decoded_from_their_files(self):
         record("sh", "-c", "for i in $(seq 100); do env true; done")
         reasons = {sample.reason for sample in samples.read()}
         self.assertIn("stalled", reasons)
         self.assertNotIn("no code", reasons)
+
+
+class Jumps(harness.TestCase):
+    """A store that never runs lies right above the place where a jump lands."""
+
+    def check_interpreter(self, *flags, compiler):
+        for dispatch in "-DBY_GOTO=0", "-DBY_GOTO=1":
+            with self.subTest(dispatch):
+                program = workload("interpreter", dispatch, *flags, compiler=compiler)
+                lines, got = sample_program(program, 0.15)
+                decoy, bytecode = addresses(lines[0])
+                self.assertTrue([s for s in got if 0 <= s.addr - bytecode < 65536])
+                self.assertEqual([sample for sample in got if sample.addr == decoy], [])
+                wrong, claimed, _, _ = samples.single_step(f"{program} 60", bursts=1)
+                self.assertEqual(wrong, 0)
+                self.assertGreater(claimed, 200)
+
+    def test_gcc(self):
+        self.check_interpreter(compiler="gcc")
+
+    def test_gcc_at_a_fixed_address(self):
+        self.check_interpreter("-fno-pie", "-no-pie", compiler="gcc")
+
+    def test_clang_with_tables_left_to_the_dynamic_linker(self):
+        self.check_interpreter("-Os", "-fuse-ld=lld", compiler="clang")
+
+    def test_without_unwind_table(self):
+        self.check_interpreter("-Wl,--no-eh-frame-hdr", compiler="gcc")
+
+    def test_unused_register_stays_out_of_the_file(self):
+        secret = b"SECRET42"
+        record(workload("interpreter", "-DBY_GOTO=1", compiler="gcc"), 0.15, secret[::-1].hex())
+        self.assertFalse(secret in Path("perf.data").read_bytes())
+
+    def check_entry(self, name):
+        lines, got = sample_program(workload("entries"), name, 0.2)
+        decoy, entry = addresses(lines[0])
+        self.assertEqual([sample for sample in got if sample.addr == decoy], [])
+        self.assertIn(entry, {sample.ip for sample in got})
+
+    def test_back_from_a_cold_part(self):
+        self.check_entry("back")
+
+    def test_into_a_cold_part(self):
+        self.check_entry("cold")
+
+    def test_tail_call(self):
+        self.check_entry("tail")
+
+    def test_landing_pad(self):
+        self.check_entry("pad")
+
+
+class Reloads(harness.TestCase):
+    """Loads that overwrite their own address register."""
+
+    def check(self, *command):
+        got = pointers.accuracy(*command, options=REALTIME)
+        self.assertGreaterEqual(got["addressed"], 0.75, got)
+        self.assertGreaterEqual(got["real"], 0.99, got)
+
+    def test_go(self):
+        self.check(pointers.go_program(), 0.4)
+
+    def test_element(self):
+        self.check(workload("pointers"), "element", 0.4)
+
+    def test_chain(self):
+        self.check(workload("pointers", compiler="clang"), "chain", 0.4)
+
+    def test_unoptimized(self):
+        self.check(workload("pointers", "-O0"), "variable", 0.4)
+
+    def test_pages_stay_shared_with_the_parent(self):
+        self.check(workload("pointers"), "element", 0.4, "forked")
+
+    def test_pointers_that_are_replaced(self):
+        got = pointers.accuracy(workload("pointers"), "element", 0.6, "replaced", options=REALTIME)
+        self.assertGreater(got["reloaded"], 0.25, got)
+        self.assertGreaterEqual(got["real"], 0.99, got)
+
+    def test_pointers_to_copies_are_not_believed(self):
+        """The stalls keep their instruction, so that they count for its line."""
+        program = workload("pointers", "-no-pie")
+        got = pointers.accuracy(program, "element", 0.6, "copied", options=REALTIME)
+        self.assertLess(got["wrong"], 0.01, got)
+        lost = [sample for sample in samples.read() if sample.reason == "overwritten"]
+        loads = re.findall(r"(\w+):.*movslq 0x18\(", run("objdump", "-d", program).stdout)
+        self.assertGreater(share(lost, lambda s: s.source & LOAD and f"{s.ip:x}" in loads), 0.9)
 
 
 @harness.needs_root
@@ -154,23 +273,31 @@ class Frames(harness.TestCase):
         self.check_churn("copied")
 
     def test_late_lookup_is_unknown(self):
-        command = [PERF, "mem", "-p", *samples.TIMER, "--", workload("oddities"), "counter"]
-        for seconds in samples.durations(0.8):
-            with subprocess.Popen([*command, str(seconds)], stdout=subprocess.PIPE,
-                                  stderr=subprocess.DEVNULL) as perf:
-                perf.stdout.readline()
-                os.kill(perf.pid, signal.SIGSTOP)
-                os.waitid(os.P_PID, perf.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
-                stopped = time.monotonic()
-                time.sleep(0.3)
-                resumed = time.monotonic()
-                perf.send_signal(signal.SIGCONT)
-            self.assertEqual(perf.returncode, 0)
-            got = [sample for sample in samples.read(phys=True) if sample.addr]
-            late = {sample.phys for sample in got if stopped < sample.time < resumed - 0.1}
-            self.assertLessEqual(late, {0})
-            if late and any(sample.phys for sample in got):
-                break
+        def let_run(pid, seconds):
+            def used():
+                return int(Path(f"/proc/{pid}/stat").read_text().split()[13])
+
+            until = used() + seconds * os.sysconf("SC_CLK_TCK")
+            while used() < until:
+                time.sleep(0.01)
+
+        command = [PERF, "mem", "-p", *samples.TIMER, *REALTIME, "--",
+                   "sh", "-c", "echo $$; exec $0 counter 60", workload("oddities")]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as perf:
+            pid = int(perf.stdout.readline())
+            perf.stdout.readline()
+            perf.send_signal(signal.SIGSTOP)
+            os.waitid(os.P_PID, perf.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+            stopped = time.monotonic()
+            let_run(pid, 0.05)
+            time.sleep(0.15)
+            resumed = time.monotonic()
+            perf.send_signal(signal.SIGCONT)
+            let_run(pid, 0.2)
+            perf.send_signal(signal.SIGINT)
+        got = [sample for sample in samples.read(phys=True) if sample.addr]
+        self.assertEqual({s.phys for s in got if stopped < s.time < resumed - 0.1}, {0})
+        self.assertTrue(any(sample.phys for sample in got))
 
 
 if __name__ == "__main__":

@@ -4,15 +4,18 @@
 import array
 import collections
 import json
+import os
+import re
 from pathlib import Path
 
 import harness
 
-# From memloc/timer_sample.h.
+# From memloc/perfdata/timer_sample.h.
 REASONS = ["", "stalled", "chased", "upcoming", "no operand", "kernel", "fs/gs", "gather", "32-bit",
-           "overwritten", "branched", "no code", "code changed", "undecodable"]
+           "overwritten", "branched", "no code", "code changed", "undecodable", "reloaded",
+           "no mapping"]
 LOAD, STORE, LOCKED = 1 << 1, 1 << 2, 1 << 25
-PHYS_SHIFT, PHYS_MASK, PHYS_LATE = 53, 7, 4
+PHYS_SHIFT, PHYS_MASK, PHYS_EXITED, PHYS_LATE = 53, 7, 3, 4
 WORD = 24
 
 # Without -o, perf writes the recording to a standard output that is a pipe. Waiting
@@ -85,6 +88,9 @@ class Truth:
         addressed = [sample for sample in user if sample.addr]
         inside = [sample for sample in addressed if self.place(sample)[0]]
         located = [sample for sample in inside if sample.phys]
+        # The machine decides whether the recorder gets its turn in time, and before the end.
+        in_time = [sample for sample in inside
+                   if sample.source >> PHYS_SHIFT & PHYS_MASK not in (PHYS_LATE, PHYS_EXITED)]
         known = [sample for sample in located if self.phys(sample)]
         seconds = {name: where["seconds"] for name, where in self.objects.items()}
         return {
@@ -93,8 +99,8 @@ class Truth:
             "share_error": abs(share(addressed, lambda sample: self.place(sample)[0] == "small")
                                - seconds["small"] / sum(seconds.values())),
             "with_phys": len(located) / len(inside),
-            "late": share(inside, lambda s: s.source >> PHYS_SHIFT & PHYS_MASK == PHYS_LATE),
-            "unmoved": share(inside, self.phys),
+            "with_phys_in_time": len(located) / len(in_time) if in_time else 0,
+            "compared": len(known),
             "right_phys": share(known, lambda s: s.phys == self.phys(s)) if known else None,
         }
 
@@ -103,3 +109,13 @@ def accuracy(pattern, compiler, seconds, phys, options=()):
     harness.run(harness.PERF, "mem", *["-p"] * phys, *TIMER, *options,
                 "--", harness.workload("patterns", compiler=compiler), pattern, seconds)
     return Truth().measure(read(phys=phys), pattern)
+
+
+def single_step(command, bursts):
+    """Steps a shell command. Counts wrong addresses, all addresses, found and all accesses."""
+    setting = {"MEMLOC_STEP_COMMAND": command, "MEMLOC_STEP_BURSTS": str(bursts)}
+    log = harness.run(harness.PERF, "test", "-F", "-v", "memloc: single-stepped", status=None,
+                      env={**os.environ, **setting}, timeout=600).stderr
+    counts = re.search(r"(\d+) of (\d+) addresses are wrong; (\d+) of (\d+) accesses", log)
+    assert counts and "cannot" not in log, log
+    return [int(count) for count in counts.groups()]

@@ -95,6 +95,49 @@ static void unseen_jit(void)
 	jit(0, 0.1);
 }
 
+/* Writes "lock incq (%rdi)" in a loop to one page after the other, and never changes it. */
+static void write_once(int prot)
+{
+	static const unsigned char loop[] = {
+		0xf0, 0x48, 0xff, 0x07, 0xff, 0xce, 0x75, 0xf8, 0xc3,
+	};
+	char *code = mmap(NULL, 256 * PAGE, prot & PROT_WRITE ? prot : RW,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	void (*run)(long *rdi, int times);
+	static long word;
+
+	printf("%p %p\n", code, &word);
+	for (; running(); code += PAGE) {
+		double until = now(CLOCK_THREAD_CPUTIME_ID) + 0.05;
+
+		run = memcpy(code, loop, sizeof(loop));
+		if (!(prot & PROT_WRITE))
+			mprotect(code, PAGE, prot);
+		while (now(CLOCK_THREAD_CPUTIME_ID) < until)
+			run(&word, 30000);
+	}
+}
+
+static void sealed_jit(void)
+{
+	write_once(PROT_READ | PROT_EXEC);
+}
+
+static void writable_jit(void)
+{
+	write_once(RW | PROT_EXEC);
+}
+
+/* A masked load with no bit of its mask set does not fault, whatever its address. */
+static void masked(void)
+{
+	while (running()) {
+		for (int i = 0; i < 100000; i++)
+			asm volatile("vpxor %%xmm0, %%xmm0, %%xmm0; vmaskmovps (%0), %%xmm0, %%xmm0"
+				     : : "r"(0x5ec2e75ec2e7) : "xmm0");
+	}
+}
+
 static void vdso(void)
 {
 	while (running()) {
@@ -254,7 +297,8 @@ int main(int argc, char **argv)
 		{ "segment", segment }, { "registers", registers }, { "remapped", remapped },
 		{ "discarded", discarded }, { "counter", counter }, { "wander", wander },
 		{ "fill", fill }, { "copied", copied }, { "orphan", orphan },
-		{ "unseen_jit", unseen_jit },
+		{ "unseen_jit", unseen_jit }, { "sealed_jit", sealed_jit },
+		{ "writable_jit", writable_jit }, { "masked", masked },
 	};
 
 	for (size_t i = 0; argc == 3 && i < sizeof(oddities) / sizeof(*oddities); i++) {

@@ -5,7 +5,7 @@
  * Spends a quarter of its time on the object "small" and the rest on "large".
  * Apart from the copies, each pattern touches one word of each cache line. It
  * saves that truth as truth.json. Each object's pagemap goes to NAME.before,
- * and to NAME.after once the recorder has looked up the last sample.
+ * and to NAME.after.
  */
 #include <fcntl.h>
 #include <pthread.h>
@@ -16,7 +16,6 @@
 #include <time.h>
 #include <unistd.h>
 #include <sys/mman.h>
-#include "recorder.h"
 
 #define ROUNDS		8
 #define BURST		100000
@@ -204,6 +203,5 @@ int main(int argc, char **argv)
 	for (int i = 1; i < threads; i++)
 		pthread_join(others[i], NULL);
 	end = now(CLOCK_MONOTONIC);
-	await_recorder();
 	return save_truth(start, end);
 }

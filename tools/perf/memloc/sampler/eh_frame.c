@@ -1,0 +1,202 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Even a stripped binary has an unwind table. It says where functions start, which
+ * of them are the cold parts of others, and where exceptions land. libdw reads
+ * neither the index nor the landing pads for its callers.
+ */
+#include <dwarf.h>
+#include <stdlib.h>
+#include <string.h>
+#include <linux/kernel.h>
+#include "memloc/sampler/eh_frame.h"
+#include "memloc/sampler/elf_reader.h"
+#include "memloc/sampler/x86/routine.h"
+
+/* .eh_frame_hdr as all linkers write it. Offsets count from its own address. */
+struct eh_index {
+	u8	version, frame_encoding, count_encoding, entry_encoding;
+	s32	frame;
+	u32	count;
+	struct {
+		s32 function, entry;
+	} entries[];
+};
+
+struct eh_index *eh_index__read(const struct elf_reader *reader)
+{
+	size_t size = reader->eh_frame_hdr.p_filesz;
+	struct eh_index *index = size < sizeof(*index) ? NULL : malloc(size);
+
+	if (!index || elf_reader__read(reader, reader->eh_frame_hdr.p_vaddr, index, size) != size ||
+	    index->version != 1 || (index->frame_encoding & 7) != DW_EH_PE_udata4 ||
+	    index->count_encoding != DW_EH_PE_udata4 ||
+	    index->entry_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4) ||
+	    index->count > (size - sizeof(*index)) / sizeof(index->entries[0])) {
+		free(index);
+		return NULL;
+	}
+	return index;
+}
+
+void eh_index__narrow(const struct eh_index *index, const struct elf_reader *reader, u64 addr,
+		      struct extent *extent)
+{
+	u64 origin = reader->eh_frame_hdr.p_vaddr;
+	u32 low = 0, high = index ? index->count : 0;
+
+	while (low < high) {
+		u32 middle = low + (high - low) / 2;
+		u64 function = origin + index->entries[middle].function;
+
+		if (function > addr) {
+			extent->end = min(extent->end, function);
+			high = middle;
+			continue;
+		}
+		if (function >= extent->start) {
+			extent->start = function;
+			extent->entry = origin + index->entries[middle].entry;
+		}
+		low = middle + 1;
+	}
+}
+
+/**
+ * struct cursor - Reads one field of a table after the other.
+ * @reader: The file.
+ * @addr: The address of the next field.
+ * @failed: A field was cut off, or has an encoding that compilers do not use here.
+ * @start: The address of the first byte of @buffer.
+ * @size: How many bytes @buffer holds.
+ * @buffer: What was read last.
+ */
+struct cursor {
+	const struct elf_reader	*reader;
+	u64			addr;
+	bool			failed;
+	u64			start;
+	size_t			size;
+	u8			buffer[256];
+};
+
+static u8 cursor__byte(struct cursor *cursor)
+{
+	if (cursor->addr - cursor->start >= cursor->size) {
+		cursor->start = cursor->addr;
+		cursor->size = elf_reader__read(cursor->reader, cursor->addr, cursor->buffer,
+						sizeof(cursor->buffer));
+	}
+	cursor->failed |= !cursor->size;
+	return cursor->failed ? 0 : cursor->buffer[cursor->addr++ - cursor->start];
+}
+
+/* @encoding is a DW_EH_PE_* value. */
+static u64 cursor__number(struct cursor *cursor, u8 encoding)
+{
+	u64 origin = (encoding & 0x70) == DW_EH_PE_pcrel ? cursor->addr : 0, value = 0;
+	u8 format = encoding & 7, byte = 0x80;
+
+	if (format == DW_EH_PE_uleb128) {
+		for (int shift = 0; (byte & 0x80) && shift < 64; shift += 7) {
+			byte = cursor__byte(cursor);
+			value |= (u64)(byte & 0x7f) << shift;
+		}
+		return value;
+	}
+	cursor->failed |= format == DW_EH_PE_udata2 || format > DW_EH_PE_udata8;
+	for (int shift = 0; shift < (format == DW_EH_PE_udata4 ? 32 : 64); shift += 8)
+		value |= (u64)cursor__byte(cursor) << shift;
+	if ((encoding & 15) == DW_EH_PE_sdata4)
+		value = (s32)value;
+	return value ? origin + value : 0;
+}
+
+/* What the entries that share a CIE use for their own addresses, and for their LSDA's. */
+struct encodings {
+	u8 address, lsda;
+};
+
+static bool read_cie(const struct elf_reader *reader, u64 addr, struct encodings *encodings)
+{
+	/* Its length, id and version come first. */
+	struct cursor cie = { .reader = reader, .addr = addr + 9 };
+	char letters[8] = {};
+
+	for (size_t i = 0; i < sizeof(letters) - 1 && (!i || letters[i - 1]); i++)
+		letters[i] = cursor__byte(&cie);
+	/* Two alignments, the return address's column, and the length of what follows. */
+	for (int i = 0; i < 4; i++)
+		cursor__number(&cie, DW_EH_PE_uleb128);
+
+	*encodings = (struct encodings){ DW_EH_PE_absptr, DW_EH_PE_omit };
+	for (const char *letter = letters + 1; *letter; letter++) {
+		if (*letter == 'P')
+			cursor__number(&cie, cursor__byte(&cie));
+		if (*letter == 'L')
+			encodings->lsda = cursor__byte(&cie);
+		if (*letter == 'R')
+			encodings->address = cursor__byte(&cie);
+	}
+	return letters[0] == 'z' && !cie.failed;
+}
+
+/* The LSDA lists the function's calls, each with where an exception from it lands. */
+static void add_landing_pads(struct cursor *lsda, u64 origin, struct routine *routine, u64 base)
+{
+	u8 encoding = cursor__byte(lsda);
+	u64 end;
+
+	if (encoding != DW_EH_PE_omit)
+		origin = cursor__number(lsda, encoding);
+	if (cursor__byte(lsda) != DW_EH_PE_omit)
+		cursor__number(lsda, DW_EH_PE_uleb128);
+	encoding = cursor__byte(lsda);
+	end = cursor__number(lsda, DW_EH_PE_uleb128);
+	end += lsda->addr;
+
+	while (lsda->addr < end && !lsda->failed) {
+		u64 pad;
+
+		/* The call's start and length, its pad, and what is done there. */
+		cursor__number(lsda, encoding);
+		cursor__number(lsda, encoding);
+		pad = cursor__number(lsda, encoding);
+		cursor__number(lsda, DW_EH_PE_uleb128);
+		if (pad)
+			routine__add_target(routine, origin + pad - base);
+	}
+	routine->open |= lsda->failed;
+}
+
+bool extent__read_entry(const struct extent *extent, const struct elf_reader *reader,
+			struct routine *routine, u64 base)
+{
+	struct cursor fde = { .reader = reader, .addr = extent->entry };
+	struct cursor lsda = { .reader = reader };
+	struct encodings encodings;
+	u64 end, cie, rules;
+	u8 first_rule;
+
+	if (!extent->entry)
+		return false;
+	end = extent->entry + 4 + cursor__number(&fde, DW_EH_PE_udata4);
+	cie = extent->entry + 4 - cursor__number(&fde, DW_EH_PE_udata4);
+	if (!read_cie(reader, cie, &encodings))
+		return false;
+
+	/* The function's start and length. */
+	cursor__number(&fde, encodings.address);
+	cursor__number(&fde, encodings.address);
+	rules = cursor__number(&fde, DW_EH_PE_uleb128);
+	rules += fde.addr;
+	if (encodings.lsda != DW_EH_PE_omit)
+		lsda.addr = cursor__number(&fde, encodings.lsda);
+	if (lsda.addr && !fde.failed)
+		add_landing_pads(&lsda, extent->start, routine, base);
+
+	/* A function that is called has to run an instruction before its frame changes. */
+	fde.addr = rules;
+	first_rule = rules < end ? cursor__byte(&fde) : DW_CFA_nop;
+	return first_rule == DW_CFA_def_cfa || first_rule == DW_CFA_def_cfa_offset ||
+	       first_rule == DW_CFA_def_cfa_register || first_rule == DW_CFA_def_cfa_expression;
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_PLANNER_H
+#define __PERF_MEMLOC_PLANNER_H
+
+#include <linux/types.h>
+#include "util/hashmap.h"
+
+struct plan;
+struct routine;
+
+/**
+ * struct planner - A routine, with a plan for each instruction that samples have hit.
+ * @routine: The code, which the planner owns. NULL if there is none.
+ * @plans: The plans, by their instructions' offsets.
+ * @size: About how many bytes both take.
+ * @total: A sum over many planners, which has @size in it.
+ */
+struct planner {
+	struct routine	*routine;
+	struct hashmap	plans;
+	size_t		size;
+	size_t		*total;
+};
+
+void planner__init(struct planner *planner, struct routine *routine, size_t *total);
+/* Also takes a planner that is all zeros, and leaves it so. */
+void planner__exit(struct planner *planner);
+
+/* Outdates the plans, after more ways into the routine have become known. */
+void planner__start_over(struct planner *planner);
+/* The plan belongs to the planner. NULL if memory is short. */
+struct plan *planner__plan(struct planner *planner, u32 offset);
+
+#endif /* __PERF_MEMLOC_PLANNER_H */

@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * "a[i]->x" often loads x into the register that held a[i], and so loses its
+ * address. The pointer is still in a[i], unless that was written to in the few
+ * milliseconds since the sample. The proof is that x is what the register holds.
+ *
+ * A new pointer passes the proof too if its x is the same, as when every x is 1
+ * or the object was copied. How often that happens to an instruction is measured:
+ * some of its samples are reloaded once more, a round later. If one then passes
+ * with another address, the instruction's addresses are not believed.
+ */
+#include <linux/bitops.h>
+#include "memloc/model/space.h"
+#include "memloc/sampler/reload.h"
+#include "memloc/sampler/remote.h"
+
+/* An instruction is believed after this many rechecks. */
+#define FIRST_RECHECKS	12
+/*
+ * Until this many, every sample is rechecked, and one that was fooled needs them
+ * all. Whatever the rate of wrong addresses, under 0.3% of those written then are.
+ */
+#define ALL_RECHECKS	256
+/* What is done for only a few samples is done for one in this many. */
+#define FEW		8
+/* A process that has no further use for the reloader is not waited for any longer. */
+#define MAX_WAIT_ROUNDS	20
+
+enum outcome {
+	UNREADABLE,
+	REFUTED,
+	PROVEN,
+};
+
+static bool load(void *remote, u64 addr, void *value, size_t size)
+{
+	return remote__read(remote, addr, value, size) == size;
+}
+
+static enum outcome reload(struct remote *remote, const struct plan *plan, const struct rule *rule,
+			   const struct stop *stop, u64 *addr)
+{
+	struct evaluation evaluation;
+	bool proven;
+
+	evaluation__init(&evaluation, plan->terms, plan->nr_terms, stop);
+	evaluation.load = load;
+	evaluation.context = remote;
+	*addr = evaluation__value(&evaluation, rule->addr);
+	proven = evaluation__value(&evaluation, rule->proof);
+	return evaluation.failed ? UNREADABLE : proven ? PROVEN : REFUTED;
+}
+
+static void recheck__run(const struct recheck *recheck, struct remote *remote)
+{
+	struct reload_record *record = &recheck->plan->reloads;
+	u64 addr;
+	enum outcome outcome = reload(remote, recheck->plan, recheck->rule, &recheck->stop, &addr);
+
+	if (outcome == PROVEN && addr != recheck->addr) {
+		record->fooled = true;
+		record->passed = 0;
+	} else if (outcome != UNREADABLE && record->passed < ALL_RECHECKS) {
+		record->passed++;
+	}
+}
+
+static void reloader__recheck(struct reloader *reloader, struct remote *remote)
+{
+	for (unsigned int i = reloader->nr_rechecks; i--;) {
+		struct recheck *recheck = &reloader->rechecks[i];
+
+		if (recheck->space == remote->space->id && recheck->round != remote->round)
+			recheck__run(recheck, remote);
+		else if (recheck->round + MAX_WAIT_ROUNDS > remote->round)
+			continue;
+		plan__put(recheck->plan);
+		*recheck = reloader->rechecks[--reloader->nr_rechecks];
+	}
+}
+
+void reloader__exit(struct reloader *reloader)
+{
+	while (reloader->nr_rechecks)
+		plan__put(reloader->rechecks[--reloader->nr_rechecks].plan);
+}
+
+/* Where the proof mostly fails, the times that it passes may be chance. */
+static bool reload_record__is_bad(const struct reload_record *record)
+{
+	return hweight32(record->failures) > 16 ||
+	       (record->fooled && record->passed < ALL_RECHECKS);
+}
+
+u64 reloader__address(struct reloader *reloader, struct remote *remote, struct plan *plan,
+		      const struct rule *rule, const struct stop *stop)
+{
+	struct reload_record *record = &plan->reloads;
+	bool one_of_few = ++record->samples % FEW == 0, proven;
+	u64 addr;
+
+	reloader__recheck(reloader, remote);
+	if ((reload_record__is_bad(record) && !one_of_few) || remote__is_late(remote))
+		return 0;
+
+	proven = reload(remote, plan, rule, stop, &addr) == PROVEN;
+	record->failures = record->failures << 1 | !proven;
+	if (!proven)
+		return 0;
+
+	if ((record->passed < ALL_RECHECKS || one_of_few) && reloader->nr_rechecks < MAX_RECHECKS)
+		reloader->rechecks[reloader->nr_rechecks++] = (struct recheck){
+			.plan = plan__get(plan),
+			.rule = rule,
+			.stop = *stop,
+			.space = remote->space->id,
+			.round = remote->round,
+			.addr = addr,
+		};
+	return record->passed >= FIRST_RECHECKS && !reload_record__is_bad(record) ? addr : 0;
+}

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_PLAN_H
+#define __PERF_MEMLOC_PLAN_H
+
+#include "memloc/sampler/x86/formula.h"
+#include "memloc/sampler/x86/rule.h"
+
+struct routine;
+
+/**
+ * struct reload_record - How reading a plan's pointers again has fared. It starts as zeros.
+ * @failures: A bit for each of the latest tries, which is set if the proof failed.
+ * @passed: How many rechecks in a row have found no wrong address.
+ * @samples: Counts the samples, so that some things are done for only a few.
+ * @fooled: A recheck has seen a wrong address pass the proof.
+ */
+struct reload_record {
+	u32	failures;
+	u16	passed;
+	u8	samples;
+	bool	fooled;
+};
+
+/**
+ * struct plan - All that follows from the code for the samples at one instruction.
+ * @refs: The number of its users.
+ * @outdated: The code, or what is known of the jumps into it, has changed since.
+ * @nr_terms: The length of @terms.
+ * @first: The offset in the routine of the first byte that the rules depend on.
+ * @end: The offset after the last such byte.
+ * @reloads: Decides whether a reloaded address is believed.
+ * @terms: The terms that the rules name.
+ * @rules: The first whose condition holds is the answer. The last always does.
+ */
+struct plan {
+	unsigned int		refs;
+	bool			outdated;
+	u16			nr_terms;
+	u32			first, end;
+	struct reload_record	reloads;
+	struct term		*terms;
+	struct rule		rules[];
+};
+
+/* For a thread that stops before the instruction at @offset. NULL if memory is short. */
+struct plan *plan__new(const struct routine *routine, u32 offset);
+struct plan *plan__get(struct plan *plan);
+void plan__put(struct plan *plan);
+size_t plan__size(const struct plan *plan);
+
+/* Finds the rule for @stop. Its terms can then be had from @evaluation. */
+const struct rule *plan__choose(const struct plan *plan, const struct stop *stop,
+				struct evaluation *evaluation);
+
+#endif /* __PERF_MEMLOC_PLAN_H */

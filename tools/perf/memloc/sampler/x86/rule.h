@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_RULE_H
+#define __PERF_MEMLOC_RULE_H
+
+#include "memloc/perfdata/timer_sample.h"
+
+/**
+ * struct rule - One answer to the question which access a sample stands for.
+ * @when: The term for the condition under which this is the answer.
+ * @addr: The term for the address of the data, if @how is a kind of address.
+ * @proof: For a reloaded address, the term for the condition that the data there
+ *	explains what the instruction left in its register.
+ * @how: An enum timer_addr: where the address comes from, or why there is none.
+ * @op: The PERF_MEM_OP_* bits of the access, or 0 if there is no such instruction.
+ * @locked: The access is atomic.
+ * @distance: The address of the accessing instruction, less the sample's IP.
+ */
+struct rule {
+	u16	when;
+	u16	addr;
+	u16	proof;
+	u8	how;
+	u8	op;
+	bool	locked;
+	s32	distance;
+};
+
+#endif /* __PERF_MEMLOC_RULE_H */

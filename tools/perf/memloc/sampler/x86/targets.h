@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_TARGETS_H
+#define __PERF_MEMLOC_TARGETS_H
+
+#include "memloc/sampler/x86/routine.h"
+
+/**
+ * struct surroundings - The memory around a routine, in a file or in a process.
+ * @base: The address of the routine.
+ * @code_start: The address at which the executable memory that holds it starts.
+ * @code_end: The address at which that ends.
+ * @read: Reads up to @size bytes at @addr, and returns how many there were.
+ * @context: The first argument of @read.
+ */
+struct surroundings {
+	u64	base;
+	u64	code_start, code_end;
+	size_t	(*read)(void *context, u64 addr, void *buf, size_t size);
+	void	*context;
+};
+
+/* Adds the places that the routine's indirect jumps may go to. */
+void routine__follow_tables(struct routine *routine, const struct surroundings *around);
+/* For a routine that was cut out of longer code: adds the jumps into it from nearby. */
+void routine__scan_nearby(struct routine *routine, const struct surroundings *around);
+
+#endif /* __PERF_MEMLOC_TARGETS_H */
