@@ -43,6 +43,7 @@ DECLARE_SET(trail_parts, struct trail_part);
  * @next: The counts of another event, or NULL.
  * @source: The event. It is NULL in a row with no samples.
  * @samples: How many samples there were.
+ * @unaddressed: How many of them have no data address.
  * @loads: How many of them read.
  * @stores: How many of them wrote.
  * @weight: The sum of their weights, which are latencies.
@@ -55,7 +56,7 @@ DECLARE_SET(trail_parts, struct trail_part);
 struct counts {
 	struct counts		*next;
 	const struct source	*source;
-	u64			samples, loads, stores, weight, weighed, period, hitm;
+	u64			samples, unaddressed, loads, stores, weight, weighed, period, hitm;
 	struct level_counts	levels;
 	struct trail_parts	trails;
 };

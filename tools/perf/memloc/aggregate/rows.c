@@ -78,6 +78,7 @@ void *__rows__count(struct rows *rows, const void *key, const struct access *acc
 	if (!counts)
 		return NULL;
 	counts->samples++;
+	counts->unaddressed += !access->addr;
 	counts->loads += !!(access->ops & ACCESS_LOAD);
 	counts->stores += !!(access->ops & ACCESS_STORE);
 	counts->weight += access->weight;
@@ -95,6 +96,7 @@ void *__rows__count(struct rows *rows, const void *key, const struct access *acc
 static int counts__merge(struct counts *into, const struct counts *from)
 {
 	into->samples += from->samples;
+	into->unaddressed += from->unaddressed;
 	into->loads += from->loads;
 	into->stores += from->stores;
 	into->weight += from->weight;

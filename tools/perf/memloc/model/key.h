@@ -2,6 +2,7 @@
 #ifndef __PERF_MEMLOC_KEY_H
 #define __PERF_MEMLOC_KEY_H
 
+#include <stdlib.h>
 #include <string.h>
 #include <linux/compiler.h>
 #include <linux/types.h>
@@ -66,6 +67,17 @@ static inline void *key_map__find(const struct hashmap *map, const struct key *k
 	void *entry;
 
 	return hashmap__find(map, key, &entry) ? entry : NULL;
+}
+
+/* Empties the map, and frees each entry. */
+static inline void key_map__free(struct hashmap *map)
+{
+	struct hashmap_entry *entry;
+	size_t bucket;
+
+	hashmap__for_each_entry(map, entry, bucket)
+		free(entry->pvalue);
+	hashmap__clear(map);
 }
 
 #endif /* __PERF_MEMLOC_KEY_H */

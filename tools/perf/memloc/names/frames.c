@@ -4,10 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <linux/string.h>
-#include "util/dso.h"
-#include "util/map.h"
 #include "util/symbol.h"
 #include "memloc/model/key.h"
+#include "memloc/names/binary.h"
 #include "memloc/names/frames.h"
 #include "memloc/names/library.h"
 #include "memloc/names/lines.h"
@@ -107,7 +106,7 @@ static struct known_instruction *look_up(struct instruction code)
 	struct dso *dso = code.map ? map__dso(code.map) : NULL;
 	struct dwarf_line lines[MAX_INLINING];
 	struct known_instruction *known;
-	size_t nr = 0;
+	size_t nr = 0, own;
 
 	/* With neither, the file at that path may not be the one that ran. */
 	if (symbol || (dso && dso__has_build_id(dso)))
@@ -133,14 +132,20 @@ static struct known_instruction *look_up(struct instruction code)
 			known->frames.own = nr - 1 - depth;
 		frame->library |= is_library_binary(dso);
 	}
+
+	own = known->frames.own;
+	known->frames.label = known->frame[nr - 1].label;
+	if (own && !known->frame[own].library)
+		known->frames.label = internf("%s" NAME_CALLS "%s", known->frames.label,
+					      known->frame[own - 1].label) ?: "?";
 	return known;
 }
 
 const struct frames *instruction__frames(struct instruction code)
 {
 	static const struct frame unknown_frame = { .label = "?" };
-	static const struct frames unknown = { .nr = 1, .frame = &unknown_frame };
-	const void *binary = code.map ? RC_CHK_ACCESS(map__dso(code.map)) : NULL;
+	static const struct frames unknown = { .nr = 1, .label = "?", .frame = &unknown_frame };
+	const void *binary = instruction__binary(code);
 	const struct key *key = KEY((unsigned long)binary, code.addr);
 	struct known_instruction *known = key_map__find(&instructions, key);
 
@@ -156,20 +161,10 @@ const struct frames *instruction__frames(struct instruction code)
 	return &unknown;
 }
 
-static void free_values(struct hashmap *map)
-{
-	struct hashmap_entry *entry;
-	size_t bucket;
-
-	hashmap__for_each_entry(map, entry, bucket)
-		free(entry->pvalue);
-	hashmap__clear(map);
-}
-
 void frames__exit(void)
 {
-	free_values(&instructions);
-	free_values(&texts);
+	key_map__free(&instructions);
+	key_map__free(&texts);
 	hashmap__clear(&labels);
 	lines__exit();
 }

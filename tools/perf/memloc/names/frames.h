@@ -32,11 +32,14 @@ struct frame {
  * @nr: How many there are, which is at least 1.
  * @own: The index of the user's own line: the innermost that is not from a library's
  *	source. If there is none, it is the last.
+ * @label: The function, and the library's that the user's line calls if that is inlined:
+ *	"load > map<long, long>::find".
  * @frame: The innermost first. The last is the function that the symbol table has.
  */
 struct frames {
 	size_t			nr;
 	size_t			own;
+	const char		*label;
 	const struct frame	*frame;
 };
 

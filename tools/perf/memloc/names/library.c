@@ -6,7 +6,7 @@
 #include <string.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
-#include "util/dso.h"
+#include "memloc/names/binary.h"
 #include "memloc/names/library.h"
 
 static const char *const library_folders[] = {
@@ -68,7 +68,7 @@ bool is_library_source(struct dso *dso, const char *file, const char *function)
 
 bool is_library_binary(struct dso *dso)
 {
-	const char *path = dso__long_name(dso);
+	const char *path = binary__name(dso);
 
 	if (dso__kernel(dso) || strstarts(dso__short_name(dso), "[vdso"))
 		return true;

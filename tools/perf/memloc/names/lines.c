@@ -93,6 +93,13 @@ size_t lines__find(struct instruction code, struct dwarf_line *lines, size_t roo
 	return line + 1 - lines;
 }
 
+const char *lines__problem(struct dso *dso)
+{
+	struct debug_file *file = debug_file__of(dso);
+
+	return file ? file->problem : NULL;
+}
+
 void lines__exit(void)
 {
 	debug_files__close();

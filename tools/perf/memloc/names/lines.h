@@ -6,6 +6,8 @@
 #include <linux/compiler.h>
 #include "memloc/model/place.h"
 
+struct dso;
+
 /**
  * struct dwarf_line - What DWARF says of one function that an instruction is part of.
  * @name: The function's plain name, or NULL.
@@ -26,6 +28,8 @@ struct dwarf_line {
  * innermost last. Returns how many, at most @room; 0 if there is no debug info.
  */
 size_t lines__find(struct instruction code, struct dwarf_line *lines, size_t room);
+/* Sentences on why @dso has no debug info, or NULL if it has. */
+const char *lines__problem(struct dso *dso);
 /* Closes the files, which the names point into. */
 void lines__exit(void);
 #else
@@ -34,6 +38,11 @@ static inline size_t lines__find(struct instruction code __maybe_unused,
 				 size_t room __maybe_unused)
 {
 	return 0;
+}
+
+static inline const char *lines__problem(struct dso *dso __maybe_unused)
+{
+	return "this perf was built without libdw. Install libdw-dev, and build it again.";
 }
 
 static inline void lines__exit(void)

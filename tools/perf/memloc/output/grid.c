@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <linux/kernel.h>
 #include "util/strbuf.h"
+#include "memloc/names/shorten.h"
 #include "memloc/output/grid.h"
 
 #define GAP		2
@@ -153,6 +154,19 @@ static size_t print_shortened(FILE *out, const char *text, size_t width)
 	return text__width(end) + strlen(ELLIPSIS);
 }
 
+static int fit_name(struct strbuf *cell, size_t width)
+{
+	char *name;
+	int err;
+
+	if (text__width(cell->buf) <= width)
+		return 0;
+	name = name__fit(cell->buf, width);
+	err = name ? strbuf_setlen(cell, 0) ?: strbuf_addstr(cell, name) : -ENOMEM;
+	free(name);
+	return err;
+}
+
 void grid__print(struct grid *grid, FILE *out, const struct value *row)
 {
 	struct strbuf cell = STRBUF_INIT;
@@ -160,10 +174,13 @@ void grid__print(struct grid *grid, FILE *out, const struct value *row)
 
 	for (size_t i = 0; i < grid->nr_columns; i++) {
 		const struct grid_column *layout = &grid->layout[i];
+		const struct value *value;
 
 		if (!layout->shown)
 			continue;
-		grid__cell(grid, i, row, &cell);
+		value = grid__cell(grid, i, row, &cell);
+		if (value && value->is_name && fit_name(&cell, layout->width))
+			grid->error = -ENOMEM;
 		if (layout->is_text) {
 			fprintf(out, "%*s", (int)blanks, "");
 			blanks = layout->width + GAP;

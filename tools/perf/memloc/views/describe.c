@@ -24,7 +24,7 @@ void describe_counts(struct value *out, const struct counts *counts, u64 total)
 		return;
 	value__text(out, "event", source__event(source));
 	value__count(out, "samples", counts->samples);
-	value__percent(out, "percent", counts->samples, total);
+	value__percent(out, "percent", counts->samples - counts->unaddressed, total);
 	value__known_if(value__count(out, "loads", counts->loads), source->gives_ops);
 	value__known_if(value__count(out, "stores", counts->stores), source->gives_ops);
 	value__known_if(value__count(out, "weight", counts->weight), source->weight);

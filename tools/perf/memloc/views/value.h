@@ -24,6 +24,7 @@ enum value_type {
  * struct value - What a report says, in no format yet: a tree like JSON's.
  * @type: Which of the other fields holds it, and how it is to be shown.
  * @failed: In the root, whether memory ran out, so that parts are missing.
+ * @is_name: Whether the text names a function or a type, and is best shortened in the middle.
  * @key: Its name, if it is in a record. The text is not copied.
  * @root: The top of its tree.
  * @next: The next item of the list or record that it is in.
@@ -37,6 +38,7 @@ enum value_type {
 struct value {
 	enum value_type	type;
 	bool		failed;
+	bool		is_name;
 	const char	*key;
 	struct value	*root, *next;
 	struct value	*first, *last;

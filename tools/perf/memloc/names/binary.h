@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_BINARY_H
+#define __PERF_MEMLOC_BINARY_H
+
+/* A binary is what perf calls a dso: a program, a library, the kernel, or a JIT's code. */
+
+#include "util/dso.h"
+#include "util/map.h"
+#include "memloc/model/place.h"
+
+/* For keys: a token that is the same for all instructions of one binary, or NULL. */
+static inline const void *instruction__binary(struct instruction code)
+{
+	return code.map ? RC_CHK_ACCESS(map__dso(code.map)) : NULL;
+}
+
+/* The path that it ran under. Its long name is where perf reads it, which may be a copy. */
+static inline const char *binary__name(const struct dso *dso)
+{
+	return dso__kernel(dso) ? dso__long_name(dso) : dso__name(dso);
+}
+
+static inline bool binary__is_generated(const struct dso *dso)
+{
+	return is_perf_pid_map_name(dso__name(dso));
+}
+
+/* Whether perf has looked for the file that ran, and not found it. */
+static inline bool binary__is_missing(const struct dso *dso)
+{
+	return dso__loaded(dso) && dso__symtab_type(dso) == DSO_BINARY_TYPE__NOT_FOUND;
+}
+
+#endif /* __PERF_MEMLOC_BINARY_H */
