@@ -47,6 +47,7 @@ bool mem_report__wanted(int argc, const char **argv)
 	/* Those that 'perf report' does not have, and the help, which covers both. */
 	static const char * const ours[] = {
 		"--summary", "--by", "--format", "--top", "-o", "--output", "--object",
+		"--layout", "--data-type",
 		"--granularity", "--dram-map", "-h", "--help",
 	};
 
@@ -74,6 +75,7 @@ void mem_report__parse(struct mem_report *report, int argc, const char **argv,
 		"perf mem report [<options>]",
 		"perf mem report --summary [<options>]",
 		"perf mem report --by <view> [<options>]",
+		"perf mem report --layout <type> [<options>]",
 		NULL
 	};
 	const struct option options[] = {
@@ -81,7 +83,9 @@ void mem_report__parse(struct mem_report *report, int argc, const char **argv,
 	OPT_BOOLEAN(0, "summary", &report->summary,
 		    "show the top objects, variables and code, and what stands out"),
 	OPT_STRING(0, "by", &report->by, "view",
-		   "object, symbol, code, page, shared, line, phys, node, channel or set"),
+		   "such as object, symbol, type, field, code, page or line; see the manual"),
+	OPT_STRING(0, "layout", &report->analysis.layout, "type",
+		   "show a struct member by member, and how to improve it"),
 	OPT_STRING(0, "format", &report->format, "format", "text (default), json, csv or html"),
 	OPT_BOOLEAN(0, "stdio", &ignored, "print, and do not browse, as these reports always do"),
 	OPT_STRING(0, "top", &report->top, "n", "show this many rows of each event; 0 for all"),
@@ -96,6 +100,7 @@ void mem_report__parse(struct mem_report *report, int argc, const char **argv,
 	OPT_STRING(0, "object", &filter->objects, "name[,name...]",
 		   "only data in these objects: a path, a file name or a kind"),
 	OPT_STRING('d', "dsos", &filter->objects, "name[,name...]", "the same as --object"),
+	OPT_STRING(0, "data-type", &filter->types, "type[,type...]", "only data of these types"),
 	OPT_STRING(0, "time", &filter->time, "start,stop", "only this span of time"),
 	OPT_STRING('k', "vmlinux", &symbol_conf.vmlinux_name, "file", "vmlinux pathname"),
 	OPT_STRING(0, "kallsyms", &symbol_conf.kallsyms_name, "file", "kallsyms pathname"),
@@ -229,6 +234,10 @@ int mem_report__run(struct mem_report *report)
 	size_t top;
 	int err;
 
+	if (report->analysis.layout && (report->by || report->summary))
+		return !!refuse("--layout is a report of its own: give neither --summary nor --by.");
+	if (report->analysis.layout)
+		report->by = "layout";
 	progress__start();
 	if (!format || choose_top(report, format, &top) || choose_analysis(report, format))
 		return 1;

@@ -50,6 +50,7 @@ struct page {
 	const char	*detail;
 	struct grid	rows, details;
 	bool		has_details;
+	size_t		nr_listings;	/* still to print, if the table is a listing */
 };
 
 static int measure_row(const struct value *row, void *arg)
@@ -59,11 +60,35 @@ static int measure_row(const struct value *row, void *arg)
 	const struct value *item = details ? details->first : NULL;
 
 	grid__measure(&page->rows, row);
-	for (int i = 0; item && i < MAX_DETAILS; i++, item = item->next) {
+	for (int i = 0; item && (page->nr_listings || i < MAX_DETAILS); i++, item = item->next) {
 		grid__measure(&page->details, item);
 		page->has_details = true;
 	}
 	return 0;
+}
+
+/* A row, all its items under their own headings, and its advice. */
+static int print_listing(const struct value *row, void *arg)
+{
+	struct page *page = arg;
+	const struct value *items = value__find(row, page->detail);
+	int err = 0;
+
+	grid__print(&page->rows, page->out, row);
+	if (!items->first)
+		return 0;
+	fputc('\n', page->out);
+	grid__print(&page->details, page->out, NULL);
+	value__for_each(item, items)
+		grid__print(&page->details, page->out, item);
+	value__for_each(advice, value__find(row, "advice")) {
+		fputc('\n', page->out);
+		err = err ?: print_paragraph(page->out, "Advice",
+					     value__find(advice, "text")->text);
+	}
+	if (--page->nr_listings)
+		fputc('\n', page->out);
+	return err;
 }
 
 static int print_row(const struct value *row, void *arg)
@@ -84,18 +109,24 @@ static int print_row(const struct value *row, void *arg)
 /* @table has one section. */
 static int print_rows(FILE *out, const struct table *table, size_t top)
 {
-	struct page page = { .out = out, .detail = table->detail };
+	struct page page = {
+		.out = out,
+		.detail = table->detail,
+		.nr_listings = table->is_listing ? min(top, table->sections->nr_rows) : 0,
+	};
 	int err = grid__init(&page.rows, table->columns, 2) ?:
-		  grid__init(&page.details, table->detail_columns, DETAIL_INDENT) ?:
+		  grid__init(&page.details, table->detail_columns,
+			     table->is_listing ? 2 : DETAIL_INDENT) ?:
 		  table__visit_rows(table, top, measure_row, &page);
 
 	if (!err) {
 		grid__fit(&page.rows);
 		grid__fit(&page.details);
 		grid__print(&page.rows, out, NULL);
-		if (page.has_details)
+		if (page.has_details && !table->is_listing)
 			grid__print(&page.details, out, NULL);
-		err = table__visit_rows(table, top, print_row, &page);
+		err = table__visit_rows(table, top, table->is_listing ? print_listing : print_row,
+					&page);
 	}
 	err = grid__exit(&page.details) ?: err;
 	return grid__exit(&page.rows) ?: err;

@@ -85,6 +85,7 @@ void access__count(const struct access *access, const struct perf_sample *sample
 	source->period += access->period;
 	source->weight += sample->weight;
 	source->by_addr_reason[access->how]++;
+	source->stalls += !access->addr && access->field;
 	if (!access->addr)
 		return;
 

@@ -22,6 +22,7 @@ enum access_want {
 	WANT_CODE		= 1 << 0,	/* the instruction */
 	WANT_UNADDRESSED	= 1 << 1,	/* samples that have no data address */
 	WANT_HIDDEN		= 1 << 2,	/* samples that --type or --object hides */
+	WANT_FIELD		= 1 << 3,	/* the type and member, and the instruction */
 };
 
 /**
@@ -37,7 +38,8 @@ enum access_want {
  * @addr: The data address. It is 0 only with WANT_UNADDRESSED, and so is @place then.
  * @place: The object that @addr lies in, and where in it.
  * @block: The heap block that held @addr at that moment, or NULL if none is known.
- * @field: The type and member that the instruction accessed, or NULL if they are unknown.
+ * @field: With WANT_FIELD, the type and member that were accessed, or why they are unknown.
+ *	It is NULL if the sample has no address and was not at a memory access.
  * @how: For the timer, how it got the address, or why it has none.
  * @trail: Its trail, if the consumer has set that for the estimates.
  * @phys: The physical address, or 0 if it is unknown.

@@ -12,6 +12,7 @@
 #include "util/strbuf.h"
 #include "util/strlist.h"
 #include "util/time-utils.h"
+#include "memloc/names/types/field.h"
 #include "memloc/read/filter.h"
 
 static int bad_list(const char *option, const char *text)
@@ -67,6 +68,32 @@ static int parse_objects(struct strlist **list, const char *text)
 	return err;
 }
 
+/* A comma between a template's arguments does not end a name. */
+static int parse_types(struct strlist **list, const char *text)
+{
+	char *names = text ? strdup(text) : NULL, *name = names;
+	int depth = 0, err;
+
+	if (!text)
+		return 0;
+	*list = strlist__new(NULL, NULL);
+	err = *list && names ? 0 : -ENOMEM;
+	for (size_t i = 0; !err && i <= strlen(text); i++) {
+		depth += (text[i] == '<' || text[i] == '(') - (text[i] == '>' || text[i] == ')');
+		if (text[i] && (text[i] != ',' || depth > 0))
+			continue;
+		names[i] = 0;
+		name = strim(name);
+		if (!*name)
+			err = bad_list("--data-type", text);
+		else if (strlist__add(*list, name) == -ENOMEM)
+			err = -ENOMEM;
+		name = names + i + 1;
+	}
+	free(names);
+	return err;
+}
+
 int filter__init(struct filter *filter, const struct filter_options *options,
 		 struct perf_session *session)
 {
@@ -86,6 +113,7 @@ int filter__init(struct filter *filter, const struct filter_options *options,
 	return parse_ids(&filter->pids, "--pid", options->pids) ?:
 	       parse_ids(&filter->tids, "--tid", options->tids) ?:
 	       parse_names(&filter->comms, "--comms", options->comms) ?:
+	       parse_types(&filter->types, options->types) ?:
 	       parse_objects(&filter->objects, options->objects);
 }
 
@@ -97,6 +125,7 @@ void filter__exit(struct filter *filter)
 	intlist__delete(filter->tids);
 	strlist__delete(filter->comms);
 	strlist__delete(filter->objects);
+	strlist__delete(filter->types);
 	perf_cpu_map__put(filter->cpus);
 	free(filter->times);
 }
@@ -115,6 +144,17 @@ static bool object_is_listed(struct strlist *list, const struct object *object)
 	}
 	return strlist__has_entry(list, object__kind_name(object)) ||
 	       strlist__has_entry(list, object__label(object));
+}
+
+static bool type_is_listed(struct strlist *list, const struct field *field)
+{
+	struct str_node *name;
+
+	strlist__for_each_entry(name, list) {
+		if (field__lies_in(field, name->s))
+			return true;
+	}
+	return false;
 }
 
 static int cannot_filter(const struct source *source, const char *option, const char *remedy)
@@ -176,6 +216,11 @@ int filter__judge(struct filter *filter, const struct access *access)
 		shown &= access->addr && census__count(&filter->seen[FILTER_OBJECTS],
 						       object_is_listed(filter->objects, object),
 						       (long)object);
+	if (filter->types)
+		shown &= access->field &&
+			 census__count(&filter->seen[FILTER_TYPES],
+				       type_is_listed(filter->types, access->field),
+				       (long)access->field->type);
 	if (!filter__passes_thread_and_time(filter, access))
 		return FILTER_DROP;
 	return shown ? FILTER_KEEP : FILTER_HIDE;
@@ -212,6 +257,11 @@ static int name_object(long item, struct strbuf *to)
 	return strbuf_addstr(to, item ? object__label((void *)item) : "[unknown]");
 }
 
+static int name_type(long item, struct strbuf *to)
+{
+	return strbuf_addstr(to, item ? type__name((void *)item) : "[unknown]");
+}
+
 static const struct {
 	const char	*option;
 	size_t		typed;
@@ -222,6 +272,7 @@ static const struct {
 	[FILTER_COMMS]	 = { "--comms", offsetof(struct filter_options, comms), name_comm },
 	[FILTER_CPUS]	 = { "--cpu", offsetof(struct filter_options, cpus), name_cpu },
 	[FILTER_OBJECTS] = { "--object", offsetof(struct filter_options, objects), name_object },
+	[FILTER_TYPES]	 = { "--data-type", offsetof(struct filter_options, types), name_type },
 };
 
 static const char *filter__typed_list(const struct filter *filter, enum filter_list list)

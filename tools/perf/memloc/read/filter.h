@@ -12,11 +12,12 @@
  * @comms: A list of the names of threads.
  * @cpus: A list of CPUs and ranges of CPUs.
  * @objects: A list of paths, file names and kinds of object.
+ * @types: A list of the names of types.
  * @time: Spans of time, as perf report takes them.
  * @ops: ACCESS_LOAD or ACCESS_STORE.
  */
 struct filter_options {
-	const char	*pids, *tids, *comms, *cpus, *objects, *time;
+	const char	*pids, *tids, *comms, *cpus, *objects, *types, *time;
 	u8		ops;
 };
 
@@ -25,7 +26,7 @@ enum filter_list {
 	FILTER_TIDS,
 	FILTER_COMMS,
 	FILTER_CPUS,
-	FILTER_OBJECTS,
+	FILTER_OBJECTS, FILTER_TYPES,
 	FILTER_LISTS
 };
 
@@ -36,7 +37,7 @@ struct filter {
 	u64				first_time, last_time;
 	bool				time_matched;
 	struct intlist			*pids, *tids;
-	struct strlist			*comms, *objects;
+	struct strlist			*comms, *objects, *types;
 	struct perf_cpu_map		*cpus;
 	struct perf_time_interval	*times;
 	int				nr_times;

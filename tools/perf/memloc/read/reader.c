@@ -17,7 +17,9 @@
 #include "util/symbol.h"
 #include "util/tool.h"
 #include "memloc/model/locator.h"
+#include "memloc/names/types/typer.h"
 #include "memloc/perfdata/mmap3_read.h"
+#include "memloc/read/access_field.h"
 #include "memloc/read/code_map.h"
 #include "memloc/read/fact_queue.h"
 #include "memloc/read/limit.h"
@@ -184,6 +186,11 @@ static int reader__sample(struct reader *reader, const struct perf_sample *sampl
 	access->task = task;
 	if (access->addr && locator__find_data(&reader->locator, machine, sample, &access->place))
 		return -ENOMEM;
+	if (reader->wants & (WANT_CODE | WANT_FIELD))
+		access->code = locator__find_code(&reader->locator, machine, sample->pid,
+						  sample->cpumode, sample->ip);
+	if (reader->wants & WANT_FIELD)
+		access__find_field(access, sample, reader->recording.typer);
 
 	verdict = filter__judge(&reader->filter, access);
 	if (verdict < 0)
@@ -196,9 +203,6 @@ static int reader__sample(struct reader *reader, const struct perf_sample *sampl
 	if (verdict == FILTER_DROP || !access__is_wanted(access, reader->wants))
 		return 0;
 
-	if (reader->wants & WANT_CODE)
-		access->code = locator__find_code(&reader->locator, machine, sample->pid,
-						  sample->cpumode, sample->ip);
 	return ++reader->nr_batched == ACCESS_BATCH ? reader__flush(reader) : 0;
 }
 
@@ -402,6 +406,8 @@ static void reader__sum_up(struct reader *reader)
 	struct recording *recording = &reader->recording;
 
 	reader__note_events(reader);
+	if (recording->typer)
+		typer__finish(recording->typer);
 	/* A program can end before its first sample. */
 	recording->has_addresses = !recording->sources && recording->sample_type;
 	recording__for_each_source(source, recording)
@@ -415,7 +421,12 @@ int reader__read(struct reader *reader, unsigned int wants, access_consumer_t co
 {
 	int err;
 
-	reader->wants = wants;
+	reader->wants = wants | (reader->filter.typed.types ? WANT_FIELD : 0);
+	if (reader->wants & WANT_FIELD) {
+		reader->recording.typer = typer__new(reader->recording.machine);
+		if (!reader->recording.typer)
+			return -ENOMEM;
+	}
 	reader->consume = consume;
 	reader->arg = arg;
 	err = perf_session__process_events(reader->session);
@@ -438,6 +449,7 @@ void reader__delete(struct reader *reader)
 		source->evsel->priv = NULL;
 		free(source);
 	}
+	typer__delete(reader->recording.typer);
 	filter__exit(&reader->filter);
 	fact_queue__exit(&reader->facts);
 	locator__exit(&reader->locator);

@@ -7,6 +7,7 @@
 struct filter;
 struct machine;
 struct perf_env;
+struct typer;
 
 /**
  * struct recording - What is known of a recording as a whole.
@@ -14,6 +15,7 @@ struct perf_env;
  * @env: What its header says of the machine.
  * @machine: perf's kernel maps and binaries, for looking up names.
  * @filter: Which of its samples the report is about.
+ * @typer: What found the fields of the accesses, or NULL if none were wanted.
  * @page_size: The size of a base page on that machine.
  * @sample_type: The PERF_SAMPLE_* fields that any event with data addresses has.
  * @sources: The events that have samples, in their order.
@@ -33,6 +35,7 @@ struct recording {
 	struct perf_env	*env;
 	struct machine	*machine;
 	struct filter	*filter;
+	struct typer	*typer;
 	u64		page_size;
 	u64		sample_type;
 

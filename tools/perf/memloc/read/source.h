@@ -34,6 +34,7 @@ enum source_kind {
  * @precedes_fault: Whether its physical addresses are from before a fault is handled.
  * @samples: How many samples there are.
  * @with_address: How many of them have a data address.
+ * @stalls: With WANT_FIELD, how many have none, though they were at a memory access.
  * @with_phys: How many have a physical address too.
  * @unmapped: How many have an address that lies in no known mapping.
  * @weight: The sum of their weights.
@@ -52,7 +53,8 @@ struct source {
 	bool			sees_stores;
 	bool			sees_hitm;
 	bool			precedes_fault;
-	u64			samples, with_address, with_phys, unmapped, weight, period;
+	u64			samples, with_address, stalls, with_phys;
+	u64			unmapped, weight, period;
 	u64			by_addr_reason[TIMER_ADDR_MAX];
 	u64			by_phys_reason[TIMER_PHYS_MAX];
 };

@@ -147,7 +147,9 @@ static int analysis__finish(struct analysis *analysis)
 	struct value *findings, *notes, *unavailable;
 	int err;
 
-	if (!recording->has_addresses) {
+	/* The code alone tells a field, so for those views a bare timer will do. */
+	if (!recording->has_addresses && !(analysis->options->view->counts_stalls &&
+					   recording->sources && recording->sources->stalls)) {
 		pr_err("%s has no data addresses. Record them with: perf mem record -- COMMAND\n",
 		       recording->path);
 		return -EINVAL;

@@ -40,6 +40,7 @@ struct section {
  * @columns: The fields to show as text.
  * @detail: The name of a list in each row to show below that row, or NULL.
  * @detail_columns: The fields to show of that list's items.
+ * @is_listing: Whether the items are what matters: text shows all, and each row's "advice".
  * @leads: Whether a summary shows it before the others.
  * @sections: One for each event that has rows. Events are never added up.
  * @nr_sections: How many sections there are.
@@ -57,6 +58,7 @@ struct table {
 	const struct column	*columns;
 	const char		*detail;
 	const struct column	*detail_columns;
+	bool			is_listing;
 	bool			leads;
 	struct section		*sections;
 	size_t			nr_sections;

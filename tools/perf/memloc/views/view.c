@@ -25,6 +25,13 @@ const struct view *view__find(const char *name)
 	return NULL;
 }
 
+static u64 view__usable_samples(const struct view *view, const struct source *source)
+{
+	if (view->needs & PERF_SAMPLE_PHYS_ADDR)
+		return source->with_phys;
+	return source->with_address + (view->counts_stalls ? source->stalls : 0);
+}
+
 static struct value *grouping__describe(const struct table *table, size_t index)
 {
 	const struct grouping *grouping = table->priv;
@@ -32,8 +39,7 @@ static struct value *grouping__describe(const struct table *table, size_t index)
 	const struct source *source = entry->counts->source;
 	struct value *out = value__new();
 
-	describe_counts(out, entry->counts, grouping->view->needs & PERF_SAMPLE_PHYS_ADDR ?
-					    source->with_phys : source->with_address);
+	describe_counts(out, entry->counts, view__usable_samples(grouping->view, source));
 	describe_time(out, source, entry->counts->period);
 	if (grouping->view->estimates)
 		describe_estimate(out, entry->counts);
@@ -72,6 +78,7 @@ struct grouping *grouping__new(const struct view *view, const struct analysis_op
 		.columns = view->columns,
 		.detail = view->detail,
 		.detail_columns = view->detail_columns,
+		.is_listing = view->is_listing,
 		.leads = view->leads_summary,
 		.row = grouping__describe,
 		.identify = grouping__identify,

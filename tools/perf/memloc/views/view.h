@@ -24,6 +24,7 @@ enum analysis_scope {
  * @read: The recording and the filters.
  * @scope: Which views run besides @view.
  * @view: The view of the main table. If that cannot be made, the report fails.
+ * @layout: The name of the struct that the layout view is about, or NULL for the hot ones.
  * @granularity: The size of a range in the phys view.
  * @dram_map: How physical addresses map to channels, or NULL.
  */
@@ -31,6 +32,7 @@ struct analysis_options {
 	struct read_options	read;
 	enum analysis_scope	scope;
 	const struct view	*view;
+	const char		*layout;
 	u64			granularity;
 	const struct dram_map	*dram_map;
 };
@@ -78,10 +80,12 @@ enum in_summary {
  * @columns: The fields to show as text.
  * @detail: The name of a list in each row to show below that row, or NULL.
  * @detail_columns: The fields to show of that list's items.
+ * @is_listing: As in struct table.
  * @companion: The view of a second table, which @add fills too, or NULL.
  * @in_summary: What a summary takes from it.
  * @leads_summary: Whether a summary shows its table before the others.
  * @estimates: Whether its rows get a level, a pattern and a footprint.
+ * @counts_stalls: Whether it counts the samples that have a field and no address too.
  * @needs: Those of PERF_SAMPLE_PHYS_ADDR, _CPU and _TIME that a sample must have.
  * @wants: The bits of enum access_want that it asks of the reader.
  * @row_type: The layout of its rows.
@@ -107,10 +111,12 @@ struct view {
 	const struct column	*columns;
 	const char		*detail;
 	const struct column	*detail_columns;
+	bool			is_listing;
 	const struct view	*companion;
 	enum in_summary		in_summary;
 	bool			leads_summary;
 	bool			estimates;
+	bool			counts_stalls;
 	u64			needs;
 	unsigned int		wants;
 	struct row_type		row_type;

@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: GPL-2.0
+/* From an address in a binary's code to what is accessed there. */
+#include <stdlib.h>
+#include <linux/zalloc.h>
+#include "memloc/model/number_map.h"
+#include "memloc/names/types/binary_types.h"
+#ifdef HAVE_ZYDIS_SUPPORT
+#include "memloc/names/types/dwarf_body.h"
+#endif
+
+struct binary_types *binary_types__new(struct debug_file *file)
+{
+	struct binary_types *binary = zalloc(sizeof(*binary));
+
+	if (!binary || !dwarf_types__init(&binary->types, file)) {
+		free(binary);
+		return NULL;
+	}
+	number_map__init(&binary->functions);
+	return binary;
+}
+
+void binary_types__delete(struct binary_types *binary)
+{
+	struct hashmap_entry *entry;
+	size_t bucket;
+
+	if (!binary)
+		return;
+	hashmap__for_each_entry((&binary->functions), entry, bucket)
+		free(entry->pvalue);
+	hashmap__clear(&binary->functions);
+	dwarf_types__exit(&binary->types);
+	free(binary);
+}
+
+#ifdef HAVE_ZYDIS_SUPPORT
+static struct typed_accesses *follow_types(struct binary_types *binary, Dwarf_Die function)
+{
+	struct typed_accesses *accesses = NULL;
+	struct body body = {};
+
+	dwarf_body__read(function, &binary->types, &body);
+	if (!body.failed)
+		accesses = body__follow_types(&body);
+	body__exit(&body);
+	return accesses;
+}
+#else
+static struct typed_accesses *follow_types(struct binary_types *binary __maybe_unused,
+					   Dwarf_Die function __maybe_unused)
+{
+	return NULL;
+}
+#endif
+
+struct typed_access binary_types__access(struct binary_types *binary, u64 address, bool is_after,
+					 bool is_store)
+{
+	struct typed_accesses *accesses;
+	Dwarf_Die function;
+
+	if (!debug_file__function(binary->types.file, address, &function))
+		return typed_access__unknown(UNTYPED_NO_DEBUG_INFO);
+	if (!hashmap__find(&binary->functions, function.addr, &accesses)) {
+		accesses = follow_types(binary, function);
+		if (hashmap__add(&binary->functions, function.addr, accesses))
+			zfree(&accesses);
+	}
+	return accesses ? typed_accesses__find(accesses, address, is_after, is_store) :
+			  typed_access__unknown(UNTYPED_NO_DECODER);
+}
+
+void binary_types__credit_neighbours(const struct binary_types *binary)
+{
+	struct hashmap_entry *entry;
+	size_t bucket;
+
+	hashmap__for_each_entry((&binary->functions), entry, bucket) {
+		if (entry->pvalue)
+			typed_accesses__credit_neighbours(entry->pvalue);
+	}
+}

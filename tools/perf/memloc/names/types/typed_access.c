@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What is kept of a function once its types have been followed. */
+#include <linux/kernel.h>
+#include "memloc/names/types/member_path.h"
+#include "memloc/names/types/typed_access.h"
+
+/* Accesses this few bytes of code apart are taken to be of one statement or loop. */
+#define NEIGHBOURHOOD	128
+
+void typed_access__fill(struct typed_access *access, const struct member_path *path,
+			const struct field *via)
+{
+	access->field = field__at(path, access->size, via);
+	for (int i = 0; i < path->nr; i++) {
+		struct type *type = path->steps[i].type;
+
+		if (type__canonical(type) == access->field->type) {
+			access->offset = path->steps[i].offset;
+			/* Pools often align their objects to no more than a word. */
+			access->alignment = min_t(u32, type__alignment(type), sizeof(u64));
+			return;
+		}
+	}
+}
+
+struct typed_access typed_accesses__find(struct typed_accesses *accesses, u64 address,
+					 bool is_after, bool is_store)
+{
+	struct counted_access *found, *first = accesses->entries;
+	size_t low = 0, high = accesses->nr;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (first[middle].access.address < address + !is_after)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	found = low ? &first[low - 1] : NULL;
+	if (!found || found->access.address + (is_after ? found->access.length : 0) != address)
+		return typed_access__unknown(UNTYPED_NO_ACCESS);
+	if (found > first && found[-1].access.address == found->access.address &&
+	    found[-1].access.is_store == is_store)
+		found--;
+	found->access.samples = &found->samples;
+	return found->access;
+}
+
+void typed_accesses__credit_neighbours(const struct typed_accesses *accesses)
+{
+	const struct counted_access *first = accesses->entries, *end = first + accesses->nr;
+
+	for (const struct counted_access *at = first; at < end; at++) {
+		const struct typed_access *sampled = &at->access;
+
+		if (!at->samples || !sampled->field->path)
+			continue;
+		while (first->access.address + NEIGHBOURHOOD < sampled->address)
+			first++;
+		for (const struct counted_access *near = first;
+		     near < end && near->access.address <= sampled->address + NEIGHBOURHOOD;
+		     near++) {
+			struct field *field = near->access.field;
+			const struct counted_access *earlier = first;
+
+			while (earlier->access.field != field)
+				earlier++;
+			if (earlier == near && field != sampled->field &&
+			    field->type == sampled->field->type)
+				field->alongside += at->samples;
+		}
+	}
+}

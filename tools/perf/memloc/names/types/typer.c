@@ -1,0 +1,262 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Weighs the two witnesses of a sample's type. The instruction says what the
+ * code took its pointer for. The address says what lies there, if that is a
+ * global variable or a heap block of known type.
+ */
+#include <gelf.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <linux/hash.h>
+#include <linux/kernel.h>
+#include <linux/zalloc.h>
+#include "util/dso.h"
+#include "util/machine.h"
+#include "util/map.h"
+#include "memloc/model/number_map.h"
+#include "memloc/model/object.h"
+#include "memloc/names/types/binary_types.h"
+#include "memloc/names/types/btf_types.h"
+#include "memloc/names/types/member_path.h"
+#include "memloc/names/types/typer.h"
+
+#define RECENT_BITS	14
+
+/* A binary that samples have led to. It has @types if it has DWARF, and else may have @btf. */
+struct binary {
+	struct binary		*next;
+	struct debug_file	*file;
+	struct binary_types	*types;
+	struct btf_types	*btf;
+	u64			undescribed;	/* samples in code that its DWARF does not cover */
+};
+
+/* The answer to a recent question about code or about data. */
+struct recent {
+	const void		*where;
+	u64			key;
+	struct binary		*binary;
+	struct typed_access	access;
+};
+
+struct typer {
+	struct machine	*machine;
+	struct binary	*binaries;
+	struct hashmap	by_file;
+	struct recent	code[1 << RECENT_BITS], data[1 << RECENT_BITS];
+};
+
+struct typer *typer__new(struct machine *machine)
+{
+	struct typer *typer = zalloc(sizeof(*typer));
+
+	if (typer) {
+		typer->machine = machine;
+		number_map__init(&typer->by_file);
+	}
+	return typer;
+}
+
+void typer__delete(struct typer *typer)
+{
+	if (!typer)
+		return;
+	while (typer->binaries) {
+		struct binary *binary = typer->binaries;
+
+		typer->binaries = binary->next;
+		binary_types__delete(binary->types);
+		btf_types__delete(binary->btf);
+		free(binary);
+	}
+	hashmap__clear(&typer->by_file);
+	fields__forget();
+	types__free();
+	free(typer);
+}
+
+static struct binary *typer__binary(struct typer *typer, struct map *map)
+{
+	struct debug_file *file;
+	struct binary *binary;
+
+	/* Code that a program has generated has a map too. */
+	if (!map || (!dso__kernel(map__dso(map)) && !dso__has_build_id(map__dso(map)) &&
+		     (*dso__long_name(map__dso(map)) != '/' ||
+		      is_perf_pid_map_name(dso__long_name(map__dso(map))))))
+		return NULL;
+	/* Loading its symbols is what finds a kernel's vmlinux or kcore. */
+	if (dso__kernel(map__dso(map)))
+		map__load(map);
+	file = debug_file__of(map__dso(map));
+	if (!file)
+		return NULL;
+	if (hashmap__find(&typer->by_file, file, &binary))
+		return binary;
+
+	binary = zalloc(sizeof(*binary));
+	if (!binary || hashmap__add(&typer->by_file, file, binary)) {
+		free(binary);
+		return NULL;
+	}
+	binary->file = file;
+	if (file->dwarf)
+		binary->types = binary_types__new(file);
+	else
+		binary->btf = btf_types__new(file, typer->machine);
+	binary->next = typer->binaries;
+	typer->binaries = binary;
+	return binary;
+}
+
+/* Returns whether *@slot has the answer already. If not, the caller fills it in. */
+static bool recall(struct recent *table, const void *where, u64 key, struct recent **slot)
+{
+	*slot = &table[hash_64(key + (uintptr_t)where, RECENT_BITS)];
+	if ((*slot)->access.field && (*slot)->where == where && (*slot)->key == key)
+		return true;
+	**slot = (struct recent){ .where = where, .key = key };
+	return false;
+}
+
+static struct typed_access typer__by_code(struct typer *typer, const struct typer_query *query)
+{
+	struct instruction code = query->code;
+	struct recent *recent;
+	struct binary *binary;
+	u64 address;
+
+	if (!recall(typer->code, code.map, code.addr << 2 | query->is_after << 1 | query->is_store,
+		    &recent)) {
+		binary = typer__binary(typer, code.map);
+		recent->binary = binary;
+		if (binary && binary->types &&
+		    debug_file__address(binary->file, code.map, code.addr, &address))
+			recent->access = binary_types__access(binary->types, address,
+							      query->is_after, query->is_store);
+		else if (binary && binary->btf)
+			recent->access = btf_types__access(binary->btf, code, query->is_after,
+							   query->is_store);
+		else if (binary && (binary->file->elf || dso__kernel(binary->file->dso)))
+			recent->access = typed_access__unknown(UNTYPED_NO_DEBUG_INFO);
+		else
+			recent->access = typed_access__unknown(UNTYPED_NO_BINARY);
+	}
+	if (recent->binary && (recent->access.field->untyped == UNTYPED_NO_DEBUG_INFO ||
+			       recent->access.field->untyped == UNTYPED_NO_BINARY))
+		recent->binary->undescribed++;
+	return recent->access;
+}
+
+/* In a binary, a position is a file offset, which goes on into .bss. */
+static bool data_address(Elf *elf, u64 position, u64 *address)
+{
+	bool found = false;
+	GElf_Phdr segment;
+
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+		if (segment.p_type != PT_LOAD || position - segment.p_offset >= segment.p_memsz)
+			continue;
+		/* A large .bss can reach into the offsets of a later segment. */
+		if (found)
+			return false;
+		*address = position - segment.p_offset + segment.p_vaddr;
+		found = true;
+	}
+	return found;
+}
+
+static bool typer__find_global(struct typer *typer, const struct place *place, struct spot *spot)
+{
+	bool in_kernel = place->object->kind == OBJECT_KERNEL;
+	struct map *map = in_kernel ? machine__kernel_map(typer->machine) : place->object->map;
+	struct binary *binary = typer__binary(typer, map);
+	u64 address;
+
+	if (!binary || !binary->types)
+		return false;
+	if (in_kernel ? !debug_file__address(binary->file, map, map__map_ip(map, place->position),
+					     &address) :
+			!data_address(binary->file->elf, place->position, &address))
+		return false;
+	*spot = (struct spot){ .is_single = true };
+	spot->type = dwarf_types__global(&binary->types->types, address, /*search=*/true,
+					 &spot->offset);
+	return true;
+}
+
+/* Here the type is certain, so an access that fits no member still lies in one. */
+static struct typed_access access_at(const struct spot *spot, u32 size)
+{
+	struct typed_access access = typed_access__unknown(UNTYPED_DOUBTFUL);
+	struct member_path path;
+
+	if (path__find(&path, spot, size) || path__find(&path, spot, 0)) {
+		access.size = size;
+		typed_access__fill(&access, &path, NULL);
+	}
+	return access;
+}
+
+static struct typed_access typer__by_global(struct typer *typer, const struct place *place,
+					    u32 size)
+{
+	struct recent *recent;
+	struct spot spot;
+
+	if (!recall(typer->data, place->object, place->position << 7 | size, &recent))
+		recent->access = typer__find_global(typer, place, &spot) ? access_at(&spot, size) :
+				 typed_access__unknown(UNTYPED_POINTER);
+	return recent->access;
+}
+
+const struct field *typer__field(struct typer *typer, const struct typer_query *query)
+{
+	const struct object *object = query->addr ? query->place->object : NULL;
+	struct typed_access access = typer__by_code(typer, query), other;
+	struct field *field;
+
+	if (access.samples)
+		++*access.samples;
+	if (query->addr && access.alignment && (query->addr - access.offset) % access.alignment)
+		access.field = field__untyped(UNTYPED_DOUBTFUL);
+
+	/* A struct that the code names is believed: it may be carved from a global pool. */
+	if ((access.is_global || !access.field->path) && object &&
+	    (object->kind == OBJECT_BINARY || object->kind == OBJECT_KERNEL)) {
+		other = typer__by_global(typer, query->place, access.size);
+		if (other.field->path ||
+		    (other.field->type && (access.is_global || !access.field->type)))
+			access = other;
+	}
+
+	field = access.field;
+	if (field->path && access.offset == field->offset)
+		field->reach = max(field->reach, access.offset + access.size);
+	return field;
+}
+
+void typer__finish(struct typer *typer)
+{
+	for (const struct binary *binary = typer->binaries; binary; binary = binary->next) {
+		if (binary->types)
+			binary_types__credit_neighbours(binary->types);
+	}
+}
+
+void typer__notes(const struct typer *typer, typer_note_t note, void *arg)
+{
+	for (const struct binary *binary = typer->binaries; binary; binary = binary->next) {
+		const struct debug_file *file = binary->file;
+		const char *name = dso__long_name(file->dso), *text = file->problem;
+
+		if (!text && file->damaged)
+			text = types__printf("The debug info of %s is damaged, so some types are missing.",
+					     name);
+		if (!text && binary->undescribed)
+			text = types__printf("Parts of %s have no debug info. Build them with -g.",
+					     name);
+		if (text)
+			note(text, file->damaged ? UINT64_MAX : binary->undescribed, arg);
+	}
+}

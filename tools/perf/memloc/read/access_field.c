@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Which instruction made a sample's access depends on what took the sample. */
+#include "util/evsel.h"
+#include "util/sample.h"
+#include "memloc/names/types/typer.h"
+#include "memloc/read/access_field.h"
+
+enum culprit {
+	CULPRIT_UNKNOWN,
+	CULPRIT_AT_IP,
+	CULPRIT_BEFORE_IP,
+};
+
+static enum culprit access__culprit(const struct access *access, const struct perf_sample *sample)
+{
+	const struct source *source = access->source;
+	unsigned int precision = source->evsel->core.attr.precise_ip;
+
+	switch (source->kind) {
+	case SOURCE_TIMER:
+		/* Our sampler moves the IP back to the stalled instruction. A bare timer cannot. */
+		if (timer_sample__addr_reason(sample->data_src))
+			return access->ops ? CULPRIT_AT_IP : CULPRIT_UNKNOWN;
+		return access->in_kernel ? CULPRIT_UNKNOWN : CULPRIT_BEFORE_IP;
+	case SOURCE_PEBS:
+		return precision > 1 ? CULPRIT_AT_IP : CULPRIT_BEFORE_IP;
+	case SOURCE_BREAKPOINT:
+		return CULPRIT_BEFORE_IP;
+	case SOURCE_IBS:
+	case SOURCE_SPE:
+	case SOURCE_FAULTS:
+		return CULPRIT_AT_IP;
+	case SOURCE_OTHER:
+	default:
+		return precision > 1 ? CULPRIT_AT_IP : CULPRIT_UNKNOWN;
+	}
+}
+
+void access__find_field(struct access *access, const struct perf_sample *sample,
+			struct typer *typer)
+{
+	enum culprit culprit = access__culprit(access, sample);
+	struct typer_query query = {
+		.code = culprit ? access->code : (struct instruction){},
+		.is_after = culprit == CULPRIT_BEFORE_IP,
+		.is_store = access->ops == ACCESS_STORE,
+		.addr = access->addr,
+		.place = &access->place,
+		.block = access->block,
+	};
+	const struct field *field;
+
+	if (!access->addr && (!culprit || access->source->kind != SOURCE_TIMER))
+		return;
+	/* The fetch of an instruction can fault too. */
+	if (access->addr == sample->ip)
+		field = field__untyped(UNTYPED_NO_ACCESS);
+	else
+		field = typer__field(typer, &query);
+	if (access->addr || field->untyped != UNTYPED_NO_ACCESS)
+		access->field = field;
+}

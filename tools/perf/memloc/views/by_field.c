@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0
+/* --by field: the member of a struct that was accessed. */
+#include <errno.h>
+#include "util/strbuf.h"
+#include "memloc/views/describe_field.h"
+
+struct field_row {
+	struct row		row;
+	const struct field	*key;
+};
+
+static int add(struct grouping *grouping, const struct access *access)
+{
+	if (access->field && !rows__count(&grouping->rows, struct field_row, access->field, access))
+		return -ENOMEM;
+	return 0;
+}
+
+static bool notable(const struct row *row)
+{
+	const struct field *field = container_of(row, struct field_row, row)->key;
+
+	return field->path || field->via;
+}
+
+static int identify(const struct row *row, struct strbuf *name)
+{
+	const char *text = field__name(container_of(row, struct field_row, row)->key);
+
+	return text ? strbuf_addstr(name, text) : -ENOENT;
+}
+
+static void describe(const struct grouping *grouping __maybe_unused, const struct entry *entry,
+		     struct value *out)
+{
+	const struct field *field = entry__row(entry, struct field_row)->key;
+
+	describe_field(out, field);
+	value__known_if(value__count(out, "offset", field->offset), field->path);
+	value__known_if(value__count(out, "size", field->size), field->size);
+	describe_label(out, field, field__name(field));
+}
+
+static void conclude(const struct grouping *grouping, struct value *summary,
+		     struct value *findings __maybe_unused, struct value *notes)
+{
+	u64 samples[UNTYPED_MAX] = {};
+	struct value *reasons;
+
+	rows__for_each(struct field_row, row, &grouping->rows) {
+		for (const struct counts *counts = &row->row.counts; counts; counts = counts->next)
+			samples[row->key->untyped] += counts->samples;
+	}
+	value__count(summary, "with_type", samples[UNTYPED_NOT]);
+	reasons = value__record(summary, "without_type");
+	for (int reason = UNTYPED_NOT + 1; reason < UNTYPED_MAX; reason++) {
+		if (samples[reason])
+			value__count(reasons, untyped__key(reason), samples[reason]);
+	}
+	note_debug_info(grouping->recording, notes);
+}
+
+static const struct view view_field = {
+	.name = "field",
+	.title = "Fields",
+	.columns = (const struct column[]){
+		COLUMN_SHARE, COLUMN_LATENCY, COLUMN_ESTIMATES,
+		COLUMN("offset", "Offset"),
+		COLUMN("size", "Size"),
+		COLUMN("label", "Field"),
+		{}
+	},
+	.in_summary = SUMMARY_TABLE,
+	.estimates = true,
+	.counts_stalls = true,
+	.wants = WANT_FIELD | WANT_UNADDRESSED,
+	.row_type = ROW_TYPE(struct field_row),
+	.add = add,
+	.notable = notable,
+	.describe = describe,
+	.identify = identify,
+	.conclude = conclude,
+};
+
+REGISTER_VIEWS(by_field, &view_field);

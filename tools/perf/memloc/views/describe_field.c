@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What the views say about types and fields. */
+#include "memloc/names/types/typer.h"
+#include "memloc/views/describe_field.h"
+
+/* A binary without debug info is worth a note from this share of the samples on. */
+#define NOTE_PERCENT	2
+
+void describe_field(struct value *out, const struct field *field)
+{
+	value__text(out, "type", field && field->type ? type__name(field->type) : NULL);
+	value__text(out, "field", field ? field->path : NULL);
+	value__text(out, "via", field ? field__name(field->via) : NULL);
+	value__text(out, "data", field__name(field));
+}
+
+void describe_label(struct value *out, const struct field *field, const char *name)
+{
+	value__text(out, "reason", untyped__key(field->untyped));
+	if (field->untyped)
+		value__textf(out, "label", "[unknown: %s]", untyped__phrase(field->untyped));
+	else
+		value__text(out, "label", name);
+}
+
+struct noting {
+	struct value	*notes;
+	u64		total;
+};
+
+static void add_note(const char *sentences, u64 nr_samples, void *arg)
+{
+	const struct noting *noting = arg;
+
+	if (nr_samples && nr_samples >= noting->total * NOTE_PERCENT / 100)
+		value__text(noting->notes, NULL, sentences);
+}
+
+void note_debug_info(const struct recording *recording, struct value *notes)
+{
+	struct noting noting = { .notes = notes };
+
+	recording__for_each_source(source, recording)
+		noting.total += source->with_address + source->stalls;
+	typer__notes(recording->typer, add_note, &noting);
+}

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_DESCRIBE_FIELD_H
+#define __PERF_MEMLOC_DESCRIBE_FIELD_H
+
+#include "memloc/names/types/field.h"
+#include "memloc/views/view.h"
+
+#define COLUMN_FIELD	COLUMN("data", "Field")
+
+/* Appends "type", "field" and "via", and "data", which is the three as one name. */
+void describe_field(struct value *out, const struct field *field);
+
+/* For a row of samples with no type: appends "reason", and "label" in place of @name. */
+void describe_label(struct value *out, const struct field *field, const char *name);
+
+/* Tells of debug info that is missing or damaged, where that costs enough samples. */
+void note_debug_info(const struct recording *recording, struct value *notes);
+
+#endif /* __PERF_MEMLOC_DESCRIBE_FIELD_H */
