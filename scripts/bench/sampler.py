@@ -3,6 +3,7 @@
 """The timer sampler's accuracy, coverage and cost. Arguments choose among those parts."""
 
 import collections
+import itertools
 import os
 import re
 import statistics
@@ -15,10 +16,42 @@ import programs
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tools/perf/tests/shell/memloc"))
 import harness  # noqa: E402
+import pointers  # noqa: E402
 import samples  # noqa: E402
 
 ROOT = os.geteuid() == 0
 TURNS = 21
+QUICK = ["-q", "-o", "perf.data", "--no-bpf-event", "-B"]
+BARE_TIMER = [os.environ["PERF_STOCK"], "record", "-e", "cpu-clock", *QUICK]
+OUR_TIMER = ["perf", "mem", "record", "-e", "timer", *QUICK]
+
+# Both run until they are ended.
+PYTHON = """
+import collections, difflib, json, random, re, textwrap
+while True:
+    words = ["".join(random.choices("abcdef", k=random.randint(2, 8))) for _ in range(300)]
+    data = json.loads(json.dumps({w: [len(w), w.upper(), random.random()] for w in words}))
+    collections.Counter(re.findall("a[b-d]+", " ".join(sorted(data)))).most_common(5)
+    difflib.SequenceMatcher(None, words[:100], words[50:150]).ratio()
+    textwrap.fill(" ".join(words), 40)
+"""
+SQL = """
+create table t(a integer primary key, b text, c real);
+create index i on t(b);
+with recursive n(x) as (select 1 union all select x + 1 from n)
+insert into t select x, printf('%x', x * 2654435761 % 1000003),
+    (select count(*) from (select c from t where b > printf('%x', x) order by b limit 5)) from n;
+"""
+
+
+def interpreters() -> dict[str, str]:
+    """Shell commands. PYTHONS and SQLITES can list other builds than the system's."""
+    Path("work.py").write_text(PYTHON)
+    Path("work.sql").write_text(SQL)
+    pythons = os.environ.get("PYTHONS", "/usr/bin/python3").split()
+    sqlites = os.environ.get("SQLITES", "sqlite3").split()
+    return {**{python: f"{python} work.py" for python in pythons},
+            **{sqlite: f"{sqlite} :memory: <work.sql" for sqlite in sqlites}}
 
 
 def accuracy() -> None:
@@ -29,6 +62,31 @@ def accuracy() -> None:
             print(f"{pattern:8} {compiler:6} {got['addressed']:12.1%} {got['real']:8.1%} "
                   f"{got['share_error']:11.1%}"
                   + (f" {got['with_phys']:15.1%} {got['right_phys']:18.2%}" if ROOT else ""))
+
+
+def stepped() -> None:
+    commands = interpreters()
+    for compiler, by_goto in itertools.product(("gcc", "clang"), (0, 1)):
+        program = harness.workload("interpreter", f"-DBY_GOTO={by_goto}", compiler=compiler)
+        commands[f"interpreter.c, {compiler}, {'goto' if by_goto else 'switch'}"] = f"{program} 99"
+    for name, command in commands.items():
+        wrong, claimed, found, accesses = samples.single_step(
+            command, bursts=10 if name.startswith("interpreter.c") else 100)
+        print(f"single-stepped {name}: {wrong} of {claimed} addresses are wrong, "
+              f"{found / accesses:.1%} of the accesses were found")
+
+
+def reloads() -> None:
+    commands = {"Go": [pointers.go_program(), 2]}
+    for compiler, level in itertools.product(("gcc", "clang"), ("-O2", "-O0")):
+        for loop in "element", "variable", "chain":
+            program = harness.workload("pointers", level, compiler=compiler)
+            commands[f"{loop}, {compiler} {level}"] = [program, loop, 1]
+    for twist in "replaced", "copied":
+        commands[f"element, {twist}"] = [harness.workload("pointers"), "element", 2, twist]
+    for name, command in commands.items():
+        got = pointers.accuracy(*command)
+        print(f"{name:24} {got['addressed']:6.1%} have an address, {got['real']:7.2%} real")
 
 
 def coverage() -> None:
@@ -42,27 +100,52 @@ def coverage() -> None:
         print("   ", ", ".join(f"{reason} {count / len(user):.1%}" for reason, count in reasons))
 
 
+def recorder_cost(recorder: list[str], rate: int, command: str) -> tuple[float, int]:
+    """The recorder's CPU time while a command runs for 2 s, and the number of samples."""
+    script = f"echo; (ulimit -t 2; exec {command}) >/dev/null; echo"
+    with subprocess.Popen([*recorder, "-F", str(rate), "--", "sh", "-c", script],
+                          stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as perf:
+        # As clock_getcpuclockid() makes it.
+        clock = ~perf.pid << 3 | 2
+        start, end = (time.clock_gettime(clock) for _ in perf.stdout or ())
+    ips = harness.run(harness.STOCK, "script", "-i", "perf.data", "-F", "ip").stdout
+    return end - start, ips.count("\n")
+
+
+def cost() -> None:
+    """What a round costs is the same at both rates, and so drops out."""
+    for name, command in {"xz": f"xz -6 -T1 <{harness.PERF}", **interpreters()}.items():
+        figures = []
+        for label, recorder in ("bare timer", BARE_TIMER), ("perf mem record", OUR_TIMER):
+            (base, few), (more, many) = (recorder_cost(recorder, rate, command)
+                                         for rate in (3000, 20000))
+            figures.append(f"{label} {(more - base) / (many - few) * 1e6:.2f} us "
+                           f"({base / 2:.1%} of a CPU at 3,000 Hz)")
+        print(f"recorder's CPU for each further sample, {name}: " + ", ".join(figures))
+
+
 def slowdown() -> None:
     """Times each program alone and inside each recorder, by turns."""
-    Path("input").write_bytes(Path(harness.PERF or "").read_bytes()[:8 << 20])
-    quick = ["--no-bpf-event", "-B", "--"]
-    recorders = {
-        "bare timer": [os.environ["PERF_STOCK"], "record", "-q", "-o", "perf.data", "-e",
-                       "cpu-clock", "-F", "3000", *quick],
-        "perf mem record": [*programs.RECORD, *quick],
-    }
-    for bound, command in ("CPU", "gzip -6 <input"), ("memory", "head -c 2M input | xz -6 -T1"):
+    Path("input").write_bytes(Path(harness.PERF or "").read_bytes()[:4 << 20])
+    recorders = {(name, rate): [*recorder, "-F", str(rate), "--"] for rate in (3000, 1000)
+                 for name, recorder in (("bare", BARE_TIMER), ("ours", OUR_TIMER))}
+    for bound, command in ("CPU", "gzip -6 <input"), ("memory", "head -c 1M input | xz -6 -T1"):
         def seconds(*recorder: str) -> float:
             script = f"TIMEFORMAT=%3R; time {command} >/dev/null"
             return float(harness.run(*recorder, "bash", "-c", script).stderr)
 
-        ratios = collections.defaultdict(list)
-        for _ in range(TURNS):
-            alone = seconds()
-            for name, recorder in recorders.items():
-                ratios[name].append(seconds(*recorder) / alone)
-        print(f"{bound}-bound, {command}, median of {TURNS}: " + ", ".join(
-            f"{name} {statistics.median(ratios[name]) - 1:+.1%}" for name in recorders))
+        turns = [(seconds(), {key: seconds(*recorder) for key, recorder in recorders.items()})
+                 for _ in range(TURNS)]
+        for rate in 3000, 1000:
+            ratios = {
+                "bare timer": [times["bare", rate] / alone for alone, times in turns],
+                "perf mem record": [times["ours", rate] / alone for alone, times in turns],
+                "ours over bare": [times["ours", rate] / times["bare", rate] for _, times in turns],
+            }
+            print(f"{bound}-bound, {rate} Hz, median and quartiles of {TURNS}: " + ", ".join(
+                "{0} {2:+.1%} ({1:+.1%} to {3:+.1%})".format(
+                    name, *(ratio - 1 for ratio in statistics.quantiles(values)))
+                for name, values in ratios.items()))
 
 
 def peak_heap(*command: programs.Word) -> float:
@@ -87,7 +170,8 @@ def memory() -> None:
             f"{peak_heap(*command, str(seconds)):.1f} MB in {seconds} s" for seconds in (6, 30)))
 
 
-PARTS = {part.__name__: part for part in (accuracy, coverage, slowdown, memory)}
+PARTS = {part.__name__: part
+         for part in (accuracy, stepped, reloads, coverage, cost, slowdown, memory)}
 
 if __name__ == "__main__":
     os.chdir(harness.SCRATCH)

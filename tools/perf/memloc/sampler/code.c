@@ -5,7 +5,6 @@
 #include <sys/mman.h>
 #include <linux/hash.h>
 #include <linux/kernel.h>
-#include <linux/time64.h>
 #include "memloc/model/space.h"
 #include "memloc/sampler/code.h"
 #include "memloc/sampler/image.h"
@@ -18,9 +17,10 @@
 #define MAX_MEMORY	(64 << 20)
 #define MAX_FILES	1024
 
-#define SHORTCUT_BITS	12
-/* How long a process is taken to run its file's code after it was seen to. */
-#define COMPARE_NS	NSEC_PER_SEC
+#define PLAN_BITS	15
+#define COMPARISON_BITS	13
+/* For about a second, a process is taken to go on running the code that it was seen to. */
+#define COMPARE_ROUNDS	200
 
 struct file_id {
 	u64		ino, generation;
@@ -60,17 +60,18 @@ struct code_process {
 
 /**
  * struct shortcut - What was found out lately about an address in a process.
- * @space: The id of the process's space.
  * @addr: The address.
  * @mapped: The time of the record of the mapping that held it.
- * @expires: This holds until a round has a later deadline.
+ * @space: The low bits of the id of the process's space.
+ * @compared: The low bits of the round in which the code was compared with the file's.
  * @plan: In a table of plans, a reference to the plan for the instruction there.
  * @patched: In a table of comparisons, the code there differs from the file's.
  */
 struct shortcut {
-	u64	space, addr;
+	u64	addr;
 	u64	mapped;
-	u64	expires;
+	u32	space;
+	u32	compared;
 	union {
 		struct plan	*plan;
 		bool		patched;
@@ -91,8 +92,8 @@ struct code_cache {
 	struct hashmap	pages;
 	struct hashmap	processes;
 	size_t		memory;
-	struct shortcut	plans[1 << SHORTCUT_BITS];
-	struct shortcut	comparisons[1 << SHORTCUT_BITS];
+	struct shortcut	plans[1 << PLAN_BITS];
+	struct shortcut	comparisons[1 << COMPARISON_BITS];
 };
 
 /* An entry starts with its key. The context of the map is the size of that. */
@@ -176,17 +177,21 @@ void code_cache__delete(struct code_cache *cache)
 	free(cache);
 }
 
-static struct shortcut *shortcuts__slot(struct shortcut *table, const struct remote *remote,
-					u64 addr)
+static u32 slot_of(const struct remote *remote, u64 addr, unsigned int bits)
 {
-	return &table[hash_64(addr ^ remote->space->id << 40, SHORTCUT_BITS)];
+	return hash_64(addr ^ remote->space->id << 40, bits);
 }
 
-static bool shortcut__holds(const struct shortcut *shortcut, const struct remote *remote,
-			    const struct mapping *mapping, u64 addr)
+static bool shortcut__is_for(const struct shortcut *shortcut, const struct remote *remote,
+			     const struct mapping *mapping, u64 addr)
 {
-	return shortcut->addr == addr && shortcut->space == remote->space->id &&
-	       shortcut->mapped == mapping->backing->time && shortcut->expires >= remote->deadline;
+	return shortcut->addr == addr && shortcut->space == (u32)remote->space->id &&
+	       shortcut->mapped == mapping->backing->time;
+}
+
+static bool shortcut__is_recent(const struct shortcut *shortcut, const struct remote *remote)
+{
+	return (u32)remote->round - shortcut->compared < COMPARE_ROUNDS;
 }
 
 static struct code_file *code_cache__file(struct code_cache *cache, const struct backing *backing)
@@ -226,22 +231,23 @@ static bool code_file__check(struct code_file *file, const struct backing *backi
 	return true;
 }
 
-static struct planner *code_cache__function(struct code_cache *cache, const struct remote *remote,
-					    const struct mapping *mapping, u64 ip, u32 *place)
+static struct plan *code_cache__look_up(struct code_cache *cache, const struct remote *remote,
+					const struct mapping *mapping, u64 ip)
 {
 	struct code_file *file = code_cache__file(cache, mapping->backing);
 	struct planner *planner = NULL;
+	u32 place;
 
 	if (!file || (file->missed_round == remote->round && file->missed_tid == remote->tid))
 		return NULL;
 	if (code_file__check(file, mapping->backing, remote->tid, &cache->memory))
 		planner = image__function(file->image, mapping->backing, remote->tid,
-					  mapping__offset(mapping, ip), place);
-	if (!planner) {
-		file->missed_round = remote->round;
-		file->missed_tid = remote->tid;
-	}
-	return planner;
+					  mapping__offset(mapping, ip), &place);
+	if (planner)
+		return planner__plan(planner, place);
+	file->missed_round = remote->round;
+	file->missed_tid = remote->tid;
+	return NULL;
 }
 
 /*
@@ -253,11 +259,12 @@ static const struct shortcut *code_cache__compare(struct code_cache *cache, stru
 						  const struct routine *routine, u64 base, u64 ip)
 {
 	u64 page = round_down(ip, SNAPSHOT_PAGE), start = max(base, page);
-	struct shortcut *comparison = shortcuts__slot(cache->comparisons, remote, start);
+	struct shortcut *comparison = &cache->comparisons[slot_of(remote, start, COMPARISON_BITS)];
 	u8 live[SNAPSHOT_PAGE];
 	size_t size;
 
-	if (shortcut__holds(comparison, remote, mapping, start))
+	if (shortcut__is_for(comparison, remote, mapping, start) &&
+	    shortcut__is_recent(comparison, remote))
 		return comparison;
 
 	size = remote__read(remote, start, live,
@@ -266,7 +273,7 @@ static const struct shortcut *code_cache__compare(struct code_cache *cache, stru
 		.space = remote->space->id,
 		.addr = start,
 		.mapped = mapping->backing->time,
-		.expires = remote->deadline + COMPARE_NS,
+		.compared = remote->round,
 		.patched = memcmp(live, routine->bytes + (start - base), size),
 	};
 	return comparison;
@@ -275,27 +282,28 @@ static const struct shortcut *code_cache__compare(struct code_cache *cache, stru
 static struct plan *code_cache__plan_from_file(struct code_cache *cache, struct remote *remote,
 					       const struct mapping *mapping, u64 ip)
 {
-	struct shortcut *shortcut = shortcuts__slot(cache->plans, remote, ip);
+	struct shortcut *shortcut = &cache->plans[slot_of(remote, ip, PLAN_BITS)];
 	const struct shortcut *comparison;
-	struct planner *planner;
-	struct plan *plan;
-	u32 place;
+	struct plan *plan = shortcut->plan;
 
-	if (shortcut__holds(shortcut, remote, mapping, ip) && !shortcut->plan->outdated)
-		return shortcut->plan;
-
-	planner = code_cache__function(cache, remote, mapping, ip, &place);
-	if (!planner || place > ip)
+	if (plan && shortcut__is_for(shortcut, remote, mapping, ip) && plan->routine) {
+		if (shortcut__is_recent(shortcut, remote))
+			return plan;
+	} else {
+		plan = code_cache__look_up(cache, remote, mapping, ip);
+	}
+	if (!plan || plan->offset > ip)
 		return NULL;
-	comparison = code_cache__compare(cache, remote, mapping, planner->routine, ip - place, ip);
-	plan = comparison->patched ? NULL : planner__plan(planner, place);
-	if (!plan)
+	comparison = code_cache__compare(cache, remote, mapping, plan->routine, ip - plan->offset,
+					 ip);
+	if (comparison->patched)
 		return NULL;
 
+	plan__get(plan);
 	plan__put(shortcut->plan);
 	*shortcut = *comparison;
 	shortcut->addr = ip;
-	shortcut->plan = plan__get(plan);
+	shortcut->plan = plan;
 	return plan;
 }
 

@@ -30,7 +30,7 @@ void planner__start_over(struct planner *planner)
 	size_t bucket;
 
 	hashmap__for_each_entry((&planner->plans), entry, bucket) {
-		((struct plan *)entry->pvalue)->outdated = true;
+		((struct plan *)entry->pvalue)->routine = NULL;
 		plan__put(entry->pvalue);
 	}
 	hashmap__clear(&planner->plans);

@@ -41,6 +41,8 @@ struct plan *plan__new(const struct routine *routine, u32 offset)
 	if (!plan)
 		return NULL;
 	*plan = (struct plan){
+		.routine = routine,
+		.offset = offset,
 		.refs = 1,
 		.nr_terms = needed.nr,
 		.first = draft.first,
@@ -73,6 +75,10 @@ const struct rule *plan__choose(const struct plan *plan, const struct stop *stop
 				struct evaluation *evaluation)
 {
 	const struct rule *rule = plan->rules;
+
+	/* A plan is seldom in the CPU's cache, and its misses can at least overlap. */
+	for (unsigned int term = FIXED_TERMS; term < plan->nr_terms; term += 4)
+		__builtin_prefetch(&plan->terms[term]);
 
 	evaluation__init(evaluation, plan->terms, plan->nr_terms, stop);
 	while (!evaluation__value(evaluation, rule->when))

@@ -23,21 +23,23 @@ struct reload_record {
 
 /**
  * struct plan - All that follows from the code for the samples at one instruction.
+ * @routine: The code. NULL once that, or what is known of the jumps into it, has changed.
+ * @offset: The place in the routine of the instruction that a sample's IP is at.
  * @refs: The number of its users.
- * @outdated: The code, or what is known of the jumps into it, has changed since.
- * @nr_terms: The length of @terms.
  * @first: The offset in the routine of the first byte that the rules depend on.
  * @end: The offset after the last such byte.
  * @reloads: Decides whether a reloaded address is believed.
+ * @nr_terms: The length of @terms.
  * @terms: The terms that the rules name.
  * @rules: The first whose condition holds is the answer. The last always does.
  */
 struct plan {
+	const struct routine	*routine;
+	u32			offset;
 	unsigned int		refs;
-	bool			outdated;
-	u16			nr_terms;
 	u32			first, end;
 	struct reload_record	reloads;
+	unsigned int		nr_terms;
 	struct term		*terms;
 	struct rule		rules[];
 };
