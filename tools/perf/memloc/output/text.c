@@ -53,11 +53,20 @@ struct page {
 	size_t		nr_listings;	/* still to print, if the table is a listing */
 };
 
+static const struct value *page__first_detail(const struct page *page, const struct value *row)
+{
+	const struct value *details;
+
+	if (!page->detail || !*page->detail)
+		return page->detail ? row : NULL;
+	details = value__find(row, page->detail);
+	return details ? details->first : NULL;
+}
+
 static int measure_row(const struct value *row, void *arg)
 {
 	struct page *page = arg;
-	const struct value *details = page->detail ? value__find(row, page->detail) : NULL;
-	const struct value *item = details ? details->first : NULL;
+	const struct value *item = page__first_detail(page, row);
 
 	grid__measure(&page->rows, row);
 	for (int i = 0; item && (page->nr_listings || i < MAX_DETAILS); i++, item = item->next) {
@@ -94,15 +103,14 @@ static int print_listing(const struct value *row, void *arg)
 static int print_row(const struct value *row, void *arg)
 {
 	struct page *page = arg;
-	const struct value *details = page->detail ? value__find(row, page->detail) : NULL;
-	const struct value *item = details ? details->first : NULL;
+	const struct value *item = page__first_detail(page, row);
 
 	grid__print(&page->rows, page->out, row);
 	for (int i = 0; item && i < MAX_DETAILS; i++, item = item->next)
 		grid__print(&page->details, page->out, item);
 	if (item)
 		fprintf(page->out, "%*s... and %" PRIu64 " more\n", DETAIL_INDENT, "",
-			details->number - MAX_DETAILS);
+			value__find(row, page->detail)->number - MAX_DETAILS);
 	return 0;
 }
 

@@ -78,6 +78,7 @@ enum heap_answer {
 	HEAP_IN_ALLOCATOR,	/* its thread was clearing or copying a block */
 	HEAP_IN_GAP,		/* its block may have been freed unseen */
 	HEAP_TOO_FRESH,		/* the access may be older than its block */
+	NR_HEAP_ANSWERS
 };
 
 /**

@@ -2,12 +2,12 @@
 #ifndef __PERF_MEMLOC_ACCESS_H
 #define __PERF_MEMLOC_ACCESS_H
 
+#include "memloc/model/block.h"
 #include "memloc/model/object.h"
 #include "memloc/model/place.h"
 #include "memloc/model/task.h"
 #include "memloc/read/source.h"
 
-struct block;
 struct call_stack;
 struct field;
 struct perf_sample;
@@ -38,6 +38,7 @@ enum access_want {
  * @addr: The data address. It is 0 only with WANT_UNADDRESSED, and so is @place then.
  * @place: The object that @addr lies in, and where in it.
  * @block: The heap block that held @addr at that moment, or NULL if none is known.
+ * @heap_answer: An enum heap_answer, which says why there is no @block.
  * @field: With WANT_FIELD, the type and member that were accessed, or why they are unknown.
  *	It is NULL if the sample has no address and was not at a memory access.
  * @how: For the timer, how it got the address, or why it has none.
@@ -67,6 +68,7 @@ struct access {
 	u64			addr;
 	struct place		place;
 	const struct block	*block;
+	u8			heap_answer;
 	const struct field	*field;
 	enum timer_addr		how;
 	const struct trail	*trail;

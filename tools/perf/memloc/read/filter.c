@@ -13,6 +13,7 @@
 #include "util/strlist.h"
 #include "util/time-utils.h"
 #include "memloc/names/types/field.h"
+#include "memloc/names/alloc_site.h"
 #include "memloc/read/filter.h"
 
 static int bad_list(const char *option, const char *text)
@@ -114,6 +115,7 @@ int filter__init(struct filter *filter, const struct filter_options *options,
 	       parse_ids(&filter->tids, "--tid", options->tids) ?:
 	       parse_names(&filter->comms, "--comms", options->comms) ?:
 	       parse_types(&filter->types, options->types) ?:
+	       parse_names(&filter->sites, "--site", options->sites) ?:
 	       parse_objects(&filter->objects, options->objects);
 }
 
@@ -125,6 +127,7 @@ void filter__exit(struct filter *filter)
 	intlist__delete(filter->tids);
 	strlist__delete(filter->comms);
 	strlist__delete(filter->objects);
+	strlist__delete(filter->sites);
 	strlist__delete(filter->types);
 	perf_cpu_map__put(filter->cpus);
 	free(filter->times);
@@ -155,6 +158,18 @@ static bool type_is_listed(struct strlist *list, const struct field *field)
 			return true;
 	}
 	return false;
+}
+
+static bool site_is_listed(const struct filter *filter, const struct alloc_site *site)
+{
+	struct str_node *name;
+
+	strlist__for_each_entry(name, filter->sites) {
+		if (alloc_site__is_called(site, name->s))
+			return true;
+	}
+	/* A whole label can have commas of its own. */
+	return alloc_site__is_called(site, filter->typed.sites);
 }
 
 static int cannot_filter(const struct source *source, const char *option, const char *remedy)
@@ -221,6 +236,10 @@ int filter__judge(struct filter *filter, const struct access *access)
 			 census__count(&filter->seen[FILTER_TYPES],
 				       type_is_listed(filter->types, access->field),
 				       (long)access->field->type);
+	if (filter->sites)
+		shown &= access->block && census__count(&filter->seen[FILTER_SITES],
+							site_is_listed(filter, access->block->site),
+							(long)access->block->site);
 	if (!filter__passes_thread_and_time(filter, access))
 		return FILTER_DROP;
 	return shown ? FILTER_KEEP : FILTER_HIDE;
@@ -262,6 +281,13 @@ static int name_type(long item, struct strbuf *to)
 	return strbuf_addstr(to, item ? type__name((void *)item) : "[unknown]");
 }
 
+static int name_site(long item, struct strbuf *to)
+{
+	const struct alloc_site *site = (void *)item;
+
+	return strbuf_addstr(to, site->own->source ?: site->own->label);
+}
+
 static const struct {
 	const char	*option;
 	size_t		typed;
@@ -273,6 +299,7 @@ static const struct {
 	[FILTER_CPUS]	 = { "--cpu", offsetof(struct filter_options, cpus), name_cpu },
 	[FILTER_OBJECTS] = { "--object", offsetof(struct filter_options, objects), name_object },
 	[FILTER_TYPES]	 = { "--data-type", offsetof(struct filter_options, types), name_type },
+	[FILTER_SITES]	 = { "--site", offsetof(struct filter_options, sites), name_site },
 };
 
 static const char *filter__typed_list(const struct filter *filter, enum filter_list list)

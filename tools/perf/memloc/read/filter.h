@@ -13,11 +13,12 @@
  * @cpus: A list of CPUs and ranges of CPUs.
  * @objects: A list of paths, file names and kinds of object.
  * @types: A list of the names of types.
+ * @sites: The name of an allocation site, or a list of them.
  * @time: Spans of time, as perf report takes them.
  * @ops: ACCESS_LOAD or ACCESS_STORE.
  */
 struct filter_options {
-	const char	*pids, *tids, *comms, *cpus, *objects, *types, *time;
+	const char	*pids, *tids, *comms, *cpus, *objects, *types, *sites, *time;
 	u8		ops;
 };
 
@@ -26,7 +27,9 @@ enum filter_list {
 	FILTER_TIDS,
 	FILTER_COMMS,
 	FILTER_CPUS,
-	FILTER_OBJECTS, FILTER_TYPES,
+	FILTER_OBJECTS,
+	FILTER_TYPES,
+	FILTER_SITES,
 	FILTER_LISTS
 };
 
@@ -37,7 +40,7 @@ struct filter {
 	u64				first_time, last_time;
 	bool				time_matched;
 	struct intlist			*pids, *tids;
-	struct strlist			*comms, *objects, *types;
+	struct strlist			*comms, *objects, *types, *sites;
 	struct perf_cpu_map		*cpus;
 	struct perf_time_interval	*times;
 	int				nr_times;

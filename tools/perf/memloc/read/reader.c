@@ -22,6 +22,7 @@
 #include "memloc/read/access_field.h"
 #include "memloc/read/code_map.h"
 #include "memloc/read/fact_queue.h"
+#include "memloc/read/heap_reader.h"
 #include "memloc/read/limit.h"
 #include "memloc/read/reader.h"
 
@@ -37,6 +38,7 @@
  * @session: perf's reader of the file.
  * @locator: The processes and their memory, as of the last record.
  * @facts: The facts that are not due yet.
+ * @heap: The heap blocks and their sites.
  * @sampled_ops: The kinds of access that the recording says were sampled, or 0.
  * @filter: Which samples to keep.
  * @max_mappings: The limit on mappings.
@@ -58,6 +60,7 @@ struct reader {
 	struct perf_session		*session;
 	struct locator			locator;
 	struct fact_queue		facts;
+	struct heap_reader		heap;
 	u64				sampled_ops;
 	struct filter			filter;
 	struct limit			max_mappings, max_tasks;
@@ -124,7 +127,8 @@ static int reader__apply_fact(struct fact_queue *queue, const struct fact *fact)
 	case FACT_SETUP:
 		return reader__set_up(reader, fact);
 	default:
-		return 0;
+		return heap_reader__apply(&reader->heap, fact, &reader->locator,
+					  reader->recording.machine);
 	}
 }
 
@@ -185,6 +189,8 @@ static int reader__sample(struct reader *reader, const struct perf_sample *sampl
 	access__init(access, source, sample);
 	access->task = task;
 	if (access->addr && locator__find_data(&reader->locator, machine, sample, &access->place))
+		return -ENOMEM;
+	if (heap_reader__find_block(&reader->heap, access))
 		return -ENOMEM;
 	if (reader->wants & (WANT_CODE | WANT_FIELD))
 		access->code = locator__find_code(&reader->locator, machine, sample->pid,
@@ -352,6 +358,7 @@ static int reader__open(struct reader *reader, const struct read_options *option
 	reader->session = session;
 	reader->recording.path = reader->data.path;
 	reader->recording.filter = &reader->filter;
+	reader->recording.heap = &reader->heap;
 	reader->recording.env = &session->header.env;
 	reader->recording.machine = &session->machines.host;
 	session->itrace_synth_opts = &reader->itrace;
@@ -386,6 +393,7 @@ struct reader *reader__new(const struct read_options *options)
 	limit__init(&reader->max_mappings, "mappings", "mem.max-mappings", MAX_MAPPINGS);
 	limit__init(&reader->max_tasks, "processes and threads", "mem.max-processes", MAX_TASKS);
 	locator__init(&reader->locator);
+	heap_reader__init(&reader->heap);
 	fact_queue__init(&reader->facts, reader__apply_fact);
 	reader__init_tool(&reader->tool);
 
@@ -451,6 +459,7 @@ void reader__delete(struct reader *reader)
 	}
 	typer__delete(reader->recording.typer);
 	filter__exit(&reader->filter);
+	heap_reader__exit(&reader->heap);
 	fact_queue__exit(&reader->facts);
 	locator__exit(&reader->locator);
 	if (reader->session) {

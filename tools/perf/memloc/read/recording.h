@@ -5,6 +5,7 @@
 #include "memloc/read/source.h"
 
 struct filter;
+struct heap_reader;
 struct machine;
 struct perf_env;
 struct typer;
@@ -16,6 +17,7 @@ struct typer;
  * @machine: perf's kernel maps and binaries, for looking up names.
  * @filter: Which of its samples the report is about.
  * @typer: What found the fields of the accesses, or NULL if none were wanted.
+ * @heap: What --heap has recorded, if it was given.
  * @page_size: The size of a base page on that machine.
  * @sample_type: The PERF_SAMPLE_* fields that any event with data addresses has.
  * @sources: The events that have samples, in their order.
@@ -36,6 +38,7 @@ struct recording {
 	struct machine	*machine;
 	struct filter	*filter;
 	struct typer	*typer;
+	struct heap_reader *heap;
 	u64		page_size;
 	u64		sample_type;
 

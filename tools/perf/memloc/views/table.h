@@ -38,7 +38,8 @@ struct section {
  * @title: Its heading.
  * @if_empty: A sentence to show instead of no rows.
  * @columns: The fields to show as text.
- * @detail: The name of a list in each row to show below that row, or NULL.
+ * @detail: The name of a list in each row to show below that row, or NULL. In text,
+ *	"" shows more of the row's own fields there.
  * @detail_columns: The fields to show of that list's items.
  * @is_listing: Whether the items are what matters: text shows all, and each row's "advice".
  * @leads: Whether a summary shows it before the others.

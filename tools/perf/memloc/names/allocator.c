@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Knows allocators, their wrappers and pools by the names that programmers give them. */
+#include <string.h>
+#include <linux/ctype.h>
+#include <linux/kernel.h>
+#include <linux/string.h>
+#include "util/dso.h"
+#include "util/map.h"
+#include "util/symbol.h"
+#include "memloc/heap/wire.h"
+#include "memloc/names/allocator.h"
+
+#define NAME_SIZE	128
+
+/* A wrapper has one of these anywhere in its name. */
+static const char * const wrapper_words[] = {
+	"malloc", "calloc", "realloc", "memalign", "strdup", "strndup", "memdup", "operator new",
+	"aligned_alloc", "alloc_aligned", "alloc_zero", "allocaligned", "alloczero",
+	"alloc_or_die", "alloc_impl", "allocextended", NULL
+};
+
+/* These count only at the end: alloc_nodes() knows what its memory is for. */
+static const char * const wrapper_endings[] = { "alloc", "alloc0", "allocate", "mmap", NULL };
+
+static const char * const pool_words[] = {
+	"arena", "pool", "slab", "obstack", "bump", "monotonic_buffer",
+	"allocset", "generationalloc",	/* PostgreSQL */
+	"alloc_page",			/* GCC */
+	"ngx_palloc_block", "allocator_alloc", NULL
+};
+
+static const char * const allocator_libraries[] = {
+	"libjemalloc", "libtcmalloc", "libmimalloc", NULL
+};
+
+/* glibc's malloc.c, whose static functions have symbols only in its debug file. */
+static const char * const glibc_prefixes[] = {
+	"_int_", "_mid_memalign", "malloc", "sysmalloc", "systrim", "tcache_", "unlink_chunk",
+	"arena_get", "ptmalloc_", "alloc_new_heap", "new_heap", "heap_trim", "munmap_chunk",
+	"mremap_chunk", "__default_morecore", "__glibc_morecore", NULL
+};
+
+static const char * const entry_points[] = {
+	"malloc", "free", "cfree", "calloc", "realloc", "memalign", "aligned_alloc",
+	"posix_memalign", "valloc", "pvalloc", NULL
+};
+
+static const char * const linked_prefixes[] = {
+	"operator new", "operator delete", "je_", "_rjem_", "mi_", "_mi_", "tcmalloc::", NULL
+};
+
+static bool has_word(const char *name, const char *word)
+{
+	return strstr(name, word);
+}
+
+static bool has_start(const char *name, const char *start)
+{
+	return strstarts(name, start);
+}
+
+static bool has_ending(const char *name, const char *ending)
+{
+	return strlen(name) >= strlen(ending) && !strcmp(strchr(name, 0) - strlen(ending), ending);
+}
+
+static bool is_same(const char *name, const char *other)
+{
+	return !strcmp(name, other);
+}
+
+static bool any(const char *name, bool matches(const char *name, const char *word),
+		const char * const *words)
+{
+	while (*words && !matches(name, *words))
+		words++;
+	return *words;
+}
+
+/* In lower case, and without template arguments, parameters or a suffix like ".part.0". */
+static void bare_name(const char *function, char name[NAME_SIZE])
+{
+	size_t length = 0;
+	int depth = 0;
+
+	for (const char *c = function; c && *c && length < NAME_SIZE - 1; c++) {
+		if (!depth && (*c == '.' || *c == '@'))
+			break;
+		if (*c == '<' || *c == '(')
+			depth++;
+		else if (depth)
+			depth -= *c == '>' || *c == ')';
+		else
+			name[length++] = tolower(*c);
+	}
+	name[length] = 0;
+}
+
+bool is_wrapper_name(const char *function)
+{
+	char name[NAME_SIZE];
+	const char *last;
+
+	bare_name(function, name);
+	last = strrchr(name, ':') ?: name;
+	return any(last, has_word, wrapper_words) || any(last, has_ending, wrapper_endings);
+}
+
+bool is_pool_name(const char *function)
+{
+	char name[NAME_SIZE];
+
+	bare_name(function, name);
+	return any(name, has_word, pool_words) && !strstr(name, "thread");
+}
+
+static const char *without(const char *name, const char *prefix)
+{
+	return strstarts(name, prefix) ? name + strlen(prefix) : name;
+}
+
+static bool is_glibc_allocator_name(const char *name)
+{
+	char bare[NAME_SIZE];
+
+	bare_name(name, bare);
+	name = without(without(bare, "__gi_"), "__libc_");
+	return any(name, has_start, glibc_prefixes) ||
+	       any(name + strspn(name, "_"), is_same, entry_points);
+}
+
+/* A file's static functions come before its exported ones, so the next symbol tells. */
+static bool precedes_glibc_allocator(struct dso *dso, u64 addr)
+{
+	const struct symbol *next = NULL;
+
+	for (struct rb_node *node = dso__symbols(dso)->rb_root.rb_node; node;) {
+		const struct symbol *symbol = rb_entry(node, struct symbol, rb_node);
+
+		if (symbol->start > addr)
+			next = symbol;
+		node = symbol->start > addr ? node->rb_left : node->rb_right;
+	}
+	return next && is_glibc_allocator_name(next->name);
+}
+
+enum heap_code instruction__heap_code(struct instruction code)
+{
+	struct dso *dso = code.map ? map__dso(code.map) : NULL;
+	const struct symbol *symbol;
+	const char *file;
+	bool is_allocator;
+
+	if (!dso || dso__kernel(dso))
+		return CODE_OF_PROGRAM;
+	file = dso__short_name(dso);
+	if (!strcmp(file, WIRE_LIBRARY))
+		return CODE_OF_TRACKING;
+	if (any(file, has_start, allocator_libraries))
+		return CODE_OF_ALLOCATOR;
+
+	symbol = map__find_symbol(code.map, code.addr);
+	if (strstarts(file, "libc.so") || strstarts(file, "libc-2."))
+		is_allocator = symbol ? is_glibc_allocator_name(symbol->name) :
+					precedes_glibc_allocator(dso, code.addr);
+	else
+		is_allocator = symbol && (any(symbol->name, is_same, entry_points) ||
+					  any(symbol->name, has_start, linked_prefixes));
+	return is_allocator ? CODE_OF_ALLOCATOR : CODE_OF_PROGRAM;
+}

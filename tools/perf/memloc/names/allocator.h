@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_ALLOCATOR_H
+#define __PERF_MEMLOC_ALLOCATOR_H
+
+#include "memloc/model/place.h"
+
+/* Whether a function, by its whole name, only passes an allocation on, as xmalloc() does. */
+bool is_wrapper_name(const char *function);
+/* Whether it gets large blocks in order to hand out small ones. */
+bool is_pool_name(const char *function);
+
+enum heap_code {
+	CODE_OF_PROGRAM,
+	CODE_OF_ALLOCATOR,
+	CODE_OF_TRACKING,	/* the library that --heap preloads */
+};
+
+enum heap_code instruction__heap_code(struct instruction code);
+
+#endif /* __PERF_MEMLOC_ALLOCATOR_H */

@@ -1,0 +1,274 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Gives accesses their heap blocks, from the facts that perfdata/heap_fact.h describes. */
+#include <errno.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <linux/kernel.h>
+#include "util/debug.h"
+#include "util/util.h"
+#include "memloc/heap/wire.h"
+#include "memloc/model/block.h"
+#include "memloc/model/locator.h"
+#include "memloc/model/number_map.h"
+#include "memloc/read/access.h"
+#include "memloc/read/heap_reader.h"
+
+/**
+ * struct recorded_stack - A call stack as the recording has it.
+ * @step: Its outermost frame, and the number of the rest.
+ * @totals: The latest figures of its blocks.
+ * @site: Its site, once that has been asked for.
+ */
+struct recorded_stack {
+	struct heap_stack_entry		step;
+	struct heap_totals_entry	totals;
+	struct alloc_site		*site;
+};
+
+/* A block, with the stack that its site will be found from when a sample needs it. */
+struct known_block {
+	struct key	key;
+	struct block	block;
+	u32		stack;
+};
+
+void heap_reader__init(struct heap_reader *heap)
+{
+	*heap = (struct heap_reader){};
+	alloc_sites__init(&heap->sites);
+	key_map__init(&heap->blocks);
+	number_map__init(&heap->answers);
+}
+
+void heap_reader__exit(struct heap_reader *heap)
+{
+	struct hashmap_entry *entry;
+	size_t bucket;
+
+	hashmap__for_each_entry((&heap->blocks), entry, bucket)
+		free(entry->pvalue);
+	hashmap__clear(&heap->blocks);
+	hashmap__clear(&heap->answers);
+	alloc_sites__exit(&heap->sites);
+	while (heap->nr_missed)
+		free(heap->missed[--heap->nr_missed]);
+	free(heap->files);
+	free(heap->stacks);
+}
+
+static int make_room_for_stack(struct heap_reader *heap, u64 id)
+{
+	if (id >= HEAP_MAX_STACKS)
+		return -EINVAL;
+	if (realloc_array_as_needed(heap->stacks, heap->allocated_stacks, id, NULL))
+		return -ENOMEM;
+	heap->nr_stacks = max_t(size_t, heap->nr_stacks, id + 1);
+	return 0;
+}
+
+static int take_stack(void *arg, const void *entry)
+{
+	const struct heap_stack_entry *step = entry;
+	struct heap_reader *heap = arg;
+	int err = step->callee < step->id ? make_room_for_stack(heap, step->id) : -EINVAL;
+
+	if (!err)
+		heap->stacks[step->id].step = *step;
+	return err;
+}
+
+static int take_totals(void *arg, const void *entry)
+{
+	const struct heap_totals_entry *totals = entry;
+	struct heap_reader *heap = arg;
+	int err = make_room_for_stack(heap, totals->stack);
+
+	if (!err)
+		heap->stacks[totals->stack].totals = *totals;
+	return err;
+}
+
+static long sample_key(u64 time, u32 tid)
+{
+	return key__mix(key__mix(0, time), tid);
+}
+
+static struct known_block *findnew_block(struct heap_reader *heap,
+					 const struct heap_sample_entry *sample)
+{
+	const struct key *key = KEY(sample->pid, sample->start, sample->size, sample->stack);
+	struct known_block *known = key_map__find(&heap->blocks, key);
+
+	if (known)
+		return known;
+	known = malloc(sizeof(*known));
+	if (!known)
+		return NULL;
+	*known = (struct known_block){
+		.key = *key,
+		.block = { .start = sample->start, .size = sample->size, .pid = sample->pid },
+		.stack = sample->stack,
+	};
+	if (!hashmap__add(&heap->blocks, &known->key, known))
+		return known;
+	free(known);
+	return NULL;
+}
+
+/* The value for a sample is its block, or else an answer, which no pointer can equal. */
+static int take_sample(void *arg, const void *entry)
+{
+	const struct heap_sample_entry *sample = entry;
+	struct heap_reader *heap = arg;
+	long value = sample->answer;
+	struct known_block *known;
+	int err;
+
+	if (sample->answer >= NR_HEAP_ANSWERS)
+		return 0;
+	if (sample->answer == HEAP_IN_BLOCK) {
+		err = make_room_for_stack(heap, sample->stack);
+		known = err ? NULL : findnew_block(heap, sample);
+		if (!known)
+			return err ?: -ENOMEM;
+		value = (long)known;
+	}
+	return hashmap__set(&heap->answers, sample_key(sample->time, sample->tid), value, NULL,
+			    NULL);
+}
+
+static int take_file(struct heap_reader *heap, const struct fact *fact, struct locator *locator,
+		     struct machine *machine)
+{
+	struct heap_file_fact file;
+
+	fact__numbers(fact, &file, sizeof(file));
+	if (!file.id || file.id >= HEAP_MAX_FILES)
+		return -EINVAL;
+	if (realloc_array_as_needed(heap->files, heap->allocated_files, file.id, NULL))
+		return -ENOMEM;
+	heap->files[file.id] = locator__find_code(locator, machine, fact->pid,
+						  PERF_RECORD_MISC_USER, file.addr).map;
+	return 0;
+}
+
+static int take_obstacle(struct heap_reader *heap, const struct fact *fact)
+{
+	u64 obstacle;
+
+	fact__numbers(fact, &obstacle, sizeof(obstacle));
+	if (heap->nr_missed == ARRAY_SIZE(heap->missed))
+		return 0;
+	if (asprintf(&heap->missed[heap->nr_missed], "No allocation sites for %.*s: %s",
+		     (int)fact->nr_bytes, (const char *)fact->bytes,
+		     heap_obstacle__explain(obstacle)) < 0)
+		return -ENOMEM;
+	heap->nr_missed++;
+	return 0;
+}
+
+int heap_reader__apply(struct heap_reader *heap, const struct fact *fact, struct locator *locator,
+		       struct machine *machine)
+{
+	struct heap_fact state;
+	int err = 0;
+
+	if (fact->kind == FACT_HEAP) {
+		fact__numbers(fact, &state, sizeof(state));
+		heap->was_recorded = true;
+		heap->dropped = state.dropped;
+	} else if (fact->kind == FACT_HEAP_OBSTACLE) {
+		err = take_obstacle(heap, fact);
+	} else if (fact->kind == FACT_HEAP_FILE) {
+		err = take_file(heap, fact, locator, machine);
+	} else if (fact->kind == FACT_HEAP_STACKS) {
+		err = heap_list__read(fact, take_stack, heap);
+	} else if (fact->kind == FACT_HEAP_TOTALS) {
+		err = heap_list__read(fact, take_totals, heap);
+	} else if (fact->kind == FACT_HEAP_SAMPLES) {
+		err = heap_list__read(fact, take_sample, heap);
+	}
+	if (err == -EINVAL)
+		pr_err("The recording is damaged: what it says of the heap cannot be read.\n");
+	return err;
+}
+
+static struct alloc_site *find_site(struct heap_reader *heap, u32 id)
+{
+	struct instruction calls[WIRE_MAX_DEPTH];
+	size_t first = ARRAY_SIZE(calls);
+
+	/* The steps lead inward. */
+	for (u64 at = id; at && first; at = heap->stacks[at].step.callee) {
+		const struct heap_stack_entry *step = &heap->stacks[at].step;
+		struct map *map = step->file < heap->allocated_files ? heap->files[step->file] :
+								       NULL;
+
+		calls[--first] = (struct instruction){ map, map ? step->offset - 1 : 0 };
+	}
+	return alloc_sites__findnew(&heap->sites, calls + first, ARRAY_SIZE(calls) - first,
+				    heap->stacks[id].totals.bytes);
+}
+
+int heap_reader__find_block(struct heap_reader *heap, struct access *access)
+{
+	struct recorded_stack *stack;
+	struct known_block *known;
+	long value;
+
+	if (!heap->answers.sz ||
+	    !hashmap__delete(&heap->answers, sample_key(access->time, access->task->tid), NULL,
+			     &value))
+		return 0;
+	if ((unsigned long)value < NR_HEAP_ANSWERS) {
+		access->heap_answer = value;
+		return 0;
+	}
+
+	known = (struct known_block *)value;
+	if (access->addr - known->block.start >= known->block.size)
+		return 0;
+	stack = &heap->stacks[known->stack];
+	stack->site = stack->site ?: find_site(heap, known->stack);
+	if (!stack->site)
+		return -ENOMEM;
+	known->block.site = stack->site;
+	access->block = &known->block;
+	access->heap_answer = HEAP_IN_BLOCK;
+	return alloc_sites__show(&heap->sites, stack->site);
+}
+
+static void site_totals__add(struct site_totals *sum, const struct heap_totals_entry *stack)
+{
+	sum->min_size = sum->blocks ? min(sum->min_size, stack->min_size) : stack->min_size;
+	sum->max_size = max(sum->max_size, stack->max_size);
+	sum->blocks += stack->blocks;
+	sum->bytes += stack->bytes;
+	sum->freed += stack->freed;
+	sum->log_lifetimes += stack->freed * log(stack->lifetime ?: 1);
+	sum->reserved |= stack->reserved;
+
+	/* Stacks have their peaks at different times, except for the peak of the whole heap. */
+	sum->at_heap_peak += min(stack->at_peak, stack->peak);
+	sum->peak = max(sum->peak, stack->peak);
+	sum->peak = max(sum->peak, sum->at_heap_peak);
+	sum->peak_limit += stack->peak;
+}
+
+int heap_reader__sum_up(struct heap_reader *heap)
+{
+	for (size_t id = 0; id < heap->nr_stacks && !heap->is_summed_up; id++) {
+		struct alloc_site *site;
+
+		if (!heap->stacks[id].totals.blocks)
+			continue;
+		/* Even with a known site, this stack may turn out to be its main one. */
+		site = find_site(heap, id);
+		if (!site)
+			return -ENOMEM;
+		site_totals__add(&site->totals, &heap->stacks[id].totals);
+	}
+	heap->is_summed_up = true;
+	return 0;
+}

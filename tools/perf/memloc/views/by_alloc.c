@@ -1,0 +1,311 @@
+// SPDX-License-Identifier: GPL-2.0
+/* --by alloc: the heap, by the place in the program that allocated it. */
+#include <errno.h>
+#include <inttypes.h>
+#include <linux/sizes.h>
+#include "util/strbuf.h"
+#include "memloc/aggregate/estimate/estimate.h"
+#include "memloc/names/allocator.h"
+#include "memloc/read/heap_reader.h"
+#include "memloc/views/describe_alloc.h"
+#include "memloc/views/finding.h"
+#include "memloc/views/view.h"
+
+/* A site without samples is listed if it held this much, and this share of the heap's peak. */
+#define COLD_BYTES		SZ_1M
+#define COLD_SHARE		0.01
+
+/* Blocks up to this size leave the prefetcher nothing to do. */
+#define SMALL_BLOCK		256
+#define MANY_BLOCKS		1000
+#define SCATTERED_SHARE		0.05
+
+enum alloc_kind {
+	ALLOC_SITE,
+	ALLOC_ALLOCATOR,
+	ALLOC_TRACKING,
+	ALLOC_NO_BLOCK,
+	ALLOC_DOUBTFUL,
+	NR_ALLOC_KINDS
+};
+
+static const struct {
+	const char	*name, *label;
+} kinds[NR_ALLOC_KINDS] = {
+	[ALLOC_SITE]		= { "site", NULL },
+	[ALLOC_ALLOCATOR]	= { "allocator", "[the allocator and its bookkeeping]" },
+	[ALLOC_TRACKING]	= { "tracking", "[the cost of --heap itself]" },
+	[ALLOC_NO_BLOCK]	= { "unknown", "[unknown: heap or anonymous memory in no block]" },
+	[ALLOC_DOUBTFUL]	= { "doubtful", "[unknown: the block is in doubt]" },
+};
+
+/* An enum alloc_kind, and for ALLOC_SITE the site. */
+struct alloc_key {
+	const struct alloc_site	*site;
+	u64			kind;
+};
+
+/**
+ * struct alloc_row - A site, or time on the heap that belongs to none.
+ * @row: Its samples.
+ * @key: What it is about.
+ * @unaddressed: How many of the samples have no data address.
+ */
+struct alloc_row {
+	struct row		row;
+	struct alloc_key	key;
+	u64			unaddressed;
+};
+
+/* A site's label takes half of a line of text, so the other figures get a line of their own. */
+static const struct column first_line[] = {
+	COLUMN_SHARE, COLUMN_LATENCY, COLUMN_LEVEL,
+	COLUMN("estimated_level", "Level"),
+	COLUMN("pattern", "Pattern"),
+	COLUMN("sizes", "Blocks"),
+	COLUMN("label", "Allocated at"),
+	{}
+};
+
+static const struct column second_line[] = {
+	COLUMN("memory_bound_percent", "Lost"),
+	COLUMN("footprint", "Touched"),
+	COLUMN("min_size", "Smallest"),
+	COLUMN("max_size", "Largest"),
+	COLUMN("bytes", "Total"),
+	COLUMN("peak_bytes", "Peak"),
+	COLUMN("lifetime", "Lifetime"),
+	{}
+};
+
+static int start(struct grouping *grouping)
+{
+	if (grouping->options->scope != ANALYSIS_ALL_VIEWS) {
+		grouping->table.columns = first_line;
+		grouping->table.detail = "";
+		grouping->table.detail_columns = second_line;
+	}
+	if (!grouping->recording->heap->was_recorded)
+		grouping->unavailable =
+			"it needs the allocations. Record with: perf mem record --heap";
+	return 0;
+}
+
+/* Returns an enum alloc_kind, or -1 if the access has nothing to do with the heap. */
+static int kind_of(const struct access *access)
+{
+	enum heap_code code = instruction__heap_code(access->code);
+	const struct object *object = access->place.object;
+
+	if (code == CODE_OF_TRACKING)
+		return ALLOC_TRACKING;
+	if (code == CODE_OF_ALLOCATOR || access->heap_answer == HEAP_IN_ALLOCATOR)
+		return ALLOC_ALLOCATOR;
+	if (access->block)
+		return ALLOC_SITE;
+	if (!object || (object->kind != OBJECT_HEAP && object->kind != OBJECT_ANONYMOUS))
+		return -1;
+	return access->heap_answer == HEAP_NO_BLOCK ? ALLOC_NO_BLOCK : ALLOC_DOUBTFUL;
+}
+
+static int add(struct grouping *grouping, const struct access *access)
+{
+	int kind = kind_of(access);
+	struct alloc_key key = {
+		.site = kind == ALLOC_SITE ? access->block->site : NULL,
+		.kind = kind,
+	};
+	struct alloc_row *row;
+
+	if (kind < 0)
+		return 0;
+	row = rows__count(&grouping->rows, struct alloc_row, key, access);
+	if (!row)
+		return -ENOMEM;
+	row->unaddressed += !access->addr;
+	return 0;
+}
+
+static const struct source *main_source(const struct recording *recording)
+{
+	const struct source *main = NULL;
+
+	recording__for_each_source(source, recording) {
+		if (!main || source->with_address > main->with_address)
+			main = source;
+	}
+	return main;
+}
+
+static int add_cold_sites(struct grouping *grouping, const struct source *source)
+{
+	struct alloc_sites *sites = &grouping->recording->heap->sites;
+	u64 heap_peak = 0;
+
+	for (const struct alloc_site *site = sites->all; site; site = site->next)
+		heap_peak += site->totals.reserved ? 0 : site->totals.at_heap_peak;
+
+	for (struct alloc_site *site = sites->all; site; site = site->next) {
+		struct alloc_key key = { site, ALLOC_SITE };
+		struct alloc_row *row;
+
+		if (site->is_shown || site->totals.reserved || site->totals.peak < COLD_BYTES ||
+		    site->totals.peak < COLD_SHARE * heap_peak)
+			continue;
+		row = rows__findnew(&grouping->rows, struct alloc_row, key);
+		if (!row || alloc_sites__show(sites, site))
+			return -ENOMEM;
+		row->row.counts.source = source;
+		/* After all rows with samples, the largest first. */
+		row->row.rank = INT_MIN + (int)min_t(u64, site->totals.peak / SZ_64K, INT_MAX);
+	}
+	return 0;
+}
+
+static int finish(struct grouping *grouping)
+{
+	const struct recording *recording = grouping->recording;
+	const struct source *source = main_source(recording);
+	int err = heap_reader__sum_up(recording->heap);
+
+	/* Under a filter, or after a gap, to have no samples says nothing of a site. */
+	if (err || !source || recording->filtered || recording->heap->dropped)
+		return err;
+	return add_cold_sites(grouping, source);
+}
+
+static int identify(const struct row *row, struct strbuf *name)
+{
+	const struct alloc_row *alloc = container_of(row, struct alloc_row, row);
+
+	return alloc->key.site ? alloc_site__lasting_name(alloc->key.site, name) :
+				 strbuf_addstr(name, kinds[alloc->key.kind].label);
+}
+
+static void describe(const struct grouping *grouping __maybe_unused, const struct entry *entry,
+		     struct value *out)
+{
+	const struct alloc_row *row = entry__row(entry, struct alloc_row);
+	const struct alloc_site *site = row->key.site;
+	const struct counts *counts = entry->counts;
+
+	/* As in all views, that is a share of the samples that have an address. */
+	for (struct value *value = out ? out->first : NULL; value; value = value->next) {
+		if (!strcmp(value->key, "percent") && counts->samples >= row->unaddressed &&
+		    row->unaddressed)
+			value->real *= 1 - (double)row->unaddressed / counts->samples;
+	}
+	value__text(out, "kind", site && site->is_pool ? "pool" : kinds[row->key.kind].name);
+	value__text(out, "site", site ? site->label : NULL);
+	value__textf(out, "label", "%s%s", counts->samples ? "" : "[cold] ",
+		     site ? site->label : kinds[row->key.kind].label);
+	value__flag(out, "cold", !counts->samples);
+	describe_site(out, site);
+}
+
+static void find_scattered(const struct entry *entry, struct value *findings)
+{
+	const struct alloc_site *site = entry__row(entry, struct alloc_row)->key.site;
+	const struct counts *counts = entry->counts;
+	struct strbuf subject = STRBUF_INIT;
+	struct estimate estimate;
+	struct finding about;
+	u64 size;
+
+	if (!site || !site->totals.bytes || !counts->samples)
+		return;
+	size = site->totals.bytes / site->totals.blocks;
+	estimate = counts__estimate(counts);
+	if (!size || size > SMALL_BLOCK || site->totals.peak / size < MANY_BLOCKS ||
+	    estimate.pattern != PATTERN_RANDOM ||
+	    (estimate.level != COST_L3 && estimate.level != COST_DRAM) ||
+	    cost__lost(estimate.cost) < SCATTERED_SHARE * counts->source->period)
+		return;
+
+	alloc_site__lasting_name(site, &subject);
+	about = (struct finding){ "scattered_blocks", subject.buf, counts->source, counts->period };
+	finding__add(findings, &about,
+		     "Scattered blocks: %s blocks of %" PRIu64 " bytes from %s are walked at random, for %s. Keep them in one array, in the order of their use, or in a flat container such as a sorted vector or an open-addressing table. See --by alloc.",
+		     amount_words(site->totals.peak / size, 1000).text, size, site->label,
+		     share_words(counts->source, counts->period).text);
+	strbuf_release(&subject);
+}
+
+static void add_cold_note(const struct grouping *grouping, struct value *notes)
+{
+	const struct alloc_site *largest = NULL;
+	size_t nr = 0;
+
+	rows__for_each(struct alloc_row, row, &grouping->rows) {
+		if (row->row.counts.samples)
+			continue;
+		if (!nr++ || row->key.site->totals.peak > largest->totals.peak)
+			largest = row->key.site;
+	}
+	if (nr)
+		value__textf(notes, NULL,
+			     "Cold: %s held %s and has no samples%s. The rows marked [cold] end --by alloc --top 0.",
+			     largest->label, amount_words(largest->totals.peak, 1024).text,
+			     nr > 1 ? ", and it is not the only such site" : "");
+}
+
+static void conclude(const struct grouping *grouping, struct value *summary,
+		     struct value *findings, struct value *notes)
+{
+	const struct heap_reader *heap = grouping->recording->heap;
+	struct value *out = value__record(summary, "heap");
+	u64 samples[NR_ALLOC_KINDS] = {};
+
+	rows__for_each(struct alloc_row, row, &grouping->rows) {
+		for (const struct counts *counts = &row->row.counts; counts; counts = counts->next)
+			samples[row->key.kind] += counts->samples;
+	}
+	for (int kind = 0; kind < NR_ALLOC_KINDS; kind++)
+		value__count(out, kinds[kind].name, samples[kind]);
+	value__count(out, "dropped_calls", heap->dropped);
+
+	for (size_t i = 0; i < heap->nr_missed; i++)
+		value__text(notes, NULL, heap->missed[i]);
+	if (heap->dropped)
+		value__textf(notes, NULL,
+			     "The recorder fell behind and missed about %" PRIu64
+			     " calls of the allocator. That leaves the block of %" PRIu64
+			     " samples unknown, and the sites' totals inexact.",
+			     heap->dropped, samples[ALLOC_DOUBTFUL]);
+	add_cold_note(grouping, notes);
+	for (size_t i = 0; i < grouping->table.nr_rows; i++)
+		find_scattered(&grouping->entries[i], findings);
+}
+
+static const struct view view_alloc = {
+	.name = "alloc",
+	.title = "Allocation sites",
+	.if_empty = "No sample is on the heap.",
+	.columns = (const struct column[]){
+		COLUMN_SHARE, COLUMN_LATENCY, COLUMN_ESTIMATES,
+		COLUMN("sizes", "Blocks"),
+		COLUMN("peak_bytes", "Peak"),
+		COLUMN("lifetime", "Lifetime"),
+		COLUMN("label", "Allocated at"),
+		{}
+	},
+	.detail = "stack",
+	.detail_columns = (const struct column[]){
+		COLUMN("function", "Function"),
+		COLUMN("source", "Source"),
+		{}
+	},
+	.in_summary = SUMMARY_TABLE,
+	.leads_summary = true,
+	.estimates = true,
+	.wants = WANT_CODE | WANT_UNADDRESSED,
+	.row_type = ROW_TYPE(struct alloc_row),
+	.start = start,
+	.add = add,
+	.finish = finish,
+	.describe = describe,
+	.identify = identify,
+	.conclude = conclude,
+};
+
+REGISTER_VIEWS(by_alloc, &view_alloc);

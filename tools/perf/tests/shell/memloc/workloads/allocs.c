@@ -1,0 +1,389 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Heap blocks whose sites are known: what make_X() allocates, only use_X() accesses.
+ * usage: allocs MILLISECONDS SCENARIO...
+ */
+#include <errno.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <ucontext.h>
+#include <unistd.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+#define APART		__attribute__((noipa))
+#define SIZE		256
+#define PAGE		4096
+#define ANONYMOUS	(MAP_PRIVATE | MAP_ANONYMOUS)
+#define RW		(PROT_READ | PROT_WRITE)
+
+/* The empty statement keeps the call from becoming a jump, which would leave no frame. */
+#define SITE(name, call)							\
+	static APART void *make_##name(void *old, size_t size)			\
+	{									\
+		void *block = call;						\
+										\
+		asm volatile("" : "+r"(block));					\
+		return block;							\
+	}									\
+										\
+	static APART void use_##name(long *block, size_t size, int passes)	\
+	{									\
+		while (passes--) {						\
+			for (size_t i = 0; i < size / sizeof(long); i++)	\
+				asm volatile("incq %0" : "+m"(block[i]));	\
+		}								\
+	}
+
+static double duration;
+
+static APART void *xmalloc(size_t size)
+{
+	void *block = malloc(size);
+
+	if (!block)
+		abort();
+	return block;
+}
+
+static void *aligned(size_t size)
+{
+	void *block;
+
+	return posix_memalign(&block, 64, size) ? NULL : block;
+}
+
+SITE(first, xmalloc(size))
+SITE(second, xmalloc(size))
+SITE(third, xmalloc(size))
+SITE(odd, malloc(size))
+SITE(even, malloc(size))
+SITE(cleared, calloc(1, size))
+SITE(posix, aligned(size))
+SITE(c11, aligned_alloc(64, size))
+SITE(sent, malloc(size))
+SITE(local, malloc(size))
+SITE(small, malloc(size))
+SITE(grown, realloc(old, size))
+SITE(parents, malloc(size))
+SITE(later, malloc(size))
+SITE(mapped, mmap(NULL, size, RW, ANONYMOUS, -1, 0))
+SITE(inset, mmap(old, size, RW, ANONYMOUS | MAP_FIXED, -1, 0))
+SITE(moved, mremap(old, 4 * PAGE, size, MREMAP_MAYMOVE))
+SITE(kept, malloc(size))
+SITE(elsewhere, malloc(size))
+
+static double cpu_seconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	return now.tv_sec + now.tv_nsec / 1e9;
+}
+
+static void repeat(void step(void *), void *arg)
+{
+	for (double end = cpu_seconds() + duration; cpu_seconds() < end;) {
+		for (int i = 0; i < 64; i++)
+			step(arg);
+	}
+}
+
+static void use_neighbours(void *arg)
+{
+	long **blocks = arg;
+
+	for (int i = 0; i < 300; i += 3) {
+		use_first(blocks[i], SIZE, 1);
+		use_second(blocks[i + 1], SIZE, 2);
+		use_third(blocks[i + 2], SIZE, 4);
+	}
+}
+
+static void interleaved(void)
+{
+	long *blocks[300];
+
+	for (int i = 0; i < 300; i += 3) {
+		blocks[i] = make_first(NULL, SIZE);
+		blocks[i + 1] = make_second(NULL, SIZE);
+		blocks[i + 2] = make_third(NULL, SIZE);
+	}
+	repeat(use_neighbours, blocks);
+}
+
+#define USE_ONCE(name)	do {				\
+	long *block = make_##name(NULL, SIZE);		\
+							\
+	use_##name(block, SIZE, 8);			\
+	free(block);					\
+} while (0)
+
+static void reuse_once(void *arg)
+{
+	USE_ONCE(odd);
+	USE_ONCE(even);
+	USE_ONCE(cleared);
+	USE_ONCE(posix);
+	USE_ONCE(c11);
+}
+
+static void reused(void)
+{
+	repeat(reuse_once, NULL);
+}
+
+/* Each thread frees what the other one has left here, and then gets the address back. */
+static void swap_once(void *arg)
+{
+	static long *shelf[16];
+	long *block = make_sent(NULL, SIZE);
+
+	block = __atomic_exchange_n(&shelf[++*(unsigned int *)arg % 16], block, __ATOMIC_ACQ_REL);
+	if (block)
+		use_sent(block, SIZE, 8);
+	free(block);
+	USE_ONCE(local);
+}
+
+static void *swap_blocks(void *arg)
+{
+	repeat(swap_once, &(unsigned int){ 0 });
+	return NULL;
+}
+
+static void threads(void)
+{
+	pthread_t other;
+
+	pthread_create(&other, NULL, swap_blocks, NULL);
+	swap_blocks(NULL);
+	pthread_join(other, NULL);
+}
+
+static void grow_once(void *arg)
+{
+	long *block = make_small(NULL, SIZE);
+
+	use_small(block, SIZE, 8);
+	block = make_grown(block, 2 * SIZE);
+	use_grown(block, 2 * SIZE, 8);
+	free(block);
+}
+
+static void use_after_failure(void *block)
+{
+	use_small(block, SIZE, 8);
+}
+
+static void resized(void)
+{
+	long *block = make_small(NULL, SIZE);
+
+	repeat(grow_once, NULL);
+	if (!make_grown(block, SIZE_MAX / 2))
+		repeat(use_after_failure, block);
+}
+
+static void use_inherited(void *block)
+{
+	use_parents(block, SIZE, 64);
+}
+
+static void use_replacement(void *block)
+{
+	use_later(block, SIZE, 64);
+}
+
+static void forked(void)
+{
+	long *block = make_parents(NULL, SIZE);
+	pid_t child = fork();
+
+	repeat(use_inherited, block);
+	if (child) {
+		waitpid(child, NULL, 0);
+		return;
+	}
+	free(block);
+	repeat(use_replacement, make_later(NULL, SIZE));
+	_exit(0);
+}
+
+static void use_pieces(void *arg)
+{
+	void **pieces = arg;
+
+	use_mapped(pieces[0], 4 * PAGE, 1);
+	use_inset(pieces[0] + 4 * PAGE, 4 * PAGE, 1);
+	use_mapped(pieces[0] + 8 * PAGE, 4 * PAGE, 1);
+	use_moved(pieces[1], 8 * PAGE, 1);
+}
+
+static void mapped(void)
+{
+	void *pieces[2] = { make_mapped(NULL, 20 * PAGE) };
+
+	make_inset(pieces[0] + 4 * PAGE, 4 * PAGE);
+	pieces[1] = make_moved(pieces[0] + 12 * PAGE, 8 * PAGE);
+	repeat(use_pieces, pieces);
+}
+
+static void use_on_own_stack(void *arg)
+{
+	USE_ONCE(elsewhere);
+}
+
+/* It returns to an address in the middle of a function, with no caller beyond that. */
+static void coroutine_main(void)
+{
+	repeat(use_on_own_stack, NULL);
+}
+
+static void coroutine(void)
+{
+	void *stack = mmap(NULL, 17 * PAGE, RW, ANONYMOUS, -1, 0);
+	ucontext_t here, there;
+
+	mprotect(stack + 16 * PAGE, PAGE, PROT_NONE);
+	getcontext(&there);
+	there.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = 16 * PAGE };
+	there.uc_link = &here;
+	makecontext(&there, coroutine_main, 0);
+	swapcontext(&here, &there);
+}
+
+static APART void churn(long count)
+{
+	while (count--)
+		free(make_odd(NULL, SIZE));
+}
+
+static void use_survivors(void *arg)
+{
+	long **blocks = arg;
+
+	use_kept(blocks[0], SIZE, 64);
+	use_even(blocks[1], SIZE, 64);
+}
+
+/* Sends @signal to perf, and then allocates more than the shared memory can hold. */
+static void outrun(int signal)
+{
+	long *blocks[2] = { make_kept(NULL, SIZE), make_first(NULL, SIZE) };
+	pid_t perf = getppid();
+
+	kill(perf, signal);
+	churn(1200000);
+	free(blocks[1]);
+	blocks[1] = make_even(NULL, SIZE);
+	if (signal == SIGSTOP)
+		kill(perf, SIGCONT);
+	repeat(use_survivors, blocks);
+}
+
+static void stop(void)
+{
+	outrun(SIGSTOP);
+}
+
+static void slay(void)
+{
+	outrun(SIGKILL);
+}
+
+/* A wild write, at its worst: random bytes all over the memory shared with perf. */
+static void scribble(void)
+{
+	FILE *maps = fopen("/proc/self/maps", "r");
+	long *start, *end;
+	char line[512];
+
+	while (fgets(line, sizeof(line), maps)) {
+		if (!strstr(line, "memfd:") || sscanf(line, "%p-%p", &start, &end) != 2)
+			continue;
+		for (long *word = start; word < end; word += 1 + (word > start + PAGE) * 63)
+			*word = random() << 33 ^ random();
+	}
+	fclose(maps);
+}
+
+/* Exact totals: 1000 blocks at once, and 8M that are never touched. */
+static void counted(void)
+{
+	long *blocks[1000];
+
+	for (int i = 0; i < 1000; i++)
+		blocks[i] = make_third(NULL, 100 + i % 2 * 100);
+	for (double end = cpu_seconds() + duration; cpu_seconds() < end;) {
+		for (int i = 0; i < 1000; i++)
+			use_third(blocks[i], 100, 16);
+	}
+	for (int i = 0; i < 1000; i++)
+		free(blocks[i]);
+	asm volatile("" :: "r"(make_kept(NULL, 8 << 20)));
+}
+
+static void bare(void)
+{
+	for (double end = cpu_seconds() + duration; cpu_seconds() < end;)
+		churn(10000);
+}
+
+static void *report_thread(void *arg)
+{
+	printf("in a thread %p\n", malloc(40));
+	return NULL;
+}
+
+/* Prints all that a program can see of its allocator. */
+static void transcript(void)
+{
+	pthread_t thread;
+	void *block;
+
+	for (size_t size = 0; size < 4 << 20; size = 3 * size + 1) {
+		errno = EDOM;
+		block = realloc(malloc(size), 2 * size + 1);
+		printf("%p %zu %p %p ", block, malloc_usable_size(block), calloc(size, 2),
+		       memalign(256, size));
+		free(block);
+		printf("%p %p errno %d\n", strdup("text"), make_mapped(NULL, PAGE), errno);
+	}
+	block = make_odd(NULL, SIZE_MAX / 2);
+	printf("too large %p errno %d\n", block, errno);
+	printf("odd alignment %d\n", posix_memalign(&block, 3, 8));
+	pthread_create(&thread, NULL, report_thread, NULL);
+	pthread_join(thread, NULL);
+	printf("after it %p, next descriptor %d\n", malloc(40), dup(0));
+}
+
+int main(int argc, char **argv)
+{
+#define SCENARIO(name)	{ #name, name }
+	static const struct {
+		const char	*name;
+		void		(*run)(void);
+	} scenarios[] = {
+		SCENARIO(interleaved), SCENARIO(reused), SCENARIO(threads), SCENARIO(resized),
+		SCENARIO(forked), SCENARIO(mapped), SCENARIO(coroutine), SCENARIO(stop),
+		SCENARIO(slay), SCENARIO(scribble), SCENARIO(counted), SCENARIO(bare),
+		SCENARIO(transcript), {}
+	};
+
+	duration = atof(argv[1]) / 1000;
+	for (int i = 2; i < argc; i++) {
+		for (int j = 0; scenarios[j].name; j++) {
+			if (!strcmp(argv[i], scenarios[j].name))
+				scenarios[j].run();
+		}
+	}
+	puts("done");
+	return 7;
+}
