@@ -14,6 +14,8 @@
 #include "memloc/probe/probe.h"
 #include "memloc/record/heap_listener.h"
 #include "memloc/record/stream.h"
+#include "memloc/record/subvolumes.h"
+#include "memloc/record/thread_stacks.h"
 
 #define TIMER_EVENT	"cpu-clock"
 /* The bit for stores in the value of -t, as 'perf mem' parses it. */
@@ -142,9 +144,10 @@ bool mem_record__uses_hardware(const struct mem_record *command)
 /* Each feature that takes part in the recording has a line here. See struct listener. */
 static int add_listeners(struct mem_stream *stream, const struct mem_record *command)
 {
-	int err = 0;
+	int err = mem_stream__listen(stream, subvolumes__new()) ?:
+		  mem_stream__listen(stream, thread_stacks__new());
 
-	if (command->heap)
+	if (!err && command->heap)
 		err = mem_stream__listen(stream, heap_listener__new(command->program));
 	return err;
 }

@@ -48,6 +48,7 @@ static bool parse_hex(const char *text, u64 *number)
 bool parse_size(const char *text, u64 *size)
 {
 	static const char * const units[] = { "", "K", "M", "G", "T" };
+	u64 numerator = 0, denominator = 1;
 	char unit[4] = "", more;
 	char *end;
 
@@ -57,6 +58,12 @@ bool parse_size(const char *text, u64 *size)
 	text += strspn(text, BLANKS);
 	errno = 0;
 	*size = strtoull(text, &end, 10);
+	if (*end == '.') {
+		for (end++; *end >= '0' && *end <= '9' && denominator < 1000000; end++) {
+			numerator = 10 * numerator + *end - '0';
+			denominator *= 10;
+		}
+	}
 	if (*text < '0' || *text > '9' || errno || sscanf(end, "%3s %c", unit, &more) == 2)
 		return false;
 	for (size_t i = 0; i < sizeof(units) / sizeof(*units); i++) {
@@ -65,7 +72,11 @@ bool parse_size(const char *text, u64 *size)
 		if (strncasecmp(unit, units[i], strlen(units[i])) ||
 		    (*rest && strcasecmp(rest, "B") && (!i || strcasecmp(rest, "iB"))))
 			continue;
-		return !__builtin_mul_overflow(*size, 1ULL << (10 * i), size);
+		/* A fraction must come to whole bytes, as 1.5G does. */
+		numerator <<= 10 * i;
+		return !(numerator % denominator) &&
+		       !__builtin_mul_overflow(*size, 1ULL << (10 * i), size) &&
+		       !__builtin_add_overflow(*size, numerator / denominator, size);
 	}
 	return false;
 }
@@ -216,6 +227,34 @@ static int parse_map(struct parser *parser, json_t *json, struct dram_map *map)
 	return 0;
 }
 
+/* What people write in @text that JSON does not allow, if it is where parsing stopped. */
+static const char *usual_slip(const char *text, size_t size, size_t stop)
+{
+	bool quoted = false;
+	char last = 0;
+
+	for (size_t i = 0; i < size && i <= stop; i++) {
+		if (quoted && text[i] == '\\')
+			i++;
+		else if (text[i] == '"')
+			quoted = !quoted;
+		else if (quoted || strchr(" \t\r\n", text[i]))
+			continue;
+		else if (text[i] == '/' || text[i] == '#')
+			return "JSON has no comments; put the text under the key \"description\"";
+		else if (last == '0' && (text[i] == 'x' || text[i] == 'X'))
+			return "a hex number needs quotes, as in \"0x2040\"";
+		else if (last >= '0' && last <= '9' && strchr("KMGTkmgt", text[i]))
+			return "a size with a unit needs quotes, as in \"4K\"";
+		else if (text[i] == '\'')
+			return "JSON takes only double quotes";
+		else if (last == ',' && (text[i] == '}' || text[i] == ']'))
+			return "JSON allows no comma after the last item";
+		last = i < size ? text[i] : 0;
+	}
+	return NULL;
+}
+
 int dram_map__parse(struct dram_map *map, const char *text, size_t size, char *error)
 {
 	struct parser parser = { .error = error };
@@ -234,7 +273,7 @@ int dram_map__parse(struct dram_map *map, const char *text, size_t size, char *e
 	json = json_loadb(text + bom, size - bom, JSON_REJECT_DUPLICATES, &syntax);
 	if (!json)
 		return fail(error, "line %d, column %d: %s", syntax.line, syntax.column,
-			    syntax.text);
+			    usual_slip(text + bom, size - bom, syntax.position) ?: syntax.text);
 	err = parse_map(&parser, json, map);
 	json_decref(json);
 	return err;

@@ -12,11 +12,15 @@
 #include "util/thread.h"
 #include "memloc/model/locator.h"
 #include "memloc/model/number_map.h"
+#include "memloc/model/piece.h"
+#include "memloc/model/region_facts.h"
+#include "memloc/model/vma.h"
 
-void locator__init(struct locator *locator)
+void locator__init(struct locator *locator, u64 (*end_of_bss)(const struct object *binary))
 {
 	tasks__init(&locator->tasks);
 	regions__init(&locator->regions);
+	locator->regions.end_of_bss = end_of_bss;
 	number_map__init(&locator->kernel_code);
 }
 
@@ -34,7 +38,9 @@ void locator__exit(struct locator *locator)
 
 int locator__task_event(struct locator *locator, const union perf_event *event)
 {
+	const struct perf_record_fork *fork = &event->fork;
 	struct regions *regions = &locator->regions;
+	struct task *thread;
 	int ended = spaces__update(&regions->vmas, event, 0) ?:
 		    spaces__update(&regions->pieces, event, 0) ?:
 		    tasks__update(&locator->tasks, event);
@@ -42,11 +48,16 @@ int locator__task_event(struct locator *locator, const union perf_event *event)
 	if (ended < 0)
 		return ended;
 	/* Samples that are decoded from a trace can come later. */
-	if (ended && !symbol_conf.keep_exited_threads) {
-		spaces__remove(&regions->vmas, event->fork.pid);
-		spaces__remove(&regions->pieces, event->fork.pid);
-	}
-	return 0;
+	if (ended && !symbol_conf.keep_exited_threads)
+		regions__forget_process(regions, fork->pid);
+	if (event->header.type != PERF_RECORD_FORK || fork->pid != fork->ppid)
+		return 0;
+
+	thread = tasks__findnew(&locator->tasks, fork->pid, fork->tid);
+	if (!thread)
+		return -ENOMEM;
+	return pieces__start_thread(regions, &thread->process->landmarks, fork->pid, fork->ptid,
+				    fork->time);
 }
 
 int locator__mapping_event(struct locator *locator, const union perf_event *event, u64 time,
@@ -63,7 +74,7 @@ int locator__mapping_event(struct locator *locator, const union perf_event *even
 			process->stale_start = map__start(code);
 		process->stale_end = max(process->stale_end, map__end(code));
 	}
-	return regions__add(&locator->regions, &process->landmarks, event, time, code);
+	return vmas__add(&locator->regions, &process->landmarks, event, time, code);
 }
 
 static bool sample__is_guest(const struct perf_sample *sample)
@@ -105,9 +116,14 @@ int locator__find_data(struct locator *locator, struct machine *machine,
 		return place->object ? 0 : -ENOMEM;
 	}
 
+	if (regions->doubts.nr_mappings &&
+	    regions__in_doubt(regions, sample->pid, sample->addr, sample->time))
+		return 0;
+
 	mapping = vma;
-	if (vma && !mapping__region(vma)->object)
-		mapping = space__find(spaces__find(&regions->pieces, sample->pid), sample->addr);
+	if (vma && !mapping__region(vma)->object &&
+	    pieces__find(regions, sample->pid, sample->addr, &mapping))
+		return -ENOMEM;
 	if (!mapping)
 		return 0;
 

@@ -22,7 +22,8 @@ struct locator {
 	struct hashmap	kernel_code;
 };
 
-void locator__init(struct locator *locator);
+/* @end_of_bss is as in struct regions. */
+void locator__init(struct locator *locator, u64 (*end_of_bss)(const struct object *binary));
 void locator__exit(struct locator *locator);
 
 /* Takes a COMM, FORK or EXIT record. */

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
+#include <linux/zalloc.h>
 #include "util/map.h"
 #include "util/strbuf.h"
 #include "memloc/model/object.h"
@@ -18,6 +19,8 @@
 enum {
 	KEYED_BY_INODE,
 	KEYED_BY_SYSV_ID,	/* is the inode number too, and can equal a memfd's */
+	KEYED_BY_SUBVOLUME,
+	KEYED_BY_INODE_AND_PATH,
 	KEYED_BY_NAME,
 	KEYED_BY_SERIAL,
 	KEYED_BY_SPACE,
@@ -43,6 +46,7 @@ void objects__exit(struct objects *objects)
 		}
 		objects->all = object->next;
 		map__put(object->map);
+		free(object->label);
 		free(object);
 	}
 	hashmap__clear(&objects->by_key);
@@ -177,13 +181,34 @@ static bool object__has_inode_of(const struct object *object, const struct backi
 	return !object->deleted || is_deleted(backing->name);
 }
 
-static struct object *objects__findnew_inode(struct objects *objects,
-					     const struct backing *backing)
+static u64 path_hash(const char *name)
 {
-	const struct key *key = KEY(backing__is_sysv(backing) ? KEYED_BY_SYSV_ID : KEYED_BY_INODE,
-				    backing->maj, backing->min, backing->ino);
+	size_t length = path_length(name);
+	u64 hash = 0;
+
+	for (size_t i = 0; i < length; i++)
+		hash = key__mix(hash, name[i]);
+	return hash;
+}
+
+static struct object *objects__findnew_inode(struct objects *objects,
+					     const struct backing *backing, u64 subvolume)
+{
+	struct key *key = KEY(backing__is_sysv(backing) ? KEYED_BY_SYSV_ID : KEYED_BY_INODE,
+			      (u64)backing->maj << 32 | backing->min, backing->ino);
 	enum object_identity identity = backing__inode_identity(backing);
-	struct object *object = key_map__find(&objects->by_key, key);
+	struct object *object;
+
+	if (subvolume) {
+		key->word[0] = KEYED_BY_SUBVOLUME;
+		key->word[3] = subvolume;
+	} else if (backing__may_be_in_subvolume(backing) && backing__kind(backing) == OBJECT_FILE) {
+		/* Another path may be a hard link or a snapshot. Apart, no sharing is made up. */
+		key->word[0] = KEYED_BY_INODE_AND_PATH;
+		key->word[3] = path_hash(backing->name);
+		identity = IDENTITY_UNCERTAIN;
+	}
+	object = key_map__find(&objects->by_key, key);
 
 	/* Two files have one number at a time only in two IPC namespaces. */
 	while (object && !object__has_inode_of(object, backing))
@@ -210,11 +235,9 @@ static struct object *objects__findnew_path(struct objects *objects, const struc
 {
 	const struct build_id *build_id = &backing->build_id;
 	enum object_identity identity = build_id->size ? IDENTITY_BUILD_ID : IDENTITY_PATH;
-	struct key key = { { KEYED_BY_NAME } };
+	struct key key = { { KEYED_BY_NAME, path_hash(backing->name) } };
 	struct object *object;
 
-	for (size_t i = 0; i < path_length(backing->name); i++)
-		key.word[1] = key__mix(key.word[1], backing->name[i]);
 	for (size_t i = 0; i < build_id->size; i++)
 		key.word[2] = key__mix(key.word[2] + 1, build_id->data[i]);
 
@@ -226,7 +249,8 @@ static struct object *objects__findnew_path(struct objects *objects, const struc
 	return objects__add(objects, &key, backing->name, backing__kind(backing), identity);
 }
 
-struct object *objects__findnew_mapped(struct objects *objects, const struct mapping *mapping)
+struct object *objects__findnew_mapped(struct objects *objects, const struct mapping *mapping,
+				       u64 subvolume)
 {
 	const struct backing *backing = mapping->backing;
 	/* All of these have one inode. */
@@ -234,7 +258,7 @@ struct object *objects__findnew_mapped(struct objects *objects, const struct map
 	struct object *object;
 
 	if (!anon_inode && (backing->ino || backing->maj || backing->min))
-		object = objects__findnew_inode(objects, backing);
+		object = objects__findnew_inode(objects, backing, subvolume);
 	else if (!anon_inode && (backing->build_id.size || !is_deleted(backing->name)))
 		object = objects__findnew_path(objects, backing);
 	else
@@ -285,13 +309,54 @@ struct object *objects__findnew_kernel(struct objects *objects)
 	       objects__add(objects, KEY(KEYED_KERNEL), "[kernel]", OBJECT_KERNEL, IDENTITY_EXACT);
 }
 
+int object__make_thread_stack(struct object *object)
+{
+	struct object_name *old = object->names;
+	char name[40];
+
+	if (object->kind != OBJECT_ANONYMOUS)
+		return 0;
+	object->kind = OBJECT_STACK;
+	object->contents = CONTENTS_ONE;
+	zfree(&object->label);
+
+	/* One of a program's own, from PR_SET_VMA_ANON_NAME, stays. */
+	if (old->text[0] == '[')
+		return 0;
+	snprintf(name, sizeof(name), "thread-stack@%#" PRIx64, object->start);
+	object->names = NULL;
+	if (!object__add_name(object, name)) {
+		object->names = old;
+		return -ENOMEM;
+	}
+	free(old);
+	return 0;
+}
+
+int object__note_contents(struct object *object, enum object_contents contents)
+{
+	if (contents <= object->contents)
+		return 0;
+	object->contents = contents;
+	if (contents != CONTENTS_MIXED ||
+	    asprintf(&object->label, "%s (may hold several allocations)", object__name(object)) > 0)
+		return 0;
+	object->label = NULL;
+	return -ENOMEM;
+}
+
 int object__lasting_name(const struct object *object, struct strbuf *name)
 {
 	const char *path = object__name(object), *slash = strrchr(path, '/');
 
 	if (object->kind == OBJECT_ANONYMOUS && path[0] != '[')
-		return -ENOENT;
-	/* Two builds of a program seldom lie in one folder. */
+		return strbuf_addf(name, "anonymous %" PRIu64 " bytes",
+				   object->end - object->start);
+	if (object->kind == OBJECT_STACK && path[0] != '[')
+		return strbuf_addstr(name, "thread stacks");
+	if (object->kind == OBJECT_BINARY && object->is_program)
+		return strbuf_addstr(name, "program");
+	/* Two builds of a library seldom lie in one folder. */
 	return strbuf_addf(name, "%s %s", object__kind_name(object),
 			   object->kind == OBJECT_BINARY && slash ? slash + 1 : path);
 }
@@ -300,7 +365,7 @@ const char *object__label(const struct object *object)
 {
 	if (object->kind == OBJECT_SHARED_ANONYMOUS && object__name(object)[0] == '/')
 		return "[shared anonymous]";
-	return object__name(object);
+	return object->label ?: object__name(object);
 }
 
 const char *object__kind_name(const struct object *object)

@@ -37,6 +37,13 @@ enum object_identity {
 	IDENTITY_PROCESS,	/* private memory of one address space */
 };
 
+/* How many of the program's allocations an anonymous object stands for. */
+enum object_contents {
+	CONTENTS_ONE,
+	CONTENTS_UNSURE,	/* a later mapping is its neighbour, or else has taken its place */
+	CONTENTS_MIXED,		/* an arena, a range that was used again, or merged mappings */
+};
+
 struct object_name {
 	struct object_name	*next;
 	char			text[];
@@ -51,6 +58,10 @@ struct object_name {
  * @id: A number that counts from 1, and tells objects apart within one report.
  * @kind: What sort of memory it is.
  * @identity: How surely it is told from other objects.
+ * @contents: For anonymous memory, whether it may hold several allocations.
+ * @renewed: For anonymous memory, its region's @renewed at the first sample.
+ * @label: What object__label() gives, if that is not its name.
+ * @is_program: Whether it is the executable of some process.
  * @has_inode: Whether @maj, @min and @ino are known.
  * @deleted: Whether the file had no name when it was last mapped.
  * @maj: The major number of the file's device.
@@ -71,6 +82,10 @@ struct object {
 	u64			id;
 	enum object_kind	kind;
 	enum object_identity	identity;
+	enum object_contents	contents;
+	u64			renewed;
+	char			*label;
+	bool			is_program;
 	bool			has_inode;
 	bool			deleted;
 	u32			maj, min;
@@ -94,15 +109,20 @@ void objects__exit(struct objects *objects);
 /* Whether this is private memory with no file behind it. */
 bool backing__is_anonymous(const struct backing *backing);
 
-/* These return NULL only when memory runs out. */
-struct object *objects__findnew_mapped(struct objects *objects, const struct mapping *mapping);
+/* These return NULL only when memory runs out. @subvolume is 0 if it is unknown. */
+struct object *objects__findnew_mapped(struct objects *objects, const struct mapping *mapping,
+				       u64 subvolume);
 struct object *objects__findnew_private(struct objects *objects, u64 space_id, const void *origin,
 					const struct mapping *piece, const char *name);
 struct object *objects__findnew_kernel(struct objects *objects);
 
+/* For anonymous objects. */
+int object__make_thread_stack(struct object *object);
+int object__note_contents(struct object *object, enum object_contents contents);
+
 /*
- * Appends what names @object in other runs and builds too. Returns 0, -ENOMEM, or
- * -ENOENT for memory that has nothing but an address to go by.
+ * Appends what names @object in other runs and builds too. Returns 0 or -ENOMEM.
+ * Anonymous memory has only its size to go by.
  */
 int object__lasting_name(const struct object *object, struct strbuf *name);
 

@@ -10,22 +10,38 @@
  * @next: The region that was made before this one.
  * @object: The file or shared memory behind it. It is NULL for private memory
  *	other than a .bss, since that is another object in each process.
+ * @file: What the mapping's record made of it. On Btrfs, a fact may then change @object.
  * @first_copy: For private memory, its object in the first process that was sampled on it.
  * @code: perf's map for its symbols, if it is executable.
  * @name: "[heap]" or "[stack]", or else NULL.
  * @copied: Whether its pages may be the process's own copies of the file's.
- * @renewed: When part of it was last seen to be freed and mapped again, or 0.
+ * @is_thread_stack: Whether it is the stack of a thread other than the first.
+ * @was_there: Whether it is older than the recording, so that it may be several merged.
+ * @has_grown: Whether memory that was mapped next to it has been counted to it.
+ * @renewed: The last time at which it may have been freed and mapped again, or 0.
+ * @reused: The last time at which it or a merged neighbour surely was, or 0.
  * @bias: For a file, the address less the offset in the file.
+ * @past_bss: If its .bss is older than the recording, the region for what is merged with that.
+ * @bss_end: The address at which such a .bss ends, once that has been looked up.
  */
 struct region {
 	struct region	*next;
-	struct object	*object;
+	struct object	*object, *file;
 	struct object	*first_copy;
 	struct map	*code;
 	const char	*name;
 	bool		copied;
-	u64		renewed;
+	bool		is_thread_stack, was_there, has_grown;
+	u64		renewed, reused;
 	u64		bias;
+	struct region	*past_bss;
+	u64		bss_end;
+};
+
+/* Memory that the thread @tid made usable at @time, above a small guard that it left. */
+struct guarded {
+	u64	start, time;
+	u32	tid;
 };
 
 /**
@@ -36,6 +52,7 @@ struct region {
  * @program_end: The address at which that file and its .bss end.
  * @data: The last file that was mapped, if a .bss may follow it.
  * @data_end: The address at which that .bss would start.
+ * @guarded: The last memory that was mapped as a thread's stack is.
  */
 struct landmarks {
 	struct region	*heap, *stack;
@@ -43,6 +60,7 @@ struct landmarks {
 	u64		program_end;
 	struct region	*data;
 	u64		data_end;
+	struct guarded	guarded;
 };
 
 /**
@@ -50,6 +68,10 @@ struct landmarks {
  * @objects: The objects that have been seen so far.
  * @vmas: Each process's mappings, as the kernel has merged them.
  * @pieces: Each process's anonymous memory, as the program asked for it.
+ * @arrivals: The pieces and files that mremap() is moving, until their record comes.
+ * @doubts: The ranges whose contents are unknown, each up to its backing's time.
+ * @sees_unmaps: Whether each munmap() is known.
+ * @end_of_bss: Gives the position in a binary at which its .bss ends, or 0 if that is unknown.
  * @all: The list of regions, the latest first.
  * @nr: The length of @all.
  */
@@ -57,19 +79,24 @@ struct regions {
 	struct objects	objects;
 	struct spaces	vmas;
 	struct spaces	pieces;
+	struct spaces	arrivals;
+	struct spaces	doubts;
+	bool		sees_unmaps;
+	u64		(*end_of_bss)(const struct object *binary);
 	struct region	*all;
 	u64		nr;
 };
 
 void regions__init(struct regions *regions);
 void regions__exit(struct regions *regions);
+void regions__forget_process(struct regions *regions, u32 pid);
 
-/*
- * Applies the record of a user mapping, made by the process that has @landmarks.
- * @code is perf's map for it, if it is executable.
- */
-int regions__add(struct regions *regions, struct landmarks *landmarks,
-		 const union perf_event *event, u64 time, struct map *code);
+/* Returns NULL if memory runs out. */
+struct region *regions__new_region(struct regions *regions);
+int region__make_thread_stack(struct region *region);
+
+/* Puts a piece of @region over whatever @space has there. A NULL @region gives -ENOMEM. */
+int space__add_piece(struct space *space, u64 start, u64 end, u64 position, struct region *region);
 
 /*
  * The object that the address space @space_id has in @piece of private memory,

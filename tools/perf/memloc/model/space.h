@@ -16,6 +16,7 @@ union perf_event;
  * @time: The time of the record, or 0 if it was made from /proc.
  * @has_inode: Whether the record had @maj, @min, @ino and @generation.
  * @has_flags: Whether it had @prot and @flags, which an old MMAP record lacks.
+ * @was_moved: Whether the recorder found the mapping in /proc, with no record of its making.
  * @maj: The major number of the file's device.
  * @min: The minor number of that device.
  * @ino: The file's inode number.
@@ -31,6 +32,7 @@ struct backing {
 	u64		time;
 	bool		has_inode;
 	bool		has_flags;
+	bool		was_moved;
 	u32		maj, min;
 	u64		ino, generation;
 	u32		prot, flags;
@@ -104,6 +106,16 @@ int space__map(struct space *space, const struct mapping *like);
 /* The caller puts the backing, which is NULL if the record maps no user memory. */
 int mapping__from_record(struct mapping *mapping, const union perf_event *event, u64 time);
 void backing__put(struct backing *backing);
+
+/*
+ * Whether the file may be on Btrfs, where subvolumes have the same device, inode numbers
+ * and generations. Those count up from 256 and from 0; tmpfs draws its generations by lot.
+ */
+static inline bool backing__may_be_in_subvolume(const struct backing *backing)
+{
+	return !backing->maj && backing->ino >= 256 && backing->generation &&
+	       backing->generation < 1 << 24;
+}
 
 static inline struct mapping *mapping__next(const struct mapping *mapping)
 {

@@ -26,6 +26,14 @@ union perf_event;
 enum fact_kind {
 	FACT_SETUP	= 1,
 
+	/* See mapping_fact.h. */
+	FACT_UNMAP	= 16,
+	FACT_REMAP,
+	FACT_DOUBT,
+	FACT_TRACING,
+	FACT_THREAD_STACK,
+	FACT_SUBVOLUME,
+
 	/* See heap_fact.h. */
 	FACT_HEAP	= 32,
 	FACT_HEAP_OBSTACLE,

@@ -4,8 +4,12 @@
 #include "util/machine.h"
 #include "util/map.h"
 #include "util/thread.h"
+#include "memloc/model/object.h"
 #include "memloc/perfdata/mmap3_read.h"
 #include "memloc/read/code_map.h"
+#ifdef HAVE_DWARF_SUPPORT
+#include "memloc/names/debug_file.h"
+#endif
 
 static struct map *map_from_mmap2(struct machine *machine, struct perf_record_mmap2 *record,
 				  const union perf_event *mmap3, struct thread *thread)
@@ -55,4 +59,19 @@ struct map *code_map__new(struct machine *machine, union perf_event *event,
 		map = map_from_mmap2(machine, &event->mmap2, sample->mmap3, thread);
 	thread__put(thread);
 	return map;
+}
+
+u64 end_of_bss(const struct object *binary __maybe_unused)
+{
+	u64 end = 0;
+#ifdef HAVE_DWARF_SUPPORT
+	struct debug_file *file = binary->map ? debug_file__of(map__dso(binary->map)) : NULL;
+	GElf_Phdr segment;
+
+	for (int i = 0; file && file->elf && gelf_getphdr(file->elf, i, &segment); i++) {
+		if (segment.p_type == PT_LOAD && (segment.p_flags & PF_W))
+			end = segment.p_offset + segment.p_memsz;
+	}
+#endif
+	return end;
 }

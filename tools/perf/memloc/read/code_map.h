@@ -2,8 +2,11 @@
 #ifndef __PERF_MEMLOC_CODE_MAP_H
 #define __PERF_MEMLOC_CODE_MAP_H
 
+#include <linux/types.h>
+
 struct machine;
 struct map;
+struct object;
 struct perf_sample;
 union perf_event;
 
@@ -14,5 +17,8 @@ union perf_event;
  */
 struct map *code_map__new(struct machine *machine, union perf_event *event,
 			  const struct perf_sample *sample);
+
+/* The position in @binary at which its .bss ends, or 0 if its file is not to be had. */
+u64 end_of_bss(const struct object *binary);
 
 #endif /* __PERF_MEMLOC_CODE_MAP_H */

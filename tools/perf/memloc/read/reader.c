@@ -17,6 +17,7 @@
 #include "util/symbol.h"
 #include "util/tool.h"
 #include "memloc/model/locator.h"
+#include "memloc/model/region_facts.h"
 #include "memloc/names/types/typer.h"
 #include "memloc/perfdata/mmap3_read.h"
 #include "memloc/read/access_field.h"
@@ -127,7 +128,8 @@ static int reader__apply_fact(struct fact_queue *queue, const struct fact *fact)
 	case FACT_SETUP:
 		return reader__set_up(reader, fact);
 	default:
-		return heap_reader__apply(&reader->heap, fact, &reader->locator,
+		return regions__apply_fact(&reader->locator.regions, fact) ?:
+		       heap_reader__apply(&reader->heap, fact, &reader->locator,
 					  reader->recording.machine);
 	}
 }
@@ -392,7 +394,7 @@ struct reader *reader__new(const struct read_options *options)
 	};
 	limit__init(&reader->max_mappings, "mappings", "mem.max-mappings", MAX_MAPPINGS);
 	limit__init(&reader->max_tasks, "processes and threads", "mem.max-processes", MAX_TASKS);
-	locator__init(&reader->locator);
+	locator__init(&reader->locator, end_of_bss);
 	heap_reader__init(&reader->heap);
 	fact_queue__init(&reader->facts, reader__apply_fact);
 	reader__init_tool(&reader->tool);

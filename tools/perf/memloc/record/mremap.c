@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Follows mremap() and munmap() exactly, from their tracepoints. rescan.c does without. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -6,27 +7,35 @@
 #include <linux/err.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
-#include <linux/time64.h>
 #include <internal/lib.h>
 #include "util/event.h"
+#include "util/evlist.h"
 #include "util/evsel.h"
 #include "util/sample.h"
-#include "util/strbuf.h"
 #include "util/synthetic-events.h"
-#include "util/time-utils.h"
 #include "memloc/model/number_map.h"
-#include "memloc/record/changes.h"
+#include "memloc/perfdata/fact.h"
+#include "memloc/perfdata/mapping_fact.h"
 #include "memloc/record/mremap.h"
-#include "memloc/record/proc.h"
 #include "memloc/record/watch.h"
 
-/* Reading /proc takes at most one part in this many of the time, without and with a miss. */
-static const unsigned int scan_share[2] = { 25, 5 };
+#ifndef MREMAP_DONTUNMAP
+#define MREMAP_DONTUNMAP	4
+#endif
 
-/* An mremap() that has not returned yet. */
+/**
+ * struct call - An mremap() that has not returned yet.
+ * @time: When it was called.
+ * @old: The address of the memory.
+ * @old_len: Its size.
+ * @new_len: The size that it is to have.
+ * @keeps_old: The old range stays mapped.
+ * @moving: The mappings there. Another thread can map that range before the call returns.
+ */
 struct call {
+	u64		time;
 	u64		old, old_len, new_len;
-	/* Copied on entry: another thread can map the old range before the call returns. */
+	bool		keeps_old;
 	struct spaces	moving;
 };
 
@@ -70,10 +79,10 @@ static void mapping__to_record(const struct mapping *mapping, u32 pid, u32 tid,
 			     PERF_ALIGN(strlen(mmap2->filename) + 1, sizeof(u64));
 }
 
-static int remaps__write(struct remaps *remaps, const struct mapping *mapping, u32 pid, u32 tid,
-			 u64 time)
+int recorder__map(struct recorder *recorder, const struct mapping *mapping, u32 pid, u32 tid,
+		  u64 time)
 {
-	const struct perf_evsel *tracking = &remaps->tracking->core;
+	const struct perf_evsel *tracking = &evlist__get_tracking_event(recorder->evlist)->core;
 	struct perf_sample id = { .pid = pid, .tid = tid, .time = time };
 	union mmap2_record record;
 	struct perf_event_header *header = &record.event.header;
@@ -84,8 +93,20 @@ static int remaps__write(struct remaps *remaps, const struct mapping *mapping, u
 	header->size += perf_event__synthesize_id_sample((void *)header + header->size,
 							 tracking->attr.sample_type, &id);
 
-	return spaces__update(remaps->spaces, &record.event, time) ?:
-	       strbuf_add(remaps->out, &record, header->size);
+	return spaces__update(&recorder->spaces, &record.event, time) ?:
+	       strbuf_add(&recorder->out, &record, header->size);
+}
+
+int recorder__unmap(struct recorder *recorder, u32 pid, u64 start, u64 end, u64 time)
+{
+	struct space *space = spaces__find(&recorder->spaces, pid);
+	const struct mapping *first = space ? space__find_from(space, start) : NULL;
+
+	if (!first || first->start >= end || start >= end)
+		return 0;
+	return space__unmap(space, start, end) ?:
+	       fact__write(MAPPING_FACT(FACT_UNMAP, pid, time, struct range_fact, start, end, 0),
+			   &recorder->out);
 }
 
 static void call__delete(struct call *call)
@@ -97,7 +118,7 @@ static void call__delete(struct call *call)
 
 static int remaps__enter(struct remaps *remaps, const struct notice *entry)
 {
-	struct space *space = spaces__find(remaps->spaces, entry->pid);
+	struct space *space = spaces__find(&remaps->recorder->spaces, entry->pid);
 	struct call *call = malloc(sizeof(*call));
 	const struct mapping *mapping;
 	u64 end;
@@ -106,7 +127,9 @@ static int remaps__enter(struct remaps *remaps, const struct notice *entry)
 		free(call);
 		return -ENOMEM;
 	}
+	call->time = entry->time;
 	call->old = entry->addr;
+	call->keeps_old = !entry->len || (entry->flags & MREMAP_DONTUNMAP);
 	call->old_len = PERF_ALIGN(entry->len, page_size);
 	call->new_len = PERF_ALIGN(entry->new_len, page_size);
 	spaces__init(&call->moving);
@@ -129,23 +152,52 @@ static int remaps__enter(struct remaps *remaps, const struct notice *entry)
 	return 0;
 }
 
-static int remaps__return(struct remaps *remaps, struct call *call, const struct notice *result)
+/* What lies in the old range of a move may already be another thread's. */
+static int remaps__vacate(struct remaps *remaps, const struct call *call, u32 pid)
 {
-	struct space *moving = spaces__find(&call->moving, result->pid);
+	struct space *space = spaces__find(&remaps->recorder->spaces, pid);
+	u64 at = call->old, end = call->old + call->old_len;
 	const struct mapping *mapping;
 	int err = 0;
 
-	if (!moving || IS_ERR_VALUE((unsigned long)result->addr) ||
-	    (result->addr == call->old && call->new_len <= call->old_len))
-		return 0;
+	while (!err && space && at < end && (mapping = space__find_from(space, at))) {
+		u64 next = min(mapping->end, end);
 
-	for (mapping = space__find_from(moving, 0); mapping && !err;
-	     mapping = mapping__next(mapping)) {
+		if (mapping->backing->time < call->time)
+			err = space__unmap(space, at, next);
+		at = next;
+	}
+	return err;
+}
+
+/* The facts have the time of the call, since the kernel's record would precede the return. */
+static int remaps__return(struct remaps *remaps, struct call *call, const struct notice *result)
+{
+	struct space *moving = spaces__find(&call->moving, result->pid);
+	struct recorder *recorder = remaps->recorder;
+	u64 to = result->addr;
+	int err = 0;
+
+	if (!moving || IS_ERR_VALUE((unsigned long)to))
+		return 0;
+	if (to == call->old && call->new_len <= call->old_len)
+		return recorder__unmap(recorder, result->pid, to + call->new_len,
+				       to + call->old_len, call->time);
+
+	if (!call->keeps_old)
+		err = fact__write(MAPPING_FACT(FACT_REMAP, result->pid, call->time,
+					       struct remap_fact, call->old, call->old_len, to,
+					       call->new_len), &recorder->out);
+	if (!err && !call->keeps_old && to != call->old)
+		err = remaps__vacate(remaps, call, result->pid);
+
+	for (const struct mapping *mapping = space__find_from(moving, 0);
+	     mapping && !err && !remaps->kernel_records; mapping = mapping__next(mapping)) {
 		struct mapping moved = *mapping;
 
-		moved.start += result->addr - call->old;
-		moved.end += result->addr - call->old;
-		err = remaps__write(remaps, &moved, result->pid, result->tid, result->time);
+		moved.start += to - call->old;
+		moved.end += to - call->old;
+		err = recorder__map(recorder, &moved, result->pid, result->tid, result->time);
 	}
 	return err;
 }
@@ -154,6 +206,13 @@ int remaps__trace(struct remaps *remaps, const struct notice *notice)
 {
 	struct call *call = NULL;
 	int err = 0;
+
+	/* Its return would be too late: another thread can have the addresses by then. */
+	if (notice->kind == NOTICE_MUNMAP)
+		return notice->addr % page_size ? 0 :
+		       recorder__unmap(remaps->recorder, notice->pid, notice->addr,
+				       notice->addr + PERF_ALIGN(notice->len, page_size),
+				       notice->time);
 
 	hashmap__delete(&remaps->calls, notice->tid, NULL, &call);
 	if (notice->kind == NOTICE_MREMAP_ENTER)
@@ -164,125 +223,32 @@ int remaps__trace(struct remaps *remaps, const struct notice *notice)
 	return err;
 }
 
-void remaps__suspect(struct remaps *remaps, const struct perf_sample *sample)
+static int remaps__tell_tracing(struct remaps *remaps, u64 time)
 {
-	struct suspect *suspect = remaps->suspects;
-	const struct space *space;
-
-	/* A process outside our PID namespace has pid 0. */
-	if (sample->cpumode != PERF_RECORD_MISC_USER || (pid_t)sample->pid <= 0)
-		return;
-	space = spaces__findnew(remaps->spaces, sample->pid);
-	if (!space || (!remaps->untraced && space__find(space, sample->ip)))
-		return;
-
-	while (suspect < remaps->suspects + remaps->nr_suspects && suspect->pid != sample->pid)
-		suspect++;
-	if (suspect == remaps->suspects + MAX_SUSPECTS)
-		return;
-	if (suspect == remaps->suspects + remaps->nr_suspects) {
-		*suspect = (struct suspect){ sample->pid, sample->tid, sample->time, false };
-		remaps->nr_suspects++;
-	}
-	if (!space__find(space, sample->addr ?: sample->ip))
-		suspect->missed = true;
+	return fact__write(MAPPING_FACT(FACT_TRACING, 0, time, struct tracing_fact, remaps->traced),
+			   &remaps->recorder->out);
 }
 
-/* By the wall clock, one preemption during a scan would put off the next for long. */
-static u64 cpu_time(void)
+int remaps__lose_track(struct remaps *remaps, u64 time)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+	if (!remaps->traced)
+		return 0;
+	remaps->traced = false;
+	return remaps__tell_tracing(remaps, time);
 }
 
-void remaps__scan(struct remaps *remaps)
+static int remaps__begin_file(struct listener *listener, struct recorder *recorder __maybe_unused)
 {
-	for (unsigned int i = 0; i < remaps->nr_suspects; i++) {
-		const struct suspect *suspect = &remaps->suspects[i];
-		u64 start = rdclock(), cost;
+	struct remaps *remaps = container_of(listener, struct remaps, listener);
 
-		if (start < remaps->next_scan[suspect->missed])
-			continue;
-		cost = cpu_time();
-		spaces__read_proc(&remaps->seen, remaps->machine, suspect->pid, suspect->tid);
-		cost = cpu_time() - cost;
-		remaps->next_scan[suspect->missed] = start + cost * scan_share[suspect->missed];
-	}
+	return remaps->traced ? remaps__tell_tracing(remaps, 0) : 0;
 }
 
-static bool backing__is_file(const struct backing *backing)
+void remaps__init(struct remaps *remaps, struct recorder *recorder)
 {
-	return backing->ino || backing->maj || backing->min || backing->build_id.size;
-}
-
-static bool mapping__agrees(const struct mapping *known, const struct mapping *seen, u64 addr)
-{
-	const struct backing *a = known->backing, *b = seen->backing;
-
-	if (!backing__is_file(a) || !backing__is_file(b))
-		return backing__is_file(a) == backing__is_file(b);
-	if (mapping__offset(known, addr) != mapping__offset(seen, addr))
-		return false;
-	/* On a stacked filesystem, the kernel's records and /proc can name different devices. */
-	if (a->has_inode && b->has_inode && a->maj == b->maj && a->min == b->min)
-		return a->ino == b->ino;
-	return !strcmp(a->name, b->name);
-}
-
-static bool space__has(const struct space *space, const struct mapping *seen)
-{
-	const struct mapping *known;
-
-	for (u64 addr = seen->start; addr < seen->end; addr = known->end) {
-		known = space__find(space, addr);
-		if (!known || !mapping__agrees(known, seen, addr))
-			return false;
-	}
-	return true;
-}
-
-static int remaps__reconcile_one(struct remaps *remaps, const struct suspect *suspect,
-				 const struct changes *changes)
-{
-	const struct space *space = spaces__find(remaps->spaces, suspect->pid);
-	const struct space *seen = spaces__find(&remaps->seen, suspect->pid);
-	const struct mapping *mapping;
-	int err = 0;
-
-	for (mapping = space && seen ? space__find_from(seen, 0) : NULL; mapping && !err;
-	     mapping = mapping__next(mapping)) {
-		struct mapping found = *mapping;
-
-		/* The kernel's half holds [vsyscall], for which there is never a record. */
-		if ((s64)found.start < 0 || space__has(space, &found) ||
-		    changes__overlap(changes, suspect->pid, found.start, found.end))
-			continue;
-		/* As the kernel numbers fresh anonymous memory. */
-		if (!backing__is_file(found.backing))
-			found.pgoff = found.start;
-		err = remaps__write(remaps, &found, suspect->pid, suspect->tid, suspect->since - 1);
-	}
-	return err;
-}
-
-int remaps__reconcile(struct remaps *remaps, const struct changes *changes)
-{
-	int err = 0;
-
-	for (unsigned int i = 0; i < remaps->nr_suspects; i++) {
-		err = err ?: remaps__reconcile_one(remaps, &remaps->suspects[i], changes);
-		spaces__remove(&remaps->seen, remaps->suspects[i].pid);
-	}
-	remaps->nr_suspects = 0;
-	return err;
-}
-
-void remaps__init(struct remaps *remaps)
-{
+	*remaps = (struct remaps){ .recorder = recorder };
+	remaps->listener.begin_file = remaps__begin_file;
 	number_map__init(&remaps->calls);
-	spaces__init(&remaps->seen);
 }
 
 void remaps__exit(struct remaps *remaps)
@@ -293,5 +259,4 @@ void remaps__exit(struct remaps *remaps)
 	hashmap__for_each_entry((&remaps->calls), entry, bucket)
 		call__delete(entry->pvalue);
 	hashmap__clear(&remaps->calls);
-	spaces__exit(&remaps->seen);
 }

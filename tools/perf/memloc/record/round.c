@@ -62,11 +62,16 @@ static int take_watched(struct rounds *rounds, union perf_event *event)
 				    notice.addr + notice.len, notice.time);
 	if (notice.kind == NOTICE_LOST) {
 		/* An mremap() may be among what was lost. */
-		rounds->remaps.untraced |= !!rounds->watch.mremap_enter;
-		return note_process(rounds, CHANGE_ANY_PID, notice.time);
+		rounds->rescan.blind = !rounds->remaps.kernel_records;
+		return remaps__lose_track(&rounds->remaps, notice.time) ?:
+		       note_process(rounds, CHANGE_ANY_PID, notice.time);
 	}
-	return note_process(rounds, notice.pid, notice.time) ?:
-	       queue__add(&rounds->queue, event, notice.time, ORIGIN_WATCHED);
+	if (notice.kind == NOTICE_MUNMAP)
+		err = changes__add(&rounds->recorder.changes, notice.pid, notice.addr,
+				   notice.addr + notice.len, notice.time);
+	else
+		err = note_process(rounds, notice.pid, notice.time);
+	return err ?: queue__add(&rounds->queue, event, notice.time, ORIGIN_WATCHED);
 }
 
 static int take_each(struct rounds *rounds, const struct strbuf *records,
@@ -105,7 +110,7 @@ static int deliver_sample(struct rounds *rounds, union perf_event *event)
 			  strbuf_add(&recorder->out, event, event->header.size) ?: 1;
 
 	if (written >= 0)
-		remaps__suspect(&rounds->remaps, &sample);
+		written = rescan__note(&rounds->rescan, &sample) ?: written;
 	if (written > 0)
 		written = rounds__tell(rounds, sample, &sample);
 	perf_sample__exit(&sample);
@@ -120,6 +125,7 @@ static int deliver(struct queue *queue, union perf_event *event, u64 time, u32 o
 	if (origin == ORIGIN_WATCHED) {
 		rounds->pruner.new_mappings++;
 		return watch__parse(&rounds->watch, event, &notice) ?:
+		       rounds__tell(rounds, advance, time) ?:
 		       remaps__trace(&rounds->remaps, &notice);
 	}
 	if (event->header.type == PERF_RECORD_SAMPLE)
@@ -161,16 +167,16 @@ int rounds__run(struct rounds *rounds, bool last, u64 deadline)
 
 	if (rounds->rewriter)
 		rewriter__look_up(rounds->rewriter);
-	remaps__scan(&rounds->remaps);
+	rescan__scan(&rounds->rescan);
 
 	err = drain(rounds);
 	if (!err && rounds->rewriter)
 		rewriter__finish(rounds->rewriter, &recorder->changes, &recorder->out);
-	err = err ?: remaps__reconcile(&rounds->remaps, &recorder->changes);
 	err = err ?: rounds__tell(rounds, end_round, last);
 
 	/* With nothing queued, all changes precede all samples still to come. */
 	changes__forget_until(&recorder->changes, rounds->queue.nr ? horizon : UINT64_MAX);
+	err = err ?: rescan__reconcile(&rounds->rescan, horizon, rounds->queue.latest);
 	return err ?: pruner__run(&rounds->pruner, &recorder->spaces, recorder->machine);
 }
 
@@ -180,19 +186,19 @@ void rounds__init(struct rounds *rounds)
 		.recorder.out = STRBUF_INIT,
 		.taken = { STRBUF_INIT, STRBUF_INIT },
 		.queue = QUEUE_INIT,
-		.remaps = { .spaces = &rounds->recorder.spaces, .out = &rounds->recorder.out },
 	};
 	INIT_LIST_HEAD(&rounds->listeners);
 	intake__init(&rounds->intake);
 	spaces__init(&rounds->recorder.spaces);
-	remaps__init(&rounds->remaps);
+	remaps__init(&rounds->remaps, &rounds->recorder);
+	list_add(&rounds->remaps.listener.node, &rounds->listeners);
+	rescan__init(&rounds->rescan, &rounds->recorder);
 }
 
 int rounds__start(struct rounds *rounds, bool phys)
 {
 	struct recorder *recorder = &rounds->recorder;
-	bool follows = !probe__kernel_has("mremap");
-	int err = watch__open(&rounds->watch, recorder->evlist, recorder->opts, phys, follows);
+	int err = watch__open(&rounds->watch, recorder->evlist, recorder->opts, phys, true);
 
 	if (err) {
 		pr_err("Cannot watch the page faults that outdate physical addresses: %s\n",
@@ -203,9 +209,9 @@ int rounds__start(struct rounds *rounds, bool phys)
 	intake__add(&rounds->intake, ORIGIN_WATCHED, rounds->watch.evlist);
 	if (rounds->rewriter)
 		rewriter__opened(rounds->rewriter);
-	rounds->remaps.tracking = evlist__get_tracking_event(recorder->evlist);
-	rounds->remaps.machine = recorder->machine;
-	rounds->remaps.untraced = follows && !rounds->watch.mremap_exit;
+	rounds->remaps.kernel_records = probe__kernel_has("mremap");
+	rounds->remaps.traced = rounds->watch.mremap_exit && rounds->watch.munmap;
+	rounds->rescan.blind = !rounds->remaps.kernel_records && !rounds->remaps.traced;
 	return rounds__tell(rounds, start);
 }
 
@@ -219,6 +225,7 @@ void rounds__exit(struct rounds *rounds)
 	}
 	rewriter__delete(rounds->rewriter);
 	remaps__exit(&rounds->remaps);
+	rescan__exit(&rounds->rescan);
 	pruner__exit(&rounds->pruner);
 	queue__exit(&rounds->queue);
 	intake__exit(&rounds->intake);

@@ -7,6 +7,7 @@
 #include "memloc/record/mremap.h"
 #include "memloc/record/prune.h"
 #include "memloc/record/queue.h"
+#include "memloc/record/rescan.h"
 #include "memloc/record/watch.h"
 
 /**
@@ -19,6 +20,7 @@
  * @queue: The records that were read, and wait for their turn in time order.
  * @rewriter: Gives timer samples their addresses. It is NULL for other sources.
  * @remaps: Writes the records of moved mappings.
+ * @rescan: Does so where system calls cannot be traced.
  * @pruner: Forgets what is gone.
  */
 struct rounds {
@@ -30,6 +32,7 @@ struct rounds {
 	struct queue		queue;
 	struct rewriter		*rewriter;
 	struct remaps		remaps;
+	struct rescan		rescan;
 	struct pruner		pruner;
 };
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Page faults, madvise() and mremap() calls of the target, in ring buffers of their own. */
+/* Page faults, and the target's calls that change its memory, in ring buffers of their own. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -34,7 +34,7 @@
 /* The raw data of a system call tracepoint. */
 struct syscall_trace {
 	u8		common_and_number[16];
-	unsigned long	values[3];	/* the first arguments, or the result */
+	unsigned long	values[4];	/* the first arguments, or the result */
 };
 
 /* Where tracefs is not mounted, makes a mount that is attached nowhere and ends with its fd. */
@@ -143,6 +143,7 @@ static int watch__try(struct watch *watch, struct evlist *recorded, struct recor
 	if (mremap) {
 		watch->mremap_enter = watch__trace(watch, opts, tracefs, "sys_enter_mremap");
 		watch->mremap_exit = watch__trace(watch, opts, tracefs, "sys_exit_mremap");
+		watch->munmap = watch__trace(watch, opts, tracefs, "sys_enter_munmap");
 	}
 
 	if (!err && !evlist__empty(watch->evlist))
@@ -197,6 +198,7 @@ int watch__parse(const struct watch *watch, union perf_event *event, struct noti
 		.addr = trace.values[0],
 		.len = trace.values[1],
 		.new_len = trace.values[2],
+		.flags = trace.values[3],
 	};
 	if (event->header.type != PERF_RECORD_SAMPLE) {
 		notice->kind = event->header.type == PERF_RECORD_LOST ? NOTICE_LOST :
@@ -209,6 +211,8 @@ int watch__parse(const struct watch *watch, union perf_event *event, struct noti
 	} else if (evsel == watch->madvise) {
 		notice->kind = NOTICE_PAGES;
 		notice->len = round_up(notice->len, SZ_4K);
+	} else if (evsel == watch->munmap) {
+		notice->kind = NOTICE_MUNMAP;
 	} else {
 		notice->kind = evsel == watch->mremap_enter ? NOTICE_MREMAP_ENTER :
 								NOTICE_MREMAP_EXIT;

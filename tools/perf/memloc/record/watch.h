@@ -17,16 +17,18 @@ union perf_event;
  * @madvise: The entries to madvise().
  * @mremap_enter: The entries to mremap().
  * @mremap_exit: The returns from mremap().
+ * @munmap: The entries to munmap().
  */
 struct watch {
 	struct evlist	*evlist;
-	struct evsel	*faults, *madvise, *mremap_enter, *mremap_exit;
+	struct evsel	*faults, *madvise, *mremap_enter, *mremap_exit, *munmap;
 };
 
 enum notice_kind {
 	NOTICE_PAGES,		/* the range may get other pages */
 	NOTICE_MREMAP_ENTER,
 	NOTICE_MREMAP_EXIT,
+	NOTICE_MUNMAP,
 	NOTICE_LOST,
 	NOTICE_OTHER,
 };
@@ -40,13 +42,14 @@ enum notice_kind {
  * @addr: The start of the range. On return from mremap(), it is the result.
  * @len: The length of the range.
  * @new_len: The length that mremap() is asked for.
+ * @flags: The flags that mremap() is given.
  */
 struct notice {
 	enum notice_kind	kind;
 	u32			pid, tid;
 	u64			time;
 	u64			addr;
-	u64			len, new_len;
+	u64			len, new_len, flags;
 };
 
 /* Watches the target of @recorded. What only tracepoints show is watched if they may be used. */

@@ -42,6 +42,8 @@ static void describe(const struct grouping *grouping, const struct entry *entry,
 			mapped);
 	value__known_if(value__hex(out, "address", mapped ? object->start : 0),
 			mapped && object->identity == IDENTITY_PROCESS);
+	value__known_if(value__flag(out, "several_allocations", object && object->contents),
+			object && object->kind == OBJECT_ANONYMOUS);
 	names = value__list(out, "names");
 	for (const struct object_name *name = object ? object->names : NULL; name;
 	     name = name->next)
@@ -49,6 +51,25 @@ static void describe(const struct grouping *grouping, const struct entry *entry,
 	describe_writers(out, entry->row, users__describe(users, out), grouping->sees_stores);
 	value__known_if(value__count(out, "pid", busiest->pid),
 			users->set.nr == 1 && busiest->pid != (u32)-1);
+}
+
+static void conclude(const struct grouping *grouping, struct value *summary __maybe_unused,
+		     struct value *findings __maybe_unused, struct value *notes)
+{
+	for (size_t i = 0; i < grouping->table.nr_rows; i++) {
+		const struct object *object = entry__row(&grouping->entries[i],
+							 struct object_row)->key;
+		const struct counts *counts = grouping->entries[i].counts;
+
+		if (!object || object->contents == CONTENTS_ONE ||
+		    counts->samples * 100 < counts->source->with_address)
+			continue;
+		value__textf(notes, NULL,
+			     "%s may hold several allocations%s. Record with --heap to tell them apart.",
+			     object__name(object), object->contents == CONTENTS_MIXED ? "" :
+			     ": munmap() is traced only for root, and a new neighbour looks like a larger block in its place");
+		return;
+	}
 }
 
 static const struct view view_object = {
@@ -71,6 +92,7 @@ static const struct view view_object = {
 	.add = add,
 	.describe = describe,
 	.identify = identify,
+	.conclude = conclude,
 };
 
 REGISTER_VIEWS(by_object, &view_object);

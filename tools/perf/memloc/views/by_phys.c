@@ -25,7 +25,7 @@ static void stop(struct grouping *grouping)
 
 static int add(struct grouping *grouping, const struct access *access)
 {
-	u64 first = access->phys & ~(grouping->options->granularity - 1);
+	u64 first = access->phys - access->phys % grouping->options->granularity;
 	struct range *range = rows__count(&grouping->rows, struct range, first, access);
 
 	return range ? tenants__count(&range->sets.objects, &grouping->rows, access) : -ENOMEM;

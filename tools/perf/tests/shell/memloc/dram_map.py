@@ -52,7 +52,7 @@ class Maps(harness.TestCase):
         for typed in [clean.replace("\n", "\r\n"), "\ufeff" + clean + "\n\n",
                       json.dumps(MAP, sort_keys=True, indent="\t"),
                       clean.replace("0xc4000", "0XC4000").replace("0x2040", " 0x00002040 "),
-                      clean.replace("768", "768.0"),
+                      clean.replace("768", "768.0"), clean.replace("768", '"0.75K"'),
                       clean.replace("768", '"0x300"').replace('"0x100000"', '"1 MiB"')]:
             with self.subTest(typed):
                 self.assertEqual(self.channels(typed), expected)
@@ -65,6 +65,13 @@ class Maps(harness.TestCase):
         for cause, text in [
             ("line 2", '{"channel":\n {"masks": [0x40]}}'),
             ("line 3", '{"channel": {"masks": ["0x40"]},\n\n"channel": {"masks": ["0x80"]}}'),
+            ("hex number needs quotes", '{"description": "a/b", "channel": {"masks": [0x40]}}'),
+            ("no comments", '// two channels\n{"channel": {"masks": ["0x40"]}}'),
+            ("no comments", '{"channel": {"masks": ["0x40"]}}  # two channels'),
+            ("unit needs quotes", '{"channel": {"interleave": 4K, "ways": 2}}'),
+            ("double quotes", "{'channel': {}}"),
+            ("no comma", '{"channel": {"masks": ["0x40",]}}'),
+            ("channel.interleave", '{"channel": {"interleave": "0.1K", "ways": 2}}'),
             ("line 1", ""),
             ("UTF-16", json.dumps(MAP).encode("utf-16")),
             ('"channel" is missing', '{"bank": {"masks": ["0x40"]}}'),

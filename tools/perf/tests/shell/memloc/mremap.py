@@ -52,15 +52,24 @@ class Exactly(harness.TestCase):
 
 @harness.needs_unprivileged_perf
 class AsOrdinaryUser(harness.TestCase):
-    """Without tracepoints, the recorder finds a move only if it is still there to see."""
+    """Without tracepoints, what is sampled before a move is seen is unknown, and not wrong.
+
+    How much that is depends on when the recorder gets to run.
+    """
+
+    def rows(self, scenario):
+        objects(harness.unprivileged_perf(), scenario)
+        return harness.report("perf.data", "object")["rows"]
 
     def test_realloc(self):
-        counts = objects(harness.unprivileged_perf(), "grow patient")
-        self.assertLess(counts["[unknown]"], counts.total() / 10)
+        found = [row for row in self.rows("grow") if row["kind"] == "anonymous"]
+        self.assertGreater(sum(row["percent"] for row in found), 50)
+        self.assertGreaterEqual(max(row["size"] for row in found), 16 << 20)
 
     def test_file_moved_over_another(self):
-        counts = objects(harness.unprivileged_perf(), "cover patient")
-        self.assertGreater(counts["moved"], 0.8 * counts.total())
+        shares = {Path(row["object"] or "").name: row["percent"] for row in self.rows("cover")}
+        self.assertGreater(shares["moved"], 50)
+        self.assertLess(shares.get("covered", 0), 5)
 
 
 if __name__ == "__main__":

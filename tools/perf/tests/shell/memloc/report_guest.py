@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The views that need swap and several nodes: CPU 0 is on node 0, and node 2 has no CPU."""
+"""The views that need swap, Btrfs or several nodes: CPU 0 is on node 0, and node 2 has no CPU."""
 
 import harness
 from harness import PERF, report, run, workload
@@ -35,6 +35,24 @@ class Placement(harness.TestCase):
                          [(0, {"0": 64, "1": 64, "2": 64})])
         self.assertEqual([node["cpus"] for node in result["summary"]["nodes"]], [1, 1, 0])
         self.assertIn("Remote memory", result["summary"]["findings"][0])
+
+
+class Btrfs(harness.TestCase):
+    def test_subvolumes_snapshots_and_links(self):
+        mapper = workload("mapper")
+        run("unshare", "-m", "sh", "-ec", f"""
+            image=$(mktemp -p /dev/scratch); truncate -s 120M $image; mkfs.btrfs -q $image
+            mkdir top; mount -o loop $image top; rm $image
+            btrfs subvolume create top/first; btrfs subvolume create top/second
+            truncate -s 1M top/first/pool top/second/pool; ln top/first/pool top/first/link
+            btrfs subvolume snapshot top/first top/snapshot
+            {PERF} mem record --no-bpf-event -B -e minor-faults -c 1 -o perf.data -- {mapper} \\
+                open top/first/pool map touch 11 open top/first/link map touch 12 \\
+                open top/second/pool map touch 13 open top/snapshot/pool map touch 14""")
+        rows = report("perf.data", "object", "--object", "pool,link")["rows"]
+        self.assertEqual([(row["samples"], row["identity"]) for row in rows],
+                         [(23, "exact"), (14, "exact"), (13, "exact")])
+        self.assertEqual(len({(row["dev"], row["ino"]) for row in rows}), 1)
 
 
 if __name__ == "__main__":

@@ -1,26 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * usage: remap grow|cover|part [patient]
+ * usage: remap grow|cover|part
  *
  * grow:  works on a buffer that realloc() keeps growing.
  * cover: moves the file "moved" over the file "covered", and works on it there.
  * part:  moves the second half of "moved" away, and works on its first page.
- *
- * If patient, it keeps each layout until the recorder has had a turn, as a
- * program that runs for longer would. It never waits between a move and its work.
  */
 #include <fcntl.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
 #include <sys/mman.h>
-#include "recorder.h"
 
 #define SIZE	0x100000
-
-static bool patient;
 
 static void work(long *words, size_t size, int milliseconds)
 {
@@ -32,8 +25,6 @@ static void work(long *words, size_t size, int milliseconds)
 			__atomic_fetch_add(&words[at & (size / sizeof(*words) - 1)], 1,
 					   __ATOMIC_SEQ_CST);
 	}
-	if (patient)
-		await_recorder();
 }
 
 static char *map_file(const char *name)
@@ -51,7 +42,6 @@ int main(int argc, char **argv)
 	char *covered, *moved;
 	long *buffer = NULL;
 
-	patient = argc > 2;
 	if (argc > 1 && !strcmp(argv[1], "grow")) {
 		for (size_t size = SIZE / 4; size <= 32 * SIZE; size *= 2) {
 			buffer = realloc(buffer, size);
@@ -62,8 +52,6 @@ int main(int argc, char **argv)
 
 	covered = map_file("covered");
 	moved = map_file("moved");
-	if (patient)
-		await_recorder();
 	if (argc > 1 && !strcmp(argv[1], "cover"))
 		work(mremap(moved, SIZE, SIZE, flags, covered), SIZE, 400);
 	else

@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * To the kernel, a thread's stack is anonymous memory like any other. But glibc
+ * keeps each thread's descriptor at the top of its stack, and tells the kernel
+ * where the list of robust futexes in it is. A stack pointer would not do: that
+ * of a coroutine points into the heap.
+ */
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+#include <sys/syscall.h>
+#include <linux/kernel.h>
+#include "util/event.h"
+#include "util/sample.h"
+#include "memloc/model/number_map.h"
+#include "memloc/perfdata/fact.h"
+#include "memloc/perfdata/mapping_fact.h"
+#include "memloc/record/listener.h"
+#include "memloc/record/thread_stacks.h"
+
+/* tools/ hides the system's <asm/unistd.h> behind a shorter one. */
+#if !defined(__NR_get_robust_list) && defined(__x86_64__)
+#define __NR_get_robust_list	274
+#elif !defined(__NR_get_robust_list) && defined(__i386__)
+#define __NR_get_robust_list	312
+#endif
+
+/**
+ * struct thread_stacks - The listener.
+ * @listener: Its place in the recording.
+ * @asked: The living threads that have been asked about, for the file that is being written.
+ */
+struct thread_stacks {
+	struct listener	listener;
+	struct hashmap	asked;
+};
+
+static struct hashmap *asked(struct listener *listener)
+{
+	return &container_of(listener, struct thread_stacks, listener)->asked;
+}
+
+static int on_sample(struct listener *listener, struct recorder *recorder,
+		     const struct perf_sample *sample)
+{
+	size_t size;
+	void *list;
+
+	/* A thread that is still starting in the kernel has not told it yet. */
+	if (sample->tid == sample->pid || (pid_t)sample->tid <= 0 || !sample->addr ||
+	    hashmap__find(asked(listener), sample->tid, NULL))
+		return 0;
+	if (hashmap__add(asked(listener), sample->tid, 0))
+		return -ENOMEM;
+	if (syscall(__NR_get_robust_list, sample->tid, &list, &size) || !list)
+		return 0;
+	return fact__write(MAPPING_FACT(FACT_THREAD_STACK, sample->pid, sample->time,
+					struct stack_fact, (uintptr_t)list), &recorder->out);
+}
+
+static int on_record(struct listener *listener, struct recorder *recorder __maybe_unused,
+		     const union perf_event *event, u64 time __maybe_unused)
+{
+	if (event->header.type == PERF_RECORD_EXIT)
+		hashmap__delete(asked(listener), event->fork.tid, NULL, NULL);
+	return 0;
+}
+
+static int on_file(struct listener *listener, struct recorder *recorder __maybe_unused)
+{
+	hashmap__clear(asked(listener));
+	return 0;
+}
+
+static void delete(struct listener *listener)
+{
+	hashmap__clear(asked(listener));
+	free(container_of(listener, struct thread_stacks, listener));
+}
+
+struct listener *thread_stacks__new(void)
+{
+	struct thread_stacks *stacks = malloc(sizeof(*stacks));
+
+	if (!stacks)
+		return NULL;
+	stacks->listener = (struct listener){
+		.begin_file = on_file, .record = on_record, .sample = on_sample, .delete = delete,
+	};
+	number_map__init(&stacks->asked);
+	return &stacks->listener;
+}
