@@ -8,7 +8,7 @@
 /* Registers have the numbers that instructions give them. */
 enum {
 	BODY_AX, BODY_CX, BODY_DX, BODY_BX, BODY_SP, BODY_BP, BODY_SI, BODY_DI,
-	BODY_R8, BODY_R9, BODY_R14 = 14, BODY_REGISTERS = 16,
+	BODY_R8, BODY_R9, BODY_R12 = 12, BODY_REGISTERS = 16,
 	BODY_FRAME = BODY_REGISTERS,	/* the stack pointer before the call: DWARF's CFA */
 };
 
@@ -25,14 +25,12 @@ enum clue_kind {
  * @spot: A position in a typed object.
  * @offset: For CLUE_MEMORY, the distance of @spot from the register.
  * @size: For CLUE_MEMORY, how many bytes of the object lie there.
- * @via: The member of the variable that holds the pointer, or NULL.
  */
 struct clue {
 	enum clue_kind		kind;
 	u8			reg;
 	struct spot		spot;
 	s64			offset, size;
-	const struct field	*via;
 };
 
 /**

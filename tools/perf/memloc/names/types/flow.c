@@ -14,8 +14,6 @@
 #define MAX_BLOCKS	32768
 /* Real code settles in a few rounds. A block that has not by now starts from nothing. */
 #define MAX_VISITS	48
-/* How far a variable may start to live after an access through its register. */
-#define LOOK_AHEAD	8
 
 /* Instructions [@first, @end), which run one after the other. */
 struct basic_block {
@@ -29,6 +27,7 @@ struct basic_block {
 
 struct graph {
 	const struct body	*body;
+	struct origins		*origins;
 	struct basic_block	*blocks;
 	u32			nr;
 	u32			*block_of;	/* each instruction */
@@ -50,10 +49,11 @@ static bool graph__init(struct graph *graph, const struct body *body)
 
 	*graph = (struct graph){
 		.body = body,
+		.origins = origins__new(body),
 		.blocks = calloc(min_t(u32, body->nr, MAX_BLOCKS), sizeof(*graph->blocks)),
 		.block_of = calloc(body->nr, sizeof(*graph->block_of)),
 	};
-	if (!graph->blocks || !graph->block_of)
+	if (!graph->origins || !graph->blocks || !graph->block_of)
 		return false;
 
 	for (u32 i = 0; i < body->nr; i++) {
@@ -78,11 +78,25 @@ static bool graph__init(struct graph *graph, const struct body *body)
 	return true;
 }
 
-static void graph__exit(struct graph *graph)
+static void basic_block__reset(struct basic_block *block)
+{
+	zfree(&block->start);
+	block->visits = 0;
+	block->is_stale = false;
+	block->is_closed = false;
+}
+
+static void graph__reset(struct graph *graph)
 {
 	for (u32 i = 0; i < graph->nr; i++)
-		free(graph->blocks[i].start);
-	free(graph->table.start);
+		basic_block__reset(&graph->blocks[i]);
+	basic_block__reset(&graph->table);
+}
+
+static void graph__exit(struct graph *graph)
+{
+	graph__reset(graph);
+	free(graph->origins);
 	free(graph->blocks);
 	free(graph->block_of);
 }
@@ -107,19 +121,57 @@ static void graph__reach(struct graph *graph, struct basic_block *block,
 	block->is_stale = true;
 }
 
-static void graph__jump(struct graph *graph, u64 address, const struct tracker *tracker)
-{
-	const struct body_insn *target = body__find(graph->body, address);
-
-	if (target)
-		graph__reach(graph,
-			     &graph->blocks[graph->block_of[target - graph->body->instructions]],
-			     tracker);
-}
-
 static bool decode(const struct body_insn *at, struct x86_insn *insn)
 {
 	return x86_insn__decode(insn, at->bytes, at->length, at->address);
+}
+
+/* Whether the block accesses memory through @reg before it puts anything else there. */
+static bool is_dereferenced(const struct body *body, const struct basic_block *block, int reg)
+{
+	struct x86_insn insn;
+
+	for (u32 i = block->first; i < block->end && decode(&body->instructions[i], &insn); i++) {
+		bool is_written = body->instructions[i].flow == FLOW_CALL;
+
+		x86_insn__for_each_op(&insn, op) {
+			if (x86_insn__mem_op(&insn, op) && tracker__register(op->mem.base) == reg)
+				return true;
+			is_written |= op->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+				      (op->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) &&
+				      tracker__register(op->reg.value) == reg;
+		}
+		if (is_written)
+			break;
+	}
+	return false;
+}
+
+/* What a loop walks in its second round, it walked in its first. */
+static void graph__learn_from_loop(struct graph *graph, const struct basic_block *head,
+				   const struct tracker *again)
+{
+	for (int reg = 0; head->start && reg < BODY_REGISTERS; reg++) {
+		const struct held *first = &head->start->regs[reg];
+
+		if (first->lineage.origin && again->regs[reg].kind == HELD_POINTER &&
+		    is_dereferenced(graph->body, head, reg))
+			origins__learn(graph->origins, first, &again->regs[reg].spot);
+	}
+}
+
+static void graph__jump(struct graph *graph, const struct basic_block *from, u64 address,
+			const struct tracker *tracker)
+{
+	const struct body_insn *target = body__find(graph->body, address);
+	struct basic_block *to;
+
+	if (!target)
+		return;
+	to = &graph->blocks[graph->block_of[target - graph->body->instructions]];
+	if (from && to <= from)
+		graph__learn_from_loop(graph, to, tracker);
+	graph__reach(graph, to, tracker);
 }
 
 static void graph__visit(struct graph *graph, struct basic_block *block)
@@ -130,7 +182,7 @@ static void graph__visit(struct graph *graph, struct basic_block *block)
 	struct x86_insn insn;
 
 	if (++block->visits == MAX_VISITS) {
-		tracker__init(block->start);
+		tracker__init(block->start, graph->origins);
 		block->is_closed = true;
 	}
 	tracker = *block->start;
@@ -143,9 +195,9 @@ static void graph__visit(struct graph *graph, struct basic_block *block)
 	}
 
 	if (last->flow == FLOW_BRANCH || last->flow == FLOW_JUMP)
-		graph__jump(graph, last->target, &tracker);
+		graph__jump(graph, block, last->target, &tracker);
 	if (falls_through(body, block->end - 1))
-		graph__jump(graph, last[1].address, &tracker);
+		graph__jump(graph, block, last[1].address, &tracker);
 	/* An indirect jump that has just freed the frame is a tail call. */
 	if (last->flow == FLOW_AWAY && insn.info.mnemonic == ZYDIS_MNEMONIC_JMP &&
 	    tracker.regs[BODY_SP].spot.offset <= block->start->regs[BODY_SP].spot.offset)
@@ -178,13 +230,17 @@ static void graph__solve(struct graph *graph)
 {
 	struct tracker tracker;
 
-	tracker__init(&tracker);
+	tracker__init(&tracker, graph->origins);
+	for (int reg = 0; reg < BODY_R12; reg++) {
+		if (reg != BODY_BP && (reg != BODY_BX || graph->body->language == LANGUAGE_GO))
+			tracker.regs[reg] = origins__argument(graph->origins, reg);
+	}
 	tracker.regs[BODY_SP] = (struct held){ .kind = HELD_FRAME, .spot.offset = -8 };
-	graph__jump(graph, graph->body->entry, &tracker);
+	graph__jump(graph, NULL, graph->body->entry, &tracker);
 	graph__settle(graph);
 
 	/* What is left is reached by exceptions, or by jumps from other functions. */
-	tracker__init(&tracker);
+	tracker__init(&tracker, graph->origins);
 	for (u32 i = 0; i < graph->nr; i++)
 		graph->blocks[i].is_closed = graph->blocks[i].start;
 	for (u32 i = 0; i < graph->nr; i++) {
@@ -192,36 +248,6 @@ static void graph__solve(struct graph *graph)
 			graph__reach(graph, &graph->blocks[i], &tracker);
 	}
 	graph__settle(graph);
-}
-
-static bool writes_register(const struct x86_insn *insn, int reg)
-{
-	x86_insn__for_each_op(insn, op) {
-		if (op->type == ZYDIS_OPERAND_TYPE_REGISTER &&
-		    (op->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) &&
-		    tracker__register(op->reg.value) == reg)
-			return true;
-	}
-	return false;
-}
-
-/* Compilers move a load above the statement that names its pointer. */
-static void look_ahead(struct tracker *tracker, const struct body *body,
-		       const struct body_insn *at, const struct body_insn *last, int reg)
-{
-	struct tracker later;
-	struct x86_insn insn;
-
-	tracker__init(&later);
-	for (int i = 0; i < LOOK_AHEAD && at < last && at->flow == FLOW_NEXT; i++) {
-		if (!decode(at, &insn) || writes_register(&insn, reg))
-			return;
-		tracker__learn(&later, body, ++at);
-		if (later.regs[reg].kind == HELD_POINTER) {
-			tracker->regs[reg] = later.regs[reg];
-			return;
-		}
-	}
 }
 
 static void typed_access__resolve(struct typed_access *access, const struct referent *referent)
@@ -237,6 +263,14 @@ static void typed_access__resolve(struct typed_access *access, const struct refe
 		access->alignment /= 2;
 }
 
+static struct type *result_type(const struct graph *graph, const struct body_insn *call)
+{
+	struct held declared = held__of_type(call->result);
+
+	return declared.kind == HELD_POINTER && type__has_members(declared.spot.type) ?
+	       declared.spot.type : origins__result_type(graph->origins, call);
+}
+
 static void graph__collect(const struct graph *graph, const struct basic_block *block,
 			   struct typed_accesses *accesses)
 {
@@ -249,7 +283,7 @@ static void graph__collect(const struct graph *graph, const struct basic_block *
 	if (block->start)
 		tracker = *block->start;
 	else
-		tracker__init(&tracker);
+		tracker__init(&tracker, graph->origins);
 
 	for (const struct body_insn *at = &body->instructions[block->first];
 	     at <= last && decode(at, &insn); at++) {
@@ -261,12 +295,9 @@ static void graph__collect(const struct graph *graph, const struct basic_block *
 		x86_insn__for_each_op(&insn, op) {
 			unsigned int mem_op = x86_insn__mem_op(&insn, op);
 			struct typed_access *access = &accesses->entries[accesses->nr].access;
-			int base = mem_op ? tracker__register(op->mem.base) : -1;
 
 			if (!mem_op || nr++ >= 2)
 				continue;
-			if (base >= 0 && tracker.regs[base].kind <= HELD_NUMBER)
-				look_ahead(&tracker, body, at, last, base);
 			tracker__resolve(&tracker, body, at, &insn, op, &referent);
 			*access = (struct typed_access){
 				.address = at->address,
@@ -275,29 +306,40 @@ static void graph__collect(const struct graph *graph, const struct basic_block *
 				.is_store = mem_op & PERF_MEM_OP_STORE,
 			};
 			typed_access__resolve(access, &referent);
+			if (at->flow == FLOW_CALL)
+				access->result = result_type(graph, at);
 			accesses->nr++;
 		}
 		tracker__step(&tracker, body, at, &insn);
 	}
 }
 
+static void graph__run(struct graph *graph, struct typed_accesses *accesses)
+{
+	graph__reset(graph);
+	graph__solve(graph);
+	accesses->nr = 0;
+	for (u32 i = 0; i < graph->nr && !graph->failed; i++)
+		graph__collect(graph, &graph->blocks[i], accesses);
+}
+
 struct typed_accesses *body__follow_types(const struct body *body)
 {
-	struct typed_accesses *accesses = NULL;
+	struct typed_accesses *accesses = zalloc(sizeof(*accesses) +
+						 2 * body->nr * sizeof(accesses->entries[0]));
 	struct graph graph;
+	bool ok = graph__init(&graph, body) && accesses;
 
-	if (graph__init(&graph, body)) {
-		graph__solve(&graph);
-		if (!graph.failed)
-			accesses = zalloc(sizeof(*accesses) +
-					  2 * body->nr * sizeof(accesses->entries[0]));
-	}
-	if (accesses) {
-		for (u32 i = 0; i < graph.nr; i++)
-			graph__collect(&graph, &graph.blocks[i], accesses);
-		accesses = realloc(accesses, sizeof(*accesses) +
-				   accesses->nr * sizeof(accesses->entries[0])) ?: accesses;
+	if (ok) {
+		graph__run(&graph, accesses);
+		if (origins__apply(graph.origins))
+			graph__run(&graph, accesses);
 	}
 	graph__exit(&graph);
-	return accesses;
+	if (!ok || graph.failed) {
+		free(accesses);
+		return NULL;
+	}
+	return realloc(accesses, sizeof(*accesses) + accesses->nr * sizeof(accesses->entries[0])) ?:
+	       accesses;
 }

@@ -4,6 +4,7 @@
  * is enough to know that the code adds a multiple of the element's size.
  */
 #include <stdlib.h>
+#include <string.h>
 #include "memloc/names/types/held.h"
 
 /* Null, the end markers of some containers, and error codes are no addresses. */
@@ -40,6 +41,15 @@ struct held held__of_type(struct type *type)
 	return (struct held){ .kind = HELD_POINTER, .spot.type = type->target };
 }
 
+static struct lineage lineage__add(struct lineage lineage, s64 offset, s64 stride)
+{
+	offset += lineage.offset;
+	stride = gcd(stride, lineage.stride);
+	if (!lineage.origin || offset != (s32)offset || stride != (s32)stride)
+		return (struct lineage){};
+	return (struct lineage){ lineage.origin, offset, stride };
+}
+
 struct held held__add(struct held a, struct held b)
 {
 	if (a.kind == HELD_NOTHING || b.kind == HELD_NOTHING)
@@ -48,6 +58,13 @@ struct held held__add(struct held a, struct held b)
 		return a.kind == HELD_NUMBER ? held__add(b, a) : HELD_ANYTHING;
 	if (a.kind == HELD_DISTANCE)
 		return a;
+
+	if (a.kind != HELD_NUMBER || (a.lineage.origin && b.lineage.origin))
+		a.lineage = (struct lineage){};
+	else if (b.lineage.origin)
+		a.lineage = lineage__add(b.lineage, a.spot.offset, a.spot.stride);
+	else
+		a.lineage = lineage__add(a.lineage, b.spot.offset, b.spot.stride);
 
 	a.spot.offset += b.spot.offset;
 	if (a.kind == HELD_NUMBER && !a.spot.stride) {
@@ -83,6 +100,7 @@ struct held held__multiply(struct held a, s64 number)
 		return a;
 	if (a.kind != HELD_NUMBER)
 		a = HELD_ANYTHING;
+	a.lineage = (struct lineage){};
 	if (__builtin_mul_overflow(a.spot.offset, number, &a.spot.offset) ||
 	    __builtin_mul_overflow(a.spot.stride, number, &a.spot.stride))
 		return HELD_ANYTHING;
@@ -99,6 +117,7 @@ struct held held__shift_right(struct held a, unsigned int bits)
 	a.spot.offset >>= bits;
 	a.spot.stride /= 1LL << bits;
 	a.factor = 0;
+	a.lineage = (struct lineage){};
 	return a;
 }
 
@@ -174,6 +193,10 @@ static struct held held__join(struct held a, const struct held *b)
 	if (a.kind == HELD_POINTER)
 		return held__join_pointers(a, b);
 	a.spot = spot__widen(a.spot, &b->spot);
+	if (a.lineage.origin != b->lineage.origin)
+		a.lineage.origin = 0;
+	a.lineage = lineage__add(a.lineage, 0, gcd(b->lineage.stride,
+						   (s64)a.lineage.offset - b->lineage.offset));
 	return a;
 }
 
@@ -185,6 +208,7 @@ bool held__merge(struct held *into, const struct held *other)
 	into->factor = 0;
 	into->spot.stride = llabs(into->spot.stride);
 	return into->kind != old.kind || into->via != old.via ||
+	       memcmp(&into->lineage, &old.lineage, sizeof(old.lineage)) ||
 	       into->spot.type != old.spot.type || into->spot.offset != old.spot.offset ||
 	       into->spot.stride != old.spot.stride || into->spot.is_single != old.spot.is_single;
 }

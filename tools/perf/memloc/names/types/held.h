@@ -15,17 +15,30 @@ enum held_kind {
 };
 
 /**
+ * struct lineage - How an untyped value came from one whose type may yet be learnt.
+ * @origin: That value: an argument, or what an instruction loaded or a call returned; or 0.
+ * @offset: What has been added to it since.
+ * @stride: An unknown multiple of this has been added too.
+ */
+struct lineage {
+	u32 origin;
+	s32 offset, stride;
+};
+
+/**
  * struct held - What a register or a stack slot is known to hold.
  * @kind: Only a pointer has a type.
  * @spot: The value is its offset plus an unknown multiple of its stride.
  * @factor: Numbers that have the same one, other than 0, are the same multiple of their
  *	strides. That is how 8 * i - i is seen to be a multiple of 7.
+ * @lineage: For a number, where it came from.
  * @via: The member that a pointer was loaded from, or NULL.
  */
 struct held {
 	enum held_kind		kind;
 	u32			factor;
 	struct spot		spot;
+	struct lineage		lineage;
 	const struct field	*via;
 };
 

@@ -28,8 +28,11 @@ static void tracker__store(struct tracker *tracker, const struct held *address, 
 	if (address->kind != HELD_FRAME || address->spot.stride)
 		return;
 	tracker__forget(tracker, address->spot.offset, size);
-	if (size == sizeof(u64) && tracker->nr_slots < TRACKER_SLOTS &&
-	    (held.kind != HELD_NUMBER || held.spot.stride != 1))
+	if (size != sizeof(u64) || (held.kind == HELD_NUMBER && held.spot.stride == 1 &&
+				    !held.lineage.origin))
+		return;
+	/* Pointers matter most, so the last slots are kept for them. */
+	if (tracker->nr_slots < (held.kind == HELD_NUMBER ? TRACKER_SLOTS / 2 : TRACKER_SLOTS))
 		tracker->slots[tracker->nr_slots++] = (struct slot){ address->spot.offset, held };
 }
 
@@ -42,6 +45,13 @@ static struct held tracker__slot(const struct tracker *tracker, const struct hel
 			return tracker->slots[i].held;
 	}
 	return HELD_ANYTHING;
+}
+
+static bool is_number(const struct referent *referent)
+{
+	const struct member_path *path = &referent->path;
+
+	return !referent->untyped && path->steps[path->nr - 1].type->kind == TYPE_INTEGER;
 }
 
 static struct held load(const struct step *step, const ZydisDecodedOperand *op)
@@ -61,8 +71,13 @@ static struct held load(const struct step *step, const ZydisDecodedOperand *op)
 	held = tracker__slot(step->tracker, &address);
 	tracker__resolve(step->tracker, step->body, step->at, step->insn, op, &referent);
 	declared = referent.untyped ? HELD_ANYTHING : held__of_type(path__pointer(&referent.path));
-	if (declared.kind != HELD_POINTER)
-		return held;
+	if (declared.kind != HELD_POINTER) {
+		bool is_new = held.kind == HELD_NUMBER && held.spot.stride == 1 &&
+			      !held.lineage.origin;
+
+		return is_new && !is_number(&referent) ?
+		       origins__result(step->tracker->origins, step->at) : held;
+	}
 	if (held.kind == HELD_POINTER || held.kind == HELD_FRAME) {
 		held__refine(&held, &declared.spot);
 		return held;
@@ -91,6 +106,23 @@ static struct held get(const struct step *step, const ZydisDecodedOperand *op)
 	}
 }
 
+/* A value that is stored in a typed pointer has that type. */
+static void learn_from_store(const struct step *step, const ZydisDecodedOperand *op,
+			     const struct held *held)
+{
+	struct referent referent;
+	struct held declared;
+
+	if (!held->lineage.origin || op->size != 64)
+		return;
+	tracker__resolve(step->tracker, step->body, step->at, step->insn, op, &referent);
+	if (referent.untyped || referent.path.certain < referent.path.nr)
+		return;
+	declared = held__of_type(path__pointer(&referent.path));
+	if (declared.kind == HELD_POINTER)
+		origins__learn(step->tracker->origins, held, &declared.spot);
+}
+
 static void put(const struct step *step, const ZydisDecodedOperand *op, struct held held)
 {
 	struct tracker *tracker = step->tracker;
@@ -99,6 +131,7 @@ static void put(const struct step *step, const ZydisDecodedOperand *op, struct h
 	if (op->type == ZYDIS_OPERAND_TYPE_MEMORY) {
 		struct held address = tracker__address(tracker, step->body, step->insn, op);
 
+		learn_from_store(step, op, &held);
 		tracker__store(tracker, &address, op->size / 8, held);
 	} else if (reg == BODY_SP && (held.kind != HELD_FRAME || held.spot.stride)) {
 		tracker__forget(tracker, 2 * MOVED_STACK, -MOVED_STACK - MOVED_STACK / 2);
@@ -142,6 +175,8 @@ static void call(const struct step *step)
 			result = type__target(callee.spot.type);
 	}
 	tracker->regs[BODY_AX] = held__of_type(result);
+	if (tracker->regs[BODY_AX].kind != HELD_POINTER)
+		tracker->regs[BODY_AX] = origins__result(tracker->origins, step->at);
 	tracker->regs[BODY_DX] = HELD_ANYTHING;
 	for (size_t i = 0; step->body->language == LANGUAGE_GO && i < ARRAY_SIZE(go_results); i++)
 		tracker->regs[go_results[i]] = HELD_ANYTHING;

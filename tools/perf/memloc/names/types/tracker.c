@@ -10,8 +10,9 @@
 /* Nothing is mapped below this, so a smaller constant is no address. */
 #define LOWEST_ADDRESS	0x10000
 
-void tracker__init(struct tracker *tracker)
+void tracker__init(struct tracker *tracker, struct origins *origins)
 {
+	tracker->origins = origins;
 	for (int reg = 0; reg < BODY_REGISTERS; reg++)
 		tracker->regs[reg] = HELD_ANYTHING;
 	tracker->nr_slots = 0;
@@ -62,6 +63,8 @@ void tracker__learn(struct tracker *tracker, const struct body *body, const stru
 		}
 	}
 	for (int reg = 0; reg < BODY_REGISTERS; reg++) {
+		if (said[reg].kind == HELD_POINTER)
+			origins__learn(tracker->origins, &tracker->regs[reg], &said[reg].spot);
 		if (disputed[reg] && tracker->regs[reg].kind != HELD_FRAME)
 			tracker->regs[reg] = said[reg];
 		else if (said[reg].kind)
@@ -115,6 +118,8 @@ struct held tracker__read(struct tracker *tracker, ZydisRegister reg)
 		return HELD_ANYTHING;
 	if (held->kind == HELD_NUMBER && held->spot.stride && !held->factor)
 		held->factor = ++tracker->factors;
+	if (width < 64)
+		return (struct held){ held->kind, held->factor, held->spot, {}, NULL };
 	return *held;
 }
 
@@ -259,6 +264,7 @@ void tracker__resolve(struct tracker *tracker, const struct body *body,
 		else if (address.spot.type->kind != TYPE_OPAQUE)
 			referent->untyped = UNTYPED_DOUBTFUL;
 	}
+	origins__miss(tracker->origins, &address);
 	if (referent->untyped)
 		resolve_by_clues(tracker, body, at, insn, op, referent);
 }

@@ -4,12 +4,13 @@
 
 #include "memloc/names/types/body.h"
 #include "memloc/names/types/field.h"
-#include "memloc/names/types/held.h"
+#include "memloc/names/types/origins.h"
 
-#define TRACKER_SLOTS	40
+#define TRACKER_SLOTS	48
 
 /**
  * struct tracker - What the registers and the stack hold before an instruction.
+ * @origins: What has been learnt of the function's untyped values.
  * @regs: The general registers.
  * @slots: The words on the stack of which something is known.
  * @slots.offset: From the stack pointer before the call.
@@ -18,6 +19,7 @@
  * @factors: The last value that was given to a number's factor.
  */
 struct tracker {
+	struct origins *origins;
 	struct held regs[BODY_REGISTERS];
 	struct slot {
 		s64		offset;
@@ -43,7 +45,7 @@ static inline int tracker__register(ZydisRegister reg)
 }
 
 /* tracker.c */
-void tracker__init(struct tracker *tracker);
+void tracker__init(struct tracker *tracker, struct origins *origins);
 /* Takes in what the debug info says before @at. */
 void tracker__learn(struct tracker *tracker, const struct body *body, const struct body_insn *at);
 /* Where two ways meet. Returns whether @into changed. */

@@ -14,6 +14,7 @@
  * @is_global: The type is that of the variable at a constant address in the code.
  * @offset: Where in @field->type the access starts.
  * @alignment: A real access starts @offset bytes after a multiple of this.
+ * @result: For a call, the struct that the code takes its result to point to, or NULL.
  * @samples: Points to the count of the samples on this instruction, or is NULL.
  */
 struct typed_access {
@@ -23,6 +24,7 @@ struct typed_access {
 	bool		is_store, is_global;
 	u32		alignment;
 	s64		offset;
+	struct type	*result;
 	u64		*samples;
 };
 

@@ -5,11 +5,12 @@
  * global variable or a heap block of known type.
  */
 #include <gelf.h>
-#include <stdio.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <linux/hash.h>
 #include <linux/kernel.h>
 #include <linux/zalloc.h>
+#include "util/debug.h"
 #include "util/dso.h"
 #include "util/machine.h"
 #include "util/map.h"
@@ -141,6 +142,10 @@ static struct typed_access typer__by_code(struct typer *typer, const struct type
 			recent->access = typed_access__unknown(UNTYPED_NO_DEBUG_INFO);
 		else
 			recent->access = typed_access__unknown(UNTYPED_NO_BINARY);
+		if (verbose > 0 && binary)
+			pr_debug("%s+%#" PRIx64 " accesses %s\n", dso__long_name(binary->file->dso),
+				 code.addr, field__name(recent->access.field) ?:
+					    untyped__key(recent->access.field->untyped));
 	}
 	if (recent->binary && (recent->access.field->untyped == UNTYPED_NO_DEBUG_INFO ||
 			       recent->access.field->untyped == UNTYPED_NO_BINARY))
