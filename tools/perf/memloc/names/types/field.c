@@ -135,6 +135,10 @@ static void naming__init(struct naming *naming, const struct member_path *path, 
 		if (path->steps[i].member && path->steps[i].member->name)
 			naming__add_member(naming, path, i);
 	}
+	if (path->rival && path->rival->name && naming->length && naming->end == path->nr - 2) {
+		naming__add(naming, "|", path->rival->name);
+		naming->size = path->rival->offset + path->rival->size - naming->offset;
+	}
 }
 
 static int path__named_step(const struct member_path *path)

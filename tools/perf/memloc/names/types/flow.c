@@ -258,6 +258,8 @@ static void typed_access__resolve(struct typed_access *access, const struct refe
 	}
 	typed_access__fill(access, &referent->path, referent->via);
 	access->is_global = referent->spot.is_single;
+	if (referent->path.rival)
+		access->alignment = 0;
 	/* An index into an array of smaller things moves the access by less. */
 	while (access->alignment > 1 && referent->spot.stride % access->alignment)
 		access->alignment /= 2;

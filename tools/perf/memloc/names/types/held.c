@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include "memloc/names/types/held.h"
+#include "memloc/names/types/standard.h"
 
 /* Null, the end markers of some containers, and error codes are no addresses. */
 #define SMALL_NUMBER	4096
@@ -67,13 +68,14 @@ struct held held__add(struct held a, struct held b)
 		a.lineage = lineage__add(a.lineage, b.spot.offset, b.spot.stride);
 
 	a.spot.offset += b.spot.offset;
+	a.spot.is_either = a.spot.stride ? a.spot.is_either && !b.spot.stride : b.spot.is_either;
 	if (a.kind == HELD_NUMBER && !a.spot.stride) {
 		a.spot.stride = b.spot.stride;
 		a.factor = b.factor;
 	} else if (a.factor && a.factor == b.factor) {
 		a.spot.stride += b.spot.stride;
 	} else if (b.spot.stride) {
-		a.spot.stride = gcd(a.spot.stride, b.spot.stride);
+		a.spot.stride = a.spot.stride ? gcd(a.spot.stride, b.spot.stride) : b.spot.stride;
 		a.factor = 0;
 	}
 	return held__checked(a);
@@ -148,6 +150,8 @@ static bool held__is_small(const struct held *held)
 
 static struct spot spot__widen(struct spot a, const struct spot *b)
 {
+	a.is_either &= b->is_either && a.offset == b->offset && a.stride == b->stride &&
+		       a.stride > 0;
 	a.stride = gcd(gcd(a.stride, b->stride), a.offset - b->offset);
 	a.is_single &= b->is_single && a.offset == b->offset;
 	return a;
@@ -176,7 +180,11 @@ static struct held held__join_pointers(struct held a, const struct held *b)
 	}
 	if (!spot__common(&a.spot, &b->spot, &common))
 		return HELD_ANYTHING;
-	a.spot = common;
+	/* A search ends at a node, or at the container's own head, which has no data. */
+	if (!common.offset && !b->spot.offset && standard__is_node(b->spot.type, common.type))
+		return *b;
+	if (common.offset || a.spot.offset || !standard__is_node(a.spot.type, common.type))
+		a.spot = common;
 	return a;
 }
 
@@ -206,11 +214,26 @@ bool held__merge(struct held *into, const struct held *other)
 
 	*into = held__checked(held__join(old, other));
 	into->factor = 0;
+	into->spot.is_either &= into->spot.stride > 0;
 	into->spot.stride = llabs(into->spot.stride);
 	return into->kind != old.kind || into->via != old.via ||
 	       memcmp(&into->lineage, &old.lineage, sizeof(old.lineage)) ||
 	       into->spot.type != old.spot.type || into->spot.offset != old.spot.offset ||
-	       into->spot.stride != old.spot.stride || into->spot.is_single != old.spot.is_single;
+	       into->spot.stride != old.spot.stride || into->spot.is_single != old.spot.is_single ||
+	       into->spot.is_either != old.spot.is_either;
+}
+
+struct held held__choose(struct held a, struct held b)
+{
+	if (a.kind == b.kind && (a.kind == HELD_NUMBER || a.kind == HELD_POINTER) &&
+	    a.spot.type == b.spot.type && !a.spot.stride && !b.spot.stride &&
+	    a.spot.offset != b.spot.offset) {
+		a.spot.stride = b.spot.offset - a.spot.offset;
+		a.spot.is_either = true;
+		return held__checked(a);
+	}
+	held__merge(&a, &b);
+	return a;
 }
 
 void held__refine(struct held *held, const struct spot *spot)
@@ -219,7 +242,8 @@ void held__refine(struct held *held, const struct spot *spot)
 
 	if (held->kind == HELD_FRAME)
 		return;
-	if (held->kind == HELD_POINTER && spot__contains(own, spot))
+	if (held->kind == HELD_POINTER &&
+	    (spot__contains(own, spot) || (own->is_either && type__is_scalar(spot->type))))
 		return;
 	if (held->kind == HELD_POINTER && type__same(own->type, spot->type)) {
 		/* The variable has moved on to another element, so there is an array. */

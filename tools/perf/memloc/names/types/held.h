@@ -43,6 +43,7 @@ struct held {
 };
 
 #define HELD_ANYTHING	((struct held){ .kind = HELD_NUMBER, .spot.stride = 1 })
+#define HELD_FLAG	((struct held){ .kind = HELD_NUMBER, .spot = { .stride = 1, .is_either = true } })
 
 struct held held__constant(s64 number);
 /* What a variable or member of this type holds. */
@@ -61,6 +62,8 @@ struct held held__mask(struct held a, s64 mask);
 
 /* Where two ways meet, @into becomes what is true on both. Returns whether it changed. */
 bool held__merge(struct held *into, const struct held *other);
+/* One of the two, as a conditional move picks it. */
+struct held held__choose(struct held a, struct held b);
 /* A variable that holds this value points to @spot. Keeps the better of the two. */
 void held__refine(struct held *held, const struct spot *spot);
 

@@ -4,6 +4,7 @@
  * without a variable that would tell us, so an access that lies outside the
  * type, in a hole, or across a pointer means that the type is wrong.
  */
+#include <stdlib.h>
 #include <string.h>
 #include <linux/kernel.h>
 #include "memloc/names/types/standard.h"
@@ -47,6 +48,8 @@ static bool spot__normalize(struct spot *spot)
 	    (type__is_scalar(type) || (spot->stride && !(spot->stride % type->size)))) {
 		spot->offset = modulo(spot->offset, type->size);
 		spot->stride = 0;
+	} else if (!spot->is_single && llabs(spot->stride) > 1 && !(type->size % spot->stride)) {
+		spot->offset = modulo(spot->offset, type->size);
 	}
 	return spot->offset >= 0 && spot->offset < type->size;
 }
@@ -178,7 +181,7 @@ static enum fit descend(struct search *search, struct spot spot, int depth)
 	return scalar_fit(&spot, search->size);
 }
 
-bool path__find(struct member_path *path, const struct spot *spot, u32 size)
+static bool path__search(struct member_path *path, const struct spot *spot, u32 size)
 {
 	struct search search = { .path = path, .size = size, .visits = MAX_VISITS };
 	struct spot start = *spot;
@@ -192,6 +195,56 @@ bool path__find(struct member_path *path, const struct spot *spot, u32 size)
 		return start.type->size > 1 && (size >= 16 || size < start.type->size ||
 						start.type->kind == TYPE_FLOAT);
 	return fit != FIT_NONE;
+}
+
+/* Code for a[i - 1] has a displacement just before the array. */
+static bool path__search_next_element(struct member_path *path, struct spot spot, u32 size)
+{
+	s64 stride = llabs(spot.stride);
+
+	spot.offset += stride;
+	if (stride < 2 || !path__search(path, &spot, size))
+		return false;
+	for (int i = 1; i < path->nr - 1; i++) {
+		if (!path->steps[i].member && path->steps[i + 1].type->size == stride &&
+		    path->steps[i].offset < stride)
+			return true;
+	}
+	return false;
+}
+
+/* Takes two members of one struct and of one type, such as a node's left and right. */
+static bool path__search_either(struct member_path *path, struct spot spot, u32 size)
+{
+	struct member_path other;
+	s64 stride = spot.stride;
+	int last;
+
+	spot.stride = 0;
+	spot.offset += min_t(s64, stride, 0);
+	if (!path__search(path, &spot, size))
+		return false;
+	spot.offset += llabs(stride);
+	last = path->nr - 2;
+	if (!path__search(&other, &spot, size) || other.nr != path->nr || last < 0 ||
+	    path->certain < path->nr || !other.steps[last].member ||
+	    !type__same(other.steps[last + 1].type, path->steps[last + 1].type))
+		return false;
+	for (int i = 0; i < last; i++) {
+		if (other.steps[i].member != path->steps[i].member)
+			return false;
+	}
+	path->rival = other.steps[last].member;
+	return true;
+}
+
+bool path__find(struct member_path *path, const struct spot *spot, u32 size)
+{
+	path->rival = NULL;
+	if (path__search(path, spot, size))
+		return true;
+	return spot->is_either ? path__search_either(path, *spot, size) :
+				 path__search_next_element(path, *spot, size);
 }
 
 struct type *path__pointer(const struct member_path *path)
@@ -212,8 +265,13 @@ static bool starts_at(struct spot spot, struct type *wanted, int *visits)
 		return false;
 	if (!spot.offset && spot.type->size == wanted->size && type__same(spot.type, wanted))
 		return !spot.stride;
-	if (spot.type->kind == TYPE_ARRAY)
-		return spot__enter_element(&spot) && starts_at(spot, wanted, visits);
+	if (spot.type->kind == TYPE_ARRAY) {
+		if (!spot__enter_element(&spot))
+			return false;
+		/* An array of bytes often holds numbers of a size that is chosen at run time. */
+		return (spot.type->size == 1 && wanted->kind == TYPE_INTEGER) ||
+		       starts_at(spot, wanted, visits);
+	}
 	/* Code reads a long as an unsigned long, and any pointer as a void pointer. */
 	if (!type__has_members(spot.type))
 		return !spot.offset && !spot.stride && spot.type->size == wanted->size &&

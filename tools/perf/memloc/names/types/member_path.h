@@ -10,11 +10,12 @@
  * @offset: Bytes from the start of the object. It may lie outside.
  * @stride: An unknown multiple of this is added, as by an index. It is 0 if nothing is.
  * @is_single: The object is known not to be one of an array.
+ * @is_either: The multiple of @stride is 0 or 1, as when a comparison picks a child.
  */
 struct spot {
 	struct type	*type;
 	s64		offset, stride;
-	bool		is_single;
+	bool		is_single, is_either;
 };
 
 /**
@@ -26,6 +27,7 @@ struct spot {
  * @nr: The number of steps.
  * @certain: The number of steps up to and with the first union in which several members fit.
  *	The rest follow one of them, a pointer if there is one.
+ * @rival: The last member may be this one instead, or else this is NULL.
  * @is_mixed: Those members hold pointers to different types.
  */
 struct member_path {
@@ -34,8 +36,9 @@ struct member_path {
 		s64				offset;
 		const struct type_member	*member;
 	} steps[TYPE_MAX_DEPTH];
-	int	nr, certain;
-	bool	is_mixed;
+	int				nr, certain;
+	const struct type_member	*rival;
+	bool				is_mixed;
 };
 
 /* Fails unless an access of @size bytes at @spot fits the type. Any size fits 0. */

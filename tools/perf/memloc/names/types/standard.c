@@ -70,8 +70,7 @@ static bool type__extends(struct type *type, struct type *base)
 	return false;
 }
 
-/* libstdc++ and libc++ derive the container's own head from the node's base class too. */
-static bool is_node(struct type *type, struct type *base)
+bool standard__is_node(struct type *type, struct type *base)
 {
 	return type->is_library && type->size > base->size && type->name &&
 	       memmem(type->name, strcspn(type->name, "<"), "_node", 5) &&
@@ -87,7 +86,7 @@ static struct type *find_node(struct type *type, struct type *base, int distance
 	if (!type->is_library || !type__has_members(type) || --*visits < 0)
 		return NULL;
 	if (!distance)
-		return is_node(type, base) ? type : NULL;
+		return standard__is_node(type, base) ? type : NULL;
 
 	type__for_each_member(type, member) {
 		if (!node && (member->is_base || type__is_empty(member->type)))

@@ -280,11 +280,24 @@ static bool compute(const struct step *step, struct held *result)
 	default:
 		if (info->meta.category != ZYDIS_CATEGORY_CMOV)
 			return false;
-		*result = get(step, &ops[0]);
-		other = get(step, &ops[1]);
-		held__merge(result, &other);
+		*result = held__choose(get(step, &ops[0]), get(step, &ops[1]));
 		return true;
 	}
+}
+
+/* Whether the instruction puts the outcome of a comparison into a register, as 0 or 1. */
+static bool passes_flag(const struct tracker *tracker, const struct x86_insn *insn)
+{
+	const ZydisDecodedOperand *ops = insn->ops;
+	const struct spot *from;
+
+	if (insn->info.meta.category == ZYDIS_CATEGORY_SETCC)
+		return ops[0].type == ZYDIS_OPERAND_TYPE_REGISTER;
+	if (insn->info.mnemonic != ZYDIS_MNEMONIC_MOVZX ||
+	    ops[1].type != ZYDIS_OPERAND_TYPE_REGISTER)
+		return false;
+	from = &tracker->regs[tracker__register(ops[1].reg.value)].spot;
+	return from->is_either && from->stride == 1 && !from->offset;
 }
 
 void tracker__step(struct tracker *tracker, const struct body *body, const struct body_insn *at,
@@ -321,6 +334,10 @@ void tracker__step(struct tracker *tracker, const struct body *body, const struc
 		break;
 	}
 
+	if (passes_flag(tracker, insn)) {
+		tracker->regs[tracker__register(ops[0].reg.value)] = HELD_FLAG;
+		return;
+	}
 	if (compute(&step, &first)) {
 		put(&step, &ops[0], first);
 		return;

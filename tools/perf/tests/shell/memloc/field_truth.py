@@ -57,21 +57,34 @@ def name_of(row):
 
 def score(truth, data="perf.data"):
     """
-    A report has no rows for single samples, so the counts are compared. A field
-    that has more samples than the truth gives it is wrong.
+    A report has no rows for single samples, so the counts are compared. What a
+    field has beyond the samples that really lie in it is wrong.
     """
     script = harness.run(harness.PERF, "script", "-i", data, "-F", "addr").stdout
-    real = collections.Counter(truth(int(line.split()[0], 16)) for line in script.splitlines())
-    rows = harness.report(data, "field", "--object", "heap,anonymous")["rows"]
+    real = collections.Counter(truth(int(word, 16)) for word in script.split())
+    del real[None]
     named = collections.Counter()
-    for row in rows:
-        named[name_of(row)] += row["samples"]
+    for row in harness.report(data, "field", "--object", "heap,anonymous")["rows"]:
+        # Go keeps its stacks among the heap.
+        if row["reason"] != "stack":
+            named[name_of(row)] += row["samples"]
     total = sum(named.values())
     del named[None]
 
-    # The workloads leave out what only their set-up and their runtime touch.
-    untold = sum(count for name, count in named.items() if name not in real)
-    mistakes = {name: count - real[name] for name, count in named.items()
-                if name in real and count > real[name]}
-    wrong = sum(mistakes.values()) + max(untold - (total - sum(real.values()) + real[None]), 0)
+    mistakes, untold = {}, 0
+    for name, count in sorted(named.items(), key=lambda item: "|" in item[0]):
+        holder, _, members = name.rpartition(".")
+        meant = [f"{holder}.{member}" for member in members.split("|")]
+        if not any(one in real for one in meant):
+            untold += count
+            continue
+        for one in meant:
+            taken = min(count, real[one])
+            real[one] -= taken
+            count -= taken
+        if count:
+            mistakes[name] = count
+    # A workload does not tell what only its set-up and its runtime touch.
+    told = sum(named.values()) - untold - sum(mistakes.values()) + sum(real.values())
+    wrong = sum(mistakes.values()) + max(untold - (total - told), 0)
     return Score(total, sum(named.values()) / total, wrong / sum(named.values()), mistakes)
