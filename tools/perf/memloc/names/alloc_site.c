@@ -174,6 +174,17 @@ static struct alloc_site *alloc_sites__add(struct alloc_sites *sites, const stru
 	return site;
 }
 
+static size_t common_calls(const struct alloc_site *site, const struct instruction *calls,
+			   size_t nr_calls)
+{
+	size_t nr = 0;
+
+	while (nr < site->nr_common_calls && nr < nr_calls &&
+	       calls[nr].addr == site->calls[nr].addr)
+		nr++;
+	return nr;
+}
+
 struct alloc_site *alloc_sites__findnew(struct alloc_sites *sites, const struct instruction *calls,
 					size_t nr_calls, u64 bytes)
 {
@@ -183,12 +194,16 @@ struct alloc_site *alloc_sites__findnew(struct alloc_sites *sites, const struct 
 	path__init(&path, calls, nr_calls);
 	site__describe(&like, &path);
 	site = key_map__find(&sites->by_key, &like.key) ?: alloc_sites__add(sites, &like);
+	if (site)
+		site->nr_common_calls = site->calls ? common_calls(site, calls, nr_calls) :
+						      nr_calls;
 	if (!site || !nr_calls || (site->calls && bytes <= site->main_bytes))
 		return site;
 
 	free(site->calls);
 	site->calls = memdup(calls, nr_calls * sizeof(*calls));
 	site->nr_calls = site->calls ? nr_calls : 0;
+	site->nr_common_calls = min(site->nr_common_calls, site->nr_calls);
 	site->main_bytes = bytes;
 	return site->calls ? site : NULL;
 }

@@ -49,6 +49,7 @@ struct site_totals {
  * @rival: The previous site with that label that is shown.
  * @calls: Its main stack, the innermost call first. Each is the byte before a return address.
  * @nr_calls: The length of @calls.
+ * @nr_common_calls: How many of them, from the innermost on, all its stacks so far have.
  * @main_bytes: The bytes that the main stack has allocated.
  * @totals: Known after heap_reader__sum_up().
  */
@@ -64,7 +65,7 @@ struct alloc_site {
 	struct key		rival_key;
 	struct alloc_site	*rival;
 	struct instruction	*calls;
-	size_t			nr_calls;
+	size_t			nr_calls, nr_common_calls;
 	u64			main_bytes;
 	struct site_totals	totals;
 };

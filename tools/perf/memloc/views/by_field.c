@@ -25,9 +25,12 @@ static bool notable(const struct row *row)
 
 static int identify(const struct row *row, struct strbuf *name)
 {
-	const char *text = field__name(container_of(row, struct field_row, row)->key);
+	const struct field *field = container_of(row, struct field_row, row)->key;
 
-	return text ? strbuf_addstr(name, text) : -ENOENT;
+	if (!field->type)
+		return -ENOENT;
+	return strbuf_addf(name, "%s.%s %s", type__name(field->type), field->path ?: "",
+			   field__name(field->via) ?: "");
 }
 
 static void describe(const struct grouping *grouping __maybe_unused, const struct entry *entry,

@@ -57,7 +57,7 @@ static void describe(const struct grouping *grouping __maybe_unused, const struc
 
 	value__text(out, "type", type ? type__name(type) : NULL);
 	value__known_if(value__count(out, "size", type ? type->size : 0), type);
-	describe_label(out, field__untyped(row->key.untyped), type ? type__name(type) : NULL);
+	describe_label(out, field__untyped(row->key.untyped), type ? type__label(type) : NULL);
 
 	list = value__list(out, "fields");
 	for (struct field_count *count = fields; count && count->member.samples; count++) {

@@ -11,7 +11,7 @@ void describe_field(struct value *out, const struct field *field)
 	value__text(out, "type", field && field->type ? type__name(field->type) : NULL);
 	value__text(out, "field", field ? field->path : NULL);
 	value__text(out, "via", field ? field__name(field->via) : NULL);
-	value__text(out, "data", field__name(field));
+	value__text(out, "field_name", field__name(field));
 }
 
 void describe_label(struct value *out, const struct field *field, const char *name)

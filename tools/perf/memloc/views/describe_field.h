@@ -5,9 +5,9 @@
 #include "memloc/names/types/field.h"
 #include "memloc/views/view.h"
 
-#define COLUMN_FIELD	COLUMN("data", "Field")
+#define COLUMN_FIELD	COLUMN("field_name", "Field")
 
-/* Appends "type", "field" and "via", and "data", which is the three as one name. */
+/* Appends "type", "field" and "via", and "field_name", which is the three as one name. */
 void describe_field(struct value *out, const struct field *field);
 
 /* For a row of samples with no type: appends "reason", and "label" in place of @name. */

@@ -54,21 +54,39 @@ static struct typed_accesses *follow_types(struct binary_types *binary __maybe_u
 }
 #endif
 
+/* Returns why there are no @accesses, or UNTYPED_NOT. */
+static enum untyped binary_types__function(struct binary_types *binary, u64 address,
+					   struct typed_accesses **accesses)
+{
+	Dwarf_Die function;
+
+	if (!debug_file__function(binary->types.file, address, &function))
+		return UNTYPED_NO_DEBUG_INFO;
+	if (!hashmap__find(&binary->functions, function.addr, accesses)) {
+		*accesses = follow_types(binary, function);
+		if (hashmap__add(&binary->functions, function.addr, *accesses))
+			zfree(accesses);
+	}
+	return *accesses ? UNTYPED_NOT : UNTYPED_NO_DECODER;
+}
+
 struct typed_access binary_types__access(struct binary_types *binary, u64 address, bool is_after,
 					 bool is_store)
 {
 	struct typed_accesses *accesses;
-	Dwarf_Die function;
+	enum untyped reason = binary_types__function(binary, address, &accesses);
 
-	if (!debug_file__function(binary->types.file, address, &function))
-		return typed_access__unknown(UNTYPED_NO_DEBUG_INFO);
-	if (!hashmap__find(&binary->functions, function.addr, &accesses)) {
-		accesses = follow_types(binary, function);
-		if (hashmap__add(&binary->functions, function.addr, accesses))
-			zfree(&accesses);
-	}
-	return accesses ? typed_accesses__find(accesses, address, is_after, is_store) :
-			  typed_access__unknown(UNTYPED_NO_DECODER);
+	return reason ? typed_access__unknown(reason) :
+			typed_accesses__find(accesses, address, is_after, is_store);
+}
+
+const struct typed_access *binary_types__call(struct binary_types *binary, u64 address)
+{
+	struct typed_accesses *accesses;
+
+	if (binary_types__function(binary, address, &accesses))
+		return NULL;
+	return typed_accesses__call(accesses, address);
 }
 
 void binary_types__credit_neighbours(const struct binary_types *binary)

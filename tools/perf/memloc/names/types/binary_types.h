@@ -18,6 +18,8 @@ void binary_types__delete(struct binary_types *binary);
 struct typed_access binary_types__access(struct binary_types *binary, u64 address, bool is_after,
 					 bool is_store);
 
+/* As typed_accesses__call(). */
+const struct typed_access *binary_types__call(struct binary_types *binary, u64 address);
 /* As typed_accesses__credit_neighbours(), in all functions. */
 void binary_types__credit_neighbours(const struct binary_types *binary);
 

@@ -306,11 +306,14 @@ static int frame_base(Dwarf_Die *function)
 	return op->atom == DW_OP_call_frame_cfa ? BODY_FRAME : register_of(op->atom, DW_OP_reg0);
 }
 
-static struct spot find_global(void *types, u64 address)
+static struct spot find_global(void *context, u64 address)
 {
 	struct spot spot = { .is_single = true };
+	struct dwarf_types *types = context;
 
-	spot.type = dwarf_types__global(types, address, /*search=*/false, &spot.offset);
+	/* A unit declares the variables that it uses, except in Go. */
+	spot.type = dwarf_types__global(types, address, types->language == LANGUAGE_GO,
+					&spot.offset);
 	return spot;
 }
 

@@ -4,15 +4,18 @@
  * a hash table's node, a pair, the user's struct and an atomic. Only the user's
  * struct and its member are worth telling.
  */
+#include <stdlib.h>
 #include <string.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
 #include "memloc/model/number_map.h"
+#include "memloc/names/shorten.h"
 #include "memloc/names/types/field.h"
 #include "memloc/names/types/member_path.h"
 
 /* Of the members that share a place, this many are named. */
 #define MAX_ALTERNATIVES	4
+#define LABEL_LENGTH		36
 
 static const struct {
 	const char *key, *phrase;
@@ -227,13 +230,28 @@ void fields__forget(void)
 	hashmap__clear(&fields);
 }
 
+const char *type__label(struct type *type)
+{
+	const char *name = type__name(type);
+	char *shortened;
+
+	if (strlen(name) <= LABEL_LENGTH || type->language == LANGUAGE_GO)
+		return name;
+	if (type->kind == TYPE_POINTER && !type->name && type__has_members(type__target(type)))
+		return types__printf("%s *", type__label(type->target)) ?: name;
+	shortened = name__shorten(name, LABEL_LENGTH);
+	name = shortened ? types__printf("%s", shortened) ?: name : name;
+	free(shortened);
+	return name;
+}
+
 const char *field__name(const struct field *field)
 {
 	const char *name;
 
 	if (!field || !field->type)
 		return NULL;
-	name = type__name(field->type);
+	name = type__label(field->type);
 	if (field->path)
 		name = types__printf("%s.%s", name, field->path);
 	if (name && field->via)

@@ -61,6 +61,8 @@ struct field *field__untyped(enum untyped reason);
 const struct field *fields__first(void);
 void fields__forget(void);
 
+/* Its name, which loses namespaces and template arguments if it is long. */
+const char *type__label(struct type *type);
 /* "Order.price", "double at Shop.prices" or "long"; NULL if the type is unknown. */
 const char *field__name(const struct field *field);
 /* A word for JSON, and a phrase for people. */

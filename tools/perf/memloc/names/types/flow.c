@@ -269,6 +269,8 @@ static struct type *result_type(const struct graph *graph, const struct body_ins
 {
 	struct held declared = held__of_type(call->result);
 
+	if (call->flow != FLOW_CALL)
+		return NULL;
 	return declared.kind == HELD_POINTER && type__has_members(declared.spot.type) ?
 	       declared.spot.type : origins__result_type(graph->origins, call);
 }
@@ -308,8 +310,9 @@ static void graph__collect(const struct graph *graph, const struct basic_block *
 				.is_store = mem_op & PERF_MEM_OP_STORE,
 			};
 			typed_access__resolve(access, &referent);
-			if (at->flow == FLOW_CALL)
-				access->result = result_type(graph, at);
+			access->result = result_type(graph, at);
+			access->returns_result = at->flow == FLOW_CALL &&
+						 origins__is_returned(graph->origins, at);
 			accesses->nr++;
 		}
 		tracker__step(&tracker, body, at, &insn);

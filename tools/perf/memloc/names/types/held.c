@@ -200,7 +200,12 @@ static struct held held__join(struct held a, const struct held *b)
 		return HELD_ANYTHING;
 	if (a.kind == HELD_POINTER)
 		return held__join_pointers(a, b);
+	/* Null does not make a pointer another one. */
+	if (held__is_constant(&a) && !a.spot.offset)
+		a.lineage = b->lineage;
 	a.spot = spot__widen(a.spot, &b->spot);
+	if (held__is_constant(b) && !b->spot.offset)
+		return a;
 	if (a.lineage.origin != b->lineage.origin)
 		a.lineage.origin = 0;
 	a.lineage = lineage__add(a.lineage, 0, gcd(b->lineage.stride,

@@ -43,7 +43,7 @@ struct held {
 };
 
 #define HELD_ANYTHING	((struct held){ .kind = HELD_NUMBER, .spot.stride = 1 })
-#define HELD_FLAG	((struct held){ .kind = HELD_NUMBER, .spot = { .stride = 1, .is_either = true } })
+#define HELD_FLAG	((struct held){ HELD_NUMBER, .spot = { .stride = 1, .is_either = true } })
 
 struct held held__constant(s64 number);
 /* What a variable or member of this type holds. */

@@ -69,6 +69,17 @@ void origins__learn(struct origins *origins, const struct held *held, const stru
 		held__merge(learnt, &now);
 }
 
+bool origins__is_returned(const struct origins *origins, const struct body_insn *at)
+{
+	return origins->entries[FIRST_RESULT + (at - origins->body->instructions)].is_returned;
+}
+
+void origins__return(struct origins *origins, const struct held *held)
+{
+	if (held->kind == HELD_NUMBER && !held->lineage.offset && !held->lineage.stride)
+		origins->entries[held->lineage.origin].is_returned = true;
+}
+
 void origins__miss(struct origins *origins, const struct held *held)
 {
 	if (held->kind == HELD_NUMBER)
@@ -79,7 +90,9 @@ bool origins__apply(struct origins *origins)
 {
 	origins->is_applied = true;
 	for (u32 i = 1; i < FIRST_RESULT + origins->body->nr; i++) {
-		if (origins->entries[i].is_missed && origins->entries[i].learnt.kind == HELD_POINTER)
+		const struct origin *origin = &origins->entries[i];
+
+		if (origin->is_missed && origin->learnt.kind == HELD_POINTER)
 			return true;
 	}
 	return false;

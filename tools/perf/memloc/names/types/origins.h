@@ -9,10 +9,11 @@
  * struct origin - A value that enters a function with no type.
  * @learnt: What later code takes it for. Its kind is HELD_NOTHING until some does.
  * @is_missed: An access through it has no type.
+ * @is_returned: The function returns it as it is.
  */
 struct origin {
 	struct held	learnt;
-	bool		is_missed;
+	bool		is_missed, is_returned;
 };
 
 /**
@@ -35,9 +36,12 @@ struct held origins__argument(const struct origins *origins, int reg);
 struct held origins__result(const struct origins *origins, const struct body_insn *at);
 /* What the code takes that value to point to the start of, or NULL. */
 struct type *origins__result_type(const struct origins *origins, const struct body_insn *at);
+bool origins__is_returned(const struct origins *origins, const struct body_insn *at);
 
 /* @held, which may have a lineage, has turned out to point to @spot. */
 void origins__learn(struct origins *origins, const struct held *held, const struct spot *spot);
+/* The function returns @held. */
+void origins__return(struct origins *origins, const struct held *held);
 /* An access through @held has no type. */
 void origins__miss(struct origins *origins, const struct held *held);
 /* Applies what has been learnt from now on. Returns whether that helps any access. */

@@ -311,6 +311,9 @@ void tracker__step(struct tracker *tracker, const struct body *body, const struc
 	case ZYDIS_MNEMONIC_CALL:
 		call(&step);
 		return;
+	case ZYDIS_MNEMONIC_RET:
+		origins__return(tracker->origins, &tracker->regs[BODY_AX]);
+		return;
 	case ZYDIS_MNEMONIC_PUSH:
 		push(tracker, get(&step, &ops[0]));
 		return;

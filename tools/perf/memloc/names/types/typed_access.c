@@ -23,24 +23,37 @@ void typed_access__fill(struct typed_access *access, const struct member_path *p
 	}
 }
 
-struct typed_access typed_accesses__find(struct typed_accesses *accesses, u64 address,
-					 bool is_after, bool is_store)
+static struct counted_access *last_before(struct typed_accesses *accesses, u64 address)
 {
-	struct counted_access *found, *first = accesses->entries;
+	struct counted_access *first = accesses->entries;
 	size_t low = 0, high = accesses->nr;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
-		if (first[middle].access.address < address + !is_after)
+		if (first[middle].access.address < address)
 			low = middle + 1;
 		else
 			high = middle;
 	}
-	found = low ? &first[low - 1] : NULL;
+	return low ? &first[low - 1] : NULL;
+}
+
+const struct typed_access *typed_accesses__call(struct typed_accesses *accesses, u64 address)
+{
+	struct counted_access *found = last_before(accesses, address + 1);
+
+	return found ? &found->access : NULL;
+}
+
+struct typed_access typed_accesses__find(struct typed_accesses *accesses, u64 address,
+					 bool is_after, bool is_store)
+{
+	struct counted_access *found = last_before(accesses, address + !is_after);
+
 	if (!found || found->access.address + (is_after ? found->access.length : 0) != address)
 		return typed_access__unknown(UNTYPED_NO_ACCESS);
-	if (found > first && found[-1].access.address == found->access.address &&
+	if (found > accesses->entries && found[-1].access.address == found->access.address &&
 	    found[-1].access.is_store == is_store)
 		found--;
 	found->access.samples = &found->samples;

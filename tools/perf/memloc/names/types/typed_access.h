@@ -15,6 +15,7 @@
  * @offset: Where in @field->type the access starts.
  * @alignment: A real access starts @offset bytes after a multiple of this.
  * @result: For a call, the struct that the code takes its result to point to, or NULL.
+ * @returns_result: For a call, the function returns that result in turn, as xmalloc() does.
  * @samples: Points to the count of the samples on this instruction, or is NULL.
  */
 struct typed_access {
@@ -25,6 +26,7 @@ struct typed_access {
 	u32		alignment;
 	s64		offset;
 	struct type	*result;
+	bool		returns_result;
 	u64		*samples;
 };
 
@@ -52,6 +54,9 @@ void typed_access__fill(struct typed_access *access, const struct member_path *p
  */
 struct typed_access typed_accesses__find(struct typed_accesses *accesses, u64 address,
 					 bool is_after, bool is_store);
+
+/* The access of the call that @address is a byte of, or NULL. */
+const struct typed_access *typed_accesses__call(struct typed_accesses *accesses, u64 address);
 
 /* Adds each sampled access to the @alongside of the fields that the code around it uses. */
 void typed_accesses__credit_neighbours(const struct typed_accesses *accesses);

@@ -16,7 +16,9 @@
 #include "util/map.h"
 #include "memloc/model/number_map.h"
 #include "memloc/model/object.h"
+#include "memloc/names/alloc_site.h"
 #include "memloc/names/types/binary_types.h"
+#include "memloc/names/types/block_type.h"
 #include "memloc/names/types/btf_types.h"
 #include "memloc/names/types/member_path.h"
 #include "memloc/names/types/typer.h"
@@ -44,6 +46,7 @@ struct typer {
 	struct machine	*machine;
 	struct binary	*binaries;
 	struct hashmap	by_file;
+	struct hashmap	block_types;	/* by allocation site */
 	struct recent	code[1 << RECENT_BITS], data[1 << RECENT_BITS];
 };
 
@@ -54,6 +57,7 @@ struct typer *typer__new(struct machine *machine)
 	if (typer) {
 		typer->machine = machine;
 		number_map__init(&typer->by_file);
+		number_map__init(&typer->block_types);
 	}
 	return typer;
 }
@@ -71,6 +75,7 @@ void typer__delete(struct typer *typer)
 		free(binary);
 	}
 	hashmap__clear(&typer->by_file);
+	hashmap__clear(&typer->block_types);
 	fields__forget();
 	types__free();
 	free(typer);
@@ -215,6 +220,49 @@ static struct typed_access typer__by_global(struct typer *typer, const struct pl
 	return recent->access;
 }
 
+/* What the code takes the allocator's result for, through any wrappers that hand it on. */
+static struct type *typer__allocated_type(struct typer *typer, const struct alloc_site *site)
+{
+	for (size_t i = 0; i < site->nr_common_calls; i++) {
+		struct binary *binary = typer__binary(typer, site->calls[i].map);
+		const struct typed_access *call = NULL;
+		u64 address;
+
+		if (binary && binary->types && debug_file__address(binary->file, site->calls[i].map,
+								   site->calls[i].addr, &address))
+			call = binary_types__call(binary->types, address);
+		if (!call || call->result || !call->returns_result)
+			return call ? call->result : NULL;
+	}
+	return NULL;
+}
+
+static void typer__by_block(struct typer *typer, const struct typer_query *query,
+			    struct typed_access *access)
+{
+	const struct alloc_site *site = query->block->site;
+	struct block_type *known;
+
+	if (!site || site->is_pool)
+		return;
+	if (!hashmap__find(&typer->block_types, site, &known)) {
+		known = types__alloc(sizeof(*known));
+		if (!known || hashmap__add(&typer->block_types, site, known))
+			return;
+	}
+	/* A site is a line, on which a second allocation can turn up. */
+	if (known->nr_calls != site->nr_common_calls) {
+		struct type *declared = typer__allocated_type(typer, site);
+
+		known->is_refuted |= known->is_declared && !declared;
+		known->is_declared = declared;
+		known->type = declared ?: known->type;
+		known->nr_calls = site->nr_common_calls;
+	}
+	if (site->nr_common_calls)
+		block_type__apply(known, query->block, query->addr, access);
+}
+
 const struct field *typer__field(struct typer *typer, const struct typer_query *query)
 {
 	const struct object *object = query->addr ? query->place->object : NULL;
@@ -234,6 +282,9 @@ const struct field *typer__field(struct typer *typer, const struct typer_query *
 		    (other.field->type && (access.is_global || !access.field->type)))
 			access = other;
 	}
+
+	if (query->block && access.field->untyped != UNTYPED_STACK)
+		typer__by_block(typer, query, &access);
 
 	field = access.field;
 	if (field->path && access.offset == field->offset)
