@@ -2,7 +2,9 @@
 # SPDX-License-Identifier: GPL-2.0
 """Writes the series to build/series/ as git format-patch mails with a cover letter.
 
-The author and sign-off are the git identity of whoever runs this.
+Each part that patches/series marks is written again, to build/series/NAME/, as it
+applies after only the parts that it needs. The author and sign-off are the git
+identity of whoever runs this.
 """
 
 import os
@@ -11,6 +13,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
 from patchfile import Patch, SeriesError, added_files, build_files, grown_build, read_series
@@ -58,39 +61,91 @@ def check_scope(patch: Patch, names: list[str]) -> None:
         raise SeriesError(f"{patch.path} changes both the kernel and tools/")
 
 
-def commit_series(repository: Repository, patches: list[Patch]) -> None:
+@dataclass
+class Part:
+    """A stretch of patches/series that can be taken separately."""
+
+    needs: list[str]
+    patches: list[Patch]
+
+
+def read_parts(series: list[Patch]) -> dict[str, Part]:
+    by_name = {patch.path.name: patch for patch in series}
+    parts: dict[str, Part] = {}
+    part = Part([], [])
+    for line in Path("patches/series").read_text().splitlines():
+        if marker := re.fullmatch(r"# series (\S+)(?: needs (.+))?", line):
+            part = Part((marker[2] or "").split(), [])
+            if marker[1] in parts or not parts.keys() >= set(part.needs):
+                raise SeriesError(f"patches/series: '{line}' must have a new name, "
+                                  "and need only the series above it")
+            parts[marker[1]] = part
+        elif name := re.match(r"[^#\s]+", line):
+            part.patches.append(by_name[name[0]])
+    return parts
+
+
+def without_later_lines(name: str, content: bytes, later: list[Patch]) -> bytes:
+    """'Adds-lines: WORD in FOLDER/' keeps the lines with that word out of earlier patches."""
+    for entry in (entry for patch in later for entry in patch.trailers("Adds-lines")):
+        word, _, folder = entry.partition(" in ")
+        if name.startswith(folder):
+            content = re.sub(rb"(?m)^.*\b%s\b.*\n" % re.escape(word.encode()), b"", content)
+    return content
+
+
+def commit_series(repository: Repository, patches: list[Patch], series: list[Patch]) -> None:
+    """Commits Linux and then the patches, which are some or all of the series."""
     trees = history(patches, ["MAINTAINERS"])
-    trees[-1] = trees[-1] | {"MAINTAINERS": with_maintainers_entry(trees[-1]["MAINTAINERS"])}
+    if patches[-1] is series[-1]:
+        trees[-1] = trees[-1] | {"MAINTAINERS": with_maintainers_entry(trees[-1]["MAINTAINERS"])}
 
     for name, content in trees[0].items():
         repository.write(name, content, STOCK / name)
     repository.commit("Linux")
 
-    sources: set[str] = set()
-    for patch, tree, added in zip(patches, trees[1:], added_files(patches)):
+    files_of = {patch.path: added for patch, added in zip(series, added_files(series))}
+    builds = build_files()
+    later = list(series)
+    sources: dict[str, str] = {}
+    for patch, tree in zip(patches, trees[1:]):
+        added = files_of[patch.path]
         check_scope(patch, [*patch.hooked_files(), *added])
-        for name, content in tree.items():
-            repository.write(name, content, STOCK / name)
-        for name, ours in added.items():
-            repository.write(name, Path(ours).read_bytes(), Path(ours))
+        later.remove(patch)
         sources.update(added)
-        for name in build_files():
-            if any(Path(source).is_relative_to(Path(name).parent) for source in sources):
-                repository.write(name, grown_build(name, sources).encode(), Path(name))
-        repository.commit(re.sub(r"^Adds: .*\n?", "", patch.header, flags=re.M))
+        for name in [*patch.hooked_files(), "MAINTAINERS"]:
+            repository.write(name, tree[name], STOCK / name)
+        for name, ours in (sources if patch.trailers("Adds-lines") else added).items():
+            content = without_later_lines(name, Path(ours).read_bytes(), later)
+            repository.write(name, content, Path(ours))
+        for name in builds:
+            if any(source.startswith(os.path.dirname(name) + "/") for source in sources):
+                repository.write(name, grown_build(name, set(sources)).encode(), Path(name))
+        repository.commit(re.sub(r"^Adds(-lines)?: .*\n?", "", patch.header, flags=re.M))
+
+
+def write_mails(folder: Path, cover_letter: str, patches: list[Patch], base: list[Patch],
+                series: list[Patch]) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        repository = Repository(Path(scratch))
+        commit_series(repository, base + patches, series)
+        repository.git("config", "branch.memloc.description", cover_letter)
+        repository.git("format-patch", "--quiet", "--cover-letter", "--patience",
+                       "--cover-from-description=subject", f"--output-directory={folder}",
+                       f"HEAD~{len(patches)}")
+    print(f"  {len(patches)} patches and a cover letter are in {os.path.relpath(folder)}/")
 
 
 def main() -> None:
-    patches = read_series()
-    with tempfile.TemporaryDirectory() as scratch:
-        repository = Repository(Path(scratch))
-        commit_series(repository, patches)
-        repository.git("config", "branch.memloc.description", COVER_LETTER.read_text())
-        shutil.rmtree(MAILS, ignore_errors=True)
-        repository.git("format-patch", "--quiet", "--cover-letter", "--patience",
-                       "--cover-from-description=subject", f"--output-directory={MAILS}",
-                       f"HEAD~{len(patches)}")
-    print(f"  {len(patches)} patches and a cover letter are in build/series/")
+    series = read_series()
+    parts = read_parts(series)
+    shutil.rmtree(MAILS, ignore_errors=True)
+    write_mails(MAILS, COVER_LETTER.read_text(), series, [], series)
+    for name, part in parts.items():
+        cover_letter = Path(f"{COVER_LETTER}-{name}").read_text()
+        cover_letter += f"\nPrerequisite-series: {' '.join(part.needs) or 'none'}\n"
+        base = [patch for needed in part.needs for patch in parts[needed].patches]
+        write_mails(MAILS / name, cover_letter, part.patches, base, series)
 
 
 if __name__ == "__main__":

@@ -76,6 +76,44 @@ class Export(unittest.TestCase):
         self.assertEqual(Path("build/stock/tools/Build").read_text(), whole)
         self.assertTrue(Path("build/stock/tools/more/Build").exists())
 
+    def apply_part(self, *names):
+        for command in ["init"], ["add", "."], ["commit", "-mLinux"]:
+            self.run_with_config("git", "-C", "build/stock", *command)
+        for name in names:
+            cover, *mails = sorted(Path("build/series", name).absolute().glob("*.patch"))
+            self.run_with_config("git", "-C", "build/stock", "am", *mails)
+        return cover.read_text()
+
+    def export_parts(self, last_marker="# series more needs base", status=0):
+        for name, text in {
+            "tools/run.sh": "true\nNEW\nRENEWED\n",
+            "tools/new.h": "NEW\n",
+            "patches/tools.patch": "Run it\n\nAdds: tools/run.sh\n",
+            "patches/new.patch": "Renew it\n\nAdds: tools/new.h\nAdds-lines: NEW in tools/\n",
+            "patches/series": "# series kernel\nkernel.patch\n# series base\ntools.patch\n"
+                              f"{last_marker}\n# A comment\nnew.patch\n",
+            **{f"patches/cover-letter-{part}": f"The {part}\n\nIts story.\n"
+               for part in ("kernel", "base", "more")},
+        }.items():
+            Path(name).write_text(text)
+        return self.run_with_config(EXPORT, status=status)
+
+    def test_a_part_applies_alone_and_lacks_later_lines(self):
+        self.export_parts()
+        self.assertRegex(self.apply_part("base"), r"(?s)0/1\] The base\n.*-series: none\n")
+        self.assertEqual(Path("build/stock/tools/run.sh").read_text(), "true\nRENEWED\n")
+        self.assertNotIn("MIKE", Path("build/stock/MAINTAINERS").read_text())
+
+    def test_a_part_applies_after_only_what_it_needs(self):
+        self.export_parts()
+        self.assertIn("Prerequisite-series: base\n", self.apply_part("base", "more"))
+        self.assertEqual(Path("build/stock/tools/run.sh").read_text(), "true\nNEW\nRENEWED\n")
+        self.assertEqual(Path("build/stock/kernel/core.c").read_text(), "one\ntwo\n")
+        self.assertIn("MIKE", Path("build/stock/MAINTAINERS").read_text())
+
+    def test_a_part_cannot_need_an_unknown_one(self):
+        self.assertIn("needs bsae", self.export_parts("# series more needs bsae", status=1))
+
     def test_kernel_and_tools_never_mix(self):
         Path("patches/tools.patch").write_text(f"Both\n\nAdds: tools/\n---\n{HOOK}")
         Path("patches/kernel.patch").write_text("Add\n\nAdds: kernel/ours.c\n")

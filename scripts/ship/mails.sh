@@ -26,4 +26,5 @@ make_pristine_tree() {
 	# checkpatch looks the licences up in git.
 	in_tree add --force LICENSES
 	in_tree commit --quiet --message Linux
+	in_tree tag linux
 }
