@@ -25,8 +25,8 @@ vm: ## run CMD='...' in the guest, which sees this machine's files read-only
 	@$(GUEST_ENV) scripts/guest/boot $(IMAGE) "$$CMD"
 
 selftests: tree
-	@scripts/step selftests $(MAKE) -j$(JOBS) -C build/linux/tools/testing/selftests \
-		TARGETS=perf_events O=$(BUILD)/obj/selftests
+	@scripts/step selftests scripts/guest/build-selftests build/linux build/obj/selftests -j$(JOBS)
+	@$(CC) -Wall -Werror scripts/guest/move_code.c -o build/obj/selftests/move_code
 
 test-kernel: all stock kernel selftests ## run KUnit, the selftests and perf's guest suites
 	@$(GUEST_ENV) scripts/guest/test $(IMAGE) all

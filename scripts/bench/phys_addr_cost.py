@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
-"""Counts the instructions of one physical-address translation, patched against stock."""
+"""Counts the instructions of looking up a sample's frame and page size, against stock."""
 
 import os
 import subprocess
@@ -12,7 +12,7 @@ SHIFT = 6
 
 
 def instructions(kernel: str) -> dict[str, int | None]:
-    """By kind of address; None where the kernel does not resolve it."""
+    """By field and kind of address; None where the kernel does not resolve it."""
     lines = subprocess.run(
         ["make", "vm", f"KERNEL={kernel}", "CMD=cat /sys/module/translation_cost/parameters/ticks"],
         env=os.environ | {"QEMU_ARGS": f"-icount shift={SHIFT},sleep=off", "APPEND": "maxcpus=1"},
@@ -23,17 +23,17 @@ def instructions(kernel: str) -> dict[str, int | None]:
 
 def main() -> None:
     stock, patched = instructions("lean-stock"), instructions("lean")
-    print(f"Instructions for each PERF_SAMPLE_PHYS_ADDR (limit: {LIMIT} times stock)")
-    print(f"{'address':14}{'stock':>12}{'patched':>9}{'ratio':>7}")
+    print(f"Instructions for a sample's frame, page size or both (limit: {LIMIT} times stock)")
+    print(f"{'field:address':20}{'stock':>12}{'patched':>9}{'ratio':>7}")
     too_slow = False
     for kind, ours in patched.items():
         if ours is None:
-            sys.exit(f"the patched kernel did not resolve the {kind} address")
+            sys.exit(f"the patched kernel did not resolve {kind}")
         if theirs := stock[kind]:
-            print(f"{kind:14}{theirs:12}{ours:9}{ours / theirs:7.2f}")
+            print(f"{kind:20}{theirs:12}{ours:9}{ours / theirs:7.2f}")
             too_slow |= ours > LIMIT * theirs
         else:
-            print(f"{kind:14}{'unresolved':>12}{ours:9}")
+            print(f"{kind:20}{'unresolved':>12}{ours:9}")
     sys.exit(too_slow)
 
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A lockless page-table walk for PERF_SAMPLE_PHYS_ADDR, safe in NMI.
+ * A lockless page-table walk for a sample's frame and page size, safe in NMI.
  *
  * Each entry is read once and judged by that copy. The frame is never touched,
  * so it needs no reference. The tables are kept alive by disabled interrupts,
@@ -13,22 +13,30 @@
  * - exit and exec tear an mm down when no task has it as ->mm any more.
  *
  * - vfree() clears entries and keeps the tables. A huge vmap frees the empty
- *   table that it replaces, but after flush_tlb_kernel_range() has interrupted
- *   every CPU.
+ *   table that it replaces, and memory hot-remove frees those of the direct map
+ *   and the vmemmap. Both unlink the table and then flush the kernel's TLB
+ *   entries, which interrupts every CPU.
  *
  * - Migration and swap-out replace the entry with a swap entry before they let
  *   go of the frame. A THP split leaves the frames where they are.
- *
- * Memory hot-remove is the exception: see kernel_tables_stay().
  */
 
 #include <linux/highmem.h>
 #include <linux/irqflags.h>
 #include <linux/mm.h>
 #include <linux/pgtable.h>
-#include <linux/vmalloc.h>
 
+#include <asm/cpufeatures.h>
 #include <asm/perf_phys_addr.h>
+
+/*
+ * These flush other CPUs' TLBs without an interrupt. Before this check goes,
+ * pmd_free_pte_page(), pud_free_pmd_page() and free_unlinked_table() must wait
+ * for the walk in another way. The KUnit race test shows whether they do.
+ */
+#if defined(X86_FEATURE_INVLPGB) || defined(X86_FEATURE_RAR)
+#error "CONFIG_PERF_MEMLOC needs a kernel TLB flush to interrupt every CPU"
+#endif
 
 /*
  * A user leaf keeps its frame without _PAGE_PRESENT when it is PROT_NONE or
@@ -40,47 +48,20 @@
 #define USER_HUGE_RESIDENT	(_PAGE_PRESENT | _PAGE_PSE)
 
 /*
- * Memory hot-remove frees tables of the direct map and of the vmemmap without
- * waiting for anybody. The direct map needs no walk, and a section stops being
- * pfn_valid() before its part of the vmemmap goes.
- *
- * The bound also keeps out non-canonical addresses, which would alias mapped
- * ones, and the range that belongs to a hypervisor.
- */
-static bool kernel_tables_stay(unsigned long addr)
-{
-#ifdef CONFIG_SPARSEMEM_VMEMMAP
-	unsigned long pfn = (addr - VMEMMAP_START) / sizeof(struct page);
-
-	if (addr >= VMEMMAP_START && pfn_to_section_nr(pfn) <= __highest_present_section_nr)
-		return pfn_valid(pfn);
-#endif
-	return addr >= VMALLOC_START;
-}
-
-/* Was the entry just read still in a page table? If not, it must not be followed. */
-static bool entry_is_sound(unsigned long addr, bool user)
-{
-	/* A removal that began before the entry was read must show below. */
-	smp_rmb();
-	return user || kernel_tables_stay(addr);
-}
-
-/*
  * @pfn must come from pte_pfn() or its kin, which undo the L1TF inversion of
  * entries that are not present and drop the encryption and PAT bits.
  */
-static u64 leaf_to_phys(unsigned long pfn, unsigned long size, unsigned long addr)
+static struct perf_page leaf(unsigned long pfn, unsigned long size, unsigned long addr)
 {
-	return PFN_PHYS(pfn) + (addr & (size - 1));
+	return (struct perf_page) { .phys = PFN_PHYS(pfn) + (addr & (size - 1)), .size = size };
 }
 
-static pte_t read_pte(pmd_t pmd, unsigned long addr, bool user)
+static __always_inline pte_t read_pte(pmd_t pmd, unsigned long addr, bool user)
 {
 	pte_t *ptep, pte;
 
 	/* pte_offset_map() would report a read-only kernel PMD, as in espfix, as bad. */
-	if (!user)
+	if (!user || !IS_ENABLED(CONFIG_HIGHPTE))
 		return ptep_get_lockless(pte_offset_kernel(&pmd, addr));
 
 	ptep = pte_offset_map(&pmd, addr);
@@ -92,70 +73,69 @@ static pte_t read_pte(pmd_t pmd, unsigned long addr, bool user)
 	return pte;
 }
 
-static u64 walk_pmd(pmd_t *pmdp, unsigned long addr, bool user)
+static __always_inline struct perf_page walk_pmd(pmd_t *pmdp, unsigned long addr, bool user)
 {
 	pmd_t pmd = pmdp_get_lockless(pmdp);
+	struct perf_page page;
 	pte_t pte;
 
-	if (!entry_is_sound(addr, user) ||
-	    !(pmd_flags(pmd) & (user ? USER_HUGE_RESIDENT : _PAGE_PRESENT)))
-		return 0;
+	if (!(pmd_flags(pmd) & (user ? USER_HUGE_RESIDENT : _PAGE_PRESENT)))
+		return PERF_NO_PAGE;
 	if (pmd_leaf(pmd))
-		return leaf_to_phys(pmd_pfn(pmd), PMD_SIZE, addr);
+		return leaf(pmd_pfn(pmd), PMD_SIZE, addr);
 
 	/* Unlike pte_flags(), pte_val() shows a Xen PV guest's foreign frames as absent. */
 	pte = read_pte(pmd, addr, user);
-	if (!entry_is_sound(addr, user) ||
-	    !(pte_val(pte) & (user ? USER_PTE_RESIDENT : _PAGE_PRESENT)))
-		return 0;
+	if (!(pte_val(pte) & (user ? USER_PTE_RESIDENT : _PAGE_PRESENT)))
+		return PERF_NO_PAGE;
 
 	/* mremap() or a collapse may have taken the table away from @addr. */
-	if (!pmd_same(pmd, pmdp_get_lockless(pmdp)))
-		return 0;
+	if (user && !pmd_same(pmd, pmdp_get_lockless(pmdp)))
+		return PERF_NO_PAGE;
 
-	return leaf_to_phys(pte_pfn(pte), PAGE_SIZE, addr);
+	page = leaf(pte_pfn(pte), PAGE_SIZE, addr);
+	page.may_be_secret = user && !pte_special(pte);
+	return page;
 }
 
-static u64 walk_pgd(pgd_t *pgdp, unsigned long addr, bool user)
+static __always_inline struct perf_page walk(struct mm_struct *mm, unsigned long addr, bool user)
 {
-	pgd_t pgd = pgdp_get(pgdp);
+	pgd_t *pgdp = pgd_offset(mm, addr), pgd;
 	p4d_t *p4dp, p4d;
 	pud_t *pudp, pud;
 
+	/* Software events are sampled with interrupts on. */
+	guard(irqsave)();
+
+	pgd = pgdp_get(pgdp);
 	if (!pgd_present(pgd))
-		return 0;
+		return PERF_NO_PAGE;
 
 	p4dp = p4d_offset_lockless(pgdp, pgd, addr);
 	p4d = p4dp_get(p4dp);
 	if (!p4d_present(p4d))
-		return 0;
+		return PERF_NO_PAGE;
 
 	pudp = pud_offset_lockless(p4dp, p4d, addr);
 	pud = pudp_get(pudp);
-	if (!entry_is_sound(addr, user))
-		return 0;
 
 	/* Unlike pmd_present(), pud_present() is false for a PROT_NONE leaf. */
 	if (pud_leaf(pud) && (user || pud_present(pud)))
-		return leaf_to_phys(pud_pfn(pud), PUD_SIZE, addr);
+		return leaf(pud_pfn(pud), PUD_SIZE, addr);
 	if (!pud_present(pud))
-		return 0;
+		return PERF_NO_PAGE;
 
 	return walk_pmd(pmd_offset_lockless(pudp, pud, addr), addr, user);
 }
 
 /* The caller has checked that current->mm is loaded and @addr is in its range. */
-u64 perf_arch_walk_user(unsigned long addr)
+struct perf_page perf_arch_walk_user(unsigned long addr)
 {
-	/* Software events are sampled with interrupts on. */
-	guard(irqsave)();
-
-	return walk_pgd(pgd_offset(current->mm, addr), addr, true);
+	return walk(current->mm, addr, true);
 }
 
-u64 perf_arch_walk_kernel(unsigned long addr)
+struct perf_page perf_arch_walk_kernel(unsigned long addr)
 {
-	guard(irqsave)();
-
-	return kernel_tables_stay(addr) ? walk_pgd(pgd_offset_k(addr), addr, false) : 0;
+	/* Below lie a hypervisor's range, and non-canonical aliases of mapped addresses. */
+	return addr >= PAGE_OFFSET ? walk(&init_mm, addr, false) : PERF_NO_PAGE;
 }

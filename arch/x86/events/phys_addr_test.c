@@ -26,21 +26,40 @@ static struct perf_event phys_event = {
 	.attr.sample_type = PERF_SAMPLE_ADDR | PERF_SAMPLE_PHYS_ADDR,
 };
 
-static u64 prepare_sample(struct perf_event *event, u64 addr)
+static struct perf_event size_event = {
+	.attr.sample_type = PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_PAGE_SIZE,
+};
+
+static struct perf_event both_event = {
+	.attr.sample_type = PERF_SAMPLE_ADDR | PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_DATA_PAGE_SIZE,
+};
+
+/* A field that @event does not ask for comes back as U64_MAX. */
+static u64 prepare_sample(struct perf_event *event, u64 addr, u64 *size)
 {
 	struct perf_sample_data data;
 	struct pt_regs regs = {};
 
 	perf_sample_data_init(&data, addr, 1);
 	data.phys_addr = U64_MAX;
+	data.data_page_size = U64_MAX;
 	perf_prepare_sample(&data, event, &regs);
+	*size = data.data_page_size;
 	return data.phys_addr;
 }
 
 /* The physical address in a sample for which the PMU gave the data address @addr. */
 u64 phys_test_sample(u64 addr)
 {
-	return prepare_sample(&phys_event, addr);
+	u64 size;
+
+	return prepare_sample(&phys_event, addr, &size);
+}
+
+/* The same for a sample that has the page size too. */
+u64 phys_test_sample_with_size(u64 addr, u64 *size)
+{
+	return prepare_sample(&both_event, addr, size);
 }
 
 static struct {
@@ -91,16 +110,51 @@ void phys_test_suite_exit(struct kunit_suite *suite)
 	unregister_nmi_handler(NMI_LOCAL, "perf_phys_addr_test");
 }
 
-static void translate(void *addr)
+struct lookup {
+	u64 addr, phys, size;
+};
+
+/* Asks for the frame, the size and both, and fails @phys unless the answers agree. */
+static void translate(void *arg)
 {
-	*(u64 *)addr = in_nmi() ? phys_test_sample(*(u64 *)addr) : U64_MAX;
+	struct lookup *lookup = arg;
+	u64 size;
+
+	lookup->phys = phys_test_sample_with_size(lookup->addr, &lookup->size);
+	prepare_sample(&size_event, lookup->addr, &size);
+	if (!in_nmi() || size != lookup->size || phys_test_sample(lookup->addr) != lookup->phys)
+		lookup->phys = U64_MAX;
 }
 
+static struct lookup lookup_in_nmi(u64 addr)
+{
+	struct lookup lookup = { .addr = addr };
+
+	phys_test_in_nmi(get_cpu(), translate, &lookup);
+	put_cpu();
+	return lookup;
+}
+
+/* The physical address, or U64_MAX if the sample has only one of frame and size. */
 static u64 sample_in_nmi(u64 addr)
 {
-	phys_test_in_nmi(get_cpu(), translate, &addr);
-	put_cpu();
-	return addr;
+	struct lookup lookup = lookup_in_nmi(addr);
+
+	return !lookup.phys == !lookup.size ? lookup.phys : U64_MAX;
+}
+
+static void test_page_size(struct kunit *test)
+{
+	void *mapped[] = { test, &test, _text, &phys_event, pfn_to_page(1), current };
+	unsigned int level;
+
+	for (int i = 0; i < ARRAY_SIZE(mapped); i++) {
+		struct lookup lookup = lookup_in_nmi((unsigned long)mapped[i]);
+
+		KUNIT_ASSERT_NOT_NULL(test, lookup_address(lookup.addr, &level));
+		KUNIT_EXPECT_EQ(test, lookup.size, page_level_size(level));
+		KUNIT_EXPECT_EQ(test, lookup.phys, slow_virt_to_phys(mapped[i]));
+	}
 }
 
 static void test_nmi_vmalloc(struct kunit *test)
@@ -210,7 +264,7 @@ static void test_hardware_address_is_kept(struct kunit *test)
 	data.phys_addr = 0x12345678;
 	data.sample_flags |= PERF_SAMPLE_PHYS_ADDR;
 	scoped_guard(preempt)
-		perf_prepare_sample(&data, &phys_event, &regs);
+		perf_prepare_sample(&data, &both_event, &regs);
 
 	KUNIT_EXPECT_EQ(test, data.phys_addr, 0x12345678);
 }
@@ -223,6 +277,7 @@ static void test_no_large_pebs(struct kunit *test)
 }
 
 static struct kunit_case phys_addr_x86_cases[] = {
+	KUNIT_CASE(test_page_size),
 	KUNIT_CASE(test_nmi_vmalloc),
 	KUNIT_CASE(test_nmi_user),
 	KUNIT_CASE(test_nmi_in_context_switch),

@@ -5,6 +5,7 @@
 #include <kunit/test.h>
 
 u64 phys_test_sample(u64 addr);
+u64 phys_test_sample_with_size(u64 addr, u64 *size);
 void phys_test_in_nmi(int cpu, void (*func)(void *), void *arg);
 long phys_test_syscall(unsigned int nr, unsigned long arg0, unsigned long arg1,
 		       unsigned long arg2, unsigned long arg3);

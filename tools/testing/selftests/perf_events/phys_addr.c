@@ -11,6 +11,7 @@
 #include <setjmp.h>
 #include <signal.h>
 #include <time.h>
+#include <sys/auxv.h>
 
 #include <linux/const.h>
 #include <linux/hw_breakpoint.h>
@@ -90,10 +91,13 @@ static const struct perf_event_attr page_faults = {
 	.exclude_kernel	= 1,
 };
 
+/* Of the last sample that had one. */
+static __u64 sampled_page_size;
+
 /* Reads @addr, for up to @seconds, until that causes a sample. Returns its physical address. */
 static __u64 sample(struct perf_event_attr attr, const char *addr, int seconds)
 {
-	struct { struct perf_event_header header; __u64 addr, phys; } *record;
+	struct { struct perf_event_header header; __u64 addr, phys, page_size; } *record;
 	time_t deadline = time(NULL) + seconds;
 	__u64 phys = NO_SAMPLE;
 	struct ring ring;
@@ -108,13 +112,31 @@ static __u64 sample(struct perf_event_attr attr, const char *addr, int seconds)
 			    record->addr == (unsigned long)addr)
 				phys = record->phys;
 	} while (phys == NO_SAMPLE && time(NULL) < deadline);
+
+	if (phys != NO_SAMPLE && attr.sample_type & PERF_SAMPLE_DATA_PAGE_SIZE)
+		sampled_page_size = record->page_size;
 	ring_close(&ring);
 	return phys;
 }
 
+/* The kernel takes another path if the page size is wanted too. Both must agree. */
+static __u64 sample_both_ways(struct perf_event_attr attr, const char *addr)
+{
+	__u64 phys = sample(attr, addr, 0);
+
+	attr.sample_type |= PERF_SAMPLE_DATA_PAGE_SIZE;
+	return sample(attr, addr, 0) == phys ? phys : NO_SAMPLE;
+}
+
+/* For an access that faults only once. */
 static __u64 sample_fault(const char *addr)
 {
 	return sample(page_faults, addr, 0);
+}
+
+static __u64 sample_denied(const char *addr)
+{
+	return sample_both_ways(page_faults, addr);
 }
 
 static __u64 sample_access(const char *addr)
@@ -126,7 +148,7 @@ static __u64 sample_access(const char *addr)
 	attr.bp_type = HW_BREAKPOINT_RW;
 	attr.bp_addr = (unsigned long)addr;
 	attr.bp_len = HW_BREAKPOINT_LEN_1;
-	return sample(attr, addr, 0);
+	return sample_both_ways(attr, addr);
 }
 
 /* A system setting that a test has changed. */
@@ -169,8 +191,10 @@ static void check_page(struct __test_metadata *_metadata, char *start, size_t si
 
 	*addr = 1;
 	EXPECT_EQ(pagemap_phys(addr), sample_access(addr));
+	EXPECT_EQ(size, sampled_page_size);
 	ASSERT_EQ(0, mprotect(start, size, PROT_NONE));
-	EXPECT_EQ(pagemap_phys(addr), sample_fault(addr));
+	EXPECT_EQ(pagemap_phys(addr), sample_denied(addr));
+	EXPECT_EQ(size, sampled_page_size);
 }
 
 TEST_F(phys, listed_in_sysfs)
@@ -304,6 +328,53 @@ TEST_F(phys, pfn_mapped)
 	EXPECT_EQ(bios + OFFSET, sample_access(start + OFFSET));
 }
 
+/* Like a driver's pages, those of the vDSO belong to no file. */
+TEST_F(phys, page_without_mapping)
+{
+	const char *vdso = (const char *)getauxval(AT_SYSINFO_EHDR);
+
+	if (!vdso)
+		SKIP(return, "needs a vDSO");
+
+	try_read(vdso);
+	EXPECT_EQ(pagemap_phys(vdso + OFFSET), sample_access(vdso + OFFSET));
+}
+
+TEST_F(phys, denied_by_protection_key)
+{
+	int key = pkey_alloc(0, PKEY_DISABLE_ACCESS);
+
+	if (key < 0)
+		SKIP(return, "needs protection keys");
+
+	*self->page = 1;
+	ASSERT_EQ(0, pkey_mprotect(self->page, PAGE, READ_WRITE, key));
+	EXPECT_EQ(pagemap_phys(self->page + OFFSET), sample_denied(self->page + OFFSET));
+}
+
+TEST_F(phys, secret_is_0)
+{
+	int fd = syscall(__NR_memfd_secret, 0);
+	char *secret;
+
+	if (fd < 0)
+		SKIP(return, "needs memfd_secret()");
+
+	ASSERT_EQ(0, ftruncate(fd, PAGE));
+	secret = mmap(NULL, PAGE, READ_WRITE, MAP_SHARED, fd, 0);
+	ASSERT_NE(secret, MAP_FAILED);
+	*secret = 1;
+	EXPECT_EQ(0, sample_access(secret + OFFSET));
+	EXPECT_EQ(PAGE, sampled_page_size);
+
+	/* Now GUP gives up before it has seen what the page is. */
+	ASSERT_EQ(0, mprotect(secret, PAGE, PROT_NONE));
+	EXPECT_EQ(0, sample_denied(secret + OFFSET));
+
+	/* Other pages are not hidden with it. */
+	check_page(_metadata, self->page, PAGE);
+}
+
 TEST_F(phys, swapped_out_is_0)
 {
 	unsigned int node;
@@ -330,7 +401,7 @@ TEST_F(phys, unmapped_is_0)
 
 	ASSERT_NE(area, MAP_FAILED);
 	ASSERT_EQ(0, munmap(area + PAGE, PAGE));
-	EXPECT_EQ(0, sample_fault(area + PAGE + OFFSET));
+	EXPECT_EQ(0, sample_denied(area + PAGE + OFFSET));
 }
 
 TEST_F(phys, unprivileged_is_refused)
