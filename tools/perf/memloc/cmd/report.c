@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The command line of perf mem report --summary and --by. */
 #include <errno.h>
-#include <stdint.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -14,24 +13,6 @@
 #include "util/util.h"
 #include "memloc/cmd/report.h"
 #include "memloc/output/output.h"
-#include "memloc/perfdata/replace.h"
-
-#ifndef HAVE_JANSSON_SUPPORT
-#define output_json NULL
-#define output_html NULL
-#endif
-
-static const struct format {
-	const char	*name;
-	int		(*write)(FILE *out, const struct report *report, size_t top);
-	size_t		top, top_in_summary;	/* 0 for all rows */
-	bool		all_views;
-} formats[] = {
-	{ .name = "text", .write = output_text, .top = 20, .top_in_summary = 5 },
-	{ .name = "json", .write = output_json },
-	{ .name = "csv", .write = output_csv },
-	{ .name = "html", .write = output_html, .all_views = true },
-};
 
 static bool has_option(int argc, const char **argv, const char *name)
 {
@@ -71,6 +52,7 @@ void mem_report__parse(struct mem_report *report, int argc, const char **argv,
 {
 	bool help = has_option(argc, argv, "-h") || has_option(argc, argv, "--help"), ignored;
 	struct filter_options *filter = &report->analysis.read.filter;
+	struct output_options *output = &report->output;
 	const char * const usage[] = {
 		"perf mem report [<options>]",
 		"perf mem report --summary [<options>]",
@@ -86,10 +68,12 @@ void mem_report__parse(struct mem_report *report, int argc, const char **argv,
 		   "such as object, alloc, type, field, code, page or line; see the manual"),
 	OPT_STRING(0, "layout", &report->analysis.layout, "type",
 		   "show a struct member by member, and how to improve it"),
-	OPT_STRING(0, "format", &report->format, "format", "text (default), json, csv or html"),
+	OPT_STRING(0, "format", &output->format_name, "format",
+		   "text (default), json, csv or html"),
 	OPT_BOOLEAN(0, "stdio", &ignored, "print, and do not browse, as these reports always do"),
-	OPT_STRING(0, "top", &report->top, "n", "show this many rows of each event; 0 for all"),
-	OPT_STRING('o', "output", &report->output, "file", "write the report to this file"),
+	OPT_STRING(0, "top", &output->top_text, "n",
+		   "show this many rows of each event; 0 for all"),
+	OPT_STRING('o', "output", &output->path, "file", "write the report to this file"),
 	OPT_STRING(0, "granularity", &report->granularity, "size",
 		   "size of a range in --by phys (default: 2M)"),
 	OPT_STRING(0, "dram-map", &report->dram_map, "file",
@@ -125,49 +109,6 @@ static int refuse(const char *why)
 	return -EINVAL;
 }
 
-static const struct format *format__find(const char *name)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
-		if (strcasecmp(name, formats[i].name))
-			continue;
-		if (formats[i].write)
-			return &formats[i];
-		pr_err("--format %s needs Jansson. Install libjansson-dev or jansson-devel, and build perf again.\n",
-		       name);
-		return NULL;
-	}
-	pr_err("There is no format '%s'. --format takes one of:", name);
-	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
-		pr_err(" %s", formats[i].name);
-	pr_err("\n");
-	return NULL;
-}
-
-/* Unless it is given, the format is that of the output file's name. */
-static const char *format_name(const struct mem_report *report)
-{
-	const char *dot = report->output ? strrchr(report->output, '.') : NULL;
-
-	for (size_t i = 0; !report->format && dot && i < ARRAY_SIZE(formats); i++) {
-		if (!strcasecmp(dot + 1, formats[i].name))
-			return formats[i].name;
-	}
-	return report->format ?: "text";
-}
-
-static int choose_top(const struct mem_report *report, const struct format *format, size_t *top)
-{
-	*top = report->by ? format->top : format->top_in_summary;
-	if (report->top) {
-		if (!*report->top || report->top[strspn(report->top, "0123456789")])
-			return refuse("--top takes a number of rows, or 0 for all.");
-		*top = strtoul(report->top, NULL, 10);
-	}
-	if (!*top)
-		*top = SIZE_MAX;
-	return 0;
-}
-
 static const char *choose_input(void)
 {
 	struct stat st;
@@ -177,14 +118,7 @@ static const char *choose_input(void)
 	return !fstat(STDIN_FILENO, &st) && S_ISFIFO(st.st_mode) ? "-" : "perf.data";
 }
 
-static bool same_file(const char *a, const char *b)
-{
-	struct stat x, y;
-
-	return !stat(a, &x) && !stat(b, &y) && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
-}
-
-static int choose_analysis(struct mem_report *report, const struct format *format)
+static int choose_analysis(struct mem_report *report)
 {
 	struct analysis_options *options = &report->analysis;
 
@@ -195,8 +129,8 @@ static int choose_analysis(struct mem_report *report, const struct format *forma
 		return refuse("--granularity takes a power of two from 64 up, such as 4K or 1G.");
 
 	options->read.input = choose_input();
-	if (report->output && same_file(options->read.input, report->output))
-		return refuse("-o names the recording itself, which the report would replace.");
+	if (output_options__spare(&report->output, options->read.input))
+		return -EINVAL;
 
 	if (report->dram_map) {
 		char why[DRAM_MAP_ERROR_SIZE];
@@ -207,7 +141,7 @@ static int choose_analysis(struct mem_report *report, const struct format *forma
 		}
 		options->dram_map = &report->dram;
 	}
-	options->scope = format->all_views ? ANALYSIS_ALL_VIEWS :
+	options->scope = report->output.format->content == FORMAT_ALL_VIEWS ? ANALYSIS_ALL_VIEWS :
 			 report->by ? ANALYSIS_ONE_VIEW : ANALYSIS_SUMMARY;
 	if (report->loads != report->stores)
 		options->read.filter.ops = report->loads ? ACCESS_LOAD : ACCESS_STORE;
@@ -215,25 +149,9 @@ static int choose_analysis(struct mem_report *report, const struct format *forma
 	return options->view ? 0 : -EINVAL;
 }
 
-static int write_report(const struct report *report, const struct format *format, size_t top,
-			const char *path)
-{
-	struct replacement file;
-	int err = replacement__open(&file, path);
-
-	if (err)
-		return err;
-	err = format->write(file.stream, report, top);
-	if (err)
-		pr_err("Cannot make the report: %s\n", strerror(-err));
-	return replacement__close(&file, !err) ?: err;
-}
-
 int mem_report__run(struct mem_report *report)
 {
-	const struct format *format = format__find(format_name(report));
 	struct analysis *analysis;
-	size_t top;
 	int err;
 
 	if (report->analysis.layout && (report->by || report->summary))
@@ -241,11 +159,11 @@ int mem_report__run(struct mem_report *report)
 	if (report->analysis.layout)
 		report->by = "layout";
 	progress__start();
-	if (!format || choose_top(report, format, &top) || choose_analysis(report, format))
+	if (output_options__check(&report->output, !report->by) || choose_analysis(report))
 		return 1;
 
 	analysis = analysis__run(&report->analysis);
-	err = !analysis || write_report(analysis__report(analysis), format, top, report->output);
+	err = !analysis || output_options__write(&report->output, analysis__report(analysis));
 	analysis__delete(analysis);
 	return err;
 }

@@ -2,19 +2,30 @@
 #ifndef __PERF_MEMLOC_REPORT_H
 #define __PERF_MEMLOC_REPORT_H
 
+#include "memloc/cmd/format.h"
 #include "memloc/model/dram_map.h"
 #include "memloc/views/analysis.h"
 
 struct option;
 
-/* perf mem report --summary and --by. */
+/**
+ * struct mem_report - The options of perf mem report --summary and --by.
+ * @analysis: What to analyse. The caller adds what perf mem parsed itself.
+ * @output: How and where to write it.
+ * @summary: Whether --summary was given.
+ * @by: --by as it was typed, or NULL.
+ * @granularity: --granularity as it was typed, or NULL.
+ * @dram_map: The path of the DRAM map, or NULL.
+ * @dram: What that file says.
+ * @loads: Whether -t asks for loads. The caller sets it.
+ * @stores: The same for stores.
+ */
 struct mem_report {
 	struct analysis_options	analysis;
+	struct output_options	output;
 	bool			summary;
-	const char		*by, *format, *output, *top, *granularity, *dram_map;
+	const char		*by, *granularity, *dram_map;
 	struct dram_map		dram;
-
-	/* From the options that perf mem has anyway, for its caller to set: */
 	bool			loads, stores;
 };
 

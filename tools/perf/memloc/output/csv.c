@@ -91,6 +91,7 @@ int output_csv(FILE *out, const struct report *report, size_t top)
 {
 	const struct table *table = report->tables[0];
 	struct csv csv = { .out = out, .cell = STRBUF_INIT };
+	struct report rest = *report;
 	int err = table__visit_rows(table, top, write_row, &csv);
 
 	for (const struct column *column = table->columns; !csv.has_header && column->path;
@@ -99,6 +100,6 @@ int output_csv(FILE *out, const struct report *report, size_t top)
 	strbuf_release(&csv.cell);
 
 	/* A table has no place for what was lost or is uncertain, and yet it must be said. */
-	return err ?: output_text(stderr, &(struct report){ .summary = report->summary,
-							    .overview = report->overview }, 0);
+	rest.nr_tables = 0;
+	return err ?: output_text(stderr, &rest, 0);
 }

@@ -38,11 +38,18 @@ static int print_paragraphs(FILE *out, const char *label, const struct value *te
 {
 	int err = 0;
 
-	if (label && texts->first)
-		fputc('\n', out);
 	for (const struct value *text = texts->first; text && !err; text = text->next)
 		err = print_paragraph(out, label ?: text->key, text->text);
 	return err;
+}
+
+/* The same after an empty line, if there are any. */
+static int print_block(FILE *out, const char *label, const struct value *texts)
+{
+	if (!texts || !texts->first)
+		return 0;
+	fputc('\n', out);
+	return print_paragraphs(out, label, texts);
 }
 
 struct page {
@@ -148,12 +155,13 @@ static bool report__is_summary(const struct report *report)
 static int print_section(FILE *out, const struct report *report, const struct table *table,
 			 struct section *section, size_t top)
 {
+	const struct value *events = value__find(report->summary, "events");
 	bool brief = report__is_summary(report);
 	struct strbuf title = STRBUF_INIT;
 	struct table part = *table;
 	int err = strbuf_addstr(&title, table->title);
 
-	if (!err && value__find(report->summary, "events")->number > 1)
+	if (!err && events && events->number > 1)
 		err = strbuf_addstr(&title, ", event ") ?:
 		      text__escape(&title, section->event, ESCAPE_CONTROLS);
 	fprintf(out, "\n%.*s\n", (int)text__prefix(title.buf, TEXT_WIDTH), title.buf);
@@ -194,8 +202,9 @@ static int print_tables(FILE *out, const struct report *report, size_t top, bool
 int output_text(FILE *out, const struct report *report, size_t top)
 {
 	return print_paragraphs(out, NULL, report->overview) ?:
-	       print_paragraphs(out, "Finding", value__find(report->summary, "findings")) ?:
+	       print_block(out, "Finding", value__find(report->summary, "findings")) ?:
 	       print_tables(out, report, top, /*leading=*/true) ?:
 	       print_tables(out, report, top, /*leading=*/false) ?:
-	       print_paragraphs(out, "Note", value__find(report->summary, "notes"));
+	       print_block(out, NULL, report->closing) ?:
+	       print_block(out, "Note", value__find(report->summary, "notes"));
 }

@@ -55,18 +55,18 @@ static enum source_kind evsel__source_kind(struct evsel *evsel, struct perf_sess
 }
 
 /* A recording with no setup fact says only in its command line that stores were dropped. */
-static bool command_asks_for_loads(const struct perf_env *env)
+static u8 ops_from_command(const struct perf_env *env)
 {
 	for (int i = 1; i < env->nr_cmdline && strcmp(env->cmdline_argv[i], "--"); i++) {
 		const char *word = env->cmdline_argv[i], *option = env->cmdline_argv[i - 1];
 
 		if (!strcasecmp(word, "-tload") || !strcasecmp(word, "--type=load"))
-			return true;
+			return PERF_MEM_OP_LOAD;
 		if (!strcasecmp(word, "load") && option[0] == '-' &&
 		    (option[1] == '-' ? !strcmp(option, "--type") : strchr(option, 0)[-1] == 't'))
-			return true;
+			return PERF_MEM_OP_LOAD;
 	}
-	return false;
+	return PERF_MEM_OP_LOAD | PERF_MEM_OP_STORE;
 }
 
 struct source *source__new(struct perf_session *session, struct evsel *evsel, u64 sampled_ops)
@@ -81,8 +81,8 @@ struct source *source__new(struct perf_session *session, struct evsel *evsel, u6
 	source->sample_type = evsel->core.attr.sample_type;
 	source->precedes_fault = evsel__match(evsel, SOFTWARE, SW_PAGE_FAULTS);
 	if (source->kind == SOURCE_TIMER)
-		source->sees_stores = sampled_ops ? sampled_ops & PERF_MEM_OP_STORE :
-						    !command_asks_for_loads(&session->header.env);
+		source->sampled_ops = sampled_ops ?: ops_from_command(&session->header.env);
+	source->sees_stores = source->sampled_ops & PERF_MEM_OP_STORE;
 	return source;
 }
 

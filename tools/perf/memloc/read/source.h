@@ -31,6 +31,7 @@ enum source_kind {
  * @gives_ops: Whether any sample said if it was a load or a store.
  * @sees_stores: Whether it would have sampled a store, had there been one.
  * @sees_hitm: Whether it would have said that a line was modified in another core's cache.
+ * @sampled_ops: The PERF_MEM_OP_* bits that a timer was told to keep, or 0.
  * @precedes_fault: Whether its physical addresses are from before a fault is handled.
  * @samples: How many samples there are.
  * @with_address: How many of them have a data address.
@@ -52,6 +53,7 @@ struct source {
 	bool			gives_ops;
 	bool			sees_stores;
 	bool			sees_hitm;
+	u8			sampled_ops;
 	bool			precedes_fault;
 	u64			samples, with_address, stalls, with_phys;
 	u64			unmapped, weight, period;

@@ -75,6 +75,7 @@ struct table {
  * @name: The name of the view, or "summary".
  * @summary: The totals, and the lists of sentences "findings" and "notes".
  * @overview: The totals in words: a text for each label.
+ * @closing: More such texts, to come after the tables, or NULL.
  * @tables: The tables, the main one first.
  * @nr_tables: How many tables there are.
  */
@@ -82,6 +83,7 @@ struct report {
 	const char		*name;
 	struct value		*summary;
 	struct value		*overview;
+	struct value		*closing;
 	const struct table	**tables;
 	size_t			nr_tables;
 };

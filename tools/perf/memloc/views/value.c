@@ -139,6 +139,7 @@ void value__copy(struct value *parent, const char *key, const struct value *from
 	if (!to)
 		return;
 	to->real = from->real;
+	to->label = from->label;
 	value__for_each(item, from)
 		value__copy(to, item->key, item);
 }
@@ -156,4 +157,21 @@ const struct value *value__find(const struct value *record, const char *path)
 		return path[len] ? value__find(field, path + len + 1) : field;
 	}
 	return NULL;
+}
+
+const char *value__text_at(const struct value *record, const char *path)
+{
+	const struct value *field = value__find(record, path);
+
+	return field ? field->label ?: field->text : NULL;
+}
+
+void value__copy_field(struct value *parent, const struct value *record, const char *key)
+{
+	const struct value *field = value__find(record, key);
+
+	if (field)
+		value__copy(parent, key, field);
+	else
+		value__text(parent, key, NULL);
 }

@@ -71,10 +71,13 @@ struct value *value__textf(struct value *parent, const char *key, const char *fo
 struct value *value__list(struct value *parent, const char *key);
 struct value *value__record(struct value *parent, const char *key);
 void value__copy(struct value *parent, const char *key, const struct value *from);
+/* Copies the field @key of @record. It is unknown if @record is NULL or lacks it. */
+void value__copy_field(struct value *parent, const struct value *record, const char *key);
 
 /* How many digits after the point are worth showing. */
 static inline int seconds__decimals(double seconds)
 {
+	seconds = __builtin_fabs(seconds);
 	return seconds < 0.0995 ? 3 : seconds < 9.995 ? 2 : 1;
 }
 
@@ -100,6 +103,9 @@ static inline bool value__complete(const struct value *root)
 
 /* The field at @path, such as "a.b"; NULL if it is missing or unknown. */
 const struct value *value__find(const struct value *record, const char *path);
+
+/* The text of that field as people should see it, or NULL. */
+const char *value__text_at(const struct value *record, const char *path);
 
 #define value__for_each(item, parent) \
 	for (const struct value *item = (parent)->first; item; item = item->next)

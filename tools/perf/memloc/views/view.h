@@ -15,6 +15,7 @@ struct view;
 
 enum analysis_scope {
 	ANALYSIS_ONE_VIEW,
+	ANALYSIS_WITH_FINDINGS,	/* one view, with the verdict and the findings of all */
 	ANALYSIS_SUMMARY,	/* the findings of all views, and the notable rows of a few */
 	ANALYSIS_ALL_VIEWS,	/* the findings and tables of all that the recording allows */
 };

@@ -6,7 +6,7 @@
 const data = JSON.parse(document.getElementById("data").textContent);
 
 // Those with addresses, the one that has the most first.
-const EVENTS = data.summary.events.filter(each => each.with_address)
+const EVENTS = (data.summary.events ?? []).filter(each => each.with_address)
     .sort((a, b) => b.with_address - a.with_address);
 
 const state = {
@@ -16,8 +16,20 @@ const state = {
 
 for (const table of Object.values(data.tables)) {
     for (const section of table.sections)
-        section.rows = section.rows.map(values =>
-            Object.fromEntries(values.map((value, i) => [table.fields[i], value])));
+        section.rows = section.rows.map(values => unpackRow(table, values));
+}
+
+// A stack comes as indexes into the table's list of frames.
+function unpackRow(table, values) {
+    const row = Object.fromEntries(values.map((value, i) => [table.fields[i], value]));
+
+    if (row.stack)
+        row.stack = row.stack.map(index => table.frames[index]);
+    return row;
+}
+
+function eventTotals() {
+    return data.summary.events.find(each => each.event === state.event) ?? data.summary;
 }
 
 // Events measure different things, so the page shows one at a time.
@@ -40,8 +52,12 @@ function isSelected(row) {
 
 // A range, channel or set lists its objects: this is the selected one's part of it.
 function selectedPart(row) {
-    return row.objects.filter(isSelected).map(({ samples }) =>
-        ({ ...row, samples, percent: row.percent * samples / row.samples }));
+    return row.objects.filter(isSelected).map(({ samples }) => {
+        const scaled = ["percent", "share", "time_percent", "seconds"]
+            .map(key => [key, row[key] && row[key] * samples / row.samples]);
+
+        return { ...row, ...Object.fromEntries(scaled), samples };
+    });
 }
 
 function namesObjects(name) {
@@ -129,6 +145,12 @@ function percent(number) {
     return number > 0 && number < 0.05 ? "<0.1%" : `${number.toFixed(1)}%`;
 }
 
+function time(seconds) {
+    const size = Math.abs(seconds);
+
+    return `${seconds.toFixed(size < 0.0995 ? 3 : size < 9.995 ? 2 : 1)} s`;
+}
+
 function bytes(size) {
     const power = Math.floor(Math.log2(Math.max(Number(size), 1)) / 10);
 
@@ -174,7 +196,8 @@ function labelObjects(objects) {
     }
 }
 
-data.tables.object.sections.forEach(section => labelObjects(section.rows));
+if (data.view !== "diff")
+    data.tables.object.sections.forEach(section => labelObjects(section.rows));
 
 function shortName(row) {
     return withoutFolders(row) + (objectRow(row)?.mark ?? "");

@@ -54,14 +54,28 @@ static size_t written_size(const json_t *json)
 	return sink.size;
 }
 
-/* A table on its way into the page. */
+/**
+ * struct packing - A table on its way into the page.
+ * @table: The table.
+ * @fields: The names of a row's values.
+ * @types: The type of each field, where JSON does not tell it.
+ * @frames: The frames of all stacks in the rows.
+ * @frame_index: The index in @frames of each, by its JSON text.
+ * @room: How many bytes the rows may still take.
+ * @failed: Whether memory ran out.
+ */
 struct packing {
 	const struct table	*table;
-	json_t			*fields;	/* the names of a row's values */
-	json_t			*types;		/* by name, where JSON does not tell */
-	size_t			room;		/* in bytes */
+	json_t			*fields, *types;
+	json_t			*frames, *frame_index;
+	size_t			room;
 	bool			failed;
 };
+
+static json_t *text_to_json(const char *text)
+{
+	return value__to_json(&(struct value){ .type = VALUE_TEXT, .text = (char *)text });
+}
 
 /* Gives @item to an object, or with a NULL @key to an array. Failed allocations show here. */
 static void put(struct packing *packing, json_t *parent, const char *key, json_t *item)
@@ -88,10 +102,34 @@ static json_t *pack_cells(struct packing *packing, const struct value *cells)
 	return json;
 }
 
+/* Many rows have a frame in common, so each is in the page once, and paid for once. */
+static json_t *pack_stack(struct packing *packing, const struct value *stack)
+{
+	json_t *indexes = json_array();
+
+	value__for_each(item, stack) {
+		json_t *frame = value__to_json(item);
+		char *text = json_dumps(frame, DUMP_FLAGS);
+
+		if (text && !json_object_get(packing->frame_index, text)) {
+			packing->room -= min(packing->room, written_size(frame) + 1);
+			put(packing, packing->frame_index, text,
+			    json_integer(json_array_size(packing->frames)));
+			put(packing, packing->frames, NULL, json_incref(frame));
+		}
+		put(packing, indexes, NULL,
+		    json_incref(json_object_get(packing->frame_index, text)));
+		json_decref(frame);
+		free(text);
+	}
+	return indexes;
+}
+
 static json_t *pack_value(struct packing *packing, const struct value *value)
 {
 	const char *type = value->type == VALUE_BYTES ? "bytes" :
 			   value->type == VALUE_PERCENT ? "percent" :
+			   value->type == VALUE_SECONDS ? "seconds" :
 			   value->type == VALUE_HEX ? "hex" : NULL;
 	json_t *json;
 
@@ -99,10 +137,14 @@ static json_t *pack_value(struct packing *packing, const struct value *value)
 		put(packing, packing->types, value->key, json_string(type));
 	if (value->type == VALUE_COUNT && value->number > MAX_EXACT)
 		return json_sprintf("%llu", (unsigned long long)value->number);
+	if (value->type == VALUE_TEXT && value->label)
+		return text_to_json(value->label);
 	if (value->type != VALUE_LIST && value->type != VALUE_RECORD)
 		return value__to_json(value);
 	if (value->key && !strcmp(value->key, "cells"))
 		return pack_cells(packing, value);
+	if (value->key && !strcmp(value->key, "stack"))
+		return pack_stack(packing, value);
 
 	json = value->type == VALUE_LIST ? json_array() : json_object();
 	value__for_each(item, value) {
@@ -179,8 +221,7 @@ static json_t *pack_section(struct packing *packing, const struct section *secti
 	}
 	json_decref(seen);
 	return json_pack("{s:o, s:I, s:o}",
-			 "event", value__to_json(&(struct value){ .type = VALUE_TEXT,
-								  .text = (char *)section->event }),
+			 "event", text_to_json(section->event),
 			 "total", (json_int_t)section->nr_rows, "rows", rows);
 }
 
@@ -198,7 +239,13 @@ static json_t *pack_columns(struct packing *packing, const struct column *column
 /* Takes what it uses from @room. NULL if memory runs out. */
 static json_t *pack_table(const struct table *table, size_t top, size_t *room)
 {
-	struct packing packing = { .table = table, .fields = json_array(), .types = json_object() };
+	struct packing packing = {
+		.table = table,
+		.fields = json_array(),
+		.types = json_object(),
+		.frames = json_array(),
+		.frame_index = json_object(),
+	};
 	json_t *sections = json_array(), *json;
 
 	for (size_t i = 0; i < table->nr_sections; i++) {
@@ -207,12 +254,14 @@ static json_t *pack_table(const struct table *table, size_t top, size_t *room)
 		put(&packing, sections, NULL, pack_section(&packing, &table->sections[i], top));
 		*room += packing.room;
 	}
-	json = json_pack("{s:s, s:s, s:o, s:s?, s:o, s:o, s:o, s:o}",
+	json = json_pack("{s:s, s:s, s:o, s:s?, s:o, s:o, s:o, s:o, s:o}",
 			 "title", table->title, "ifEmpty", table->if_empty,
 			 "columns", pack_columns(&packing, table->columns),
 			 "detail", table->detail,
 			 "detailColumns", pack_columns(&packing, table->detail_columns),
-			 "fields", packing.fields, "types", packing.types, "sections", sections);
+			 "fields", packing.fields, "types", packing.types,
+			 "frames", packing.frames, "sections", sections);
+	json_decref(packing.frame_index);
 	if (!packing.failed)
 		return json;
 	json_decref(json);

@@ -132,7 +132,7 @@ function heatPicture(map) {
 function heatCard(map, title, axis) {
     return el("figure.card.heat",
         el("figcaption", el("b", title), el("span.faint", axis),
-            el("span.end", percent(map.percent))),
+            el("span.end", percent(map.share))),
         map.bands.length ? heatPicture(map) :
             hint("Too few of the samples are here to draw them."));
 }

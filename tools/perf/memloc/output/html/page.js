@@ -1,20 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0
-// The page as a whole: its sections, the summary, and the choice of event and object.
+// The page as a whole: its sections, and the choice of event and object.
 
 const FIRST_OBJECTS = 25;
 
-// A view that is not named here still gets a section, after these.
+// The most useful first. A view that is not named here still gets a section, at the end.
 const SECTIONS = [
     { name: "summary", label: "Summary", draw: summarySection },
-    { name: "heat", label: "Heat maps", draw: heatSection, uses: "heat_phys" },
+    { name: "alloc", label: "Allocations",
+        picture: () => flameGraph("alloc", "Where the data was allocated", row => row.site) },
+    { name: "field", label: "Fields" },
+    { name: "type", label: "Types" },
     { name: "object", label: "Objects" },
     { name: "symbol", label: "Variables" },
+    { name: "function", label: "Functions" },
     { name: "code", label: "Code" },
+    { name: "stack", label: "Stacks", picture: () => flameGraph("stack", "Who calls what") },
     { name: "line", label: "Lines", picture: lineMaps },
+    { name: "heat", label: "Heat maps", draw: heatSection, uses: "heat_phys" },
     { name: "shared", label: "Sharing", picture: sharingPicture },
-    { name: "page", label: "Pages" },
-    { name: "phys", label: "Physical" },
     { name: "node", label: "Nodes", picture: nodeMatrix, uses: "matrix" },
+    { name: "phys", label: "Physical" },
+    { name: "page", label: "Pages" },
     { name: "channel", label: "Channels" },
     { name: "channels", needless: hasNoRanksOrBanks },
     { name: "set", label: "Sets" },
@@ -29,60 +35,6 @@ function unavailable(name, what) {
     const why = data.summary.unavailable?.[name];
 
     return why && hint(`${what}: ${why}`);
-}
-
-function tile(label, value) {
-    return el("div.card", el("span.hint", label), el("b", value));
-}
-
-function recordingTiles() {
-    const totals = data.summary.events.find(each => each.event === state.event) ?? data.summary;
-    const share = (part, whole) => whole ? percent(100 * part / whole) : "\u2013";
-
-    return [
-        tile("Samples", count(totals.samples)),
-        tile("With an address", share(totals.with_address, totals.samples)),
-        tile("With a physical one",
-            totals.with_phys ? share(totals.with_phys, totals.samples) : "none"),
-        tile("Objects", count(sectionOf("object").total)),
-        tile("Lost samples", count(data.summary.lost)),
-    ];
-}
-
-function objectTiles(object) {
-    const known = (value, format) => value === null ? "unknown" : format(value);
-
-    return [
-        tile("Samples", count(object.samples)),
-        tile("Share", known(object.percent, percent)),
-        tile("Size", known(object.size, bytes)),
-        tile("Processes", count(object.processes)),
-        tile("Writers", known(object.writers, count)),
-    ];
-}
-
-// "Title: what was found. See --by VIEW." gets a bold title and a link.
-function finding(text) {
-    const [, title, rest, view] = visible(text).match(/^([\w ]+:)?(.*?)(?: See --by (\w+)\.)?$/s);
-
-    return el("li", title && el("b", title), rest, " ",
-        view && sectionLink(view, "Show"));
-}
-
-function summarySection() {
-    const { findings, notes, events } = data.summary;
-    const source = events.find(each => each.event === state.event);
-
-    if (state.object)
-        return [hint(objectName(state.object)), el("div.tiles", objectTiles(state.object))];
-    return [
-        source?.measures && hint(`${source.source} (${visible(source.event)}): ${source.measures}`),
-        el("div.tiles", recordingTiles()),
-        findings.length > 0 && el("ul.card.findings", findings.map(finding)),
-        el("div", notes.map(text => hint(visible(text)))),
-        el("details", el("summary", "About the samples"), el("dl.overview",
-            data.overview.flatMap(([label, text]) => [el("dt", label), el("dd", visible(text))]))),
-    ];
 }
 
 function drawSection({ name, label, draw, picture }) {
@@ -109,9 +61,9 @@ function objectButton(row) {
     const button = el("button.object",
         { title: objectName(row), onclick: () => select(state.object === row ? null : row) },
         el("b", shortName(row)),
-        el("span", percent(row.percent)),
+        el("span", percent(row.share)),
         el("small.faint", facts.join(" \u00b7 ")),
-        el("i", { style: { "--share": `${row.percent}%` } }));
+        el("i", { style: { "--share": `${row.share}%` } }));
 
     return Object.assign(button, { row, ariaPressed: state.object === row });
 }
@@ -138,10 +90,9 @@ function drawObjects() {
         growing(list, sectionOf("object").rows, FIRST_OBJECTS, objectButton));
 }
 
-function start() {
+function startReport() {
     const chooser = document.getElementById("event");
     const header = document.querySelector("header");
-    const filter = document.getElementById("filter");
     const measureHeader = () =>
         document.documentElement.style.setProperty("--header", `${header.offsetHeight}px`);
 
@@ -150,8 +101,6 @@ function start() {
     chooser.hidden = EVENTS.length < 2;
     chooser.onchange = () => chooseEvent(chooser.value);
 
-    filter.hidden = !data.summary.filter;
-    filter.textContent = visible(`Only ${data.summary.filter}`);
     document.getElementById("links").append(...allSections().filter(section => section.label)
         .map(({ name, label }) => sectionLink(name, label)));
     document.getElementById("selection").onclick = () => select(null);
@@ -169,4 +118,6 @@ function start() {
     document.title += ` ${visible(sectionOf("object").rows[0]?.comm ?? "")}`;
 }
 
-start();
+Object.assign(document.getElementById("filter"),
+    { hidden: !data.summary.filter, textContent: visible(`Only ${data.summary.filter}`) });
+data.view === "diff" ? startDiff() : startReport();

@@ -135,7 +135,7 @@ function lineMap(line) {
             line.symbol && el("b", visible(line.symbol)),
             objectLink(line),
             line.offset && el("span.mono.faint", `+${line.offset}`),
-            el("span.end", percent(line.percent))),
+            el("span.end", percent(line.share))),
         grid("bytes", `repeat(${size}, minmax(4px, 1fr))`,
             el("span.who.faint", "byte"),
             offsets.filter(byte => byte % 8 === 0).map(byte => el("span.ruler", byte)),

@@ -24,6 +24,8 @@ function formatValue(table, path, value) {
         return value ? "yes" : "no";
     if (typeAt(table, path) === "bytes")
         return bytes(value);
+    if (typeAt(table, path) === "seconds")
+        return time(value);
     if (typeAt(table, path) === "percent")
         return percent(value);
     // These name something. With commas, they could not be searched for or pasted.
@@ -58,7 +60,7 @@ function cell(table, column, row, numeric) {
         td.append(td.title = formatValue(table, column.path, value));
 
     td.classList.toggle("mono", /^0x[0-9a-f]+(,|$)/.test(value));
-    if (column.path === "percent" && value !== null) {
+    if (column.path === "share" && value !== null) {
         td.classList.add("share");
         td.style.setProperty("--share", `${100 * value / table.largestShare}%`);
     }
@@ -127,7 +129,7 @@ function openableRow(table, columns, row) {
 function sortKey(row, path) {
     if (path === "object_names")
         return sortKey(row.objects[0], "object");
-    if (path === "object")
+    if (path === "object" && "object_id" in row)
         return row.object === null ? null : shortName(row);
 
     const value = [valueAt(row, path)].flat()[0] ?? null;
@@ -216,7 +218,7 @@ function dataTable(name) {
     if (!rows.length)
         return [hint(whyEmpty(name)), leftOut(name)];
 
-    table.largestShare = Math.max(...rows.map(row => row.percent));
+    table.largestShare = Math.max(...rows.map(row => row.share));
     head.append(...columns.map(column =>
         heading(column, el("button", { onclick: () => sortBy(column) }, column.heading))));
     update();
@@ -233,7 +235,7 @@ function dataTable(name) {
             status,
             state.object && !namesObjects(name) && el("span.status", "Of all objects."),
             state.object && rows[0].objects &&
-                el("span.status", "Only Share and Samples are narrowed to the object.")),
+                el("span.status", "Only Share, Seconds and Samples are narrowed to the object.")),
         el("div.scroll", el("table.data", el("thead", head), body)),
         foot,
         leftOut(name),

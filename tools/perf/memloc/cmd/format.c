@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <linux/kernel.h>
+#include "util/debug.h"
+#include "memloc/cmd/format.h"
+#include "memloc/output/output.h"
+#include "memloc/perfdata/replace.h"
+
+#ifndef HAVE_JANSSON_SUPPORT
+#define output_json NULL
+#define output_html NULL
+#endif
+
+#define JANSSON "Jansson. Install libjansson-dev or jansson-devel"
+
+static const struct format formats[] = {
+	{ .name = "text", .write = output_text, .top = 20, .top_in_summary = 5 },
+	{ .name = "json", .write = output_json, .needs = JANSSON },
+	{ .name = "csv", .write = output_csv },
+	{ .name = "html", .write = output_html, .needs = JANSSON, .content = FORMAT_ALL_VIEWS },
+};
+
+static const struct format *format__find(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		if (!strcasecmp(name, formats[i].name))
+			return &formats[i];
+	}
+	return NULL;
+}
+
+/* Unless it is given, the format is that of the output file's name. */
+static int choose_format(struct output_options *options)
+{
+	const char *dot = options->path ? strrchr(options->path, '.') : NULL;
+	const struct format *format = options->format_name ? format__find(options->format_name) :
+				      format__find(dot ? dot + 1 : "") ?: formats;
+
+	options->format = format;
+	if (!format) {
+		pr_err("There is no format '%s'. --format takes one of:", options->format_name);
+		for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+			pr_err(" %s", formats[i].name);
+		pr_err("\n");
+	} else if (!format->write) {
+		pr_err("--format %s needs %s, and build perf again.\n", format->name,
+		       format->needs);
+	} else if (format->binary && !options->path && isatty(STDOUT_FILENO)) {
+		pr_err("--format %s is not for a terminal. Name a file with -o.\n", format->name);
+	} else {
+		return 0;
+	}
+	return -EINVAL;
+}
+
+int output_options__check(struct output_options *options, bool is_summary)
+{
+	const char *top = options->top_text;
+
+	if (choose_format(options))
+		return -EINVAL;
+	if (top && (!*top || top[strspn(top, "0123456789")])) {
+		pr_err("--top takes a number of rows, or 0 for all.\n");
+		return -EINVAL;
+	}
+	if (top)
+		options->top = strtoul(top, NULL, 10);
+	else
+		options->top = is_summary ? options->format->top_in_summary : options->format->top;
+	if (!options->top)
+		options->top = SIZE_MAX;
+	return 0;
+}
+
+int output_options__spare(const struct output_options *options, const char *input)
+{
+	struct stat in, out;
+
+	if (!options->path || stat(input, &in) || stat(options->path, &out) ||
+	    in.st_dev != out.st_dev || in.st_ino != out.st_ino)
+		return 0;
+	pr_err("-o names the recording itself, which the report would replace.\n");
+	return -EINVAL;
+}
+
+int output_options__write(const struct output_options *options, const struct report *report)
+{
+	struct replacement file;
+	int err = replacement__open(&file, options->path);
+
+	if (err)
+		return err;
+	err = options->format->write(file.stream, report, options->top);
+	if (err)
+		pr_err("Cannot make the report: %s\n", strerror(-err));
+	return replacement__close(&file, !err) ?: err;
+}
