@@ -19,6 +19,7 @@
 #include "util/path.h"
 #include "util/symbol.h"
 #include "memloc/model/number_map.h"
+#include "memloc/names/binary.h"
 #include "memloc/names/code_index.h"
 #include "memloc/names/debug_file.h"
 
@@ -162,11 +163,13 @@ static void debug_file__find(struct debug_file *file)
 	const char *name = dso__long_name(dso);
 	char home[PATH_MAX], cached[PATH_MAX];
 	struct nscookie cookie;
+	/* With no build id, only the reader can tell that the file there is another. */
+	bool refused = binary__is_missing(dso) && !dso__has_build_id(dso);
 	int err;
 
 	__symbol__join_symfs(home, sizeof(home), name);
 	nsinfo__mountns_enter(dso__nsinfo(dso), &cookie);
-	if (name[0] != '[' && debug_file__try(file, home, home))
+	if (name[0] != '[' && !refused && debug_file__try(file, home, home))
 		debug_file__read_dwarf(file, name);
 	nsinfo__mountns_exit(&cookie);
 	if (file->elf)

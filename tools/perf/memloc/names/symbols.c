@@ -8,7 +8,6 @@
 #include "util/maps.h"
 #include "util/symbol.h"
 #include "memloc/model/object.h"
-#include "memloc/names/frames.h"
 #include "memloc/names/symbols.h"
 
 /* These have no size in the file, so perf stretches each to the next symbol. */
@@ -47,9 +46,4 @@ struct symbol *variable_at(struct machine *machine, const struct object *object,
 struct symbol *instruction__function(struct instruction code)
 {
 	return code.map ? map__find_symbol(code.map, code.addr) : NULL;
-}
-
-const char *instruction__source(struct instruction code)
-{
-	return frames__own(instruction__frames(code))->source;
 }

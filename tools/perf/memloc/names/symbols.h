@@ -11,9 +11,7 @@ struct symbol;
 struct symbol *variable_at(struct machine *machine, const struct object *object, u64 position,
 			   u64 *offset);
 
-/* These return NULL if it is unknown. What they return lives as long as the map. */
+/* NULL if it is unknown. It lives as long as the map. For names and lines, see frames.h. */
 struct symbol *instruction__function(struct instruction instruction);
-/* The user's own line, as "file:line". */
-const char *instruction__source(struct instruction instruction);
 
 #endif /* __PERF_MEMLOC_SYMBOLS_H */

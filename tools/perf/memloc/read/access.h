@@ -23,6 +23,7 @@ enum access_want {
 	WANT_UNADDRESSED	= 1 << 1,	/* samples that have no data address */
 	WANT_HIDDEN		= 1 << 2,	/* samples that --type or --object hides */
 	WANT_FIELD		= 1 << 3,	/* the type and member, and the instruction */
+	WANT_STACK		= 1 << 4,	/* the call stack, and the instruction */
 };
 
 /**
@@ -34,7 +35,7 @@ enum access_want {
  * @cpu: The CPU that ran, or -1 if that is unknown.
  * @in_kernel: Whether the CPU was running the kernel.
  * @code: With WANT_CODE, the instruction that made the access.
- * @stack: The calls that led to that instruction, or NULL if they are unknown.
+ * @stack: With WANT_STACK, that instruction and its callers; NULL with no call graph.
  * @addr: The data address. It is 0 only with WANT_UNADDRESSED, and so is @place then.
  * @place: The object that @addr lies in, and where in it.
  * @block: The heap block that held @addr at that moment, or NULL if none is known.

@@ -13,14 +13,15 @@
 #include "util/evsel.h"
 #include "util/map.h"
 #include "util/session.h"
-#include "util/srcline.h"
 #include "util/symbol.h"
 #include "util/tool.h"
 #include "memloc/model/locator.h"
 #include "memloc/model/region_facts.h"
 #include "memloc/names/types/typer.h"
+#include "memloc/names/frames.h"
 #include "memloc/perfdata/mmap3_read.h"
 #include "memloc/read/access_field.h"
+#include "memloc/read/call_graph.h"
 #include "memloc/read/code_map.h"
 #include "memloc/read/fact_queue.h"
 #include "memloc/read/heap_reader.h"
@@ -38,6 +39,7 @@
  * @itrace: How Arm SPE's trace is decoded to samples.
  * @session: perf's reader of the file.
  * @locator: The processes and their memory, as of the last record.
+ * @call_graph: The call stacks so far.
  * @facts: The facts that are not due yet.
  * @heap: The heap blocks and their sites.
  * @sampled_ops: The kinds of access that the recording says were sampled, or 0.
@@ -60,6 +62,7 @@ struct reader {
 	struct itrace_synth_opts	itrace;
 	struct perf_session		*session;
 	struct locator			locator;
+	struct call_graph		call_graph;
 	struct fact_queue		facts;
 	struct heap_reader		heap;
 	u64				sampled_ops;
@@ -194,7 +197,7 @@ static int reader__sample(struct reader *reader, const struct perf_sample *sampl
 		return -ENOMEM;
 	if (heap_reader__find_block(&reader->heap, access))
 		return -ENOMEM;
-	if (reader->wants & (WANT_CODE | WANT_FIELD))
+	if (reader->wants & (WANT_CODE | WANT_FIELD | WANT_STACK))
 		access->code = locator__find_code(&reader->locator, machine, sample->pid,
 						  sample->cpumode, sample->ip);
 	if (reader->wants & WANT_FIELD)
@@ -211,6 +214,9 @@ static int reader__sample(struct reader *reader, const struct perf_sample *sampl
 	if (verdict == FILTER_DROP || !access__is_wanted(access, reader->wants))
 		return 0;
 
+	if ((reader->wants & WANT_STACK) &&
+	    call_graph__resolve(&reader->call_graph, &reader->locator, machine, sample, access))
+		return -ENOMEM;
 	return ++reader->nr_batched == ACCESS_BATCH ? reader__flush(reader) : 0;
 }
 
@@ -369,8 +375,6 @@ static int reader__open(struct reader *reader, const struct read_options *option
 	if (zstd_init(&session->zstd_data, 0) < 0)
 		return -ENOMEM;
 
-	/* The default is a second, after which a busy machine would lose source lines. */
-	addr2line_timeout_ms = max(addr2line_timeout_ms, 60000);
 	symbol_conf.force = options->force;
 	symbol_conf.try_vmlinux_path = !symbol_conf.vmlinux_name;
 	if (symbol__init(&session->header.env) < 0)
@@ -396,6 +400,7 @@ struct reader *reader__new(const struct read_options *options)
 	limit__init(&reader->max_tasks, "processes and threads", "mem.max-processes", MAX_TASKS);
 	locator__init(&reader->locator, end_of_bss);
 	heap_reader__init(&reader->heap);
+	call_graph__init(&reader->call_graph);
 	fact_queue__init(&reader->facts, reader__apply_fact);
 	reader__init_tool(&reader->tool);
 
@@ -463,6 +468,8 @@ void reader__delete(struct reader *reader)
 	filter__exit(&reader->filter);
 	heap_reader__exit(&reader->heap);
 	fact_queue__exit(&reader->facts);
+	call_graph__exit(&reader->call_graph);
+	frames__exit();
 	locator__exit(&reader->locator);
 	if (reader->session) {
 		zstd_fini(&reader->session->zstd_data);

@@ -20,6 +20,9 @@
 #include "memloc/record/rewrite.h"
 #include "memloc/sampler/timer.h"
 
+/* Enough for the few library functions between a sample and the user's code. */
+#define STACK_TOP_BYTES	256
+
 /**
  * struct rewriter - Turns the samples of the timer event into memory samples.
  * @sampler: Finds each sample's access.
@@ -27,6 +30,7 @@
  * @read: A shallow copy of it that describes the kernel's samples, for parsing only.
  * @written_type: The sample_type of the file's samples.
  * @written_regs: The registers that the user asked for.
+ * @keeps_returns: Whether samples have the return addresses at the top of the stack.
  * @deadline: The time, by rdclock(), after which this round's lookups are late.
  * @lookups: One for each of this round's samples that needs pagemap.
  * @nr_lookups: How many there are.
@@ -38,6 +42,7 @@ struct rewriter {
 	struct evsel		read;
 	u64			written_type;
 	u64			written_regs;
+	bool			keeps_returns;
 	u64			deadline;
 	struct page_lookup	*lookups;
 	size_t			nr_lookups;
@@ -54,6 +59,13 @@ struct rewriter *rewriter__new(struct evsel *evsel, unsigned int ops, u64 from_p
 	if (!rewriter || !rewriter->sampler) {
 		free(rewriter);
 		return NULL;
+	}
+	/* With registers too, any perf would take the recording for --call-graph dwarf. */
+	rewriter->keeps_returns = evsel__has_callchain(evsel) && !attr->exclude_callchain_user &&
+				  !(attr->sample_type & PERF_SAMPLE_REGS_USER);
+	if (rewriter->keeps_returns) {
+		evsel__set_sample_bit(evsel, STACK_USER);
+		attr->sample_stack_user = STACK_TOP_BYTES;
 	}
 	rewriter->written = evsel;
 	rewriter->written_type = attr->sample_type | from_pagemap;
@@ -98,6 +110,26 @@ static void regs__keep(struct regs_dump *regs, u64 mask)
 	for (u64 left = regs->abi ? mask : 0; left; left &= left - 1)
 		regs->regs[kept++] = regs->regs[hweight64(regs->mask & (BIT_ULL(__ffs(left)) - 1))];
 	regs->mask = mask;
+}
+
+/*
+ * The chain of -g skips the caller of a function that keeps no frame pointer. A report
+ * finds it at the top of the stack. All else there is the program's data, and goes.
+ */
+static void stack__keep_returns(struct stack_dump *stack, const struct space *space)
+{
+	u64 *words = (void *)stack->data;
+	size_t nr = space ? stack->size / sizeof(*words) : 0;
+
+	stack->size = 0;
+	for (size_t i = 0; i < nr; i++) {
+		const struct mapping *mapping = words[i] ? space__find(space, words[i]) : NULL;
+
+		if (mapping && (mapping->backing->prot & PROT_EXEC))
+			stack->size = (i + 1) * sizeof(*words);
+		else
+			words[i] = 0;
+	}
 }
 
 static int append_sample(const struct perf_event_attr *attr, struct perf_sample *sample,
@@ -175,6 +207,8 @@ int rewriter__add(struct rewriter *rewriter, struct spaces *spaces, union perf_e
 		return 0;
 
 	regs__keep(perf_sample__user_regs(sample), rewriter->written_regs);
+	if (rewriter->keeps_returns)
+		stack__keep_returns(&sample->user_stack, space);
 	err = append_sample(&rewriter->written->core.attr, sample, out);
 	if (!err && sample->addr && (rewriter->written_type & PERF_SAMPLE_DATA_PAGE_SIZE))
 		err = rewriter__want_page(rewriter, space, sample, out->len);

@@ -1,87 +1,125 @@
 // SPDX-License-Identifier: GPL-2.0
-/* --by code: a line of a function, with the object and the variable that it waits on. */
+/*
+ * --by code: the user's own line in a function, with the object and the variable that it
+ * waits on. A summary has one row for each line, and names the data that it uses most.
+ */
 #include <errno.h>
+#include <stdlib.h>
 #include "ui/progress.h"
-#include "util/dso.h"
-#include "util/map.h"
 #include "util/strbuf.h"
 #include "util/symbol.h"
+#include "memloc/names/binary.h"
+#include "memloc/names/frames.h"
 #include "memloc/names/symbols.h"
 #include "memloc/views/describe.h"
+#include "memloc/views/describe_code.h"
+#include "memloc/views/missing_names.h"
 #include "memloc/views/view.h"
 
 /**
- * struct code_key - What a row is about.
- * @object: The object that was accessed.
+ * struct data_key - What was accessed.
+ * @object: The object, or NULL if it is unknown.
  * @variable: The variable in it, or NULL.
- * @binary: While samples are counted by instruction, perf's dso that holds it.
- * @function: Once they are joined by line, the function.
- * @where: The instruction's address in @binary, or a hash of the line's name.
  */
-struct code_key {
+struct data_key {
 	const struct object	*object;
 	const struct symbol	*variable;
-	const void		*binary;
-	const struct symbol	*function;
-	u64			where;
+};
+
+struct data_use {
+	struct member	member;
+	struct data_key	key;
+};
+
+DECLARE_SET(data_uses, struct data_use);
+
+/**
+ * struct code_key - What a row is about.
+ * @data: The data, unless the row is a summary's.
+ * @binary: The binary that holds the code.
+ * @function: The name of the function, if that tells the row from others.
+ * @file: The source file, if it is known.
+ * @where: The line in @file; or with neither @file nor @function, the instruction's address.
+ */
+struct code_key {
+	struct data_key	data;
+	const void	*binary;
+	const char	*function;
+	const char	*file;
+	u64		where;
 };
 
 /**
- * struct code_row - An instruction or a line, with the data that it accessed.
+ * struct code_row - An instruction while samples are counted, and then a line.
  * @row: Its samples.
  * @key: What it is about.
- * @busiest: The instruction that has the most of them.
+ * @sets: The data that it accessed.
+ * @busiest: The instruction that has the most samples.
  * @busiest_samples: How many that one has.
  */
 struct code_row {
-	struct row		row;
-	struct code_key		key;
-	struct instruction	busiest;
-	u64			busiest_samples;
+	struct row			row;
+	struct code_key			key;
+	struct {
+		struct data_uses	data;
+	}				sets;
+	struct instruction		busiest;
+	u64				busiest_samples;
 };
+
+static bool is_summary(const struct grouping *grouping)
+{
+	return grouping->options->scope == ANALYSIS_SUMMARY;
+}
 
 static int add(struct grouping *grouping, const struct access *access)
 {
-	const struct place *place = &access->place;
+	struct code_key key = { .binary = instruction__binary(access->code),
+				.where = access->code.addr };
+	struct data_key data = { .object = access->place.object };
+	struct code_row *row;
 	u64 offset;
-	struct code_key key = {
-		.object = place->object,
-		.variable = variable_at(grouping->recording->machine, place->object,
-					place->position, &offset),
-		.binary = access->code.map ? RC_CHK_ACCESS(map__dso(access->code.map)) : NULL,
-		.where = access->code.addr,
-	};
-	struct code_row *row = rows__count(&grouping->rows, struct code_row, key, access);
 
-	if (!row)
+	if (!access__counts_for_code(access))
+		return 0;
+	data.variable = variable_at(grouping->recording->machine, data.object,
+				    access->place.position, &offset);
+	if (!is_summary(grouping))
+		key.data = data;
+
+	row = rows__count(&grouping->rows, struct code_row, key, access);
+	if (!row || (data.object && !rows__count_member(&grouping->rows, &row->sets.data, data,
+							access)))
 		return -ENOMEM;
 	row->busiest = access->code;
 	row->busiest_samples++;
 	return 0;
 }
 
-static int join_line(struct rows *rows, struct code_row *instruction)
+static int join_line(struct grouping *grouping, struct code_row *instruction)
 {
-	struct code_key key = {
-		.object = instruction->key.object,
-		.variable = instruction->key.variable,
-		.function = instruction__function(instruction->busiest),
-	};
+	const struct frames *frames = instruction__frames(instruction->busiest);
+	const struct frame *own = frames__own(frames);
+	struct code_key key = instruction->key;
 	struct code_row *line;
 
-	if (!key.function)
+	key.function = frames__outermost(frames)->function;
+	key.file = own->source ? own->file : NULL;
+	key.where = own->line;
+	if (!key.function && !key.file)
 		return 0;
-	for (const char *c = instruction__source(instruction->busiest); c && *c; c++)
-		key.where = key__mix(key.where, *c);
+	/* A library's line serves many types, which only the function tells apart. */
+	if (is_summary(grouping) && key.file && !own->library)
+		key.function = NULL;
 
-	line = rows__findnew(rows, struct code_row, key);
+	line = rows__findnew(&grouping->rows, struct code_row, key);
 	if (!line)
 		return -ENOMEM;
 	if (instruction->busiest_samples >= line->busiest_samples) {
 		line->busiest = instruction->busiest;
 		line->busiest_samples = instruction->busiest_samples;
 	}
-	return rows__merge(rows, &line->row, &instruction->row);
+	return rows__merge(&grouping->rows, &line->row, &instruction->row);
 }
 
 static int finish(struct grouping *grouping)
@@ -91,51 +129,72 @@ static int finish(struct grouping *grouping)
 
 	ui_progress__init(&progress, grouping->rows.nr_made, "Finding source lines...");
 	rows__for_each(struct code_row, instruction, &grouping->rows) {
-		err = err ?: join_line(&grouping->rows, instruction);
+		err = err ?: join_line(grouping, instruction);
 		ui_progress__update(&progress, 1);
 	}
 	ui_progress__finish();
 	return err;
 }
 
+static struct instruction code_of(const struct row *row)
+{
+	return container_of(row, struct code_row, row)->busiest;
+}
+
 static int identify(const struct row *row, struct strbuf *name)
 {
-	const struct code_row *line = container_of(row, struct code_row, row);
+	const struct frames *frames = instruction__frames(code_of(row));
+	const char *function = frames__outermost(frames)->function;
 
-	if (!line->key.function)
+	if (!function)
 		return -ENOENT;
-	return strbuf_addf(name, "%s %s", line->key.function->name,
-			   instruction__source(line->busiest) ?: "");
+	return add_lasting_function(name, function) ?:
+	       strbuf_addf(name, " %s", frames__own(frames)->source ?: "");
 }
 
 static void describe(const struct grouping *grouping __maybe_unused, const struct entry *entry,
 		     struct value *out)
 {
 	const struct code_row *row = entry__row(entry, struct code_row);
+	const struct data_use *top = set__top(&row->sets.data);
+	struct data_key data = top ? top->key : (struct data_key){};
+	const char *name = data.variable ? data.variable->name :
+			   data.object ? object__label(data.object) : NULL;
 
 	describe_code(out, row->busiest);
-	value__text(out, "symbol", row->key.variable ? row->key.variable->name : NULL);
-	describe_object(out, row->key.object);
+	value__text(out, "symbol", data.variable ? data.variable->name : NULL);
+	describe_object(out, data.object);
+	if (row->sets.data.set.nr > 1)
+		value__textf(out, "data", "%s +%u", name, row->sets.data.set.nr - 1);
+	else
+		value__text(out, "data", name);
+}
+
+static void conclude(const struct grouping *grouping, struct value *summary __maybe_unused,
+		     struct value *findings __maybe_unused, struct value *notes)
+{
+	note_missing_names(notes, grouping, NEEDS_LINES, code_of);
 }
 
 static const struct view view_code = {
 	.name = "code",
 	.title = "Code",
 	.columns = (const struct column[]){
-		COLUMN_SHARE, COLUMN_SAMPLES, COLUMN_LATENCY, COLUMN_LEVEL,
-		COLUMN("code", "Function"),
+		COLUMN_SHARE, COLUMN_LATENCY, COLUMN_ESTIMATES,
 		COLUMN("source", "Source"),
-		COLUMN("symbol", "Variable"),
-		COLUMN_OBJECT,
+		COLUMN("data", "Data"),
+		COLUMN("code", "Function"),
 		{}
 	},
 	.in_summary = SUMMARY_TABLE,
-	.wants = WANT_CODE,
-	.row_type = ROW_TYPE(struct code_row),
+	.estimates = true,
+	.wants = WANT_CODE | WANT_UNADDRESSED,
+	.row_type = ROW_TYPE_WITH_SETS(struct code_row),
 	.add = add,
 	.finish = finish,
 	.describe = describe,
 	.identify = identify,
+	.conclude = conclude,
 };
 
 REGISTER_VIEWS(by_code, &view_code);

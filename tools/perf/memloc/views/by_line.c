@@ -6,6 +6,7 @@
 #include "memloc/names/symbols.h"
 #include "memloc/views/contention.h"
 #include "memloc/views/describe.h"
+#include "memloc/views/describe_code.h"
 
 /* A finding needs this share of the samples, in percent, and this many. */
 #define FINDING_PERCENT	1

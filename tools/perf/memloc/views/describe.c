@@ -2,8 +2,6 @@
 #include <stdlib.h>
 #include "util/dso.h"
 #include "util/map.h"
-#include "util/symbol.h"
-#include "memloc/names/symbols.h"
 #include "memloc/views/describe.h"
 
 static void describe_level(struct value *out, const struct level_count *level)
@@ -82,25 +80,6 @@ void describe_offset(struct value *out, const struct object *object, u64 positio
 {
 	value__known_if(value__hex(out, "offset", object ? object__offset(object, position) : 0),
 			object);
-}
-
-void describe_code(struct value *out, struct instruction code)
-{
-	struct symbol *function = instruction__function(code);
-	const char *binary = code.map ? dso__long_name(map__dso(code.map)) : NULL;
-	const char *base = binary ? strrchr(binary, '/') : NULL;
-
-	value__text(out, "function", function ? function->name : NULL);
-	value__text(out, "source", instruction__source(code));
-	value__text(out, "binary", binary);
-	value__hex(out, "ip", code.addr);
-	if (function)
-		value__text(out, "code", function->name);
-	else if (binary && !dso__kernel(map__dso(code.map)))
-		value__textf(out, "code", "%s+%#llx", base ? base + 1 : binary,
-			     (unsigned long long)code.addr);
-	else
-		value__hex(out, "code", code.addr);
 }
 
 void describe_writers(struct value *out, const struct row *row, u32 writers, bool sees_stores)

@@ -11,7 +11,6 @@
 void describe_counts(struct value *out, const struct counts *counts, u64 total);
 void describe_object(struct value *out, const struct object *object);
 void describe_offset(struct value *out, const struct object *object, u64 position);
-void describe_code(struct value *out, struct instruction code);
 /* @sees_stores says whether no @writers means none, or unknown. */
 void describe_writers(struct value *out, const struct row *row, u32 writers, bool sees_stores);
 

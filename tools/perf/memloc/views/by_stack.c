@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * --by stack: the calls that led to the samples. A stack is told by its functions and by
+ * the user's lines. Which line of memcpy() ran, or what it has inlined, makes no new row.
+ */
+#include <errno.h>
+#include "util/strbuf.h"
+#include "memloc/names/binary.h"
+#include "memloc/names/call_stack.h"
+#include "memloc/names/frames.h"
+#include "memloc/views/describe_code.h"
+#include "memloc/views/missing_names.h"
+#include "memloc/views/view.h"
+
+/**
+ * struct stack_row - A call stack.
+ * @row: Its samples.
+ * @key: While samples are counted, the stack. Then, a hash of the frames that tell it.
+ * @stack: One of the stacks in it.
+ */
+struct stack_row {
+	struct row			row;
+	struct stack_key {
+		const struct call_stack	*exact;
+		u64			hash;
+	}				key;
+	const struct call_stack		*stack;
+};
+
+/* A walk over the frames that tell a stack, from the innermost outward. */
+struct walk {
+	const struct call_stack	*stack;
+	size_t			next;
+	struct frame		frame;
+};
+
+static bool walk__next(struct walk *walk)
+{
+	for (; walk->stack; walk->stack = walk->stack->caller, walk->next = 0) {
+		const struct frames *frames = instruction__frames(walk->stack->code);
+
+		while (walk->next < frames->nr) {
+			struct frame *frame = &walk->frame;
+
+			*frame = frames->frame[walk->next++];
+			if (frame->library && frame->inlined)
+				continue;
+			if (frame->library)
+				frame->source = NULL;
+			if (!frame->function && walk->stack->code.map)
+				frame->label = dso__short_name(map__dso(walk->stack->code.map));
+			return true;
+		}
+	}
+	return false;
+}
+
+#define for_each_frame(walk, top) \
+	for (struct walk walk = { .stack = (top) }; walk__next(&walk); )
+
+static const struct call_stack *stack_of(const struct row *row)
+{
+	return container_of(row, struct stack_row, row)->stack;
+}
+
+static int start(struct grouping *grouping)
+{
+	if (!(grouping->recording->sample_type & PERF_SAMPLE_CALLCHAIN))
+		grouping->unavailable =
+			"it needs call graphs. Record with -g or --call-graph dwarf";
+	return 0;
+}
+
+static int add(struct grouping *grouping, const struct access *access)
+{
+	struct stack_key key = { .exact = access->stack };
+	struct stack_row *row;
+
+	if (!access->stack || !access__counts_for_code(access))
+		return 0;
+	row = rows__count(&grouping->rows, struct stack_row, key, access);
+	if (!row)
+		return -ENOMEM;
+	row->stack = access->stack;
+	return 0;
+}
+
+static int finish(struct grouping *grouping)
+{
+	rows__for_each(struct stack_row, exact, &grouping->rows) {
+		struct stack_key key = { .hash = 1 };
+		struct stack_row *row;
+
+		for_each_frame(walk, exact->stack) {
+			const char *function = walk.frame.function ?: walk.frame.label;
+
+			key.hash = key__mix(key.hash, (uintptr_t)function);
+			key.hash = key__mix(key.hash, (uintptr_t)walk.frame.source);
+		}
+		row = rows__findnew(&grouping->rows, struct stack_row, key);
+		if (!row || rows__merge(&grouping->rows, &row->row, &exact->row))
+			return -ENOMEM;
+		row->stack = exact->stack;
+	}
+	return 0;
+}
+
+static const char *own_line(const struct call_stack *stack)
+{
+	for_each_frame(walk, stack) {
+		if (!walk.frame.library)
+			return walk.frame.source;
+	}
+	return NULL;
+}
+
+static int identify(const struct row *row, struct strbuf *name)
+{
+	for_each_frame(walk, stack_of(row)) {
+		if (add_lasting_function(name, walk.frame.function ?: "?") ||
+		    strbuf_addstr(name, " < "))
+			return -ENOMEM;
+	}
+	return strbuf_addstr(name, own_line(stack_of(row)) ?: "");
+}
+
+/* The innermost function, and then the user's. If none is the user's, all of them. */
+static int add_calls(struct strbuf *calls, const struct call_stack *stack)
+{
+	bool has_own = false;
+
+	for_each_frame(walk, stack)
+		has_own |= !walk.frame.library && strcmp(walk.frame.label, "_start");
+	for_each_frame(walk, stack) {
+		if (calls->len && has_own && walk.frame.library)
+			continue;
+		if (strbuf_addf(calls, "%s%s", calls->len ? " < " : "", walk.frame.label))
+			return -ENOMEM;
+		if (!strcmp(walk.frame.label, "main"))
+			break;
+	}
+	return 0;
+}
+
+static void describe(const struct grouping *grouping __maybe_unused, const struct entry *entry,
+		     struct value *out)
+{
+	const struct call_stack *stack = stack_of(entry->row);
+	struct strbuf calls = STRBUF_INIT;
+	struct value *list;
+
+	value__text(out, "function", frames__outermost(instruction__frames(stack->code))->function);
+	value__text(out, "source", own_line(stack));
+	value__text(out, "calls", value__require(out, add_calls(&calls, stack) ? NULL : calls.buf));
+	strbuf_release(&calls);
+
+	list = value__list(out, "stack");
+	for_each_frame(walk, stack)
+		describe_frame(list, &walk.frame);
+}
+
+static struct instruction code_of(const struct row *row)
+{
+	return stack_of(row)->code;
+}
+
+static void conclude(const struct grouping *grouping, struct value *summary __maybe_unused,
+		     struct value *findings __maybe_unused, struct value *notes)
+{
+	u64 all = 0, unfinished = 0;
+
+	/* A whole stack ends in a library's function that starts a thread, or in _start. */
+	rows__for_each(struct stack_row, row, &grouping->rows) {
+		const struct call_stack *outermost = row->stack;
+		const struct frame *frame;
+
+		while (outermost->caller)
+			outermost = outermost->caller;
+		frame = frames__outermost(instruction__frames(outermost->code));
+		all += row->row.counts.samples;
+		if (row->stack->depth == 1 || (!frame->library && frame->function &&
+					       strcmp(frame->function, "_start")))
+			unfinished += row->row.counts.samples;
+	}
+	if (notes && unfinished > all / 4)
+		value__textf(notes, NULL,
+			     "%.0f%% of the stacks end early. With -g, build with -fno-omit-frame-pointer; or record more of each stack with: --call-graph dwarf,32768",
+			     100.0 * unfinished / all);
+	note_missing_names(notes, grouping, NEEDS_LINES, code_of);
+}
+
+static const struct view view_stack = {
+	.name = "stack",
+	.title = "Call stacks",
+	.columns = (const struct column[]){
+		COLUMN_SHARE, COLUMN_SAMPLES, COLUMN_LATENCY,
+		COLUMN("memory_bound_percent", "Lost"), COLUMN_LEVEL,
+		COLUMN("source", "Source"),
+		COLUMN("calls", "Function < its callers"),
+		{}
+	},
+	.estimates = true,
+	.wants = WANT_CODE | WANT_STACK | WANT_UNADDRESSED,
+	.row_type = ROW_TYPE(struct stack_row),
+	.start = start,
+	.add = add,
+	.finish = finish,
+	.describe = describe,
+	.identify = identify,
+	.conclude = conclude,
+};
+
+REGISTER_VIEWS(by_stack, &view_stack);

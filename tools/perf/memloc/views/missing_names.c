@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Where a report has an offset in place of a name, says which file lacks it, and what to do. */
+#include <stdlib.h>
+#include "util/path.h"
+#include "util/strbuf.h"
+#include "memloc/names/binary.h"
+#include "memloc/names/frames.h"
+#include "memloc/names/lines.h"
+#include "memloc/views/missing_names.h"
+
+/* Less than this, in percent of all samples, is not worth a note. */
+#define NOTABLE_NAMELESS	1
+#define NOTABLE_LINELESS	10
+#define MAX_NOTES		4
+
+/* The samples in one binary that lack a line, and how many of them lack a function too. */
+struct gap {
+	struct member	member;
+	const void	*key;
+	struct dso	*dso;
+	u64		nameless;
+};
+
+DECLARE_SET(gaps, struct gap);
+
+static int explain(struct strbuf *note, struct dso *dso, bool nameless)
+{
+	const char *name = binary__name(dso);
+
+	if (binary__is_generated(dso))
+		return strbuf_addf(note,
+			"Generated code has no names: %s %s. Its runtime writes that file with, for example, 'node --perf-basic-prof' or 'java -XX:+DumpPerfMapAtExit'.",
+			name, is_regular_file(name) ? "does not list it" : "is missing");
+	if (dso__kernel(dso))
+		return strbuf_addstr(note,
+			"The kernel has no names: its addresses are hidden, or another kernel was recorded. Record and report as root, or bring them along with 'perf mem archive'.");
+	if (binary__is_missing(dso))
+		return strbuf_addf(note,
+			"%s has no names: %s, and there is no copy of it. Put that build back, or bring it along from the recorded machine with 'perf mem archive'.",
+			name, is_regular_file(name) ? "the file there is not the one that ran" :
+						      "the file that ran is not there");
+	return strbuf_addf(note, "%s are missing: %s", nameless ? "Functions" : "Source lines",
+			   lines__problem(dso) ?: "the debug info does not cover all of ") ?:
+	       lines__problem(dso) ? 0 : strbuf_addf(note, "%s. Build all of it with -g.", name);
+}
+
+/* Several views of one report meet the same binary. */
+static void add_note(struct value *notes, struct dso *dso, bool nameless)
+{
+	struct strbuf note = STRBUF_INIT;
+	const char *text = value__require(notes, explain(&note, dso, nameless) ? NULL : note.buf);
+
+	value__for_each(known, notes) {
+		if (text && !strcmp(known->text, text))
+			text = NULL;
+	}
+	if (text)
+		value__text(notes, NULL, text);
+	strbuf_release(&note);
+}
+
+static bool gaps__count(struct gaps *gaps, enum names_needed needed, struct instruction code,
+			u64 samples)
+{
+	struct dso *dso = map__dso(code.map);
+	bool nameless, lineless = false;
+	struct gap *gap;
+
+	if (needed == NEEDS_FILE) {
+		nameless = binary__is_missing(dso);
+	} else {
+		const struct frame *own = frames__own(instruction__frames(code));
+
+		nameless = !own->function;
+		/* Users cannot edit a library, and seldom want its debug package. */
+		lineless = needed == NEEDS_LINES && !own->source && !own->library &&
+			   !binary__is_generated(dso);
+	}
+	if (!nameless && !lineless)
+		return true;
+
+	gap = set__count(gaps, instruction__binary(code), samples, 0);
+	if (gap) {
+		gap->dso = dso;
+		gap->nameless += nameless ? samples : 0;
+	}
+	return gap;
+}
+
+void note_missing_names(struct value *notes, const struct grouping *grouping,
+			enum names_needed needed,
+			struct instruction code_of(const struct row *row))
+{
+	struct gaps gaps = {};
+	struct gap *sorted;
+	bool counted = true;
+	int nr_notes = 0;
+	u64 all = 0;
+
+	if (!notes)
+		return;
+	for (const struct row *row = grouping->rows.all; row; row = row->next) {
+		u64 samples = 0;
+
+		for (const struct counts *counts = &row->counts; counts; counts = counts->next)
+			samples += counts->samples;
+		all += samples;
+		if (samples && code_of(row).map)
+			counted &= gaps__count(&gaps, needed, code_of(row), samples);
+	}
+
+	sorted = value__require(notes, counted ? set__by_samples(&gaps) : NULL);
+	for (struct gap *gap = sorted; gap && gap->member.samples && nr_notes < MAX_NOTES; gap++) {
+		bool nameless = 100 * gap->nameless >= NOTABLE_NAMELESS * all;
+
+		if (nameless || 100 * gap->member.samples >= NOTABLE_LINELESS * all) {
+			add_note(notes, gap->dso, nameless);
+			nr_notes++;
+		}
+	}
+	free(sorted);
+	set__clear(&gaps.set);
+}

@@ -1,0 +1,138 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Reports name the user's own functions and lines, and the calls that led there."""
+
+import json
+import os
+import struct
+from pathlib import Path
+
+from harness import (PERF, SCRATCH, STOCK, WORKLOADS, TestCase, main, needs_stock, report, run,
+                     workload)
+
+FRAME_POINTERS = "-fno-omit-frame-pointer"
+
+
+def line(source, mark):
+    """As "file:line", the line of a workload that ends in the comment."""
+    lines = (WORKLOADS / source).read_text().splitlines()
+    number, = (n for n, text in enumerate(lines, 1)
+               if text.endswith((f"/* {mark} */", f"// {mark}")))
+    return f"{source}:{number}"
+
+
+def record(*words):
+    return run(PERF, "mem", "record", "-e", "timer", "--all-user", "-o", "perf.data",
+               *words).stdout
+
+
+def callers(*flags, compiler="gcc"):
+    return workload("callers", "-fno-inline", *flags, compiler=compiler)
+
+
+def own_times(output):
+    return {name: float(time) for name, time in map(str.split, output.splitlines())}
+
+
+class Lines(TestCase):
+    def check_own_line(self, source, inlined, *compile):
+        run(*compile, "-o", "program", WORKLOADS / source)
+        record("./program")
+        top = report("perf.data", "code")["rows"][0]
+        self.assertEqual(top["source"], line(source, "the line"))
+        self.assertIn(inlined, top["inlined"][0]["function"])
+        self.assertNotIn(source, top["inlined"][0]["source"])
+
+    def test_gcc(self):
+        self.check_own_line("own_line.cpp", "fetch_add", "g++", "-O2", "-g")
+        text = run(PERF, "mem", "report", "--by", "code").stdout
+        self.assertRegex(text, r"main > \S*fetch_add\n")
+
+    def test_clang_with_split_debug_info(self):
+        self.check_own_line("own_line.cpp", "fetch_add", "clang++", "-O2", "-g", "-gsplit-dwarf")
+
+    def test_rust(self):
+        self.check_own_line("own_line.rs", "fetch_add", "rustc", "-O", "-g")
+
+    def test_go(self):
+        self.check_own_line("own_line.go", "Add", "env", f"GOCACHE={SCRATCH}/go", "go", "build")
+
+    def test_lines_need_no_other_program(self):
+        record(workload("build", "-DBUILD=a"))
+        done = run(PERF, "mem", "report", "--by", "code", "--format", "json",
+                   env={**os.environ, "PATH": "/nowhere"})
+        self.assertEqual(json.loads(done.stdout)["rows"][0]["source"], line("build.c", "the line"))
+
+    def test_the_summary_has_one_row_for_a_line(self):
+        record(workload("many_mappings"))
+        spread = line("many_mappings.c", "spread")
+        parts = [row for row in report("perf.data", "code")["rows"] if row["source"] == spread]
+        self.assertGreater(len(parts), 32)
+        table = json.loads(run(PERF, "mem", "report", "--summary", "--format", "json").stdout)
+        whole, = (row for row in table["code"] if row["source"] == spread)
+        self.assertEqual(whole["samples"], sum(row["samples"] for row in parts))
+        self.assertRegex(whole["data"], r" \+\d\d$")
+
+
+class Functions(TestCase):
+    def test_time_without_an_address_counts(self):
+        times = own_times(record(callers(FRAME_POINTERS)))
+        result = report("perf.data", "function")
+        self.assertEqual(sum(row["samples"] for row in result["rows"]),
+                         result["summary"]["samples"])
+        self.assertAlmostEqual(sum(row["percent"] for row in result["rows"]), 100, delta=0.5)
+        divide, = (row for row in result["rows"] if row["function"] == "divide")
+        self.assertAlmostEqual(divide["seconds"], times["divide"], delta=times["divide"] / 3)
+        self.assertEqual(Path(divide["binary"]).name, "callers")
+
+        in_line = sum(row["samples"] for row in report("perf.data", "code")["rows"]
+                      if row["source"] == line("callers.c", "divide"))
+        self.assertGreater(in_line, divide["samples"] / 2)
+
+
+class Stacks(TestCase):
+    def check_callers(self, outer, *words):
+        """Returns the report. Most time under each caller of memcpy() must have reached it."""
+        times = own_times(record(*words))
+        result = report("perf.data", "stack")
+        self.assertEqual(sum(row["samples"] for row in result["rows"]),
+                         result["summary"]["samples"])
+        for mark in "much", "little":
+            caller = f"copy_{mark}"
+            row = next(row for row in result["rows"] if row["source"] == line("callers.c", mark))
+            self.assertAlmostEqual(row["seconds"], times[caller], delta=times[caller] / 3)
+            functions = [frame["function"] for frame in row["stack"]]
+            self.assertEqual(functions[1:3], [caller, "work"])
+            self.assertLessEqual(set(outer), set(functions[3:]))
+        return result
+
+    def test_frame_pointers(self):
+        self.check_callers(["main"], "-g", callers(FRAME_POINTERS))
+        self.assertNotIn(struct.pack("Q", 0x5ec2e75ec2e75ec2), Path("perf.data").read_bytes())
+
+    @needs_stock
+    def test_stock_perf_reads_the_chains(self):
+        record("-g", callers(FRAME_POINTERS))
+        self.assertRegex(run(STOCK, "script", "-F", "ip,sym").stdout, r"divide\n.* work\n.* main\n")
+
+    def test_dwarf(self):
+        result = self.check_callers(["main", "_start"], "--call-graph", "dwarf",
+                                    callers())
+        self.assertNotIn("end early", str(result["summary"]["notes"]))
+
+    def test_dwarf_through_a_fork_a_thread_and_a_signal(self):
+        self.check_callers(["interrupted"], "--call-graph", "dwarf,16384",
+                           callers("-fuse-ld=lld", compiler="clang"), "signal")
+
+    def test_stacks_that_end_early_get_a_note(self):
+        record("--call-graph", "dwarf,16", callers())
+        self.assertIn("end early", str(report("perf.data", "stack")["summary"]["notes"]))
+
+    def test_no_call_graph(self):
+        record("true")
+        done = run(PERF, "mem", "report", "--by", "stack", status=None)
+        self.assertNotEqual(done.returncode, 0)
+        self.assertIn("--call-graph dwarf", done.stderr)
+
+
+if __name__ == "__main__":
+    main()
