@@ -27,10 +27,10 @@ OUR_TIMER = ["perf", "mem", "record", "-e", "timer", *QUICK]
 
 # Both run until they are ended.
 PYTHON = """
-import collections, difflib, json, random, re, textwrap
-while True:
-    words = ["".join(random.choices("abcdef", k=random.randint(2, 8))) for _ in range(300)]
-    data = json.loads(json.dumps({w: [len(w), w.upper(), random.random()] for w in words}))
+import collections, difflib, itertools, json, re, textwrap
+for turn in itertools.count():
+    words = [f"{(turn + n) * 2654435761 % 16 ** (2 + n % 7):x}" for n in range(300)]
+    data = json.loads(json.dumps({w: [len(w), w.upper(), int(w, 16) / 7] for w in words}))
     collections.Counter(re.findall("a[b-d]+", " ".join(sorted(data)))).most_common(5)
     difflib.SequenceMatcher(None, words[:100], words[50:150]).ratio()
     textwrap.fill(" ".join(words), 40)

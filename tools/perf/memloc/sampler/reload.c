@@ -15,7 +15,7 @@
 #include "memloc/sampler/remote.h"
 
 /* An instruction is believed after this many rechecks. */
-#define FIRST_RECHECKS	12
+#define FIRST_RECHECKS	24
 /*
  * Until this many, every sample is rechecked, and one that was fooled needs them
  * all. Whatever the rate of wrong addresses, under 0.3% of those written then are.
