@@ -16,6 +16,11 @@
 #define TIMER_ADDR_MASK		15
 #define TIMER_PHYS_SHIFT	53
 #define TIMER_PHYS_MASK		7
+/*
+ * The kernel was handling a fault of the thread. Such a TIMER_ADDR_KERNEL sample
+ * keeps its IP, and has the address and kind of the access that faulted, if known.
+ */
+#define TIMER_IN_FAULT		(1ULL << 52)
 
 enum timer_addr {
 	TIMER_ADDR_NOT_OURS	= 0,	/* not a sample of the timer sampler */
@@ -62,6 +67,11 @@ static inline bool timer_addr__has_address(enum timer_addr how)
 static inline enum timer_addr timer_sample__addr_reason(u64 data_src)
 {
 	return (data_src >> TIMER_ADDR_SHIFT) & TIMER_ADDR_MASK;
+}
+
+static inline bool timer_sample__in_fault(u64 data_src)
+{
+	return data_src & TIMER_IN_FAULT;
 }
 
 static inline enum timer_phys timer_sample__phys_reason(u64 data_src)

@@ -310,10 +310,10 @@ static struct plan *code_cache__plan_from_file(struct code_cache *cache, struct 
 struct plan *code_cache__plan(struct code_cache *cache, struct remote *remote, u64 ip,
 			      enum timer_addr *why_not)
 {
-	const struct mapping *mapping = space__find(remote->space, ip);
-	struct page_id id = { remote->space->id, round_down(ip, SNAPSHOT_PAGE) };
+	const struct mapping *mapping = remote->space ? space__find(remote->space, ip) : NULL;
 	struct code_process *process;
 	struct code_page *page;
+	struct page_id id;
 	struct plan *plan;
 
 	*why_not = TIMER_ADDR_NO_CODE;
@@ -326,6 +326,7 @@ struct plan *code_cache__plan(struct code_cache *cache, struct remote *remote, u
 	if (plan)
 		return plan;
 
+	id = (struct page_id){ remote->space->id, round_down(ip, SNAPSHOT_PAGE) };
 	page = find_or_add(&cache->pages, &id, sizeof(*page), &cache->memory);
 	process = find_or_add(&cache->processes, &id.space, sizeof(*process), &cache->memory);
 	if (!page || !process ||

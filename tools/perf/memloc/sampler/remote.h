@@ -24,7 +24,7 @@ struct mem_file {
 
 /**
  * struct remote - The process whose sample is being resolved, and the way to its memory.
- * @space: Its mappings at the time of the sample.
+ * @space: Its mappings at the time of the sample, or NULL if none are known.
  * @tid: The sampled thread.
  * @round: The number of the recorder's current round, counting from 1.
  * @deadline: What is read after this time, by rdclock(), is too new to be believed.

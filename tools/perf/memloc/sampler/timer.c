@@ -11,6 +11,7 @@
 #include "memloc/sampler/reload.h"
 #include "memloc/sampler/remote.h"
 #include "memloc/sampler/timer.h"
+#include "memloc/sampler/x86/routine.h"
 
 /* The sampled register that gives each input of a stop. */
 static const u8 perf_reg_of[] = {
@@ -19,6 +20,7 @@ static const u8 perf_reg_of[] = {
 	PERF_REG_X86_R8, PERF_REG_X86_R9, PERF_REG_X86_R10, PERF_REG_X86_R11,
 	PERF_REG_X86_R12, PERF_REG_X86_R13, PERF_REG_X86_R14, PERF_REG_X86_R15,
 	[STOP_FLAGS] = PERF_REG_X86_FLAGS,
+	[STOP_IP] = PERF_REG_X86_IP,
 };
 
 /**
@@ -46,6 +48,7 @@ struct timer_sampler {
  * @addr: The address of the data, or 0 if @how gives a reason for none.
  * @op: The PERF_MEM_OP_* bits of the access, or 0 if the instruction is not known.
  * @locked: The access is atomic.
+ * @in_fault: The sample is the kernel's, which was handling a fault of the access.
  */
 struct timer_access {
 	enum timer_addr	how;
@@ -53,6 +56,7 @@ struct timer_access {
 	u64		addr;
 	unsigned int	op;
 	bool		locked;
+	bool		in_fault;
 };
 
 struct timer_sampler *timer_sampler__new(unsigned int ops)
@@ -99,7 +103,6 @@ static void timer_sampler__stop(struct timer_sampler *timer, struct perf_sample 
 
 	for (size_t i = 0; i < ARRAY_SIZE(perf_reg_of); i++)
 		stop->input[i] = regs->regs[timer->position[i]];
-	stop->input[STOP_IP] = sample->ip;
 
 	/* Nothing tells which side a copy waits for, so each gets half of the samples. */
 	if (timer->ops == (PERF_MEM_OP_LOAD | PERF_MEM_OP_STORE))
@@ -145,30 +148,58 @@ static struct timer_access timer_sampler__apply(struct timer_sampler *timer, str
 	return access;
 }
 
+/*
+ * A sample in the kernel has the registers with which the thread left user mode. A
+ * fault sets the resume flag in those, while a system call or an interrupt does not.
+ */
+static void timer_sampler__find_fault(struct timer_sampler *timer, const struct stop *stop,
+				      struct timer_access *access)
+{
+	u64 ip = stop->input[STOP_IP], addr;
+	struct evaluation evaluation;
+	enum timer_addr why_not;
+	struct plan *plan;
+
+	access->in_fault = stop->input[STOP_FLAGS] & ZYDIS_CPUFLAG_RF;
+	if (!access->in_fault)
+		return;
+
+	/* At the first instruction to run in a page, it may be the code that faulted. */
+	plan = code_cache__plan(timer->code, &timer->remote, ip, &why_not);
+	if (!plan || routine__enters_page(plan->routine, ip - plan->offset, plan->offset))
+		return;
+
+	evaluation__init(&evaluation, plan->terms, plan->nr_terms, stop);
+	addr = evaluation__value(&evaluation, plan->fault.addr);
+	if (addr && remote__is_mapped(&timer->remote, addr)) {
+		access->addr = addr;
+		access->op = plan->fault.op;
+		access->locked = plan->fault.locked;
+	}
+}
+
 static struct timer_access timer_sampler__access(struct timer_sampler *timer,
-						 const struct space *space,
 						 struct perf_sample *sample)
 {
-	const struct regs_dump *regs = perf_sample__user_regs(sample);
-	struct timer_access access = { .ip = sample->ip };
-	struct plan *plan = NULL;
+	u64 abi = perf_sample__user_regs(sample)->abi;
+	bool in_kernel = sample->cpumode != PERF_RECORD_MISC_USER || !abi;
+	struct timer_access access = {
+		.how = in_kernel ? TIMER_ADDR_KERNEL : TIMER_ADDR_32BIT,
+		.ip = sample->ip,
+	};
+	struct plan *plan;
 	struct stop stop;
 
-	timer->remote.space = space;
-	timer->remote.tid = sample->tid;
-	if (sample->cpumode != PERF_RECORD_MISC_USER || regs->abi == PERF_SAMPLE_REGS_ABI_NONE)
-		access.how = TIMER_ADDR_KERNEL;
-	else if (regs->abi != PERF_SAMPLE_REGS_ABI_64)
-		access.how = TIMER_ADDR_32BIT;
-	else if (!space)
-		access.how = TIMER_ADDR_NO_CODE;
-	else
-		plan = code_cache__plan(timer->code, &timer->remote, sample->ip, &access.how);
-	if (!plan)
+	if (abi != PERF_SAMPLE_REGS_ABI_64)
 		return access;
-
 	timer_sampler__stop(timer, sample, &stop);
-	return timer_sampler__apply(timer, plan, &stop);
+	if (in_kernel) {
+		timer_sampler__find_fault(timer, &stop, &access);
+		return access;
+	}
+
+	plan = code_cache__plan(timer->code, &timer->remote, stop.input[STOP_IP], &access.how);
+	return plan ? timer_sampler__apply(timer, plan, &stop) : access;
 }
 
 static void sample__set_access(struct perf_sample *sample, const struct timer_access *access)
@@ -186,7 +217,8 @@ static void sample__set_access(struct perf_sample *sample, const struct timer_ac
 
 	sample->ip = access->ip;
 	sample->addr = access->addr;
-	sample->data_src = source.val | (u64)access->how << TIMER_ADDR_SHIFT;
+	sample->data_src = source.val | (u64)access->how << TIMER_ADDR_SHIFT |
+			   (access->in_fault ? TIMER_IN_FAULT : 0);
 }
 
 void timer_sampler__begin(struct timer_sampler *timer, u64 deadline)
@@ -198,8 +230,11 @@ void timer_sampler__begin(struct timer_sampler *timer, u64 deadline)
 bool timer_sampler__resolve(struct timer_sampler *timer, const struct space *space,
 			    struct perf_sample *sample)
 {
-	struct timer_access access = timer_sampler__access(timer, space, sample);
+	struct timer_access access;
 
+	timer->remote.space = space;
+	timer->remote.tid = sample->tid;
+	access = timer_sampler__access(timer, sample);
 	if (access.op && !(access.op & timer->ops))
 		return false;
 	sample__set_access(sample, &access);

@@ -9,6 +9,7 @@ void draft__init(struct draft *draft, const struct routine *routine, u32 offset)
 	draft->offset = offset;
 	draft->first = offset;
 	draft->end = offset + 1;
+	draft->fault = (struct rule){};
 	draft->nr_rules = 0;
 	formula__init(&draft->formula);
 	x86_state__init(&draft->sampled, &draft->formula, offset);

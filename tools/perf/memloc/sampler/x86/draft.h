@@ -15,6 +15,7 @@
  * @first: The offset of the first byte that the rules depend on.
  * @end: The offset after the last such byte.
  * @sampled: The registers at the sample.
+ * @fault: The access of the instruction at @offset, in case that faulted.
  * @nr_rules: The number of rules so far.
  * @rules: The rules, in the order in which they are to be tried.
  * @formula: The terms of the rules, among many that turn out not to be needed.
@@ -24,6 +25,7 @@ struct draft {
 	u32			offset;
 	u32			first, end;
 	struct x86_state	sampled;
+	struct rule		fault;
 	unsigned int		nr_rules;
 	struct rule		rules[MAX_RULES];
 	struct formula		formula;

@@ -22,6 +22,7 @@ static void draft__prune(struct draft *draft, struct formula *needed)
 		if (rule->when == TERM_ONE)
 			draft->nr_rules = i + 1;
 	}
+	draft->fault.addr = formula__copy(needed, all, draft->fault.addr, copies);
 }
 
 struct plan *plan__new(const struct routine *routine, u32 offset)
@@ -44,6 +45,7 @@ struct plan *plan__new(const struct routine *routine, u32 offset)
 		.routine = routine,
 		.offset = offset,
 		.refs = 1,
+		.fault = draft.fault,
 		.nr_terms = needed.nr,
 		.first = draft.first,
 		.end = draft.end,

@@ -29,6 +29,8 @@ struct reload_record {
  * @first: The offset in the routine of the first byte that the rules depend on.
  * @end: The offset after the last such byte.
  * @reloads: Decides whether a reloaded address is believed.
+ * @fault: The access of the instruction at @offset, in case that faulted. Its
+ *	address can be TERM_UNKNOWN.
  * @nr_terms: The length of @terms.
  * @terms: The terms that the rules name.
  * @rules: The first whose condition holds is the answer. The last always does.
@@ -39,6 +41,7 @@ struct plan {
 	unsigned int		refs;
 	u32			first, end;
 	struct reload_record	reloads;
+	struct rule		fault;
 	unsigned int		nr_terms;
 	struct term		*terms;
 	struct rule		rules[];

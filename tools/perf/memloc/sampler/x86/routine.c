@@ -5,6 +5,7 @@
  */
 #include <stdlib.h>
 #include <string.h>
+#include <linux/kernel.h>
 #include "util/util.h"
 #include "memloc/sampler/x86/routine.h"
 
@@ -13,6 +14,7 @@ enum mark {
 	MARK_ENTRY	= 0x10,	/* control can arrive from code that we do not see */
 	MARK_START	= 0x20,	/* an instruction starts here */
 	MARK_NOP	= 0x40,	/* it is a nop */
+	MARK_RETURN	= 0x80,	/* it follows a call */
 };
 
 /*
@@ -22,6 +24,7 @@ enum mark {
 #define SYNC_BYTES	32
 /* No program is mapped below this. */
 #define MIN_ADDRESS	0x10000
+#define CODE_PAGE	4096
 
 static int jump__cmp(const void *a, const void *b)
 {
@@ -106,7 +109,9 @@ static void routine__sweep(struct routine *routine, bool aligned)
 		routine->marks[at] |= MARK_START |
 				      (insn.info.mnemonic == ZYDIS_MNEMONIC_NOP ? MARK_NOP : 0);
 
-		if (at < trusted_from || flow == FLOW_CALL)
+		if (flow == FLOW_CALL)
+			routine->marks[at + insn.info.length] |= MARK_ENTRY | MARK_RETURN;
+		else if (at < trusted_from)
 			routine->marks[at + insn.info.length] |= MARK_ENTRY;
 		else if (flow == FLOW_NEXT || flow == FLOW_BRANCH)
 			routine->marks[at + insn.info.length] |= insn.info.length;
@@ -240,4 +245,19 @@ unsigned int routine__predecessors(const struct routine *routine, u32 offset, u3
 	if (!nr)
 		found[nr++] = ROUTINE_ELSEWHERE;
 	return nr;
+}
+
+bool routine__enters_page(const struct routine *routine, u64 base, u32 offset)
+{
+	u32 found[2];
+	unsigned int nr = routine__predecessors(routine, offset, found, ARRAY_SIZE(found));
+
+	if (nr > ARRAY_SIZE(found) || (routine->marks[offset] & MARK_RETURN))
+		return false;
+	while (nr--) {
+		if (found[nr] != ROUTINE_ELSEWHERE &&
+		    (base + found[nr]) / CODE_PAGE == (base + offset) / CODE_PAGE)
+			return false;
+	}
+	return true;
 }

@@ -69,5 +69,7 @@ void routine__add_target(struct routine *routine, s64 offset);
 /* Lists the instructions that can run right before @offset. Returns their number, or more. */
 unsigned int routine__predecessors(const struct routine *routine, u32 offset, u32 *found,
 				   unsigned int max);
+/* Whether no instruction in the page of the one at @offset is known to lead to it. */
+bool routine__enters_page(const struct routine *routine, u64 base, u32 offset);
 
 #endif /* __PERF_MEMLOC_ROUTINE_H */

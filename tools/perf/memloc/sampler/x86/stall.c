@@ -177,6 +177,16 @@ static void add_reasons(struct draft *draft, struct ways *ways)
 	draft__add(draft, TERM_ONE, (struct rule){ .how = TIMER_ADDR_NO_OPERAND });
 }
 
+/* A copy is more likely to touch new memory with its store. */
+static void set_fault(struct draft *draft, const struct x86_insn *next)
+{
+	unsigned int likely = x86_insn__is_string(next) ? PERF_MEM_OP_STORE : PERF_MEM_OP_LOAD;
+	const ZydisDecodedOperand *op = x86_insn__memory_operand(next, likely);
+
+	if (op)
+		draft->fault = draft__access(draft, next, op, &draft->sampled, TIMER_ADDR_KERNEL);
+}
+
 void draft__find_stall(struct draft *draft)
 {
 	struct formula *formula = &draft->formula;
@@ -187,6 +197,8 @@ void draft__find_stall(struct draft *draft)
 		draft__add(draft, TERM_ONE, (struct rule){ .how = TIMER_ADDR_UNDECODABLE });
 		return;
 	}
+
+	set_fault(draft, &next);
 
 	/* A repeated instruction is interrupted in the middle, with the IP still on it. */
 	if (x86_insn__repeats(&next)) {

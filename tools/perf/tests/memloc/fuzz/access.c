@@ -64,6 +64,8 @@ int fuzz__access(const u8 *data, size_t size)
 	stop.input[STOP_PREFERS_STORE] = setting.store & 1;
 	rule = plan__choose(plan, &stop, &evaluation);
 
+	evaluation__value(&evaluation, plan->fault.addr);
+
 	/* Only a reload may read memory: for the others that would crash here. */
 	if (rule->how == TIMER_ADDR_RELOADED) {
 		evaluation.load = load;

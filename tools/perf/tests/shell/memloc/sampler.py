@@ -13,6 +13,7 @@ import samples
 from harness import PERF, run, workload
 from samples import LOAD, share
 
+IN_FAULT = 1 << 52
 # Where it is permitted, this keeps other programs from stalling the recorder.
 REALTIME = ["-r", "1"] * (run("chrt", "-f", "1", "true", status=None).returncode == 0)
 
@@ -145,6 +146,18 @@ class Code(harness.TestCase):
         _, got = oddity("masked", 0.1)
         self.assertGreater(share(got, lambda s: s.reason == "no mapping" and s.source & LOAD), 0.5)
         self.assertFalse((0x5ec2e75ec2e7).to_bytes(8, "little") in Path("perf.data").read_bytes())
+
+    @harness.needs_root
+    def test_time_in_a_fault_has_the_address_that_faulted(self):
+        pages, = addresses(record(workload("oddities"), "faults", 0.2).stdout)
+        kernel = [sample for sample in samples.read() if sample.reason == "kernel"]
+        faults = [sample for sample in kernel if sample.source & IN_FAULT]
+        self.assertGreater(len(faults), 0.4 * len(kernel))
+        self.assertGreater(share(faults, lambda s: s.addr - pages in range(40, 1 << 20, 4096)
+                                 and s.source & samples.STORE and s.ip >> 63), 0.95)
+        # The rest are in madvise().
+        others = [sample for sample in kernel if not sample.source & IN_FAULT]
+        self.assertEqual({sample.addr for sample in others}, {0})
 
     @harness.needs_root
     def test_ended_program_does_not_keep_its_file_system_busy(self):

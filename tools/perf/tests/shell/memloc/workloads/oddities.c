@@ -138,6 +138,20 @@ static void masked(void)
 	}
 }
 
+/* Touches the same word of new pages over and over, and between that makes system calls. */
+static void faults(void)
+{
+	size_t size = 256 * PAGE;
+	char *pages = mmap(NULL, size, RW, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	printf("%p\n", pages);
+	while (running()) {
+		for (size_t at = 40; at < size; at += PAGE)
+			__atomic_store_n(&pages[at], 1, __ATOMIC_RELAXED);
+		madvise(pages, size, MADV_DONTNEED);
+	}
+}
+
 static void vdso(void)
 {
 	while (running()) {
@@ -298,7 +312,7 @@ int main(int argc, char **argv)
 		{ "discarded", discarded }, { "counter", counter }, { "wander", wander },
 		{ "fill", fill }, { "copied", copied }, { "orphan", orphan },
 		{ "unseen_jit", unseen_jit }, { "sealed_jit", sealed_jit },
-		{ "writable_jit", writable_jit }, { "masked", masked },
+		{ "writable_jit", writable_jit }, { "masked", masked }, { "faults", faults },
 	};
 
 	for (size_t i = 0; argc == 3 && i < sizeof(oddities) / sizeof(*oddities); i++) {
