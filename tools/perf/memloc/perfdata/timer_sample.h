@@ -3,6 +3,7 @@
 #define __PERF_MEMLOC_TIMER_SAMPLE_H
 
 #include <stdbool.h>
+#include <linux/bits.h>
 #include <linux/types.h>
 
 /*
@@ -20,7 +21,7 @@
  * The kernel was handling a fault of the thread. Such a TIMER_ADDR_KERNEL sample
  * keeps its IP, and has the address and kind of the access that faulted, if known.
  */
-#define TIMER_IN_FAULT		(1ULL << 52)
+#define TIMER_IN_FAULT		BIT_ULL(52)
 
 enum timer_addr {
 	TIMER_ADDR_NOT_OURS	= 0,	/* not a sample of the timer sampler */
