@@ -4,15 +4,21 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <linux/ctype.h>
 #include <linux/kernel.h>
 #include <linux/perf_event.h>
 #include <linux/string.h>
 #include <subcmd/parse-options.h>
 #include "util/debug.h"
+#include "util/levenshtein.h"
 #include "util/mem-events.h"
 #include "memloc/cmd/record.h"
 #include "memloc/probe/probe.h"
+#include "memloc/record/carry_over.h"
 #include "memloc/record/heap_listener.h"
+#include "memloc/record/rlimits.h"
+#include "memloc/record/setuid.h"
 #include "memloc/record/stream.h"
 #include "memloc/record/subvolumes.h"
 #include "memloc/record/thread_stacks.h"
@@ -51,6 +57,30 @@ static int choose_hardware_event(const struct mem_record *command, const char *n
 	return option->callback(option, name, /*unset=*/0);
 }
 
+/* perf takes any part of a hardware event's name. This knows those of other machines too. */
+static bool may_be_hardware(const char *name)
+{
+	return strstr("ldlat-loads,ldlat-stores,mem-ldst,spe-load,spe-store,spe-ldst", name) ||
+	       strchr(name, ',') || strstarts(name, "mem-");
+}
+
+static void refuse_unknown_event(const char *name)
+{
+	static const char * const sources[] = {
+		"timer", "page-faults", "minor-faults", "major-faults", "list",
+	};
+
+	pr_err("-e %s: there is no such source of samples.\n", name);
+	for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
+		if (levenshtein(name, sources[i], 1, 1, 1, 1) <= 2) {
+			pr_err("Did you mean '%s'?\n", sources[i]);
+			exit(-1);
+		}
+	}
+	pr_err("Choose timer, minor-faults, major-faults, mem:ADDRESS, or one from '-e list'.\n");
+	exit(-1);
+}
+
 static int choose_event(const struct option *option, const char *name, int unset)
 {
 	struct mem_record *command = option->value;
@@ -79,6 +109,8 @@ static int choose_event(const struct option *option, const char *name, int unset
 	if (event)
 		return 0;
 
+	if (!may_be_hardware(name))
+		refuse_unknown_event(name);
 	if (!probe__hardware_sampling(&probe)) {
 		pr_err("-e %s is not available; '-e list' shows what is.\n", name);
 		probe_result__print_error(&probe);
@@ -100,6 +132,20 @@ static int choose_latency(const struct option *option, const char *cycles, int u
 	return -1;
 }
 
+/* Probing takes time, so this is asked only where the answer may show. */
+static bool wants_help_for_timer(int argc, const char **argv)
+{
+	bool help = false, chosen = false, timer = false;
+	struct probe_result probe;
+
+	for (int i = 0; i < argc && !help; i++) {
+		help = !strcmp(argv[i], "-h") || !strcmp(argv[i], "--help");
+		chosen |= strstarts(argv[i], "-e") || strstarts(argv[i], "--event");
+		timer |= !!strstr(argv[i], "timer");
+	}
+	return help && (chosen ? timer : !probe__hardware_sampling(&probe));
+}
+
 int mem_record__parse(struct mem_record *command, int argc, const char ***argv,
 		      const struct option *options, const char * const *usage)
 {
@@ -111,12 +157,16 @@ int mem_record__parse(struct mem_record *command, int argc, const char ***argv,
 		OPT_CALLBACK(0, "ldlat", command, "n", "mem-loads latency", choose_latency),
 		OPT_BOOLEAN(0, "heap", &command->heap,
 			    "follow the command's allocations, for '--by alloc'"),
+		OPT_BOOLEAN(0, "children", &command->children,
+			    "with -p PID, also record its descendants that are running already"),
 		OPT_PARENT(options)
 	};
 	int length;
 
 	*command = (struct mem_record){ .hardware_options = options };
-	length = parse_mem_record_options(argc, *argv, own, usage, &command->words, &command->rest);
+	length = rlimits__check_descriptors() ?:
+		 parse_mem_record_options(argc, *argv, own, wants_help_for_timer(argc, *argv),
+					  usage, &command->words, &command->rest);
 	if (length > 0)
 		command->program = command->rest.list[command->rest.nr - length];
 	*argv = command->rest.list;
@@ -145,11 +195,49 @@ bool mem_record__uses_hardware(const struct mem_record *command)
 static int add_listeners(struct mem_stream *stream, const struct mem_record *command)
 {
 	int err = mem_stream__listen(stream, subvolumes__new()) ?:
-		  mem_stream__listen(stream, thread_stacks__new());
+		  mem_stream__listen(stream, thread_stacks__new()) ?:
+		  mem_stream__listen(stream, carry_over__new()) ?:
+		  mem_stream__listen(stream, setuid_notes__new());
 
 	if (!err && command->heap)
 		err = mem_stream__listen(stream, heap_listener__new(command->program));
 	return err;
+}
+
+static void print_for_shell(const char *word)
+{
+	const char *plain = word;
+
+	while (isalnum(*plain) || (*plain && strchr("+-./_", *plain)))
+		plain++;
+	if (!*plain) {
+		fputs(word, stderr);
+		return;
+	}
+	fputc('\'', stderr);
+	for (; *word; word++) {
+		if (*word == '\'')
+			fputs("'\\''", stderr);
+		else
+			fputc(*word, stderr);
+	}
+	fputc('\'', stderr);
+}
+
+static void name_next_command(const char *path)
+{
+	struct stat st;
+	bool exists = !stat(path, &st);
+
+	if (exists && !S_ISREG(st.st_mode) && !S_ISDIR(st.st_mode))
+		return;
+	fputs("Next: perf mem report --summary", stderr);
+	if (!exists || strcmp(path, "perf.data")) {
+		fputs(" -i ", stderr);
+		print_for_shell(path);
+	}
+	/* --switch-output and --timestamp-filename have renamed it. */
+	fputs(exists ? "\n" : ".TIMESTAMP\n", stderr);
 }
 
 static int record(struct mem_record *command, const struct mem_source *source, int argc,
@@ -163,6 +251,8 @@ static int record(struct mem_record *command, const struct mem_source *source, i
 	if (shuffled && stream)
 		status = add_listeners(stream, command) ?:
 			 cmd_record_through(stream, argc, shuffled);
+	if (status >= 0 && !quiet && mem_stream__path(stream))
+		name_next_command(mem_stream__path(stream));
 	mem_stream__delete(stream);
 	free(shuffled);
 	words__exit(&command->rest);
@@ -179,6 +269,7 @@ int mem_record__run_hardware(struct mem_record *command, int argc, const char **
 {
 	bool both = perf_mem_record[PERF_MEM_EVENTS__LOAD_STORE];
 	const struct mem_source source = {
+		.children = command->children,
 		.ops = ops(both || perf_mem_record[PERF_MEM_EVENTS__LOAD],
 			   both || perf_mem_record[PERF_MEM_EVENTS__STORE]),
 	};
@@ -207,6 +298,7 @@ int mem_record__run(struct mem_record *command, const struct mem_record_opts *op
 	const struct mem_source source = {
 		.timer = timer,
 		.announce = !command->event,
+		.children = command->children,
 		.ops = timer ? ops(opts->loads, opts->stores) : 0,
 	};
 	const char * const fixed[] = {

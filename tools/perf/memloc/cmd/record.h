@@ -23,6 +23,7 @@ struct mem_record_opts {
  * @has_latency: --ldlat was given.
  * @heap: --heap was given.
  * @program: The first word of the command that is to be run, or NULL.
+ * @children: --children was given.
  * @words: The whole line, into which the values of string options point.
  * @rest: The options that are left for 'perf record', and then the command.
  */
@@ -33,6 +34,7 @@ struct mem_record {
 	bool			has_latency;
 	bool			heap;
 	const char		*program;
+	bool			children;
 	struct words		words;
 	struct words		rest;
 };

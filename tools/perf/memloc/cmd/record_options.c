@@ -14,6 +14,7 @@
 #include "util/record.h"
 #include "util/util.h"
 #include "memloc/cmd/record_options.h"
+#include "memloc/record/refusals.h"
 
 struct table {
 	struct option	*options;
@@ -97,9 +98,19 @@ static int table__fill(struct table *table, const struct option *own, struct wor
 		else
 			err = table__add(table, *own++);
 	}
+	err = err ?: table__add(table, (struct option)OPT_GROUP("Options of 'perf record'"));
 	for (const struct option *option = record_options; option->type != OPTION_END; option++)
 		err = err ?: table__add(table, passed_on(option, rest));
 	return err;
+}
+
+/* They are still parsed, so that they can be refused by name. */
+static void table__hide_what_timer_refuses(struct table *table)
+{
+	for (size_t i = 0; i < table->nr; i++) {
+		if (timer_refuses(table->options[i].long_name ?: ""))
+			table->options[i].flags |= PARSE_OPT_HIDDEN;
+	}
 }
 
 static bool is_id_list(const char *word)
@@ -117,7 +128,7 @@ static int add_unambiguous(struct words *words, const char *word, const char *ne
 	return words__add(words, "--%s%s%s", name, word[2] ? "=" : "", word + 2);
 }
 
-int parse_mem_record_options(int argc, const char **argv, const struct option *own,
+int parse_mem_record_options(int argc, const char **argv, const struct option *own, bool timer,
 			     const char * const *usage, struct words *line, struct words *rest)
 {
 	struct table table = {};
@@ -125,6 +136,8 @@ int parse_mem_record_options(int argc, const char **argv, const struct option *o
 	int err, left = 0;
 
 	err = table__fill(&table, own, rest);
+	if (timer)
+		table__hide_what_timer_refuses(&table);
 	for (int i = 0; i < argc; i++)
 		err = err ?: add_unambiguous(line, argv[i], i + 1 < argc ? argv[i + 1] : NULL);
 

@@ -2,6 +2,7 @@
 #ifndef __PERF_MEMLOC_RECORD_OPTIONS_H
 #define __PERF_MEMLOC_RECORD_OPTIONS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <linux/compiler.h>
 
@@ -18,11 +19,11 @@ void words__exit(struct words *words);
 
 /*
  * Parses the options of 'perf mem record', which are @own. Those of 'perf record'
- * go to @rest, and then the command, whose options are left alone. The values
- * of string options point into @line. Returns the number of words in the command,
- * or an error.
+ * go to @rest, and then the command, whose options are left alone. The values of
+ * string options point into @line. With @timer, the help leaves out what that
+ * refuses. Returns the number of words in the command, or an error.
  */
-int parse_mem_record_options(int argc, const char **argv, const struct option *own,
+int parse_mem_record_options(int argc, const char **argv, const struct option *own, bool timer,
 			     const char * const *usage, struct words *line, struct words *rest);
 
 #endif /* __PERF_MEMLOC_RECORD_OPTIONS_H */

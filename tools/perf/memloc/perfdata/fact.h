@@ -25,6 +25,8 @@ union perf_event;
 /* Recordings hold these numbers: add new ones, never renumber. */
 enum fact_kind {
 	FACT_SETUP	= 1,
+	/* The kernel stopped sampling the process, which had executed a setuid program. */
+	FACT_DETACHED	= 8,
 
 	/* See mapping_fact.h. */
 	FACT_UNMAP	= 16,

@@ -1,13 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 #include <linux/zalloc.h>
 #include "util/debug.h"
+#include "util/hashmap.h"
 #include "util/util.h"
 #include "memloc/perfdata/replace.h"
+
+#define LOCK_TRIES	4
 
 static bool same_file(const struct stat *a, const struct stat *b)
 {
@@ -26,14 +30,64 @@ static bool has_nothing_to_lose(const char *path, bool is_recording)
 	return !S_ISREG(st.st_mode) || !st.st_size;
 }
 
+/*
+ * A lock on the file would not last through renaming it, and a lock file would be
+ * litter. So the name stands for a byte of its folder. A folder takes only read
+ * locks, but tells whether anyone else has one.
+ */
+static bool is_ours_alone(int folder, const char *name)
+{
+	const struct flock byte = { .l_start = str_hash(name) >> 2, .l_len = 1 };
+	struct flock mine = byte, other = byte;
+
+	mine.l_type = F_RDLCK;
+	other.l_type = F_WRLCK;
+	if (fcntl(folder, F_OFD_SETLK, &mine) || fcntl(folder, F_OFD_GETLK, &other) ||
+	    other.l_type == F_UNLCK)
+		return true;
+	mine.l_type = F_UNLCK;
+	fcntl(folder, F_OFD_SETLK, &mine);
+	return false;
+}
+
+static int reserve_name(struct replacement *file)
+{
+	const char *slash = strrchr(file->path, '/');
+	char *folder;
+	struct stat st;
+
+	if (!stat(file->path, &st) && !S_ISREG(st.st_mode) && !S_ISDIR(st.st_mode))
+		return 0;
+	folder = slash ? strndup(file->path, slash + 1 - file->path) : strdup(".");
+	if (folder)
+		file->lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	free(folder);
+
+	/* Two that ask at the same moment both give way, for different times. */
+	for (int try = 1; file->lock >= 0; try++) {
+		if (is_ours_alone(file->lock, slash ? slash + 1 : file->path))
+			break;
+		if (try == LOCK_TRIES) {
+			pr_err("Another perf is writing %s. Choose another name with -o.\n",
+			       file->path);
+			close(file->lock);
+			zfree(&file->path);
+			errno = EBUSY;
+			return -EBUSY;
+		}
+		usleep(getpid() % 16 * try * 500);
+	}
+	return 0;
+}
+
 int replacement__begin(struct replacement *file, const char *path, bool is_recording)
 {
-	*file = (struct replacement){};
+	*file = (struct replacement){ .lock = -1 };
 	if (!path || !strcmp(path, "-"))
 		return 0;
 
 	file->path = (is_recording ? NULL : realpath(path, NULL)) ?: strdup(path);
-	if (!file->path)
+	if (!file->path || reserve_name(file))
 		return -errno;
 	file->existed = !lstat(file->path, &file->before);
 	file->direct = file->existed && has_nothing_to_lose(file->path, is_recording);
@@ -146,6 +200,8 @@ void replacement__end(struct replacement *file, bool keep)
 		put_back(file);
 	if (file->draft_dir)
 		rm_rf(file->draft_dir);
+	if (file->path && file->lock >= 0)
+		close(file->lock);
 
 	zfree(&file->path);
 	zfree(&file->old);

@@ -5,6 +5,7 @@
 /*
  * Every command replaces its output by these rules:
  *
+ * - While one perf writes to a name, another is refused it, unless it is a device or a pipe.
  * - A device, a pipe or an empty file has nothing to lose. It is written directly
  *   and keeps its inode. After a failure, an empty file is empty again.
  * - Anything else is as it was after a failure, and so is PATH.old.
@@ -19,6 +20,7 @@
 /**
  * struct replacement - An output that is taking the place of whatever was at its path.
  * @path: Where it ends up, or NULL if that is the standard output.
+ * @lock: The open folder, through which the name is reserved, or -1.
  * @old: PATH.old for a recording, and NULL for a report.
  * @existed: Something was at @path.
  * @before: Its lstat().
@@ -30,6 +32,7 @@
  */
 struct replacement {
 	char		*path;
+	int		lock;
 	char		*old;
 	bool		existed;
 	struct stat	before;

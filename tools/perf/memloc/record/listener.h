@@ -22,6 +22,7 @@ union perf_event;
  * @machine: The machine, as perf's functions that read /proc want it.
  * @spaces: The target's mappings, as of the record that is being handled.
  * @changes: The recent changes to the target's memory, also those still queued.
+ * @files_before: How many files were begun before the present call.
  * @out: The records that go into the file next. To add a fact, call
  *	fact__write(&fact, &recorder->out).
  */
@@ -31,6 +32,7 @@ struct recorder {
 	struct machine		*machine;
 	struct spaces		spaces;
 	struct changes		changes;
+	unsigned int		files_before;
 	struct strbuf		out;
 };
 

@@ -6,17 +6,16 @@
 #include <sys/mman.h>
 #include <linux/err.h>
 #include <linux/kernel.h>
-#include <linux/string.h>
 #include <internal/lib.h>
 #include "util/event.h"
 #include "util/evlist.h"
 #include "util/evsel.h"
 #include "util/sample.h"
-#include "util/synthetic-events.h"
 #include "memloc/model/number_map.h"
 #include "memloc/perfdata/fact.h"
 #include "memloc/perfdata/mapping_fact.h"
 #include "memloc/record/mremap.h"
+#include "memloc/record/tracking.h"
 #include "memloc/record/watch.h"
 
 #ifndef MREMAP_DONTUNMAP
@@ -39,62 +38,15 @@ struct call {
 	struct spaces	moving;
 };
 
-union mmap2_record {
-	union perf_event	event;
-	u8			with_id[sizeof(struct perf_record_mmap2) + 8 * sizeof(u64)];
-};
-
-/* Describes @mapping as a record without a sample id. */
-static void mapping__to_record(const struct mapping *mapping, u32 pid, u32 tid,
-			       union mmap2_record *record)
-{
-	const struct backing *backing = mapping->backing;
-	struct perf_record_mmap2 *mmap2 = &record->event.mmap2;
-
-	*mmap2 = (struct perf_record_mmap2){
-		.header = { .type = PERF_RECORD_MMAP2, .misc = PERF_RECORD_MISC_USER },
-		.pid = pid,
-		.tid = tid,
-		.start = mapping->start,
-		.len = mapping->end - mapping->start,
-		.pgoff = mapping->pgoff,
-		.prot = backing->prot,
-		.flags = backing->flags,
-	};
-	if (backing->has_inode) {
-		mmap2->maj = backing->maj;
-		mmap2->min = backing->min;
-		mmap2->ino = backing->ino;
-		mmap2->ino_generation = backing->generation;
-	} else {
-		mmap2->header.misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
-		mmap2->build_id_size = backing->build_id.size;
-		memcpy(mmap2->build_id, backing->build_id.data, backing->build_id.size);
-	}
-	if (!(backing->prot & PROT_EXEC))
-		mmap2->header.misc |= PERF_RECORD_MISC_MMAP_DATA;
-
-	strlcpy(mmap2->filename, backing->name, sizeof(mmap2->filename));
-	mmap2->header.size = offsetof(struct perf_record_mmap2, filename) +
-			     PERF_ALIGN(strlen(mmap2->filename) + 1, sizeof(u64));
-}
-
 int recorder__map(struct recorder *recorder, const struct mapping *mapping, u32 pid, u32 tid,
 		  u64 time)
 {
-	const struct perf_evsel *tracking = &evlist__get_tracking_event(recorder->evlist)->core;
-	struct perf_sample id = { .pid = pid, .tid = tid, .time = time };
-	union mmap2_record record;
-	struct perf_event_header *header = &record.event.header;
+	union tracking_record record;
 
-	if (tracking->ids)
-		id.id = tracking->id[0];
-	mapping__to_record(mapping, pid, tid, &record);
-	header->size += perf_event__synthesize_id_sample((void *)header + header->size,
-							 tracking->attr.sample_type, &id);
-
+	tracking_record__mapping(&record, mapping, pid, tid);
+	tracking_record__add_id(&record, evlist__get_tracking_event(recorder->evlist), time);
 	return spaces__update(&recorder->spaces, &record.event, time) ?:
-	       strbuf_add(&recorder->out, &record, header->size);
+	       strbuf_add(&recorder->out, &record, record.event.header.size);
 }
 
 int recorder__unmap(struct recorder *recorder, u32 pid, u64 start, u64 end, u64 time)
@@ -138,14 +90,14 @@ static int remaps__enter(struct remaps *remaps, const struct notice *entry)
 	end = call->old + (min(call->old_len, call->new_len) ?: 1);
 	for (mapping = space ? space__find_from(space, call->old) : NULL;
 	     mapping && mapping->start < end; mapping = mapping__next(mapping)) {
-		union mmap2_record record;
+		union tracking_record record;
 		struct mapping part = *mapping;
 
 		part.start = max(mapping->start, call->old);
 		part.pgoff = mapping__offset(mapping, part.start);
 		if (part.end >= end)
 			part.end = call->old + call->new_len;
-		mapping__to_record(&part, entry->pid, entry->tid, &record);
+		tracking_record__mapping(&record, &part, entry->pid, entry->tid);
 		if (spaces__update(&call->moving, &record.event, 0))
 			return -ENOMEM;
 	}

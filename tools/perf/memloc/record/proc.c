@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
+#include <linux/ctype.h>
 #include <linux/kernel.h>
 #include "util/event.h"
 #include "util/machine.h"
@@ -8,6 +12,9 @@
 #include "util/tool.h"
 #include "memloc/model/space.h"
 #include "memloc/record/proc.h"
+
+/* From the kernel's sched.h. */
+#define PF_EXITING	4
 
 /* Leads from the callback of perf's parser to the spaces that it fills. */
 struct proc_scan {
@@ -34,6 +41,39 @@ bool spaces__read_proc(struct spaces *spaces, struct machine *machine, u32 pid, 
 
 	free(event);
 	return whole && spaces__find(spaces, pid);
+}
+
+bool proc_status__read(struct proc_status *status, u32 pid)
+{
+	char text[512], *name, *rest;
+	unsigned int flags, threads;
+	int fd, parent;
+	ssize_t size;
+
+	snprintf(text, sizeof(text), "/proc/%u/stat", pid);
+	fd = open(text, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return false;
+	size = read(fd, text, sizeof(text) - 1);
+	close(fd);
+	text[max_t(ssize_t, size, 0)] = '\0';
+
+	/* The name can have parentheses of its own. */
+	name = strchr(text, '(');
+	rest = strrchr(text, ')');
+	if (!name || !rest ||
+	    sscanf(rest, ") %*c %d %*d %*d %*d %*d %u %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %u",
+		   &parent, &flags, &threads) != 3)
+		return false;
+
+	*status = (struct proc_status){
+		.parent = parent,
+		.exiting = flags & PF_EXITING,
+		.ended = (flags & PF_EXITING) && threads <= 1,
+	};
+	for (size_t i = 0; ++name < rest && i < sizeof(status->comm) - 1; i++)
+		status->comm[i] = iscntrl(*name) ? '?' : *name;
+	return true;
 }
 
 bool proc_is_ours(void)

@@ -11,6 +11,22 @@ struct spaces;
 /* Adds what /proc shows of a process now. Returns whether that is the whole of it. */
 bool spaces__read_proc(struct spaces *spaces, struct machine *machine, u32 pid, u32 tid);
 
+/**
+ * struct proc_status - What /proc/PID/stat says of a process.
+ * @comm: Its name, with '?' for each character that a terminal would act on.
+ * @parent: The pid of its parent.
+ * @exiting: Its first thread is ending or has ended.
+ * @ended: All its threads have.
+ */
+struct proc_status {
+	char	comm[16];
+	int	parent;
+	bool	exiting, ended;
+};
+
+/* Returns false, and leaves @status alone, if the process is gone. */
+bool proc_status__read(struct proc_status *status, u32 pid);
+
 /* Whether the pids in /proc are those of our samples, and not another namespace's. */
 bool proc_is_ours(void);
 

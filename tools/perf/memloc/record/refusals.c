@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The options of 'perf record' that do not go with the timer or with reading in time order. */
+#include <string.h>
 #include <linux/kernel.h>
 #include "util/callchain.h"
 #include "util/debug.h"
@@ -70,6 +71,21 @@ static const char *option_against_addresses(struct evsel *timer, const struct re
 	};
 
 	return first_given(conflicts, ARRAY_SIZE(conflicts));
+}
+
+bool timer_refuses(const char *option)
+{
+	static const char * const names[] = {
+		"threads", "aio", "overwrite", "tail-synthesize", "affinity", "mmap-flush",
+		"weight", "ldlat", "transaction", "branch-any", "branch-filter", "snapshot",
+		"aux-sample", "all-kernel", "no-samples", "filter", "exclude-perf",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (!strcmp(option, names[i]))
+			return true;
+	}
+	return false;
 }
 
 static bool refused(const char *option, const char *reason)

@@ -10,6 +10,9 @@ struct record_opts;
 /* Prints why not. */
 bool timer_can_record(struct evlist *evlist, const struct record_opts *opts);
 
+/* Whether the timer refuses the option with this long name, whatever its value. */
+bool timer_refuses(const char *option);
+
 /* What keeps the recorder from seeing each record in time order, or NULL if nothing does. */
 const char *obstacle_to_stream(const struct record_opts *opts);
 

@@ -13,6 +13,7 @@
 #include "util/sample.h"
 #include "memloc/probe/probe.h"
 #include "memloc/record/rewrite.h"
+#include "memloc/record/rlimits.h"
 #include "memloc/record/round.h"
 
 static bool is_mapping(const union perf_event *event)
@@ -201,8 +202,9 @@ int rounds__start(struct rounds *rounds, bool phys)
 	int err = watch__open(&rounds->watch, recorder->evlist, recorder->opts, phys, true);
 
 	if (err) {
-		pr_err("Cannot watch the page faults that outdate physical addresses: %s\n",
-		       strerror(-err));
+		if (!rlimits__explain(err))
+			pr_err("Cannot watch the page faults that outdate physical addresses: %s\n",
+			       strerror(-err));
 		return err;
 	}
 	intake__add(&rounds->intake, ORIGIN_RECORDED, recorder->evlist);

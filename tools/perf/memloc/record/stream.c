@@ -14,8 +14,10 @@
 #include "util/time-utils.h"
 #include "memloc/perfdata/fact.h"
 #include "memloc/probe/probe.h"
+#include "memloc/record/attach.h"
 #include "memloc/record/refusals.h"
 #include "memloc/record/rewrite.h"
+#include "memloc/record/rlimits.h"
 #include "memloc/record/round.h"
 #include "memloc/record/stream.h"
 
@@ -35,6 +37,7 @@
  * @bypassed: An option such as --threads has perf read the ring buffers itself.
  * @active: The rounds have started.
  * @writing: The records that perf is synthesizing now are the stream's own.
+ * @data: The output of 'perf record'.
  * @outlet: A ring buffer that lends its space for compression.
  * @last_round: When the last round started, by rdclock().
  */
@@ -43,6 +46,7 @@ struct mem_stream {
 	struct rounds		rounds;
 	u64			from_pagemap;
 	bool			bypassed, active, writing;
+	const struct perf_data	*data;
 	struct mmap		*outlet;
 	u64			last_round;
 };
@@ -99,6 +103,11 @@ int mem_stream__check(struct mem_stream *stream, struct evlist *evlist, struct r
 	stream->rounds.recorder.evlist = evlist;
 	stream->rounds.recorder.opts = opts;
 
+	if (stream->source.children && !opts->target.pid) {
+		pr_err("--children goes with -p PID. The children of a command are always recorded.\n");
+		return -EINVAL;
+	}
+
 	/* Without this, --per-thread leaves the times out. */
 	opts->sample_time_set = true;
 	if (!stream->source.timer) {
@@ -124,10 +133,21 @@ int mem_stream__check(struct mem_stream *stream, struct evlist *evlist, struct r
 
 int mem_stream__configure(struct mem_stream *stream)
 {
-	if (!stream || !stream->source.timer)
+	const struct recorder *recorder;
+
+	if (!stream)
 		return 0;
-	stream->rounds.rewriter = rewriter__new(evlist__first(stream->rounds.recorder.evlist),
-						stream->source.ops, stream->from_pagemap);
+	recorder = &stream->rounds.recorder;
+	rlimits__raise_descriptors();
+	if (recorder->opts->target.pid &&
+	    attach__choose_threads(recorder->evlist, recorder->opts->target.pid,
+				   stream->source.children))
+		return -1;
+
+	if (!stream->source.timer)
+		return 0;
+	stream->rounds.rewriter = rewriter__new(evlist__first(recorder->evlist), stream->source.ops,
+						stream->from_pagemap);
 	return stream->rounds.rewriter ? 0 : -ENOMEM;
 }
 
@@ -135,11 +155,15 @@ int mem_stream__start(struct mem_stream *stream, struct perf_session *session)
 {
 	int err;
 
-	if (!stream || stream->bypassed || !session->evlist->mmap)
+	if (!stream)
+		return 0;
+	stream->data = session->data;
+	if (stream->bypassed || !session->evlist->mmap)
 		return 0;
 
 	stream->rounds.recorder.machine = &session->machines.host;
-	err = rounds__start(&stream->rounds, stream->from_pagemap & PERF_SAMPLE_PHYS_ADDR);
+	err = rounds__start(&stream->rounds, stream->from_pagemap & PERF_SAMPLE_PHYS_ADDR) ?:
+	      rlimits__check_descriptors();
 	if (err)
 		return err;
 
@@ -183,7 +207,14 @@ int mem_stream__begin_file(struct mem_stream *stream, const struct perf_tool *to
 		err = write(tool, event, NULL, NULL);
 	}
 	stream->writing = false;
+	stream->rounds.recorder.files_before++;
 	return err ?: strbuf_setlen(out, 0);
+}
+
+const char *mem_stream__path(const struct mem_stream *stream)
+{
+	return stream->rounds.recorder.files_before && !stream->data->is_pipe ?
+	       stream->data->path : NULL;
 }
 
 bool mem_stream__active(const struct mem_stream *stream)

@@ -17,11 +17,13 @@ struct record_opts;
  * struct mem_source - Where the samples of 'perf mem record' come from.
  * @timer: They are the timer's, and need their addresses worked out.
  * @announce: The timer was not the user's choice, so say that it is used.
+ * @children: The living descendants of the processes of -p are sampled too.
  * @ops: The kinds of access that are sampled, as in struct setup_fact.
  */
 struct mem_source {
 	bool		timer;
 	bool		announce;
+	bool		children;
 	unsigned int	ops;
 };
 
@@ -30,6 +32,9 @@ void mem_stream__delete(struct mem_stream *stream);
 
 /* Takes over @listener. NULL stands for one that could not be allocated, and is -ENOMEM. */
 int mem_stream__listen(struct mem_stream *stream, struct listener *listener);
+
+/* After the run: the name of the output, or NULL if that is a pipe or nothing was recorded. */
+const char *mem_stream__path(const struct mem_stream *stream);
 
 /* Runs 'perf record' with @stream between its ring buffers and its file. */
 int cmd_record_through(struct mem_stream *stream, int argc, const char **argv);

@@ -19,6 +19,7 @@
 #include "util/record.h"
 #include "util/sample.h"
 #include "util/thread_map.h"
+#include "memloc/record/rlimits.h"
 #include "memloc/record/watch.h"
 
 /* tools/ hides the system's <asm/unistd.h> behind a shorter one. */
@@ -169,7 +170,8 @@ int watch__open(struct watch *watch, struct evlist *recorded, struct record_opts
 		if (!err)
 			return 0;
 		pr_warning("Cannot trace system calls (%s): following mremap() through /proc.\n",
-			   traceable ? strerror(-err) : "not with this --clockid");
+			   !traceable ? "not with this --clockid" :
+			   rlimits__explain(err) ? "see above" : strerror(-err));
 	}
 	return watch__try(watch, recorded, opts, pages, mremap, -1);
 }

@@ -50,7 +50,7 @@ class Modes(harness.TestCase):
 
     def test_file_is_finished(self):
         said = run(*TIMER, "--", *counter_command()).stderr
-        self.assertRegex(said, r"\A(\[ perf record: .*\n)+\Z")
+        self.assertRegex(said, r"\A(\[ perf record: .*\n)+Next: .*\n\Z")
         self.assertIn(f"({len(samples.read())} samples)", said)
         notes = run("readelf", "-n", workload("oddities")).stdout
         build_id = notes.split("Build ID: ")[1].split()[0]

@@ -1,0 +1,198 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Recordings neither fail, lose records nor disturb; and the recorder says what to do next."""
+
+import contextlib
+import json
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import harness
+import ondisk
+import samples
+from harness import PERF, needs_root, run, workload
+
+LOST = 2
+TIMER = ["mem", "record", "-e", "timer", *ondisk.QUICK, "-o", "perf.data"]
+
+
+def counter(seconds):
+    return [workload("oddities"), "counter", seconds]
+
+
+@contextlib.contextmanager
+def running(mode):
+    """The pids of a workload and of its busy process."""
+    with subprocess.Popen([workload("upheaval"), mode], stdout=subprocess.PIPE) as target:
+        try:
+            yield target.pid, int(target.stdout.readline())
+        finally:
+            target.kill()
+
+
+def sampled_pids():
+    return {sample.pid for sample in samples.read()}
+
+
+def has_hardware():
+    probe = json.loads(run(PERF, "mem", "probe", "--format", "json").stdout)
+    return probe["hardware_sampling"]["available"]
+
+
+class Attach(harness.TestCase):
+    def test_threads_that_come_and_go(self):
+        with running("threads") as (pid, _):
+            said = run(PERF, *TIMER, "-p", pid, "--", *counter(0.1)).stderr
+        self.assertNotIn("WARNING", said)
+        self.assertIn(pid, {sample.tid for sample in samples.read() if sample.addr})
+
+    def test_living_children(self):
+        with running("family") as (parent, grandchild):
+            said = run(PERF, *TIMER, "-p", parent, "--", "true").stderr
+            self.assertRegex(said, "2 child processes.*--children")
+            self.assertNotIn(grandchild, sampled_pids())
+            said = run(PERF, *TIMER, "--children", "-p", parent, "--", *counter(0.1)).stderr
+        self.assertNotIn("--children", said)
+        self.assertEqual(sampled_pids(), {grandchild})
+        self.assertEqual(harness.report("perf.data", "symbol")["rows"][0]["symbol"], "counter")
+        self.assertIn("-p PID", run(PERF, *TIMER, "--children", "true", status=234).stderr)
+
+
+class Losses(harness.TestCase):
+    @harness.needs_unprivileged_perf
+    def test_many_mappings(self):
+        run(*harness.unprivileged_perf(), *TIMER, "-B", "--", workload("upheaval"), "maps", 50000)
+        kinds = [record.type for record in ondisk.records(Path("perf.data").read_bytes())]
+        self.assertNotIn(LOST, kinds)
+        self.assertGreaterEqual(kinds.count(ondisk.MMAP2), 100000)
+
+    def test_children_after_switch_output(self):
+        script = " ".join(map(str, counter(0.25))) + " & wait"
+        address = int(run(PERF, *TIMER, "--switch-output=10K", "--", "sh", "-c", script).stdout, 16)
+        later = []
+        for path in sorted(Path().glob("perf.data.*"))[1:]:
+            shown = run(harness.STOCK or PERF, "script", "-i", path, "-F", "comm,addr,ip,sym")
+            later += [line.split() for line in shown.stdout.splitlines() if f"{address:x}" in line]
+        self.assertGreater(len(later), 100)
+        self.assertEqual({(words[0], words[-1]) for words in later}, {("oddities", "counter")})
+
+    @needs_root
+    @harness.needs_unprivileged_perf
+    def test_exec_that_ends_the_samples(self):
+        """The kernel treats a program that may be run but not read as it does a setuid one."""
+        os.chmod(shutil.copy(shutil.which("sh"), "secret"), 0o711)
+        for before in "exec", "":
+            with self.subTest(before):
+                done = run(*harness.unprivileged_perf(), *TIMER, "--", "sh", "-c",
+                           f"{before} ./secret -c 'sleep 0.3; echo finished'; true")
+                self.assertEqual(done.stdout, "finished\n")
+                self.assertRegex(done.stderr, "stopped sampling secret .*setuid")
+
+    def test_ordinary_exits_get_no_note(self):
+        script = "import os, threading; threading.Thread(target=os.execlp, args=%r).start()"
+        said = run(PERF, *TIMER, "--", "sh", "-c", 'true & python3 -c "$0"',
+                   script % (("sleep", "sleep", "0.1"),)).stderr
+        self.assertNotIn("setuid", said)
+
+
+class Output(harness.TestCase):
+    def assert_stopped(self, done, cause):
+        self.assertGreater(done.returncode, 0)
+        self.assertEqual(done.stderr.count(cause), 1)
+        read, messages = ondisk.script_addresses("perf.data")
+        self.assertIn(ondisk.CUT_SHORT, messages)
+        self.assertTrue(read and 0 not in read)
+
+    def test_aio_at_a_size_limit(self):
+        done = run("prlimit", "--fsize=100003", *ondisk.record_command("--aio=4", count=0),
+                   status=None, timeout=20)
+        self.assert_stopped(done, "File too large")
+
+    @needs_root
+    def test_aio_on_a_full_disk(self):
+        os.mkdir("small")
+        script = 'mount -t tmpfs -o size=200k none small; "$@"; s=$?; cp small/perf.data .; exit $s'
+        done = run("unshare", "--mount", "sh", "-c", script, "sh", "timeout", "-sKILL", "20",
+                   *ondisk.record_command("--aio", count=0, output="small/perf.data"), status=None)
+        self.assert_stopped(done, "No space left on device")
+
+    def test_second_writer_is_refused(self):
+        """The second recorder is the first one's command, so the two certainly overlap."""
+        ondisk.record(output="other.data")
+        for second in ([*TIMER, "touch", "ran"], ["inject", "-i", "other.data", "-o", "perf.data"]):
+            with self.subTest(second[0]):
+                done = run(PERF, *TIMER, "--", PERF, *second, status=None)
+                self.assertNotEqual(done.returncode, 0)
+                self.assertIn("Another perf is writing perf.data", done.stderr)
+                self.assertFalse(Path("ran").exists())
+                self.assertIn("cpu-clock", run(PERF, "evlist", "-i", "perf.data").stdout)
+        run(PERF, *TIMER, "--", PERF, *TIMER, "-o", "second.data", "true")
+
+
+@harness.needs_unprivileged_perf
+class Limits(harness.TestCase):
+    def assert_names(self, limit, remedy, *command):
+        done = run("prlimit", limit, *harness.unprivileged_perf(), *TIMER, *command, status=None)
+        self.assertNotEqual(done.returncode, 0)
+        self.assertIn(remedy, done.stderr)
+        self.assertNotRegex(done.stderr, "(?i)permission|paranoid|CAP_")
+
+    def test_descriptors(self):
+        for limit in 6, 9, 12, 22:
+            with self.subTest(limit):
+                self.assert_names(f"--nofile={limit}", "ulimit -n", "true")
+
+    def test_locked_memory(self):
+        if harness.PARANOID < 0:
+            self.skipTest(harness.EXPECTED + "needs paranoid 0 or more")
+        self.assert_names("--memlock=0", "ulimit -l", "-m", "64M", "true")
+
+
+class StockCommands(harness.TestCase):
+    def test_annotate(self):
+        run(PERF, *TIMER, "--", workload("upheaval", "-fno-inline"), "jumps")
+        self.assertIn("jmp", run(PERF, "annotate", "--stdio", "-i", "perf.data", "jumps").stdout)
+        self.assertIn("Data Type", run(PERF, "mem", "report", "-T", "--stdio", "-i", "perf.data")
+                      .stdout)
+
+    def test_c2c_points_to_what_works(self):
+        run(PERF, *TIMER, "--", *counter(0.02))
+        done = run(PERF, "c2c", "report", "--stdio", "-i", "perf.data", status=255)
+        self.assertIn("perf mem report --by line", done.stderr)
+        Path("sys").mkdir()
+        done = run(PERF, "c2c", "record", "true", status=255,
+                   env={**os.environ, "SYSFS_PATH": "sys"})
+        self.assertIn("perf mem record", done.stderr)
+
+
+class Habits(harness.TestCase):
+    def test_names_a_next_command_that_works(self):
+        for name in "perf.data", "it's a $file":
+            said = run(PERF, *TIMER, "-o", name, "--", *counter(0.02)).stderr
+            command = re.fullmatch(r"Next: (perf mem report .*)", said.splitlines()[-1])[1]
+            self.assertIn("oddities", run("sh", "-c", command).stdout)
+            os.remove(name)
+        for options in ["-q", "true"], ["-o", "/dev/null", "true"], ["-o", "-", "true"], ["./none"]:
+            self.assertNotIn(b"Next", run(PERF, *TIMER, *options, status=None, text=False).stderr)
+
+    def test_mistyped_source(self):
+        for name, says in (("timr", "Did you mean 'timer'"), ("minor-fault", "'minor-faults'"),
+                           ("nonsense", "no such source")):
+            done = run(PERF, "mem", "record", "-e", name, "true", status=255)
+            self.assertIn(says, done.stderr)
+            self.assertNotIn("PMU", done.stderr)
+
+    def test_help(self):
+        shown = run(PERF, "mem", "record", "-h", status=129).stderr
+        own, others = shown.split("Options of 'perf record'")
+        for option in "--event", "--phys-data", "--children":
+            self.assertIn(option, own)
+        self.assertIn("--freq", others)
+        for option in "--ldlat", "--aio", "--weight", "--branch-any", "--threads":
+            self.assertEqual(f" {option}" in shown, has_hardware(), option)
+
+
+if __name__ == "__main__":
+    harness.main()

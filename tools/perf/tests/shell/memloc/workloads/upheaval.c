@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Programs that are hard on a recorder.
+ *
+ * usage: upheaval threads	100 threads, each replaced within 20 ms, until it is killed
+ *        upheaval family	an idle parent, an idle child and a busy grandchild, likewise
+ *        upheaval maps N	N mappings in a burst, twice
+ *        upheaval jumps	time in a function with many indirect jumps
+ *
+ * The first two print the pid of their busy process once they are under way.
+ */
+#include <err.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+
+long counter;
+
+static void count(double seconds)
+{
+	for (clock_t end = clock() + seconds * CLOCKS_PER_SEC; clock() < end;) {
+		for (int i = 0; i < 100000; i++)
+			__atomic_fetch_add(&counter, 1, __ATOMIC_RELAXED);
+	}
+}
+
+static void announce_and_count(void)
+{
+	printf("%d\n", getpid());
+	fflush(stdout);
+	count(60);
+}
+
+static void *live_briefly(void *unused)
+{
+	pthread_t successor;
+
+	usleep(random() % 20000);
+	if (!pthread_create(&successor, NULL, live_briefly, NULL))
+		pthread_detach(successor);
+	return NULL;
+}
+
+static void threads(void)
+{
+	pthread_t thread;
+
+	for (int i = 0; i < 100; i++) {
+		if (!pthread_create(&thread, NULL, live_briefly, NULL))
+			pthread_detach(thread);
+	}
+	announce_and_count();
+}
+
+static void family(void)
+{
+	for (int generation = 0; generation < 2; generation++) {
+		if (fork())
+			pause();
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+	}
+	announce_and_count();
+}
+
+static void maps(long nr)
+{
+	char **pages = calloc(nr, sizeof(*pages));
+
+	for (int burst = 0; burst < 2; burst++) {
+		for (long i = 0; i < nr; i++) {
+			pages[i] = mmap(pages[i], 4096, PROT_READ | PROT_WRITE,
+					MAP_SHARED | MAP_ANONYMOUS | burst * MAP_FIXED, -1, 0);
+			if (pages[i] == MAP_FAILED)
+				err(1, "mmap");
+			*pages[i] = 1;
+		}
+	}
+}
+
+void jumps(void)
+{
+	for (int i = 0; i < 100000; i++)
+		asm volatile(".rept 100\n lea 1f(%%rip), %%rax\n jmp *%%rax\n1:\n.endr" ::: "rax");
+}
+
+int main(int argc, char **argv)
+{
+	if (!strcmp(argv[1], "threads"))
+		threads();
+	else if (!strcmp(argv[1], "family"))
+		family();
+	else if (!strcmp(argv[1], "maps"))
+		maps(atol(argv[2]));
+	else
+		jumps();
+	return 0;
+}
