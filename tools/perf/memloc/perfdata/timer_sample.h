@@ -56,6 +56,7 @@ enum timer_phys {
 	TIMER_PHYS_EXITED	= 3,	/* the process ended before the lookup */
 	TIMER_PHYS_LATE		= 4,	/* the lookup came too late to be trusted */
 	TIMER_PHYS_DENIED	= 5,	/* the process's pagemap could not be opened */
+	TIMER_PHYS_FAULTING	= 6,	/* the process had too many page faults to watch */
 	TIMER_PHYS_MAX		= 8,
 };
 
