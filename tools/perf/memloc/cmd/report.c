@@ -6,12 +6,14 @@
 #include <unistd.h>
 #include <linux/kernel.h>
 #include <linux/log2.h>
+#include <linux/sizes.h>
 #include <linux/string.h>
 #include <subcmd/parse-options.h>
 #include "util/debug.h"
 #include "util/symbol.h"
 #include "util/util.h"
 #include "memloc/cmd/report.h"
+#include "memloc/cmd/report_choice.h"
 #include "memloc/output/output.h"
 
 static bool has_option(int argc, const char **argv, const char *name)
@@ -29,14 +31,29 @@ bool mem_report__wanted(int argc, const char **argv)
 	static const char * const ours[] = {
 		"--summary", "--by", "--format", "--top", "-o", "--output", "--object",
 		"--layout", "--data-type",
-		"--granularity", "--dram-map", "-h", "--help",
+		"--granularity", "--dram-map", "-h", "--help", NULL
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(ours); i++) {
+	refuse_misspelled_options(argc, argv, ours);
+	for (size_t i = 0; ours[i]; i++) {
 		if (has_option(argc, argv, ours[i]))
 			return true;
 	}
-	return false;
+	return is_bare_report_of_timer(argc, argv);
+}
+
+static int choose_recording(const struct option *option, const char *path, int unset)
+{
+	bool *chosen = option->value;
+
+	if (*chosen && !unset) {
+		pr_err("A report takes one -i. To compare recordings, use: perf mem diff %s %s\n",
+		       input_name, path);
+		exit(1);
+	}
+	*chosen = !unset;
+	input_name = path;
+	return 0;
 }
 
 /* Those that all of perf mem's commands have. */
@@ -51,6 +68,7 @@ void mem_report__parse(struct mem_report *report, int argc, const char **argv,
 		       const struct option *stock)
 {
 	bool help = has_option(argc, argv, "-h") || has_option(argc, argv, "--help"), ignored;
+	bool has_input = false;
 	struct filter_options *filter = &report->analysis.read.filter;
 	struct output_options *output = &report->output;
 	const char * const usage[] = {
@@ -61,7 +79,7 @@ void mem_report__parse(struct mem_report *report, int argc, const char **argv,
 		NULL
 	};
 	const struct option options[] = {
-	OPT_STRING('i', "input", &input_name, "file", "input file name"),
+	OPT_CALLBACK('i', "input", &has_input, "file", "input file name", choose_recording),
 	OPT_BOOLEAN(0, "summary", &report->summary,
 		    "show the top objects, variables and code, and what stands out"),
 	OPT_STRING(0, "by", &report->by, "view",
@@ -125,8 +143,9 @@ static int choose_analysis(struct mem_report *report)
 	if (report->summary && report->by)
 		return refuse("Give either --summary or --by.");
 	if (!parse_size(report->granularity ?: "2M", &options->granularity) ||
-	    options->granularity < 64 || !is_power_of_2(options->granularity))
-		return refuse("--granularity takes a power of two from 64 up, such as 4K or 1G.");
+	    options->granularity < 64 ||
+	    (!is_power_of_2(options->granularity) && options->granularity % SZ_4K))
+		return refuse("--granularity takes a multiple of 4K, such as 2M or 1.5G, or a power of two from 64 up.");
 
 	options->read.input = choose_input();
 	if (output_options__spare(&report->output, options->read.input))

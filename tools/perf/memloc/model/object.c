@@ -172,6 +172,8 @@ static enum object_identity backing__inode_identity(const struct backing *backin
 /* Whether a record with the device and inode number of @object is about that file. */
 static bool object__has_inode_of(const struct object *object, const struct backing *backing)
 {
+	if (object->rewritten)
+		return false;
 	if (object->generation && backing->generation)
 		return object->generation == backing->generation;
 	/* The name holds the segment's key. */
@@ -307,6 +309,15 @@ struct object *objects__findnew_kernel(struct objects *objects)
 {
 	return key_map__find(&objects->by_key, KEY(KEYED_KERNEL)) ?:
 	       objects__add(objects, KEY(KEYED_KERNEL), "[kernel]", OBJECT_KERNEL, IDENTITY_EXACT);
+}
+
+void objects__note_rewrite(struct objects *objects, u32 maj, u32 min, u64 ino)
+{
+	for (struct object *object = objects->all; object; object = object->next) {
+		if (object->has_inode && object->maj == maj && object->min == min &&
+		    object->ino == ino)
+			object->rewritten = true;
+	}
 }
 
 int object__make_thread_stack(struct object *object)

@@ -63,6 +63,7 @@ struct object_name {
  * @label: What object__label() gives, if that is not its name.
  * @is_program: Whether it is the executable of some process.
  * @has_inode: Whether @maj, @min and @ino are known.
+ * @rewritten: Whether another build has been written into the file, which ends this object.
  * @deleted: Whether the file had no name when it was last mapped.
  * @maj: The major number of the file's device.
  * @min: The minor number of that device.
@@ -87,6 +88,7 @@ struct object {
 	char			*label;
 	bool			is_program;
 	bool			has_inode;
+	bool			rewritten;
 	bool			deleted;
 	u32			maj, min;
 	u64			ino;
@@ -115,6 +117,9 @@ struct object *objects__findnew_mapped(struct objects *objects, const struct map
 struct object *objects__findnew_private(struct objects *objects, u64 space_id, const void *origin,
 					const struct mapping *piece, const char *name);
 struct object *objects__findnew_kernel(struct objects *objects);
+
+/* Another build has been written into this inode, so its next mapping is a new object. */
+void objects__note_rewrite(struct objects *objects, u32 maj, u32 min, u64 ino);
 
 /* For anonymous objects. */
 int object__make_thread_stack(struct object *object);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <linux/kernel.h>
 #include "util/strbuf.h"
 #include "memloc/names/shorten.h"
@@ -11,6 +12,19 @@
 #define GAP		2
 #define MIN_TEXT_WIDTH	8
 #define ELLIPSIS	".."
+/* What the last column keeps at a narrow terminal, while others can go. */
+#define MIN_NAME_WIDTH	20
+#define MIN_TERMINAL	48
+
+size_t text_width = TEXT_WIDTH;
+
+void text__fit_to(FILE *out)
+{
+	struct winsize size;
+
+	if (!ioctl(fileno(out), TIOCGWINSZ, &size) && size.ws_col)
+		text_width = max_t(size_t, size.ws_col, MIN_TERMINAL);
+}
 
 static int add_bytes(struct strbuf *cell, u64 bytes)
 {
@@ -106,8 +120,44 @@ void grid__measure(struct grid *grid, const struct value *row)
 	strbuf_release(&cell);
 }
 
+static size_t grid__least_width(const struct grid *grid)
+{
+	size_t total = grid->indent;
+
+	for (size_t i = 0; i < grid->nr_columns; i++) {
+		const struct grid_column *layout = &grid->layout[i];
+		size_t least = i + 1 < grid->nr_columns ? MIN_TEXT_WIDTH : MIN_NAME_WIDTH;
+
+		if (!layout->is_text || layout->width < least)
+			least = layout->width;
+		if (layout->shown)
+			total += least + GAP;
+	}
+	return total - GAP;
+}
+
+/* Hides the columns that say least, and then others from the right, until the rest can fit. */
+static void grid__thin_out(struct grid *grid)
+{
+	static const char * const minor[] = {
+		"samples", "writers", "readers", "pid", "comm", "processes", "page_size", "seconds",
+	};
+
+	for (size_t next = 0; next < ARRAY_SIZE(minor); next++) {
+		for (size_t i = 1; i + 1 < grid->nr_columns; i++) {
+			if (!strcmp(grid->columns[i].path, minor[next]) &&
+			    grid__least_width(grid) > text_width)
+				grid->layout[i].shown = false;
+		}
+	}
+	for (size_t i = grid->nr_columns; i > 2 && grid__least_width(grid) > text_width; i--)
+		grid->layout[i - 2].shown = false;
+}
+
 void grid__fit(struct grid *grid)
 {
+	if (text_width < TEXT_WIDTH)
+		grid__thin_out(grid);
 	for (;;) {
 		struct grid_column *widest = NULL;
 		size_t total = grid->indent, most = 0;
@@ -125,7 +175,7 @@ void grid__fit(struct grid *grid)
 				most = bulk;
 			}
 		}
-		if (total <= TEXT_WIDTH + GAP || !widest)
+		if (total <= text_width + GAP || !widest)
 			return;
 		widest->width--;
 	}

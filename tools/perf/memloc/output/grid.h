@@ -4,6 +4,11 @@
 
 #include "memloc/output/output.h"
 
+/* The width of the text report, which text__fit_to() takes from a terminal. */
+extern size_t text_width;
+void text__fit_to(FILE *out);
+
+/* Sentences are hard to read in longer lines. A file or a pipe gets this width. */
 #define TEXT_WIDTH	100
 
 struct grid_column {

@@ -18,7 +18,8 @@ static int print_paragraph(FILE *out, const char *label, const char *text)
 	int err = text__escape(&safe, text, ESCAPE_CONTROLS);
 
 	for (const char *rest = safe.buf; *rest; label = "") {
-		size_t len = text__prefix(rest, TEXT_WIDTH - LABEL_WIDTH);
+		size_t width = min_t(size_t, text_width, TEXT_WIDTH);
+		size_t len = text__prefix(rest, width - LABEL_WIDTH);
 		const char *comma = rest[len] ? memrchr(rest, ',', len) : NULL;
 		const char *space = rest[len] ? memrchr(rest, ' ', len + 1) : NULL;
 
@@ -164,7 +165,7 @@ static int print_section(FILE *out, const struct report *report, const struct ta
 	if (!err && events && events->number > 1)
 		err = strbuf_addstr(&title, ", event ") ?:
 		      text__escape(&title, section->event, ESCAPE_CONTROLS);
-	fprintf(out, "\n%.*s\n", (int)text__prefix(title.buf, TEXT_WIDTH), title.buf);
+	fprintf(out, "\n%.*s\n", (int)text__prefix(title.buf, text_width), title.buf);
 	strbuf_release(&title);
 
 	part.sections = section;
@@ -201,6 +202,7 @@ static int print_tables(FILE *out, const struct report *report, size_t top, bool
 
 int output_text(FILE *out, const struct report *report, size_t top)
 {
+	text__fit_to(out);
 	return print_paragraphs(out, NULL, report->overview) ?:
 	       print_block(out, "Finding", value__find(report->summary, "findings")) ?:
 	       print_tables(out, report, top, /*leading=*/true) ?:

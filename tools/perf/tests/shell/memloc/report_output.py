@@ -164,7 +164,7 @@ class Filters(harness.TestCase):
             ("time", "--summary", "--time", "noon"),
             ("--granularity", "--by", "phys", "--granularity", "3K"),
             ("recording itself", "--summary", "-o", "./perf.data"),
-            ("No such file", "--summary", "-o", "none/out"), ("none", "--summary", "-i", "none"),
+            ("No such file", "--summary", "-o", "none/out"), ("one -i", "--summary", "-i", "none"),
         ]:
             with self.subTest(options):
                 self.assertIn(cause, run(*REPORT, *options, status=1).stderr)
@@ -190,7 +190,7 @@ class Failure(harness.TestCase):
         Path("old").write_text("old")
         Path("link").symlink_to("old")
         command = [*REPORT, "--by", "page", "--format", "json", "-o", "link"]
-        run(*command, "-i", "bad.data", status=1)
+        run(*("bad.data" if word == "perf.data" else word for word in command), status=1)
         self.assertIn("too large", run("prlimit", "--fsize=9999", *command, status=1).stderr)
         self.assertEqual(Path("old").read_text(), "old")
         self.assertIn("No space", run(*command, "-o", "/dev/full", status=1).stderr)
