@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include "memloc/heap/channel.h"
+#include "memloc/model/number_map.h"
 
 static struct wire *map_wire(int memory)
 {
@@ -30,6 +31,7 @@ struct channel *channel__new(u32 pid, const struct wire_hello *hello, int memory
 	channel->hello = *hello;
 	channel->greeting = (struct cursor){ .channel = channel, .time = hello->time };
 	INIT_LIST_HEAD(&channel->cursors);
+	number_map__init(&channel->stacks);
 
 	channel->wire = map_wire(memory);
 	if (!channel->wire && hello->obstacle == HEAP_FOLLOWED)
@@ -52,7 +54,7 @@ void channel__delete(struct channel *channel)
 		cursor__delete(cursor);
 	if (channel->wire)
 		munmap(channel->wire, sizeof(*channel->wire));
-	free(channel->stacks);
+	hashmap__clear(&channel->stacks);
 	free(channel);
 }
 

@@ -3,6 +3,7 @@
 #define __PERF_MEMLOC_HEAP_CHANNEL_H
 
 #include <linux/list.h>
+#include "util/hashmap.h"
 #include "memloc/heap/live_heap.h"
 
 struct heap_process;
@@ -38,8 +39,9 @@ struct cursor {
  * @latest: No event in this round can be later than this.
  * @cursors: The chunks that are being read.
  * @open: A bit for each of those.
- * @stacks: By the index of a frame in @wire, the number of its stack, or 0 if not yet known.
- * @allocated_stacks: The room in @stacks.
+ * @stacks: The number of each stack so far, by a hash of its ids.
+ * @last_hash: The hash of the latest stack.
+ * @last_stack: Its number.
  */
 struct channel {
 	struct list_head	node;
@@ -52,8 +54,9 @@ struct channel {
 	u64			latest;
 	struct list_head	cursors;
 	u64			open[WIRE_CHUNKS / 64];
-	u32			*stacks;
-	size_t			allocated_stacks;
+	struct hashmap		stacks;
+	u64			last_hash;
+	long			last_stack;
 };
 
 /* @memory is the descriptor that came with @hello, or -1. The caller closes it. */
@@ -82,10 +85,10 @@ static __always_inline const u64 *cursor__words(const struct cursor *cursor)
 }
 
 /*
- * Reads the next event, with the index of its frame in place of a stack's number.
- * Returns false, and marks the channel, if that is not an event.
+ * Reads the next event, with the depth of its stack in place of the stack's number.
+ * Returns where the stack is. If there is no event, marks the channel and returns NULL.
  */
-static __always_inline bool cursor__read(struct cursor *cursor, struct heap_event *event)
+static __always_inline const u64 *cursor__read(struct cursor *cursor, struct heap_event *event)
 {
 	const u64 *words = cursor__words(cursor);
 	struct channel *channel = cursor->channel;
@@ -107,11 +110,14 @@ static __always_inline bool cursor__read(struct cursor *cursor, struct heap_even
 	/* The end of a block must not wrap around. */
 	event->size = (s64)event->addr < 0 ? 0 : third & WIRE_MAX_SIZE;
 	event->stack = third >> WIRE_SIZE_BITS;
-	if (likely(event->stack < WIRE_FRAMES))
-		return true;
+	if (likely(event->stack <= WIRE_MAX_DEPTH &&
+		   cursor->end - cursor->at >= wire_stack__words(event->stack))) {
+		cursor->at += wire_stack__words(event->stack);
+		return words + nr_words;
+	}
 damaged:
 	channel->damaged = true;
-	return false;
+	return NULL;
 }
 
 #endif /* __PERF_MEMLOC_HEAP_CHANNEL_H */

@@ -13,7 +13,9 @@
 #include "util/util.h"
 #include "memloc/heap/channel.h"
 #include "memloc/heap/replay.h"
+#include "memloc/model/key.h"
 #include "memloc/model/space.h"
+#include "memloc/perfdata/heap_fact.h"
 
 /* A time that is further ahead than this was never read from the clock. */
 #define FUTURE_NS	(3600 * NSEC_PER_SEC)
@@ -106,38 +108,50 @@ int replay__refresh(struct replay *replay)
 	return err;
 }
 
-/* Returns the number of the stack that ends in the library's frame @index, or an error. */
-static noinline int learn_stack(struct replay *replay, struct channel *channel, u32 index, u64 time)
+/* Returns the number of the stack that has the return addresses @ids, or an error. */
+static noinline int learn_stack(struct replay *replay, const struct channel *channel,
+				const struct heap_event *event, const u16 *ids)
 {
 	struct return_address frame = {
 		.space = spaces__find(replay->spaces, channel->pid),
-		.time = ticks__to_ns(&replay->ticks, time),
+		.time = ticks__to_ns(&replay->ticks, event->time),
 	};
-	u32 path[WIRE_MAX_DEPTH];
-	int depth = 0, stack = 0;
+	int stack = 0, shorter = -1;
 
-	if (realloc_array_as_needed(channel->stacks, channel->allocated_stacks, index, NULL))
-		return -ENOMEM;
-	while (index) {
-		u64 callee = READ_ONCE(channel->wire->frames[index].callee);
-
-		if (callee >= index || depth == WIRE_MAX_DEPTH) {
-			channel->damaged = true;
-			return 0;
-		}
-		path[depth++] = index;
-		index = callee;
-	}
-
-	for (; depth-- && stack >= 0; frame.depth++) {
-		u32 *known = &channel->stacks[path[depth]];
-
-		frame.ip = READ_ONCE(channel->wire->frames[path[depth]].ip);
-		stack = (int)*known ?:
-			stack_table__extend(&replay->stacks, stack, &frame, replay->out);
-		*known = max(stack, 0);
+	for (; frame.depth < event->stack && stack > shorter; frame.depth++) {
+		frame.ip = channel->wire->calls[ids[frame.depth]];
+		shorter = stack;
+		stack = stack_table__extend(&replay->stacks, shorter, &frame, replay->out);
 	}
 	return stack;
+}
+
+/* Replaces the depth in @event with the number of the stack at @words. */
+static __always_inline int find_stack(struct replay *replay, struct channel *channel,
+				      struct heap_event *event, const u64 *words)
+{
+	u64 hash = event->stack;
+	int left = event->stack;
+
+	/* The last word may end in what was there before. */
+	for (const u64 *word = words; left > 0; word++, left -= 4)
+		hash = key__mix(hash, left < 4 ? *word << 16 * (4 - left) : *word);
+
+	if (hash != channel->last_hash &&
+	    !hashmap__find(&channel->stacks, hash, &channel->last_stack)) {
+		int stack = learn_stack(replay, channel, event, (const u16 *)words);
+
+		if (stack < 0)
+			return stack;
+		if (channel->stacks.sz == HEAP_MAX_STACKS)
+			hashmap__clear(&channel->stacks);
+		if (hashmap__add(&channel->stacks, hash, (long)stack))
+			return -ENOMEM;
+		channel->last_stack = stack;
+	}
+	channel->last_hash = hash;
+	event->stack = channel->last_stack;
+	return 0;
 }
 
 /* Applies at least one event of @cursor, and more while they are no later than @until. */
@@ -149,17 +163,12 @@ static int run_cursor(struct replay *replay, struct cursor *cursor, u64 until)
 	int err;
 
 	do {
-		if (!cursor__read(cursor, &event))
+		const u64 *stack = cursor__read(cursor, &event);
+
+		if (!stack)
 			return 0;
-		if (event.stack < channel->allocated_stacks && channel->stacks[event.stack]) {
-			event.stack = channel->stacks[event.stack];
-		} else if (event.stack) {
-			err = learn_stack(replay, channel, event.stack, event.time);
-			if (err < 0)
-				return err;
-			event.stack = err;
-		}
-		err = live_heap__apply(heap, &event);
+		err = event.stack ? find_stack(replay, channel, &event, stack) : 0;
+		err = err ?: live_heap__apply(heap, &event);
 	} while (!err && cursor->at < cursor->end &&
 		 READ_ONCE(*cursor__words(cursor)) >> WIRE_KIND_BITS <= until);
 	return err;

@@ -93,9 +93,11 @@ static int file_number(struct stack_table *table, struct backing *backing,
 {
 	size_t index = table->nr_files;
 
-	for (size_t i = 0; i < table->nr_files; i++) {
-		if (is_same_file(table->files[i].backing, backing))
-			return i + 1;
+	/* The next frame is mostly in the same file as the last. */
+	for (size_t tried = 0; tried < table->nr_files; tried++) {
+		if (is_same_file(table->files[table->last_file].backing, backing))
+			return table->last_file + 1;
+		table->last_file = (table->last_file + 1) % table->nr_files;
 	}
 	if (index + 1 == 1 << FILE_BITS)
 		return 0;

@@ -46,6 +46,7 @@ struct stack_totals {
  * @files: The files that frames lie in, by their number less one.
  * @nr_files: The length of @files.
  * @allocated_files: Its room.
+ * @last_file: The index of the one that was found last.
  * @nr_written: The stacks below this number are in the file.
  * @live: The bytes that are live in the whole heap.
  * @peak: The highest value of @live.
@@ -59,7 +60,7 @@ struct stack_table {
 	size_t			nr, allocated;
 	struct hashmap		numbers;
 	struct code_file	*files;
-	size_t			nr_files, allocated_files;
+	size_t			nr_files, allocated_files, last_file;
 	size_t			nr_written;
 	u64			live, peak, peak_number;
 };

@@ -26,7 +26,8 @@
 #define WIRE_CLOCK_TSC		0xffff
 #define WIRE_CHUNKS		4096
 #define WIRE_CHUNK_WORDS	1022
-#define WIRE_FRAMES		0x40000
+#define WIRE_CALL_BITS		16
+#define WIRE_CALLS		0x10000
 #define WIRE_MAX_DEPTH		32
 #define WIRE_DOUBT_BITS		20
 
@@ -53,9 +54,12 @@ struct wire_hello {
 
 /*
  * An event is two to four words: the time and the kind, an address, the size and the
- * innermost frame, and a thread id. An address is given up in an event before the
- * allocator gets it, and claimed after the allocator has returned it. So the events
- * of one address are in the right order, whichever threads they come from.
+ * depth of the stack, and a thread id. The stack follows, as 16-bit ids of return
+ * addresses from the innermost on.
+ *
+ * An address is given up in an event before the allocator gets it, and claimed after
+ * the allocator has returned it. So the events of one address are in the right order,
+ * whichever threads they come from.
  */
 enum wire_kind {
 	WIRE_FREE = 1,	/* two words */
@@ -79,6 +83,11 @@ static inline unsigned int wire_kind__words(enum wire_kind kind)
 	return kind == WIRE_FREE ? 2 : kind < WIRE_ENTER ? 3 : 4;
 }
 
+static inline unsigned int wire_stack__words(unsigned int depth)
+{
+	return (depth + 3) / 4;
+}
+
 /**
  * struct wire_chunk - Events of one thread, in the order of their times.
  * @used: How many of @words are complete. The library stores it with release order.
@@ -93,15 +102,6 @@ struct wire_chunk {
 };
 
 /**
- * struct wire_frame - A step of a call stack. Stacks with equal inner frames share them.
- * @ip: The return address.
- * @callee: The index of the next frame inward, which is lower, or 0 for none.
- */
-struct wire_frame {
-	u64	ip, callee;
-};
-
-/**
  * struct wire - The shared memory of one process.
  * @magic: WIRE_MAGIC, unless the program has overwritten it.
  * @returns: Grows whenever the recorder hands chunks back.
@@ -112,7 +112,7 @@ struct wire_frame {
  * @taken: A bit for each chunk. The library sets it, and the recorder clears it.
  * @doubted: Has the bit wire__doubt_bit() set for each address whose free() was dropped.
  *	All other blocks are still as the recorder knows them.
- * @frames: Each is filled in before an event names it, and never changes.
+ * @calls: Return addresses by their id. Each is filled in before an event names it.
  * @chunks: The events.
  */
 struct wire {
@@ -120,7 +120,7 @@ struct wire {
 	u64			dropped, first_drop, last_drop, last_dropped_unmap;
 	u64			taken[WIRE_CHUNKS / 64] __aligned(64);
 	u64			doubted[(1 << WIRE_DOUBT_BITS) / 64];
-	struct wire_frame	frames[WIRE_FRAMES];
+	u64			calls[WIRE_CALLS];
 	struct wire_chunk	chunks[WIRE_CHUNKS] __aligned(4096);
 };
 

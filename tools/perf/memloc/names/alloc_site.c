@@ -21,6 +21,8 @@
 #define MAX_STEPS	256
 /* A function of no more bytes than this may do little else than allocate. */
 #define WRAPPER_BYTES	128
+/* One of more bytes than this does not just pass the request on. */
+#define ALLOCATOR_BYTES	512
 #define MAX_RIVALS	64
 
 /* One frame of a stack, inlined or not, and the call that it is part of. */
@@ -57,6 +59,22 @@ static u64 frame__hash(const struct frame *frame)
 			(unsigned long)frame->function);
 }
 
+static u64 step__function_size(const struct step *step)
+{
+	const struct symbol *symbol = instruction__function(step->call);
+
+	return symbol ? symbol->end - symbol->start : 0;
+}
+
+static bool step__is_pool(const struct step *step)
+{
+	const struct frame *frame = step->frame;
+
+	return is_pool_name(frame->function) ||
+	       (is_allocator_name(frame->function) && !frame->library && !frame->inlined &&
+		step__function_size(step) > ALLOCATOR_BYTES);
+}
+
 /* Returns the index of the user's own line, or of the nearest thing to it. */
 static size_t path__find_own(const struct path *path, bool *is_pool)
 {
@@ -65,7 +83,7 @@ static size_t path__find_own(const struct path *path, bool *is_pool)
 	for (size_t i = 0; i < path->nr; i++) {
 		const struct frame *frame = path->steps[i].frame;
 
-		*is_pool = is_pool_name(frame->function);
+		*is_pool = step__is_pool(&path->steps[i]);
 		if (*is_pool)
 			return i;
 		if (is_wrapper_name(frame->function))
@@ -79,9 +97,9 @@ static size_t path__find_own(const struct path *path, bool *is_pool)
 
 static bool step__may_wrap(const struct step *step)
 {
-	const struct symbol *symbol = instruction__function(step->call);
+	u64 size = step__function_size(step);
 
-	return step->frame->inlined || (symbol && symbol->end - symbol->start <= WRAPPER_BYTES);
+	return step->frame->inlined || (size && size <= WRAPPER_BYTES);
 }
 
 static void site__find_callers(struct alloc_site *site, const struct path *path, size_t own)
@@ -185,27 +203,31 @@ static size_t common_calls(const struct alloc_site *site, const struct instructi
 	return nr;
 }
 
+int alloc_site__set_calls(struct alloc_site *site, const struct instruction *calls, size_t nr)
+{
+	free(site->calls);
+	site->calls = nr ? memdup(calls, nr * sizeof(*calls)) : NULL;
+	site->nr_calls = site->calls ? nr : 0;
+	site->nr_common_calls = min(site->nr_common_calls, site->nr_calls);
+	return site->nr_calls == nr ? 0 : -ENOMEM;
+}
+
 struct alloc_site *alloc_sites__findnew(struct alloc_sites *sites, const struct instruction *calls,
-					size_t nr_calls, u64 bytes)
+					size_t nr_calls)
 {
 	struct alloc_site like = {}, *site;
 	struct path path;
 
 	path__init(&path, calls, nr_calls);
 	site__describe(&like, &path);
-	site = key_map__find(&sites->by_key, &like.key) ?: alloc_sites__add(sites, &like);
-	if (site)
-		site->nr_common_calls = site->calls ? common_calls(site, calls, nr_calls) :
-						      nr_calls;
-	if (!site || !nr_calls || (site->calls && bytes <= site->main_bytes))
+	site = key_map__find(&sites->by_key, &like.key);
+	if (site) {
+		site->nr_common_calls = common_calls(site, calls, nr_calls);
 		return site;
-
-	free(site->calls);
-	site->calls = memdup(calls, nr_calls * sizeof(*calls));
-	site->nr_calls = site->calls ? nr_calls : 0;
-	site->nr_common_calls = min(site->nr_common_calls, site->nr_calls);
-	site->main_bytes = bytes;
-	return site->calls ? site : NULL;
+	}
+	like.nr_common_calls = nr_calls;
+	site = alloc_sites__add(sites, &like);
+	return site && !alloc_site__set_calls(site, calls, nr_calls) ? site : NULL;
 }
 
 /* Has the label of @site name the first of its callers that @rival does not have. */

@@ -84,9 +84,11 @@ struct alloc_sites {
 void alloc_sites__init(struct alloc_sites *sites);
 void alloc_sites__exit(struct alloc_sites *sites);
 
-/* The site of a stack that has allocated @bytes. Returns NULL if memory runs out. */
+/* The site of a stack. Returns NULL if memory runs out. */
 struct alloc_site *alloc_sites__findnew(struct alloc_sites *sites, const struct instruction *calls,
-					size_t nr_calls, u64 bytes);
+					size_t nr_calls);
+
+int alloc_site__set_calls(struct alloc_site *site, const struct instruction *calls, size_t nr);
 
 /* Marks @site as shown, which may lengthen its label and those of its rivals. */
 int alloc_sites__show(struct alloc_sites *sites, struct alloc_site *site);

@@ -96,14 +96,25 @@ static void bare_name(const char *function, char name[NAME_SIZE])
 	name[length] = 0;
 }
 
+static bool has_wrapper_word(const char *name)
+{
+	return any(strrchr(name, ':') ?: name, has_word, wrapper_words);
+}
+
 bool is_wrapper_name(const char *function)
 {
 	char name[NAME_SIZE];
-	const char *last;
 
 	bare_name(function, name);
-	last = strrchr(name, ':') ?: name;
-	return any(last, has_word, wrapper_words) || any(last, has_ending, wrapper_endings);
+	return has_wrapper_word(name) || any(name, has_ending, wrapper_endings);
+}
+
+bool is_allocator_name(const char *function)
+{
+	char name[NAME_SIZE];
+
+	bare_name(function, name);
+	return !has_wrapper_word(name) && any(name, has_ending, wrapper_endings);
 }
 
 bool is_pool_name(const char *function)

@@ -6,6 +6,8 @@
 
 /* Whether a function, by its whole name, only passes an allocation on, as xmalloc() does. */
 bool is_wrapper_name(const char *function);
+/* Whether that name, such as node_alloc(), could also be that of a whole allocator. */
+bool is_allocator_name(const char *function);
 /* Whether it gets large blocks in order to hand out small ones. */
 bool is_pool_name(const char *function);
 

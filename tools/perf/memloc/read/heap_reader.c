@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <linux/kernel.h>
 #include "util/debug.h"
 #include "util/util.h"
@@ -18,11 +19,15 @@
  * struct recorded_stack - A call stack as the recording has it.
  * @step: Its outermost frame, and the number of the rest.
  * @totals: The latest figures of its blocks.
+ * @bytes_through: What it and all longer stacks that start with it have allocated.
+ * @main_caller: The number of the next longer stack that has the most of that, or 0.
  * @site: Its site, once that has been asked for.
  */
 struct recorded_stack {
 	struct heap_stack_entry		step;
 	struct heap_totals_entry	totals;
+	u64				bytes_through;
+	u32				main_caller;
 	struct alloc_site		*site;
 };
 
@@ -194,10 +199,11 @@ int heap_reader__apply(struct heap_reader *heap, const struct fact *fact, struct
 	return err;
 }
 
-static struct alloc_site *find_site(struct heap_reader *heap, u32 id)
+/* Returns how many @calls stack @id has, the innermost first. */
+static size_t find_calls(const struct heap_reader *heap, u32 id,
+			 struct instruction calls[WIRE_MAX_DEPTH])
 {
-	struct instruction calls[WIRE_MAX_DEPTH];
-	size_t first = ARRAY_SIZE(calls);
+	size_t first = WIRE_MAX_DEPTH;
 
 	/* The steps lead inward. */
 	for (u64 at = id; at && first; at = heap->stacks[at].step.callee) {
@@ -207,13 +213,23 @@ static struct alloc_site *find_site(struct heap_reader *heap, u32 id)
 
 		calls[--first] = (struct instruction){ map, map ? step->offset - 1 : 0 };
 	}
-	return alloc_sites__findnew(&heap->sites, calls + first, ARRAY_SIZE(calls) - first,
-				    heap->stacks[id].totals.bytes);
+	memmove(calls, calls + first, (WIRE_MAX_DEPTH - first) * sizeof(*calls));
+	return WIRE_MAX_DEPTH - first;
+}
+
+static struct alloc_site *find_site(struct heap_reader *heap, u32 id)
+{
+	struct recorded_stack *stack = &heap->stacks[id];
+	struct instruction calls[WIRE_MAX_DEPTH];
+
+	if (!stack->site)
+		stack->site = alloc_sites__findnew(&heap->sites, calls,
+						   find_calls(heap, id, calls));
+	return stack->site;
 }
 
 int heap_reader__find_block(struct heap_reader *heap, struct access *access)
 {
-	struct recorded_stack *stack;
 	struct known_block *known;
 	long value;
 
@@ -229,14 +245,12 @@ int heap_reader__find_block(struct heap_reader *heap, struct access *access)
 	known = (struct known_block *)value;
 	if (access->addr - known->block.start >= known->block.size)
 		return 0;
-	stack = &heap->stacks[known->stack];
-	stack->site = stack->site ?: find_site(heap, known->stack);
-	if (!stack->site)
+	known->block.site = find_site(heap, known->stack);
+	if (!known->block.site)
 		return -ENOMEM;
-	known->block.site = stack->site;
 	access->block = &known->block;
 	access->heap_answer = HEAP_IN_BLOCK;
-	return alloc_sites__show(&heap->sites, stack->site);
+	return alloc_sites__show(&heap->sites, known->block.site);
 }
 
 static void site_totals__add(struct site_totals *sum, const struct heap_totals_entry *stack)
@@ -256,19 +270,50 @@ static void site_totals__add(struct site_totals *sum, const struct heap_totals_e
 	sum->peak_limit += stack->peak;
 }
 
+/* The library cuts a frequent stack short, and sends the whole of it only now and then. */
+static void find_main_callers(struct heap_reader *heap)
+{
+	for (size_t id = heap->nr_stacks; id-- > 1;) {
+		struct recorded_stack *stack = &heap->stacks[id];
+		struct recorded_stack *callee = &heap->stacks[stack->step.callee];
+
+		stack->bytes_through += stack->totals.bytes;
+		if (!stack->step.callee)
+			continue;
+		callee->bytes_through += stack->bytes_through;
+		if (!callee->main_caller ||
+		    stack->bytes_through > heap->stacks[callee->main_caller].bytes_through)
+			callee->main_caller = id;
+	}
+}
+
+static int count_stack(struct heap_reader *heap, u32 id)
+{
+	const struct heap_totals_entry *totals = &heap->stacks[id].totals;
+	struct alloc_site *site = find_site(heap, id);
+	struct instruction calls[WIRE_MAX_DEPTH];
+
+	if (!site)
+		return -ENOMEM;
+	site_totals__add(&site->totals, totals);
+	if (totals->bytes < site->main_bytes)
+		return 0;
+
+	site->main_bytes = totals->bytes;
+	while (heap->stacks[id].main_caller)
+		id = heap->stacks[id].main_caller;
+	return alloc_site__set_calls(site, calls, find_calls(heap, id, calls));
+}
+
 int heap_reader__sum_up(struct heap_reader *heap)
 {
-	for (size_t id = 0; id < heap->nr_stacks && !heap->is_summed_up; id++) {
-		struct alloc_site *site;
+	int err = 0;
 
-		if (!heap->stacks[id].totals.blocks)
-			continue;
-		/* Even with a known site, this stack may turn out to be its main one. */
-		site = find_site(heap, id);
-		if (!site)
-			return -ENOMEM;
-		site_totals__add(&site->totals, &heap->stacks[id].totals);
-	}
+	if (heap->is_summed_up)
+		return 0;
 	heap->is_summed_up = true;
-	return 0;
+	find_main_callers(heap);
+	for (size_t id = 0; id < heap->nr_stacks && !err; id++)
+		err = heap->stacks[id].totals.blocks ? count_stack(heap, id) : 0;
+	return err;
 }

@@ -188,6 +188,7 @@ static void describe(const struct grouping *grouping __maybe_unused, const struc
 	const struct alloc_row *row = entry__row(entry, struct alloc_row);
 	const struct alloc_site *site = row->key.site;
 	const struct counts *counts = entry->counts;
+	struct value *label;
 
 	/* As in all views, that is a share of the samples that have an address. */
 	for (struct value *value = out ? out->first : NULL; value; value = value->next) {
@@ -197,8 +198,11 @@ static void describe(const struct grouping *grouping __maybe_unused, const struc
 	}
 	value__text(out, "kind", site && site->is_pool ? "pool" : kinds[row->key.kind].name);
 	value__text(out, "site", site ? site->label : NULL);
-	value__textf(out, "label", "%s%s", counts->samples ? "" : "[cold] ",
-		     site ? site->label : kinds[row->key.kind].label);
+	label = value__textf(out, "label", "%s%s%s", counts->samples ? "" : "[cold] ",
+			     site && site->is_pool ? "[pool] " : "",
+			     site ? site->label : kinds[row->key.kind].label);
+	if (label)
+		label->is_name = site;
 	value__flag(out, "cold", !counts->samples);
 	describe_site(out, site);
 }

@@ -12,6 +12,7 @@
 #include "memloc/names/frames.h"
 #include "memloc/names/symbols.h"
 #include "memloc/views/describe.h"
+#include "memloc/views/describe_alloc.h"
 #include "memloc/views/describe_code.h"
 #include "memloc/views/missing_names.h"
 #include "memloc/views/view.h"
@@ -20,10 +21,12 @@
  * struct data_key - What was accessed.
  * @object: The object, or NULL if it is unknown.
  * @variable: The variable in it, or NULL.
+ * @site: Where its heap block was allocated, or NULL.
  */
 struct data_key {
 	const struct object	*object;
 	const struct symbol	*variable;
+	const struct alloc_site	*site;
 };
 
 struct data_use {
@@ -56,6 +59,8 @@ struct code_key {
  * @sets: The data that it accessed.
  * @busiest: The instruction that has the most samples.
  * @busiest_samples: How many that one has.
+ * @block_offset: Where in their heap blocks all the samples of @busiest are, or NO_OFFSET.
+ * @has_offset: Whether any of those has had an address.
  */
 struct code_row {
 	struct row			row;
@@ -65,6 +70,8 @@ struct code_row {
 	}				sets;
 	struct instruction		busiest;
 	u64				busiest_samples;
+	u64				block_offset;
+	bool				has_offset;
 };
 
 static bool is_summary(const struct grouping *grouping)
@@ -84,6 +91,7 @@ static int add(struct grouping *grouping, const struct access *access)
 		return 0;
 	data.variable = variable_at(grouping->recording->machine, data.object,
 				    access->place.position, &offset);
+	data.site = access->block ? access->block->site : NULL;
 	if (!is_summary(grouping))
 		key.data = data;
 
@@ -91,6 +99,11 @@ static int add(struct grouping *grouping, const struct access *access)
 	if (!row || (data.object && !rows__count_member(&grouping->rows, &row->sets.data, data,
 							access)))
 		return -ENOMEM;
+	offset = access->block ? access->addr - access->block->start : NO_OFFSET;
+	if (access->addr)
+		row->block_offset = !row->has_offset || row->block_offset == offset ? offset :
+										      NO_OFFSET;
+	row->has_offset |= !!access->addr;
 	row->busiest = access->code;
 	row->busiest_samples++;
 	return 0;
@@ -118,6 +131,8 @@ static int join_line(struct grouping *grouping, struct code_row *instruction)
 	if (instruction->busiest_samples >= line->busiest_samples) {
 		line->busiest = instruction->busiest;
 		line->busiest_samples = instruction->busiest_samples;
+		line->block_offset = instruction->block_offset;
+		line->has_offset = instruction->has_offset;
 	}
 	return rows__merge(&grouping->rows, &line->row, &instruction->row);
 }
@@ -160,10 +175,15 @@ static void describe(const struct grouping *grouping __maybe_unused, const struc
 	struct data_key data = top ? top->key : (struct data_key){};
 	const char *name = data.variable ? data.variable->name :
 			   data.object ? object__label(data.object) : NULL;
+	const struct value *block;
 
 	describe_code(out, row->busiest);
 	value__text(out, "symbol", data.variable ? data.variable->name : NULL);
 	describe_object(out, data.object);
+	block = describe_block(out, data.site, row->has_offset && row->sets.data.set.nr == 1 ?
+					       row->block_offset : NO_OFFSET);
+	if (block && data.site)
+		name = block->text;
 	if (row->sets.data.set.nr > 1)
 		value__textf(out, "data", "%s +%u", name, row->sets.data.set.nr - 1);
 	else

@@ -6,7 +6,9 @@
 #include "memloc/names/symbols.h"
 #include "memloc/views/contention.h"
 #include "memloc/views/describe.h"
+#include "memloc/views/describe_alloc.h"
 #include "memloc/views/describe_code.h"
+#include "memloc/views/finding.h"
 
 /* A finding needs this share of the samples, in percent, and this many. */
 #define FINDING_PERCENT	1
@@ -38,6 +40,11 @@ static struct symbol *line__variable(const struct grouping *grouping, const stru
 	return touch__variable(grouping, line, set__top(&line->sets.touches), &offset);
 }
 
+static void touch__describe_block(const struct touch *touch, struct value *out)
+{
+	describe_block(out, touch->block ? touch->block->site : NULL, touch->block_offset);
+}
+
 static void describe_touch(const struct grouping *grouping, const struct line *line,
 			   const struct touch *touch, struct value *out)
 {
@@ -53,6 +60,7 @@ static void describe_touch(const struct grouping *grouping, const struct line *l
 	value__text(out, "comm", *task->comm ? task->comm : NULL);
 	value__text(out, "symbol", variable ? variable->name : NULL);
 	value__known_if(value__hex(out, "symbol_offset", offset), variable);
+	touch__describe_block(touch, out);
 	describe_code(out, (struct instruction){ touch->map, touch->key.ip });
 }
 
@@ -70,6 +78,7 @@ static void describe(const struct grouping *grouping, const struct entry *entry,
 	describe_object(out, line->key.object);
 	describe_offset(out, line->key.object, line->key.position);
 	value__text(out, "symbol", variable ? variable->name : NULL);
+	touch__describe_block(set__top(&line->sets.touches), out);
 	value__text(out, "sharing", names[line->sharing]);
 	value__text(out, "why_unknown", line->why_unknown);
 	value__known_if(value__count(out, "hitm", entry->counts->hitm),
@@ -88,6 +97,44 @@ static void describe(const struct grouping *grouping, const struct entry *entry,
 	free(touches);
 }
 
+/* The busiest use of another heap block than that of @first, by another thread. */
+static const struct touch *find_neighbour(const struct line *line, const struct touch *first)
+{
+	const struct touch *found = NULL;
+	const struct block *a = first->block;
+
+	set__for_each(touch, &line->sets.touches) {
+		const struct block *b = touch->block;
+
+		if (a && b && touch->overlapped && touch->key.task != first->key.task &&
+		    (a->start + a->size <= b->start || b->start + b->size <= a->start) &&
+		    (!found || touch->member.samples > found->member.samples))
+			found = touch;
+	}
+	return found;
+}
+
+/* The allocator has put them together, so the source shows nothing wrong. */
+static bool find_neighbours(const struct grouping *grouping, const struct entry *entry,
+			    struct value *findings)
+{
+	const struct line *line = entry__row(entry, struct line);
+	const struct touch *first = set__top(&line->sets.touches);
+	const struct touch *second = find_neighbour(line, first);
+	const struct line_state *state = grouping->state;
+	const struct counts *counts = entry->counts;
+	struct finding about = { "false_sharing", NULL, counts->source, counts->period };
+
+	if (!second)
+		return false;
+	about.subject = first->block->site->own->label;
+	finding__add(findings, &about,
+		     "False sharing: threads use separate heap blocks in one cache line, for %s: one from %s, and one from %s. Allocate each with aligned_alloc(%u, ...) and a size that is a multiple of that, or in the thread that uses it. See --by line.",
+		     share_words(counts->source, counts->period).text, first->block->site->label,
+		     second->block->site->label, (unsigned int)state->line_size);
+	return true;
+}
+
 static void find_worst(const struct grouping *grouping, struct value *findings,
 		       enum sharing sharing, const char *title, const char *what)
 {
@@ -102,6 +149,9 @@ static void find_worst(const struct grouping *grouping, struct value *findings,
 		    counts->samples < FINDING_SAMPLES ||
 		    (sharing == SHARING_UNKNOWN && !line->apart))
 			continue;
+		if (sharing == SHARING_FALSE &&
+		    find_neighbours(grouping, &grouping->entries[i], findings))
+			return;
 		variable = line__variable(grouping, line);
 		value__textf(findings, NULL,
 			     "%s: %.1f%% of the samples are on one cache line of %s (%s %#" PRIx64 "), where %u threads %s. See --by line.",
@@ -141,6 +191,7 @@ static const struct view view_line = {
 		COLUMN("writers", "Writers"),
 		COLUMN("offset", "Offset"),
 		COLUMN("symbol", "Variable"),
+		COLUMN_BLOCK,
 		COLUMN_OBJECT,
 		{}
 	},
@@ -151,6 +202,7 @@ static const struct view view_line = {
 		COLUMN("access", "Access"),
 		COLUMN("tid", "Tid"),
 		COLUMN("symbol", "Variable"),
+		COLUMN_BLOCK,
 		COLUMN("code", "Function"),
 		COLUMN("source", "Source"),
 		{}

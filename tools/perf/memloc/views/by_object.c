@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* --by object: files, segments of shared memory, heaps, stacks and anonymous mappings. */
 #include <errno.h>
+#include "memloc/read/heap_reader.h"
 #include "memloc/views/describe.h"
 #include "memloc/views/users.h"
 #include "memloc/views/view.h"
@@ -53,9 +54,30 @@ static void describe(const struct grouping *grouping, const struct entry *entry,
 			users->set.nr == 1 && busiest->pid != (u32)-1);
 }
 
+static bool is_mostly_nameless(const struct grouping *grouping)
+{
+	u64 all = 0, nameless = 0;
+
+	rows__for_each(struct object_row, row, &grouping->rows) {
+		const struct object *object = row->key;
+
+		all += row->row.counts.samples;
+		if (object && (object->kind == OBJECT_HEAP || object->kind == OBJECT_ANONYMOUS))
+			nameless += row->row.counts.samples;
+	}
+	return 2 * nameless > all;
+}
+
 static void conclude(const struct grouping *grouping, struct value *summary __maybe_unused,
 		     struct value *findings __maybe_unused, struct value *notes)
 {
+	if (grouping->recording->heap->was_recorded)
+		return;
+	if (grouping->options->scope != ANALYSIS_ONE_VIEW && is_mostly_nameless(grouping)) {
+		value__text(notes, NULL,
+			    "Most samples are on the heap or in anonymous memory. To see which lines allocated it: perf mem record --heap -- COMMAND");
+		return;
+	}
 	for (size_t i = 0; i < grouping->table.nr_rows; i++) {
 		const struct object *object = entry__row(&grouping->entries[i],
 							 struct object_row)->key;

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <linux/sizes.h>
 #include "memloc/views/describe.h"
+#include "memloc/views/describe_alloc.h"
 #include "memloc/views/private_page.h"
 #include "memloc/views/view.h"
 
@@ -75,6 +76,14 @@ static int add_private(struct grouping *grouping, struct page *page, const struc
 	return err;
 }
 
+/* The majority vote of Boyer and Moore, which needs no count for each site. */
+static void vote(struct page *page, const struct block *block)
+{
+	if (!page->votes)
+		page->block = block;
+	page->votes += page->block->site == block->site ? 1 : -1;
+}
+
 static int add(struct grouping *grouping, const struct access *access)
 {
 	struct alias_key alias = { access->task->process, page_of(grouping, access->addr) };
@@ -84,6 +93,8 @@ static int add(struct grouping *grouping, const struct access *access)
 
 	if (!user)
 		return -ENOMEM;
+	if (access->block)
+		vote(page, access->block);
 	if (access->page_size)
 		page->size = access->page_size;
 	if (page_of(grouping, user->first_addr) != alias.address &&
@@ -116,12 +127,16 @@ static void describe_page(const struct grouping *grouping, const struct entry *e
 {
 	const struct page *page = entry__row(entry, struct page);
 	const struct users *users = &page->sets.users;
+	u64 address = page_of(grouping, set__top(users)->first_addr);
+	const struct block *block = page->block;
 	struct phys_page *held = value__require(out, set__by_arrival(&page->sets.phys));
 	struct value *list;
 
 	describe_object(out, page->key.object);
 	describe_offset(out, page->key.object, page->key.position);
-	value__hex(out, "address", page_of(grouping, set__top(users)->first_addr));
+	value__hex(out, "address", address);
+	describe_block(out, block ? block->site : NULL,
+		       block && block->start <= address ? address - block->start : NO_OFFSET);
 	value__known_if(value__bytes(out, "page_size", page->size), page->size);
 
 	list = value__list(out, "frames");
@@ -315,6 +330,7 @@ static const struct view view_page = {
 		COLUMN("page_size", "Size"),
 		COLUMN("frames", "Frames"),
 		COLUMN("offset", "Offset"),
+		COLUMN_BLOCK,
 		COLUMN_OBJECT,
 		{}
 	},

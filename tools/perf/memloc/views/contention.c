@@ -146,6 +146,8 @@ int lines__add(struct grouping *grouping, const struct access *access)
 	thread->last_time = now;
 	thread->last_sample = line->samples;
 	touch->map = access->code.map;
+	touch->block = access->block;
+	touch->block_offset = access->block ? access->addr - access->block->start : 0;
 	touch->last_sample = line->samples;
 	return state->nr_lines >= state->sweep_at ? forget_idle_lines(grouping, now) : 0;
 }

@@ -41,6 +41,8 @@ struct touch_key {
  * @member: How many they are.
  * @key: The use.
  * @map: The map of the instruction.
+ * @block: The heap block of the last sample, or NULL.
+ * @block_offset: Where in that block the access starts.
  * @last_sample: The number of the last one among all of the line's, counted from 1.
  * @overlapped: Whether any came while another thread was using the line.
  */
@@ -48,6 +50,8 @@ struct touch {
 	struct member		member;
 	struct touch_key	key;
 	struct map		*map;
+	const struct block	*block;
+	u64			block_offset;
 	u64			last_sample;
 	bool			overlapped;
 };

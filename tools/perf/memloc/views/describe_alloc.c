@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <linux/kernel.h>
-#include <linux/time64.h>
 #include "memloc/views/describe_alloc.h"
+#include "memloc/views/describe_code.h"
 
 struct amount amount_words(double amount, unsigned int unit)
 {
@@ -18,10 +19,18 @@ struct amount amount_words(double amount, unsigned int unit)
 	return words;
 }
 
-void describe_block(struct value *out, const struct block *block, u64 addr)
+struct value *describe_block(struct value *out, const struct alloc_site *site, u64 offset)
 {
-	value__text(out, "site", block ? block->site->label : NULL);
-	value__known_if(value__count(out, "block_offset", block ? addr - block->start : 0), block);
+	const char *name = site ? site->own->source ?: site->own->label : NULL;
+	bool has_offset = site && offset != NO_OFFSET;
+
+	describe_name(out, "site", site ? site->label : NULL);
+	value__known_if(value__count(out, "block_offset", offset), has_offset);
+	if (has_offset)
+		return value__textf(out, "block", "alloc@%s+%" PRIu64, name, offset);
+	if (site)
+		return value__textf(out, "block", "alloc@%s", name);
+	return value__text(out, "block", NULL);
 }
 
 static void describe_stack(struct value *out, const struct alloc_site *site)
@@ -32,16 +41,8 @@ static void describe_stack(struct value *out, const struct alloc_site *site)
 	for (size_t i = 0; site && i < site->nr_calls; i++) {
 		const struct frames *frames = instruction__frames(site->calls[i]);
 
-		for (const struct frame *frame = frames->frame; frame < frames->frame + frames->nr;
-		     frame++) {
-			struct value *item = value__record(stack, NULL);
-			struct value *name = value__text(item, "function",
-							 frame->function ?: frame->label);
-
-			if (name)
-				name->label = frame->label;
-			value__text(item, "source", frame->source);
-		}
+		for (size_t j = 0; j < frames->nr; j++)
+			describe_frame(stack, &frames->frame[j]);
 	}
 }
 

@@ -8,10 +8,12 @@
 #include "memloc/names/alloc_site.h"
 #include "memloc/views/value.h"
 
-#define COLUMN_SITE	{ "site", "Allocated at", NULL }
+#define COLUMN_BLOCK	{ "block", "Block", NULL }
+/* For accesses at several offsets. */
+#define NO_OFFSET	(~0ULL)
 
-/* "site", and as "block_offset" how far into the block @addr is. */
-void describe_block(struct value *out, const struct block *block, u64 addr);
+/* "site", "block_offset", and for a narrow column "block": "alloc@shop.cpp:28+16". */
+struct value *describe_block(struct value *out, const struct alloc_site *site, u64 offset);
 
 /* Its own line, its stack and its totals. */
 void describe_site(struct value *out, const struct alloc_site *site);

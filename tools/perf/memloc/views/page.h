@@ -42,6 +42,8 @@ DECLARE_SET(phys_pages, struct phys_page);
  * @moved: Whether it went from one physical page to another.
  * @phys: The physical page at the last sample that had one.
  * @renewed: When its memory was last mapped afresh, as of that sample.
+ * @block: A heap block in it. If one site has most of its samples, the block is of that site.
+ * @votes: By how many samples that site leads.
  * @process: For a private page, the process that has it.
  * @execs: How many programs that process had executed by then.
  * @forks_to_share: Once it is written, the number of the first fork that can share it.
@@ -59,6 +61,8 @@ struct page {
 	u64				size;
 	bool				has_common_phys, moved;
 	u64				phys, renewed;
+	const struct block		*block;
+	u32				votes;
 
 	const struct process		*process;
 	u32				execs;

@@ -313,7 +313,8 @@ struct unwind_rule cfi__rule(const u8 *unwind_table, u64 ip)
 		return none;
 
 	run.ip = take_pointer(&at, encoding);
-	if (ip - run.ip >= take_pointer(&at, encoding & 0x0f))
+	run.row.rule.function_size = take_pointer(&at, encoding & 0x0f);
+	if (ip - run.ip >= run.row.rule.function_size)
 		return none;
 	size = take_unsigned(&at);
 	run.at = at + size;

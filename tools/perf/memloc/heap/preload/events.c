@@ -15,6 +15,7 @@
 /* With all chunks taken, a thread waits for the recorder for NAPS times NAP_NS. */
 #define NAP_NS		(250 * NSEC_PER_USEC)
 #define NAPS		800
+#define PREFETCH_WORDS	32
 /* glibc allocates memory for the values of later keys. */
 #define FREE_KEYS	32
 
@@ -164,7 +165,7 @@ void events__start(char * const *environment)
 	    !pthread_key_create(&program.exit_key, end_thread))
 		program.has_exit_key = program.exit_key < FREE_KEYS;
 	program.last_wire = wire;
-	stacks__share(wire->frames);
+	stacks__share(wire->calls);
 	store_release(&process.wire, wire);
 }
 
@@ -256,10 +257,11 @@ static __always_inline void add(enum wire_kind kind, u64 addr, u64 size,
 				const struct caller *caller)
 {
 	const unsigned int nr_words = wire_kind__words(kind);
+	const unsigned int most_words = nr_words + (caller ? wire_stack__words(WIRE_MAX_DEPTH) : 0);
 	struct writer *writer = first_writer(this_thread());
 	struct wire_chunk *chunk;
-	u64 *words, time, frame = 0;
-	u32 used;
+	unsigned int depth = 0, used;
+	u64 *words, time;
 
 	if (unlikely(writer->thread != this_thread()))
 		writer = claim_writer(this_thread());
@@ -268,35 +270,39 @@ static __always_inline void add(enum wire_kind kind, u64 addr, u64 size,
 
 	writer->busy = true;
 	barrier();
-	if (unlikely(writer->room < nr_words) && !writer__next_chunk(writer)) {
+	if (unlikely(writer->room < most_words) && !writer__next_chunk(writer)) {
 		writer->busy = false;
 		return drop(kind, addr);
 	}
 	chunk = writer->chunk;
 	used = WIRE_CHUNK_WORDS - writer->room;
-	writer->room -= nr_words;
-
-	if (caller) {
-		if (unlikely(writer->unmaps != process.unmaps)) {
-			writer->unmaps = process.unmaps;
-			writer->stack = (struct extent){};
-		}
-		frame = stacks__identify(caller, &writer->stack, size);
-	}
+	words = &chunk->words[used];
+	/* The recorder has read these lines on another CPU. */
+	__builtin_prefetch(words + PREFETCH_WORDS, 1);
 
 	/* No two events of a thread have the same time, so that its chunks merge in order. */
 	time = now();
 	time = time > writer->last_time ? time : writer->last_time + 1;
 	writer->last_time = time;
 
-	words = &chunk->words[used];
+	if (caller) {
+		if (unlikely(writer->unmaps != process.unmaps)) {
+			writer->unmaps = process.unmaps;
+			writer->stack = (struct extent){};
+		}
+		depth = stacks__walk(caller, &writer->stack, size, time, (u16 *)&words[nr_words]);
+	}
+
 	words[0] = time << WIRE_KIND_BITS | kind;
 	words[1] = addr;
 	if (nr_words > 2)
-		words[2] = frame << WIRE_SIZE_BITS | (size < WIRE_MAX_SIZE ? size : WIRE_MAX_SIZE);
+		words[2] = (u64)depth << WIRE_SIZE_BITS |
+			   (size < WIRE_MAX_SIZE ? size : WIRE_MAX_SIZE);
 	if (nr_words > 3)
 		words[3] = this_tid();
-	store_release(&chunk->used, used + nr_words);
+	used += nr_words + wire_stack__words(depth);
+	writer->room = WIRE_CHUNK_WORDS - used;
+	store_release(&chunk->used, used);
 	barrier();
 	writer->busy = false;
 }

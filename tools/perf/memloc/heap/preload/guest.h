@@ -18,9 +18,10 @@
 
 #define GUEST_PAGE	4096UL
 #define EXPORTED	__attribute__((visibility("default")))
+#define HIDDEN		__attribute__((visibility("hidden")))
 
 /* The linker defines it, as the end of this library. */
-extern char _end[] __attribute__((visibility("hidden")));
+extern char _end[] HIDDEN;
 
 #define load_acquire(p)		__atomic_load_n(p, __ATOMIC_ACQUIRE)
 #define store_release(p, value)	__atomic_store_n(p, value, __ATOMIC_RELEASE)

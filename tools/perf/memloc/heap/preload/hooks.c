@@ -11,6 +11,7 @@
 #include <sys/mman.h>
 #include "memloc/heap/preload/events.h"
 #include "memloc/heap/preload/next.h"
+#include "memloc/heap/preload/rules.h"
 
 /* From this size on, the time that calloc() takes to clear a block is worth an event. */
 #define SLOW_CALLOC	1024
@@ -296,7 +297,7 @@ HOOK(dlclose, void *handle)
 	void *err = call(&next_dlclose, (u64)handle, 0, 0);
 
 	next__forget_unloaded();
-	stacks__forget_unloaded();
+	rules__forget_unloaded();
 	return err;
 }
 

@@ -14,7 +14,7 @@
 struct found_object {
 	u64		flags;
 	struct extent	extent;
-	void		*link_map;
+	struct link_map	*link_map;
 	const u8	*unwind_table;
 	u64		reserved[7];
 };
@@ -41,7 +41,7 @@ struct symbol_table {
 
 static struct loaded_file describe_file(const struct dl_phdr_info *info)
 {
-	struct loaded_file file = {};
+	struct loaded_file file = { .path = info->dlpi_name ?: "" };
 
 	/* Loadable segments are in the order of their addresses. */
 	for (int i = 0; i < info->dlpi_phnum; i++) {
@@ -81,7 +81,7 @@ bool loaded__find(u64 addr, struct loaded_file *file)
 		return loaded__search(addr, file);
 	if (find_object(addr, &found))
 		return false;
-	*file = (struct loaded_file){ found.extent, found.unwind_table };
+	*file = (struct loaded_file){ found.extent, found.unwind_table, found.link_map->l_name };
 	return true;
 }
 

@@ -8,10 +8,12 @@
  * struct loaded_file - The program, or a library in it.
  * @extent: Where it is mapped.
  * @unwind_table: Its .eh_frame_hdr section, or NULL.
+ * @path: Its path, which is empty for the program.
  */
 struct loaded_file {
 	struct extent	extent;
 	const u8	*unwind_table;
+	const char	*path;
 };
 
 /* Finds the file that has the code at @addr. */

@@ -1,74 +1,47 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Turns the call stack of an allocation into a number, in a few cycles a frame.
+ * Walks the call stack of an allocation, in about a dozen cycles a frame.
  *
- * All stacks seen so far form a tree, whose root is the allocator and whose
- * branches lead outward to the callers. Each node has the rule that finds the next
- * return address, so walking the stack and looking it up are one loop, and only a
- * new return address costs a look at the unwind tables.
- *
- * Threads share the tree without a lock: a node is complete before anything points
- * to it. Two may add the same node at once, and the recorder merges those.
+ * A stack that allocates often is cut short, after four functions that are neither
+ * small nor a system library's. That passes any number of wrappers, and keeps both
+ * the cost and the number of a recursive program's stacks within bounds. Its first
+ * few allocations get the whole stack, and so do all large ones.
  */
 #include <errno.h>
 #include <sys/mman.h>
 #include <linux/sizes.h>
-#include "memloc/heap/preload/cfi.h"
-#include "memloc/heap/preload/loaded.h"
+#include "memloc/heap/preload/rules.h"
 #include "memloc/heap/preload/stack.h"
-#include "memloc/heap/wire.h"
 
-#define BUCKET_BITS	16
-#define TWIN_BITS	14
-#define MAX_FILES	1024
 /* No frame is believed to be larger. */
 #define MAX_FRAME_SIZE	SZ_1M
-/* Blocks of this size are rare enough to get their whole stack in any case. */
 #define LARGE_BLOCK	SZ_64K
-#define UNLOADED	1
+#define ENOUGH_WEIGHT	(4 * FULL_WEIGHT)
+#define SEEN_BITS	14
+#define FIRST_FEW	16
+#define MAX_FIRST_FEW	4096
+#define OFTEN		(FIRST_FEW + 8)
+/* Past the first few, one allocation in this many is counted. */
+#define COUNTED_EVERY	31
 
 /**
- * struct node - A return address, with the frames that it has called.
- * @ip: The return address, or UNLOADED.
- * @rule: How to get to the next one.
- * @callee: The node that is one frame further in.
- * @first_caller: The first node that had this one as @callee. Most have only one.
- * @next: The next node in the same hash bucket.
- * @closed: It was refused a caller to keep the tree small, and looks for no more.
+ * struct history - How often short stacks have come. Threads may miss each other's counts.
+ * @seen: By a hash of the stack. It stops at OFTEN.
+ * @first_few: How many walks went on because the stack was new.
  */
-struct node {
-	u64			ip;
-	struct unwind_rule	rule;
-	u32			callee, first_caller, next, closed;
-};
-
-/**
- * struct tree - All stacks of this process. Node 0 is the root, and stands for none.
- * @shared: The recorder's copy of @nodes.
- * @nr_nodes: How many have been handed out, without the root.
- * @nr_files: The length of @files.
- * @files: The files that the return addresses lie in.
- * @twins: By a hash of a return address, a node that may have the rule for it.
- * @buckets: Chains of nodes, by a hash of their callee and return address.
- * @nodes: The nodes.
- */
-static struct tree {
-	struct wire_frame	*shared;
-	u32			nr_nodes, nr_files;
-	struct extent		files[MAX_FILES];
-	u32			twins[1 << TWIN_BITS];
-	u32			buckets[1 << BUCKET_BITS];
-	struct node		nodes[WIRE_FRAMES] __aligned(64);
-} __aligned(GUEST_PAGE) tree;
+static struct history {
+	u8	seen[1 << SEEN_BITS];
+	u32	first_few;
+} history;
 
 bool stacks__init(void)
 {
-	return !sys(madvise, &tree, sizeof(tree), MADV_WIPEONFORK);
+	return !sys(madvise, &rules, sizeof(rules), MADV_WIPEONFORK);
 }
 
-void stacks__share(struct wire_frame *shared)
+void stacks__share(u64 *calls)
 {
-	tree.shared = shared;
+	rules.shared = calls;
 }
 
 /* The kernel reads the signal mask first, and only then refuses the operation. */
@@ -99,156 +72,79 @@ static noinline bool readable__extend_to(struct extent *readable, u64 end)
 }
 
 /* The stack may be damaged, or end without saying so. Nothing is read on trust. */
-static __always_inline bool peek(struct extent *readable, u64 sp, u64 addr, u64 *value)
+static __always_inline bool can_read(struct extent *readable, u64 sp, u64 start, u64 end)
 {
-	if (unlikely(addr < sp) ||
-	    (unlikely(addr > readable->end - 8) && !readable__extend_to(readable, addr + 8)))
+	return start >= sp && start < end &&
+	       (likely(end <= readable->end) || readable__extend_to(readable, end));
+}
+
+/* For a function that realigns its stack: moves @bp to its caller's, and returns the CFA or 0. */
+static u64 leave_realigned(union call_rule rule, struct extent *readable, u64 sp, u64 *bp)
+{
+	u64 place = *bp + rule.cfa_offset, old = *bp;
+
+	if (!can_read(readable, sp, place, place + 8))
+		return 0;
+	if (rule.bp_place == BP_AT_BP)
+		*bp = can_read(readable, sp, old, old + 8) ? *(const u64 *)old : 0;
+	return *(const u64 *)place;
+}
+
+static __always_inline bool wants_whole_stack(u64 hash, u64 time)
+{
+	u8 *seen = &history.seen[wire__hash(hash, SEEN_BITS)];
+
+	if ((history.first_few >= MAX_FIRST_FEW && time % COUNTED_EVERY) || *seen >= OFTEN)
 		return false;
-	*value = *(const u64 *)addr;
-	return true;
-}
-
-static void note_file(const struct extent *extent)
-{
-	u32 i = 0, nr = load_acquire(&tree.nr_files);
-
-	while (i < nr && i < MAX_FILES && tree.files[i].start != extent->start)
-		i++;
-	if (i == nr)
-		i = __atomic_fetch_add(&tree.nr_files, 1, __ATOMIC_RELAXED);
-	if (i < MAX_FILES)
-		tree.files[i] = *extent;
-}
-
-/* Returns false if @ip is in no file: it is generated code, or no return address at all. */
-static bool find_rule(u64 ip, struct unwind_rule *rule)
-{
-	const struct node *twin = &tree.nodes[load_acquire(&tree.twins[wire__hash(ip, TWIN_BITS)])];
-	struct loaded_file file;
-
-	if (twin != tree.nodes && twin->ip == ip) {
-		*rule = twin->rule;
+	/* However late it comes, a stack that matters is seen whole once. */
+	if (++*seen == OFTEN)
 		return true;
-	}
-	/* A call that never returns may be the last instruction of its function. */
-	if (!loaded__find(ip - 1, &file))
-		return false;
-	note_file(&file.extent);
-	*rule = cfi__rule(file.unwind_table, ip - 1);
-	return true;
+	return *seen <= FIRST_FEW && history.first_few < MAX_FIRST_FEW && ++history.first_few;
 }
 
-/* A recursive program has no end of stacks. The more there are, the shorter new ones get. */
-static unsigned int depth_for_new_stacks(void)
+unsigned int stacks__walk(const struct caller *caller, struct extent *readable, u64 size,
+			  u64 time, u16 *ids)
 {
-	u32 nr = tree.nr_nodes;
-
-	return nr < WIRE_FRAMES / 32 ? WIRE_MAX_DEPTH :
-	       nr < WIRE_FRAMES / 8 ? 12 :
-	       nr < WIRE_FRAMES / 2 ? 8 : 4;
-}
-
-static noinline u32 add_node(u32 *bucket, u32 callee, u64 ip, unsigned int depth, u64 size)
-{
-	struct node node = { .ip = ip, .callee = callee };
-	u32 index;
-
-	if (size < LARGE_BLOCK && depth >= depth_for_new_stacks()) {
-		tree.nodes[callee].closed = true;
-		return 0;
-	}
-	/* Only the innermost address is certain to be one, and none of the program's data. */
-	if (tree.nr_nodes >= WIRE_FRAMES - 1 || (!find_rule(ip, &node.rule) && depth))
-		return 0;
-	index = __atomic_add_fetch(&tree.nr_nodes, 1, __ATOMIC_RELAXED);
-	if (index >= WIRE_FRAMES)
-		return 0;
-
-	tree.shared[index] = (struct wire_frame){ .ip = ip, .callee = callee };
-	node.next = load_acquire(bucket);
-	tree.nodes[index] = node;
-	while (!__atomic_compare_exchange_n(bucket, &tree.nodes[index].next, index, false,
-					    __ATOMIC_RELEASE, __ATOMIC_RELAXED))
-		;
-	store_release(&tree.twins[wire__hash(ip, TWIN_BITS)], index);
-	if (!tree.nodes[callee].first_caller)
-		store_release(&tree.nodes[callee].first_caller, index);
-	return index;
-}
-
-/* Returns 0 if the stack is not followed any further. */
-static __always_inline u32 find_node(u32 callee, u64 ip, unsigned int depth, u64 size)
-{
-	u32 index = load_acquire(&tree.nodes[callee].first_caller) % WIRE_FRAMES, *bucket;
-
-	if (likely(tree.nodes[index].ip == ip))
-		return index;
-
-	bucket = &tree.buckets[wire__hash(ip + ((u64)callee << 24), BUCKET_BITS)];
-	index = load_acquire(bucket);
-	/* Chains are short, unless the program has written over them. */
-	for (int steps = 0; index && steps < 64; steps++) {
-		const struct node *node = &tree.nodes[index % WIRE_FRAMES];
-
-		if (node->ip == ip && node->callee == callee)
-			return index % WIRE_FRAMES;
-		index = node->next;
-	}
-	return add_node(bucket, callee, ip, depth, size);
-}
-
-u32 stacks__identify(const struct caller *caller, struct extent *readable, u64 size)
-{
-	u64 ip = caller->ip, bp = caller->bp, sp = (u64)(caller + 1);
-	u32 index = 0;
+	int weight_left = size < LARGE_BLOCK ? ENOUGH_WEIGHT : WIRE_MAX_DEPTH * FULL_WEIGHT;
+	u64 ip = caller->ip, bp = caller->bp, sp = (u64)(caller + 1), hash = 0;
+	unsigned int depth = 0;
 
 	if (unlikely(!extent__has(readable, (u64)caller)))
 		readable__start_at(readable, (u64)caller);
 
-	for (unsigned int depth = 0; depth < WIRE_MAX_DEPTH; depth++) {
-		u32 found = find_node(index, ip, depth, size);
-		struct unwind_rule rule;
-		u64 cfa;
+	for (;;) {
+		const union call_rule rule = rules__find(ip);
+		u64 cfa, lowest, saved_bp;
 
-		if (!found)
+		ids[depth] = rule.id;
+		if (unlikely(!rule.id) || ++depth == WIRE_MAX_DEPTH)
 			break;
-		index = found;
-		if (tree.nodes[index].closed && size < LARGE_BLOCK)
-			break;
-		rule = tree.nodes[index].rule;
+		hash = hash * 33 + rule.id;
+		weight_left -= rule.weight;
+		if (weight_left <= 0) {
+			if (!wants_whole_stack(hash, time))
+				break;
+			weight_left = WIRE_MAX_DEPTH * FULL_WEIGHT;
+		}
 
 		if (likely(rule.cfa_base == CFA_FROM_SP))
 			cfa = sp + rule.cfa_offset;
 		else if (rule.cfa_base == CFA_FROM_BP)
 			cfa = bp + rule.cfa_offset;
-		else if (rule.cfa_base != CFA_AT_BP ||
-			 !peek(readable, sp, bp + rule.cfa_offset, &cfa))
+		else if (rule.cfa_base == CFA_AT_BP)
+			cfa = leave_realigned(rule, readable, sp, &bp);
+		else
 			break;
 
-		if (!peek(readable, sp, cfa - 8, &ip))
+		lowest = cfa + rule.bp_words * 8;
+		if (unlikely(!can_read(readable, sp, lowest, cfa)))
 			break;
-		if (rule.bp_place != BP_UNCHANGED &&
-		    (rule.bp_place == BP_LOST ||
-		     !peek(readable, sp, (rule.bp_place == BP_AT_CFA ? cfa : bp) + rule.bp_offset,
-			   &bp)))
+		ip = ((const u64 *)cfa)[-1];
+		saved_bp = *(const u64 *)lowest;
+		bp = rule.bp_place == BP_AT_CFA ? saved_bp : bp;
+		if (unlikely(rule.bp_place == BP_LOST))
 			bp = 0;
 		sp = cfa;
 	}
-	return index;
-}
-
-void stacks__forget_unloaded(void)
-{
-	for (u32 i = 0; i < tree.nr_files && i < MAX_FILES; i++) {
-		struct extent *extent = &tree.files[i];
-		struct loaded_file file;
-
-		if (!extent->end || loaded__find(extent->start, &file))
-			continue;
-		for (u32 index = 1; index <= tree.nr_nodes && index < WIRE_FRAMES; index++) {
-			if (extent__has(extent, tree.nodes[index].ip))
-				tree.nodes[index].ip = UNLOADED;
-		}
-		extent->end = 0;
-	}
+	return depth;
 }

@@ -4,8 +4,6 @@
 
 #include "memloc/heap/preload/guest.h"
 
-struct wire_frame;
-
 /**
  * struct caller - What a hook's own frame pointer points to. The caller's stack follows.
  * @bp: The caller's rbp.
@@ -17,18 +15,17 @@ struct caller {
 
 #define CALLER	((const struct caller *)__builtin_frame_address(0))
 
-/* Has each child of this process start with no stacks known. */
+/* Has each child of this process start with no return addresses known. */
 bool stacks__init(void);
-/* Gives the place where the recorder looks for the frames. */
-void stacks__share(struct wire_frame *shared);
+/* Gives the place where the recorder looks for those addresses. */
+void stacks__share(u64 *calls);
 
 /*
- * Returns the index of the outermost frame of the call stack, from which the others
- * follow. @readable is the part of this thread's stack that is known to exist.
+ * Stores the ids of up to WIRE_MAX_DEPTH return addresses, the innermost first, and
+ * returns how many. @readable is the part of this thread's stack that is known to exist.
+ * @time serves as a random number.
  */
-u32 stacks__identify(const struct caller *caller, struct extent *readable, u64 size);
-
-/* After dlclose(): other code may come to lie where the old frames were. */
-void stacks__forget_unloaded(void);
+unsigned int stacks__walk(const struct caller *caller, struct extent *readable, u64 size,
+			  u64 time, u16 *ids);
 
 #endif /* __PERF_MEMLOC_PRELOAD_STACK_H */

@@ -15,9 +15,16 @@
 #include <ucontext.h>
 #include <unistd.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
+/* gcc would also merge functions that are alike. */
+#ifdef __clang__
+#define APART		__attribute_noinline__
+#else
 #define APART		__attribute__((noipa))
+#endif
+
 #define SIZE		256
 #define PAGE		4096
 #define ANONYMOUS	(MAP_PRIVATE | MAP_ANONYMOUS)
@@ -52,7 +59,7 @@ static APART void *xmalloc(size_t size)
 	return block;
 }
 
-static void *aligned(size_t size)
+static void *xmemalign(size_t size)
 {
 	void *block;
 
@@ -65,7 +72,7 @@ SITE(third, xmalloc(size))
 SITE(odd, malloc(size))
 SITE(even, malloc(size))
 SITE(cleared, calloc(1, size))
-SITE(posix, aligned(size))
+SITE(posix, xmemalign(size))
 SITE(c11, aligned_alloc(64, size))
 SITE(sent, malloc(size))
 SITE(local, malloc(size))
@@ -78,6 +85,8 @@ SITE(inset, mmap(old, size, RW, ANONYMOUS | MAP_FIXED, -1, 0))
 SITE(moved, mremap(old, 4 * PAGE, size, MREMAP_MAYMOVE))
 SITE(kept, malloc(size))
 SITE(elsewhere, malloc(size))
+SITE(left, malloc(size))
+SITE(right, malloc(size))
 
 static double cpu_seconds(void)
 {
@@ -248,7 +257,8 @@ static void coroutine_main(void)
 
 static void coroutine(void)
 {
-	void *stack = mmap(NULL, 17 * PAGE, RW, ANONYMOUS, -1, 0);
+	/* This is no block, though use_elsewhere() reads it when it returns. */
+	void *stack = (void *)syscall(SYS_mmap, NULL, 17 * PAGE, RW, ANONYMOUS, -1, 0);
 	ucontext_t here, there;
 
 	mprotect(stack + 16 * PAGE, PAGE, PROT_NONE);
@@ -336,6 +346,36 @@ static void bare(void)
 		churn(10000);
 }
 
+static void count_up(void *counter)
+{
+	for (int i = 0; i < 1000; i++)
+		__atomic_fetch_add((long *)counter, 1, __ATOMIC_RELAXED);
+}
+
+static void *count_for_a_while(void *counter)
+{
+	repeat(count_up, counter);
+	return NULL;
+}
+
+/* Two threads, each with a counter of its own, in blocks that share a cache line. */
+static void neighbours(void)
+{
+	long *left = make_left(NULL, 16), *right = make_right(NULL, 16);
+	pthread_t other;
+
+	while ((uintptr_t)left / 64 != (uintptr_t)(right + 1) / 64) {
+		make_left(NULL, 32);
+		left = make_left(NULL, 16);
+		right = make_right(NULL, 16);
+	}
+	use_left(left, 16, 1);
+	use_right(right, 16, 1);
+	pthread_create(&other, NULL, count_for_a_while, right + 1);
+	count_for_a_while(left);
+	pthread_join(other, NULL);
+}
+
 static void *report_thread(void *arg)
 {
 	printf("in a thread %p\n", malloc(40));
@@ -374,7 +414,7 @@ int main(int argc, char **argv)
 		SCENARIO(interleaved), SCENARIO(reused), SCENARIO(threads), SCENARIO(resized),
 		SCENARIO(forked), SCENARIO(mapped), SCENARIO(coroutine), SCENARIO(stop),
 		SCENARIO(slay), SCENARIO(scribble), SCENARIO(counted), SCENARIO(bare),
-		SCENARIO(transcript), {}
+		SCENARIO(neighbours), SCENARIO(transcript), {}
 	};
 
 	duration = atof(argv[1]) / 1000;

@@ -1,0 +1,243 @@
+# SPDX-License-Identifier: GPL-2.0
+import collections
+import functools
+import os
+import re
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import harness
+from harness import PERF, SCRATCH, WORKLOADS, report, run, workload
+
+ALLOCATORS = {"glibc": [], "jemalloc": ["-ljemalloc"], "tcmalloc": ["-ltcmalloc_minimal"],
+              "mimalloc": ["-lmimalloc"]}
+SCENARIOS = "interleaved", "reused", "threads", "resized", "forked", "mapped", "coroutine"
+RECORD = ["mem", "record", "-o", "perf.data", "--no-bpf-event", "-N", "--heap"]
+TIMER = ["-e", "timer", "-F", "8000"]
+
+
+def record(*command, options=TIMER, perf=(PERF,), status=7, **more):
+    return run(*perf, *RECORD, *options, "--", *command, status=status, **more)
+
+
+def rows(view="alloc", *options):
+    return report("perf.data", view, "--top", "0", *options)["rows"]
+
+
+def by_maker():
+    """The rows of allocs.c's sites, by the X of their make_X()."""
+    return {row["function"][5:]: row for row in rows() if (row["function"] or "")[:5] == "make_"}
+
+
+def users():
+    """The samples with an address in each use_X(), as perf script tells them."""
+    lines = run(PERF, "script", "-f", "-F", "addr,ip,sym").stdout
+    return collections.Counter(re.findall(r"^ *[1-9a-f]\w* .*\buse_(\w+)$", lines, re.M))
+
+
+@functools.cache
+def containers(*flags):
+    program = SCRATCH / ("containers" + "".join(flags))
+    run("g++", "-g", "-Wall", "-Werror", WORKLOADS / "containers.cpp", *flags, "-o", program)
+    return program
+
+
+def line_of(container):
+    lines = (WORKLOADS / "containers.cpp").read_text().splitlines()
+    return next(f"containers.cpp:{number}" for number, line in enumerate(lines, 1)
+                if line.endswith(f"/* {container} */"))
+
+
+def preloading(allocator):
+    return dict(os.environ, LD_PRELOAD=f"lib{ALLOCATORS[allocator][0][2:]}.so")
+
+
+class Case(harness.TestCase):
+    def assert_sites_are_right(self, at_least):
+        """What use_X() accesses was allocated by make_X()."""
+        truth, found, wrong = users(), collections.Counter(), 0
+        for row in rows("code"):
+            user = re.fullmatch(r"use_(\w+)", row["function"] or "")
+            maker = re.search(r"make_(\w+)", row["site"] or "")
+            if user and user[1] in at_least and row["site"]:
+                found[user[1]] += row["samples"]
+                wrong += row["samples"] * (not maker or maker[1] != user[1])
+        self.assertLessEqual(wrong, found.total() / 1000)
+        total = sum(truth[name] for name in at_least)
+        for name in at_least:
+            self.assertGreater(truth[name], 0, name)
+            self.assertGreater(found[name], 0, name)
+        listed = collections.Counter()
+        for row in rows():
+            listed[row["function"]] += row["samples"]
+        for name in at_least:
+            self.assertAlmostEqual(listed[f"make_{name}"] / total, truth[name] / total,
+                                   delta=0.03, msg=name)
+
+
+class KnownTruth(Case):
+    ALL = ("first second third odd even cleared posix c11 sent local small grown parents later "
+           "mapped inset moved elsewhere").split()
+
+    def test_each_allocator(self):
+        for name, flags in ALLOCATORS.items():
+            with self.subTest(name):
+                record(workload("allocs", *flags), 30, *SCENARIOS)
+                self.assert_sites_are_right(self.ALL)
+
+    def test_preloaded_allocator_frame_pointers_and_exec(self):
+        program = workload("allocs", "-fno-omit-frame-pointer", compiler="clang")
+        record("sh", "-c", f"{program} 30 interleaved reused; exit 7", env=preloading("jemalloc"))
+        self.assert_sites_are_right(self.ALL[:8])
+
+    @harness.needs_unprivileged_perf
+    def test_ordinary_user_and_another_clock(self):
+        record(workload("allocs"), 40, "reused", perf=harness.unprivileged_perf(),
+               options=[*TIMER, "-k", "mono", "-z"])
+        self.assert_sites_are_right(["odd", "even"])
+
+    def test_blocks_from_before_a_delay(self):
+        record(workload("allocs"), 300, "interleaved", options=["-e", "timer", "-D", "100"])
+        self.assert_sites_are_right(self.ALL[:3])
+
+    def test_page_faults(self):
+        record(workload("allocs"), 1, "mapped", options=["-e", "minor-faults", "-c", "1"])
+        self.assertEqual({name: row["samples"] for name, row in by_maker().items()},
+                         {"mapped": 8, "inset": 4, "moved": 8})
+
+    def test_totals_and_cold_site(self):
+        record(workload("allocs"), 30, "counted")
+        hot, cold = by_maker()["third"], by_maker()["kept"]
+        self.assertEqual([hot[field] for field in ("blocks", "bytes", "peak_bytes", "min_size",
+                                                   "max_size", "freed", "cold")],
+                         [1000, 150000, 150000, 100, 200, 1000, False])
+        self.assertGreater(hot["lifetime_ns"], 25e6)
+        self.assertEqual([frame["function"] for frame in hot["stack"][:4]],
+                         ["xmalloc", "make_third", "counted", "main"])
+        self.assertEqual((cold["samples"], cold["cold"], cold["peak_bytes"], cold["lifetime"]),
+                         (0, True, 8 << 20, "to end"))
+
+    def test_allocator_has_a_row_and_the_file_stays_small(self):
+        record(workload("allocs"), 200, "bare", options=["-e", "timer"])
+        shares = {row["kind"]: row["time_percent"] for row in rows()}
+        self.assertGreater(shares["allocator"], 3)
+        self.assertGreater(shares["allocator"] + shares["tracking"], 80)
+        self.assertLess(Path("perf.data").stat().st_size, 200_000)
+
+    def test_neighbours_in_one_cache_line(self):
+        record(workload("allocs"), 200, "neighbours")
+        found = report("perf.data", "line")
+        self.assertEqual({(use["site"].split()[1], use["block_offset"])
+                          for use in found["rows"][0]["accesses"]},
+                         {("make_left", 0), ("make_right", 8)})
+        self.assertRegex(found["summary"]["findings"][0],
+                         "^False sharing.*(left.*right|right.*left)")
+
+
+class Containers(Case):
+    def assert_each_has_rows(self, copies=1):
+        found = rows()
+        for container, callee, size in (("stock", "unordered_map<long, long>::operator[]", 24),
+                                        ("orders", "unordered_map<long, long>::operator[]", 24),
+                                        ("prices", "map<long, long>::operator[]", 48)):
+            nodes = [row for row in found
+                     if row["source"] == line_of(container) and row["max_size"] == size]
+            self.assertEqual([(row["site"], row["blocks"]) for row in nodes],
+                             [(f"{line_of(container)} fill > {callee}", 3000 * copies)])
+
+    def test_optimized_or_not(self):
+        for flags in ["-O0"], ["-O2", "-ltcmalloc_minimal"]:
+            done = record(containers(*flags), "fail", status=0)
+            self.assertEqual(done.stdout, "bad_alloc after 1 call of the handler\n")
+            self.assert_each_has_rows()
+        self.assertIn((line_of("wide"), 128 * 3000), [(r["source"], r["bytes"]) for r in rows()])
+
+        only = rows("page", "--site", line_of("prices"))
+        self.assertTrue(only)
+        self.assertEqual({row["site"].split()[0] for row in only}, {line_of("prices")})
+        text = run(PERF, "mem", "report", "--summary", "-i", "perf.data").stdout
+        self.assertLess(text.index("Allocation sites"), text.index("\nObjects"))
+
+    def test_libraries_that_come_and_go(self):
+        library = containers("-O1", "-shared", "-fPIC")
+        record(workload("plugins"), library, shutil.copy(library, "./copy.so"), status=0)
+        self.assert_each_has_rows(copies=2)
+
+
+class Untouched(Case):
+    def test_same_addresses_errno_and_status(self):
+        for name, flags in ALLOCATORS.items():
+            command = ["setarch", "-R", workload("allocs", *flags), 0, "transcript"]
+            alone = run(*command, status=7).stdout
+            # mimalloc picks addresses at random.
+            if name != "mimalloc":
+                self.assertEqual(record(*command).stdout, alone, name)
+
+    def test_stopped_recorder_leaves_only_the_gap_unknown(self):
+        self.assertEqual(record(workload("allocs"), 100, "stop").stdout, "done\n")
+        sites = {(row["function"], row["site"] and row["site"].split()[1]) for row in rows("code")
+                 if row["function"] in ("use_kept", "use_even")}
+        self.assertIn(("use_kept", "make_kept"), sites)
+        self.assertIn(("use_even", None), sites)
+        self.assertNotIn(("use_even", "make_first"), sites)
+        summary = report("perf.data", "alloc")["summary"]
+        self.assertGreater(summary["heap"]["doubtful"], 100)
+        self.assertRegex(" ".join(summary["notes"]), "fell behind and missed")
+
+    def test_killed_recorder(self):
+        done = record(workload("allocs"), 400, "interleaved", "slay", options=["-e", "timer"],
+                      status=-signal.SIGKILL)
+        self.assertEqual(done.stdout, "done\n")
+        self.assertGreater(by_maker()["third"]["samples"], 100)
+
+    def test_shared_memory_is_overwritten(self):
+        done = record(workload("allocs"), 30, "interleaved", "scribble", "reused", "threads")
+        self.assertEqual(done.stdout, "done\n")
+        self.assertIn("wrote over", done.stderr)
+        self.assertNotIn("odd", by_maker())
+
+    @harness.needs_stock
+    def test_stock_perf_reads_it(self):
+        record(workload("allocs"), 30, "reused")
+        self.assertIn("use_odd", run(harness.STOCK, "report", "--stdio").stdout)
+
+
+class Obstacles(Case):
+    def assert_runs_without_sites(self, reason, *command, **more):
+        done = record(*command, 40, "interleaved", **more)
+        self.assertEqual(done.stdout, "done\n")
+        self.assertRegex(done.stderr, f"No allocation sites for allocs: {reason}.* --heap works")
+        self.assertGreater(users()["third"], 10)
+        self.assertRegex(" ".join(report("perf.data", "alloc")["summary"]["notes"]), reason)
+
+    def test_static(self):
+        program = workload("allocs", "-static")
+        self.assert_runs_without_sites("it is linked statically", program)
+        self.assert_runs_without_sites("it did not load", "env", program)
+
+    def test_sanitizer(self):
+        self.assert_runs_without_sites("it is built with a sanitizer",
+                                       workload("allocs", "-fsanitize=address"),
+                                       env=dict(os.environ, ASAN_OPTIONS="detect_leaks=0"))
+
+    def test_32_bit_child_prints_nothing(self):
+        record("sh", "-c", f"{workload('plugins', '-m32')} 2>errors", status=0)
+        self.assertEqual(Path("errors").read_text(), "")
+
+    def test_attaching(self):
+        with subprocess.Popen([workload("allocs"), "5000", "bare"]) as running:
+            done = record("sleep", "0.1", options=[*TIMER, "-p", running.pid], status=0)
+            running.kill()
+        self.assertIn("perf mem record --heap -- COMMAND", done.stderr)
+
+    def test_without_the_option(self):
+        run(PERF, *RECORD[:-1], *TIMER, "--", workload("allocs"), 50, "interleaved", status=7)
+        self.assertIn("--heap", run(PERF, "mem", "report", "--by", "alloc", "-i", "perf.data",
+                                    status=None).stderr)
+        self.assertIn("--heap", run(PERF, "mem", "report", "--summary", "-i", "perf.data").stdout)
+
+
+if __name__ == "__main__":
+    harness.main()
