@@ -57,6 +57,27 @@ static int open_if_same(const char *path, const struct backing *backing, const s
 	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
+static bool is_on_same_device(const char *path, const char *other)
+{
+	struct stat a, b;
+
+	return !stat(path, &a) && !stat(other, &b) && a.st_dev == b.st_dev;
+}
+
+/*
+ * Right after a program has ended is when its file system may be unmounted, and that
+ * fails if we have a file open just then. It takes root, though, and the recorder
+ * keeps the file systems of "/" and "." busy anyway.
+ */
+static bool may_be_unmounted(const char *path, u32 tid)
+{
+	char root[32];
+
+	snprintf(root, sizeof(root), "/proc/%u/root", tid);
+	return !geteuid() && access(root, F_OK) && !is_on_same_device(path, "/") &&
+	       !is_on_same_device(path, ".");
+}
+
 /* @old is the file as it was when it was first opened, or NULL the first time. */
 static int open_backing(const struct backing *backing, u32 tid, const struct stat *old)
 {
@@ -68,7 +89,7 @@ static int open_backing(const struct backing *backing, u32 tid, const struct sta
 
 	snprintf(path, sizeof(path), "/proc/%u/root%s", tid, backing->name);
 	fd = open_if_same(path, backing, old);
-	if (fd < 0)
+	if (fd < 0 && !may_be_unmounted(backing->name, tid))
 		fd = open_if_same(backing->name, backing, old);
 	if (fd >= 0)
 		return fd;
