@@ -22,6 +22,8 @@
 /* Such code is decoded in windows, with a margin for the jumps into each. */
 #define WINDOW		16384
 #define MARGIN		4096
+/* The file is not kept open while more bytes than this are decoded. */
+#define QUICK_TO_DECODE	2048
 /* The most functions that are read for the sake of one. */
 #define MAX_PARTNERS	64
 
@@ -31,12 +33,16 @@
  * @index: Where its functions start, or NULL if it does not say.
  * @functions: The functions that have been read, by the key of their span.
  * @memory: The sum that has their sizes.
+ * @backing: While functions are being read, the mapping by which the file is found.
+ * @tid: The thread that has that mapping.
  */
 struct image {
 	struct elf_reader	reader;
 	struct eh_index		*index;
 	struct hashmap		functions;
 	size_t			*memory;
+	const struct backing	*backing;
+	u32			tid;
 };
 
 /**
@@ -109,6 +115,12 @@ bool image__is_current(struct image *image, const struct backing *backing, u32 t
 	return current;
 }
 
+static bool image__open(struct image *image)
+{
+	return image->reader.fd >= 0 ||
+	       elf_reader__reopen(&image->reader, image->backing, image->tid);
+}
+
 static struct span image__span(const struct image *image, const GElf_Phdr *segment, u64 addr)
 {
 	struct extent extent = { segment->p_vaddr, segment->p_vaddr + segment->p_filesz, 0 };
@@ -146,11 +158,16 @@ static struct routine *image__read_routine(struct image *image, const GElf_Phdr 
 	struct routine *routine = NULL;
 	u8 *bytes = malloc(size);
 
-	if (bytes && elf_reader__read(&image->reader, span->start, bytes, size) == size)
+	if (bytes && elf_reader__read(&image->reader, span->start, bytes, size) == size) {
+		if (size > QUICK_TO_DECODE)
+			elf_reader__close(&image->reader);
 		routine = routine__new(bytes, size, span->start == span->extent.start);
+	}
 	free(bytes);
-	if (!routine)
+	if (!routine || !image__open(image)) {
+		routine__delete(routine);
 		return NULL;
+	}
 
 	routine__follow_tables(routine, &around);
 	if (size < span->extent.end - span->extent.start)
@@ -233,7 +250,8 @@ static void image__link(struct image *image, struct function *function)
 		function__enter(function, partners[nr]);
 		function__enter(partners[nr], function);
 	}
-	function->linked = true;
+	/* Without the file, a partner may be missing. */
+	function->linked = image->reader.fd >= 0;
 }
 
 struct planner *image__function(struct image *image, const struct backing *backing, u32 tid,
@@ -249,14 +267,15 @@ struct planner *image__function(struct image *image, const struct backing *backi
 	hashmap__find(&image->functions, image__span(image, segment, addr).key, &function);
 
 	if (!function || !function->linked) {
-		if (!elf_reader__reopen(&image->reader, backing, tid))
-			return NULL;
-		function = image__load(image, addr);
+		image->backing = backing;
+		image->tid = tid;
+		function = image__open(image) ? image__load(image, addr) : NULL;
 		if (function)
 			image__link(image, function);
 		elf_reader__close(&image->reader);
 	}
-	if (!function || addr - function->start >= function->planner.routine->size)
+	if (!function || !function->linked ||
+	    addr - function->start >= function->planner.routine->size)
 		return NULL;
 	*place = addr - function->start;
 	return &function->planner;
