@@ -19,8 +19,12 @@
 
 #define PLAN_BITS	15
 #define COMPARISON_BITS	13
-/* For about a second, a process is taken to go on running the code that it was seen to. */
+/*
+ * A process that was seen to run its file's code is taken to go on doing so for
+ * about a second, but for no more than so many samples of one instruction.
+ */
 #define COMPARE_ROUNDS	200
+#define COMPARE_SAMPLES	32
 
 struct file_id {
 	u64		ino, generation;
@@ -64,6 +68,7 @@ struct code_process {
  * @mapped: The time of the record of the mapping that held it.
  * @space: The low bits of the id of the process's space.
  * @compared: The low bits of the round in which the code was compared with the file's.
+ * @uses: In a table of plans, how many samples have relied on that comparison.
  * @plan: In a table of plans, a reference to the plan for the instruction there.
  * @patched: In a table of comparisons, the code there differs from the file's.
  */
@@ -71,7 +76,8 @@ struct shortcut {
 	u64	addr;
 	u64	mapped;
 	u32	space;
-	u32	compared;
+	u16	compared;
+	u16	uses;
 	union {
 		struct plan	*plan;
 		bool		patched;
@@ -189,9 +195,9 @@ static bool shortcut__is_for(const struct shortcut *shortcut, const struct remot
 	       shortcut->mapped == mapping->backing->time;
 }
 
-static bool shortcut__is_recent(const struct shortcut *shortcut, const struct remote *remote)
+static u16 shortcut__age(const struct shortcut *shortcut, const struct remote *remote)
 {
-	return (u32)remote->round - shortcut->compared < COMPARE_ROUNDS;
+	return remote->round - shortcut->compared;
 }
 
 static struct code_file *code_cache__file(struct code_cache *cache, const struct backing *backing)
@@ -252,19 +258,22 @@ static struct plan *code_cache__look_up(struct code_cache *cache, const struct r
 
 /*
  * A live patch or a debugger can change code without a trace in the records. This
- * compares the routine at @base with the process, within the page that holds @ip.
+ * compares the routine of @plan with the process, within the page that holds @ip,
+ * unless that was done in the last @max_age rounds.
  */
 static const struct shortcut *code_cache__compare(struct code_cache *cache, struct remote *remote,
 						  const struct mapping *mapping,
-						  const struct routine *routine, u64 base, u64 ip)
+						  const struct plan *plan, u64 ip, u16 max_age)
 {
+	const struct routine *routine = plan->routine;
+	u64 base = ip - plan->offset;
 	u64 page = round_down(ip, SNAPSHOT_PAGE), start = max(base, page);
 	struct shortcut *comparison = &cache->comparisons[slot_of(remote, start, COMPARISON_BITS)];
 	u8 live[SNAPSHOT_PAGE];
 	size_t size;
 
 	if (shortcut__is_for(comparison, remote, mapping, start) &&
-	    shortcut__is_recent(comparison, remote))
+	    shortcut__age(comparison, remote) <= max_age)
 		return comparison;
 
 	size = remote__read(remote, start, live,
@@ -285,17 +294,19 @@ static struct plan *code_cache__plan_from_file(struct code_cache *cache, struct 
 	struct shortcut *shortcut = &cache->plans[slot_of(remote, ip, PLAN_BITS)];
 	const struct shortcut *comparison;
 	struct plan *plan = shortcut->plan;
+	u16 max_age = COMPARE_ROUNDS;
 
-	if (plan && shortcut__is_for(shortcut, remote, mapping, ip) && plan->routine) {
-		if (shortcut__is_recent(shortcut, remote))
-			return plan;
-	} else {
+	if (!plan || !shortcut__is_for(shortcut, remote, mapping, ip) || !plan->routine) {
 		plan = code_cache__look_up(cache, remote, mapping, ip);
+	} else if (shortcut->uses == COMPARE_SAMPLES - 1) {
+		max_age = 0;
+	} else if (shortcut__age(shortcut, remote) <= max_age) {
+		shortcut->uses++;
+		return plan;
 	}
 	if (!plan || plan->offset > ip)
 		return NULL;
-	comparison = code_cache__compare(cache, remote, mapping, plan->routine, ip - plan->offset,
-					 ip);
+	comparison = code_cache__compare(cache, remote, mapping, plan, ip, max_age);
 	if (comparison->patched)
 		return NULL;
 

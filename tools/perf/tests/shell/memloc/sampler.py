@@ -128,6 +128,13 @@ class Code(harness.TestCase):
         self.assertGreater(first, 0)
         self.assertEqual(decoy, 0)
 
+    def test_file_code_that_is_patched(self):
+        lines, got = oddity("patched", 0.5, REALTIME)
+        first, second, decoy = (sum(sample.addr == word for sample in got)
+                                for word in addresses(lines[0]))
+        self.assertGreater(min(first, second), 100)
+        self.assertLessEqual(decoy, 32)
+
     def check_written_once(self, name, first_page):
         lines, got = oddity(name, 0.6, REALTIME)
         code, word = addresses(lines[0])

@@ -128,6 +128,27 @@ static void writable_jit(void)
 	write_once(RW | PROT_EXEC);
 }
 
+/* Turns "lock incq (%rdi)" in its own file's code into "lock incq (%rsi)", as a debugger can. */
+static void patched(void)
+{
+	int memory = open("/proc/self/mem", O_WRONLY);
+	static long first, second, decoy;
+	char *modrm = NULL;
+	int late = 0;
+
+	while (running()) {
+		int times = 30000;
+
+		if (modrm && !late && now(CLOCK_PROCESS_CPUTIME_ID) > 0.1)
+			late = pwrite(memory, "\x06", 1, (off_t)modrm) == 1;
+		asm volatile("1: lock incq (%%rdi); 2: dec %1; jnz 1b; lea 2b-1(%%rip), %0"
+			     : "=r"(modrm), "+r"(times)
+			     : "D"(late ? &decoy : &first), "S"(late ? &second : &decoy)
+			     : "memory");
+	}
+	printf("%p %p %p\n", &first, &second, &decoy);
+}
+
 /* A masked load with no bit of its mask set does not fault, whatever its address. */
 static void masked(void)
 {
@@ -313,6 +334,7 @@ int main(int argc, char **argv)
 		{ "fill", fill }, { "copied", copied }, { "orphan", orphan },
 		{ "unseen_jit", unseen_jit }, { "sealed_jit", sealed_jit },
 		{ "writable_jit", writable_jit }, { "masked", masked }, { "faults", faults },
+		{ "patched", patched },
 	};
 
 	for (size_t i = 0; argc == 3 && i < sizeof(oddities) / sizeof(*oddities); i++) {
