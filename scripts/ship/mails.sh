@@ -16,11 +16,12 @@ files_of() {
 	sed -n 's|^diff --git a/.* b/||p' "$@" | sort -u
 }
 
+# The "/." copies the tree even if build/stock is a link to it.
 # Hard links are safe, since git replaces a file rather than write to it. It
 # tracks only the files that the mails touch: hashing all of Linux is slow.
 make_pristine_tree() {
 	rm -rf "$tree"
-	cp -al build/stock "$tree"
+	cp -al build/stock/. "$tree"
 	in_tree init --quiet
 	files_of "${mails[@]}" | in_tree update-index --add --remove --stdin
 	# checkpatch looks the licences up in git.
