@@ -17,6 +17,7 @@
  *	};
  */
 
+#include "memloc/aggregate/gate.h"
 #include "memloc/aggregate/set.h"
 
 struct source;
@@ -66,12 +67,14 @@ struct counts {
  * @counts: The first in the list of each event's counts.
  * @next: The row that was made before this one.
  * @serial: How many rows were made before this one.
+ * @pass: How it got in. Before the rows are full, it misses nothing and stands for itself.
  * @rank: A row of higher rank is listed first, whatever its samples.
  */
 struct row {
 	struct counts	counts;
 	struct row	*next;
 	u64		serial;
+	struct pass	pass;
 	int		rank;
 };
 

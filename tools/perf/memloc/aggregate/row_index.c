@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <linux/kernel.h>
+#include "memloc/aggregate/pool.h"
 #include "memloc/aggregate/row_index.h"
 #include "memloc/model/key.h"
 
@@ -40,7 +41,7 @@ static int row_index__grow(struct row_index *index)
 	struct row_index larger = *index;
 
 	larger.size = index->size * 2 ?: 64;
-	larger.slots = calloc(larger.size, sizeof(*larger.slots));
+	larger.slots = pool__alloc(larger.size * sizeof(*larger.slots));
 	if (!larger.slots)
 		return -ENOMEM;
 	for (size_t i = 0; i < index->size; i++) {
@@ -49,7 +50,7 @@ static int row_index__grow(struct row_index *index)
 		if (slot->row)
 			*row_index__slot(&larger, row__key(slot->row), slot->hash) = *slot;
 	}
-	free(index->slots);
+	row_index__clear(index);
 	*index = larger;
 	return 0;
 }
@@ -111,6 +112,6 @@ void row_index__prefetch(const struct row_index *index, const u64 *hashes, ssize
 
 void row_index__clear(struct row_index *index)
 {
-	free(index->slots);
+	pool__free(index->slots, index->size * sizeof(*index->slots));
 	*index = (struct row_index){ .type = index->type };
 }

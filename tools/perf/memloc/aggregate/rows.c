@@ -3,11 +3,36 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <linux/kernel.h>
+#include "memloc/aggregate/pool.h"
 #include "memloc/aggregate/rows.h"
+
+/* A gate gets harder each time that it has let in this part of the room. */
+#define STEPS_PER_ROOM	16
 
 void rows__init(struct rows *rows, const struct row_type *type)
 {
-	*rows = (struct rows){ .index.type = type };
+	*rows = (struct rows){ .index.type = type, .next_pass.stands_for = 1 };
+}
+
+void rows__bound(struct rows *rows, u64 room, bool draws_lots)
+{
+	rows->room = room;
+	rows->row_gate = (struct gate){ .step = room / STEPS_PER_ROOM + 1 };
+	rows->row_gate.draws_lots = draws_lots;
+	rows->member_gate = (struct gate){ .step = MEMBERS_PER_ROW * rows->row_gate.step };
+}
+
+bool __rows__admit(struct rows *rows, const void *key, u64 hash)
+{
+	return row_index__find(&rows->index, key) ||
+	       gate__admits(&rows->row_gate, hash, &rows->next_pass);
+}
+
+bool __rows__admit_member(struct rows *rows, const struct set *set, const void *key, u64 hash)
+{
+	struct pass pass;
+
+	return __set__find(set, key) || gate__admits(&rows->member_gate, hash, &pass);
 }
 
 static void rows__clear_row(struct rows *rows, struct row *row)
@@ -37,9 +62,11 @@ void rows__exit(struct rows *rows)
 
 		rows->all = row->next;
 		rows__clear_row(rows, row);
-		free(row);
+		pool__free(row, rows->index.type->size);
 	}
 	row_index__clear(&rows->index);
+	gate__exit(&rows->row_gate);
+	gate__exit(&rows->member_gate);
 }
 
 void *__rows__findnew(struct rows *rows, const void *key)
@@ -48,7 +75,7 @@ void *__rows__findnew(struct rows *rows, const void *key)
 
 	if (row)
 		return row;
-	row = calloc(1, rows->index.type->size);
+	row = pool__alloc(rows->index.type->size);
 	if (!row)
 		return NULL;
 	memcpy(row + 1, key, rows->index.type->key_size);
@@ -56,6 +83,9 @@ void *__rows__findnew(struct rows *rows, const void *key)
 	row->next = rows->all;
 	rows->all = row;
 	rows->nr_cells++;
+	rows->nr++;
+	row->pass = rows->next_pass;
+	rows->next_pass = (struct pass){ .stands_for = 1 };
 	return row_index__add(&rows->index, row) ? NULL : row;
 }
 
@@ -125,6 +155,7 @@ int rows__merge(struct rows *rows, struct row *into, struct row *from)
 			return -ENOMEM;
 		rows->nr_cells += set->nr;
 	}
+	into->pass.uncounted += from->pass.uncounted;
 	rows__clear_row(rows, from);
 	return 0;
 }
@@ -144,7 +175,8 @@ s64 rows__drop(struct rows *rows, bool (*unwanted)(const struct row *row, void *
 		*link = row->next;
 		rows__clear_row(rows, row);
 		rows->nr_cells--;
-		free(row);
+		rows->nr--;
+		pool__free(row, rows->index.type->size);
 		dropped++;
 	}
 	return dropped;

@@ -11,6 +11,11 @@
  * @all: The list of rows, the latest first.
  * @nr_made: How many rows were ever made.
  * @nr_cells: How many rows and members there are now, which is what takes memory.
+ * @nr: How many of those are rows.
+ * @room: How many rows get in freely, or 0 if all do. See rows__admit().
+ * @row_gate: Decides on the rows beyond that.
+ * @member_gate: Decides on members, once there are MEMBERS_PER_ROW times as many.
+ * @next_pass: How the row that is made next got in.
  * @follow_trails: Whether each row remembers its trails, which estimates need.
  */
 struct rows {
@@ -18,6 +23,9 @@ struct rows {
 	struct row		*all;
 	u64			nr_made;
 	u64			nr_cells;
+	u64			nr, room;
+	struct gate		row_gate, member_gate;
+	struct pass		next_pass;
 	bool			follow_trails;
 };
 
@@ -60,6 +68,40 @@ void *__rows__count(struct rows *rows, const void *key, const struct access *acc
 	(rows)->nr_cells += __member && __member->member.samples == 1;	\
 	__member;							\
 })
+
+#define MEMBERS_PER_ROW	4
+
+/* Bounds the memory of @rows, which must be empty. With @draws_lots, totals can be estimated. */
+void rows__bound(struct rows *rows, u64 room, bool draws_lots);
+
+bool __rows__admit(struct rows *rows, const void *key, u64 hash);
+bool __rows__admit_member(struct rows *rows, const struct set *set, const void *key, u64 hash);
+
+/*
+ * Where keys can be as many as samples, ask these before each is counted, and skip it
+ * if they say no. @hash is as for gate__admits(), and is evaluated only when it is needed.
+ * A set's first few members always get in.
+ */
+#define rows__admit(rows, type, k, hash)				\
+	(!(rows)->room || (rows)->nr < (rows)->room || ({		\
+		typeof(((type *)NULL)->key) __row_key = (k);		\
+		__rows__admit(rows, &__row_key, hash);			\
+	}))
+
+#define rows__admit_member(rows, s, k, hash)				\
+	(!(rows)->room || (s)->set.nr < SET_SMALL ||			\
+	 (rows)->nr_cells - (rows)->nr < MEMBERS_PER_ROW * (rows)->room || ({ \
+		typeof((s)->slots->key) __key = (k);			\
+		__rows__admit_member(rows, &(s)->set, &__key, hash);	\
+	}))
+
+/* For how many rows like it @row stands in a total. Those well above the bar are all there. */
+static inline u64 rows__stands_for(const struct rows *rows, const struct row *row)
+{
+	u64 most = row->counts.samples + row->pass.uncounted;
+
+	return rows->row_gate.bar && most > 2 * rows->row_gate.bar ? 1 : row->pass.stands_for;
+}
 
 /* The loop does not come to rows that are made meanwhile. */
 #define rows__for_each(type, pos, rows) \

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <linux/kernel.h>
+#include "memloc/aggregate/pool.h"
 #include "memloc/aggregate/set.h"
 #include "memloc/model/key.h"
 
@@ -20,6 +21,13 @@ static struct member *set__slot(const struct set *set, const void *key)
 	size_t size = set__nr_slots(set);
 	size_t at = size > SET_SMALL ? key__hash_bytes(key, set->key_size) : 0;
 
+	/* Most keys are one word, and most searches end at once. */
+	if (size && set->key_size == sizeof(u64)) {
+		struct member *slot = set__at(set, set->slots, at & (size - 1));
+
+		if (!slot->samples || !memcmp(slot + 1, key, sizeof(u64)))
+			return slot;
+	}
 	for (size_t i = 0; i < size; i++) {
 		struct member *slot = set__at(set, set->slots, (at + i) & (size - 1));
 
@@ -47,14 +55,14 @@ static bool set__make_room(struct set *set)
 		return true;
 
 	larger.shift = set->slots ? set->shift + 1 : 0;
-	larger.slots = calloc((size_t)1 << larger.shift, set->member_size);
+	larger.slots = pool__alloc((size_t)set->member_size << larger.shift);
 	if (!larger.slots)
 		return false;
 	for_each_member(member, set) {
 		if (member->samples)
 			memcpy(set__slot(&larger, member + 1), member, set->member_size);
 	}
-	free(set->slots);
+	set__clear(set);
 	*set = larger;
 	return true;
 }
@@ -141,6 +149,6 @@ int set__merge(struct set *into, const struct set *from)
 
 void set__clear(struct set *set)
 {
-	free(set->slots);
+	pool__free(set->slots, set__nr_slots(set) * set->member_size);
 	*set = (struct set){};
 }

@@ -29,7 +29,9 @@ int fact_queue__add(struct fact_queue *queue, union perf_event *event);
 /* Applies the facts that hold at @time. */
 static inline int fact_queue__advance(struct fact_queue *queue, u64 time)
 {
-	return queue->waiting.nr_events ? ordered_events__flush_time(&queue->waiting, time) : 0;
+	if (!queue->waiting.nr_events || ordered_events__first_time(&queue->waiting) > time)
+		return 0;
+	return ordered_events__flush_time(&queue->waiting, time);
 }
 
 #endif /* __PERF_MEMLOC_FACT_QUEUE_H */
