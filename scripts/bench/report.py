@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
-"""The memory reports' speed and memory. Arguments choose among: stock views growth postgres."""
+"""The memory reports' speed and memory. Arguments choose among the PARTS below."""
 
 import os
 import re
@@ -57,19 +57,18 @@ def recording(samples: int, mappings: int = 1, pages: int = 65536) -> str:
 def stock() -> None:
     data = recording(2 * MILLION)
     theirs = run_once([os.environ["PERF_STOCK"], "mem", "-p", "report", "--stdio", "-i", data])
-    ours = report(data, "--by", "page")
     print("2 million samples on 65,536 pages")
     print(f"  stock perf mem -p report --stdio {theirs}")
-    print(f"  --by page                        {ours}")
-    print(f"  {theirs.seconds / ours.seconds:.1f} times faster, "
-          f"in {ours.peak / theirs.peak:.1%} of the memory")
+    for options in "--by page", "--summary", "--format html":
+        ours = report(data, *options.split(), turns=3)
+        print(f"  {options:32} {ours}, {theirs.seconds / ours.seconds:.1f} times faster")
 
 
 def views() -> None:
     Path("map.json").write_text('{"channel": {"interleave": 256, "ways": 6}}')
     print("Other reports of the 2 million samples")
     names = "object code line node set".split()
-    for options in ["--summary", "--by page --format json",
+    for options in ["--by page --format json",
                     *(f"--by {view}" for view in names), "--by channel --dram-map map.json"]:
         print(f"  {options:32} {report(recording(2 * MILLION), *options.split(), turns=1)}")
 
@@ -90,13 +89,40 @@ def growth() -> None:
               f"the heap {large.heap / small.heap:.1f}-fold")
 
 
+def write_scattered(path: str, samples: int) -> None:
+    """The processes and mappings that scattered.c expects, and then its samples."""
+    subprocess.run(["gcc", "-O2", "-o", "scattered", Path(__file__).with_name("scattered.c")],
+                   check=True)
+    with synthetic.Recording(path, nodes={0: ("0", range(32)), 1: ("1", range(32, 64))},
+                             caches=[(1, "Data", 64, 8, "0-1"), (2, "Unified", 1024, 16, "0-1"),
+                                     (3, "Unified", 32768, 16, "0-1")]) as out:
+        for pid in range(5 * MILLION, 5 * MILLION + 2000, 100):
+            out.mmap(pid, 1 << 44, 8 << 30, "/pool", 1, flags=synthetic.SHARED)
+            for block in range(3000):
+                out.mmap(pid, (2 << 44) + (block << 17), 1 << 16)
+        out.file.flush()
+        subprocess.run(["./scattered", str(samples), str(out.time)], stdout=out.file, check=True)
+        out.file.seek(0, os.SEEK_END)
+
+
+def scattered() -> None:
+    """SAMPLES=50000000 takes 4.4 GB of disk."""
+    samples = int(os.environ.get("SAMPLES", 5 * MILLION))
+    write_scattered("scattered.data", samples)
+    print(f"{samples:,} samples, scattered over 3 million pages")
+    for options in "--by page", "--summary", "--format html":
+        print(f"  {options:32} {report('scattered.data', *options.split(), turns=1)}", flush=True)
+    os.remove("scattered.data")
+
+
 def postgres() -> None:
     programs.record("postgres")
     print("PostgreSQL under pgbench", flush=True)
     subprocess.run(["perf", "mem", "report", "-i", "perf.data", "--summary"], check=True)
 
 
-PARTS = {"stock": stock, "views": views, "growth": growth, "postgres": postgres}
+PARTS = {"stock": stock, "views": views, "growth": growth, "scattered": scattered,
+         "postgres": postgres}
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory(prefix="memloc-") as folder:
