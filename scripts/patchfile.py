@@ -101,7 +101,7 @@ def grown_build(name: str, sources: set[str]) -> str:
         stem = folder + entry[1]
         if entry[2] == "/":
             return any(source.startswith(stem + "/") for source in sources)
-        return stem + ".c" in sources
+        return stem + ".c" in sources or stem.replace(".pb-c", ".proto") in sources
 
     text = "".join(filter(is_due, Path(name).read_text().splitlines(keepends=True)))
     return re.sub(r"\n{3,}", "\n\n", text).strip("\n") + "\n"

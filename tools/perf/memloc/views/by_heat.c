@@ -10,6 +10,7 @@
 #include <linux/kernel.h>
 #include <linux/perf_event.h>
 #include "memloc/views/describe.h"
+#include "memloc/views/describe_alloc.h"
 #include "memloc/views/view.h"
 
 #define MAX_POINTS	BIT(19)
@@ -19,11 +20,12 @@
 #define MIN_FINE_POINTS	10000
 #define MIN_BAND_SHIFT	6	/* a cache line */
 
-/* One map: of an object, or of all objects together. */
+/* One map: of an object, of an allocation site, or of all objects together. */
 struct heat_row {
 	struct row			row;
 	struct heat_key {
 		const struct object	*object;
+		const struct alloc_site	*site;
 		u64			all_objects;
 	}				key;
 };
@@ -60,6 +62,12 @@ static void stop(struct grouping *grouping)
 	free(((struct heat *)grouping->state)->points);
 }
 
+static void heat__cover(struct heat *heat, const struct access *access)
+{
+	heat->first_time = min(heat->first_time, access->time);
+	heat->last_time = max(heat->last_time, access->time);
+}
+
 static int add_point(struct grouping *grouping, struct heat_key key, const struct access *access,
 		     u64 place)
 {
@@ -70,8 +78,7 @@ static int add_point(struct grouping *grouping, struct heat_key key, const struc
 	if (!row)
 		return -ENOMEM;
 	row->row.rank = key.all_objects;
-	heat->first_time = min(heat->first_time, access->time);
-	heat->last_time = max(heat->last_time, access->time);
+	heat__cover(heat, access);
 
 	/* Reservoir sampling. A hash is the random number, so a report can be repeated. */
 	if (slot >= MAX_POINTS)
@@ -87,6 +94,16 @@ static int add_virtual(struct grouping *grouping, const struct access *access)
 
 	return add_point(grouping, (struct heat_key){ .object = place->object }, access,
 			 place->object ? place->position : access->addr);
+}
+
+static int add_allocated(struct grouping *grouping, const struct access *access)
+{
+	/* So that these maps have the same time axis as those of the objects. */
+	heat__cover(grouping->state, access);
+	if (!access->block)
+		return 0;
+	return add_point(grouping, (struct heat_key){ .site = access->block->site }, access,
+			 access->addr);
 }
 
 static int add_physical(struct grouping *grouping, const struct access *access)
@@ -181,6 +198,7 @@ static void describe(const struct grouping *grouping, const struct entry *entry,
 	struct value *bands;
 
 	describe_object(out, key->object);
+	value__text(out, "site", key->site ? key->site->label : NULL);
 	value__flag(out, "all_objects", key->all_objects);
 	value__count(out, "plotted", slice.end - slice.first);
 	value__count(out, "start_ns", heat->first_time);
@@ -223,6 +241,26 @@ static const struct view view_heat = {
 	.stop = stop,
 };
 
+static const struct view view_heat_alloc = {
+	.name = "heat_alloc",
+	.title = "Address over time, by allocation site",
+	.if_empty = "No sample is in a known heap block. Record with: perf mem record --heap",
+	.columns = (const struct column[]){
+		COLUMN_SHARE, COLUMN_SAMPLES,
+		COLUMN("band_size", "Band"),
+		COLUMN("site", "Allocated at"),
+		{}
+	},
+	.needs = PERF_SAMPLE_TIME,
+	.row_type = ROW_TYPE(struct heat_row),
+	.state_size = sizeof(struct heat),
+	.start = start,
+	.add = add_allocated,
+	.finish = finish,
+	.describe = describe,
+	.stop = stop,
+};
+
 static const struct view view_heat_phys = {
 	.name = "heat_phys",
 	.title = "Physical address over time",
@@ -237,4 +275,4 @@ static const struct view view_heat_phys = {
 	.stop = stop,
 };
 
-REGISTER_VIEWS(by_heat, &view_heat, &view_heat_phys);
+REGISTER_VIEWS(by_heat, &view_heat, &view_heat_alloc, &view_heat_phys);

@@ -102,13 +102,15 @@ static json_t *pack_cells(struct packing *packing, const struct value *cells)
 	return json;
 }
 
+static json_t *pack_value(struct packing *packing, const struct value *value);
+
 /* Many rows have a frame in common, so each is in the page once, and paid for once. */
 static json_t *pack_stack(struct packing *packing, const struct value *stack)
 {
 	json_t *indexes = json_array();
 
 	value__for_each(item, stack) {
-		json_t *frame = value__to_json(item);
+		json_t *frame = pack_value(packing, item);
 		char *text = json_dumps(frame, DUMP_FLAGS);
 
 		if (text && !json_object_get(packing->frame_index, text)) {

@@ -5,7 +5,7 @@
 const MIN_FRAME_SHARE = 0.002;
 
 function frameName(frame) {
-    return visible(frame.label ?? frame.function ?? "[unknown]");
+    return visible(frame.function ?? "[unknown]");
 }
 
 // Each node sums up the rows whose stacks pass through it.

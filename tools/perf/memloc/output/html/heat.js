@@ -140,9 +140,11 @@ function heatCard(map, title, axis) {
 function heatSection() {
     const physical = sectionOf("heat_phys").rows.find(map =>
         state.object ? !map.all_objects && isSelected(map) : map.all_objects);
-    const maps = rowsOf("heat");
+    const sites = state.object ? [] : sectionOf("heat_alloc").rows;
+    const maps = [...sites, ...rowsOf("heat")].sort((a, b) => b.samples - a.samples);
     const cards = el("div.cards");
-    const more = growing(cards, maps, FIRST_MAPS + !physical, map =>
+    const more = growing(cards, maps, FIRST_MAPS + !physical, map => map.site ?
+        heatCard(map, visible(map.site), "virtual address") :
         heatCard(map, objectLink(map), map.object === null ? "virtual address" : "by offset"));
 
     if (physical)

@@ -12,9 +12,9 @@ extern const char html_markup[], html_style[], html_scripts[];
 STRING(html_markup, FILE_TEXT("page.html"));
 STRING(html_style, FILE_TEXT("page.css"));
 STRING(html_scripts, FILE_TEXT("common.js") FILE_TEXT("table.js") FILE_TEXT("summary.js")
-		     FILE_TEXT("flame.js") FILE_TEXT("heat.js") FILE_TEXT("sharing.js")
-		     FILE_TEXT("nodes.js") FILE_TEXT("navigation.js") FILE_TEXT("diff.js")
-		     FILE_TEXT("page.js"));
+		     FILE_TEXT("flame.js") FILE_TEXT("layout.js") FILE_TEXT("heat.js")
+		     FILE_TEXT("sharing.js") FILE_TEXT("nodes.js") FILE_TEXT("navigation.js")
+		     FILE_TEXT("diff.js") FILE_TEXT("page.js"));
 
 int output_html(FILE *out, const struct report *report, size_t top)
 {

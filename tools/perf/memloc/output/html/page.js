@@ -8,7 +8,7 @@ const SECTIONS = [
     { name: "summary", label: "Summary", draw: summarySection },
     { name: "alloc", label: "Allocations",
         picture: () => flameGraph("alloc", "Where the data was allocated", row => row.site) },
-    { name: "field", label: "Fields" },
+    { name: "field", label: "Fields", picture: layoutCards, uses: ["layout"] },
     { name: "type", label: "Types" },
     { name: "object", label: "Objects" },
     { name: "symbol", label: "Variables" },
@@ -16,9 +16,9 @@ const SECTIONS = [
     { name: "code", label: "Code" },
     { name: "stack", label: "Stacks", picture: () => flameGraph("stack", "Who calls what") },
     { name: "line", label: "Lines", picture: lineMaps },
-    { name: "heat", label: "Heat maps", draw: heatSection, uses: "heat_phys" },
+    { name: "heat", label: "Heat maps", draw: heatSection, uses: ["heat_alloc", "heat_phys"] },
     { name: "shared", label: "Sharing", picture: sharingPicture },
-    { name: "node", label: "Nodes", picture: nodeMatrix, uses: "matrix" },
+    { name: "node", label: "Nodes", picture: nodeMatrix, uses: ["matrix"] },
     { name: "phys", label: "Physical" },
     { name: "page", label: "Pages" },
     { name: "channel", label: "Channels" },
@@ -46,7 +46,7 @@ function drawSection({ name, label, draw, picture }) {
 }
 
 function allSections() {
-    const named = SECTIONS.flatMap(section => [section.name, section.uses]);
+    const named = SECTIONS.flatMap(section => [section.name, ...section.uses ?? []]);
 
     return [
         ...SECTIONS.filter(({ name }) =>

@@ -1,0 +1,284 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The profile format of pprof. Protocol buffers that follow each other read as one,
+ * with their lists joined. So each text, function and sample is written as a profile
+ * of its own as soon as it is met, and the whole is never in memory.
+ */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+#include <zlib.h>
+#include <linux/kernel.h>
+#include <linux/string.h>
+#include "util/hashmap.h"
+#include "util/strbuf.h"
+#include "memloc/output/output.h"
+#include "memloc/output/pprof.pb-c.h"
+
+/* The labels of a sample, and the fields of a row that they come from. */
+static const struct {
+	const char *key, *field;
+} label_fields[] = {
+	{ "comm", "comm" }, { "object", "object" }, { "symbol", "symbol" }, { "site", "site" },
+	{ "type", "type" }, { "field", "field" }, { "level", "data_level" },
+};
+
+/* Each sort of thing is numbered from 1. A key in the map starts with its sort. */
+enum sort { TEXT = 1, BINARY, FUNCTION, LOCATION, NR_SORTS };
+
+/**
+ * struct profile - A profile that is being written.
+ * @buffer: What protobuf-c writes to.
+ * @file: Where that goes.
+ * @table: The rows to write.
+ * @ids: The number of each thing that has been written.
+ * @last_id: The highest number of each sort.
+ * @error: The first error.
+ */
+struct profile {
+	ProtobufCBuffer		buffer;
+	gzFile			file;
+	const struct table	*table;
+	struct hashmap		ids;
+	long			last_id[NR_SORTS];
+	int			error;
+};
+
+static void profile__append(ProtobufCBuffer *buffer, size_t size, const uint8_t *bytes)
+{
+	struct profile *profile = container_of(buffer, struct profile, buffer);
+
+	if (size && !profile->error && !gzwrite(profile->file, bytes, size))
+		profile->error = -errno ?: -EIO;
+}
+
+/* Writes a profile that has just @item in its @list. */
+#define profile__put(profile, list, item) do {				\
+	Pprof__Profile part = PPROF__PROFILE__INIT;			\
+									\
+	part.n_##list = 1;						\
+	part.list = (typeof(*part.list)[]){ item };			\
+	pprof__profile__pack_to_buffer(&part, &(profile)->buffer);	\
+} while (0)
+
+/* Gives the thing that the format describes its @id. Returns whether that is a new one. */
+static __printf(4, 5) bool profile__is_new(struct profile *profile, enum sort sort, long *id,
+					   const char *format, ...)
+{
+	char *key = NULL, *description;
+	va_list args;
+
+	*id = 0;
+	va_start(args, format);
+	if (vasprintf(&description, format, args) >= 0) {
+		if (asprintf(&key, "%d %s", sort, description) < 0)
+			key = NULL;
+		free(description);
+	}
+	va_end(args);
+
+	if (key && !hashmap__find(&profile->ids, key, id)) {
+		*id = ++profile->last_id[sort];
+		if (!hashmap__add(&profile->ids, key, *id))
+			return true;
+		*id = 0;
+	}
+	if (!*id)
+		profile->error = -ENOMEM;
+	free(key);
+	return false;
+}
+
+/* Number 0 is the empty text. */
+static long profile__text(struct profile *profile, const char *text)
+{
+	struct strbuf safe = STRBUF_INIT;
+	long id;
+
+	if (!text || !*text)
+		return 0;
+	if (profile__is_new(profile, TEXT, &id, "%s", text)) {
+		if (text__escape(&safe, text, ESCAPE_CONTROLS))
+			profile->error = -ENOMEM;
+		profile__put(profile, strings, safe.buf);
+		strbuf_release(&safe);
+	}
+	return id;
+}
+
+static long profile__binary(struct profile *profile, const char *path)
+{
+	Pprof__Binary binary = PPROF__BINARY__INIT;
+	long id;
+
+	if (profile__is_new(profile, BINARY, &id, "%s", path)) {
+		binary.id = id;
+		binary.path = profile__text(profile, path);
+		/* Or pprof would look for the file, to find them itself. */
+		binary.has_functions = true;
+		profile__put(profile, binaries, &binary);
+	}
+	return id;
+}
+
+static long profile__function(struct profile *profile, const struct value *frame)
+{
+	Pprof__Function function = PPROF__FUNCTION__INIT;
+	long id;
+
+	function.name = profile__text(profile, value__text_at(frame, "label"));
+	function.file = profile__text(profile, value__text_at(frame, "file"));
+	if (profile__is_new(profile, FUNCTION, &id, "%" PRId64 " %" PRId64, function.name,
+			    function.file)) {
+		function.id = id;
+		profile__put(profile, functions, &function);
+	}
+	return id;
+}
+
+/* With no address, so that the profiles of different builds merge by name. */
+static long profile__location(struct profile *profile, const struct value *frame)
+{
+	const struct value *number = value__find(frame, "line");
+	Pprof__Location location = PPROF__LOCATION__INIT;
+	Pprof__Line line = PPROF__LINE__INIT, *lines = &line;
+	long id;
+
+	location.binary = profile__binary(profile, value__text_at(frame, "binary") ?: "[unknown]");
+	line.function = profile__function(profile, frame);
+	line.number = number ? number->number : 0;
+	if (profile__is_new(profile, LOCATION, &id, "%" PRIu64 " %" PRIu64 " %" PRId64,
+			    location.binary, line.function, line.number)) {
+		location.id = id;
+		location.n_lines = 1;
+		location.lines = &lines;
+		profile__put(profile, locations, &location);
+	}
+	return id;
+}
+
+/* Events must not be added up, so each has two values of its own in every sample. */
+static void profile__fill_values(const struct profile *profile, const struct value *row,
+				 int64_t *values)
+{
+	const struct section *section = profile->table->sections;
+
+	for (; strcmp(section->event, value__text_at(row, "event")); section++)
+		values += 2;
+	values[0] = value__find(row, "samples")->number;
+	values[1] = value__find(row, "period")->number;
+}
+
+static int profile__add_row(const struct value *row, void *arg)
+{
+	Pprof__Label labels[ARRAY_SIZE(label_fields)], *used[ARRAY_SIZE(label_fields)];
+	const struct value *stack = value__find(row, "stack");
+	Pprof__Sample sample = PPROF__SAMPLE__INIT;
+	struct profile *profile = arg;
+
+	sample.labels = used;
+	for (size_t i = 0; i < ARRAY_SIZE(label_fields); i++) {
+		pprof__label__init(&labels[i]);
+		labels[i].key = profile__text(profile, label_fields[i].key);
+		labels[i].text = profile__text(profile, value__text_at(row, label_fields[i].field));
+		if (labels[i].text)
+			used[sample.n_labels++] = &labels[i];
+	}
+
+	sample.n_values = 2 * profile->table->nr_sections;
+	sample.values = calloc(sample.n_values, sizeof(*sample.values));
+	sample.locations = calloc(stack->number + 1, sizeof(*sample.locations));
+	if (sample.values && sample.locations) {
+		profile__fill_values(profile, row, sample.values);
+		value__for_each(frame, stack)
+			sample.locations[sample.n_locations++] = profile__location(profile, frame);
+		profile__put(profile, samples, &sample);
+	} else {
+		profile->error = -ENOMEM;
+	}
+	free(sample.values);
+	free(sample.locations);
+	return profile->error;
+}
+
+static void profile__add_quantity(struct profile *profile, const char *name, const char *unit)
+{
+	Pprof__Quantity quantity = PPROF__QUANTITY__INIT;
+
+	quantity.name = profile__text(profile, name);
+	quantity.unit = profile__text(profile, unit);
+	profile__put(profile, quantities, &quantity);
+}
+
+/* pprof shows the last quantity unless it is asked for another. */
+static void profile__add_event(struct profile *profile, const struct section *section)
+{
+	struct value *row = profile->table->row(profile->table, section->first);
+	char samples[256] = "samples";
+
+	if (!row)
+		profile->error = -ENOMEM;
+	if (profile->table->nr_sections > 1)
+		scnprintf(samples, sizeof(samples), "%s samples", section->event);
+	profile__add_quantity(profile, samples, "count");
+	if (value__find(row, "seconds"))
+		profile__add_quantity(profile, "cpu", "nanoseconds");
+	else
+		profile__add_quantity(profile, section->event, "count");
+	value__delete(row);
+}
+
+static void profile__begin(struct profile *profile, const struct value *summary)
+{
+	Pprof__Quantity period = PPROF__QUANTITY__INIT;
+	Pprof__Profile head = PPROF__PROFILE__INIT;
+	char empty[] = "";
+
+	profile__put(profile, strings, empty);
+	/* pprof cannot merge profiles that lack this. */
+	head.period_quantity = &period;
+	pprof__profile__pack_to_buffer(&head, &profile->buffer);
+
+	for (size_t i = 0; i < profile->table->nr_sections; i++)
+		profile__add_event(profile, &profile->table->sections[i]);
+	if (!profile->table->nr_sections)
+		profile__add_quantity(profile, "samples", "count");
+	value__for_each(note, value__find(summary, "notes"))
+		profile__put(profile, comments, profile__text(profile, note->text));
+}
+
+static size_t hash_text(long key, void *ctx __maybe_unused)
+{
+	return str_hash((const char *)key);
+}
+
+static bool equal_text(long a, long b, void *ctx __maybe_unused)
+{
+	return !strcmp((const char *)a, (const char *)b);
+}
+
+int output_pprof(FILE *out, const struct report *report, size_t top)
+{
+	struct profile profile = {
+		.buffer.append = profile__append,
+		.file = gzdopen(dup(fileno(out)), "wb"),
+		.table = report->tables[0],
+	};
+	struct hashmap_entry *entry;
+	size_t bucket;
+	int err;
+
+	if (!profile.file)
+		return -errno;
+	hashmap__init(&profile.ids, hash_text, equal_text, NULL);
+	profile__begin(&profile, report->summary);
+	err = table__visit_rows(profile.table, top, profile__add_row, &profile) ?: profile.error;
+
+	hashmap__for_each_entry((&profile.ids), entry, bucket)
+		free((void *)entry->pkey);
+	hashmap__clear(&profile.ids);
+	if (gzclose(profile.file) != Z_OK && !err)
+		err = -errno ?: -EIO;
+	return err;
+}
