@@ -140,63 +140,67 @@ static bool read_cie(const struct elf_reader *reader, u64 addr, struct encodings
 	return letters[0] == 'z' && !cie.failed;
 }
 
-/* The LSDA lists the function's calls, each with where an exception from it lands. */
-static void add_landing_pads(struct cursor *lsda, u64 origin, struct routine *routine, u64 base)
-{
-	u8 encoding = cursor__byte(lsda);
-	u64 end;
-
-	if (encoding != DW_EH_PE_omit)
-		origin = cursor__number(lsda, encoding);
-	if (cursor__byte(lsda) != DW_EH_PE_omit)
-		cursor__number(lsda, DW_EH_PE_uleb128);
-	encoding = cursor__byte(lsda);
-	end = cursor__number(lsda, DW_EH_PE_uleb128);
-	end += lsda->addr;
-
-	while (lsda->addr < end && !lsda->failed) {
-		u64 pad;
-
-		/* The call's start and length, its pad, and what is done there. */
-		cursor__number(lsda, encoding);
-		cursor__number(lsda, encoding);
-		pad = cursor__number(lsda, encoding);
-		cursor__number(lsda, DW_EH_PE_uleb128);
-		if (pad)
-			routine__add_target(routine, origin + pad - base);
-	}
-	routine->open |= lsda->failed;
-}
-
-bool extent__read_entry(const struct extent *extent, const struct elf_reader *reader,
-			struct routine *routine, u64 base)
+struct unwind_entry extent__read_entry(const struct extent *extent, const struct elf_reader *reader)
 {
 	struct cursor fde = { .reader = reader, .addr = extent->entry };
-	struct cursor lsda = { .reader = reader };
+	struct unwind_entry entry = {};
 	struct encodings encodings;
 	u64 end, cie, rules;
-	u8 first_rule;
+	u8 rule;
 
 	if (!extent->entry)
-		return false;
+		return entry;
 	end = extent->entry + 4 + cursor__number(&fde, DW_EH_PE_udata4);
 	cie = extent->entry + 4 - cursor__number(&fde, DW_EH_PE_udata4);
 	if (!read_cie(reader, cie, &encodings))
-		return false;
+		return entry;
 
-	/* The function's start and length. */
+	/* The function's start is known from the index. */
 	cursor__number(&fde, encodings.address);
-	cursor__number(&fde, encodings.address);
+	entry.size = min(cursor__number(&fde, encodings.address & 7), extent->end - extent->start);
 	rules = cursor__number(&fde, DW_EH_PE_uleb128);
 	rules += fde.addr;
 	if (encodings.lsda != DW_EH_PE_omit)
-		lsda.addr = cursor__number(&fde, encodings.lsda);
-	if (lsda.addr && !fde.failed)
-		add_landing_pads(&lsda, extent->start, routine, base);
+		entry.lsda = cursor__number(&fde, encodings.lsda);
 
 	/* A function that is called has to run an instruction before its frame changes. */
 	fde.addr = rules;
-	first_rule = rules < end ? cursor__byte(&fde) : DW_CFA_nop;
-	return first_rule == DW_CFA_def_cfa || first_rule == DW_CFA_def_cfa_offset ||
-	       first_rule == DW_CFA_def_cfa_register || first_rule == DW_CFA_def_cfa_expression;
+	rule = rules < end ? cursor__byte(&fde) : DW_CFA_nop;
+	entry.mid_frame = rule == DW_CFA_def_cfa || rule == DW_CFA_def_cfa_offset ||
+			  rule == DW_CFA_def_cfa_register || rule == DW_CFA_def_cfa_expression;
+	return fde.failed ? (struct unwind_entry){} : entry;
+}
+
+/* The LSDA lists the function's calls, each with where an exception from it lands. */
+void unwind_entry__add_landing_pads(const struct unwind_entry *entry,
+				    const struct elf_reader *reader, u64 function,
+				    struct routine *routine, u64 base)
+{
+	struct cursor lsda = { .reader = reader, .addr = entry->lsda };
+	u64 origin = function, end;
+	u8 encoding;
+
+	if (!entry->lsda)
+		return;
+	encoding = cursor__byte(&lsda);
+	if (encoding != DW_EH_PE_omit)
+		origin = cursor__number(&lsda, encoding);
+	if (cursor__byte(&lsda) != DW_EH_PE_omit)
+		cursor__number(&lsda, DW_EH_PE_uleb128);
+	encoding = cursor__byte(&lsda);
+	end = cursor__number(&lsda, DW_EH_PE_uleb128);
+	end += lsda.addr;
+
+	while (lsda.addr < end && !lsda.failed) {
+		u64 pad;
+
+		/* The call's start and length, its pad, and what is done there. */
+		cursor__number(&lsda, encoding);
+		cursor__number(&lsda, encoding);
+		pad = cursor__number(&lsda, encoding);
+		cursor__number(&lsda, DW_EH_PE_uleb128);
+		if (pad)
+			routine__add_target(routine, origin + pad - base);
+	}
+	routine->open |= lsda.failed;
 }

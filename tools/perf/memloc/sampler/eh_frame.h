@@ -26,12 +26,26 @@ struct eh_index *eh_index__read(const struct elf_reader *reader);
 void eh_index__narrow(const struct eh_index *index, const struct elf_reader *reader, u64 addr,
 		      struct extent *extent);
 
-/*
- * Adds the places where an exception lands in the function of @extent as targets
- * of @routine, which is at @base. Returns whether the function starts with a stack
- * frame already set up, as the part that a compiler has split off another does.
+/**
+ * struct unwind_entry - What the unwind table says of one function.
+ * @size: The length of its code, which can be less than its extent's. 0 if it has no entry.
+ * @lsda: The address of its table of exception handlers, or 0.
+ * @mid_frame: It starts with a stack frame already set up, as a cold part does.
  */
-bool extent__read_entry(const struct extent *extent, const struct elf_reader *reader,
-			struct routine *routine, u64 base);
+struct unwind_entry {
+	u64	size;
+	u64	lsda;
+	bool	mid_frame;
+};
+
+struct unwind_entry extent__read_entry(const struct extent *extent,
+				       const struct elf_reader *reader);
+/*
+ * Adds the places where an exception lands in the function that starts at @function
+ * as targets of @routine, which is at @base.
+ */
+void unwind_entry__add_landing_pads(const struct unwind_entry *entry,
+				    const struct elf_reader *reader, u64 function,
+				    struct routine *routine, u64 base);
 
 #endif /* __PERF_MEMLOC_EH_FRAME_H */

@@ -11,17 +11,12 @@
 #include <stdlib.h>
 #include <linux/kernel.h>
 #include "memloc/model/number_map.h"
-#include "memloc/sampler/eh_frame.h"
 #include "memloc/sampler/elf_reader.h"
 #include "memloc/sampler/image.h"
 #include "memloc/sampler/planner.h"
+#include "memloc/sampler/span.h"
 #include "memloc/sampler/x86/targets.h"
 
-/* Longer than this, a "function" is a stretch without unwind entries. */
-#define MAX_FUNCTION	(256 * 1024)
-/* Such code is decoded in windows, with a margin for the jumps into each. */
-#define WINDOW		16384
-#define MARGIN		4096
 /* The file is not kept open while more bytes than this are decoded. */
 #define QUICK_TO_DECODE	2048
 /* The most functions that are read for the sake of one. */
@@ -31,7 +26,8 @@
  * struct image - The code of one ELF file.
  * @reader: The file.
  * @index: Where its functions start, or NULL if it does not say.
- * @functions: The functions that have been read, by the key of their span.
+ * @functions: The functions that have been read, linked through their @next.
+ * @by_key: The same, by their start if the unwind table has it, or else by each window.
  * @memory: The sum that has their sizes.
  * @backing: While functions are being read, the mapping by which the file is found.
  * @tid: The thread that has that mapping.
@@ -39,35 +35,27 @@
 struct image {
 	struct elf_reader	reader;
 	struct eh_index		*index;
-	struct hashmap		functions;
+	struct function		*functions;
+	struct hashmap		by_key;
 	size_t			*memory;
 	const struct backing	*backing;
 	u32			tid;
 };
 
 /**
- * struct span - Where the code around an address is read from.
- * @extent: The function.
- * @start: The address of the first byte to read: the function's, or a window's.
- * @end: The address after the last.
- * @key: The same for all addresses that get this span.
- */
-struct span {
-	struct extent	extent;
-	u64		start, end;
-	u64		key;
-};
-
-/**
- * struct function - A function that has been read, or a window.
+ * struct function - The code of a span, which is mostly one function.
+ * @next: The one that was read before it.
  * @planner: Its code and plans.
  * @start: The address of that code.
+ * @exact: The unwind table gave its ends.
  * @linked: The functions that it jumps to have been searched for jumps back.
  * @orphan: It is a cold part, and no jump into it is known yet.
  */
 struct function {
+	struct function	*next;
 	struct planner	planner;
 	u64		start;
+	bool		exact;
 	bool		linked;
 	bool		orphan;
 };
@@ -82,27 +70,23 @@ struct image *image__new(const struct backing *backing, u32 tid, size_t *memory)
 	}
 	image->index = eh_index__read(&image->reader);
 	elf_reader__close(&image->reader);
-	number_map__init(&image->functions);
+	number_map__init(&image->by_key);
 	image->memory = memory;
 	return image;
 }
 
-static void function__delete(struct function *function)
-{
-	planner__exit(&function->planner);
-	free(function);
-}
-
 void image__delete(struct image *image)
 {
-	struct hashmap_entry *entry;
-	size_t bucket;
-
 	if (!image)
 		return;
-	hashmap__for_each_entry((&image->functions), entry, bucket)
-		function__delete(entry->pvalue);
-	hashmap__clear(&image->functions);
+	while (image->functions) {
+		struct function *function = image->functions;
+
+		image->functions = function->next;
+		planner__exit(&function->planner);
+		free(function);
+	}
+	hashmap__clear(&image->by_key);
 	free(image->index);
 	free(image);
 }
@@ -121,22 +105,48 @@ static bool image__open(struct image *image)
 	       elf_reader__reopen(&image->reader, image->backing, image->tid);
 }
 
-static struct span image__span(const struct image *image, const GElf_Phdr *segment, u64 addr)
+static struct extent image__extent(const struct image *image, const GElf_Phdr *segment, u64 addr)
 {
 	struct extent extent = { segment->p_vaddr, segment->p_vaddr + segment->p_filesz, 0 };
-	u64 window;
 
 	eh_index__narrow(image->index, &image->reader, addr, &extent);
-	if (extent.end - extent.start <= MAX_FUNCTION)
-		return (struct span){ extent, extent.start, extent.end, extent.start };
+	return extent;
+}
 
-	window = addr - (addr - extent.start) % WINDOW;
-	return (struct span){
-		.extent = extent,
-		.start = window == extent.start ? window : window - MARGIN,
-		.end = min(extent.end, window + WINDOW + MARGIN),
-		.key = window,
-	};
+/* A window that is cut by the start of an extent has a key for each part. */
+static u64 window_key(const struct extent *extent, u64 addr)
+{
+	return max(round_down(addr, SPAN_WINDOW), extent->start + 1);
+}
+
+static bool function__holds(const struct function *function, u64 addr)
+{
+	return addr - function->start < function->planner.routine->size;
+}
+
+static struct function *image__find(const struct image *image, const struct extent *extent,
+				    u64 addr)
+{
+	struct function *function;
+
+	if (hashmap__find(&image->by_key, extent->start, &function) &&
+	    function__holds(function, addr))
+		return function;
+	return hashmap__find(&image->by_key, window_key(extent, addr), &function) ? function : NULL;
+}
+
+/* A key that is taken, or that finds no memory, only has its code read again. */
+static void image__add(struct image *image, struct function *function, const struct span *span,
+		       const struct extent *extent, u64 addr)
+{
+	function->next = image->functions;
+	image->functions = function;
+	hashmap__add(&image->by_key, span->exact ? span->start : window_key(extent, addr),
+		     function);
+
+	for (u64 window = round_up(span->good_start, SPAN_WINDOW);
+	     !span->exact && window + SPAN_WINDOW <= span->good_end; window += SPAN_WINDOW)
+		hashmap__add(&image->by_key, window_key(extent, window), function);
 }
 
 static size_t read_relocated(void *reader, u64 addr, void *buf, size_t size)
@@ -161,7 +171,7 @@ static struct routine *image__read_routine(struct image *image, const GElf_Phdr 
 	if (bytes && elf_reader__read(&image->reader, span->start, bytes, size) == size) {
 		if (size > QUICK_TO_DECODE)
 			elf_reader__close(&image->reader);
-		routine = routine__new(bytes, size, span->start == span->extent.start);
+		routine = routine__new(bytes, size, span->good_start == span->start);
 	}
 	free(bytes);
 	if (!routine || !image__open(image)) {
@@ -170,41 +180,42 @@ static struct routine *image__read_routine(struct image *image, const GElf_Phdr 
 	}
 
 	routine__follow_tables(routine, &around);
-	if (size < span->extent.end - span->extent.start)
+	if (span->good_start != span->start || span->good_end != span->end)
 		routine__scan_nearby(routine, &around);
 	return routine;
 }
 
-/* The function at @addr, which is read if it has to be. The file is open. */
+/* The function at @addr, which is read if it has to be. */
 static struct function *image__load(struct image *image, u64 addr)
 {
 	const GElf_Phdr *segment = elf_reader__code_at(&image->reader, addr);
 	struct function *function;
 	struct routine *routine;
+	struct extent extent;
 	struct span span;
 
-	if (!segment)
+	if (!segment || image->reader.fd < 0)
 		return NULL;
-	span = image__span(image, segment, addr);
-	if (hashmap__find(&image->functions, span.key, &function))
+	extent = image__extent(image, segment, addr);
+	function = image__find(image, &extent, addr);
+	if (function)
 		return function;
 
+	span = span__find(&image->reader, &extent, addr);
 	routine = image__read_routine(image, segment, &span);
 	function = routine ? calloc(1, sizeof(*function)) : NULL;
 	if (!function) {
 		routine__delete(routine);
 		return NULL;
 	}
+	unwind_entry__add_landing_pads(&span.entry, &image->reader, extent.start, routine,
+				       span.start);
 	function->start = span.start;
-	function->orphan = extent__read_entry(&span.extent, &image->reader, routine, span.start) &&
-			   routine->size == span.extent.end - span.extent.start && !routine->open;
+	function->exact = span.exact;
+	function->orphan = span.exact && span.entry.mid_frame && !routine->open;
 	routine->open |= function->orphan;
 	planner__init(&function->planner, routine, image->memory);
-
-	if (hashmap__add(&image->functions, span.key, function)) {
-		function__delete(function);
-		return NULL;
-	}
+	image__add(image, function, &span, &extent, addr);
 	return function;
 }
 
@@ -219,8 +230,7 @@ static void function__enter(struct function *to, const struct function *from)
 		const struct reference *reference = &source->references[i];
 		u64 offset = from->start + reference->value - to->start;
 
-		if ((reference->kind != REFERENCE_JUMP && reference->kind != REFERENCE_TARGET) ||
-		    offset >= routine->size)
+		if (!reference__is_way_out(reference) || offset >= routine->size)
 			continue;
 		changed |= routine__add_entry(routine, offset) || to->orphan;
 		routine->open &= !to->orphan;
@@ -237,9 +247,11 @@ static void image__link(struct image *image, struct function *function)
 	unsigned int nr = 0;
 
 	for (size_t i = 0; i < routine->nr_references && nr < MAX_PARTNERS; i++) {
+		enum reference_kind kind = routine->references[i].kind;
 		unsigned int seen = 0;
 
-		if (routine->references[i].kind != REFERENCE_JUMP)
+		/* A span of several functions has too many tail calls to follow. */
+		if (kind != REFERENCE_BRANCH && (kind != REFERENCE_JUMP || !function->exact))
 			continue;
 		partners[nr] = image__load(image, function->start + routine->references[i].value);
 		while (partners[seen] != partners[nr])
@@ -258,13 +270,15 @@ struct planner *image__function(struct image *image, const struct backing *backi
 				u64 offset, u32 *place)
 {
 	const GElf_Phdr *segment = elf_reader__code_at_offset(&image->reader, offset);
-	struct function *function = NULL;
+	struct function *function;
+	struct extent extent;
 	u64 addr;
 
 	if (!segment)
 		return NULL;
 	addr = offset - segment->p_offset + segment->p_vaddr;
-	hashmap__find(&image->functions, image__span(image, segment, addr).key, &function);
+	extent = image__extent(image, segment, addr);
+	function = image__find(image, &extent, addr);
 
 	if (!function || !function->linked) {
 		image->backing = backing;
@@ -274,8 +288,7 @@ struct planner *image__function(struct image *image, const struct backing *backi
 			image__link(image, function);
 		elf_reader__close(&image->reader);
 	}
-	if (!function || !function->linked ||
-	    addr - function->start >= function->planner.routine->size)
+	if (!function || !function->linked || !function__holds(function, addr))
 		return NULL;
 	*place = addr - function->start;
 	return &function->planner;

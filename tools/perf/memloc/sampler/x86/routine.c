@@ -58,7 +58,8 @@ static void routine__add_jump(struct routine *routine, const struct x86_insn *in
 			.from = insn->ip,
 		};
 	else
-		routine__refer(routine, REFERENCE_JUMP, x86_insn__target(insn));
+		routine__refer(routine, x86_insn__flow(insn) == FLOW_JUMP ? REFERENCE_JUMP :
+			       REFERENCE_BRANCH, x86_insn__target(insn));
 }
 
 /* Notes the addresses in @insn, since a jump table is found through one of them. */

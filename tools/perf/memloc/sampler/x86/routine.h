@@ -11,6 +11,7 @@ struct jump {
 
 enum reference_kind {
 	REFERENCE_JUMP,		/* a direct jump leaves the routine for this offset */
+	REFERENCE_BRANCH,	/* a conditional one does */
 	REFERENCE_TARGET,	/* a jump table, or the unwinder, may leave it for this offset */
 	REFERENCE_RELATIVE,	/* a lea takes the address of this offset */
 	REFERENCE_ABSOLUTE,	/* an instruction holds this number, which may be an address */
@@ -60,6 +61,11 @@ bool routine__decode(const struct routine *routine, u64 base, u64 offset, struct
 bool routine__starts_insn(const struct routine *routine, u64 offset);
 /* Whether a jump goes back over the instruction at @offset. */
 bool routine__in_loop(const struct routine *routine, u32 offset);
+
+static inline bool reference__is_way_out(const struct reference *reference)
+{
+	return reference->kind != REFERENCE_RELATIVE && reference->kind != REFERENCE_ABSOLUTE;
+}
 
 /* Notes that control can come to @offset from elsewhere. Returns whether that is news. */
 bool routine__add_entry(struct routine *routine, u64 offset);

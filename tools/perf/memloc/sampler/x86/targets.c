@@ -68,7 +68,7 @@ void routine__follow_tables(struct routine *routine, const struct surroundings *
 		bool relative = reference.kind == REFERENCE_RELATIVE;
 		u64 addr = reference.value + (relative ? around->base : 0);
 
-		if (!relative && reference.kind != REFERENCE_ABSOLUTE)
+		if (reference__is_way_out(&reference))
 			continue;
 		/* It may be a label itself. A JIT's tables lie in the code too. */
 		if (is_code(around, addr))
