@@ -56,7 +56,7 @@ static void describe(const struct grouping *grouping __maybe_unused, const struc
 	struct value *list;
 
 	value__text(out, "type", type ? type__name(type) : NULL);
-	value__known_if(value__count(out, "size", type ? type->size : 0), type);
+	value__known_if(value__count(out, "size", type ? type->size : 0), type && type->size);
 	describe_label(out, field__untyped(row->key.untyped), type ? type__label(type) : NULL);
 
 	list = value__list(out, "fields");

@@ -57,19 +57,13 @@ static void add_member(const struct layout *layout, const struct member_heat *he
 /* Marks the line that holds @offset, if it is not the one that was last marked. */
 static void add_line(const struct layout *layout, s64 offset, s64 *marked, struct value *list)
 {
-	s64 line = offset / layout->line_size, start = line * layout->line_size;
-	struct value *out;
+	s64 line = offset / layout->line_size;
 
 	if (line <= *marked)
 		return;
 	*marked = line;
-	out = add_item(list, "line", start, layout->line_size);
-	if (start == offset)
-		value__textf(out, "declaration", "/* --- cache line %" PRId64 " --- */", line);
-	else
-		value__textf(out, "declaration",
-			     "/* --- cache line %" PRId64 " began %" PRId64 " bytes ago --- */",
-			     line, offset - start);
+	value__textf(add_item(list, "line", line * layout->line_size, layout->line_size),
+		     "declaration", "/* --- cache line %" PRId64 " --- */", line);
 }
 
 static void add_hole(const struct layout *layout, s64 start, s64 end, s64 *marked,

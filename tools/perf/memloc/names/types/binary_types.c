@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From an address in a binary's code to what is accessed there. */
+#include <dwarf.h>
 #include <stdlib.h>
+#include <linux/string.h>
 #include <linux/zalloc.h>
 #include "memloc/model/number_map.h"
 #include "memloc/names/types/binary_types.h"
+#include "memloc/names/types/member_path.h"
 #ifdef HAVE_ZYDIS_SUPPORT
 #include "memloc/names/types/dwarf_body.h"
 #endif
@@ -54,6 +57,50 @@ static struct typed_accesses *follow_types(struct binary_types *binary __maybe_u
 }
 #endif
 
+/* glibc's are in assembly, so only their names tell what they read. */
+static void name_string_routine(struct typed_accesses *accesses, Dwarf_Die function)
+{
+	const char *name = dwarf_diename(&function) ?: "";
+	bool is_text = strstarts(name, "__str") || strstarts(name, "__stp");
+	struct member_path path;
+	struct type *character;
+	Dwarf_Die unit;
+
+	if ((!is_text && !strstarts(name, "__mem")) || !dwarf_diecu(&function, &unit, NULL, NULL) ||
+	    dwarf_srclang(&unit) != DW_LANG_Mips_Assembler)
+		return;
+	character = types__alloc(sizeof(*character));
+	if (!character)
+		return;
+	*character = (struct type){ .kind = TYPE_INTEGER, .name = "char", .size = 1 };
+	path__find(&path, &(struct spot){ .type = character }, 1);
+
+	for (size_t i = 0; i < accesses->nr; i++) {
+		struct typed_access *access = &accesses->entries[i].access;
+
+		if (access->field->untyped == UNTYPED_POINTER)
+			access->field = is_text ? field__at(&path, 1, NULL) :
+						  field__untyped(UNTYPED_BYTES);
+	}
+}
+
+/* Leaves only what holds for all the functions that share this code. */
+static void blur(struct typed_accesses *accesses, enum folding folding)
+{
+	for (size_t i = 0; folding && i < accesses->nr; i++) {
+		struct typed_access *access = &accesses->entries[i].access;
+		const struct field *field = access->field;
+
+		access->result = NULL;
+		if (!field->type)
+			continue;
+		if (folding == FOLDING_TEMPLATE && field->path && field->type->is_library)
+			access->field = field__of_any_instance(field);
+		else
+			access->field = field__untyped(UNTYPED_FOLDED);
+	}
+}
+
 /* Returns why there are no @accesses, or UNTYPED_NOT. */
 static enum untyped binary_types__function(struct binary_types *binary, u64 address,
 					   struct typed_accesses **accesses)
@@ -64,6 +111,10 @@ static enum untyped binary_types__function(struct binary_types *binary, u64 addr
 		return UNTYPED_NO_DEBUG_INFO;
 	if (!hashmap__find(&binary->functions, function.addr, accesses)) {
 		*accesses = follow_types(binary, function);
+		if (*accesses) {
+			name_string_routine(*accesses, function);
+			blur(*accesses, catalog__folding(binary->types.catalog, address));
+		}
 		if (hashmap__add(&binary->functions, function.addr, *accesses))
 			zfree(accesses);
 	}

@@ -42,6 +42,8 @@ void block_type__apply(struct block_type *known, const struct block *block, u64 
 	struct spot spot;
 	bool is_first;
 
+	if (is_struct && !said->size)
+		return;
 	if (!known->type && is_struct && block__can_hold(block, said) &&
 	    !((offset - access->offset) % said->size))
 		known->type = said;

@@ -7,7 +7,6 @@
 #include "ui/progress.h"
 #include "memloc/model/number_map.h"
 #include "memloc/names/types/catalog.h"
-#include "memloc/names/types/globals.h"
 #include "memloc/names/types/type.h"
 
 /* A namespace or a class with types in it. @hash is str_hash() of its full name and "::". */
@@ -280,14 +279,25 @@ bool catalog__definition(struct catalog *catalog, const char *name, Dwarf_Die *f
 	       !strcmp(catalog__full_name(catalog, found) ?: "", name);
 }
 
+static bool catalog__read_symbols(struct catalog *catalog)
+{
+	if (!catalog->globals)
+		catalog->globals = globals__new(catalog->file);
+	return catalog->globals;
+}
+
+enum folding catalog__folding(struct catalog *catalog, u64 address)
+{
+	return catalog__read_symbols(catalog) ? globals__folding(catalog->globals, address) :
+						FOLDING_NONE;
+}
+
 bool catalog__variable(struct catalog *catalog, u64 address, bool search, Dwarf_Die *found,
 		       u64 *start)
 {
 	const struct global *global;
 
-	if (!catalog->globals)
-		catalog->globals = globals__new(catalog->file);
-	global = catalog->globals ? globals__find(catalog->globals, address) : NULL;
+	global = catalog__read_symbols(catalog) ? globals__find(catalog->globals, address) : NULL;
 	if (!global)
 		return false;
 	*start = global->start;

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
+#include "memloc/model/key.h"
 #include "memloc/model/number_map.h"
 #include "memloc/names/shorten.h"
 #include "memloc/names/types/field.h"
@@ -15,19 +16,20 @@
 
 /* Of the members that share a place, this many are named. */
 #define MAX_ALTERNATIVES	4
-#define LABEL_LENGTH		36
+#define LABEL_LENGTH		64
 
 static const struct {
 	const char *key, *phrase;
 } reasons[UNTYPED_MAX] = {
 	[UNTYPED_NO_ACCESS]	= { "no_access", "not at a memory access" },
-	[UNTYPED_NO_BINARY]	= { "no_binary", "the code is in no file that we have" },
-	[UNTYPED_NO_DEBUG_INFO]	= { "no_debug_info", "the code has no debug info" },
+	[UNTYPED_NO_BINARY]	= { "no_binary", "no file has the code" },
+	[UNTYPED_NO_DEBUG_INFO]	= { "no_debug_info", "no debug info" },
 	[UNTYPED_NO_DECODER]	= { "no_decoder", "the code cannot be decoded" },
-	[UNTYPED_STACK]		= { "stack", "saved registers and temporaries on the stack" },
-	[UNTYPED_POINTER]	= { "untyped_pointer", "no variable gives the pointer's type" },
+	[UNTYPED_FOLDED]	= { "folded", "several functions share this code" },
+	[UNTYPED_STACK]		= { "stack", "unnamed stack slots" },
+	[UNTYPED_POINTER]	= { "untyped_pointer", "no type for the pointer" },
 	[UNTYPED_BYTES]		= { "bytes", "copied or scanned as plain bytes" },
-	[UNTYPED_DOUBTFUL]	= { "doubtful", "the access does not fit the pointer's type" },
+	[UNTYPED_DOUBTFUL]	= { "doubtful", "does not fit the pointer's type" },
 };
 
 static struct hashmap fields;	/* by a hash of type, path and via */
@@ -191,6 +193,23 @@ static struct field *field__new(const struct member_path *path, int first,
 	return field;
 }
 
+static long fields__key(const struct type *type, const char *path, const struct field *via)
+{
+	if (!fields.hash_fn)
+		number_map__init(&fields);
+	return key__mix(key__mix(str_hash(path), (uintptr_t)type), (uintptr_t)via);
+}
+
+static struct field *fields__add(long key, struct field *field)
+{
+	if (!field || hashmap__add(&fields, key, field))
+		return field__untyped(UNTYPED_DOUBTFUL);
+	field->next = last_field;
+	last_field = field;
+	field->reach = field->offset + field->size;
+	return field;
+}
+
 struct field *field__at(const struct member_path *path, u32 size, const struct field *via)
 {
 	int first = path__named_step(path);
@@ -202,21 +221,38 @@ struct field *field__at(const struct member_path *path, u32 size, const struct f
 	naming__init(&naming, path, first, size);
 	if (type__has_members(type) && !type->is_library)
 		via = NULL;
-	key = (str_hash(naming.text) * 0x9e3779b97f4a7c15ULL + (uintptr_t)type) *
-	      0x9e3779b97f4a7c15ULL + (uintptr_t)via;
-
-	if (!fields.hash_fn)
-		number_map__init(&fields);
+	key = fields__key(type, naming.text, via);
 	if (hashmap__find(&fields, key, &field))
 		return field;
 	field = field__new(path, first, &naming);
-	if (!field || hashmap__add(&fields, key, field))
-		return field__untyped(UNTYPED_DOUBTFUL);
-	field->next = last_field;
-	last_field = field;
-	field->via = via;
-	field->reach = field->offset + field->size;
-	return field;
+	if (field)
+		field->via = via;
+	return fields__add(key, field);
+}
+
+struct field *field__of_any_instance(const struct field *field)
+{
+	const char *name = type__name(field->type);
+	struct type *type = types__alloc(sizeof(*type));
+	struct field *any;
+	long key;
+
+	if (!type)
+		return field__untyped(UNTYPED_FOLDED);
+	type->kind = TYPE_STRUCT;
+	type->language = field->type->language;
+	type->is_library = true;
+	type->name = strchr(name, '<') ? types__printf("%.*s<..>", (int)strcspn(name, "<"), name) :
+					 name;
+	type = type__canonical(type);
+	key = key__mix(fields__key(type, field->path, NULL), field->offset);
+	if (hashmap__find(&fields, key, &any))
+		return any;
+	any = types__alloc(sizeof(*any));
+	if (any)
+		*any = (struct field){ .type = type, .path = field->path, .offset = field->offset,
+				       .size = field->size };
+	return fields__add(key, any);
 }
 
 const struct field *fields__first(void)

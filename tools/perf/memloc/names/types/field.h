@@ -13,6 +13,7 @@ enum untyped {
 	UNTYPED_NO_BINARY,
 	UNTYPED_NO_DEBUG_INFO,
 	UNTYPED_NO_DECODER,
+	UNTYPED_FOLDED,
 	UNTYPED_STACK,
 	UNTYPED_POINTER,
 	UNTYPED_BYTES,
@@ -57,6 +58,8 @@ struct field {
 
 /* The field that an access of @size bytes along @path reaches. These never return NULL. */
 struct field *field__at(const struct member_path *path, u32 size, const struct field *via);
+/* The same member of a template whose arguments are not known. It has no holders. */
+struct field *field__of_any_instance(const struct field *field);
 struct field *field__untyped(enum untyped reason);
 const struct field *fields__first(void);
 void fields__forget(void);

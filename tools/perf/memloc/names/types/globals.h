@@ -4,15 +4,25 @@
 
 #include "memloc/names/debug_file.h"
 
-/* A variable in the symbol table. DWARF is slow to say where one ends. */
+/* A variable or a C++ or Rust function in the symbol table. */
 struct global {
 	u64		start, size;
 	const char	*name;		/* as the linker knows it */
-	bool		is_local;
+	bool		is_local, is_function;
 };
 
 struct globals *globals__new(struct debug_file *file);
 void globals__delete(struct globals *globals);
+/* The variable that holds @address, or NULL. DWARF is slow to say where one ends. */
 const struct global *globals__find(const struct globals *globals, u64 address);
+
+/* Compilers and linkers keep one copy of functions that have the same code. */
+enum folding {
+	FOLDING_NONE,
+	FOLDING_TEMPLATE,	/* they are instances of one template of the C++ library */
+	FOLDING_OTHER,
+};
+
+enum folding globals__folding(const struct globals *globals, u64 address);
 
 #endif /* __PERF_MEMLOC_GLOBALS_H */

@@ -310,7 +310,7 @@ void typer__notes(const struct typer *typer, typer_note_t note, void *arg)
 			text = types__printf("The debug info of %s is damaged, so some types are missing.",
 					     name);
 		if (!text && binary->undescribed)
-			text = types__printf("Parts of %s have no debug info. Build them with -g.",
+			text = types__printf("Parts of %s have no debug info. Build them with -g, and with gcc also -fno-ipa-icf.",
 					     name);
 		if (text)
 			note(text, file->damaged ? UINT64_MAX : binary->undescribed, arg);

@@ -131,7 +131,7 @@ static void *work(void *argument)
 	struct worker *worker = argument;
 
 	for (long n = rounds * COUNT; n; n--)
-		worker->done++;
+		worker->done += 2;
 	return NULL;
 }
 
