@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <linux/kernel.h>
+#include "memloc/model/key.h"
 #include "memloc/model/number_map.h"
 #include "memloc/names/types/type.h"
 
@@ -62,30 +63,26 @@ void types__free(void)
 	type_void.pointer = NULL;
 }
 
-static u64 mix(u64 hash, u64 value)
-{
-	hash = (hash ^ value) * 0x9e3779b97f4a7c15ULL;
-	return hash ^ (hash >> 29);
-}
-
 /* A pointer goes by its target's name, as some units see only a declaration of that. */
 static u64 type__name_hash(struct type *type, int depth)
 {
 	bool derived = type->kind == TYPE_POINTER || type->kind == TYPE_ARRAY;
 
 	if (!derived || depth > TYPE_MAX_DEPTH)
-		return mix(str_hash(type->name ?: ""), type->line);
-	return mix(mix(type->kind, type->size), type__name_hash(type__target(type), depth + 1));
+		return key__mix(str_hash(type->name ?: ""), type->line);
+	return key__mix(key__mix(type->kind, type->size),
+			type__name_hash(type__target(type), depth + 1));
 }
 
 /* Two C files can each have a "struct node", so the members count too. */
 static u64 type__fingerprint(struct type *type)
 {
-	u64 hash = mix(type__name_hash(type, 0), type->size);
+	u64 hash = key__mix(type__name_hash(type, 0), type->size);
 
 	if (type__has_members(type)) {
 		type__for_each_member(type, member)
-			hash = mix(mix(hash, str_hash(member->name ?: "")), member->offset);
+			hash = key__mix(key__mix(hash, str_hash(member->name ?: "")),
+					member->offset);
 	}
 	return hash;
 }

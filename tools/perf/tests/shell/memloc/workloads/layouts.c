@@ -79,7 +79,7 @@ static void *allocate(size_t size)
 	return memset(aligned_alloc(64, size), 1, size);
 }
 
-static APART void reorder(const struct account *accounts)
+APART void reorder(const struct account *accounts)
 {
 	unsigned int i = 0;
 	long sum = 0;
@@ -93,7 +93,7 @@ static APART void reorder(const struct account *accounts)
 	sink = sum;
 }
 
-static APART void split(const struct order *orders, const double *prices)
+APART void split(const struct order *orders, const double *prices)
 {
 	double sum = 0;
 

@@ -1,0 +1,342 @@
+# SPDX-License-Identifier: GPL-2.0
+"""--by type, --by field, --layout and --data-type, and the search for debug info."""
+
+import csv
+import functools
+import http.server
+import json
+import os
+import random
+import re
+import shutil
+import threading
+from pathlib import Path
+
+import field_truth
+import harness
+import synthetic
+from harness import PERF, report, run
+
+LOCAL_RAM = synthetic.LOAD | synthetic.RAM
+UPDATE = synthetic.LOAD | synthetic.STORE | synthetic.LOCKED
+
+
+def named(rows):
+    return {row["field_name"]: row["samples"] for row in rows if row["field"]}
+
+
+def build_id(program):
+    return re.search(r"Build ID: (\w+)", run("readelf", "-n", program).stdout)[1]
+
+
+def accesses_in(program, function):
+    """The file offsets and displacements of a function's accesses through a register."""
+    code = run("objdump", "-d", "--no-show-raw-insn", f"--disassemble={function}", program).stdout
+    found = re.findall(r"^ *(\w+):\t(?!.*(?:nop|lea)).*?(0x\w+)?\(%r(?!ip|sp)", code, re.M)
+    return [(int(at, 16), int(displacement or "0", 16)) for at, displacement in found]
+
+
+class Replay(synthetic.Recording):
+    """Samples in a real program's code, at moments and on CPUs that we choose."""
+
+    CODE, DATA, PID = 0x5000_0000, 0x7000_0000, 100
+
+    def __init__(self, program, identity=None):
+        super().__init__()
+        self.program = program
+        self.comm(self.PID, "replay")
+        self.fork(self.PID, self.PID, self.PID + 1)
+        self.mmap(self.PID, self.CODE, 1 << 20, str(program), prot=synthetic.READ | synthetic.EXEC,
+                  build_id=bytes.fromhex(identity or build_id(program)))
+        self.mmap(self.PID, self.DATA, 1 << 30)
+
+    def access(self, at, offset, source=LOCAL_RAM, thread=0):
+        self.sample(self.PID, self.DATA + offset, source, tid=self.PID + thread, cpu=thread,
+                    ip=self.CODE + at)
+
+
+def layouts(*flags):
+    return harness.workload("layouts", *flags)
+
+
+def layout(name):
+    return report("perf.data", "layout", "--data-type", name)["rows"][0]
+
+
+class Languages(harness.TestCase):
+    def check(self, *how, expected):
+        score = field_truth.score(field_truth.record(field_truth.build(*how)))
+        self.assertGreater(score.samples, 300)
+        self.assertGreaterEqual(score.named, 0.9, score)
+        self.assertLessEqual(score.wrong, 0.01, score)
+        self.assertLessEqual(expected, set(named(report("perf.data", "field")["rows"])))
+
+    def test_c(self):
+        for how in ("gcc",), ("clang", "-gdwarf-4"), ("gcc", "-flto", "-no-pie", "-fno-pie"):
+            with self.subTest(how):
+                self.check(*how, expected={"order.id", "book.loans", "order.corners[].y"})
+
+    def test_cxx(self):
+        self.check("g++", expected={"shop::Account.balance", "shop::Range<long int>.high"})
+
+    def test_rust(self):
+        self.check("rustc", expected={"fields::Order.visits", "fields::Node.key"})
+
+    def test_go(self):
+        self.check("go", expected={"main.Parcel.Header.Weight", "main.Order.Visits"})
+
+
+class Sources(harness.TestCase):
+    @harness.needs_stock
+    def test_a_bare_timer_of_stock_perf_has_fields(self):
+        run(harness.STOCK, "record", "-o", "perf.data", "--no-bpf-event", "-e", "cpu-clock",
+            "--", field_truth.build("gcc"))
+        self.assertIn("order.id", named(report("perf.data", "field")["rows"]))
+
+    def test_a_long_is_named_by_its_block_or_its_variable(self):
+        for options, expected in ([], {"book.pages"}), (["--heap"], {"book.pages", "book.loans"}):
+            run(PERF, *field_truth.RECORD, *options, "-o", "perf.data", "--", layouts(),
+                "borrow", 4)
+            fields = named(report("perf.data", "field")["rows"])
+            self.assertEqual({name for name in fields if name.startswith("book.")}, expected)
+
+    def test_btf_gives_the_fields_of_parameters(self):
+        program = Path(shutil.copy(layouts("-gbtf"), ".")).resolve()
+        run("objcopy", "-R", ".debug_*", program)
+        with Replay(program) as replay:
+            for at, displacement in accesses_in(program, "reorder"):
+                replay.access(at, displacement)
+        self.assertEqual(set(named(report("perf.data", "field")["rows"])),
+                         {"account.id", "account.balance", "account.limit"})
+
+    def test_an_address_that_the_type_rules_out_has_none(self):
+        with Replay(layouts()) as replay:
+            replay.access(accesses_in(layouts(), "count_hits")[0][0], 3)
+        summary = report("perf.data", "field")["summary"]
+        self.assertEqual((summary["with_type"], summary["without_type"]), (0, {"doubtful": 1}))
+
+    def test_code_that_two_functions_share_has_no_type(self):
+        Path("twins.cpp").write_text("""struct Cat { long age, lives; };
+            struct Car { long wheels, seats; };
+            long lives(Cat *cat) { return cat->lives; }
+            long seats(Car *car) { return car->seats; }""")
+        for folding, expected in ("none", {"Cat.lives": 1}), ("all", {}):
+            run("clang++", "-O2", "-g", "-shared", "-ffunction-sections", "-fuse-ld=gold",
+                f"-Wl,--icf={folding},--build-id", "twins.cpp", "-o", "twins")
+            symbol = re.search(r"(\w+) T _Z5lives", run("nm", "twins").stdout)
+            with Replay(Path("twins").resolve()) as replay:
+                replay.access(int(symbol[1], 16), 8)
+            self.assertEqual(named(report("perf.data", "field")["rows"]), expected)
+
+
+class DebugInfo(harness.TestCase):
+    """Each test moves the DWARF of one program somewhere else."""
+
+    def prepare(self, *flags):
+        self.program = Path(shutil.copy(layouts(*flags), "program")).resolve()
+        self.id = build_id(self.program)
+        with Replay(self.program) as replay:
+            replay.access(accesses_in(self.program, "count_misses")[0][0], 8)
+
+    def detach(self, to):
+        Path(to).parent.mkdir(parents=True, exist_ok=True)
+        run("objcopy", "--only-keep-debug", self.program, to)
+        run("strip", "-g", self.program)
+
+    def report(self, *options, **environment):
+        clean = {name: value for name, value in os.environ.items()
+                 if not name.lower().endswith(("_proxy", "debuginfod_urls"))}
+        return json.loads(run(PERF, "mem", "report", "--by", "field", "--format", "json", *options,
+                              env=dict(clean, **environment)).stdout)
+
+    def check(self, *options, **environment):
+        self.assertEqual(named(self.report(*options, **environment)["rows"]), {"stats.misses": 1})
+
+    def check_note(self, pattern):
+        result = self.report()
+        self.assertEqual(named(result["rows"]), {})
+        self.assertRegex(" ".join(result["summary"]["notes"]), pattern)
+
+    def test_none(self):
+        self.prepare()
+        run("strip", "-g", self.program)
+        self.check_note("/program has no debug info. Build it with -g")
+
+    def test_another_build_at_the_path(self):
+        self.prepare()
+        shutil.copy(layouts("-DFIXED"), self.program)
+        self.check_note("/program is not the file that ran")
+
+    def test_debuglink_compressed(self):
+        self.prepare()
+        self.detach(".debug/linked")
+        run("objcopy", "--compress-debug-sections=zlib", ".debug/linked")
+        run("objcopy", "--add-gnu-debuglink=.debug/linked", self.program)
+        self.check()
+
+    def test_build_id_folder(self):
+        self.prepare()
+        self.detach(f"root/usr/lib/debug/.build-id/{self.id[:2]}/{self.id[2:]}.debug")
+        Path(f"root{self.program.parent}").mkdir(parents=True)
+        shutil.move(self.program, f"root{self.program}")
+        self.check("--symfs", Path("root").resolve())
+
+    def test_dwz(self):
+        self.prepare()
+        shutil.copy(self.program, "twin")
+        run("dwz", "-m", Path("common").resolve(), self.program, "twin")
+        self.assertIn("debugaltlink", run("readelf", "-SW", self.program).stdout)
+        self.check()
+
+    def test_split(self):
+        self.prepare("-gsplit-dwarf")
+        self.check()
+        next(layouts("-gsplit-dwarf").parent.glob("*.dwo")).unlink()
+        self.check_note(r"split debug info \S+\.dwo is missing")
+
+    def test_debuginfod(self):
+        self.prepare()
+        self.detach(f"served/buildid/{self.id}/debuginfo")
+        handler = functools.partial(http.server.SimpleHTTPRequestHandler,
+                                    directory=Path("served").resolve())
+        with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
+            threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+            try:
+                self.check_note("DEBUGINFOD_URLS")
+                self.check(DEBUGINFOD_URLS=f"http://127.0.0.1:{server.server_port}",
+                           DEBUGINFOD_CACHE_PATH=str(Path("cache").resolve()))
+            finally:
+                server.shutdown()
+
+    def test_damaged(self):
+        self.prepare()
+        whole = self.program.read_bytes()
+        sections = {name: (int(offset, 16), int(size, 16)) for name, offset, size in re.findall(
+            r"\.debug_(\w+) +\w+ +\w+ (\w+) (\w+)", run("readelf", "-SW", self.program).stdout)}
+        start, size = sections["info"]
+        self.program.write_bytes(whole[:start + size // 4] + b"\xff" * 64
+                                 + whole[start + size // 4 + 64:])
+        self.assertRegex(" ".join(self.report()["summary"]["notes"]), "/program is damaged")
+
+        rng = random.Random(14)
+        for name in ["info", "abbrev", "loclists", "rnglists"] * 5:
+            damaged = bytearray(whole)
+            for _ in range(8):
+                damaged[sections[name][0] + rng.randrange(sections[name][1])] = rng.randrange(256)
+            self.program.write_bytes(damaged)
+            self.assertEqual(self.report()["summary"]["samples"], 1)
+
+
+class Layout(harness.TestCase):
+    def walk(self, function, size, *flags, source=LOCAL_RAM):
+        """The function's accesses, to 200 objects all over the memory."""
+        code, rng = accesses_in(layouts(*flags), function), random.Random(1)
+        with Replay(layouts(*flags)) as replay:
+            for _ in range(200):
+                start = rng.randrange(1 << 20) * size
+                for at, displacement in code:
+                    replay.access(at, start + displacement % size, source)
+
+    def contend(self, *threads, flags=()):
+        """Each thread is a function, and the offset of the object that it is given."""
+        code = [accesses_in(layouts(*flags), function) for function, _ in threads]
+        rng = random.Random(1)
+        with Replay(layouts(*flags)) as replay:
+            for _ in range(100):
+                for thread, (_, start) in enumerate(threads):
+                    at, displacement = rng.choice(code[thread])
+                    replay.access(at, start + displacement, UPDATE, thread)
+
+    def advice(self, name):
+        return [(advice["kind"], advice["members"]) for advice in layout(name)["advice"]]
+
+    def test_members_holes_and_lines(self):
+        field_truth.record(field_truth.build("gcc"))
+        self.assertEqual([(item["kind"], item["offset"], item["size"], item["declaration"])
+                          for item in layout("book")["members"]],
+                         [("member", 0, 20, "char title[20]"),
+                          ("member", 20, 1, "unsigned int lent:1"),
+                          ("hole", 21, 3, "/* hole */"),
+                          ("member", 24, 8, "long int loans"),
+                          ("member", 32, 8, "long int readers"),
+                          ("member", 40, 8, "book *sequel")])
+        # A struct that lies only within another has a layout too.
+        inner = run(PERF, "mem", "report", "--layout", "struct link").stdout
+        self.assertRegex(inner, r"0 +8 +[0-9.]+% .* link \*next")
+
+        self.walk("reorder", 256)
+        lines = [item["offset"] for item in layout("account")["members"] if item["kind"] == "line"]
+        self.assertEqual(lines, [128, 192])
+
+    def test_reorder(self):
+        self.walk("reorder", 256)
+        self.assertEqual(self.advice("account"), [("reorder", ["id", "balance", "limit"])])
+        self.assertRegex(run(PERF, "mem", "report", "--layout", "account").stdout,
+                         r"Advice +Put id, balance and limit first")
+        self.walk("reorder", 256, "-DFIXED")
+        self.assertEqual(self.advice("account"), [])
+
+    def test_split(self):
+        self.walk("split", 128)
+        self.assertEqual(self.advice("order"), [("split", ["price"])])
+
+    def test_nothing_to_gain_in_the_cache(self):
+        self.walk("reorder", 256, source=synthetic.LOAD | synthetic.L1)
+        self.assertEqual(self.advice("account"), [])
+
+    def test_pad(self):
+        self.contend(("count_hits", 0), ("count_misses", 0))
+        self.assertEqual(self.advice("stats"), [("pad", ["misses"])])
+        self.assertEqual([(item["stores"], item["writers"]) for item in layout("stats")["members"]],
+                         [(100, 1), (100, 1)])
+        self.contend(("count_hits", 0), ("count_misses", 0), flags=["-DFIXED"])
+        self.assertEqual(self.advice("stats"), [])
+
+    def test_align(self):
+        self.contend(("work", 0), ("work", 16))
+        self.assertEqual(self.advice("worker"), [("align", [])])
+
+    def test_padding_is_no_cure_for_true_sharing(self):
+        self.contend(("add_up", 0), ("add_up", 0))
+        self.assertEqual(self.advice("tally"), [])
+
+    def test_code_lines_and_the_finding_name_fields(self):
+        self.contend(("count_hits", 0), ("count_misses", 0))
+        both = {("stats", "hits"), ("stats", "misses")}
+        for rows in (report("perf.data", "code")["rows"],
+                     report("perf.data", "line")["rows"][0]["accesses"]):
+            self.assertEqual({(row["type"], row["field"]) for row in rows}, both)
+        summary = run(PERF, "mem", "report", "--summary").stdout
+        self.assertRegex(summary, r"Fields\n.*\n.* stats\.(hits|misses)\n")
+        findings = " ".join(report("perf.data", "line")["summary"]["findings"])
+        self.assertIn("stats.hits", findings)
+        self.assertIn("stats.misses", findings)
+
+    def test_names_that_match_several_or_none(self):
+        Path("two.cpp").write_text("""template <typename T, int N> struct Box { T value; };
+            extern "C" long both(Box<long, 1> *a, Box<int, 2> *b)
+            { return a->value + b->value; }""")
+        run("clang++", "-O2", "-g", "-shared", "-Wl,--build-id", "two.cpp", "-o", "two")
+        with Replay(Path("two").resolve()) as replay:
+            for at, _ in accesses_in("two", "both"):
+                replay.access(at, 0)
+        several = run(PERF, "mem", "report", "--layout", "Box").stdout
+        self.assertRegex(several, r"(?s)(Box<\w+, \d>\n.*){2}Give one's full name")
+        self.assertIn("int value", run(PERF, "mem", "report", "--layout", "Box<int, 2>").stdout)
+        self.assertEqual(len(report("perf.data", "type", "--data-type", "Box<int, 2>")["rows"]), 1)
+        self.assertIn("called 'Bag'",
+                      run(PERF, "mem", "report", "--layout", "Bag", status=1).stderr)
+
+    def test_the_filter_applies_to_every_view(self):
+        self.contend(("count_hits", 0), ("work", 4096))
+        self.assertEqual([(row["offset"], row["samples"]) for row in
+                          report("perf.data", "page", "--data-type", "worker")["rows"]],
+                         [("0x1000", 100)])
+        table = run(PERF, "mem", "report", "--by", "type", "--format", "csv",
+                    "--data-type", "stats,tally").stdout
+        self.assertEqual([(row["type"], row["size"]) for row in csv.DictReader(table.splitlines())],
+                         [("stats", "16")])
+
+
+if __name__ == "__main__":
+    harness.main()
