@@ -2,7 +2,7 @@
 #
 # perf with ASan and UBSan, which is also the libFuzzer program.
 
-FUZZ ?= access dram_map mmap3 salvage
+FUZZ ?= access dram_map mmap3 salvage types
 FUZZ_SECONDS ?= 600
 # The suites that make test runs a second time. SUITE=. takes all.
 SANITIZED := (address spaces|instruction to|mmap output|damaged|newer perf)

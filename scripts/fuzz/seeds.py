@@ -18,6 +18,22 @@ DRAM_MAPS = [
     b' "rank": {"interleave": "4 KiB", "ways": 2}, "bank": {"masks": ["0x44000"]}}',
 ]
 
+TYPES_SOURCE = """
+namespace std { struct _node_base { _node_base *next; };
+                template <typename T> struct _node : _node_base { T value; };
+                template <typename T> struct list { typedef _node<T> node; _node_base *head; }; }
+struct Item { unsigned a : 3, b : 9; union { long n; Item *p; }; short grid[2][3]; char tail[]; };
+Item items[4];
+long sum(std::list<Item *> *list, int i) {
+    long total = items[i].n;
+    for (auto *at = list->head; at; at = at->next) {
+        Item *item = static_cast<std::list<Item *>::node *>(at)->value;
+        total += item->p->grid[1][i] + item->b + item->tail[i];
+    }
+    return total;
+}
+"""
+
 
 def recordings() -> list[bytes]:
     whole = [ondisk.record(*options.split(), count=4, output=output)
@@ -42,11 +58,23 @@ def stopped_code() -> list[bytes]:
             for ip, start in enumerate(range(0, len(text), len(text) // 100))]
 
 
+def described_code() -> list[bytes]:
+    """Small libraries, so that most changes fall on their DWARF or their code."""
+    Path("seed.cpp").write_text(TYPES_SOURCE)
+    seeds = []
+    for compiler, version in ("g++", 5), ("clang++", 4):
+        harness.run(compiler, "-O2", f"-gdwarf-{version}", "-nostdlib", "-static", "-fno-pie",
+                    "-fno-asynchronous-unwind-tables", "-fno-exceptions", "-Wl,-N,-e,0",
+                    "seed.cpp", "-o", "seed")
+        seeds.append(Path("seed").read_bytes())
+    return seeds
+
+
 def main(folder: Path) -> None:
     os.chdir(harness.SCRATCH)
     files = recordings()
     seeds = {"access": stopped_code(), "dram_map": DRAM_MAPS,
-             "mmap3": mapping_records(files[0]), "salvage": files}
+             "mmap3": mapping_records(files[0]), "salvage": files, "types": described_code()}
     for target, inputs in seeds.items():
         (folder / target).mkdir(exist_ok=True)
         for number, content in enumerate(inputs):

@@ -14,6 +14,7 @@
 #include "memloc/views/describe.h"
 #include "memloc/views/describe_alloc.h"
 #include "memloc/views/describe_code.h"
+#include "memloc/views/describe_field.h"
 #include "memloc/views/missing_names.h"
 #include "memloc/views/view.h"
 
@@ -56,7 +57,7 @@ struct code_key {
  * struct code_row - An instruction while samples are counted, and then a line.
  * @row: Its samples.
  * @key: What it is about.
- * @sets: The data that it accessed.
+ * @sets: The data and the fields that it accessed.
  * @busiest: The instruction that has the most samples.
  * @busiest_samples: How many that one has.
  * @block_offset: Where in their heap blocks all the samples of @busiest are, or NO_OFFSET.
@@ -67,6 +68,7 @@ struct code_row {
 	struct code_key			key;
 	struct {
 		struct data_uses	data;
+		struct field_counts	fields;
 	}				sets;
 	struct instruction		busiest;
 	u64				busiest_samples;
@@ -106,7 +108,7 @@ static int add(struct grouping *grouping, const struct access *access)
 	row->has_offset |= !!access->addr;
 	row->busiest = access->code;
 	row->busiest_samples++;
-	return 0;
+	return field_counts__add(&row->sets.fields, &grouping->rows, access);
 }
 
 static int join_line(struct grouping *grouping, struct code_row *instruction)
@@ -180,6 +182,7 @@ static void describe(const struct grouping *grouping __maybe_unused, const struc
 	describe_code(out, row->busiest);
 	value__text(out, "symbol", data.variable ? data.variable->name : NULL);
 	describe_object(out, data.object);
+	field_counts__describe(&row->sets.fields, out);
 	block = describe_block(out, data.site, row->has_offset && row->sets.data.set.nr == 1 ?
 					       row->block_offset : NO_OFFSET);
 	if (block && data.site)
@@ -203,12 +206,13 @@ static const struct view view_code = {
 		COLUMN_SHARE, COLUMN_LATENCY, COLUMN_ESTIMATES,
 		COLUMN("source", "Source"),
 		COLUMN("data", "Data"),
+		COLUMN("fields", "Field"),
 		COLUMN("code", "Function"),
 		{}
 	},
 	.in_summary = SUMMARY_TABLE,
 	.estimates = true,
-	.wants = WANT_CODE | WANT_UNADDRESSED,
+	.wants = WANT_CODE | WANT_FIELD | WANT_UNADDRESSED,
 	.row_type = ROW_TYPE_WITH_SETS(struct code_row),
 	.add = add,
 	.finish = finish,

@@ -5,16 +5,6 @@
 #include "util/strbuf.h"
 #include "memloc/views/describe_field.h"
 
-struct field_count {
-	struct member		member;
-	struct field_key {
-		const struct source	*source;
-		const struct field	*field;
-	}			key;
-};
-
-DECLARE_SET(field_counts, struct field_count);
-
 struct type_row {
 	struct row			row;
 	struct type_key {
@@ -28,7 +18,6 @@ struct type_row {
 
 static int add(struct grouping *grouping, const struct access *access)
 {
-	struct field_key field = { access->source, access->field };
 	struct type_row *row;
 	struct type_key key;
 
@@ -36,8 +25,7 @@ static int add(struct grouping *grouping, const struct access *access)
 		return 0;
 	key = (struct type_key){ access->field->type, access->field->untyped };
 	row = rows__count(&grouping->rows, struct type_row, key, access);
-	return row && rows__count_member(&grouping->rows, &row->sets.fields, field, access) ?
-	       0 : -ENOMEM;
+	return row ? field_counts__add(&row->sets.fields, &grouping->rows, access) : -ENOMEM;
 }
 
 static int identify(const struct row *row, struct strbuf *name)
@@ -61,8 +49,8 @@ static void describe(const struct grouping *grouping __maybe_unused, const struc
 
 	list = value__list(out, "fields");
 	for (struct field_count *count = fields; count && count->member.samples; count++) {
-		if (count->key.source == entry->counts->source && count->key.field->path)
-			value__text(list, NULL, count->key.field->path);
+		if (count->key->path)
+			value__text(list, NULL, count->key->path);
 	}
 	free(fields);
 }

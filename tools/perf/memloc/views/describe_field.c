@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the views say about types and fields. */
+#include <errno.h>
+#include <stdlib.h>
 #include "memloc/names/types/typer.h"
 #include "memloc/views/describe_field.h"
 
@@ -12,6 +14,28 @@ void describe_field(struct value *out, const struct field *field)
 	value__text(out, "field", field ? field->path : NULL);
 	value__text(out, "via", field ? field__name(field->via) : NULL);
 	value__text(out, "field_name", field__name(field));
+}
+
+int field_counts__add(struct field_counts *fields, struct rows *rows, const struct access *access)
+{
+	if (!access->field || !access->field->type)
+		return 0;
+	return rows__count_member(rows, fields, access->field, access) ? 0 : -ENOMEM;
+}
+
+void field_counts__describe(const struct field_counts *fields, struct value *out)
+{
+	struct field_count *sorted = value__require(out, set__by_samples(fields));
+	struct value *list;
+
+	if (!sorted)
+		return;
+	describe_field(out, sorted->member.samples ? sorted->key : NULL);
+	list = value__list(out, "fields");
+	value__known_if(list, sorted->member.samples);
+	for (struct field_count *count = sorted; count->member.samples; count++)
+		value__text(list, NULL, field__name(count->key));
+	free(sorted);
 }
 
 void describe_label(struct value *out, const struct field *field, const char *name)

@@ -21,5 +21,6 @@ int fuzz__access(const u8 *data, size_t size);
 int fuzz__dram_map(const u8 *data, size_t size);
 int fuzz__mmap3(const u8 *data, size_t size);
 int fuzz__salvage(const u8 *data, size_t size);
+int fuzz__types(const u8 *data, size_t size);
 
 #endif /* __PERF_TESTS_MEMLOC_FUZZ_H */

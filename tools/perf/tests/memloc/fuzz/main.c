@@ -21,6 +21,7 @@ static const struct {
 	{ "fuzz-dram_map", fuzz__dram_map },
 	{ "fuzz-mmap3", fuzz__mmap3 },
 	{ "fuzz-salvage", fuzz__salvage },
+	{ "fuzz-types", fuzz__types },
 };
 
 const char *fuzz__file(const u8 *data, size_t size)

@@ -238,14 +238,14 @@ class Layout(harness.TestCase):
                     replay.access(at, start + displacement % size, source)
 
     def contend(self, *threads, flags=()):
-        """Each thread is a function, and the offset of the object that it is given."""
+        """Each thread is a function, and the offset of the first member that it writes."""
         code = [accesses_in(layouts(*flags), function) for function, _ in threads]
         rng = random.Random(1)
         with Replay(layouts(*flags)) as replay:
             for _ in range(100):
                 for thread, (_, start) in enumerate(threads):
-                    at, displacement = rng.choice(code[thread])
-                    replay.access(at, start + displacement, UPDATE, thread)
+                    number, (at, _) = rng.choice(list(enumerate(code[thread])))
+                    replay.access(at, start + 8 * number, UPDATE, thread)
 
     def advice(self, name):
         return [(advice["kind"], advice["members"]) for advice in layout(name)["advice"]]
@@ -285,11 +285,11 @@ class Layout(harness.TestCase):
         self.assertEqual(self.advice("account"), [])
 
     def test_pad(self):
-        self.contend(("count_hits", 0), ("count_misses", 0))
+        self.contend(("count_hits", 0), ("count_misses", 8))
         self.assertEqual(self.advice("stats"), [("pad", ["misses"])])
         self.assertEqual([(item["stores"], item["writers"]) for item in layout("stats")["members"]],
                          [(100, 1), (100, 1)])
-        self.contend(("count_hits", 0), ("count_misses", 0), flags=["-DFIXED"])
+        self.contend(("count_hits", 0), ("count_misses", 64), flags=["-DFIXED"])
         self.assertEqual(self.advice("stats"), [])
 
     def test_align(self):
@@ -301,7 +301,7 @@ class Layout(harness.TestCase):
         self.assertEqual(self.advice("tally"), [])
 
     def test_code_lines_and_the_finding_name_fields(self):
-        self.contend(("count_hits", 0), ("count_misses", 0))
+        self.contend(("count_hits", 0), ("count_misses", 8))
         both = {("stats", "hits"), ("stats", "misses")}
         for rows in (report("perf.data", "code")["rows"],
                      report("perf.data", "line")["rows"][0]["accesses"]):
