@@ -16,7 +16,9 @@
 
 /* Of the members that share a place, this many are named. */
 #define MAX_ALTERNATIVES	4
-#define LABEL_LENGTH		64
+/* A type with a longer name than the first is shortened to the second. */
+#define PLAIN_LENGTH		40
+#define LABEL_LENGTH		56
 
 static const struct {
 	const char *key, *phrase;
@@ -68,6 +70,19 @@ static void naming__add(struct naming *naming, const char *separator, const char
 				    naming->length ? separator : "", name);
 }
 
+static bool has_any_bit(const struct type_member *member, s64 offset, u64 bits)
+{
+	s64 first = (member->offset - offset) * 8 + member->first_bit;
+
+	if (!bits || !member->bits)
+		return true;
+	for (s64 bit = first < 0 ? 0 : first; bit < first + member->bits && bit < 64; bit++) {
+		if (bits >> bit & 1)
+			return true;
+	}
+	return false;
+}
+
 /* Names the bit fields, or the members of a union, that the access overlaps. */
 static void naming__add_alternatives(struct naming *naming, const struct member_path *path, int at,
 				     u32 size)
@@ -80,7 +95,8 @@ static void naming__add_alternatives(struct naming *naming, const struct member_
 	type__for_each_member(step->type, member) {
 		if (!member->name || !(is_union || member->bits) ||
 		    member->offset >= step->offset + (is_union || !size ? 1 : size) ||
-		    member->offset + member->size <= step->offset)
+		    member->offset + member->size <= step->offset ||
+		    !has_any_bit(member, step->offset, path->bits))
 			continue;
 		if (!nr)
 			naming->offset = member->offset;
@@ -118,6 +134,11 @@ static void naming__init(struct naming *naming, const struct member_path *path, 
 	int arrays = 0;
 
 	*naming = (struct naming){ .end = first, .size = path->steps[first].type->size };
+	if (path->is_nil_check && type__has_members(path->steps[first].type)) {
+		naming__add(naming, "", "(nil check)");
+		naming->size = 1;
+		return;
+	}
 	for (int i = first; i < path->certain - 1; i++) {
 		const struct path_step *step = &path->steps[i];
 
@@ -271,7 +292,7 @@ const char *type__label(struct type *type)
 	const char *name = type__name(type);
 	char *shortened;
 
-	if (strlen(name) <= LABEL_LENGTH || type->language == LANGUAGE_GO)
+	if (strlen(name) <= PLAIN_LENGTH || type->language == LANGUAGE_GO)
 		return name;
 	if (type->kind == TYPE_POINTER && !type->name && type__has_members(type__target(type)))
 		return types__printf("%s *", type__label(type->target)) ?: name;

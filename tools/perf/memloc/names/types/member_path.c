@@ -174,8 +174,13 @@ static enum fit descend(struct search *search, struct spot spot, int depth)
 
 	if (type__has_members(spot.type))
 		return descend_members(search, &spot, depth);
-	if (spot.type->kind == TYPE_ARRAY)
+	if (spot.type->kind == TYPE_ARRAY) {
+		/* Words in the bytes after a struct belong to whatever was put there. */
+		if (search->size >= sizeof(u64) && type__is_open_ended(spot.type) &&
+		    type__target(spot.type)->size == 1)
+			return FIT_NONE;
 		return spot__enter_element(&spot) ? descend(search, spot, depth + 1) : FIT_NONE;
+	}
 	if (spot.type->kind == TYPE_OPAQUE)
 		return spot.stride ? FIT_NONE : FIT_LOOSE;
 	return scalar_fit(&spot, search->size);
@@ -241,6 +246,8 @@ static bool path__search_either(struct member_path *path, struct spot spot, u32 
 bool path__find(struct member_path *path, const struct spot *spot, u32 size)
 {
 	path->rival = NULL;
+	path->bits = 0;
+	path->is_nil_check = false;
 	if (path__search(path, spot, size))
 		return true;
 	return spot->is_either ? path__search_either(path, *spot, size) :

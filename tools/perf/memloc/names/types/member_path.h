@@ -28,7 +28,9 @@ struct spot {
  * @certain: The number of steps up to and with the first union in which several members fit.
  *	The rest follow one of them, a pointer if there is one.
  * @rival: The last member may be this one instead, or else this is NULL.
- * @is_mixed: Those members hold pointers to different types.
+ * @bits: The bits that the instruction tests or changes, or 0 if it takes all.
+ * @is_mixed: The members of that union hold pointers to different types.
+ * @is_nil_check: Go reads the first byte of an object only to fault if there is none.
  */
 struct member_path {
 	struct path_step {
@@ -38,7 +40,8 @@ struct member_path {
 	} steps[TYPE_MAX_DEPTH];
 	int				nr, certain;
 	const struct type_member	*rival;
-	bool				is_mixed;
+	u64				bits;
+	bool				is_mixed, is_nil_check;
 };
 
 /* Fails unless an access of @size bytes at @spot fits the type. Any size fits 0. */

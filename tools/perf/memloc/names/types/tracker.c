@@ -233,6 +233,23 @@ static void resolve_by_clues(struct tracker *tracker, const struct body *body,
 		referent->untyped = UNTYPED_DOUBTFUL;
 }
 
+static void path__note_purpose(struct member_path *path, const struct body *body,
+			       const struct x86_insn *insn)
+{
+	const ZydisDecodedOperand *other = &insn->ops[1];
+	ZydisMnemonic mnemonic = insn->info.mnemonic;
+
+	if (mnemonic != ZYDIS_MNEMONIC_TEST && mnemonic != ZYDIS_MNEMONIC_AND &&
+	    mnemonic != ZYDIS_MNEMONIC_OR && mnemonic != ZYDIS_MNEMONIC_XOR)
+		return;
+	if (other->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
+		path->bits = mnemonic == ZYDIS_MNEMONIC_AND ? ~other->imm.value.u :
+							      other->imm.value.u;
+	else if (body->language == LANGUAGE_GO && mnemonic == ZYDIS_MNEMONIC_TEST)
+		path->is_nil_check = other->reg.value == ZYDIS_REGISTER_AL &&
+				     !path->steps[0].offset;
+}
+
 void tracker__resolve(struct tracker *tracker, const struct body *body,
 		      const struct body_insn *at, const struct x86_insn *insn,
 		      const ZydisDecodedOperand *op, struct referent *referent)
@@ -267,4 +284,6 @@ void tracker__resolve(struct tracker *tracker, const struct body *body,
 	origins__miss(tracker->origins, &address);
 	if (referent->untyped)
 		resolve_by_clues(tracker, body, at, insn, op, referent);
+	if (!referent->untyped)
+		path__note_purpose(&referent->path, body, insn);
 }

@@ -52,7 +52,7 @@ def name_of(row):
     """As the workloads write it: no template arguments, and NAME[] for what NAME points to."""
     if row["via"] and not (row["field"] and "_node" in row["type"]):
         return row["via"] + "[]"
-    return row["field"] and re.sub("<.*>", "", row["type"]) + "." + row["field"]
+    return row["field"] and re.sub("<.*>", "", row["type"]) + "." + row["field"].replace(" ", "_")
 
 
 def score(truth, data="perf.data"):

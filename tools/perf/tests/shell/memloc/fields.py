@@ -115,6 +115,23 @@ class Sources(harness.TestCase):
         summary = report("perf.data", "field")["summary"]
         self.assertEqual((summary["with_type"], summary["without_type"]), (0, {"doubtful": 1}))
 
+    def test_bit_fields_unions_and_choices(self):
+        Path("parts.c").write_text("""struct node {
+                struct node *left, *right; unsigned red : 1, dead : 1;
+                union { long number; double real; }; };
+            void kill(struct node *node) { node->dead = 1; }
+            long number(struct node *node) { return node->number; }
+            void *child(struct node *node, int key) { return key < 7 ? node->left : node->right; }
+            long beyond(struct node *node) { return ((long *)node)[4]; }""")
+        expected = {"kill": {"node.dead": 1}, "number": {"node.number|real": 1},
+                    "child": {"node.left|right": 1}, "beyond": {}}
+        for version in 4, 5:
+            run("clang", "-O2", f"-gdwarf-{version}", "-shared", "-Wl,--build-id", "parts.c")
+            for function, fields in expected.items():
+                with Replay(Path("a.out").resolve()) as replay:
+                    replay.access(*accesses_in("a.out", function)[0])
+                self.assertEqual(named(report("perf.data", "field")["rows"]), fields)
+
     def test_code_that_two_functions_share_has_no_type(self):
         Path("twins.cpp").write_text("""struct Cat { long age, lives; };
             struct Car { long wheels, seats; };

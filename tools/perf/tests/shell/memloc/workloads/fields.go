@@ -112,6 +112,7 @@ func main() {
 		order, disc := &shop.Orders[i], &Disc{1, 2}
 		parcel.Next = shop.Parcels[scatter(i)]
 		shop.Shapes[i] = disc
+		fmt.Fprintf(out, "main.Order.(nil_check) %p 1 1 1\n", order)
 		tell("Order.Price", &order.Price)
 		tell("Order.Quantity", &order.Quantity)
 		tell("Order.Visits", &order.Visits)
