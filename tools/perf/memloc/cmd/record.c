@@ -17,6 +17,7 @@
 #include "memloc/probe/probe.h"
 #include "memloc/record/carry_over.h"
 #include "memloc/record/heap_listener.h"
+#include "memloc/record/machine_facts.h"
 #include "memloc/record/rlimits.h"
 #include "memloc/record/setuid.h"
 #include "memloc/record/stream.h"
@@ -197,6 +198,7 @@ static int add_listeners(struct mem_stream *stream, const struct mem_record *com
 	int err = mem_stream__listen(stream, subvolumes__new()) ?:
 		  mem_stream__listen(stream, thread_stacks__new()) ?:
 		  mem_stream__listen(stream, carry_over__new()) ?:
+		  mem_stream__listen(stream, machine_listener__new()) ?:
 		  mem_stream__listen(stream, setuid_notes__new());
 
 	if (!err && command->heap)

@@ -12,8 +12,9 @@
 #define GAP		2
 #define MIN_TEXT_WIDTH	8
 #define ELLIPSIS	".."
-/* What the last column keeps at a narrow terminal, while others can go. */
+/* What the last column and other texts keep, while whole columns can go instead. */
 #define MIN_NAME_WIDTH	20
+#define MIN_WORD_WIDTH	(text_width < TEXT_WIDTH ? MIN_TEXT_WIDTH : 14)
 #define MIN_TERMINAL	48
 
 size_t text_width = TEXT_WIDTH;
@@ -112,6 +113,9 @@ void grid__measure(struct grid *grid, const struct value *row)
 		layout->width = max(layout->width, text__width(cell.buf));
 		if (value && value->type == VALUE_LIST)
 			value = value->first;
+		/* Few programs have page faults to speak of. */
+		if (value && !strcmp(grid->columns[i].path, "fault_percent") && value->real < 0.5)
+			continue;
 		if (value || grid->columns[i].unknown) {
 			layout->shown = true;
 			layout->is_text |= !value || value->type == VALUE_TEXT;
@@ -126,7 +130,7 @@ static size_t grid__least_width(const struct grid *grid)
 
 	for (size_t i = 0; i < grid->nr_columns; i++) {
 		const struct grid_column *layout = &grid->layout[i];
-		size_t least = i + 1 < grid->nr_columns ? MIN_TEXT_WIDTH : MIN_NAME_WIDTH;
+		size_t least = i + 1 < grid->nr_columns ? MIN_WORD_WIDTH : MIN_NAME_WIDTH;
 
 		if (!layout->is_text || layout->width < least)
 			least = layout->width;
@@ -156,8 +160,7 @@ static void grid__thin_out(struct grid *grid)
 
 void grid__fit(struct grid *grid)
 {
-	if (text_width < TEXT_WIDTH)
-		grid__thin_out(grid);
+	grid__thin_out(grid);
 	for (;;) {
 		struct grid_column *widest = NULL;
 		size_t total = grid->indent, most = 0;

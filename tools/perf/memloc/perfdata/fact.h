@@ -43,6 +43,10 @@ enum fact_kind {
 	FACT_HEAP_STACKS,
 	FACT_HEAP_TOTALS,
 	FACT_HEAP_SAMPLES,
+
+	/* See model/hardware.h. */
+	FACT_HARDWARE	= 48,
+	FACT_PAGE_SIZE,
 };
 
 /**

@@ -60,6 +60,7 @@ void access__init(struct access *access, struct source *source, const struct per
 		/* SPE's SNOOPX_PEER is not that: another core supplies clean lines too. */
 		.hitm = data_src.mem_snoop & PERF_MEM_SNOOP_HITM,
 	};
+	access->in_fault = access->how && timer_sample__in_fault(data_src.val);
 	if (access->how)
 		source->gives_addresses = true;
 	if (!access->addr)

@@ -34,6 +34,7 @@ enum access_want {
  * @period: How much of the event it stands for: nanoseconds, for the timer. Never 0.
  * @cpu: The CPU that ran, or -1 if that is unknown.
  * @in_kernel: Whether the CPU was running the kernel.
+ * @in_fault: Whether it was handling a page fault. @addr is then what faulted, if known.
  * @code: With WANT_CODE, the instruction that made the access.
  * @stack: With WANT_STACK, that instruction and its callers; NULL with no call graph.
  * @addr: The data address. It is 0 only with WANT_UNADDRESSED, and so is @place then.
@@ -61,7 +62,7 @@ struct access {
 	u64			time;
 	u64			period;
 	int			cpu;
-	bool			in_kernel;
+	bool			in_kernel, in_fault;
 
 	struct instruction	code;
 	const struct call_stack	*stack;

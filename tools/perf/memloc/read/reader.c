@@ -43,6 +43,7 @@
  * @facts: The facts that are not due yet.
  * @heap: The heap blocks and their sites.
  * @sampled_ops: The kinds of access that the recording says were sampled, or 0.
+ * @page: The page size of an address that is about to be sampled.
  * @filter: Which samples to keep.
  * @max_mappings: The limit on mappings.
  * @max_tasks: The limit on threads.
@@ -66,6 +67,7 @@ struct reader {
 	struct fact_queue		facts;
 	struct heap_reader		heap;
 	u64				sampled_ops;
+	struct page_size_fact		page;
 	struct filter			filter;
 	struct limit			max_mappings, max_tasks;
 	int				error;
@@ -128,6 +130,15 @@ static int reader__apply_fact(struct fact_queue *queue, const struct fact *fact)
 	struct reader *reader = container_of(queue, struct reader, facts);
 
 	switch ((int)fact->kind) {
+	case FACT_HARDWARE:
+		fact__numbers(fact, &reader->recording.hardware, sizeof(struct hardware));
+		return 0;
+	case FACT_PAGE_SIZE:
+		fact__numbers(fact, &reader->page, sizeof(reader->page));
+		return 0;
+	case FACT_DETACHED:
+		reader->recording.detached++;
+		return 0;
 	case FACT_SETUP:
 		return reader__set_up(reader, fact);
 	default:
@@ -193,6 +204,10 @@ static int reader__sample(struct reader *reader, const struct perf_sample *sampl
 		return -ENOMEM;
 	access__init(access, source, sample);
 	access->task = task;
+	if (reader->page.size && reader->page.addr == access->addr) {
+		access->page_size = reader->page.size;
+		reader->page.size = 0;
+	}
 	if (access->addr && locator__find_data(&reader->locator, machine, sample, &access->place))
 		return -ENOMEM;
 	if (heap_reader__find_block(&reader->heap, access))
@@ -427,6 +442,10 @@ static void reader__sum_up(struct reader *reader)
 	recording->has_addresses = !recording->sources && recording->sample_type;
 	recording__for_each_source(source, recording)
 		recording->has_addresses |= source->gives_addresses;
+	/* A file's header lists the caches of all CPUs. A pipe has only the fact. */
+	if (recording->env->caches_cnt)
+		hardware__set_caches(&recording->hardware, recording->env->caches,
+				     recording->env->caches_cnt);
 	recording->cut_short = reader->session->header.cut_short;
 	recording->lost += max(reader->lost_in_ring, reader->lost_by_count);
 	recording->skipped_records = reader->session->evlist->stats.nr_unknown_events;

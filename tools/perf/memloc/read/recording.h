@@ -2,6 +2,7 @@
 #ifndef __PERF_MEMLOC_RECORDING_H
 #define __PERF_MEMLOC_RECORDING_H
 
+#include "memloc/model/hardware.h"
 #include "memloc/read/source.h"
 
 struct filter;
@@ -20,6 +21,7 @@ struct typer;
  * @heap: What --heap has recorded, if it was given.
  * @page_size: The size of a base page on that machine.
  * @sample_type: The PERF_SAMPLE_* fields that any event with data addresses has.
+ * @hardware: That machine's caches and its setting for huge pages.
  * @sources: The events that have samples, in their order.
  * @has_addresses: Whether any event tried to give data addresses.
  * @cut_short: Whether the end of the file is missing.
@@ -29,6 +31,7 @@ struct typer;
  * @lost: How many samples the kernel or the hardware lost.
  * @throttled: How many times the kernel throttled an event.
  * @skipped_records: How many records are of unknown types.
+ * @detached: How many processes the kernel stopped sampling, as they ran a setuid program.
  *
  * The fields up to @sample_type are final by the first access; the rest, after the last.
  */
@@ -42,11 +45,12 @@ struct recording {
 	u64		page_size;
 	u64		sample_type;
 
+	struct hardware	hardware;
 	struct source	*sources;
 	bool		has_addresses;
 	bool		cut_short;
 	u64		filtered, weakly_identified, uncertain;
-	u64		lost, throttled, skipped_records;
+	u64		lost, throttled, skipped_records, detached;
 };
 
 #define recording__for_each_source(pos, recording) \

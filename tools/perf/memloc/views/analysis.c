@@ -4,8 +4,9 @@
 #include <stdlib.h>
 #include <linux/err.h>
 #include "util/debug.h"
-#include "memloc/aggregate/estimate/trail.h"
+#include "memloc/aggregate/estimate/judge.h"
 #include "memloc/read/limit.h"
+#include "memloc/views/advice/advice.h"
 #include "memloc/views/analysis.h"
 #include "memloc/views/finding.h"
 #include "memloc/views/summary.h"
@@ -45,7 +46,7 @@ static bool analysis__takes(const struct analysis *analysis, const struct view *
 	const struct analysis_options *options = analysis->options;
 
 	return view == options->view || options->scope == ANALYSIS_ALL_VIEWS ||
-	       (options->scope == ANALYSIS_SUMMARY && view->in_summary >= part);
+	       (options->scope != ANALYSIS_ONE_VIEW && view->in_summary >= part);
 }
 
 static int analysis__add_view(struct analysis *analysis, const struct view *view)
@@ -154,13 +155,13 @@ static int analysis__finish(struct analysis *analysis)
 		       recording->path);
 		return -EINVAL;
 	}
-	err = analysis__start(analysis);
+	err = analysis__start(analysis) ?: trails__judge(&analysis->trails);
 	if (err)
 		return err;
 
 	report->name = analysis->options->scope == ANALYSIS_SUMMARY ? "summary" :
 								      analysis->options->view->name;
-	report__summarize(report, recording, &notes);
+	report__summarize(report, recording, analysis->groupings[0]->trails, &notes);
 	analysis->findings = value__new();
 	findings = value__list(analysis->findings, "findings");
 	unavailable = value__record(report->summary, "unavailable");
@@ -182,6 +183,8 @@ static int analysis__finish(struct analysis *analysis)
 		if (view->conclude)
 			view->conclude(grouping, report->summary, findings, shown ? notes : NULL);
 	}
+	if (analysis->options->scope != ANALYSIS_ONE_VIEW)
+		trails__advise(&analysis->trails, findings);
 	findings__publish(findings, report->summary);
 	return value__complete(report->summary) && value__complete(report->overview) ? 0 : -ENOMEM;
 }
@@ -213,6 +216,11 @@ struct analysis *analysis__run(const struct analysis_options *options)
 const struct report *analysis__report(const struct analysis *analysis)
 {
 	return &analysis->report;
+}
+
+const struct grouping *analysis__main(const struct analysis *analysis)
+{
+	return analysis->groupings[0];
 }
 
 void analysis__delete(struct analysis *analysis)

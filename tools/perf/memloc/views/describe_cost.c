@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "util/evsel.h"
 #include "memloc/aggregate/estimate/estimate.h"
 #include "memloc/views/describe_cost.h"
 
@@ -15,13 +16,18 @@ void describe_estimate(struct value *out, const struct counts *counts)
 {
 	struct estimate estimate = counts__estimate(counts);
 	s64 footprint = counts__footprint(counts);
-	bool known = source__measures_time(counts->source) && estimate.level != COST_UNKNOWN;
+	bool timed = source__measures_time(counts->source);
+	bool known = timed && 2 * estimate.cost[COST_UNKNOWN] < counts->period;
 
 	if (!value__require(out, footprint >= 0))
 		return;
 	value__known_if(value__bytes(out, "footprint", footprint), footprint);
 	value__text(out, "pattern", pattern__name(estimate.pattern));
-	value__text(out, "estimated_level", known ? cost__name(estimate.level) : NULL);
+	value__text(out, "estimated_level",
+		    timed && estimate.level != COST_UNKNOWN ? cost__name(estimate.level) : NULL);
 	value__percent(out, "memory_bound_percent", cost__lost(estimate.cost),
 		       known ? counts->source->period : 0);
+	value__percent(out, "fault_percent", estimate.cost[COST_FAULTS],
+		       timed && !counts->source->evsel->core.attr.exclude_kernel ?
+		       counts->source->period : 0);
 }

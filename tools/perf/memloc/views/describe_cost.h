@@ -9,7 +9,7 @@
 
 /* "share", "time_percent" and "seconds", for samples whose periods add up to @period. */
 void describe_time(struct value *out, const struct source *source, double period);
-/* "footprint", "pattern", "estimated_level" and "memory_bound_percent". */
+/* "footprint", "pattern", "estimated_level", "memory_bound_percent" and "fault_percent". */
 void describe_estimate(struct value *out, const struct counts *counts);
 
 #endif /* __PERF_MEMLOC_DESCRIBE_COST_H */

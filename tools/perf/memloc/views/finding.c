@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <linux/time64.h>
+#include "memloc/names/frames.h"
+#include "memloc/names/types/field.h"
 #include "memloc/views/finding.h"
 
 struct words share_words(const struct source *source, double period)
@@ -18,6 +20,33 @@ struct words share_words(const struct source *source, double period)
 	else
 		snprintf(words.text, sizeof(words.text), "%.*f%% of the samples",
 			 percent < 9.95, percent);
+	return words;
+}
+
+struct words code_words(struct instruction code)
+{
+	const struct frame *frame = frames__own(instruction__frames(code));
+	struct words words;
+
+	snprintf(words.text, sizeof(words.text), frame->source ? "%s (%s)" : "%s%s", frame->label,
+		 frame->source ?: "");
+	return words;
+}
+
+const char *member_words(const struct field *field)
+{
+	return field && field->type && field->path ? field__name(field) : NULL;
+}
+
+struct words layout_words(const struct field *field)
+{
+	const char *type = member_words(field) ? type__name(field->type) : NULL;
+	struct words words = {};
+
+	/* The option takes a name without its template arguments too. */
+	if (type)
+		snprintf(words.text, sizeof(words.text), " See --layout %.*s.",
+			 (int)strcspn(type, "<"), type);
 	return words;
 }
 

@@ -7,8 +7,11 @@
  * "Title: what was found. What to do. See --by VIEW."
  */
 
+#include "memloc/model/place.h"
 #include "memloc/read/source.h"
 #include "memloc/views/value.h"
+
+struct field;
 
 /**
  * struct finding - What a finding is about.
@@ -31,12 +34,19 @@ void finding__add(struct value *findings, const struct finding *finding, const c
 /* Adds the lists "findings" and "finding_details" to @summary, the costliest first. */
 void findings__publish(const struct value *findings, struct value *summary);
 
-/* A short text that lives until the end of the statement, as in printf("%s", words().text). */
+/* A text that lives until the end of the statement, as in printf("%s", words().text). */
 struct words {
-	char text[48];
+	char text[256];
 };
 
 /* "41% of the time (1.2 s)", or "41% of the samples" if @source does not measure time. */
 struct words share_words(const struct source *source, double period);
+
+/* The user's own function and line, as "revenue (shop.cpp:39)". */
+struct words code_words(struct instruction code);
+/* "Order.price" if @field is known to be a member of a struct, or else NULL. */
+const char *member_words(const struct field *field);
+/* For such a field " See --layout Order.", and otherwise nothing. */
+struct words layout_words(const struct field *field);
 
 #endif /* __PERF_MEMLOC_FINDING_H */

@@ -5,6 +5,7 @@
 #include "util/strbuf.h"
 #include "memloc/read/filter.h"
 #include "memloc/views/summary.h"
+#include "memloc/views/verdict.h"
 
 struct reason {
 	const char *key, *words;
@@ -14,6 +15,7 @@ static const struct reason addr_reasons[TIMER_ADDR_MAX] = {
 	[TIMER_ADDR_STALLED]		= { "stalled", "stalled on" },
 	[TIMER_ADDR_CHASED]		= { "chased", "next in a pointer chase" },
 	[TIMER_ADDR_UPCOMING]		= { "upcoming", "about to be accessed" },
+	[TIMER_ADDR_KERNEL]		= { "fault", "in a page fault" },
 	[TIMER_ADDR_RELOADED]		= { "reloaded", "pointer read again" },
 };
 
@@ -36,6 +38,7 @@ static const struct reason phys_reasons[TIMER_PHYS_MAX] = {
 	[TIMER_PHYS_CHANGED]	= { "changed", "mapping changed" },
 	[TIMER_PHYS_EXITED]	= { "exited", "process ended" },
 	[TIMER_PHYS_LATE]	= { "late", "looked up too late" },
+	[TIMER_PHYS_FAULTING]	= { "faulting", "too many page faults to watch" },
 	[TIMER_PHYS_DENIED]	= { "denied", "pagemap denied" },
 };
 
@@ -83,12 +86,23 @@ static void add_breakdown(const struct breakdown *of, struct value *out, struct 
 static void add_reasons(const struct source *source, struct value *out, struct value *overview)
 {
 	bool asked_phys = source->sample_type & PERF_SAMPLE_PHYS_ADDR;
+	u64 with[TIMER_ADDR_MAX], without[TIMER_ADDR_MAX];
+
+	/* Of the samples in the kernel, those in a page fault can have an address. */
+	memcpy(with, source->by_addr_reason, sizeof(with));
+	memcpy(without, source->by_addr_reason, sizeof(without));
+	with[TIMER_ADDR_KERNEL] = source->kind == SOURCE_TIMER ? source->with_address : 0;
+	for (int how = 0; source->kind == SOURCE_TIMER && how < TIMER_ADDR_MAX; how++) {
+		if (timer_addr__has_address(how))
+			with[TIMER_ADDR_KERNEL] -= min(with[how], with[TIMER_ADDR_KERNEL]);
+	}
+	without[TIMER_ADDR_KERNEL] -= min(with[TIMER_ADDR_KERNEL], without[TIMER_ADDR_KERNEL]);
 
 	add_breakdown(&(struct breakdown){
-		"addresses", "Addresses", addr_reasons, source->by_addr_reason, TIMER_ADDR_MAX,
+		"addresses", "Addresses", addr_reasons, with, TIMER_ADDR_MAX,
 		source->kind == SOURCE_TIMER ? source->with_address : 0 }, out, overview);
 	add_breakdown(&(struct breakdown){
-		"without_address", "No address", no_addr_reasons, source->by_addr_reason,
+		"without_address", "No address", no_addr_reasons, without,
 		TIMER_ADDR_MAX, source->samples - source->with_address },
 		out, overview);
 	add_breakdown(&(struct breakdown){
@@ -206,6 +220,10 @@ static void add_notes(const struct recording *recording, struct value *notes)
 {
 	if (recording->cut_short)
 		value__text(notes, NULL, "The recording was cut short. This is the part that is left.");
+	if (recording->detached)
+		value__textf(notes, NULL,
+			     "%" PRIu64 " process%s ran a setuid, setgid or unreadable program, from when on the kernel gave no samples. To sample such programs, record as root with -a.",
+			     recording->detached, recording->detached > 1 ? "es" : "");
 	if (recording->weakly_identified)
 		value__textf(notes, NULL,
 			     "Identity is weaker for %" PRIu64 " samples: their mappings have no inode, so files are told apart by path and build id. perf record --mmap3 or --no-buildid-mmap records the inode.",
@@ -217,12 +235,13 @@ static void add_notes(const struct recording *recording, struct value *notes)
 }
 
 void report__summarize(struct report *report, const struct recording *recording,
-		       struct value **notes)
+		       const struct trails *trails, struct value **notes)
 {
 	struct value *events;
 
 	report->summary = value__new();
 	report->overview = value__new();
+	report__add_verdict(report, trails);
 	add_totals(recording, report->summary);
 	events = value__list(report->summary, "events");
 	recording__for_each_source(source, recording)

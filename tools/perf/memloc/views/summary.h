@@ -5,8 +5,10 @@
 #include "memloc/read/recording.h"
 #include "memloc/views/table.h"
 
+struct trails;
+
 /* Fills in what does not depend on a view, and gives the list of notes that views add to. */
 void report__summarize(struct report *report, const struct recording *recording,
-		       struct value **notes);
+		       const struct trails *trails, struct value **notes);
 
 #endif /* __PERF_MEMLOC_SUMMARY_H */

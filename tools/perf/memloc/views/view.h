@@ -158,8 +158,9 @@ extern const struct view *const __start_memloc_views[], *const __stop_memloc_vie
 #define COLUMN_LATENCY	COLUMN("latency", "Latency")
 #define COLUMN_LEVEL	COLUMN("level", "Level")
 #define COLUMN_ESTIMATES \
-	COLUMNS(COLUMN("memory_bound_percent", "Lost"), COLUMN("estimated_level", "Level"), \
-		COLUMN_LEVEL, COLUMN("pattern", "Pattern"), COLUMN("footprint", "Touched"))
+	COLUMNS(COLUMN("memory_bound_percent", "Lost"), COLUMN("fault_percent", "Faults"), \
+		COLUMN("estimated_level", "Level"), COLUMN_LEVEL, COLUMN("pattern", "Pattern"), \
+		COLUMN("footprint", "Touched"))
 #define COLUMN_OBJECT	{ "object", "Object", "[unknown]" }
 
 /* The view that --by names, or NULL after a message that lists them. */

@@ -1,18 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Adds up the estimates of the trails that a row has part of. */
+#include <errno.h>
+#include <stdlib.h>
 #include <linux/kernel.h>
+#include "memloc/aggregate/estimate/density.h"
 #include "memloc/aggregate/estimate/estimate.h"
 
-static int largest(const double *amounts, int first, int last, int none)
-{
-	int found = first;
-
-	for (int i = first; i <= last; i++) {
-		if (amounts[i] > amounts[found])
-			found = i;
-	}
-	return amounts[found] ? found : none;
-}
+/* Fewer points say nothing of a footprint. */
+#define MIN_POINTS	8
 
 struct estimate counts__estimate(const struct counts *counts)
 {
@@ -28,14 +23,57 @@ struct estimate counts__estimate(const struct counts *counts)
 		levels[trail->level] += part->member.samples;
 		patterns[trail->pattern] += part->member.samples;
 	}
-	estimate.level = largest(levels, COST_L1, COST_CONTENDED, COST_UNKNOWN);
-	estimate.pattern = largest(patterns, PATTERN_FIXED, PATTERN_RANDOM, PATTERN_UNKNOWN);
+	estimate.level = largest_of(levels, COST_L1, COST_CONTENDED, COST_UNKNOWN);
+	estimate.pattern = largest_of(patterns, PATTERN_FIXED, PATTERN_RANDOM, PATTERN_UNKNOWN);
 	return estimate;
 }
 
-s64 counts__footprint(const struct counts *counts __maybe_unused)
+/* The lines that @spots stand for. An estimate must not exceed what holds the data. */
+static double count_lines(const struct spot *spots, size_t nr)
 {
-	return 0;
+	double all = 0;
+
+	for (size_t first = 0, end; first < nr; first = end) {
+		const struct object *object = spots[first].point->trail->key.object;
+		double seen = 0, lines = 0;
+
+		end = first + spots[first].mates[NR_SCALES - 1] + 1;
+		for (size_t i = first; i < end; i++) {
+			seen += 1.0 / (spots[i].mates[0] + 1);
+			lines += 1 / spots[i].density;
+		}
+		/* An object with few samples also stands for others that have none. */
+		if (spots[first].scale < NR_SCALES && object && object->end > object->start)
+			lines = min(lines, (double)(object->end - object->start) / LINE_BYTES);
+		all += max(lines, seen);
+	}
+	return all;
+}
+
+s64 counts__footprint(const struct counts *counts)
+{
+	struct spot *spots;
+	size_t nr = 0;
+	s64 bytes;
+
+	set__for_each(part, &counts->trails)
+		nr += part->key->nr_points;
+	if (nr < MIN_POINTS)
+		return 0;
+	spots = calloc(nr, sizeof(*spots));
+	if (!spots)
+		return -ENOMEM;
+
+	nr = 0;
+	set__for_each(part, &counts->trails) {
+		for (size_t i = 0; i < part->key->nr_points; i++)
+			spots[nr++] = (struct spot){ .point = &part->key->points[i], .pool = 1 };
+	}
+	spots__find_mates(spots, nr);
+	bytes = spots__find_density(spots, nr, /*nr_pools=*/2) ?:
+		(s64)min(count_lines(spots, nr) + 0.5, 1e15) * LINE_BYTES;
+	free(spots);
+	return bytes;
 }
 
 const char *cost__name(enum cost cost)

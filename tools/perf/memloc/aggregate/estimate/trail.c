@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Sorts samples into trails while the recording is read. */
 #include <errno.h>
+#include <linux/kernel.h>
 #include "util/dso.h"
 #include "util/map.h"
 #include "memloc/aggregate/estimate/trail.h"
+#include "memloc/model/block.h"
 #include "memloc/names/symbols.h"
 #include "memloc/read/recording.h"
 
@@ -18,30 +20,101 @@ void trails__init(struct trails *trails, const struct recording *recording)
 void trails__exit(struct trails *trails)
 {
 	rows__exit(&trails->rows);
+	points__exit(&trails->points);
+}
+
+/* Where the hardware found the data. Older CPUs fill in only the deprecated mem_lvl. */
+static enum cost measured_cost(const struct access *access)
+{
+	union perf_mem_data_src level = { .val = access->level };
+
+	if (access->hitm)
+		return COST_CONTENDED;
+	if ((level.mem_lvl & PERF_MEM_LVL_MISS) && !(level.mem_lvl & PERF_MEM_LVL_HIT))
+		return (level.mem_lvl & PERF_MEM_LVL_L3) ? COST_DRAM : COST_UNKNOWN;
+
+	switch (level.mem_lvl_num) {
+	case PERF_MEM_LVLNUM_L1:
+		return COST_L1;
+	case PERF_MEM_LVLNUM_L2:
+		return COST_L2;
+	case PERF_MEM_LVLNUM_L3:
+	case PERF_MEM_LVLNUM_L4:
+	case PERF_MEM_LVLNUM_ANY_CACHE:
+		return COST_L3;
+	case PERF_MEM_LVLNUM_RAM:
+	case PERF_MEM_LVLNUM_PMEM:
+	case PERF_MEM_LVLNUM_CXL:
+		return COST_DRAM;
+	default:
+		break;
+	}
+	if (level.mem_lvl & PERF_MEM_LVL_L1)
+		return COST_L1;
+	if (level.mem_lvl & PERF_MEM_LVL_L2)
+		return COST_L2;
+	if (level.mem_lvl & (PERF_MEM_LVL_L3 | PERF_MEM_LVL_REM_CCE1 | PERF_MEM_LVL_REM_CCE2))
+		return COST_L3;
+	if (level.mem_lvl & (PERF_MEM_LVL_LOC_RAM | PERF_MEM_LVL_REM_RAM1 | PERF_MEM_LVL_REM_RAM2))
+		return COST_DRAM;
+	/* A fill buffer, for example, holds a line that is on its way from anywhere. */
+	return COST_UNKNOWN;
+}
+
+static void trail__count_cost(struct trail *trail, const struct access *access)
+{
+	if (!source__measures_time(access->source))
+		trail->cost[measured_cost(access)] += access->period;
+	else if (access->in_kernel)
+		trail->cost[access->in_fault ? COST_FAULTS : COST_KERNEL] += access->period;
+	else if (access->addr)
+		trail->unplaced += access->period;
+	else if (access->how == TIMER_ADDR_NO_OPERAND)
+		trail->cost[COST_COMPUTE] += access->period;
+	else
+		trail->cost[COST_UNKNOWN] += access->period;
 }
 
 int trails__add(struct trails *trails, struct access *access)
 {
+	const struct recording *recording = trails->recording;
 	const struct place *place = &access->place;
 	struct trail_key key = {
 		.source = access->source,
 		.binary = access->code.map ? RC_CHK_ACCESS(map__dso(access->code.map)) : NULL,
 		.ip = access->code.addr,
 		.object = place->object,
+		.site = access->block ? access->block->site : NULL,
+		.hidden = access->hidden,
 	};
 	struct trail *trail;
-	u64 offset;
+	u64 offset = 0;
 
-	if (access->hidden || !source__measures_cost(access->source))
+	if (!source__measures_cost(access->source))
 		return 0;
-	key.variable = variable_at(trails->recording->machine, place->object, place->position,
-				   &offset);
+	key.variable = variable_at(recording->machine, place->object, place->position, &offset);
 	trail = rows__count(&trails->rows, struct trail, key, access);
 	if (!trail)
 		return -ENOMEM;
-	trail->map = access->code.map;
-	trail->level = COST_UNKNOWN;
-	trail->cost[access->in_kernel ? COST_KERNEL : COST_UNKNOWN] += access->period;
+	if (trail->row.counts.samples == 1) {
+		trail->map = access->code.map;
+		trail->field = access->field;
+		trail->level = COST_UNKNOWN;
+		if (access->block)
+			offset = access->addr - access->block->start;
+		else if (!key.variable && key.object)
+			offset = place->position - key.object->start;
+		trail->start = place->position - offset;
+		trail->lowest = UINT64_MAX;
+	}
 	access->trail = trail;
-	return 0;
+	trail__count_cost(trail, access);
+	trail->base_pages += access->page_size == recording->page_size;
+	trail->huge_pages += access->page_size > recording->page_size;
+	if (!access->addr || access->in_fault)
+		return points__add(&trails->points, access, NULL);
+
+	trail->lowest = min(trail->lowest, place->position);
+	trail->highest = max(trail->highest, place->position);
+	return points__add(&trails->points, access, trail);
 }

@@ -8,33 +8,13 @@
  * view only remembers how much it has of each trail.
  */
 
+#include "memloc/aggregate/estimate/loop.h"
+#include "memloc/aggregate/estimate/point.h"
 #include "memloc/aggregate/rows.h"
 
+struct alloc_site;
 struct recording;
 struct symbol;
-
-/* What time is spent on. Those from COST_L1 to COST_CONTENDED say where data comes from. */
-enum cost {
-	COST_COMPUTE,
-	COST_L1,
-	COST_L2,
-	COST_L3,
-	COST_DRAM,
-	COST_CONTENDED,
-	COST_FAULTS,
-	COST_KERNEL,
-	COST_UNKNOWN,
-	COST_MAX,
-};
-
-enum pattern {
-	PATTERN_UNKNOWN,
-	PATTERN_FIXED,		/* one cache line */
-	PATTERN_SEQUENTIAL,	/* each line after the one before */
-	PATTERN_STRIDED,	/* in even steps of a line or more */
-	PATTERN_RANDOM,		/* in no order that shows */
-	PATTERN_MAX,
-};
 
 /**
  * struct trail_key - What tells trails apart.
@@ -43,6 +23,8 @@ enum pattern {
  * @ip: The instruction's address, as in struct instruction.
  * @object: The object that it accessed. It is NULL for samples with no data address.
  * @variable: The variable in that object, or NULL.
+ * @site: Where the heap blocks that it accessed were allocated, or NULL.
+ * @hidden: Whether a filter hides the samples. Their data still competes for the caches.
  */
 struct trail_key {
 	const struct source	*source;
@@ -50,6 +32,8 @@ struct trail_key {
 	u64			ip;
 	const struct object	*object;
 	const struct symbol	*variable;
+	const struct alloc_site	*site;
+	u64			hidden;
 };
 
 /**
@@ -57,31 +41,60 @@ struct trail_key {
  * @row: How many they are.
  * @key: The instruction and the data.
  * @map: A map of the instruction.
+ * @field: The member that it accesses, if that was asked of the reader and is known.
  * @cost: The sum of their periods, split by what it was spent on.
+ * @unplaced: The part of that sum which has an address, and is not in @cost yet.
+ * @base_pages: How many of them are known to lie in base pages.
+ * @huge_pages: How many are known to lie in huge pages.
+ * @start: The position at which the variable, block or object of its first sample starts.
+ * @lowest: The lowest position that was sampled.
+ * @highest: The highest.
+ * @points: Those of its samples that were kept, by thread and then in order of time.
+ * @nr_points: How many they are.
+ * @loop: What the code says of the instruction.
+ * @instruction: A number that all trails of the instruction have, counted from 0.
  * @level: Where most of the data comes from, or COST_UNKNOWN.
  * @pattern: The order of the addresses.
+ * @stride: For a sweep, the bytes from one access to the next, or 0 if that is unknown.
+ * @speed: For a sweep, the bytes that it advances between two samples, or 0 if unknown.
+ * @presence: For such a sweep, the share of its thread's samples that it has while it runs.
+ *
+ * The fields from @points on, and the split of @cost, are set by trails__judge().
  */
 struct trail {
 	struct row		row;
 	struct trail_key	key;
 	struct map		*map;
+	const struct field	*field;
 	double			cost[COST_MAX];
+	u64			unplaced;
+	u64			base_pages, huge_pages;
+	u64			start, lowest, highest;
+
+	struct point		*points;
+	size_t			nr_points;
+	struct loop		loop;
+	u32			instruction;
 	enum cost		level;
 	enum pattern		pattern;
+	u64			stride;
+	float			speed, presence;
 };
 
 /**
  * struct trails - All trails of a recording.
  * @recording: What is known of the recording as a whole.
  * @rows: The trails.
+ * @points: The samples that are kept.
  */
 struct trails {
 	const struct recording	*recording;
 	struct rows		rows;
+	struct points		points;
 };
 
 /* What trails__add() needs of the reader. */
-#define TRAILS_WANT	(WANT_CODE | WANT_UNADDRESSED)
+#define TRAILS_WANT	(WANT_CODE | WANT_UNADDRESSED | WANT_HIDDEN)
 
 void trails__init(struct trails *trails, const struct recording *recording);
 void trails__exit(struct trails *trails);
@@ -90,10 +103,14 @@ int trails__add(struct trails *trails, struct access *access);
 
 #define trails__for_each(pos, trails)	rows__for_each(struct trail, pos, &(trails)->rows)
 
-/* The part of @cost that faster memory could save. */
-static inline double cost__lost(const double cost[COST_MAX])
+static inline struct instruction trail__code(const struct trail *trail)
 {
-	return cost[COST_L3] + cost[COST_DRAM] + cost[COST_CONTENDED];
+	return (struct instruction){ trail->map, trail->key.ip };
+}
+
+static inline bool trail__sweeps(const struct trail *trail)
+{
+	return trail->pattern == PATTERN_SEQUENTIAL || trail->pattern == PATTERN_STRIDED;
 }
 
 #endif /* __PERF_MEMLOC_TRAIL_H */

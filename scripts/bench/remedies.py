@@ -1,0 +1,51 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0
+"""For each kind of finding: what its remedy gains, and whether the finding then goes away."""
+
+import json
+import os
+import statistics
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tools/perf/tests/shell/memloc"))
+import harness  # noqa: E402
+
+TURNS = 3
+# The ailments of workloads/remedies.c, and the finding that each should get.
+KINDS = {
+    "small_pages": "small_pages", "stride": "stride", "chase": "chase",
+    "page_faults": "page_faults", "short_arrays": "cache_conflicts",
+    "long_arrays": "cache_conflicts", "one_set": "cache_conflicts",
+    "false_sharing": "false_sharing", "true_sharing": "true_sharing",
+}
+
+
+def findings(*words: str) -> dict[str, float]:
+    """The share of the time that each kind of finding has."""
+    harness.run(harness.PERF, "mem", "record", "-q", "--", harness.workload("remedies"), 0.8,
+                *words)
+    report = harness.run(harness.PERF, "mem", "report", "--summary", "--format", "json").stdout
+    return {finding["kind"]: finding["share"]
+            for finding in reversed(json.loads(report)["summary"]["finding_details"])}
+
+
+def gain(ailment: str) -> float:
+    def nanoseconds(*cured: str) -> float:
+        return float(harness.run(harness.workload("remedies"), 0.2, ailment, *cured).stdout)
+
+    return 1 - statistics.median(nanoseconds("cured") / nanoseconds() for _ in range(TURNS))
+
+
+def main() -> None:
+    os.chdir(harness.SCRATCH)
+    print("ailment        finding          its share   time saved   findings once cured")
+    for ailment in sys.argv[1:] or KINDS:
+        share = findings(ailment).get(KINDS[ailment])
+        print(f"{ailment:14} {KINDS[ailment]:16} {f'{share:.0f}%' if share else 'MISSING':>9} "
+              f"{gain(ailment):12.0%}   {', '.join(findings(ailment, 'cured')) or 'none'}",
+              flush=True)
+
+
+if __name__ == "__main__":
+    main()

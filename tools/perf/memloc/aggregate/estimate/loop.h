@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_LOOP_H
+#define __PERF_MEMLOC_LOOP_H
+
+#include <linux/compiler.h>
+#include "memloc/model/place.h"
+
+/**
+ * struct loop - What the code says of a sampled instruction. All zeroes: it was not read.
+ * @width: How many bytes the instruction accesses.
+ * @slow: Whether it takes long even on cached data, as a division does.
+ * @writes_back: Whether it is a load that is soon followed by a store to the same place.
+ * @head: The lowest address in the innermost loop around it, or 0 if it is in none.
+ * @chases: If each round's address waits for a load of the round before, how many such
+ *	chases the loop runs side by side. Otherwise 0.
+ * @sweeps: Whether the address advances by the same amount in each round.
+ * @stride: That amount in bytes, whatever its direction, or 0 if the code does not tell.
+ * @used: How many of those bytes the loop accesses.
+ * @streams: How many arrays the loop sweeps.
+ * @cycles: The least number of cycles that one round takes, even if all data is in L1.
+ */
+struct loop {
+	u32	width;
+	bool	slow, writes_back;
+	u64	head;
+	u32	chases;
+	bool	sweeps;
+	u32	stride, used, streams;
+	float	cycles;
+};
+
+#if defined(HAVE_DWARF_SUPPORT) && defined(HAVE_ZYDIS_SUPPORT)
+/* Fills in @loop from the binary, if that is found and is x86-64. Returns 0 or -ENOMEM. */
+int loop__read(struct loop *loop, struct instruction code);
+#else
+static inline int loop__read(struct loop *loop __maybe_unused,
+			     struct instruction code __maybe_unused)
+{
+	return 0;
+}
+#endif
+
+#endif /* __PERF_MEMLOC_LOOP_H */

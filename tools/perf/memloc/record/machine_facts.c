@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Records the sizes of the caches, which a pipe's header lacks, and how huge pages
+ * are set up. Advice on huge pages also has to know if the program has them already.
+ * Looking that up for every sample costs too much to do unasked, and a few suffice.
+ */
+#include <stdlib.h>
+#include <string.h>
+#include <api/fs/fs.h>
+#include <linux/kernel.h>
+#include <linux/time64.h>
+#include <linux/zalloc.h>
+#include "util/env.h"
+#include "util/header.h"
+#include "util/record.h"
+#include "util/sample.h"
+#include "memloc/model/hardware.h"
+#include "memloc/perfdata/fact.h"
+#include "memloc/record/listener.h"
+#include "memloc/record/machine_facts.h"
+#include "memloc/record/pagemap.h"
+
+#define LOOKUP_INTERVAL	(20 * NSEC_PER_MSEC)
+
+struct machine_listener {
+	struct listener	listener;
+	u64		next_lookup;
+};
+
+/* The file lists all modes, with the chosen one in brackets. */
+static enum thp_mode read_thp_mode(const char *file)
+{
+	enum thp_mode mode = THP_NEVER;
+	size_t size;
+	char *modes;
+
+	if (sysfs__read_str(file, &modes, &size))
+		return THP_UNKNOWN;
+	if (strstr(modes, "advise]"))
+		mode = THP_ON_ADVICE;
+	else if (!strstr(modes, "[never]") && !strstr(modes, "[deny]"))
+		mode = THP_ALWAYS;
+	free(modes);
+	return mode;
+}
+
+static int begin_file(struct listener *listener __maybe_unused, struct recorder *recorder)
+{
+	struct cpu_cache_level caches[MAX_CACHE_LVL] = {};
+	struct hardware hardware = {
+		.thp = read_thp_mode("kernel/mm/transparent_hugepage/enabled"),
+		.shmem_thp = read_thp_mode("kernel/mm/transparent_hugepage/shmem_enabled"),
+	};
+	u32 nr = 0;
+
+	build_caches_for_cpu(0, caches, &nr);
+	hardware__set_caches(&hardware, caches, nr);
+	while (nr--)
+		cpu_cache_level__free(&caches[nr]);
+	return fact__write(&(struct fact){ .kind = FACT_HARDWARE, .numbers = &hardware,
+					   .numbers_size = sizeof(hardware) }, &recorder->out);
+}
+
+static int on_sample(struct listener *listener, struct recorder *recorder,
+		     const struct perf_sample *sample)
+{
+	struct machine_listener *state = container_of(listener, typeof(*state), listener);
+	struct page_size_fact page = { .addr = sample->addr };
+	struct page_lookup lookup = { .pid = sample->pid, .tid = sample->tid, .addr = page.addr };
+
+	if (!sample->addr || sample->time < state->next_lookup ||
+	    recorder->opts->sample_data_page_size)
+		return 0;
+	state->next_lookup = sample->time + LOOKUP_INTERVAL;
+	page_lookups__read(&lookup, 1, /*deadline=*/UINT64_MAX);
+	page.size = lookup.why_not ? 0 : lookup.page_size;
+	if (!page.size)
+		return 0;
+	return fact__write(&(struct fact){ .kind = FACT_PAGE_SIZE, .pid = sample->pid,
+					   .time = sample->time, .numbers = &page,
+					   .numbers_size = sizeof(page) }, &recorder->out);
+}
+
+static void delete(struct listener *listener)
+{
+	free(container_of(listener, struct machine_listener, listener));
+}
+
+struct listener *machine_listener__new(void)
+{
+	struct machine_listener *state = zalloc(sizeof(*state));
+
+	if (!state)
+		return NULL;
+	state->listener = (struct listener){
+		.begin_file = begin_file,
+		.sample = on_sample,
+		.delete = delete,
+	};
+	return &state->listener;
+}

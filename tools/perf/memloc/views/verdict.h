@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_VERDICT_H
+#define __PERF_MEMLOC_VERDICT_H
+
+#include "memloc/views/table.h"
+
+struct trails;
+
+/* Says in the summary and the overview whether memory is the problem. @trails may be NULL. */
+void report__add_verdict(struct report *report, const struct trails *trails);
+
+#endif /* __PERF_MEMLOC_VERDICT_H */

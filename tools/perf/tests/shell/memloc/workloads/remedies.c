@@ -1,0 +1,309 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * usage: remedies SECONDS AILMENT [cured]
+ *
+ * Runs a loop that has the AILMENT, or the same work with the remedy that the report
+ * gives for it. Prints the nanoseconds of CPU time for each step of that work.
+ */
+#include <err.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+
+#define MB		1048576UL
+#define MULTIPLIER	6364136223846793005ULL
+#define APART		__attribute__((noipa))
+
+static double seconds;
+static bool cured;
+uint64_t result;
+
+static double cpu_seconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	return now.tv_sec + now.tv_nsec / 1e9;
+}
+
+/* @round returns how many steps it made. */
+static double measure(long (*round)(void *data), void *data)
+{
+	double start = cpu_seconds(), used;
+	long steps = 0;
+
+	do {
+		steps += round(data);
+		used = cpu_seconds() - start;
+	} while (used < seconds);
+	return 1e9 * used / steps;
+}
+
+/* The hole after it keeps it a mapping of its own. */
+static void *map(size_t size, int advice)
+{
+	char *memory = mmap(NULL, size + 4 * MB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (memory == MAP_FAILED)
+		err(1, "mmap");
+	memory += -(uintptr_t)memory % (2 * MB);
+	if (mprotect(memory, size, PROT_READ | PROT_WRITE))
+		err(1, "mprotect");
+	madvise(memory, size, advice);
+	madvise(memory, size, MADV_POPULATE_WRITE);
+	return memory;
+}
+
+#define TABLES		8
+#define TABLE_WORDS	(16 * MB / 8)
+
+static APART long look_up(void *data)
+{
+	uint64_t **tables = data, x = result, sum = 0;
+
+	for (int i = 0; i < 100000; i++) {
+		x = x * MULTIPLIER + 1;
+		sum += tables[x >> 61][(x >> 30) % TABLE_WORDS];
+	}
+	result = x + sum;
+	return 100000;
+}
+
+static double small_pages(void)
+{
+	uint64_t *tables[TABLES];
+
+	for (int i = 0; i < TABLES; i++)
+		tables[i] = map(TABLE_WORDS * 8, cured ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+	return measure(look_up, tables);
+}
+
+#define PARTICLES	500000
+
+struct particle {
+	double	place[15];
+	long	charge;
+	double	speed[16];
+};
+
+static APART long total_charge(void *data)
+{
+	const struct particle *particles = data;
+	long sum = 0;
+
+	for (int i = 0; i < PARTICLES; i++)
+		sum += particles[i].charge;
+	result += sum;
+	return PARTICLES;
+}
+
+static APART long total_of_charges(void *data)
+{
+	const long *charges = data;
+	long sum = 0;
+
+	for (int i = 0; i < PARTICLES; i++)
+		sum += charges[i];
+	result += sum;
+	return PARTICLES;
+}
+
+static double stride(void)
+{
+	if (cured)
+		return measure(total_of_charges, map(PARTICLES * sizeof(long), MADV_NORMAL));
+	return measure(total_charge, map(PARTICLES * sizeof(struct particle), MADV_NORMAL));
+}
+
+#define NODES	2097152
+#define WALKS	8
+
+struct node {
+	struct node	*next;
+	long		payload[7];
+};
+
+static APART long walk(void *data)
+{
+	struct node **walks = data, *node = walks[0];
+
+	for (int i = 0; i < 100000; i++)
+		node = node->next;
+	walks[0] = node;
+	return 100000;
+}
+
+static APART long walk_several(void *data)
+{
+	struct node **walks = data;
+
+	for (int i = 0; i < 100000; i++) {
+		for (int j = 0; j < WALKS; j++)
+			walks[j] = walks[j]->next;
+	}
+	return 100000 * WALKS;
+}
+
+static double chase(void)
+{
+	struct node *nodes = map(NODES * sizeof(*nodes), MADV_HUGEPAGE), *walks[WALKS];
+
+	for (uint64_t i = 0; i < NODES; i++)
+		nodes[i].next = &nodes[(i * MULTIPLIER + 1) % NODES];
+	for (int i = 0; i < WALKS; i++)
+		walks[i] = &nodes[i * 77777];
+	return measure(cured ? walk_several : walk, walks);
+}
+
+#define BUFFER	(48 * MB)
+
+static APART long fill_buffer(void *kept)
+{
+	long *buffer = kept ?: malloc(BUFFER);
+
+	for (size_t i = 0; i < BUFFER / sizeof(long); i++)
+		__atomic_store_n(&buffer[i], i, __ATOMIC_RELAXED);
+	if (!kept)
+		free(buffer);
+	return BUFFER / sizeof(long);
+}
+
+static double page_faults(void)
+{
+	return measure(fill_buffer, cured ? map(BUFFER, MADV_NORMAL) : NULL);
+}
+
+#define CHANNELS	24
+
+static size_t channel_words;
+
+static APART long mix(void *data)
+{
+	long **channels = data;
+
+	for (size_t at = 0; at < channel_words; at++) {
+		for (int i = 0; i < CHANNELS; i++)
+			__atomic_store_n(&channels[i][at], channels[i][at] + 1, __ATOMIC_RELAXED);
+	}
+	return channel_words * CHANNELS;
+}
+
+static double in_step(size_t words)
+{
+	long *channels[CHANNELS];
+
+	channel_words = words;
+	for (int i = 0; i < CHANNELS; i++)
+		channels[i] = map(words * sizeof(long) + 8192, MADV_NORMAL) + (cured ? 192 * i : 0);
+	return measure(mix, channels);
+}
+
+static double short_arrays(void)
+{
+	return in_step(4096);
+}
+
+static double long_arrays(void)
+{
+	return in_step(256 << 10);
+}
+
+#define ROWS	128
+
+static APART long sum_column(void *data)
+{
+	long pitch = cured ? 4096 + 64 : 4096, sum = 0;
+
+	for (int i = 0; i < 1000; i++) {
+		for (int row = 0; row < ROWS; row++)
+			sum += __atomic_load_n((long *)(data + row * pitch), __ATOMIC_RELAXED);
+	}
+	result += sum;
+	return 1000 * ROWS;
+}
+
+static double one_set(void)
+{
+	return measure(sum_column, map(MB, MADV_NORMAL));
+}
+
+_Alignas(128) long counts[32];
+
+static APART long count(void *counter)
+{
+	for (int i = 0; i < 100000; i++)
+		__atomic_fetch_add((long *)counter, 1, __ATOMIC_RELAXED);
+	return 100000;
+}
+
+/* Moves this thread to the @nth of the CPUs that it may use, if there are that many. */
+static void take_cpu(int nth)
+{
+	cpu_set_t cpus;
+
+	sched_getaffinity(0, sizeof(cpus), &cpus);
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+		if (CPU_ISSET(cpu, &cpus) && !nth--) {
+			CPU_ZERO(&cpus);
+			CPU_SET(cpu, &cpus);
+			sched_setaffinity(0, sizeof(cpus), &cpus);
+			return;
+		}
+	}
+}
+
+static void *count_too(void *counter)
+{
+	take_cpu(1);
+	measure(count, counter);
+	return NULL;
+}
+
+static double count_beside(long *other)
+{
+	pthread_t thread;
+	double time;
+
+	pthread_create(&thread, NULL, count_too, other);
+	take_cpu(0);
+	time = measure(count, &counts[0]);
+	pthread_join(thread, NULL);
+	return time;
+}
+
+static double false_sharing(void)
+{
+	return count_beside(&counts[cured ? 16 : 1]);
+}
+
+static double true_sharing(void)
+{
+	return count_beside(&counts[cured ? 16 : 0]);
+}
+
+int main(int argc, char **argv)
+{
+	static const struct {
+		const char	*name;
+		double		(*run)(void);
+	} ailments[] = {
+		{ "small_pages", small_pages }, { "stride", stride }, { "chase", chase },
+		{ "page_faults", page_faults }, { "short_arrays", short_arrays },
+		{ "long_arrays", long_arrays }, { "one_set", one_set },
+		{ "false_sharing", false_sharing }, { "true_sharing", true_sharing }, {}
+	};
+
+	cured = argc > 3;
+	for (int i = 0; argc > 2 && ailments[i].name; i++) {
+		seconds = atof(argv[1]);
+		if (!strcmp(argv[2], ailments[i].name))
+			return printf("%.3f\n", ailments[i].run()) < 0;
+	}
+	errx(2, "usage: remedies SECONDS AILMENT [cured]");
+}
