@@ -59,6 +59,7 @@ class Result:
     on_access: float
     level: str | None
     pattern: str | None
+    footprint: float
     bound: float
 
 
@@ -97,14 +98,15 @@ def measure(rungs: list[Rung]) -> Iterator[Result]:
         bound = (report["summary"]["memory_bound_percent"] if len(rungs) == 1 else
                  sum(row["memory_bound_percent"] or 0 for row in rows) * len(rungs))
         yield Result(rung, float(nanoseconds), sum(shares.values()),
-                     *max(shares, key=lambda key: shares[key]), bound or 0)
+                     *max(shares, key=lambda key: shares[key]),
+                     sum(row["footprint"] or 0 for row in rows) / 1024 / KIB[rung.size], bound or 0)
 
 
 def judge(results: list[Result]) -> None:
     small = {(each.rung.loop, each.rung.work): each.nanoseconds for each in results
              if each.rung.size == "l1"}
     levels, cached, errors, below = [], [], [], []
-    print("loop         size  work      ns  on access  level  pattern     bound  truth")
+    print("loop         size  work      ns  on access  level  pattern    touched  bound  truth")
     for each in results:
         rung = each.rung
         truth = 100 - 100 * small.get((rung.loop, rung.work), each.nanoseconds) / each.nanoseconds
@@ -119,7 +121,7 @@ def judge(results: list[Result]) -> None:
         wrong = each.on_access >= 10 and each.level != rung.level
         print(f"{rung.loop:12} {rung.size:5} {rung.work:4} {each.nanoseconds:7.1f} "
               f"{each.on_access:9.0f}%  {(each.level or '-') + '!' * wrong:6} "
-              f"{each.pattern or '-':10} {each.bound:5.0f}% {truth:5.0f}%")
+              f"{each.pattern or '-':10} {each.footprint:7.0%} {each.bound:5.0f}% {truth:5.0f}%")
 
     print(f"The level is right in {sum(levels)} of the {len(levels)} cases that spend a tenth of "
           "their time on the access.")

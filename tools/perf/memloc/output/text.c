@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <linux/ctype.h>
 #include <linux/kernel.h>
 #include "util/strbuf.h"
 #include "memloc/output/grid.h"
@@ -10,6 +11,11 @@
 #define LABEL_WIDTH	13
 #define DETAIL_INDENT	8
 #define MAX_DETAILS	6
+
+static bool report__is_summary(const struct report *report)
+{
+	return report->name && !strcmp(report->name, "summary");
+}
 
 /* Prints @label, and beside it @text, broken at spaces. */
 static int print_paragraph(FILE *out, const char *label, const char *text)
@@ -23,7 +29,8 @@ static int print_paragraph(FILE *out, const char *label, const char *text)
 		const char *comma = rest[len] ? memrchr(rest, ',', len) : NULL;
 		const char *space = rest[len] ? memrchr(rest, ' ', len + 1) : NULL;
 
-		if (comma && comma[1] == ' ' && space - comma < 24)
+		/* In a list of counts, each stays with its words. */
+		if (comma && comma[1] == ' ' && isdigit(comma[2]) && space - comma < 24)
 			space = comma + 1;
 		if (space)
 			len = space - rest;
@@ -44,7 +51,25 @@ static int print_paragraphs(FILE *out, const char *label, const struct value *te
 	return err;
 }
 
-/* The same after an empty line, if there are any. */
+/* A summary opens with its verdict, and ends with what the samples were. */
+static int print_overview(FILE *out, const struct report *report, bool at_end)
+{
+	bool has_verdict = value__find(report->overview, "Verdict"), is_late = false;
+	int err = 0;
+
+	for (const struct value *text = report->overview->first; text && !err; text = text->next) {
+		if (!is_late && has_verdict && report__is_summary(report) &&
+		    !strcmp(text->key, "Source")) {
+			is_late = true;
+			fputs(at_end ? "\n" : "", out);
+		}
+		if (is_late == at_end)
+			err = print_paragraph(out, text->key, text->text);
+	}
+	return err;
+}
+
+/* Paragraphs after an empty line, if there are any. */
 static int print_block(FILE *out, const char *label, const struct value *texts)
 {
 	if (!texts || !texts->first)
@@ -148,11 +173,6 @@ static int print_rows(FILE *out, const struct table *table, size_t top)
 	return grid__exit(&page.rows) ?: err;
 }
 
-static bool report__is_summary(const struct report *report)
-{
-	return !strcmp(report->name, "summary");
-}
-
 static int print_section(FILE *out, const struct report *report, const struct table *table,
 			 struct section *section, size_t top)
 {
@@ -203,10 +223,11 @@ static int print_tables(FILE *out, const struct report *report, size_t top, bool
 int output_text(FILE *out, const struct report *report, size_t top)
 {
 	text__fit_to(out);
-	return print_paragraphs(out, NULL, report->overview) ?:
+	return print_overview(out, report, /*at_end=*/false) ?:
 	       print_block(out, "Finding", value__find(report->summary, "findings")) ?:
 	       print_tables(out, report, top, /*leading=*/true) ?:
 	       print_tables(out, report, top, /*leading=*/false) ?:
 	       print_block(out, NULL, report->closing) ?:
+	       print_overview(out, report, /*at_end=*/true) ?:
 	       print_block(out, "Note", value__find(report->summary, "notes"));
 }

@@ -2,6 +2,7 @@
 /* --by channel: DRAM channels, and their ranks and banks, under the user's map. */
 #include <inttypes.h>
 #include "memloc/model/dram_map.h"
+#include "memloc/views/finding.h"
 #include "memloc/views/tenants.h"
 #include "memloc/views/view.h"
 
@@ -73,6 +74,17 @@ static void describe_channel(const struct grouping *grouping __maybe_unused,
 	tenants__describe(&row->sets.objects, entry->counts->source, out);
 }
 
+static void report_uneven(const struct entry *busiest, u32 ways, struct value *findings)
+{
+	const struct counts *counts = busiest->counts;
+	struct finding finding = { "uneven_channels", NULL, counts->source, counts->period };
+
+	finding__add(findings, &finding,
+		     "Uneven channels: channel %u of %u has %s. Pad the rows or elements that are used together, so that their distance is no multiple of the interleave. See --by channel.",
+		     entry__row(busiest, struct dram_row)->key.way[DRAM_CHANNEL], ways,
+		     share_words(counts->source, counts->period).text);
+}
+
 static void conclude(const struct grouping *grouping, struct value *summary, struct value *findings,
 		     struct value *notes)
 {
@@ -98,10 +110,7 @@ static void conclude(const struct grouping *grouping, struct value *summary, str
 			     "Imbalance of %s: %.2f. That is the busiest channel over the mean, from 1 (even) to %u (all on one).",
 			     section->event, imbalance, ways);
 		if (imbalance >= FINDING_IMBALANCE && samples >= FINDING_SAMPLES * ways)
-			value__textf(findings, NULL,
-				     "Uneven channels: channel %u of %u has %.1f%% of the samples of %s. See --by channel.",
-				     entry__row(busiest, struct dram_row)->key.way[DRAM_CHANNEL],
-				     ways, 100 * imbalance / ways, section->event);
+			report_uneven(busiest, ways, findings);
 	}
 	value__count(summary, "channels", ways);
 	value__ratio(summary, "imbalance", (double)most_on_one * ways, most);

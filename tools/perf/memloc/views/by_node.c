@@ -8,6 +8,7 @@
 #include "util/env.h"
 #include "memloc/model/topology.h"
 #include "memloc/views/describe.h"
+#include "memloc/views/finding.h"
 #include "memloc/views/view.h"
 
 /* A finding needs this share of remote samples, in percent, of at least so many. */
@@ -155,6 +156,7 @@ static void find_remote(const struct grouping *grouping, const struct section *s
 			struct value *findings)
 {
 	const struct entry *entries = &grouping->entries[section->first], *worst = entries;
+	struct finding finding = { .kind = "remote_memory", .source = entries->counts->source };
 	struct locality all = {};
 	u64 most = 0;
 
@@ -167,12 +169,14 @@ static void find_remote(const struct grouping *grouping, const struct section *s
 			worst = entry;
 		}
 	}
-	if (all.remote >= FINDING_SAMPLES &&
-	    100 * all.remote > FINDING_PERCENT * (all.local + all.remote))
-		value__textf(findings, NULL,
-			     "Remote memory: %.1f%% of the samples of %s are on another node than their CPU, most of all in %s. See --by node.",
-			     100.0 * all.remote / (all.local + all.remote), section->event,
-			     object_label(entry__row(worst, struct node_row)->key.object));
+	if (all.remote < FINDING_SAMPLES ||
+	    100 * all.remote <= FINDING_PERCENT * (all.local + all.remote))
+		return;
+	finding.period = (double)finding.source->period * all.remote / finding.source->samples;
+	finding__add(findings, &finding,
+		     "Remote memory: %s on data of another node than the CPU's, most of all in %s. Let the thread that uses a page be the first to touch it, or run under 'numactl --cpunodebind=N --membind=N'. See --by node.",
+		     share_is_words(finding.source, finding.period).text,
+		     object_label(entry__row(worst, struct node_row)->key.object));
 }
 
 static void conclude(const struct grouping *grouping, struct value *summary, struct value *findings,

@@ -6,17 +6,14 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <linux/sizes.h>
 #include "memloc/views/describe.h"
 #include "memloc/views/describe_alloc.h"
+#include "memloc/views/finding.h"
 #include "memloc/views/private_page.h"
 #include "memloc/views/view.h"
 
 /* A finding needs this share of the samples, in percent. */
 #define SHARED_FINDING		1
-#define SMALL_PAGES_FINDING	20
-/* With fewer pages than this in use, a TLB holds them all. */
-#define TLB_PAGES		1024
 
 /* The state of both views is the rows that private_page__watch() keeps. */
 static int start(struct grouping *grouping)
@@ -187,14 +184,15 @@ static void describe_shared(const struct grouping *grouping, const struct entry 
 	free(aliases);
 }
 
-/* The object whose pages of one sort have the most samples of one event. */
+/* The object whose shared pages have the most samples of one event. */
 struct leader {
+	const struct source	*source;
 	const struct object	*object;
 	u64			pages;
 	double			percent;
 };
 
-/* The pages of that sort in one object, and their samples of one event. */
+/* The shared pages of one object, and their periods of one event. */
 struct page_sum {
 	struct member			member;
 	struct page_sum_key {
@@ -206,51 +204,37 @@ struct page_sum {
 
 DECLARE_SET(page_sums, struct page_sum);
 
-/* @counts_for gives the object that a page counts for, or NULL if it is not of that sort. */
-static struct leader
-find_leader(const struct grouping *grouping, struct value *findings,
-	    const struct object *(*counts_for)(const struct grouping *grouping,
-					       const struct entry *entry))
-{
-	struct page_sums sums = {};
-	struct leader leader = {};
-
-	for (size_t i = 0; i < grouping->table.nr_rows; i++) {
-		const struct entry *entry = &grouping->entries[i];
-		struct page_sum_key key = { entry->counts->source, counts_for(grouping, entry) };
-		struct page_sum *sum;
-		double percent;
-
-		if (!key.object)
-			continue;
-		sum = value__require(findings, set__count(&sums, key, entry->counts->samples, 0));
-		if (!sum)
-			break;
-		sum->pages++;
-		percent = 100.0 * sum->member.samples / key.source->with_address;
-		if (percent > leader.percent)
-			leader = (struct leader){ key.object, sum->pages, percent };
-	}
-	set__clear(&sums.set);
-	return leader;
-}
-
 /* A page that forked processes still share is listed under any one of them. */
-static const struct object *as_shared_data(const struct grouping *grouping __maybe_unused,
-					   const struct entry *entry)
+static const struct object *shared_object(const struct entry *entry)
 {
 	const struct object *object = entry__row(entry, struct page)->key.object;
 
 	return is_shared(entry->row) && object->kind != OBJECT_BINARY ? object->original : NULL;
 }
 
-static const struct object *as_small_page(const struct grouping *grouping,
-					  const struct entry *entry)
+static struct leader find_leader(const struct grouping *grouping, struct value *findings)
 {
-	const struct page *page = entry__row(entry, struct page);
+	struct page_sums sums = {};
+	struct leader leader = {};
 
-	return page->size == grouping->recording->page_size &&
-	       source__measures_cost(entry->counts->source) ? page->key.object : NULL;
+	for (size_t i = 0; i < grouping->table.nr_rows; i++) {
+		const struct entry *entry = &grouping->entries[i];
+		struct page_sum_key key = { entry->counts->source, shared_object(entry) };
+		struct page_sum *sum;
+		double percent;
+
+		if (!key.object)
+			continue;
+		sum = value__require(findings, set__count(&sums, key, entry->counts->period, 0));
+		if (!sum)
+			break;
+		sum->pages++;
+		percent = 100.0 * sum->member.samples / key.source->period;
+		if (percent > leader.percent)
+			leader = (struct leader){ key.source, key.object, sum->pages, percent };
+	}
+	set__clear(&sums.set);
+	return leader;
 }
 
 /* Adds the processes on the shared pages of @object to @users. */
@@ -268,25 +252,37 @@ static bool find_sharers(const struct grouping *grouping, const struct object *o
 	return true;
 }
 
+static void report_sharing(const struct leader *shared, u32 processes, struct value *findings)
+{
+	const struct object *object = shared->object;
+	struct finding finding = { "shared_memory", object__label(object), shared->source,
+				   shared->percent * shared->source->period / 100 };
+
+	if (object->identity == IDENTITY_PROCESS)
+		finding.subject = object__kind_name(object);
+	finding__add(findings, &finding,
+		     "Shared memory: %s on %" PRIu64 " page%s of %s (%s) that %u processes use. %s See --by shared.",
+		     share_is_words(finding.source, finding.period).text, shared->pages,
+		     shared->pages == 1 ? "" : "s", object__label(object),
+		     object__kind_name(object), processes, object->identity == IDENTITY_PROCESS ?
+		     "A write copies such a page, so keep what is written apart from them." :
+		     "Run those on CPUs that share an L3, as with taskset, so that one cached copy serves all.");
+}
+
 static void find_sharing(const struct grouping *grouping, struct value *findings)
 {
-	struct leader shared = find_leader(grouping, findings, as_shared_data);
+	struct leader shared = find_leader(grouping, findings);
 	struct users users = {};
 
 	if (shared.percent >= SHARED_FINDING &&
 	    find_sharers(grouping, shared.object, &users, findings))
-		value__textf(findings, NULL,
-			     "Shared memory: %.1f%% of the samples are on %" PRIu64 " page%s of %s (%s) that %u processes use. See --by shared.",
-			     shared.percent, shared.pages, shared.pages == 1 ? "" : "s",
-			     object__label(shared.object), object__kind_name(shared.object),
-			     users.set.nr);
+		report_sharing(&shared, users.set.nr, findings);
 	set__clear(&users.set);
 }
 
 static void conclude_page(const struct grouping *grouping, struct value *summary,
 			  struct value *findings, struct value *notes)
 {
-	struct leader small = find_leader(grouping, findings, as_small_page);
 	u64 pages = 0, placed = 0, moved = 0;
 
 	rows__for_each(struct page, page, &grouping->rows) {
@@ -305,12 +301,6 @@ static void conclude_page(const struct grouping *grouping, struct value *summary
 			    "Frames are unknown. Record them with: perf mem record --phys-data (-p)");
 
 	find_sharing(grouping, findings);
-	if (small.percent >= SMALL_PAGES_FINDING && small.pages >= TLB_PAGES)
-		value__textf(findings, NULL,
-			     "Small pages: %.1f%% of the samples are spread over %" PRIu64 " %uK pages of %s. Huge pages may save TLB misses. See --by page.",
-			     small.percent, small.pages,
-			     (u32)grouping->recording->page_size / SZ_1K,
-			     object__label(small.object));
 }
 
 static void conclude_shared(const struct grouping *grouping, struct value *summary __maybe_unused,

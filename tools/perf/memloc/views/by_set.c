@@ -8,6 +8,8 @@
 #include <linux/log2.h>
 #include <perf/cpumap.h>
 #include "util/env.h"
+#include "memloc/views/describe.h"
+#include "memloc/views/finding.h"
 #include "memloc/views/tenants.h"
 #include "memloc/views/view.h"
 
@@ -204,6 +206,8 @@ static int add(struct grouping *grouping, const struct access *access)
 	struct caches *caches = grouping->state;
 	int err = 0;
 
+	if (access->in_fault)
+		return 0;
 	for (struct cache *cache = caches->cache; !err && cache < caches->cache + caches->nr;
 	     cache++) {
 		if (!cache->has_rival || access->cpu < 0 ||
@@ -282,20 +286,27 @@ static void find_conflicts(const struct grouping *grouping, const struct section
 {
 	const struct entry *entries = &grouping->entries[section->first];
 	const struct source *source = entries->counts->source;
-	u64 samples = 0, sets = 0;
+	struct finding finding = { "cache_conflicts", cache->name, source, 0 };
+	const struct cache_part *worst = NULL;
+	u32 sets = 0;
 
 	for (size_t i = 0; i < section->nr_rows && entries[i].row->rank; i++) {
 		if (row__cache(entries[i].row) == cache) {
-			samples += entries[i].counts->samples;
+			finding.period += entries[i].counts->period;
+			worst = worst ?: entry__row(&entries[i], struct cache_part);
 			sets++;
 		}
 	}
-	if (source__measures_cost(source) &&
-	    100 * samples >= FINDING_PERCENT * source->with_address)
-		value__textf(findings, NULL,
-			     "Cache conflicts: %.1f%% of the samples fall in %" PRIu64 " of the %u sets of %s, on more lines than its %u ways hold. See --by set.",
-			     100.0 * samples / source->with_address, sets, cache->geometry->sets,
-			     cache->name, cache->geometry->ways);
+	if (!source__measures_cost(source) || !worst ||
+	    100 * finding.period < FINDING_PERCENT * source->period)
+		return;
+	finding__add(findings, &finding,
+		     "Cache conflicts: %s in %u of the %u sets of %s, on more lines than its %u ways hold, most of all in %s. Those lines lie a multiple of %uK apart: pad each row or element by %u bytes. See --by set.",
+		     share_is_words(source, finding.period).text, sets, cache->geometry->sets,
+		     cache->name, cache->geometry->ways,
+		     object_label(set__top(&worst->sets.objects)->key.object),
+		     cache->geometry->sets * cache->geometry->line_size / 1024,
+		     cache->geometry->line_size);
 }
 
 static void conclude(const struct grouping *grouping, struct value *summary __maybe_unused,

@@ -13,6 +13,7 @@
 #include <linux/log2.h>
 #include <linux/time64.h>
 #include "util/env.h"
+#include "memloc/aggregate/estimate/loop.h"
 #include "memloc/views/contention.h"
 
 /* Long enough for threads that take turns on a busy CPU. */
@@ -81,6 +82,19 @@ static bool comes_back(const struct line *line, const struct line_thread *thread
 	       (between <= FEW_SAMPLES && awake <= thread->last_time);
 }
 
+/* Whether @task is not the thread of @access, and is running on another CPU. */
+static bool runs_beside(const struct line_state *state, const struct task *task,
+			const struct access *access)
+{
+	const struct runner *other = task != access->task ? set__find(&state->threads, task) : NULL;
+
+	if (!other || (access->cpu >= 0 && other->cpu == access->cpu))
+		return false;
+	/* Only the timer says soon that a thread has stopped. */
+	return !source__measures_time(access->source) ||
+	       access->time - other->last_time <= 3 * access->period;
+}
+
 /* The line is contended from its sample number @first, and for @span after @now. */
 static void line__contend(struct line *line, u64 first, u64 now, u64 span)
 {
@@ -97,8 +111,7 @@ int lines__add(struct grouping *grouping, const struct access *access)
 	struct line_state *state = grouping->state;
 	struct rows *rows = &grouping->rows;
 	struct span_key key = place__span(&access->place, access->addr, state->line_size);
-	struct line *line = access->hidden ? rows__findnew(rows, struct line, key) :
-					     rows__count(rows, struct line, key, access);
+	struct line *line;
 	struct touch_key use = {
 		.task = access->task,
 		.ip = access->code.addr,
@@ -111,6 +124,11 @@ int lines__add(struct grouping *grouping, const struct access *access)
 	struct touch *touch;
 	u64 now = access->time;
 
+	/* The kernel's time in a fault is not spent on this line. */
+	if (access->in_fault)
+		return 0;
+	line = access->hidden ? rows__findnew(rows, struct line, key) :
+				rows__count(rows, struct line, key, access);
 	if (!line)
 		return -ENOMEM;
 	runner = rows__count_member(rows, &state->threads, access->task, access);
@@ -122,6 +140,9 @@ int lines__add(struct grouping *grouping, const struct access *access)
 	if (now - runner->last_time > WINDOW)
 		runner->awake_since = now;
 	runner->last_time = now;
+	runner->cpu = access->cpu;
+	line->crossings += runs_beside(state, line->last_task, access);
+	line->last_task = access->task;
 	state->nr_lines += !line->samples++;
 
 	/* What threads used one after another at this address may have been different memory. */
@@ -146,6 +167,7 @@ int lines__add(struct grouping *grouping, const struct access *access)
 	thread->last_time = now;
 	thread->last_sample = line->samples;
 	touch->map = access->code.map;
+	touch->field = access->field;
 	touch->block = access->block;
 	touch->block_offset = access->block ? access->addr - access->block->start : 0;
 	touch->last_sample = line->samples;
@@ -175,7 +197,7 @@ static enum sharing line__sharing(struct line *line, bool sees_stores)
 		if (!touch->overlapped)
 			continue;
 		byte->common |= byte->task && byte->task != touch->key.task;
-		byte->written |= !!(touch->key.ops & ACCESS_STORE);
+		byte->written |= touch->writes;
 		byte->task = touch->key.task;
 		byte->samples += touch->member.samples;
 		untyped |= !touch->key.ops;
@@ -214,6 +236,21 @@ static enum sharing line__sharing(struct line *line, bool sees_stores)
 	return SHARING_READ;
 }
 
+/* In "n++" the load is what waits, and the store after it may never be sampled. */
+static int line__find_writes(struct line *line)
+{
+	set__for_each(touch, &line->sets.touches) {
+		struct loop loop = {};
+
+		if (touch->key.ops == ACCESS_LOAD && line->hides_stores && line__bounces(line) &&
+		    touch->member.samples >= SAMPLES_PER_USE &&
+		    loop__read(&loop, (struct instruction){ touch->map, touch->key.ip }))
+			return -ENOMEM;
+		touch->writes = (touch->key.ops & ACCESS_STORE) || loop.writes_back;
+	}
+	return 0;
+}
+
 static int line__count_users(struct line *line)
 {
 	struct touch *touches = set__by_arrival(&line->sets.touches);
@@ -225,7 +262,7 @@ static int line__count_users(struct line *line)
 		if (!touch->overlapped)
 			continue;
 		thread->overlapped = true;
-		thread->wrote |= !!(touch->key.ops & ACCESS_STORE);
+		thread->wrote |= touch->writes;
 		if (!set__count(&line->sets.processes, touch->key.task->process,
 				touch->member.samples, touch->key.ops))
 			err = -ENOMEM;
@@ -243,7 +280,7 @@ int lines__classify(struct grouping *grouping)
 	rows__for_each(struct line, line, &grouping->rows) {
 		if (!line->contended_until)
 			continue;
-		if (line__count_users(line))
+		if (line__find_writes(line) || line__count_users(line))
 			return -ENOMEM;
 		grouping->rows.nr_cells += line->sets.processes.set.nr;
 		line->sharing = line__sharing(line, grouping->sees_stores);

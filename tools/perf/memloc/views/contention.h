@@ -43,17 +43,20 @@ struct touch_key {
  * @map: The map of the instruction.
  * @block: The heap block of the last sample, or NULL.
  * @block_offset: Where in that block the access starts.
+ * @field: The member that it accesses, or NULL.
  * @last_sample: The number of the last one among all of the line's, counted from 1.
  * @overlapped: Whether any came while another thread was using the line.
+ * @writes: At the end, whether it writes, or its code goes on to write the same bytes.
  */
 struct touch {
 	struct member		member;
 	struct touch_key	key;
 	struct map		*map;
+	const struct field	*field;
 	const struct block	*block;
 	u64			block_offset;
 	u64			last_sample;
-	bool			overlapped;
+	bool			overlapped, writes;
 };
 
 DECLARE_SET(line_threads, struct line_thread);
@@ -69,6 +72,8 @@ enum sharing { SHARING_UNKNOWN, SHARING_FALSE, SHARING_TRUE, SHARING_READ };
  *	those whose use overlapped with another thread's.
  * @samples: How many samples it has, with the hidden ones.
  * @last_time: The time of the last of them.
+ * @last_task: The thread of the last of them.
+ * @crossings: How many followed one of a thread that was still running on another CPU.
  * @mapped: When its memory may last have been mapped afresh.
  * @fresh_from: The number of its first sample since then.
  * @contended_until: The time up to which it counts as contended, or 0 if it never did.
@@ -93,6 +98,8 @@ struct line {
 	}				sets;
 	u64				samples;
 	u64				last_time;
+	const struct task		*last_task;
+	u64				crossings;
 	u64				mapped, fresh_from;
 	u64				contended_until;
 	bool				hitm;
@@ -110,11 +117,13 @@ struct line {
  * @key: The thread.
  * @awake_since: The time from which it has been sampled with no pause.
  * @last_time: The time of its last sample.
+ * @cpu: The CPU of that sample, or -1.
  */
 struct runner {
 	struct member		member;
 	const struct task	*key;
 	u64			awake_since, last_time;
+	int			cpu;
 };
 
 DECLARE_SET(runners, struct runner);
@@ -134,6 +143,19 @@ struct line_state {
 	u64		forgotten;
 	struct runners	threads;
 };
+
+/* Whether its threads ran at once on different CPUs. Only then does sharing cost anything. */
+static inline bool line__bounces(const struct line *line)
+{
+	/* Threads that only take turns also cross, once in a turn. */
+	return line->hitm || (line->crossings >= 2 && 25 * line->crossings >= line->samples);
+}
+
+/* Whether threads keep to their own bytes, and the event is one that cannot show a writer. */
+static inline bool line__may_share_falsely(const struct line *line)
+{
+	return line->sharing == SHARING_UNKNOWN && line->apart && !line->hides_stores;
+}
 
 /* The line view's start(), hash(), add(), finish() and stop(). */
 int lines__start(struct grouping *grouping);

@@ -23,6 +23,14 @@ struct words share_words(const struct source *source, double period)
 	return words;
 }
 
+struct words share_is_words(const struct source *source, double period)
+{
+	struct words words = share_words(source, period);
+
+	strcat(words.text, source__measures_time(source) ? " is" : " are");
+	return words;
+}
+
 struct words code_words(struct instruction code)
 {
 	const struct frame *frame = frames__own(instruction__frames(code));
@@ -98,7 +106,7 @@ void findings__publish(const struct value *findings, struct value *summary)
 		sorted[at] = finding;
 	}
 	for (size_t i = 0; i < nr; i++) {
-		value__text(sentences, NULL, (value__find(sorted[i], "text") ?: sorted[i])->text);
+		value__text(sentences, NULL, value__find(sorted[i], "text")->text);
 		value__copy(details, NULL, sorted[i]);
 	}
 	free(sorted);

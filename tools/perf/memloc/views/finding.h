@@ -42,6 +42,8 @@ struct words {
 /* "41% of the time (1.2 s)", or "41% of the samples" if @source does not measure time. */
 struct words share_words(const struct source *source, double period);
 
+/* The same with a verb: "41% of the time (1.2 s) is", or "41% of the samples are". */
+struct words share_is_words(const struct source *source, double period);
 /* The user's own function and line, as "revenue (shop.cpp:39)". */
 struct words code_words(struct instruction code);
 /* "Order.price" if @field is known to be a member of a struct, or else NULL. */

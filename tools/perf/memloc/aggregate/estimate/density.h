@@ -26,6 +26,8 @@ struct spot {
 
 /* The pool of spots that have nothing in common. */
 #define MIXED_POOL	0
+/* An instruction with this many spots has a pool of its own. */
+#define POOL_POINTS	16
 
 /* Sorts @spots by address, then by time, and counts their mates. */
 void spots__find_mates(struct spot *spots, size_t nr);

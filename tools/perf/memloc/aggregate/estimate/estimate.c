@@ -52,6 +52,8 @@ static double count_lines(const struct spot *spots, size_t nr)
 
 s64 counts__footprint(const struct counts *counts)
 {
+	/* The small trails share a pool, and one whose spots all get a density. */
+	u32 nr_pools = MIXED_POOL + 2;
 	struct spot *spots;
 	size_t nr = 0;
 	s64 bytes;
@@ -66,11 +68,14 @@ s64 counts__footprint(const struct counts *counts)
 
 	nr = 0;
 	set__for_each(part, &counts->trails) {
-		for (size_t i = 0; i < part->key->nr_points; i++)
-			spots[nr++] = (struct spot){ .point = &part->key->points[i], .pool = 1 };
+		const struct trail *trail = part->key;
+		u32 pool = trail->nr_points >= POOL_POINTS ? nr_pools++ : MIXED_POOL + 1;
+
+		for (size_t i = 0; i < trail->nr_points; i++)
+			spots[nr++] = (struct spot){ .point = &trail->points[i], .pool = pool };
 	}
 	spots__find_mates(spots, nr);
-	bytes = spots__find_density(spots, nr, /*nr_pools=*/2) ?:
+	bytes = spots__find_density(spots, nr, nr_pools) ?:
 		(s64)min(count_lines(spots, nr) + 0.5, 1e15) * LINE_BYTES;
 	free(spots);
 	return bytes;

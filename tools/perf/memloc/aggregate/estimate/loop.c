@@ -168,6 +168,7 @@ static void loop__measure_sweep(struct loop *loop, const struct search *search)
 {
 	u64 step = magnitude(search__step(search, 0));
 
+	loop->wanders = !step && search->rehearsal.address[0][0] != search->rehearsal.address[0][1];
 	loop->sweeps = step;
 	loop->stride = step <= MAX_STRIDE ? step : 0;
 	for (int i = 0; i < search->nr; i++) {

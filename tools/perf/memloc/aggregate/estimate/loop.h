@@ -13,6 +13,7 @@
  * @head: The lowest address in the innermost loop around it, or 0 if it is in none.
  * @chases: If each round's address waits for a load of the round before, how many such
  *	chases the loop runs side by side. Otherwise 0.
+ * @wanders: Whether the address changes from round to round, and not evenly.
  * @sweeps: Whether the address advances by the same amount in each round.
  * @stride: That amount in bytes, whatever its direction, or 0 if the code does not tell.
  * @used: How many of those bytes the loop accesses.
@@ -24,7 +25,7 @@ struct loop {
 	bool	slow, writes_back;
 	u64	head;
 	u32	chases;
-	bool	sweeps;
+	bool	wanders, sweeps;
 	u32	stride, used, streams;
 	float	cycles;
 };

@@ -63,10 +63,11 @@ double moves__speed(const struct moves *moves)
 	for (int i = 0; i < 2 * GUESSES; i++) {
 		const struct move *move = &moves->move[i / 2 * moves->nr / GUESSES];
 		/* Each move may have gone forward or backward. */
-		int nr = moves__agree(moves, (move->bytes - i % 2 * moves->span) / move->ticks,
-				      &mean);
+		double guess = (move->bytes - i % 2 * moves->span) / move->ticks;
+		/* Speeds that differ by a whole span in each tick look the same. */
+		int nr = fabs(guess) <= moves->span / 2 ? moves__agree(moves, guess, &mean) : 0;
 
-		if (nr > most || (nr == most && fabs(mean) < speed)) {
+		if (nr > most) {
 			most = nr;
 			speed = fabs(mean);
 		}
@@ -96,12 +97,12 @@ static bool trail__is_fixed(const struct trail *trail)
 	return 2 * returns > trail->nr_points;
 }
 
-/* Returns the largest step that all its distances are multiples of. */
-static u64 trail__find_speed(struct trail *trail)
+/* Returns whether there were enough moves. @step gets the largest that divides them all. */
+static bool trail__find_speed(struct trail *trail, u64 *step)
 {
 	struct moves moves = { .span = trail->highest - trail->lowest + LINE_BYTES };
 	size_t every = trail->nr_points / MAX_MOVES + 1;
-	u64 step = 0, ticks = 0;
+	u64 ticks = 0;
 
 	for (size_t i = 1; i < trail->nr_points; i += every) {
 		const struct point *point = &trail->points[i], *before = point - 1;
@@ -110,31 +111,34 @@ static u64 trail__find_speed(struct trail *trail)
 		if (point->thread != before->thread)
 			continue;
 		moves__add(&moves, bytes, point->tick - before->tick);
-		step = common_step(bytes < 0 ? -(u64)bytes : (u64)bytes, step);
+		*step = common_step(bytes < 0 ? -(u64)bytes : (u64)bytes, *step);
 	}
 	for (int i = 0; i < moves.nr; i++)
 		ticks += moves.move[i].ticks;
 	trail->speed = moves__speed(&moves);
 	trail->presence = ticks ? (double)moves.nr / ticks : 1;
-	return step;
+	return moves.nr >= MIN_MOVES;
 }
 
 void trail__find_pattern(struct trail *trail)
 {
 	const struct loop *loop = &trail->loop;
-	u64 span = trail->highest - trail->lowest, step;
-	bool skips;
+	u64 span = trail->highest - trail->lowest, step = 0;
+	bool skips, timed;
 
-	if (trail->nr_points < MIN_POINTS)
+	if (trail->nr_points < MIN_POINTS) {
+		if (loop->wanders && (loop->chases || trail->nr_points == 1 || span >= LINE_BYTES))
+			trail->pattern = PATTERN_RANDOM;
 		return;
+	}
 	if (trail__is_fixed(trail)) {
 		trail->pattern = PATTERN_FIXED;
 		return;
 	}
 
-	step = trail__find_speed(trail);
+	timed = trail__find_speed(trail, &step);
 	if (!trail->speed && !(loop->sweeps && span <= QUICK_SWEEP)) {
-		if (loop->head || span > QUICKEST_SWEEP)
+		if (loop->sweeps ? timed : loop->head || span > QUICKEST_SWEEP)
 			trail->pattern = PATTERN_RANDOM;
 		return;
 	}

@@ -18,8 +18,6 @@
 
 /* In points. This many are a second or two of one thread. */
 #define WINDOW		4096
-/* An instruction with this many points in a window has a pool of its own. */
-#define POOL_POINTS	16
 #define MAX_POOLS	(1 + 2 * WINDOW / POOL_POINTS)
 /* A short window overrules a long one if it finds a line this many times as dense. */
 #define BURST		4

@@ -139,7 +139,6 @@ class Sharing(harness.TestCase):
                          {(byte, "load+store", f"sharing.c:{len(source.splitlines())}")
                           for byte in (0, 8)})
         summary = " ".join(text("--summary").split())
-        self.assertRegex(summary, r"False sharing: [\d.]+% of the samples .{,30} of adjacent")
         self.assertIn("CPU time, not access counts", summary)
 
     @harness.needs_root

@@ -181,15 +181,7 @@ class Pages(harness.TestCase):
                 for pid in (B, C) if page % 2 else (C, B):
                     out.sample(pid, AT + page * PAGE, phys=(1 + page) * PAGE)
         self.assertRegex(report("perf.data", "shared")["summary"]["findings"][0],
-                         "100.0% of the samples are on 8 pages .* 2 processes")
-
-    def test_small_pages_finding(self):
-        for page_size, expected in (PAGE, ["Small pages"]), (512 * PAGE, []):
-            with Recording() as out:
-                out.mmap(A, AT, 2048 * PAGE)
-                for page in range(2048):
-                    out.sample(A, AT + page * PAGE, page_size=page_size)
-            self.assertEqual(findings(), expected)
+                         "100% of the samples are on 8 pages .* 2 processes")
 
 
 class Lines(harness.TestCase):
