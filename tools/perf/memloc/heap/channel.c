@@ -52,8 +52,10 @@ void channel__delete(struct channel *channel)
 
 	list_for_each_entry_safe(cursor, next, &channel->cursors, node)
 		cursor__delete(cursor);
-	if (channel->wire)
+	if (channel->wire) {
+		WRITE_ONCE(channel->wire->magic, 0);
 		munmap(channel->wire, sizeof(*channel->wire));
+	}
 	hashmap__clear(&channel->stacks);
 	free(channel);
 }

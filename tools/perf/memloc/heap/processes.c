@@ -145,10 +145,10 @@ int heap_processes__greet(struct heap_processes *processes, struct channel *chan
 
 	if (!process)
 		return -ENOMEM;
-	process->is_silent = false;
-	/* A forked process has had no channel, unless this is another one with the same pid. */
-	if (!channel->hello.forked || process->channel)
+	/* The record of the exec or the fork may be missing. */
+	if (process->channel || (!channel->hello.forked && !process->is_silent))
 		start_over(processes, process, channel->hello.time);
+	process->is_silent = false;
 	if (channel->hello.obstacle != HEAP_FOLLOWED)
 		heap_processes__miss(processes, process->name, channel->hello.obstacle);
 

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <linux/kernel.h>
 #include "util/util.h"
 #include "memloc/heap/stack_table.h"
@@ -19,13 +20,11 @@
 /**
  * struct code_file - A file that frames lie in.
  * @backing: One of its mappings, of which it holds a reference.
- * @pid: The process that had that mapping.
- * @addr: An address in it.
+ * @is_written: The recording has its fact.
  */
 struct code_file {
 	struct backing	*backing;
-	u32		pid;
-	u64		addr;
+	bool		is_written;
 };
 
 static int add_step(struct stack_table *table, u64 step)
@@ -72,18 +71,32 @@ static bool is_same_file(const struct backing *a, const struct backing *b)
 			  !memcmp(a->build_id.data, b->build_id.data, a->build_id.size));
 }
 
-static int write_file(const struct stack_table *table, size_t index, u64 time, struct strbuf *out)
+/* Sets the table's @last_file. The next frame is mostly in the same file as the last. */
+static bool find_file(struct stack_table *table, const struct backing *backing)
 {
-	const struct code_file *file = &table->files[index];
+	for (size_t tried = 0; tried < table->nr_files; tried++) {
+		if (is_same_file(table->files[table->last_file].backing, backing))
+			return true;
+		table->last_file = (table->last_file + 1) % table->nr_files;
+	}
+	return false;
+}
 
+/* Says that @frame lies in the file that was found last, unless the recording knows the file. */
+static int write_file(struct stack_table *table, const struct return_address *frame,
+		      struct strbuf *out)
+{
+	struct code_file *file = &table->files[table->last_file];
+
+	if (file->is_written)
+		return 0;
+	file->is_written = true;
 	return fact__write(&(struct fact){
 		.kind = FACT_HEAP_FILE,
-		.pid = file->pid,
-		.time = time,
-		.numbers = &(struct heap_file_fact){ .id = index + 1, .addr = file->addr },
+		.pid = frame->space->pid,
+		.time = frame->time,
+		.numbers = &(struct heap_file_fact){ table->last_file + 1, frame->ip },
 		.numbers_size = sizeof(struct heap_file_fact),
-		.bytes = file->backing->name,
-		.nr_bytes = strlen(file->backing->name),
 	}, out);
 }
 
@@ -91,23 +104,17 @@ static int write_file(const struct stack_table *table, size_t index, u64 time, s
 static int file_number(struct stack_table *table, struct backing *backing,
 		       const struct return_address *frame, struct strbuf *out)
 {
-	size_t index = table->nr_files;
-
-	/* The next frame is mostly in the same file as the last. */
-	for (size_t tried = 0; tried < table->nr_files; tried++) {
-		if (is_same_file(table->files[table->last_file].backing, backing))
-			return table->last_file + 1;
-		table->last_file = (table->last_file + 1) % table->nr_files;
+	if (!find_file(table, backing)) {
+		if (table->nr_files + 1 == 1 << FILE_BITS)
+			return 0;
+		if (realloc_array_as_needed(table->files, table->allocated_files, table->nr_files,
+					    NULL))
+			return -ENOMEM;
+		backing->refs++;
+		table->last_file = table->nr_files++;
+		table->files[table->last_file] = (struct code_file){ .backing = backing };
 	}
-	if (index + 1 == 1 << FILE_BITS)
-		return 0;
-	if (realloc_array_as_needed(table->files, table->allocated_files, index, NULL))
-		return -ENOMEM;
-
-	backing->refs++;
-	table->files[index] = (struct code_file){ backing, frame->space->pid, frame->ip };
-	table->nr_files++;
-	return write_file(table, index, frame->time, out) ?: (int)index + 1;
+	return write_file(table, frame, out) ?: (int)table->last_file + 1;
 }
 
 int stack_table__extend(struct stack_table *table, u32 callee, const struct return_address *frame,
@@ -199,14 +206,27 @@ int stack_table__write_totals(struct stack_table *table, double ticks_per_ns, st
 	return err ?: written;
 }
 
-int stack_table__start_over(struct stack_table *table, struct strbuf *out)
+void stack_table__start_over(struct stack_table *table)
 {
-	int err = 0;
-
-	for (size_t i = 0; i < table->nr_files && !err; i++)
-		err = write_file(table, i, /*time=*/1, out);
+	for (size_t i = 0; i < table->nr_files; i++)
+		table->files[i].is_written = false;
 	for (size_t i = 0; i < table->nr; i++)
 		table->totals[i].changed = table->totals[i].blocks;
 	table->nr_written = 1;
+}
+
+int stack_table__locate_files(struct stack_table *table, const struct space *space,
+			      struct strbuf *out)
+{
+	int err = 0;
+
+	for (const struct mapping *mapping = space__find_from(space, 0); mapping && !err;
+	     mapping = mapping__next(mapping)) {
+		/* The earliest time at which a fact waits for the records of the mappings. */
+		struct return_address at = { .ip = mapping->start, .space = space, .time = 1 };
+
+		if ((mapping->backing->prot & PROT_EXEC) && find_file(table, mapping->backing))
+			err = write_file(table, &at, out);
+	}
 	return err;
 }

@@ -94,7 +94,10 @@ int stack_table__write_stacks(struct stack_table *table, struct strbuf *out);
 int stack_table__write_totals(struct stack_table *table, double ticks_per_ns, struct strbuf *out);
 
 /* For a new recording file, which needs all of it again. */
-int stack_table__start_over(struct stack_table *table, struct strbuf *out);
+void stack_table__start_over(struct stack_table *table);
+/* Tells the new file where @space has the files that frames lie in. */
+int stack_table__locate_files(struct stack_table *table, const struct space *space,
+			      struct strbuf *out);
 
 static __always_inline void stack_table__add_live(struct stack_table *table, u32 stack, s64 bytes)
 {

@@ -103,7 +103,7 @@ struct wire_chunk {
 
 /**
  * struct wire - The shared memory of one process.
- * @magic: WIRE_MAGIC, unless the program has overwritten it.
+ * @magic: WIRE_MAGIC, until the recorder leaves or the program overwrites it.
  * @returns: Grows whenever the recorder hands chunks back.
  * @dropped: How many events found no room.
  * @first_drop: The time of the first of them, or 0.

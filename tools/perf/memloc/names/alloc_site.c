@@ -38,10 +38,14 @@ struct path {
 
 static void path__init(struct path *path, const struct instruction *calls, size_t nr_calls)
 {
+	/* Generated code, or code whose mapping was not recorded. */
+	static const struct frame unknown = { .label = "[unknown code]", .library = true };
+	static const struct frames nowhere = { .nr = 1, .frame = &unknown };
+
 	path->nr = 0;
 	for (size_t i = 0; i < (nr_calls ?: 1); i++) {
 		struct instruction call = nr_calls ? calls[i] : (struct instruction){};
-		const struct frames *frames = instruction__frames(call);
+		const struct frames *frames = call.map ? instruction__frames(call) : &nowhere;
 
 		for (size_t j = 0; j < frames->nr && path->nr < MAX_STEPS; j++)
 			path->steps[path->nr++] = (struct step){ &frames->frame[j], call };
@@ -244,7 +248,7 @@ static int site__tell_from(struct alloc_site *site, const struct alloc_site *riv
 	return site__make_label(site);
 }
 
-int alloc_sites__show(struct alloc_sites *sites, struct alloc_site *site)
+int alloc_sites__show(struct alloc_sites *sites, struct alloc_site *site, bool sampled)
 {
 	int err, nr = 0;
 
@@ -254,7 +258,7 @@ int alloc_sites__show(struct alloc_sites *sites, struct alloc_site *site)
 	err = hashmap__set(&sites->by_label, &site->rival_key, site, NULL, &site->rival);
 	for (struct alloc_site *rival = site->rival; !err && rival && nr++ < MAX_RIVALS;
 	     rival = rival->rival)
-		err = site__tell_from(site, rival) ?: site__tell_from(rival, site);
+		err = site__tell_from(site, rival) ?: sampled ? site__tell_from(rival, site) : 0;
 	return err;
 }
 

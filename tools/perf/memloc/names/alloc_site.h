@@ -90,8 +90,14 @@ struct alloc_site *alloc_sites__findnew(struct alloc_sites *sites, const struct 
 
 int alloc_site__set_calls(struct alloc_site *site, const struct instruction *calls, size_t nr);
 
-/* Marks @site as shown, which may lengthen its label and those of its rivals. */
-int alloc_sites__show(struct alloc_sites *sites, struct alloc_site *site);
+/* Marks @site as shown, which may lengthen its label, and if it is @sampled its rivals' too. */
+int alloc_sites__show(struct alloc_sites *sites, struct alloc_site *site, bool sampled);
+
+/* Equal for the sites of one own line. */
+static inline u64 alloc_site__line(const struct alloc_site *site)
+{
+	return site->own->source ? (unsigned long)site->own->source : (unsigned long)site->own;
+}
 
 /* Whether @name is the site's label, or the line or the function of one of its frames. */
 bool alloc_site__is_called(const struct alloc_site *site, const char *name);

@@ -8,7 +8,7 @@
  *
  * FACT_HEAP	       struct heap_fact. The first one says that --heap was given.
  * FACT_HEAP_OBSTACLE  An enum heap_obstacle. The bytes name the program.
- * FACT_HEAP_FILE      struct heap_file_fact. The bytes are its path.
+ * FACT_HEAP_FILE      struct heap_file_fact.
  * FACT_HEAP_STACKS    A list of struct heap_stack_entry.
  * FACT_HEAP_TOTALS    A list of struct heap_totals_entry. Later ones replace earlier ones.
  * FACT_HEAP_SAMPLES   A list of struct heap_sample_entry, timed like its first sample.

@@ -250,7 +250,7 @@ int heap_reader__find_block(struct heap_reader *heap, struct access *access)
 		return -ENOMEM;
 	access->block = &known->block;
 	access->heap_answer = HEAP_IN_BLOCK;
-	return alloc_sites__show(&heap->sites, known->block.site);
+	return alloc_sites__show(&heap->sites, known->block.site, /*sampled=*/true);
 }
 
 static void site_totals__add(struct site_totals *sum, const struct heap_totals_entry *stack)

@@ -133,6 +133,8 @@ static int prepare(struct listener *listener, struct recorder *recorder)
 		heap_processes__miss(&heap->replay.processes,
 				     attaches ? "these processes" : "other processes",
 				     HEAP_ALREADY_RUNNING);
+	if (opts->ctl_fd >= 0 && !evlist__findnew_tracking_event(recorder->evlist, false))
+		err = -ENOMEM;
 	if (!err && !attaches)
 		err = preload(heap);
 	tell_of_missed(heap);
@@ -185,11 +187,38 @@ static int write_state(struct heap_listener *heap, bool even_if_same, struct str
 static int begin_file(struct listener *listener, struct recorder *recorder)
 {
 	struct heap_listener *heap = heap_of(listener);
+	struct hashmap_entry *entry;
+	size_t bucket;
+	int err;
 
 	heap->nr_missed_written = 0;
 	heap->next_totals = 0;
-	return write_state(heap, /*even_if_same=*/true, &recorder->out) ?:
-	       stack_table__start_over(&heap->replay.stacks, &recorder->out);
+	stack_table__start_over(&heap->replay.stacks);
+	err = write_state(heap, /*even_if_same=*/true, &recorder->out);
+
+	hashmap__for_each_entry((&heap->replay.processes.by_pid), entry, bucket) {
+		const struct space *space = spaces__find(&recorder->spaces, entry->key);
+
+		if (!err && space)
+			err = stack_table__locate_files(&heap->replay.stacks, space,
+							&recorder->out);
+	}
+	return err;
+}
+
+/*
+ * With --control, 'disable' would also stop the records of mappings and forks, and leave
+ * the stacks of that time without names. It passes over events that seem disabled already.
+ */
+static void keep_tracking(struct heap_listener *heap, struct recorder *recorder)
+{
+	struct evsel *tracking = evlist__get_tracking_event(recorder->evlist);
+
+	/* One that comes right after an 'enable' is too quick for this. */
+	if (!recorder->evlist->enabled && rdclock() >= heap->next_prune)
+		evsel__enable(tracking);
+	tracking->disabled = true;
+	heap->replay.processes.misses_records = true;
 }
 
 static int begin_round(struct listener *listener, struct recorder *recorder,
@@ -197,8 +226,8 @@ static int begin_round(struct listener *listener, struct recorder *recorder,
 {
 	struct heap_listener *heap = heap_of(listener);
 
-	/* With --control, 'disable' stops the records of threads too. */
-	heap->replay.processes.misses_records |= recorder->opts->ctl_fd >= 0;
+	if (recorder->opts->ctl_fd >= 0)
+		keep_tracking(heap, recorder);
 	heap->round_start = ticks__read(&heap->replay.ticks);
 	return reception__admit(&heap->reception, &heap->replay.channels) ?:
 	       replay__refresh(&heap->replay);

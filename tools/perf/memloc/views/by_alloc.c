@@ -5,6 +5,7 @@
 #include <linux/sizes.h>
 #include "util/strbuf.h"
 #include "memloc/aggregate/estimate/estimate.h"
+#include "memloc/model/number_map.h"
 #include "memloc/names/allocator.h"
 #include "memloc/read/heap_reader.h"
 #include "memloc/views/describe_alloc.h"
@@ -14,6 +15,9 @@
 /* A site without samples is listed if it held this much, and this share of the heap's peak. */
 #define COLD_BYTES		SZ_1M
 #define COLD_SHARE		0.01
+/* Or if it allocated this often, with this share of all blocks or bytes. */
+#define BUSY_BLOCKS		1000
+#define BUSY_SHARE		0.001
 
 /* Blocks up to this size leave the prefetcher nothing to do. */
 #define SMALL_BLOCK		256
@@ -50,11 +54,13 @@ struct alloc_key {
  * @row: Its samples.
  * @key: What it is about.
  * @unaddressed: How many of the samples have no data address.
+ * @cold: It has no samples, and held much memory.
  */
 struct alloc_row {
 	struct row		row;
 	struct alloc_key	key;
 	u64			unaddressed;
+	bool			cold;
 };
 
 /* A site's label takes half of a line of text, so the other figures get a line of their own. */
@@ -92,7 +98,7 @@ static int start(struct grouping *grouping)
 }
 
 /* Returns an enum alloc_kind, or -1 if the access has nothing to do with the heap. */
-static int kind_of(const struct access *access)
+static int kind_of(const struct heap_reader *heap, const struct access *access)
 {
 	enum heap_code code = instruction__heap_code(access->code);
 	const struct object *object = access->place.object;
@@ -105,12 +111,16 @@ static int kind_of(const struct access *access)
 		return ALLOC_SITE;
 	if (!object || (object->kind != OBJECT_HEAP && object->kind != OBJECT_ANONYMOUS))
 		return -1;
-	return access->heap_answer == HEAP_NO_BLOCK ? ALLOC_NO_BLOCK : ALLOC_DOUBTFUL;
+	if (access->heap_answer != HEAP_NO_BLOCK)
+		return ALLOC_DOUBTFUL;
+	/* A fault between the blocks of a heap that is followed is on the allocator's own data. */
+	return access->in_fault && object->kind == OBJECT_HEAP && !heap->nr_missed ?
+	       ALLOC_ALLOCATOR : ALLOC_NO_BLOCK;
 }
 
 static int add(struct grouping *grouping, const struct access *access)
 {
-	int kind = kind_of(access);
+	int kind = kind_of(grouping->recording->heap, access);
 	struct alloc_key key = {
 		.site = kind == ALLOC_SITE ? access->block->site : NULL,
 		.kind = kind,
@@ -137,29 +147,66 @@ static const struct source *main_source(const struct recording *recording)
 	return main;
 }
 
-static int add_cold_sites(struct grouping *grouping, const struct source *source)
+static struct site_totals whole_heap(const struct alloc_sites *sites)
 {
-	struct alloc_sites *sites = &grouping->recording->heap->sites;
-	u64 heap_peak = 0;
+	struct site_totals all = {};
 
-	for (const struct alloc_site *site = sites->all; site; site = site->next)
-		heap_peak += site->totals.reserved ? 0 : site->totals.at_heap_peak;
-
-	for (struct alloc_site *site = sites->all; site; site = site->next) {
-		struct alloc_key key = { site, ALLOC_SITE };
-		struct alloc_row *row;
-
-		if (site->is_shown || site->totals.reserved || site->totals.peak < COLD_BYTES ||
-		    site->totals.peak < COLD_SHARE * heap_peak)
+	for (const struct alloc_site *site = sites->all; site; site = site->next) {
+		if (site->totals.reserved)
 			continue;
-		row = rows__findnew(&grouping->rows, struct alloc_row, key);
-		if (!row || alloc_sites__show(sites, site))
-			return -ENOMEM;
-		row->row.counts.source = source;
-		/* After all rows with samples, the largest first. */
-		row->row.rank = INT_MIN + (int)min_t(u64, site->totals.peak / SZ_64K, INT_MAX);
+		all.blocks += site->totals.blocks;
+		all.bytes += site->totals.bytes;
+		all.peak += site->totals.at_heap_peak;
 	}
-	return 0;
+	return all;
+}
+
+static bool is_large(const struct site_totals *totals, const struct site_totals *all)
+{
+	return !totals->reserved && totals->peak >= COLD_BYTES &&
+	       totals->peak >= COLD_SHARE * all->peak;
+}
+
+static int add_unsampled(struct grouping *grouping, const struct source *source,
+			 struct alloc_site *site, bool cold)
+{
+	struct alloc_key key = { site, ALLOC_SITE };
+	struct alloc_row *row = rows__findnew(&grouping->rows, struct alloc_row, key);
+
+	if (!row)
+		return -ENOMEM;
+	row->cold = cold;
+	row->row.counts.source = source;
+	/* After all rows with samples, the largest first. */
+	row->row.rank = (int)min_t(u64, site->totals.peak / SZ_4K, SZ_1G - 1) - SZ_1G;
+	return alloc_sites__show(&grouping->recording->heap->sites, site, /*sampled=*/false);
+}
+
+/* A line that is listed gets all its sites, so that their totals add up to the line's. */
+static int add_unsampled_sites(struct grouping *grouping, const struct source *source)
+{
+	const struct heap_reader *heap = grouping->recording->heap;
+	struct site_totals all = whole_heap(&heap->sites);
+	struct hashmap lines;
+	int err = 0;
+
+	number_map__init(&lines);
+	for (const struct alloc_site *site = heap->sites.all; site && !err; site = site->next) {
+		const struct site_totals *totals = &site->totals;
+
+		if (site->is_shown || is_large(totals, &all) ||
+		    (totals->blocks >= BUSY_BLOCKS && (totals->blocks >= BUSY_SHARE * all.blocks ||
+						       totals->bytes >= BUSY_SHARE * all.bytes)))
+			err = hashmap__set(&lines, alloc_site__line(site), 0L, NULL, NULL);
+	}
+	for (struct alloc_site *site = heap->sites.all; site && !err; site = site->next) {
+		/* After a gap, its samples may be among those in doubt. */
+		if (!site->is_shown && hashmap__find(&lines, alloc_site__line(site), NULL))
+			err = add_unsampled(grouping, source, site,
+					    is_large(&site->totals, &all) && !heap->dropped);
+	}
+	hashmap__clear(&lines);
+	return err;
 }
 
 static int finish(struct grouping *grouping)
@@ -168,10 +215,10 @@ static int finish(struct grouping *grouping)
 	const struct source *source = main_source(recording);
 	int err = heap_reader__sum_up(recording->heap);
 
-	/* Under a filter, or after a gap, to have no samples says nothing of a site. */
-	if (err || !source || recording->filtered || recording->heap->dropped)
+	/* Under a filter, to have no samples says nothing of a site. */
+	if (err || !source || recording->filtered)
 		return err;
-	return add_cold_sites(grouping, source);
+	return add_unsampled_sites(grouping, source);
 }
 
 static int identify(const struct row *row, struct strbuf *name)
@@ -198,12 +245,12 @@ static void describe(const struct grouping *grouping __maybe_unused, const struc
 	}
 	value__text(out, "kind", site && site->is_pool ? "pool" : kinds[row->key.kind].name);
 	value__text(out, "site", site ? site->label : NULL);
-	label = value__textf(out, "label", "%s%s%s", counts->samples ? "" : "[cold] ",
+	label = value__textf(out, "label", "%s%s%s", row->cold ? "[cold] " : "",
 			     site && site->is_pool ? "[pool] " : "",
 			     site ? site->label : kinds[row->key.kind].label);
 	if (label)
 		label->is_name = site;
-	value__flag(out, "cold", !counts->samples);
+	value__flag(out, "cold", row->cold);
 	describe_site(out, site);
 }
 
@@ -241,14 +288,14 @@ static void add_cold_note(const struct grouping *grouping, struct value *notes)
 	size_t nr = 0;
 
 	rows__for_each(struct alloc_row, row, &grouping->rows) {
-		if (row->row.counts.samples)
+		if (!row->cold)
 			continue;
 		if (!nr++ || row->key.site->totals.peak > largest->totals.peak)
 			largest = row->key.site;
 	}
 	if (nr)
 		value__textf(notes, NULL,
-			     "Cold: %s held %s and has no samples%s. The rows marked [cold] end --by alloc --top 0.",
+			     "Cold: %s held %s and has no samples%s. See [cold] in --by alloc --top 0.",
 			     largest->label, amount_words(largest->totals.peak, 1024).text,
 			     nr > 1 ? ", and it is not the only such site" : "");
 }

@@ -27,7 +27,7 @@ struct value *describe_block(struct value *out, const struct alloc_site *site, u
 	describe_name(out, "site", site ? site->label : NULL);
 	value__known_if(value__count(out, "block_offset", offset), has_offset);
 	if (has_offset)
-		return value__textf(out, "block", "alloc@%s+%" PRIu64, name, offset);
+		return value__textf(out, "block", "alloc@%s+0x%" PRIx64, name, offset);
 	if (site)
 		return value__textf(out, "block", "alloc@%s", name);
 	return value__text(out, "block", NULL);
@@ -38,7 +38,7 @@ static void describe_stack(struct value *out, const struct alloc_site *site)
 	struct value *stack = value__list(out, "stack");
 
 	value__known_if(stack, site);
-	for (size_t i = 0; site && i < site->nr_calls; i++) {
+	for (size_t i = 0; site && i < site->nr_calls && site->calls[i].map; i++) {
 		const struct frames *frames = instruction__frames(site->calls[i]);
 
 		for (size_t j = 0; j < frames->nr; j++)

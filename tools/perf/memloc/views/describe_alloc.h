@@ -12,7 +12,7 @@
 /* For accesses at several offsets. */
 #define NO_OFFSET	(~0ULL)
 
-/* "site", "block_offset", and for a narrow column "block": "alloc@shop.cpp:28+16". */
+/* "site", "block_offset", and for a narrow column "block": "alloc@shop.cpp:28+0x10". */
 struct value *describe_block(struct value *out, const struct alloc_site *site, u64 offset);
 
 /* Its own line, its stack and its totals. */

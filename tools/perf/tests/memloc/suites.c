@@ -7,6 +7,7 @@ struct test_suite *memloc_tests[] = {
 	&suite__memloc_access,
 	&suite__memloc_single_step,
 #endif
+	&suite__memloc_block_tree,
 	&suite__memloc_mmap_output,
 	&suite__memloc_shorten,
 	&suite__memloc_space,

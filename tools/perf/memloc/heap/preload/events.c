@@ -213,7 +213,7 @@ static noinline bool writer__next_chunk(struct writer *writer)
 	for (int naps = 0; wire; naps++) {
 		u64 returns = load_acquire(&wire->returns);
 
-		if (process.gave_up_at == returns + 1)
+		if (process.gave_up_at == returns + 1 || READ_ONCE(wire->magic) != WIRE_MAGIC)
 			break;
 		writer->chunk = take_chunk(wire);
 		if (writer->chunk) {

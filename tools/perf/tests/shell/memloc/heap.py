@@ -102,6 +102,21 @@ class KnownTruth(Case):
         record(workload("allocs"), 300, "interleaved", options=["-e", "timer", "-D", "100"])
         self.assert_sites_are_right(self.ALL[:3])
 
+    def test_program_that_starts_while_sampling_is_off(self):
+        os.mkfifo("control")
+        os.mkfifo("ack")
+        script = ("tell() { echo $1 >control; read answer <ack; }; sleep 0.05; tell disable; "
+                  f"{workload('allocs')} 400 interleaved & sleep 0.1; tell enable; wait $!")
+        record("sh", "-c", script, options=["-e", "timer", "--control", "fifo:control,ack"])
+        self.assert_sites_are_right(self.ALL[:3])
+
+    def test_later_file_of_switch_output(self):
+        script = (f"{workload('allocs')} 1 interleaved; {workload('allocs')} 400 interleaved & "
+                  "sleep 0.1; kill -USR2 $PPID; wait $!")
+        record("sh", "-c", script, options=["-e", "timer", "--switch-output"])
+        max(Path().glob("perf.data.*")).rename("perf.data")
+        self.assert_sites_are_right(self.ALL[:3])
+
     def test_page_faults(self):
         record(workload("allocs"), 1, "mapped", options=["-e", "minor-faults", "-c", "1"])
         self.assertEqual({name: row["samples"] for name, row in by_maker().items()},
@@ -116,6 +131,7 @@ class KnownTruth(Case):
         self.assertGreater(hot["lifetime_ns"], 25e6)
         self.assertEqual([frame["function"] for frame in hot["stack"][:4]],
                          ["xmalloc", "make_third", "counted", "main"])
+        self.assertEqual(rows()[-1]["function"], "make_kept")
         self.assertEqual((cold["samples"], cold["cold"], cold["peak_bytes"], cold["lifetime"]),
                          (0, True, 8 << 20, "to end"))
 
