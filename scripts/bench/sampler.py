@@ -124,6 +124,20 @@ def cost() -> None:
         print(f"recorder's CPU for each further sample, {name}: " + ", ".join(figures))
 
 
+def interruptions() -> None:
+    """The time that a program loses directly. Unlike its run time, that hardly varies."""
+    recorders: dict[str, list[str]] = {"alone": [], **{
+        f"{name} at {rate} Hz": [*recorder, "-F", str(rate), "--"] for rate in (3000, 1000, 500)
+        for name, recorder in (("bare timer", BARE_TIMER), ("perf mem record", OUR_TIMER))}}
+    lost: dict[str, list[float]] = {name: [] for name in recorders}
+    for _, name in itertools.product(range(5), recorders):
+        output = harness.run(*recorders[name], harness.workload("gaps"), 30).stdout
+        lost[name] += map(float, output.split())
+    for name, shares in lost.items():
+        low, median, high = statistics.quantiles(shares)
+        print(f"time lost to interruptions, {name}: {median:.2%} ({low:.2%} to {high:.2%})")
+
+
 def slowdown() -> None:
     """Times each program alone and inside each recorder, by turns."""
     Path("input").write_bytes(Path(harness.PERF or "").read_bytes()[:4 << 20])
@@ -170,8 +184,8 @@ def memory() -> None:
             f"{peak_heap(*command, str(seconds)):.1f} MB in {seconds} s" for seconds in (6, 30)))
 
 
-PARTS = {part.__name__: part
-         for part in (accuracy, stepped, reloads, coverage, cost, slowdown, memory)}
+PARTS = {part.__name__: part for part in (accuracy, stepped, reloads, coverage, cost,
+                                          interruptions, slowdown, memory)}
 
 if __name__ == "__main__":
     os.chdir(harness.SCRATCH)
