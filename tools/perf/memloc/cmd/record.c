@@ -15,6 +15,7 @@
 #include "util/mem-events.h"
 #include "memloc/cmd/record.h"
 #include "memloc/probe/probe.h"
+#include "memloc/record/build_ids.h"
 #include "memloc/record/carry_over.h"
 #include "memloc/record/heap_listener.h"
 #include "memloc/record/machine_facts.h"
@@ -195,7 +196,8 @@ bool mem_record__uses_hardware(const struct mem_record *command)
 /* Each feature that takes part in the recording has a line here. See struct listener. */
 static int add_listeners(struct mem_stream *stream, const struct mem_record *command)
 {
-	int err = mem_stream__listen(stream, subvolumes__new()) ?:
+	int err = mem_stream__listen(stream, build_id_listener__new()) ?:
+		  mem_stream__listen(stream, subvolumes__new()) ?:
 		  mem_stream__listen(stream, thread_stacks__new()) ?:
 		  mem_stream__listen(stream, carry_over__new()) ?:
 		  mem_stream__listen(stream, machine_listener__new()) ?:

@@ -9,8 +9,8 @@
 #include "util/maps.h"
 #include "util/sample.h"
 #include "util/symbol_conf.h"
-#include "util/thread.h"
 #include "memloc/model/locator.h"
+#include "memloc/model/neighbours.h"
 #include "memloc/model/number_map.h"
 #include "memloc/model/piece.h"
 #include "memloc/model/region_facts.h"
@@ -64,17 +64,10 @@ int locator__mapping_event(struct locator *locator, const union perf_event *even
 			   struct map *code)
 {
 	struct task *leader = tasks__findnew(&locator->tasks, event->mmap.pid, event->mmap.pid);
-	struct process *process;
 
 	if (!leader)
 		return -ENOMEM;
-	process = leader->process;
-	if (code) {
-		if (!process->stale_end || map__start(code) < process->stale_start)
-			process->stale_start = map__start(code);
-		process->stale_end = max(process->stale_end, map__end(code));
-	}
-	return vmas__add(&locator->regions, &process->landmarks, event, time, code);
+	return vmas__add(&locator->regions, &leader->process->landmarks, event, time, code);
 }
 
 static bool sample__is_guest(const struct perf_sample *sample)
@@ -166,62 +159,29 @@ static struct map *locator__find_kernel_code(struct locator *locator, struct mac
 	return held;
 }
 
+static struct map *locator__find_user_code(struct locator *locator, struct space *space, u64 ip)
+{
+	const struct mapping *vma = space__find(space, ip);
+	const struct region *region = mapping__region(vma);
+	const struct task *leader;
+
+	if (!region || !region->code || (region->object && region->object->kind != OBJECT_HUGETLB))
+		return region ? region->code : NULL;
+	leader = tasks__findnew(&locator->tasks, space->pid, space->pid);
+	if (leader)
+		region = vma__replaced_code(vma, leader->process->landmarks.program) ?: region;
+	return region->code;
+}
+
 struct instruction locator__find_code(struct locator *locator, struct machine *machine, u32 pid,
 				      u8 cpumode, u64 ip)
 {
 	struct space *space = spaces__find(&locator->regions.vmas, pid);
 	struct map *map = NULL;
 
-	if (cpumode == PERF_RECORD_MISC_KERNEL && machine__kernel_map(machine)) {
+	if (cpumode == PERF_RECORD_MISC_KERNEL && machine__kernel_map(machine))
 		map = locator__find_kernel_code(locator, machine, ip);
-	} else if (cpumode == PERF_RECORD_MISC_USER && space) {
-		struct region *region = mapping__region(space__find(space, ip));
-
-		map = region ? region->code : NULL;
-	}
+	else if (cpumode == PERF_RECORD_MISC_USER && space)
+		map = locator__find_user_code(locator, space, ip);
 	return (struct instruction){ map, map ? map__map_ip(map, ip) : ip };
-}
-
-/* Gives @thread the part of @code that @vma still covers. */
-static int thread__add_code(struct thread *thread, struct map *code, const struct mapping *vma)
-{
-	struct map *part = map__clone(code);
-	int err;
-
-	if (!part)
-		return -ENOMEM;
-	map__add_pgoff(part, vma->start - map__start(code));
-	map__set_start(part, vma->start);
-	map__set_end(part, vma->end);
-	err = thread__insert_map(thread, part);
-	map__put(part);
-	return err;
-}
-
-/*
- * perf keeps a thread's maps in a sorted array, and the kernel places mappings top
- * down. Adding each as its record comes would move the whole array every time.
- * So they are added only on demand, and from the bottom up.
- */
-struct thread *locator__perf_thread(struct locator *locator, struct machine *machine,
-				    const struct task *task)
-{
-	struct process *process = task->process;
-	struct space *space = spaces__find(&locator->regions.vmas, process->pid);
-	struct thread *thread = machine__findnew_thread(machine, process->pid, task->tid);
-
-	if (!thread || !space)
-		return thread;
-
-	for (struct mapping *vma = space__find_from(space, process->stale_start);
-	     vma && vma->start < process->stale_end; vma = mapping__next(vma)) {
-		struct map *code = mapping__region(vma)->code;
-
-		if (code && thread__add_code(thread, code, vma)) {
-			thread__put(thread);
-			return NULL;
-		}
-	}
-	process->stale_end = 0;
-	return thread;
 }

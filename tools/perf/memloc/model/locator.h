@@ -8,7 +8,6 @@
 
 struct machine;
 struct perf_sample;
-struct thread;
 
 /**
  * struct locator - Follows a recording's records, to say at each moment what an address is.
@@ -37,13 +36,6 @@ int locator__find_data(struct locator *locator, struct machine *machine,
 /* @cpumode is a PERF_RECORD_MISC_* mode. The map lives as long as the locator. */
 struct instruction locator__find_code(struct locator *locator, struct machine *machine, u32 pid,
 				      u8 cpumode, u64 ip);
-
-/*
- * perf's thread for @task, with the code maps that its process has now, as perf's
- * unwinder and DWARF helpers need it. The caller puts it. NULL if memory runs out.
- */
-struct thread *locator__perf_thread(struct locator *locator, struct machine *machine,
-				    const struct task *task);
 
 static inline u64 locator__nr_mappings(const struct locator *locator)
 {

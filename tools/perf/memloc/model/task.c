@@ -90,8 +90,6 @@ static void process__inherit(struct process *child, struct process *parent)
 	parent->forks++;
 	child->landmarks = parent->landmarks;
 	child->landmarks.data = NULL;
-	child->stale_start = parent->stale_start;
-	child->stale_end = parent->stale_end;
 }
 
 static int tasks__fork(struct tasks *tasks, const struct perf_record_fork *fork)

@@ -16,8 +16,6 @@
  * @forks: How many children it has forked since its last exec.
  * @execs: How many programs it has executed.
  * @landmarks: Where the program that it runs now has its heap, stack and data.
- * @stale_start: The start of the addresses where perf's thread may lack our code maps.
- * @stale_end: The end of those addresses, or 0 if there are none.
  */
 struct process {
 	u32			pid;
@@ -26,7 +24,6 @@ struct process {
 	const char		*comm;
 	u32			forks, execs;
 	struct landmarks	landmarks;
-	u64			stale_start, stale_end;
 };
 
 /**

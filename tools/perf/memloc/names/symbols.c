@@ -8,6 +8,7 @@
 #include "util/maps.h"
 #include "util/symbol.h"
 #include "memloc/model/object.h"
+#include "memloc/names/segments.h"
 #include "memloc/names/symbols.h"
 
 /* These have no size in the file, so perf stretches each to the next symbol. */
@@ -23,8 +24,11 @@ struct symbol *variable_at(struct machine *machine, const struct object *object,
 	struct symbol *symbol = NULL;
 
 	if (object && object->kind == OBJECT_BINARY && object->map) {
+		struct segments *segments = segments__if_overlapping(object->map, machine);
+
 		/* perf keeps a binary's symbols by file offset, those in .bss too. */
-		symbol = map__find_symbol(object->map, position);
+		symbol = segments ? segments__variable(segments, object->map, position) :
+				    map__find_symbol(object->map, position);
 	} else if (object && object->kind == OBJECT_KERNEL && machine__kernel_map(machine)) {
 		struct map *map;
 

@@ -47,6 +47,10 @@ enum fact_kind {
 	/* See model/hardware.h. */
 	FACT_HARDWARE	= 48,
 	FACT_PAGE_SIZE,
+
+	/* See binary_fact.h. */
+	FACT_BINARY	= 64,
+	FACT_KERNEL,	/* Its bytes are the build id of the kernel. */
 };
 
 /**

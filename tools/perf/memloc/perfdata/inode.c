@@ -85,15 +85,22 @@ static bool starts_like_elf(const char *path)
 	return is_elf;
 }
 
-bool inode__build_id(int fd, struct build_id *bid)
+bool inode__is_elf(int fd)
 {
 	struct statx st;
 	char path[32];
 
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	return !stat_cached(fd, &st) && S_ISREG(st.stx_mode) && starts_like_elf(path);
+}
+
+bool inode__build_id(int fd, struct build_id *bid)
+{
+	char path[32];
+
 	memset(bid, 0, sizeof(*bid));
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	return !stat_cached(fd, &st) && S_ISREG(st.stx_mode) && starts_like_elf(path) &&
-	       filename__read_build_id(path, bid) > 0;
+	return inode__is_elf(fd) && filename__read_build_id(path, bid) > 0;
 }
 
 bool inode__stat_hides_device(int fd)

@@ -11,6 +11,7 @@ struct perf_record_mmap2;
 /* The generation of an open file's inode, or 0 if its filesystem does not tell. */
 u64 inode__generation(int fd);
 
+bool inode__is_elf(int fd);
 bool inode__build_id(int fd, struct build_id *bid);
 
 /* Btrfs and overlayfs make up a device for each subvolume or layer. */

@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <sys/mman.h>
+#include <linux/kernel.h>
 #include "util/dso.h"
 #include "util/machine.h"
 #include "util/map.h"
 #include "util/thread.h"
-#include "memloc/model/object.h"
+#include "memloc/model/locator.h"
+#include "memloc/model/neighbours.h"
+#include "memloc/names/segments.h"
 #include "memloc/perfdata/mmap3_read.h"
+#include "memloc/read/access.h"
 #include "memloc/read/code_map.h"
 #ifdef HAVE_DWARF_SUPPORT
 #include "memloc/names/debug_file.h"
@@ -74,4 +78,23 @@ u64 end_of_bss(const struct object *binary __maybe_unused)
 	}
 #endif
 	return end;
+}
+
+void access__settle_position(struct access *access, struct locator *locator,
+			     struct machine *machine)
+{
+	struct object *binary = access->place.object;
+	const struct segments *segments;
+	const struct region *code;
+	const struct space *space;
+
+	if (!binary || binary->kind != OBJECT_BINARY || !binary->map)
+		return;
+	segments = segments__if_overlapping(binary->map, machine);
+	space = segments ? spaces__find(&locator->regions.vmas, access->task->process->pid) : NULL;
+	code = space ? vma__code_below(space__find(space, access->addr), binary) : NULL;
+	if (!code)
+		return;
+	access->place.position = access->addr - code->bias + segments->code_shift;
+	binary->end = max(binary->end, access->place.position + 1);
 }

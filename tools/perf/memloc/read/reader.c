@@ -19,8 +19,10 @@
 #include "memloc/model/region_facts.h"
 #include "memloc/names/types/typer.h"
 #include "memloc/names/frames.h"
+#include "memloc/names/segments.h"
 #include "memloc/perfdata/mmap3_read.h"
 #include "memloc/read/access_field.h"
+#include "memloc/read/binaries.h"
 #include "memloc/read/call_graph.h"
 #include "memloc/read/code_map.h"
 #include "memloc/read/fact_queue.h"
@@ -39,6 +41,7 @@
  * @itrace: How Arm SPE's trace is decoded to samples.
  * @session: perf's reader of the file.
  * @locator: The processes and their memory, as of the last record.
+ * @binaries: Which build each executable file is.
  * @call_graph: The call stacks so far.
  * @facts: The facts that are not due yet.
  * @heap: The heap blocks and their sites.
@@ -63,6 +66,7 @@ struct reader {
 	struct itrace_synth_opts	itrace;
 	struct perf_session		*session;
 	struct locator			locator;
+	struct binaries			binaries;
 	struct call_graph		call_graph;
 	struct fact_queue		facts;
 	struct heap_reader		heap;
@@ -139,6 +143,9 @@ static int reader__apply_fact(struct fact_queue *queue, const struct fact *fact)
 	case FACT_DETACHED:
 		reader->recording.detached++;
 		return 0;
+	case FACT_BINARY:
+	case FACT_KERNEL:
+		return binaries__apply(&reader->binaries, fact, &reader->locator.regions.objects);
 	case FACT_SETUP:
 		return reader__set_up(reader, fact);
 	default:
@@ -210,6 +217,7 @@ static int reader__sample(struct reader *reader, const struct perf_sample *sampl
 	}
 	if (access->addr && locator__find_data(&reader->locator, machine, sample, &access->place))
 		return -ENOMEM;
+	access__settle_position(access, &reader->locator, machine);
 	if (heap_reader__find_block(&reader->heap, access))
 		return -ENOMEM;
 	if (reader->wants & (WANT_CODE | WANT_FIELD | WANT_STACK))
@@ -271,7 +279,8 @@ static int on_mapping(const struct perf_tool *tool, union perf_event *event,
 		return machine__process_event(machine, event, sample);
 
 	code = code_map__new(machine, event, sample);
-	err = locator__mapping_event(&reader->locator, mmap3__original(event, sample),
+	err = binaries__settle(&reader->binaries, code, event, sample) ?:
+	      locator__mapping_event(&reader->locator, mmap3__original(event, sample),
 				     sample->time == -1ULL ? 0 : sample->time, code);
 	map__put(code);
 	return reader__checkpoint(reader, err);
@@ -387,7 +396,8 @@ static int reader__open(struct reader *reader, const struct read_options *option
 	session->itrace_synth_opts = &reader->itrace;
 	if (perf_header__has_feat(&session->header, HEADER_COMPRESSED))
 		ordered_events__set_copy_on_queue(&session->ordered_events, true);
-	if (zstd_init(&session->zstd_data, 0) < 0)
+	if (zstd_init(&session->zstd_data, 0) < 0 ||
+	    binaries__init(&reader->binaries, &session->machines.host, reader->data.path))
 		return -ENOMEM;
 
 	symbol_conf.force = options->force;
@@ -424,6 +434,11 @@ struct reader *reader__new(const struct read_options *options)
 		return reader;
 	reader__delete(reader);
 	return ERR_PTR(err);
+}
+
+struct binaries *reader__binaries(struct reader *reader)
+{
+	return &reader->binaries;
 }
 
 const struct recording *reader__recording(const struct reader *reader)
@@ -489,6 +504,8 @@ void reader__delete(struct reader *reader)
 	fact_queue__exit(&reader->facts);
 	call_graph__exit(&reader->call_graph);
 	frames__exit();
+	segments__exit();
+	binaries__exit(&reader->binaries);
 	locator__exit(&reader->locator);
 	if (reader->session) {
 		zstd_fini(&reader->session->zstd_data);

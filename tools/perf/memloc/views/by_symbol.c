@@ -5,6 +5,7 @@
 #include "util/symbol.h"
 #include "memloc/names/symbols.h"
 #include "memloc/views/describe.h"
+#include "memloc/views/missing_names.h"
 #include "memloc/views/users.h"
 #include "memloc/views/view.h"
 
@@ -60,6 +61,21 @@ static void describe(const struct grouping *grouping, const struct entry *entry,
 			 grouping->sees_stores);
 }
 
+static struct instruction binary_of(const struct row *row)
+{
+	const struct object *object = container_of(row, struct variable_row, row)->key.object;
+
+	if (!object || object->kind != OBJECT_BINARY)
+		return (struct instruction){};
+	return (struct instruction){ .map = object->map };
+}
+
+static void conclude(const struct grouping *grouping, struct value *summary __maybe_unused,
+		     struct value *findings __maybe_unused, struct value *notes)
+{
+	note_missing_names(notes, grouping, NEEDS_FILE, binary_of);
+}
+
 static const struct view view_symbol = {
 	.name = "symbol",
 	.title = "Variables",
@@ -77,6 +93,7 @@ static const struct view view_symbol = {
 	.notable = notable,
 	.describe = describe,
 	.identify = identify,
+	.conclude = conclude,
 };
 
 REGISTER_VIEWS(by_symbol, &view_symbol);

@@ -1,0 +1,339 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * perf takes a binary's build id from the file's header, which has one for each path, or
+ * else believes whatever is at the path now. Where the recorder has said which build an
+ * inode was, the map gets a dso of ours, which accepts only that build.
+ */
+#include <elf.h>
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+#include <linux/kernel.h>
+#include <linux/string.h>
+#include "util/event.h"
+#include "util/machine.h"
+#include "util/namespaces.h"
+#include "util/path.h"
+#include "util/sample.h"
+#include "util/symbol.h"
+#include "util/vdso.h"
+#include "memloc/model/object.h"
+#include "memloc/names/binary.h"
+#include "memloc/perfdata/binary_fact.h"
+#include "memloc/perfdata/fact.h"
+#include "memloc/read/binaries.h"
+
+#define DELETED	" (deleted)"
+
+struct early_map {
+	struct early_map	*next;
+	struct map		*map;
+};
+
+/**
+ * struct inode - An inode that is mapped executable.
+ * @key: What it is found by.
+ * @fact: The latest fact about it. Its state is 0 before the first.
+ * @id: The build id in that fact.
+ * @early: Its maps from /proc, whose records come before the first fact.
+ */
+struct inode {
+	struct key		key;
+	struct binary_fact	fact;
+	struct build_id		id;
+	struct early_map	*early;
+};
+
+struct build {
+	struct key	key;
+	struct build_id	id;
+	struct dso	*dso;
+};
+
+int binaries__init(struct binaries *binaries, struct machine *machine, const char *recording)
+{
+	*binaries = (struct binaries){ .machine = machine };
+	key_map__init(&binaries->inodes);
+	key_map__init(&binaries->builds);
+	if (asprintf(&binaries->archive, "%s" ARCHIVE_SUFFIX, recording) < 0) {
+		binaries->archive = NULL;
+		return -ENOMEM;
+	}
+	binaries->has_archive = !access(binaries->archive, F_OK);
+	return 0;
+}
+
+static void inode__forget_early(struct inode *inode)
+{
+	while (inode->early) {
+		struct early_map *early = inode->early;
+
+		inode->early = early->next;
+		map__put(early->map);
+		free(early);
+	}
+}
+
+void binaries__exit(struct binaries *binaries)
+{
+	struct hashmap_entry *entry;
+	size_t bucket;
+
+	hashmap__for_each_entry((&binaries->inodes), entry, bucket)
+		inode__forget_early(entry->pvalue);
+	hashmap__for_each_entry((&binaries->builds), entry, bucket)
+		dso__put(((struct build *)entry->pvalue)->dso);
+	key_map__free(&binaries->inodes);
+	key_map__free(&binaries->builds);
+	if (symbol_conf.kallsyms_name == binaries->kallsyms)
+		symbol_conf.kallsyms_name = NULL;
+	free(binaries->kallsyms);
+	free(binaries->archive);
+}
+
+/* Takes over @path, and returns it if there is a file. With --symfs, the user says where. */
+static char *if_there(char *path, int length)
+{
+	if (length >= 0 && !*symbol_conf.symfs && is_regular_file(path))
+		return path;
+	if (length >= 0)
+		free(path);
+	return NULL;
+}
+
+/* The path of the archive's file @name for the build @id, to be freed; or NULL. */
+static char *binaries__archived(const struct binaries *binaries, const struct build_id *id,
+				const char *name)
+{
+	char text[SBUILD_ID_SIZE], *path;
+	int length;
+
+	build_id__sprintf(id, text);
+	length = asprintf(&path, "%s/%s/%s", binaries->archive, text, name);
+	return if_there(path, length);
+}
+
+static char *cached(const struct build_id *id)
+{
+	char text[SBUILD_ID_SIZE], link[PATH_MAX], *path;
+	int length;
+
+	build_id__sprintf(id, text);
+	length = build_id_cache__linkname(text, link, sizeof(link)) ?
+		 asprintf(&path, "%s/elf", link) : -1;
+	return length < 0 ? NULL : if_there(path, length);
+}
+
+static struct dso *binaries__new_dso(const struct binaries *binaries, struct dso *like,
+				     struct inode *inode)
+{
+	const char *name = dso__name(like), *deleted = strstr(name, DELETED);
+	char *path = strndup(name, deleted ? (size_t)(deleted - name) : strlen(name)), *copy;
+	struct dso *dso = path ? dso__new(path) : NULL;
+	bool found = inode->fact.state == BINARY_HAS_ID;
+	struct stat st;
+
+	free(path);
+	if (!dso)
+		return NULL;
+	if (found)
+		dso__set_build_id(dso, &inode->id);
+
+	copy = binaries__archived(binaries, &inode->id, dso__short_name(dso));
+	if (inode->fact.state == BINARY_LACKS_ID) {
+		found = *symbol_conf.symfs ||
+			(!stat(dso__name(dso), &st) && binary_fact__describes(&inode->fact, &st));
+		if (!found && !copy)
+			copy = cached(&inode->id);
+	}
+
+	if (copy)
+		dso__set_long_name(dso, copy, /*name_allocated=*/true);
+	else if (!found)
+		dso__set_loaded(dso);
+	else if (dso__has_build_id(dso))
+		/* A container that still runs may have debug files. */
+		dso__set_nsinfo(dso, nsinfo__get(dso__nsinfo(like)));
+	return dso;
+}
+
+static int binaries__give_dso(struct binaries *binaries, struct map *map, struct inode *inode)
+{
+	struct dso *old = map__dso(map);
+	const struct key *key = KEY(str_hash(dso__name(old)), inode->fact.state,
+				    key__hash_bytes(inode->id.data, sizeof(inode->id.data)));
+	struct build *build = key_map__find(&binaries->builds, key);
+
+	if (!build) {
+		build = calloc(1, sizeof(*build));
+		if (build)
+			build->key = *key;
+		if (!build || hashmap__add(&binaries->builds, &build->key, build)) {
+			free(build);
+			return -ENOMEM;
+		}
+		build->id = inode->id;
+		build->dso = binaries__new_dso(binaries, old, inode);
+	}
+	if (!build->dso)
+		return -ENOMEM;
+	map__set_dso(map, dso__get(build->dso));
+	dso__put(old);
+	return 0;
+}
+
+static struct inode *binaries__findnew(struct binaries *binaries, const struct key *key)
+{
+	struct inode *inode = key_map__find(&binaries->inodes, key);
+
+	if (inode)
+		return inode;
+	inode = calloc(1, sizeof(*inode));
+	if (!inode)
+		return NULL;
+	inode->key = *key;
+	if (!hashmap__add(&binaries->inodes, &inode->key, inode))
+		return inode;
+	free(inode);
+	return NULL;
+}
+
+static void binaries__set_kernel(struct binaries *binaries, struct build_id *id)
+{
+	struct map *kernel = machine__kernel_map(binaries->machine);
+	struct build_id running = {};
+
+	sysfs__read_build_id("/sys/kernel/notes", &running);
+	binaries->other_kernel = memcmp(running.data, id->data, id->size);
+	if (kernel && !dso__has_build_id(map__dso(kernel)))
+		dso__set_build_id(map__dso(kernel), id);
+	if (!binaries->kallsyms)
+		binaries->kallsyms = binaries__archived(binaries, id, "kallsyms");
+	if (!symbol_conf.kallsyms_name && !symbol_conf.vmlinux_name)
+		symbol_conf.kallsyms_name = binaries->kallsyms;
+}
+
+int binaries__apply(struct binaries *binaries, const struct fact *fact, struct objects *objects)
+{
+	struct binary_fact said;
+	struct build_id id = {};
+	struct inode *inode;
+	int err = 0;
+
+	build_id__init(&id, fact->bytes, min_t(size_t, fact->nr_bytes, BUILD_ID_SIZE));
+	if (fact->kind == FACT_KERNEL) {
+		binaries__set_kernel(binaries, &id);
+		return 0;
+	}
+
+	fact__numbers(fact, &said, sizeof(said));
+	inode = binaries__findnew(binaries, KEY(said.maj, said.min, said.ino, said.generation));
+	if (!inode)
+		return -ENOMEM;
+	if (inode->fact.state && memcmp(inode->id.data, id.data, sizeof(id.data)))
+		objects__note_rewrite(objects, said.maj, said.min, said.ino);
+	inode->fact = said;
+	inode->id = id;
+	for (struct early_map *early = inode->early; early; early = early->next)
+		err = err ?: binaries__give_dso(binaries, early->map, inode);
+	inode__forget_early(inode);
+	return err;
+}
+
+/* Where the header or the record has the build id, only an archive adds anything. */
+static int binaries__settle_by_id(struct binaries *binaries, struct map *map)
+{
+	struct dso *dso = map__dso(map);
+	struct inode inode = { .fact.state = BINARY_HAS_ID };
+	char *copy;
+
+	if (!binaries->has_archive || !dso__has_build_id(dso))
+		return 0;
+	build_id__init(&inode.id, dso__bid(dso)->data, dso__bid(dso)->size);
+	copy = binaries__archived(binaries, &inode.id, dso__short_name(dso));
+	if (!copy)
+		return 0;
+	free(copy);
+	return binaries__give_dso(binaries, map, &inode);
+}
+
+/* perf reads a JIT's list of "START SIZE NAME" lines only from /tmp. */
+static int binaries__load_generated(const struct binaries *binaries, struct dso *dso)
+{
+	char path[PATH_MAX], *name;
+	unsigned long long start, size;
+	FILE *file;
+
+	if (!binaries->has_archive || dso__loaded(dso))
+		return 0;
+	snprintf(path, sizeof(path), "%s/%s", binaries->archive, dso__short_name(dso));
+	file = fopen(path, "re");
+	if (!file)
+		return 0;
+	while (fscanf(file, "%llx %llx %m[^\n]", &start, &size, &name) == 3) {
+		struct symbol *function = symbol__new(start, size, STB_GLOBAL, STT_FUNC, name);
+
+		if (function)
+			dso__insert_symbol(dso, function);
+		free(name);
+	}
+	fclose(file);
+	dso__set_loaded(dso);
+	return 0;
+}
+
+int binaries__settle(struct binaries *binaries, struct map *map, const union perf_event *event,
+		     const struct perf_sample *sample)
+{
+	const struct perf_record_mmap2 *record = &event->mmap2;
+	struct dso *dso = map ? map__dso(map) : NULL;
+	struct early_map *early;
+	struct inode *inode;
+
+	if (!dso)
+		return 0;
+	/* With no build id, perf would take the vDSO of the kernel that runs here. */
+	if (dso__is_vdso(dso) && binaries->other_kernel && !dso__has_build_id(dso))
+		dso__set_loaded(dso);
+	if (binary__is_generated(dso))
+		return binaries__load_generated(binaries, dso);
+	if (record->header.type != PERF_RECORD_MMAP2 ||
+	    (record->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) || !record->ino)
+		return binaries__settle_by_id(binaries, map);
+
+	inode = binaries__findnew(binaries, KEY(record->maj, record->min, record->ino,
+						record->ino_generation));
+	if (!inode)
+		return -ENOMEM;
+	/* The kernel may have read the build id of a file that the recorder could not reach. */
+	if (inode->fact.state && (inode->fact.state != BINARY_GONE || !dso__has_build_id(dso) ||
+				  dso__header_build_id(dso)))
+		return binaries__give_dso(binaries, map, inode);
+
+	if ((!sample->time || sample->time == -1ULL) && !inode->fact.state) {
+		early = malloc(sizeof(*early));
+		if (!early)
+			return -ENOMEM;
+		*early = (struct early_map){ inode->early, map__get(map) };
+		inode->early = early;
+	}
+	return binaries__settle_by_id(binaries, map);
+}
+
+int binaries__for_each(struct binaries *binaries,
+		       int visit(struct dso *dso, const struct build_id *id, void *arg), void *arg)
+{
+	const struct dsos *dsos = &binaries->machine->dsos;
+	struct hashmap_entry *entry;
+	size_t bucket;
+	int err = 0;
+
+	hashmap__for_each_entry((&binaries->builds), entry, bucket) {
+		struct build *build = entry->pvalue;
+
+		err = err ?: visit(build->dso, &build->id, arg);
+	}
+	for (unsigned int i = 0; i < dsos->cnt; i++)
+		err = err ?: visit(dsos->dsos[i], dso__bid(dsos->dsos[i]), arg);
+	return err;
+}

@@ -1,0 +1,355 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A mapping record has a path. By the end of the recording, that may lead to another
+ * build, to the host's file in place of a container's, or nowhere. So each executable
+ * file is looked at as soon as it is mapped, through the process that maps it.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+#include <sys/mman.h>
+#include <linux/string.h>
+#include <subcmd/parse-options.h>
+#include "util/callchain.h"
+#include "util/dso.h"
+#include "util/event.h"
+#include "util/machine.h"
+#include "util/record.h"
+#include "util/sample.h"
+#include "util/symbol.h"
+#include "memloc/model/key.h"
+#include "memloc/perfdata/binary_fact.h"
+#include "memloc/perfdata/fact.h"
+#include "memloc/perfdata/inode.h"
+#include "memloc/record/build_ids.h"
+#include "memloc/record/copier.h"
+#include "memloc/record/listener.h"
+
+/**
+ * struct binary - An inode that was mapped executable.
+ * @key: What it is found by.
+ * @fact: What was last found out about it. Its state is 0 if it is no ELF file.
+ * @id: Its build id.
+ * @copied: Whether this build has been given to the copier.
+ */
+struct binary {
+	struct key		key;
+	struct binary_fact	fact;
+	struct build_id		id;
+	bool			copied;
+};
+
+/**
+ * struct build_ids - The listener.
+ * @listener: Its place in the recording.
+ * @binaries: The binaries so far.
+ * @copier: Makes the copies.
+ * @no_copies: Whether the user has turned the build-id cache off.
+ * @sampled_only: Whether to copy only what has samples, as the target is the whole system.
+ * @wall_offset: At most what the wall clock is ahead of the samples' clock, or 0.
+ */
+struct build_ids {
+	struct listener	listener;
+	struct hashmap	binaries;
+	struct copier	copier;
+	bool		no_copies, sampled_only;
+	u64		wall_offset;
+};
+
+#define to_build_ids(listener)	container_of(listener, struct build_ids, listener)
+
+static struct key backing__key(const struct backing *backing)
+{
+	if (backing->has_inode)
+		return *KEY(backing->maj, backing->min, backing->ino, backing->generation);
+	return *KEY(-1, key__hash_bytes(backing->build_id.data, BUILD_ID_SIZE));
+}
+
+/* Returns an O_PATH descriptor, or -1. */
+static int open_mapped(const struct mapping *mapping, u32 tid)
+{
+	const struct backing *backing = mapping->backing;
+	struct perf_record_mmap2 record = {
+		.tid = tid, .start = mapping->start, .len = mapping->end - mapping->start,
+		.maj = backing->maj, .min = backing->min, .ino = backing->ino,
+		.ino_generation = backing->generation,
+	};
+	char in_process[PATH_MAX + 32];
+	struct build_id id;
+	int fd;
+
+	strlcpy(record.filename, backing->name, sizeof(record.filename));
+	fd = inode__open_mapped(&record);
+	snprintf(in_process, sizeof(in_process), "/proc/%u/root%s", tid, backing->name);
+
+	/* The process may have ended, and --buildid-mmap gives no inode. */
+	for (int tries = backing->has_inode ? 1 : 2; fd < 0 && tries; tries--) {
+		fd = open(tries == 2 ? in_process : backing->name, O_PATH | O_CLOEXEC);
+		if (fd < 0 || (backing->has_inode ? inode__is_mapped_by(fd, &record) :
+			       inode__build_id(fd, &id) &&
+			       !memcmp(id.data, backing->build_id.data, id.size)))
+			continue;
+		close(fd);
+		fd = -1;
+	}
+	return fd;
+}
+
+static void binary__identify(struct binary *binary, int fd, const struct stat *st)
+{
+	struct binary_fact *fact = &binary->fact;
+
+	fact->size = st->st_size;
+	fact->mtime = timespec__ns(st->st_mtim);
+	binary->copied = false;
+	if (inode__build_id(fd, &binary->id)) {
+		fact->state = BINARY_HAS_ID;
+	} else if (inode__is_elf(fd)) {
+		u64 made_up[] = { key__hash_bytes(fact, sizeof(*fact)), fact->mtime };
+
+		fact->state = BINARY_LACKS_ID;
+		build_id__init(&binary->id, (const u8 *)made_up, sizeof(made_up));
+	} else {
+		fact->state = 0;
+	}
+}
+
+static int binary__write(const struct binary *binary, u64 time, struct recorder *recorder)
+{
+	const struct fact fact = {
+		.kind = FACT_BINARY, .time = time,
+		.numbers = &binary->fact, .numbers_size = sizeof(binary->fact),
+		.bytes = binary->id.data, .nr_bytes = binary->id.size,
+	};
+
+	return binary->fact.state && binary->fact.ino ? fact__write(&fact, &recorder->out) : 0;
+}
+
+/* At the end, perf would read the build id for the file's header from the path. */
+static void tell_perf(struct machine *machine, const struct backing *backing, struct build_id *id)
+{
+	struct dso_id inode = { backing->maj, backing->min, backing->ino, backing->generation };
+	struct dso *dso = machine__findnew_dso_id(machine, backing->name, &inode);
+
+	if (dso && !dso__has_build_id(dso))
+		dso__set_build_id(dso, id);
+	dso__put(dso);
+}
+
+static void build_ids__copy(struct build_ids *ids, struct binary *binary, int fd,
+			    const char *name)
+{
+	struct stat st;
+
+	if (binary->copied || ids->no_copies)
+		return;
+	binary->copied = true;
+	if (binary->id.size && !fstat(fd, &st) && binary_fact__describes(&binary->fact, &st))
+		copier__add(&ids->copier, fd, &st, name, &binary->id);
+}
+
+/* A short process can end, and its program be overwritten, before its record is read. */
+static bool written_since(const struct build_ids *ids, const struct stat *st, u64 time)
+{
+	return time && ids->wall_offset &&
+	       min(timespec__ns(st->st_mtim), timespec__ns(st->st_ctim)) > time + ids->wall_offset;
+}
+
+/* Returns whether there is something new to say of @binary. */
+static bool build_ids__look(struct build_ids *ids, struct binary *binary,
+			    const struct mapping *mapping, u32 tid)
+{
+	int fd = open_mapped(mapping, tid);
+	bool changed = false;
+	struct stat st;
+
+	if (fd < 0 || fstat(fd, &st) || written_since(ids, &st, mapping->backing->time)) {
+		/* What is out of reach now is taken to be what it was before. */
+		changed = fd >= 0 || (!binary->fact.state && !binary->fact.mtime);
+		if (changed) {
+			binary->fact.state = BINARY_GONE;
+			binary->fact.mtime = 0;
+			binary->id.size = 0;
+		}
+	} else {
+		changed = !binary_fact__describes(&binary->fact, &st);
+		if (changed)
+			binary__identify(binary, fd, &st);
+		if (!ids->sampled_only && (mapping->backing->prot & PROT_EXEC))
+			build_ids__copy(ids, binary, fd, mapping->backing->name);
+	}
+	if (fd >= 0)
+		close(fd);
+	return changed;
+}
+
+static struct binary *build_ids__findnew(struct build_ids *ids, const struct backing *backing)
+{
+	struct key key = backing__key(backing);
+	struct binary *binary = key_map__find(&ids->binaries, &key);
+
+	if (binary)
+		return binary;
+	binary = malloc(sizeof(*binary));
+	if (!binary)
+		return NULL;
+	*binary = (struct binary){
+		.key = key,
+		.fact = { .maj = backing->maj, .min = backing->min, .ino = backing->ino,
+			  .generation = backing->generation },
+	};
+	if (!hashmap__add(&ids->binaries, &binary->key, binary))
+		return binary;
+	free(binary);
+	return NULL;
+}
+
+/* A loader maps a file's start first. If that is a new build, it is a new object already. */
+static bool build_ids__is_loaded_again(const struct build_ids *ids, const struct mapping *mapping)
+{
+	struct key key = backing__key(mapping->backing);
+
+	return !mapping->pgoff && mapping->backing->prot == PROT_READ &&
+	       key_map__find(&ids->binaries, &key);
+}
+
+static int on_record(struct listener *listener, struct recorder *recorder,
+		     const union perf_event *event, u64 time)
+{
+	struct build_ids *ids = to_build_ids(listener);
+	const struct backing *backing;
+	const struct mapping *mapping;
+	const struct space *space;
+	struct binary *binary;
+
+	if (event->header.type != PERF_RECORD_MMAP2 && event->header.type != PERF_RECORD_MMAP3)
+		return 0;
+	space = spaces__find(&recorder->spaces, event->mmap.pid);
+	mapping = space ? space__find(space, event->mmap.start) : NULL;
+	backing = mapping ? mapping->backing : NULL;
+	if (!backing || !(backing->ino || backing->build_id.size) ||
+	    !((backing->prot & PROT_EXEC) || build_ids__is_loaded_again(ids, mapping)))
+		return 0;
+
+	binary = build_ids__findnew(ids, backing);
+	if (!binary)
+		return -ENOMEM;
+	if (!build_ids__look(ids, binary, mapping, event->mmap.tid))
+		return 0;
+	if (binary->fact.state == BINARY_HAS_ID && !backing->build_id.size)
+		tell_perf(recorder->machine, backing, &binary->id);
+	return binary__write(binary, time, recorder);
+}
+
+static void build_ids__sampled(struct build_ids *ids, const struct space *space, u32 tid, u64 addr)
+{
+	const struct mapping *mapping = space__find(space, addr);
+	struct binary *binary;
+	struct key key;
+	int fd;
+
+	if (!mapping)
+		return;
+	key = backing__key(mapping->backing);
+	binary = key_map__find(&ids->binaries, &key);
+	if (!binary || binary->copied || !binary->id.size)
+		return;
+	fd = open_mapped(mapping, tid);
+	if (fd < 0)
+		return;
+	build_ids__copy(ids, binary, fd, mapping->backing->name);
+	close(fd);
+}
+
+static int on_sample(struct listener *listener, struct recorder *recorder,
+		     const struct perf_sample *sample)
+{
+	struct build_ids *ids = to_build_ids(listener);
+	const struct space *space;
+
+	space = ids->sampled_only ? spaces__find(&recorder->spaces, sample->pid) : NULL;
+	if (!space)
+		return 0;
+	build_ids__sampled(ids, space, sample->tid, sample->ip);
+	build_ids__sampled(ids, space, sample->tid, sample->addr);
+	for (u64 i = 0; sample->callchain && i < sample->callchain->nr; i++)
+		build_ids__sampled(ids, space, sample->tid, sample->callchain->ips[i]);
+	return 0;
+}
+
+/* Later on, 'perf record' sets these by itself, for -z and --switch-output. */
+static int prepare(struct listener *listener, struct recorder *recorder)
+{
+	struct build_ids *ids = to_build_ids(listener);
+
+	for (const struct option *option = record_options; option->type != OPTION_END; option++) {
+		if (option->short_name == 'N' || option->short_name == 'B')
+			ids->no_copies |= *(bool *)option->value;
+	}
+	ids->sampled_only = !ids->no_copies && target__has_cpu(&recorder->opts->target);
+	return 0;
+}
+
+static int begin_file(struct listener *listener, struct recorder *recorder)
+{
+	struct build_id kernel = {};
+	struct fact fact = { .kind = FACT_KERNEL, .bytes = kernel.data };
+	struct hashmap_entry *entry;
+	size_t bucket;
+	int err = 0;
+
+	if (!sysfs__read_build_id("/sys/kernel/notes", &kernel)) {
+		fact.nr_bytes = kernel.size;
+		err = fact__write(&fact, &recorder->out);
+	}
+	hashmap__for_each_entry((&to_build_ids(listener)->binaries), entry, bucket)
+		err = err ?: binary__write(entry->pvalue, 0, recorder);
+	return err;
+}
+
+static int begin_round(struct listener *listener, struct recorder *recorder __maybe_unused,
+		       u64 horizon)
+{
+	struct timespec now;
+
+	if (horizon && horizon != UINT64_MAX && !clock_gettime(CLOCK_REALTIME, &now))
+		to_build_ids(listener)->wall_offset = timespec__ns(now) - horizon;
+	return 0;
+}
+
+static int end_round(struct listener *listener, struct recorder *recorder __maybe_unused, bool last)
+{
+	if (last)
+		copier__finish(&to_build_ids(listener)->copier);
+	return 0;
+}
+
+static void delete(struct listener *listener)
+{
+	struct build_ids *ids = to_build_ids(listener);
+
+	copier__finish(&ids->copier);
+	key_map__free(&ids->binaries);
+	free(ids);
+}
+
+struct listener *build_id_listener__new(void)
+{
+	struct build_ids *ids = calloc(1, sizeof(*ids));
+
+	if (!ids)
+		return NULL;
+	key_map__init(&ids->binaries);
+	ids->listener = (struct listener){
+		.prepare = prepare,
+		.begin_file = begin_file,
+		.begin_round = begin_round,
+		.record = on_record,
+		.sample = on_sample,
+		.end_round = end_round,
+		.delete = delete,
+	};
+	return &ids->listener;
+}

@@ -1,0 +1,199 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Names come from the file that was mapped, whatever is at its path later."""
+
+import json
+import os
+import shutil
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+from harness import (BUILDID_CACHE, PERF, STOCK, TestCase, main, needs_root, needs_stock,
+                     needs_unprivileged_perf, report, run, unprivileged_perf, workload)
+from own_code import line
+
+RECORD = [PERF, "mem", "record", "-e", "timer", "--all-user", "-o", "perf.data"]
+NO_ID = "-Wl,--build-id=none"
+
+
+def build(name, *flags):
+    return workload("build", f"-DBUILD={name}", *flags)
+
+
+def busiest(view, field, data="perf.data"):
+    return report(data, view)["rows"][0][field]
+
+
+def notes(view):
+    return " ".join(report("perf.data", view)["summary"]["notes"])
+
+
+class Case(TestCase):
+    def setUp(self):
+        super().setUp()
+        shutil.rmtree(BUILDID_CACHE, ignore_errors=True)
+
+    def check_names(self, name, data="perf.data"):
+        top = report(data, "code")["rows"][0]
+        self.assertEqual((top["function"], top["symbol"], top["source"]),
+                         (f"{name}_loop", f"{name}_table", line("build.c", "the line")))
+
+
+class Replaced(Case):
+    """shutil.copy() writes into the old inode, as cp does."""
+
+    def test_during_the_recording(self):
+        for way in "cp", "install":
+            with self.subTest(way):
+                shutil.copy(build("first"), "program")
+                run(*RECORD, "sh", "-c", f"./program; {way} {build('second')} program; ./program")
+                pairs = Counter()
+                for row in report("perf.data", "code")["rows"]:
+                    pairs[row["function"], row["symbol"]] += row["samples"]
+                self.assertEqual({pair for pair, _ in pairs.most_common(2)},
+                                 {("first_loop", "first_table"), ("second_loop", "second_table")})
+
+    def test_after_the_recording(self):
+        for options in [], ["-z"], ["--buildid-mmap"], ["-o", "-"], ["--switch-output"]:
+            with self.subTest(options):
+                shutil.rmtree(BUILDID_CACHE, ignore_errors=True)
+                shutil.copy(build("first"), "program")
+                output = run(*RECORD, *options, "./program", text=False).stdout
+                if output:
+                    Path("perf.data").write_bytes(output)
+                for rotated in Path().glob("perf.data.2*"):
+                    rotated.rename("perf.data")
+                shutil.copy(build("second"), "program")
+                self.check_names("first")
+
+    def test_each_file_of_a_rotation(self):
+        shutil.copy(build("first"), "program")
+        run(*RECORD, "--switch-output=20K", "./program", "250")
+        shutil.copy(build("second"), "program")
+        files = sorted(Path().glob("perf.data.2*"), key=lambda path: path.stat().st_size)
+        self.assertGreater(len(files), 1)
+        for data in files[-2:]:
+            self.check_names("first", data)
+
+    def test_without_a_build_id(self):
+        shutil.copy(build("first", NO_ID), "program")
+        run(*RECORD, "./program")
+        shutil.copy(build("second", NO_ID), "program")
+        self.check_names("first")
+        self.assertEqual(busiest("function", "binary"), str(Path("program").resolve()))
+
+    def test_a_library_that_only_data_addresses_hit(self):
+        library = "-DDATA_ONLY", "-shared", "-fPIC"
+        shutil.copy(build("first", *library), "libtable.so")
+        program = build("user", "-DCODE_ONLY", f"-L{Path.cwd()}", "-ltable")
+        run(*RECORD, "env", "LD_LIBRARY_PATH=.", program)
+        shutil.copy(build("second", *library), "libtable.so")
+        self.assertEqual(busiest("symbol", "symbol"), "first_table")
+
+    @needs_stock
+    def test_stock_perf_gets_the_names_too(self):
+        shutil.copy(build("first"), "program")
+        run(*RECORD, "sh", "-c", f"./program; install {build('second')} program")
+        self.assertIn("first_loop", run(STOCK, "script", "-F", "ip,sym").stdout)
+
+    @needs_unprivileged_perf
+    def test_an_ordinary_user_and_a_deleted_program(self):
+        shutil.copy(build("first"), "program")
+        perf = [*unprivileged_perf(), "--buildid-dir", Path("cache").resolve(), "mem"]
+        run(*perf, "record", "-e", "timer", "-o", "perf.data", "sh", "-c", "./program; rm program")
+        self.assertIn("first_loop", run(*perf, "report", "--by", "function").stdout)
+
+    def test_attaching_to_an_upgraded_server(self):
+        shutil.copy(build("first"), "program")
+        with subprocess.Popen(["./program", "60000"]) as server:
+            try:
+                run("install", build("second"), "program")
+                run(*RECORD, "-p", server.pid, "sleep", "0.3")
+            finally:
+                server.kill()
+        self.check_names("first")
+
+
+@needs_root
+class Elsewhere(Case):
+    def test_a_container_that_has_ended(self):
+        os.mkdir("app")
+        shutil.copy(build("second"), "app/program")
+        run(*RECORD, "unshare", "--mount", "sh", "-ec",
+            f"mount -t tmpfs none app; cp {build('first')} app/program; app/program; umount app")
+        self.check_names("first")
+
+    def test_a_chroot(self):
+        os.makedirs("root/bin")
+        shutil.copy(build("first", "-static"), "root/bin/true")
+        run(*RECORD, "chroot", "root", "/bin/true")
+        self.check_names("first")
+
+
+class Missing(Case):
+    def test_with_no_copy_there_are_no_names(self):
+        for flags in [], [NO_ID]:
+            with self.subTest(flags):
+                shutil.copy(build("first", *flags), "program")
+                run(*RECORD, "--no-buildid-cache", "./program")
+                self.assertFalse(list(BUILDID_CACHE.glob("**/elf")))
+                self.check_names("first")
+                shutil.copy(build("second", *flags), "program")
+                self.assertIsNone(busiest("code", "function"))
+                self.assertIsNone(busiest("symbol", "symbol"))
+                for view in "code", "function", "symbol":
+                    self.assertRegex(notes(view), "/program has no names: .* not the one that ran")
+
+    def test_a_stripped_program(self):
+        run(*RECORD, build("first", "-s"))
+        self.assertRegex(notes("function"), "/build has no debug info. Build it with -g")
+
+    def test_a_program_without_lines(self):
+        run(*RECORD, build("first", "-g0"))
+        self.assertRegex(notes("code"), "lines are missing: .*/build has no debug info")
+        self.assertNotIn("missing", notes("function"))
+
+    def test_the_vdso_in_a_pipe(self):
+        data = run(*RECORD, "-o", "-", "python3", "-c",
+                   "import time\nfor _ in range(1000000): time.monotonic()", text=False).stdout
+        done = run(PERF, "mem", "report", "-i", "-", "--by", "code", "--format", "json",
+                   input=data, text=False)
+        self.assertIn("[vdso]", {row["binary"] for row in json.loads(done.stdout)["rows"]})
+        self.assertNotIn(b"perf-vdso", done.stdout)
+
+
+class Layout(Case):
+    def test_a_large_bss(self):
+        for flags in ["-pie"], ["-no-pie"]:
+            with self.subTest(flags):
+                run(*RECORD, workload("large_data", "-mcmodel=medium", *flags))
+                pairs = {(row["function"], row["symbol"])
+                         for row in report("perf.data", "code")["rows"]
+                         if row["kind"] == "binary" and row["samples"] > 2}
+                self.assertEqual(pairs, {(f"use_{name}", name) for name in
+                                         ("data", "zeroes", "constants", "small_zeroes")})
+
+    def check_huge_text(self):
+        top = report("perf.data", "code")["rows"][0]
+        self.assertEqual((top["function"], top["source"]),
+                         ("hot_loop", line("huge_text.c", "the line")))
+
+    def test_text_on_huge_pages(self):
+        for way in "mremap", "fixed":
+            with self.subTest(way):
+                run(*RECORD, workload("huge_text"), way, "100")
+                self.check_huge_text()
+
+    def test_text_that_was_moved_before(self):
+        with subprocess.Popen([workload("huge_text"), "fixed", "60000"],
+                              stdout=subprocess.PIPE) as server:
+            try:
+                server.stdout.readline()
+                run(*RECORD, "-p", server.pid, "sleep", "0.3")
+            finally:
+                server.kill()
+        self.check_huge_text()
+
+
+if __name__ == "__main__":
+    main()
