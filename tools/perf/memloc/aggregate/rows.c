@@ -14,11 +14,10 @@ void rows__init(struct rows *rows, const struct row_type *type)
 	*rows = (struct rows){ .index.type = type, .next_pass.stands_for = 1 };
 }
 
-void rows__bound(struct rows *rows, u64 room, bool draws_lots)
+void rows__bound(struct rows *rows, u64 room)
 {
 	rows->room = room;
 	rows->row_gate = (struct gate){ .step = room / STEPS_PER_ROOM + 1 };
-	rows->row_gate.draws_lots = draws_lots;
 	rows->member_gate = (struct gate){ .step = MEMBERS_PER_ROW * rows->row_gate.step };
 }
 

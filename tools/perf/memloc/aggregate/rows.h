@@ -71,8 +71,8 @@ void *__rows__count(struct rows *rows, const void *key, const struct access *acc
 
 #define MEMBERS_PER_ROW	4
 
-/* Bounds the memory of @rows, which must be empty. With @draws_lots, totals can be estimated. */
-void rows__bound(struct rows *rows, u64 room, bool draws_lots);
+/* Bounds the memory of @rows, which must be empty. A @room of 0 does not. */
+void rows__bound(struct rows *rows, u64 room);
 
 bool __rows__admit(struct rows *rows, const void *key, u64 hash);
 bool __rows__admit_member(struct rows *rows, const struct set *set, const void *key, u64 hash);

@@ -162,6 +162,12 @@ static int choose_analysis(struct mem_report *report)
 	}
 	options->scope = report->output.format->content == FORMAT_ALL_VIEWS ? ANALYSIS_ALL_VIEWS :
 			 report->by ? ANALYSIS_ONE_VIEW : ANALYSIS_SUMMARY;
+	/* A summary and a page show few rows, whatever --top says. */
+	if (options->scope == ANALYSIS_SUMMARY || options->scope == ANALYSIS_ALL_VIEWS)
+		options->top = 1;
+	else if (report->output.top != SIZE_MAX &&
+		 report->output.format->content == FORMAT_AS_ASKED)
+		options->top = report->output.top;
 	if (report->loads != report->stores)
 		options->read.filter.ops = report->loads ? ACCESS_LOAD : ACCESS_STORE;
 	options->view = view__find(report->by ?: "object");

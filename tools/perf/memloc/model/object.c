@@ -230,6 +230,10 @@ static struct object *objects__findnew_inode(struct objects *objects,
 		object->generation = backing->generation;
 		object->identity = identity;
 	}
+	/* That is a link, or a later file that has taken the number. */
+	if (object->identity == IDENTITY_INODE && backing->maj &&
+	    !is_path(object__name(object), backing->name))
+		object->identity = IDENTITY_UNCERTAIN;
 	return object__add_name(object, backing->name);
 }
 

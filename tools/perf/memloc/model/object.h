@@ -6,6 +6,7 @@
 #include <linux/types.h>
 #include "util/build-id.h"
 #include "memloc/model/key.h"
+#include "memloc/model/place.h"
 
 struct backing;
 struct map;
@@ -139,6 +140,18 @@ const char *object__identity_name(const struct object *object);
 static inline const char *object__name(const struct object *object)
 {
 	return object->names->text;
+}
+
+/* A number for @object, which may be NULL, that is the same each time a report is made. */
+static inline u64 object__number(const struct object *object)
+{
+	return object ? object->id : 0;
+}
+
+/* Likewise for a page or a line. Its copies in forked processes have the same. */
+static inline u64 span_key__hash(const struct span_key *key)
+{
+	return key__mix(key__mix(0, key->object ? key->object->original->id : 0), key->position);
 }
 
 /*

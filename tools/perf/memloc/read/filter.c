@@ -242,6 +242,7 @@ int filter__judge(struct filter *filter, const struct access *access)
 							(long)access->block->site);
 	if (!filter__passes_thread_and_time(filter, access))
 		return FILTER_DROP;
+	access->source->whole_period += access->period;
 	return shown ? FILTER_KEEP : FILTER_HIDE;
 }
 

@@ -40,6 +40,7 @@ enum source_kind {
  * @unmapped: How many have an address that lies in no known mapping.
  * @weight: The sum of their weights.
  * @period: The sum of their periods: nanoseconds, for the timer.
+ * @whole_period: The same with the hidden samples, so that hiding changes no row's share.
  * @by_addr_reason: For the timer, the samples by how they got an address or why not.
  * @by_phys_reason: For the timer, those with an address by why they have no physical one.
  */
@@ -56,7 +57,7 @@ struct source {
 	u8			sampled_ops;
 	bool			precedes_fault;
 	u64			samples, with_address, stalls, with_phys;
-	u64			unmapped, weight, period;
+	u64			unmapped, weight, period, whole_period;
 	u64			by_addr_reason[TIMER_ADDR_MAX];
 	u64			by_phys_reason[TIMER_PHYS_MAX];
 };

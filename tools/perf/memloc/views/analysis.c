@@ -8,16 +8,19 @@
 #include "memloc/read/limit.h"
 #include "memloc/views/advice/advice.h"
 #include "memloc/views/analysis.h"
+#include "memloc/views/bounds.h"
 #include "memloc/views/finding.h"
 #include "memloc/views/summary.h"
 
 #define MAX_ROWS	16000000
+#define EXACT_ROWS	200000
 
 /**
  * struct analysis - The views of one report, at work.
  * @options: What the user asked for.
  * @reader: The source of the accesses.
  * @max_rows: The limit on the rows and members of all views together.
+ * @room: How many rows each view keeps before it gets choosy, or 0 for all.
  * @started: Whether the views have been started.
  * @estimates: Whether any of them needs estimates, and so @trails.
  * @trails: What the estimates are made from.
@@ -30,6 +33,7 @@ struct analysis {
 	const struct analysis_options	*options;
 	struct reader			*reader;
 	struct limit			max_rows;
+	u64				room;
 	bool				started;
 	bool				estimates;
 	struct trails			trails;
@@ -56,6 +60,12 @@ static int analysis__add_view(struct analysis *analysis, const struct view *view
 
 	if (!grouping)
 		return -ENOMEM;
+	for (struct grouping *each = grouping; each; each = each->companion)
+		rows__bound(&each->rows, analysis->room);
+	for (size_t i = 0; i < analysis->nr_groupings; i++) {
+		if (analysis->groupings[i]->view == view->rows_of)
+			grouping->lender = analysis->groupings[i];
+	}
 	analysis->groupings[analysis->nr_groupings++] = grouping;
 	analysis->estimates |= view->estimates;
 	return 0;
@@ -95,7 +105,7 @@ static int analysis__consume(struct access *accesses, size_t nr, void *arg)
 	for (size_t i = 0; !err && i < analysis->nr_groupings; i++) {
 		struct grouping *grouping = analysis->groupings[i];
 
-		if (!grouping->unavailable)
+		if (!grouping->unavailable && !grouping->lender)
 			err = grouping__add(grouping, accesses, nr);
 		for (; grouping; grouping = grouping->companion)
 			cells += grouping->rows.nr_cells;
@@ -145,7 +155,7 @@ static int analysis__finish(struct analysis *analysis)
 {
 	const struct recording *recording = reader__recording(analysis->reader);
 	struct report *report = &analysis->report;
-	struct value *findings, *notes, *unavailable;
+	struct value *findings, *notes, *unavailable, *partial;
 	int err;
 
 	/* The code alone tells a field, so for those views a bare timer will do. */
@@ -165,6 +175,7 @@ static int analysis__finish(struct analysis *analysis)
 	analysis->findings = value__new();
 	findings = value__list(analysis->findings, "findings");
 	unavailable = value__record(report->summary, "unavailable");
+	partial = value__record(report->summary, "partial");
 	for (size_t i = 0; i < analysis->nr_groupings; i++) {
 		struct grouping *grouping = analysis->groupings[i];
 		const struct view *view = grouping->view;
@@ -180,6 +191,7 @@ static int analysis__finish(struct analysis *analysis)
 		if (err)
 			return err;
 		/* A view's notes are about its table. */
+		describe_bounds(partial, shown ? notes : NULL, view->name, &grouping->rows);
 		if (view->conclude)
 			view->conclude(grouping, report->summary, findings, shown ? notes : NULL);
 	}
@@ -187,6 +199,17 @@ static int analysis__finish(struct analysis *analysis)
 		trails__advise(&analysis->trails, findings);
 	findings__publish(findings, report->summary);
 	return value__complete(report->summary) && value__complete(report->overview) ? 0 : -ENOMEM;
+}
+
+static void analysis__choose_room(struct analysis *analysis)
+{
+	size_t top = analysis->options->top;
+	struct limit exact;
+
+	limit__init(&exact, "rows", "mem.exact-rows", EXACT_ROWS);
+	if (top && top < analysis->max_rows.max)
+		analysis->room = max_t(u64, exact.max, 4 * top);
+	rows__bound(&analysis->trails.rows, analysis->room);
 }
 
 struct analysis *analysis__run(const struct analysis_options *options)
@@ -202,6 +225,7 @@ struct analysis *analysis__run(const struct analysis_options *options)
 		analysis->reader = reader;
 		trails__init(&analysis->trails, reader__recording(reader));
 		limit__init(&analysis->max_rows, "rows", "mem.max-rows", MAX_ROWS);
+		analysis__choose_room(analysis);
 		err = analysis__read(analysis) ?: analysis__finish(analysis);
 	}
 	if (!err)

@@ -37,7 +37,7 @@ static int count(struct rows *rows, struct dram_key key, const struct access *ac
 {
 	struct dram_row *row = rows__count(rows, struct dram_row, key, access);
 
-	return row ? tenants__count(&row->sets.objects, rows, access) : -ENOMEM;
+	return row ? tenants__count(&row->sets.objects, rows, &row->row, access) : -ENOMEM;
 }
 
 static int add(struct grouping *grouping, const struct access *access)

@@ -81,6 +81,25 @@ static bool is_summary(const struct grouping *grouping)
 	return grouping->options->scope == ANALYSIS_SUMMARY;
 }
 
+/* The same for all instructions of a row, so that the gate's count holds for their line. */
+static u64 lot_of(struct instruction code, const struct object *object)
+{
+	const struct frames *frames = instruction__frames(code);
+	const char *function = frames__outermost(frames)->function;
+	u64 lot = frames__own(frames)->line ?: function ? strlen(function) : code.addr;
+
+	return key__mix(key__mix(0, lot), object__number(object));
+}
+
+static int add_data(struct rows *rows, struct code_row *row, struct data_key data,
+		    const struct access *access)
+{
+	if (!data.object || !rows__admit_member(rows, &row->sets.data, data,
+						key__mix(row->row.serial, data.object->id)))
+		return 0;
+	return rows__count_member(rows, &row->sets.data, data, access) ? 0 : -ENOMEM;
+}
+
 static int add(struct grouping *grouping, const struct access *access)
 {
 	struct code_key key = { .binary = instruction__binary(access->code),
@@ -97,9 +116,11 @@ static int add(struct grouping *grouping, const struct access *access)
 	if (!is_summary(grouping))
 		key.data = data;
 
+	if (!rows__admit(&grouping->rows, struct code_row, key,
+			 lot_of(access->code, key.data.object)))
+		return 0;
 	row = rows__count(&grouping->rows, struct code_row, key, access);
-	if (!row || (data.object && !rows__count_member(&grouping->rows, &row->sets.data, data,
-							access)))
+	if (!row || add_data(&grouping->rows, row, data, access))
 		return -ENOMEM;
 	offset = access->block ? access->addr - access->block->start : NO_OFFSET;
 	if (access->addr)
@@ -136,7 +157,11 @@ static int join_line(struct grouping *grouping, struct code_row *instruction)
 		line->block_offset = instruction->block_offset;
 		line->has_offset = instruction->has_offset;
 	}
-	return rows__merge(&grouping->rows, &line->row, &instruction->row);
+	if (rows__merge(&grouping->rows, &line->row, &instruction->row))
+		return -ENOMEM;
+	line->row.pass.uncounted = gate__uncounted(&grouping->rows.row_gate,
+						   lot_of(instruction->busiest, key.data.object));
+	return 0;
 }
 
 static int finish(struct grouping *grouping)

@@ -5,7 +5,9 @@
  */
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
+#include "memloc/views/bounds.h"
 #include "memloc/views/describe.h"
 #include "memloc/views/describe_alloc.h"
 #include "memloc/views/finding.h"
@@ -19,6 +21,7 @@
 static int start(struct grouping *grouping)
 {
 	private_pages__init(grouping->state);
+	grouping->rows.row_gate.draws_lots = true;
 	return 0;
 }
 
@@ -81,22 +84,42 @@ static void vote(struct page *page, const struct block *block)
 	page->votes += page->block->site == block->site ? 1 : -1;
 }
 
-static int add(struct grouping *grouping, const struct access *access)
+static int add_user(struct grouping *grouping, struct page *page, const struct access *access)
 {
 	struct alias_key alias = { access->task->process, page_of(grouping, access->addr) };
+	u64 lot = key__mix(page->row.serial, alias.process->pid);
 	struct rows *rows = &grouping->rows;
-	struct page *page = rows__count(rows, struct page, page_key(grouping, access), access);
-	struct user *user = page ? users__count(&page->sets.users, rows, access) : NULL;
+	struct user *user;
 
+	if (!rows__admit_member(rows, &page->sets.users, alias.process, lot))
+		return 0;
+	user = users__count(&page->sets.users, rows, access);
 	if (!user)
+		return -ENOMEM;
+	if (page_of(grouping, user->first_addr) == alias.address ||
+	    !rows__admit_member(rows, &page->sets.aliases, alias, key__mix(lot, alias.address)))
+		return 0;
+	return rows__count_member(rows, &page->sets.aliases, alias, access) ? 0 : -ENOMEM;
+}
+
+static int add(struct grouping *grouping, const struct access *access)
+{
+	struct span_key key = page_key(grouping, access);
+	u64 phys = page_of(grouping, access->phys);
+	struct rows *rows = &grouping->rows;
+	struct page *page;
+
+	if (!rows__admit(rows, struct page, key, span_key__hash(&key)))
+		return 0;
+	page = rows__count(rows, struct page, key, access);
+	if (!page || add_user(grouping, page, access))
 		return -ENOMEM;
 	if (access->block)
 		vote(page, access->block);
 	if (access->page_size)
 		page->size = access->page_size;
-	if (page_of(grouping, user->first_addr) != alias.address &&
-	    !rows__count_member(rows, &page->sets.aliases, alias, access))
-		return -ENOMEM;
+	if (!rows__admit_member(rows, &page->sets.phys, phys, key__mix(page->row.serial, phys)))
+		return 0;
 	if (access->phys && add_phys(grouping, page, access))
 		return -ENOMEM;
 	return access->place.owner ? add_private(grouping, page, access) : 0;
@@ -220,16 +243,18 @@ static struct leader find_leader(const struct grouping *grouping, struct value *
 	for (size_t i = 0; i < grouping->table.nr_rows; i++) {
 		const struct entry *entry = &grouping->entries[i];
 		struct page_sum_key key = { entry->counts->source, shared_object(entry) };
+		u64 times = rows__stands_for(&grouping->rows, entry->row);
 		struct page_sum *sum;
 		double percent;
 
-		if (!key.object)
+		if (!key.object || !times)
 			continue;
-		sum = value__require(findings, set__count(&sums, key, entry->counts->period, 0));
+		sum = value__require(findings,
+				     set__count(&sums, key, times * entry->counts->period, 0));
 		if (!sum)
 			break;
-		sum->pages++;
-		percent = 100.0 * sum->member.samples / key.source->period;
+		sum->pages += times;
+		percent = fmin(100.0 * sum->member.samples / key.source->period, 100);
 		if (percent > leader.percent)
 			leader = (struct leader){ key.source, key.object, sum->pages, percent };
 	}
@@ -252,8 +277,10 @@ static bool find_sharers(const struct grouping *grouping, const struct object *o
 	return true;
 }
 
-static void report_sharing(const struct leader *shared, u32 processes, struct value *findings)
+static void report_sharing(const struct grouping *grouping, const struct leader *shared,
+			   u32 processes, struct value *findings)
 {
+	const char *about = rows__are_partial(&grouping->rows) ? "about " : "";
 	const struct object *object = shared->object;
 	struct finding finding = { "shared_memory", object__label(object), shared->source,
 				   shared->percent * shared->source->period / 100 };
@@ -261,9 +288,9 @@ static void report_sharing(const struct leader *shared, u32 processes, struct va
 	if (object->identity == IDENTITY_PROCESS)
 		finding.subject = object__kind_name(object);
 	finding__add(findings, &finding,
-		     "Shared memory: %s on %" PRIu64 " page%s of %s (%s) that %u processes use. %s See --by shared.",
-		     share_is_words(finding.source, finding.period).text, shared->pages,
-		     shared->pages == 1 ? "" : "s", object__label(object),
+		     "Shared memory: %s%s on %s%" PRIu64 " page%s of %s (%s) that %u processes use. %s See --by shared.",
+		     about, share_is_words(finding.source, finding.period).text, about,
+		     shared->pages, shared->pages == 1 ? "" : "s", object__label(object),
 		     object__kind_name(object), processes, object->identity == IDENTITY_PROCESS ?
 		     "A write copies such a page, so keep what is written apart from them." :
 		     "Run those on CPUs that share an L3, as with taskset, so that one cached copy serves all.");
@@ -276,22 +303,33 @@ static void find_sharing(const struct grouping *grouping, struct value *findings
 
 	if (shared.percent >= SHARED_FINDING &&
 	    find_sharers(grouping, shared.object, &users, findings))
-		report_sharing(&shared, users.set.nr, findings);
+		report_sharing(grouping, &shared, users.set.nr, findings);
 	set__clear(&users.set);
 }
 
 static void conclude_page(const struct grouping *grouping, struct value *summary,
 			  struct value *findings, struct value *notes)
 {
-	u64 pages = 0, placed = 0, moved = 0;
+	u64 pages = 0, placed = 0, moved = 0, variance = 0, error;
 
 	rows__for_each(struct page, page, &grouping->rows) {
-		pages += !!page->row.counts.source;
+		u64 times = rows__stands_for(&grouping->rows, &page->row);
+
+		if (!page->row.counts.source)
+			continue;
+		pages += times;
+		variance += times * times - times;
 		placed += page->sets.phys.set.nr > 0;
-		moved += page->moved;
+		moved += times * page->moved;
 	}
+	error = ceil(2 * sqrt(variance));
 	value__count(summary, "pages", pages);
+	value__count(summary, "pages_error", error);
 	value__known_if(value__count(summary, "moved_pages", moved), placed);
+	if (error)
+		value__textf(notes, NULL,
+			     "About %" PRIu64 " pages were sampled, give or take %" PRIu64 ": that is estimated from a random part of them.",
+			     pages, error);
 	if (placed)
 		value__textf(notes, NULL,
 			     "%" PRIu64 " of %" PRIu64 " pages moved to another frame (paging, migration or copy-on-write).",
@@ -339,7 +377,7 @@ static const struct view view_page = {
 static const struct view view_shared = {
 	.name = "shared",
 	.title = "Shared pages",
-	.if_empty = "No page was sampled in two processes that share it.",
+	.if_empty = "No page was sampled in two processes that share it. What a fork has left shared shows only with -p.",
 	.columns = (const struct column[]){
 		COLUMN_SHARE, COLUMN_SAMPLES, COLUMN_LATENCY, COLUMN_LEVEL,
 		COLUMN("processes", "Procs"),
@@ -365,6 +403,7 @@ static const struct view view_shared = {
 	.add = add,
 	.finish = finish,
 	.listed = is_shared,
+	.rows_of = &view_page,
 	.describe = describe_shared,
 	.conclude = conclude_shared,
 	.stop = stop,

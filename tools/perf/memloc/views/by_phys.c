@@ -26,9 +26,13 @@ static void stop(struct grouping *grouping)
 static int add(struct grouping *grouping, const struct access *access)
 {
 	u64 first = access->phys - access->phys % grouping->options->granularity;
-	struct range *range = rows__count(&grouping->rows, struct range, first, access);
+	struct rows *rows = &grouping->rows;
+	struct range *range;
 
-	return range ? tenants__count(&range->sets.objects, &grouping->rows, access) : -ENOMEM;
+	if (!rows__admit(rows, struct range, first, key__mix(0, first)))
+		return 0;
+	range = rows__count(rows, struct range, first, access);
+	return range ? tenants__count(&range->sets.objects, rows, &range->row, access) : -ENOMEM;
 }
 
 static void describe(const struct grouping *grouping, const struct entry *entry, struct value *out)

@@ -174,7 +174,7 @@ static struct cache_part *count(struct rows *rows, const struct cache *cache, u6
 	struct part_key key = { cache, number };
 	struct cache_part *part = rows__count(rows, struct cache_part, key, access);
 
-	return part && !tenants__count(&part->sets.objects, rows, access) ? part : NULL;
+	return part && !tenants__count(&part->sets.objects, rows, &part->row, access) ? part : NULL;
 }
 
 static int add_to_cache(struct grouping *grouping, struct cache *cache, const struct access *access)
@@ -195,7 +195,7 @@ static int add_to_cache(struct grouping *grouping, struct cache *cache, const st
 	if (!set ||
 	    cache_part__count_line(set, geometry->ways, key__hash_bytes(&line, sizeof(line))))
 		return -ENOMEM;
-	if (cache->colours < 2)
+	if (cache->colours < 2 || grouping->options->scope == ANALYSIS_SUMMARY)
 		return 0;
 	number = access->phys / page_size % cache->colours;
 	return count(&grouping->companion->rows, cache, number, access) ? 0 : -ENOMEM;

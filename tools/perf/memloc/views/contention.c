@@ -21,7 +21,7 @@
 #define FEW_SAMPLES	16
 #define SAMPLES_PER_USE	4
 #define MAX_LINE_SIZE	256
-/* Scattered accesses make a line for each sample. Past this many, idle ones are forgotten. */
+/* Past this many rows, those of idle lines are forgotten. */
 #define KEPT_LINES	200000
 
 int lines__start(struct grouping *grouping)
@@ -32,7 +32,7 @@ int lines__start(struct grouping *grouping)
 
 	state->line_size = is_power_of_2(size) && size >= 16 && size <= MAX_LINE_SIZE ? size : 64;
 	state->sweep_at = KEPT_LINES;
-	return 0;
+	return sightings__init(&state->firsts);
 }
 
 static bool is_idle(const struct row *row, void *now)
@@ -50,8 +50,7 @@ static int forget_idle_lines(struct grouping *grouping, u64 now)
 	if (dropped < 0)
 		return dropped;
 	state->forgotten += dropped;
-	state->nr_lines -= dropped;
-	state->sweep_at = max_t(u64, KEPT_LINES, 2 * state->nr_lines);
+	state->sweep_at = max_t(u64, KEPT_LINES, 2 * grouping->rows.nr);
 	return 0;
 }
 
@@ -59,8 +58,10 @@ u64 lines__hash(const struct grouping *grouping, const struct access *access)
 {
 	const struct line_state *state = grouping->state;
 	struct span_key key = place__span(&access->place, access->addr, state->line_size);
+	u64 hash = key__hash_bytes(&key, sizeof(key));
 
-	return key__hash_bytes(&key, sizeof(key));
+	sightings__prefetch(&state->firsts, hash);
+	return hash;
 }
 
 void lines__stop(struct grouping *grouping)
@@ -68,6 +69,7 @@ void lines__stop(struct grouping *grouping)
 	struct line_state *state = grouping->state;
 
 	set__clear(&state->threads.set);
+	sightings__exit(&state->firsts);
 }
 
 /* Whether @thread, which has run since @awake, overlaps with others in coming back @now. */
@@ -106,7 +108,8 @@ static void line__contend(struct line *line, u64 first, u64 now, u64 span)
 	line->contended_until = max(line->contended_until, now + span);
 }
 
-int lines__add(struct grouping *grouping, const struct access *access)
+/* @awake is the time from which the thread has run with no pause. */
+static int add_to_row(struct grouping *grouping, const struct access *access, u64 awake)
 {
 	struct line_state *state = grouping->state;
 	struct rows *rows = &grouping->rows;
@@ -120,30 +123,29 @@ int lines__add(struct grouping *grouping, const struct access *access)
 		.ops = access->ops,
 	};
 	struct line_thread *thread;
-	struct runner *runner;
 	struct touch *touch;
 	u64 now = access->time;
 
-	/* The kernel's time in a fault is not spent on this line. */
-	if (access->in_fault)
+	if (!rows__admit(rows, struct line, key, span_key__hash(&key)))
 		return 0;
 	line = access->hidden ? rows__findnew(rows, struct line, key) :
 				rows__count(rows, struct line, key, access);
 	if (!line)
 		return -ENOMEM;
-	runner = rows__count_member(rows, &state->threads, access->task, access);
+	line->samples++;
+	if (!rows__admit_member(rows, &line->sets.threads, access->task,
+				key__mix(line->row.serial, access->task->tid)) ||
+	    !rows__admit_member(rows, &line->sets.touches, use,
+				key__mix(key__mix(key__mix(line->row.serial, access->task->tid),
+						  use.ip), use.byte)))
+		return 0;
 	thread = rows__count_member(rows, &line->sets.threads, access->task, access);
 	touch = rows__count_member(rows, &line->sets.touches, use, access);
-	if (!runner || !thread || !touch)
+	if (!thread || !touch)
 		return -ENOMEM;
 
-	if (now - runner->last_time > WINDOW)
-		runner->awake_since = now;
-	runner->last_time = now;
-	runner->cpu = access->cpu;
 	line->crossings += runs_beside(state, line->last_task, access);
 	line->last_task = access->task;
-	state->nr_lines += !line->samples++;
 
 	/* What threads used one after another at this address may have been different memory. */
 	if (line->mapped != access->place.mapped) {
@@ -151,7 +153,7 @@ int lines__add(struct grouping *grouping, const struct access *access)
 		line->fresh_from = line->samples;
 		line->contended_until = min(line->contended_until, now);
 	}
-	if (comes_back(line, thread, runner->awake_since, now))
+	if (comes_back(line, thread, awake, now))
 		line__contend(line, thread->last_sample, now, now - thread->last_time);
 	else if (access->hitm)
 		line__contend(line, line->samples - (now - line->last_time <= WINDOW), now, 0);
@@ -171,7 +173,65 @@ int lines__add(struct grouping *grouping, const struct access *access)
 	touch->block = access->block;
 	touch->block_offset = access->block ? access->addr - access->block->start : 0;
 	touch->last_sample = line->samples;
-	return state->nr_lines >= state->sweep_at ? forget_idle_lines(grouping, now) : 0;
+	return rows->nr >= state->sweep_at ? forget_idle_lines(grouping, now) : 0;
+}
+
+/* The sample that this pushes out gets a row, unless its line has been idle. */
+static int add_first(struct grouping *grouping, const struct access *access, u64 hash)
+{
+	struct line_state *state = grouping->state;
+	const struct access *oldest = sightings__oldest(&state->firsts);
+	bool was_idle = oldest && access->time - oldest->time > WINDOW;
+	struct access kept;
+
+	if (oldest && !was_idle)
+		kept = *oldest;
+	if (!sightings__add(&state->firsts, hash, access))
+		return add_to_row(grouping, access, 0);
+	state->forgotten += was_idle;
+	return oldest && !was_idle ? add_to_row(grouping, &kept, 0) : 0;
+}
+
+struct wanted_line {
+	struct span_key	key;
+	u64		size;
+};
+
+static bool is_on_line(const struct access *access, const void *arg)
+{
+	const struct wanted_line *wanted = arg;
+	struct span_key key = place__span(&access->place, access->addr, wanted->size);
+
+	return key__same_bytes(&key, &wanted->key, sizeof(key));
+}
+
+int lines__add(struct grouping *grouping, const struct access *access)
+{
+	struct line_state *state = grouping->state;
+	struct wanted_line line = {
+		place__span(&access->place, access->addr, state->line_size), state->line_size
+	};
+	u64 hash = key__hash_bytes(&line.key, sizeof(line.key));
+	struct runner *runner;
+	struct access first;
+
+	/* The kernel's time in a fault is not spent on this line. */
+	if (access->in_fault)
+		return 0;
+	runner = set__count(&state->threads, access->task, 1, 0);
+	if (!runner)
+		return -ENOMEM;
+	if (access->time - runner->last_time > WINDOW)
+		runner->awake_since = access->time;
+	runner->last_time = access->time;
+	runner->cpu = access->cpu;
+
+	if (sightings__take(&state->firsts, hash, is_on_line, &line, &first))
+		return add_to_row(grouping, &first, 0) ?:
+		       add_to_row(grouping, access, runner->awake_since);
+	if (access->hitm || row_index__find(&grouping->rows.index, &line.key))
+		return add_to_row(grouping, access, runner->awake_since);
+	return add_first(grouping, access, hash);
 }
 
 static enum sharing line__unknown(struct line *line, const char *why)

@@ -2,6 +2,7 @@
 #ifndef __PERF_MEMLOC_CONTENTION_H
 #define __PERF_MEMLOC_CONTENTION_H
 
+#include "memloc/aggregate/sightings.h"
 #include "memloc/views/users.h"
 #include "memloc/views/view.h"
 
@@ -131,14 +132,14 @@ DECLARE_SET(runners, struct runner);
 /**
  * struct line_state - What the line view keeps besides its rows.
  * @line_size: The size of a cache line on the machine that was recorded.
- * @nr_lines: How many lines are kept now.
- * @sweep_at: The number of lines at which idle ones are next forgotten.
+ * @firsts: The lines that have one sample, and so no row yet.
+ * @sweep_at: The number of rows at which idle ones are next forgotten.
  * @forgotten: How many have been forgotten.
  * @threads: When each thread has been running.
  */
 struct line_state {
 	u64		line_size;
-	u64		nr_lines;
+	struct sightings firsts;
 	u64		sweep_at;
 	u64		forgotten;
 	struct runners	threads;

@@ -7,8 +7,8 @@ void describe_time(struct value *out, const struct source *source, double period
 {
 	bool timed = source__measures_time(source);
 
-	value__percent(out, "share", period, source->period);
-	value__percent(out, "time_percent", period, timed ? source->period : 0);
+	value__percent(out, "share", period, source->whole_period);
+	value__percent(out, "time_percent", period, timed ? source->whole_period : 0);
 	value__known_if(value__seconds(out, "seconds", period), timed);
 }
 
@@ -26,8 +26,8 @@ void describe_estimate(struct value *out, const struct counts *counts)
 	value__text(out, "estimated_level",
 		    timed && estimate.level != COST_UNKNOWN ? cost__name(estimate.level) : NULL);
 	value__percent(out, "memory_bound_percent", cost__lost(estimate.cost),
-		       known ? counts->source->period : 0);
+		       known ? counts->source->whole_period : 0);
 	value__percent(out, "fault_percent", estimate.cost[COST_FAULTS],
 		       timed && !counts->source->evsel->core.attr.exclude_kernel ?
-		       counts->source->period : 0);
+		       counts->source->whole_period : 0);
 }

@@ -11,7 +11,7 @@
 
 struct words share_words(const struct source *source, double period)
 {
-	double percent = 100 * period / source->period, seconds = period / NSEC_PER_SEC;
+	double percent = 100 * period / source->whole_period, seconds = period / NSEC_PER_SEC;
 	struct words words;
 
 	if (source__measures_time(source))
@@ -71,7 +71,7 @@ void finding__add(struct value *findings, const struct finding *finding, const c
 
 	value__text(item, "kind", finding->kind);
 	value__text(item, "subject", finding->subject);
-	value__percent(item, "share", finding->period, finding->source->period);
+	value__percent(item, "share", finding->period, finding->source->whole_period);
 	value__known_if(value__seconds(item, "seconds", finding->period),
 			source__measures_time(finding->source));
 	value__text(item, "text", value__require(item, text));

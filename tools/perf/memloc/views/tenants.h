@@ -21,11 +21,14 @@ struct tenant {
 
 DECLARE_SET(tenants, struct tenant);
 
-static inline int tenants__count(struct tenants *tenants, struct rows *rows,
+static inline int tenants__count(struct tenants *tenants, struct rows *rows, const struct row *row,
 				 const struct access *access)
 {
 	struct tenant_key key = { access->source, access->place.object };
 
+	if (!rows__admit_member(rows, tenants, key,
+				key__mix(row->serial, object__number(key.object))))
+		return 0;
 	return rows__count_member(rows, tenants, key, access) ? 0 : -ENOMEM;
 }
 

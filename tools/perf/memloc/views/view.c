@@ -5,6 +5,7 @@
 #include <strings.h>
 #include "util/debug.h"
 #include "memloc/aggregate/estimate/estimate.h"
+#include "memloc/views/bounds.h"
 #include "memloc/views/describe.h"
 #include "memloc/views/describe_cost.h"
 #include "memloc/views/view.h"
@@ -40,6 +41,7 @@ static struct value *grouping__describe(const struct table *table, size_t index)
 	struct value *out = value__new();
 
 	describe_counts(out, entry->counts, view__usable_samples(grouping->view, source));
+	describe_uncounted(out, &(grouping->lender ?: grouping)->rows, entry->row);
 	describe_time(out, source, entry->counts->period);
 	if (grouping->view->estimates)
 		describe_estimate(out, entry->counts);
@@ -207,7 +209,8 @@ int grouping__finish(struct grouping *grouping)
 		grouping->sees_stores = false;
 
 	nr = (view->finish ? view->finish(grouping) : 0) ?:
-	     rows__sort(&grouping->rows, is_in_table, grouping, &grouping->entries);
+	     rows__sort(&(grouping->lender ?: grouping)->rows, is_in_table, grouping,
+			&grouping->entries);
 	if (nr < 0)
 		return nr;
 	grouping->table.nr_rows = nr;

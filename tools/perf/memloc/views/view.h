@@ -27,6 +27,8 @@ enum analysis_scope {
  * @view: The view of the main table. If that cannot be made, the report fails.
  * @layout: The name of the struct that the layout view is about, or NULL for the hot ones.
  * @granularity: The size of a range in the phys view.
+ * @top: The most rows of a table that will be shown, or 0 for all. With a number, a
+ *	view may keep only part of its rows: see aggregate/gate.h.
  * @dram_map: How physical addresses map to channels, or NULL.
  */
 struct analysis_options {
@@ -35,6 +37,7 @@ struct analysis_options {
 	const struct view	*view;
 	const char		*layout;
 	u64			granularity;
+	size_t			top;
 	const struct dram_map	*dram_map;
 };
 
@@ -45,6 +48,7 @@ struct analysis_options {
  * @recording: What is known of the recording as a whole.
  * @trails: The trails of the recording, or NULL if the report makes no estimates.
  * @rows: The rows so far.
+ * @lender: The grouping whose rows this one lists in place of its own, or NULL.
  * @companion: The grouping of the view's second table, or NULL.
  * @state: Room for whatever else the view keeps. It starts as zeroes.
  * @unavailable: Why the view cannot run on this recording, or NULL if it can.
@@ -58,7 +62,7 @@ struct grouping {
 	const struct recording		*recording;
 	const struct trails		*trails;
 	struct rows			rows;
-	struct grouping			*companion;
+	struct grouping			*lender, *companion;
 	void				*state;
 	const char			*unavailable;
 	bool				sees_stores;
@@ -83,6 +87,7 @@ enum in_summary {
  * @detail_columns: The fields to show of that list's items.
  * @is_listing: As in struct table.
  * @companion: The view of a second table, which @add fills too, or NULL.
+ * @rows_of: A view that has the same rows. If that one runs before it, it lends them.
  * @in_summary: What a summary takes from it.
  * @leads_summary: Whether a summary shows its table before the others.
  * @estimates: Whether its rows get a level, a pattern and a footprint.
@@ -114,6 +119,7 @@ struct view {
 	const struct column	*detail_columns;
 	bool			is_listing;
 	const struct view	*companion;
+	const struct view	*rows_of;
 	enum in_summary		in_summary;
 	bool			leads_summary;
 	bool			estimates;
@@ -154,7 +160,7 @@ extern const struct view *const __start_memloc_views[], *const __stop_memloc_vie
 #define COLUMN(path, heading) { path, heading, NULL }
 #define COLUMNS(...)	__VA_ARGS__
 #define COLUMN_SHARE	COLUMNS(COLUMN("share", "Share"), COLUMN("seconds", "Seconds"))
-#define COLUMN_SAMPLES	COLUMN("samples", "Samples")
+#define COLUMN_SAMPLES	COLUMNS(COLUMN("samples", "Samples"), COLUMN("uncounted", "Uncounted"))
 #define COLUMN_LATENCY	COLUMN("latency", "Latency")
 #define COLUMN_LEVEL	COLUMN("level", "Level")
 #define COLUMN_ESTIMATES \

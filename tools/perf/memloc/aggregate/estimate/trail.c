@@ -89,11 +89,23 @@ int trails__add(struct trails *trails, struct access *access)
 	};
 	struct trail *trail;
 	u64 offset = 0;
+	bool is_rare;
 
 	if (!source__measures_cost(access->source))
 		return 0;
 	key.variable = variable_at(recording->machine, place->object, place->position, &offset);
+	/* Where instructions and objects make too many pairs, the rare ones share one trail. */
+	is_rare = !rows__admit(&trails->rows, struct trail, key,
+			       key__mix(key__mix(0, key.ip), object__number(key.object)));
+	if (is_rare)
+		key = (struct trail_key){ .source = key.source, .hidden = key.hidden };
 	trail = rows__count(&trails->rows, struct trail, key, access);
+	if (trail && is_rare) {
+		trail->level = COST_UNKNOWN;
+		access->trail = trail;
+		trail__count_cost(trail, access);
+		return points__add(&trails->points, access, NULL);
+	}
 	if (!trail)
 		return -ENOMEM;
 	if (trail->row.counts.samples == 1) {

@@ -32,7 +32,7 @@ class Objects(harness.TestCase):
                            rng.choice((LOAD, STORE)), phys=rng.randint(1, 3) * PAGE)
 
         def rows(view, name, *options):
-            return [{field: value for field, value in row.items() if "percent" not in field}
+            return [{field: value for field, value in row.items() if field != "percent"}
                     for row in report("perf.data", view, *options)["rows"] if row["object"] == name]
 
         for view in "line", "page", "shared", "object":
