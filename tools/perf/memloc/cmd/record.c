@@ -161,6 +161,8 @@ int mem_record__parse(struct mem_record *command, int argc, const char ***argv,
 			    "follow the command's allocations, for '--by alloc'"),
 		OPT_BOOLEAN(0, "children", &command->children,
 			    "with -p PID, also record its descendants that are running already"),
+		OPT_BOOLEAN(0, "no-trace-calls", &command->no_calls,
+			    "follow mappings through /proc, without system call tracepoints"),
 		OPT_PARENT(options)
 	};
 	int length;
@@ -274,6 +276,7 @@ int mem_record__run_hardware(struct mem_record *command, int argc, const char **
 	bool both = perf_mem_record[PERF_MEM_EVENTS__LOAD_STORE];
 	const struct mem_source source = {
 		.children = command->children,
+		.no_calls = command->no_calls,
 		.ops = ops(both || perf_mem_record[PERF_MEM_EVENTS__LOAD],
 			   both || perf_mem_record[PERF_MEM_EVENTS__STORE]),
 	};
@@ -303,6 +306,7 @@ int mem_record__run(struct mem_record *command, const struct mem_record_opts *op
 		.timer = timer,
 		.announce = !command->event,
 		.children = command->children,
+		.no_calls = command->no_calls,
 		.ops = timer ? ops(opts->loads, opts->stores) : 0,
 	};
 	const char * const fixed[] = {

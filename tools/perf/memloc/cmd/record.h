@@ -24,6 +24,7 @@ struct mem_record_opts {
  * @heap: --heap was given.
  * @program: The first word of the command that is to be run, or NULL.
  * @children: --children was given.
+ * @no_calls: --no-trace-calls was given.
  * @words: The whole line, into which the values of string options point.
  * @rest: The options that are left for 'perf record', and then the command.
  */
@@ -35,6 +36,7 @@ struct mem_record {
 	bool			heap;
 	const char		*program;
 	bool			children;
+	bool			no_calls;
 	struct words		words;
 	struct words		rest;
 };

@@ -8,23 +8,48 @@
 
 #define CHANGE_ANY_PID	((u32)-1)
 
-/* Something happened to a range of a process's addresses. */
-struct change {
-	u32 pid;
-	u64 start, end;
-	u64 time;
+enum change_kind {
+	CHANGE_SEEN,
+	CHANGE_FILE_PAGES,	/* it can have hit only pages of files and of shared memory */
+	CHANGE_UNSEEN_FAULTS,	/* there were page faults, at addresses that were not watched */
 };
 
-/*
- * The recent changes. /proc shows the present, and a sample is of the past:
- * what was read there holds for the sample only if nothing changed in between.
+/**
+ * struct change - Something happened to a range of a process's addresses.
+ * @pid: The process, or CHANGE_ANY_PID.
+ * @kind: What is known of it.
+ * @start: The range's first address.
+ * @end: The first address after it.
+ * @time: When, by the clock of the samples.
+ */
+struct change {
+	u32			pid;
+	enum change_kind	kind;
+	u64			start, end;
+	u64			time;
+};
+
+/**
+ * struct changes - The recent changes.
+ * @list: They, in no order.
+ * @nr: How many there are.
+ * @allocated: How many there is room for.
+ * @collapsed: When small pages were last copied into a large one, in any process.
+ * @merged: When a page was last replaced with an equal one, in any process.
+ *
+ * /proc shows the present, and a sample is of the past: what was read there holds
+ * for the sample only if nothing changed in between.
  */
 struct changes {
 	struct change	*list;
 	size_t		nr, allocated;
+	u64		collapsed, merged;
 };
 
 int changes__add(struct changes *changes, u32 pid, u64 start, u64 end, u64 time);
+/* Adds a page fault that may have filled the @size bytes around @addr. */
+int changes__add_fault(struct changes *changes, u32 pid, u64 addr, u64 size, u64 time);
+int changes__add_unseen_faults(struct changes *changes, u32 pid, u64 time);
 bool changes__overlap(const struct changes *changes, u32 pid, u64 start, u64 end);
 void changes__forget_until(struct changes *changes, u64 time);
 void changes__exit(struct changes *changes);

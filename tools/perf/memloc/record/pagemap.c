@@ -16,7 +16,16 @@
 
 /* See Documentation/admin-guide/mm/pagemap.rst. */
 #define PAGEMAP_PRESENT	BIT_ULL(63)
+#define PAGEMAP_FILE	BIT_ULL(61)
+#define PAGEMAP_EXCLUSIVE BIT_ULL(56)
 #define PAGEMAP_PFN	(BIT_ULL(55) - 1)
+
+/* A read costs as much as about this many further entries in it. */
+#define MAX_GAP		32
+#define MAX_ENTRIES	512
+
+/* The smallest page that small ones are collapsed into. */
+#define SMALLEST_LARGE	SZ_16K
 
 static int page_lookup__cmp(const void *a, const void *b)
 {
@@ -44,7 +53,13 @@ static int open_pagemap(u32 pid, u32 tid)
 	return -ESRCH;
 }
 
-static u64 page_lookup__page_size(const struct page_lookup *lookup, int pagemap)
+/* A large page starts at a multiple of its size, both virtually and physically. */
+static bool may_be_in_page_of(const struct page_lookup *lookup, u64 size)
+{
+	return !lookup->phys || !((lookup->phys ^ lookup->addr) & (size - 1));
+}
+
+static u64 scan_page_size(const struct page_lookup *lookup, int pagemap)
 {
 	struct page_region region;
 	struct pm_scan_arg scan = {
@@ -61,52 +76,93 @@ static u64 page_lookup__page_size(const struct page_lookup *lookup, int pagemap)
 		return 0;
 	if (!(region.categories & PAGE_IS_HUGE))
 		return SZ_4K;
-	/* The scan does not say how huge. A 1G page has both of its addresses aligned alike. */
-	if (lookup->hugetlb && (!lookup->phys || !((lookup->phys ^ lookup->addr) & (SZ_1G - 1))))
-		return 0;
-	return SZ_2M;
+	/* The scan does not say how huge. */
+	return lookup->hugetlb && may_be_in_page_of(lookup, SZ_1G) ? 0 : SZ_2M;
 }
 
-static enum timer_phys page_lookup__read(struct page_lookup *lookup, int pagemap)
+/* @before is the answered lookup of the next lower address in the process, or NULL. */
+static void page_lookup__answer(struct page_lookup *lookup, u64 entry,
+				const struct page_lookup *before, int pagemap)
 {
-	u64 entry;
-
-	if (pagemap < 0)
-		return pagemap == -ENOENT || pagemap == -ESRCH ? TIMER_PHYS_EXITED :
-								 TIMER_PHYS_DENIED;
-	if (pread(pagemap, &entry, sizeof(entry), lookup->addr / SZ_4K * sizeof(entry)) <= 0)
-		return TIMER_PHYS_EXITED;
-	if (!(entry & PAGEMAP_PRESENT))
-		return TIMER_PHYS_ABSENT;
-
+	if (!(entry & PAGEMAP_PRESENT)) {
+		lookup->why_not = TIMER_PHYS_ABSENT;
+		return;
+	}
+	lookup->entry = entry;
 	if (entry & PAGEMAP_PFN)
 		lookup->phys = (entry & PAGEMAP_PFN) * SZ_4K + lookup->addr % SZ_4K;
-	lookup->page_size = page_lookup__page_size(lookup, pagemap);
-	return TIMER_PHYS_OK;
+
+	if (!may_be_in_page_of(lookup, SZ_2M))
+		lookup->page_size = SZ_4K;
+	else if (before && before->page_size && before->addr / SZ_2M == lookup->addr / SZ_2M)
+		lookup->page_size = before->page_size;
+	else
+		lookup->page_size = scan_page_size(lookup, pagemap);
+}
+
+/* Answers the lookups from @first on that are worth one read. Returns the one after them. */
+static struct page_lookup *read_neighbours(struct page_lookup *first, struct page_lookup *end,
+					   const struct page_lookup *before, int pagemap)
+{
+	u64 entries[MAX_ENTRIES], low = first->addr / SZ_4K, high = low;
+	struct page_lookup *next = first + 1;
+	ssize_t size;
+
+	while (next < end && next->addr / SZ_4K - high <= MAX_GAP &&
+	       next->addr / SZ_4K - low < MAX_ENTRIES)
+		high = next++->addr / SZ_4K;
+
+	size = pread(pagemap, entries, (high - low + 1) * sizeof(u64), low * sizeof(u64));
+	for (struct page_lookup *lookup = first; lookup < next; before = lookup++) {
+		ssize_t index = lookup->addr / SZ_4K - low;
+
+		if (index < size / (ssize_t)sizeof(u64))
+			page_lookup__answer(lookup, entries[index], before, pagemap);
+		else
+			lookup->why_not = TIMER_PHYS_EXITED;
+	}
+	return next;
+}
+
+static void read_process_pages(struct page_lookup *first, struct page_lookup *end, u64 deadline)
+{
+	int pagemap = open_pagemap(first->pid, first->pid);
+	struct page_lookup *lookup = first;
+
+	if (pagemap < 0)
+		pagemap = open_pagemap(first->pid, first->tid);
+	if (pagemap < 0) {
+		for (; lookup < end; lookup++)
+			lookup->why_not = pagemap == -ENOENT || pagemap == -ESRCH ?
+					  TIMER_PHYS_EXITED : TIMER_PHYS_DENIED;
+		return;
+	}
+
+	while (lookup < end) {
+		struct page_lookup *next = read_neighbours(lookup, end,
+							   lookup > first ? lookup - 1 : NULL,
+							   pagemap);
+		bool late = rdclock() > deadline;
+
+		for (; lookup < next; lookup++) {
+			if (late && !lookup->why_not)
+				lookup->why_not = TIMER_PHYS_LATE;
+		}
+	}
+	close(pagemap);
 }
 
 void page_lookups__read(struct page_lookup *lookups, size_t nr, u64 deadline)
 {
-	int pagemap = -1;
+	size_t end;
 
 	if (nr)
 		qsort(lookups, nr, sizeof(*lookups), page_lookup__cmp);
 
-	for (size_t i = 0; i < nr; i++) {
-		struct page_lookup *lookup = &lookups[i];
-
-		if (!i || lookup->pid != lookup[-1].pid) {
-			pagemap = open_pagemap(lookup->pid, lookup->pid);
-			if (pagemap < 0)
-				pagemap = open_pagemap(lookup->pid, lookup->tid);
-		}
-
-		lookup->why_not = page_lookup__read(lookup, pagemap);
-		if (!lookup->why_not && rdclock() > deadline)
-			lookup->why_not = TIMER_PHYS_LATE;
-
-		if (pagemap >= 0 && (i + 1 == nr || lookup[1].pid != lookup->pid))
-			close(pagemap);
+	for (size_t first = 0; first < nr; first = end) {
+		for (end = first; end < nr && lookups[end].pid == lookups[first].pid;)
+			end++;
+		read_process_pages(lookups + first, lookups + end, deadline);
 	}
 }
 
@@ -126,20 +182,44 @@ static size_t first_from(const struct page_lookup *lookups, size_t nr, u32 pid, 
 	return low;
 }
 
+static void withdraw(struct page_lookup *lookup, u64 changed)
+{
+	if (lookup->time <= changed && lookup->why_not != TIMER_PHYS_EXITED)
+		lookup->why_not = TIMER_PHYS_CHANGED;
+}
+
+static void withdraw_range(struct page_lookup *lookups, size_t nr, u32 pid,
+			   const struct change *change)
+{
+	for (size_t i = first_from(lookups, nr, pid, change->start);
+	     i < nr && lookups[i].pid == pid && lookups[i].addr < change->end; i++) {
+		if (change->kind == CHANGE_UNSEEN_FAULTS)
+			lookups[i].why_not = lookups[i].why_not ?: TIMER_PHYS_FAULTING;
+		else if (change->kind == CHANGE_SEEN || (lookups[i].entry & PAGEMAP_FILE))
+			withdraw(&lookups[i], change->time);
+	}
+}
+
 void page_lookups__withdraw(struct page_lookup *lookups, size_t nr, const struct changes *changes)
 {
 	for (size_t c = 0; c < changes->nr; c++) {
 		const struct change *change = &changes->list[c];
-		size_t from = 0, to = nr;
 
 		if (change->pid != CHANGE_ANY_PID) {
-			from = first_from(lookups, nr, change->pid, change->start);
-			to = first_from(lookups, nr, change->pid, change->end);
+			withdraw_range(lookups, nr, change->pid, change);
+			continue;
 		}
-		for (size_t i = from; i < to; i++) {
-			if (lookups[i].time <= change->time &&
-			    lookups[i].why_not != TIMER_PHYS_EXITED)
-				lookups[i].why_not = TIMER_PHYS_CHANGED;
-		}
+		for (size_t i = 0; i < nr; i = first_from(lookups, nr, lookups[i].pid + 1, 0))
+			withdraw_range(lookups, nr, lookups[i].pid, change);
+	}
+
+	/* The kernel does not say where these happened, but only some pages can be the outcome. */
+	for (struct page_lookup *lookup = lookups; lookup < lookups + nr; lookup++) {
+		if (!lookup->entry)
+			continue;
+		if (may_be_in_page_of(lookup, SMALLEST_LARGE))
+			withdraw(lookup, changes->collapsed);
+		if (!(lookup->entry & (PAGEMAP_FILE | PAGEMAP_EXCLUSIVE)))
+			withdraw(lookup, changes->merged);
 	}
 }

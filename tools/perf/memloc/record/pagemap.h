@@ -18,6 +18,7 @@ struct changes;
  * @data_src_at: The offset of the sample's data_src in the round's output.
  * @record_end: The offset there at which the sample ends.
  * @why_not: Why there is no answer, or TIMER_PHYS_OK.
+ * @entry: The page's entry in pagemap.
  * @phys: The physical address, or 0 if pagemap hides it from this user.
  * @page_size: The size of the page, or 0 if the kernel cannot tell.
  */
@@ -28,6 +29,7 @@ struct page_lookup {
 	size_t		data_src_at, record_end;
 
 	enum timer_phys	why_not;
+	u64		entry;
 	u64		phys;
 	u64		page_size;
 };

@@ -47,6 +47,7 @@ bool proc_status__read(struct proc_status *status, u32 pid)
 {
 	char text[512], *name, *rest;
 	unsigned int flags, threads;
+	unsigned long minor, major;
 	int fd, parent;
 	ssize_t size;
 
@@ -62,12 +63,13 @@ bool proc_status__read(struct proc_status *status, u32 pid)
 	name = strchr(text, '(');
 	rest = strrchr(text, ')');
 	if (!name || !rest ||
-	    sscanf(rest, ") %*c %d %*d %*d %*d %*d %u %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %u",
-		   &parent, &flags, &threads) != 3)
+	    sscanf(rest, ") %*c %d %*d %*d %*d %*d %u %lu %*s %lu %*s %*s %*s %*s %*s %*s %*s %u",
+		   &parent, &flags, &minor, &major, &threads) != 5)
 		return false;
 
 	*status = (struct proc_status){
 		.parent = parent,
+		.faults = (u64)minor + major,
 		.exiting = flags & PF_EXITING,
 		.ended = (flags & PF_EXITING) && threads <= 1,
 	};

@@ -15,12 +15,14 @@ bool spaces__read_proc(struct spaces *spaces, struct machine *machine, u32 pid, 
  * struct proc_status - What /proc/PID/stat says of a process.
  * @comm: Its name, with '?' for each character that a terminal would act on.
  * @parent: The pid of its parent.
+ * @faults: How many page faults its threads have had, the ended ones too.
  * @exiting: Its first thread is ending or has ended.
  * @ended: All its threads have.
  */
 struct proc_status {
 	char	comm[16];
 	int	parent;
+	u64	faults;
 	bool	exiting, ended;
 };
 

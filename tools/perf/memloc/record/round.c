@@ -11,6 +11,7 @@
 #include "util/evlist.h"
 #include "util/evsel.h"
 #include "util/sample.h"
+#include "util/time-utils.h"
 #include "memloc/probe/probe.h"
 #include "memloc/record/rewrite.h"
 #include "memloc/record/rlimits.h"
@@ -20,6 +21,11 @@ static bool is_mapping(const union perf_event *event)
 {
 	return event->header.type == PERF_RECORD_MMAP || event->header.type == PERF_RECORD_MMAP2 ||
 	       event->header.type == PERF_RECORD_MMAP3;
+}
+
+static bool is_new_process(const union perf_event *event)
+{
+	return event->header.type == PERF_RECORD_FORK && event->fork.pid != event->fork.ppid;
 }
 
 static int note_process(struct rounds *rounds, u32 pid, u64 time)
@@ -36,12 +42,15 @@ static int take_recorded(struct rounds *rounds, union perf_event *event)
 	if (err)
 		return err;
 
+	if (is_new_process(event))
+		rounds->last_birth = rdclock();
+
 	if (is_mapping(event))
 		err = changes__add(&rounds->recorder.changes, event->mmap.pid, event->mmap.start,
 				   event->mmap.start + event->mmap.len, time);
 	else if (header->type == PERF_RECORD_COMM && (header->misc & PERF_RECORD_MISC_COMM_EXEC))
 		err = note_process(rounds, event->comm.pid, time);
-	else if (header->type == PERF_RECORD_FORK && event->fork.pid != event->fork.ppid)
+	else if (is_new_process(event))
 		err = note_process(rounds, event->fork.pid, time);
 	else if (header->type == PERF_RECORD_LOST)
 		err = note_process(rounds, CHANGE_ANY_PID, time);
@@ -52,15 +61,27 @@ static int take_recorded(struct rounds *rounds, union perf_event *event)
 
 static int take_watched(struct rounds *rounds, union perf_event *event)
 {
+	struct changes *changes = &rounds->recorder.changes;
 	struct notice notice;
 	int err = watch__parse(&rounds->watch, event, &notice);
 
 	if (err || notice.kind == NOTICE_OTHER)
 		return err;
 
+	if (notice.kind == NOTICE_FAULT || notice.kind == NOTICE_PAGES)
+		rounds->storm.notices += notice.pid != CHANGE_ANY_PID;
+	if (notice.kind == NOTICE_FAULT)
+		return changes__add_fault(changes, notice.pid, notice.addr, notice.len,
+					  notice.time);
 	if (notice.kind == NOTICE_PAGES)
-		return changes__add(&rounds->recorder.changes, notice.pid, notice.addr,
-				    notice.addr + notice.len, notice.time);
+		return changes__add(changes, notice.pid, notice.addr, notice.addr + notice.len,
+				    notice.time);
+	if (notice.kind == NOTICE_COLLAPSE || notice.kind == NOTICE_MERGE) {
+		u64 *latest = notice.kind == NOTICE_MERGE ? &changes->merged : &changes->collapsed;
+
+		*latest = max(*latest, notice.time);
+		return 0;
+	}
 	if (notice.kind == NOTICE_LOST) {
 		/* An mremap() may be among what was lost. */
 		rounds->rescan.blind = !rounds->remaps.kernel_records;
@@ -111,7 +132,8 @@ static int deliver_sample(struct rounds *rounds, union perf_event *event)
 			  strbuf_add(&recorder->out, event, event->header.size) ?: 1;
 
 	if (written >= 0)
-		written = rescan__note(&rounds->rescan, &sample) ?: written;
+		written = rescan__note(&rounds->rescan, &sample) ?:
+			  storm__sample(&rounds->storm, &sample) ?: written;
 	if (written > 0)
 		written = rounds__tell(rounds, sample, &sample);
 	perf_sample__exit(&sample);
@@ -168,11 +190,13 @@ int rounds__run(struct rounds *rounds, bool last, u64 deadline)
 
 	if (rounds->rewriter)
 		rewriter__look_up(rounds->rewriter);
+	err = storm__count_faults(&rounds->storm, &recorder->changes, horizon);
 	rescan__scan(&rounds->rescan);
 
-	err = drain(rounds);
+	err = err ?: drain(rounds);
 	if (!err && rounds->rewriter)
 		rewriter__finish(rounds->rewriter, &recorder->changes, &recorder->out);
+	storm__end_round(&rounds->storm);
 	err = err ?: rounds__tell(rounds, end_round, last);
 
 	/* With nothing queued, all changes precede all samples still to come. */
@@ -191,15 +215,16 @@ void rounds__init(struct rounds *rounds)
 	INIT_LIST_HEAD(&rounds->listeners);
 	intake__init(&rounds->intake);
 	spaces__init(&rounds->recorder.spaces);
+	storm__init(&rounds->storm, &rounds->watch);
 	remaps__init(&rounds->remaps, &rounds->recorder);
 	list_add(&rounds->remaps.listener.node, &rounds->listeners);
 	rescan__init(&rounds->rescan, &rounds->recorder);
 }
 
-int rounds__start(struct rounds *rounds, bool phys)
+int rounds__start(struct rounds *rounds, bool phys, bool calls)
 {
 	struct recorder *recorder = &rounds->recorder;
-	int err = watch__open(&rounds->watch, recorder->evlist, recorder->opts, phys, true);
+	int err = watch__open(&rounds->watch, recorder->evlist, recorder->opts, phys, calls);
 
 	if (err) {
 		if (!rlimits__explain(err))
@@ -207,6 +232,8 @@ int rounds__start(struct rounds *rounds, bool phys)
 			       strerror(-err));
 		return err;
 	}
+	if (phys && !rounds->watch.migration)
+		pr_warning("Without the tracepoint migrate:remove_migration_pte, a sample that just precedes the moving of its page gets the new physical address.\n");
 	intake__add(&rounds->intake, ORIGIN_RECORDED, recorder->evlist);
 	intake__add(&rounds->intake, ORIGIN_WATCHED, rounds->watch.evlist);
 	if (rounds->rewriter)
@@ -226,6 +253,7 @@ void rounds__exit(struct rounds *rounds)
 			listener->delete(listener);
 	}
 	rewriter__delete(rounds->rewriter);
+	storm__exit(&rounds->storm);
 	remaps__exit(&rounds->remaps);
 	rescan__exit(&rounds->rescan);
 	pruner__exit(&rounds->pruner);

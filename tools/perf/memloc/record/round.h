@@ -8,6 +8,7 @@
 #include "memloc/record/prune.h"
 #include "memloc/record/queue.h"
 #include "memloc/record/rescan.h"
+#include "memloc/record/storm.h"
 #include "memloc/record/watch.h"
 
 /**
@@ -19,9 +20,11 @@
  * @taken: What it last handed over.
  * @queue: The records that were read, and wait for their turn in time order.
  * @rewriter: Gives timer samples their addresses. It is NULL for other sources.
+ * @storm: Pauses the watch where it would slow the target too much.
  * @remaps: Writes the records of moved mappings.
  * @rescan: Does so where system calls cannot be traced.
  * @pruner: Forgets what is gone.
+ * @last_birth: When a new process was last heard of, by rdclock().
  */
 struct rounds {
 	struct recorder		recorder;
@@ -31,9 +34,11 @@ struct rounds {
 	struct strbuf		taken[ORIGIN_MAX];
 	struct queue		queue;
 	struct rewriter		*rewriter;
+	struct storm		storm;
 	struct remaps		remaps;
 	struct rescan		rescan;
 	struct pruner		pruner;
+	u64			last_birth;
 };
 
 /* Calls @function of each listener that has it, until one fails. Yields 0 or that error. */
@@ -49,8 +54,11 @@ struct rounds {
 })
 
 void rounds__init(struct rounds *rounds);
-/* Call once the recorded events are open. @phys: samples get physical addresses from pagemap. */
-int rounds__start(struct rounds *rounds, bool phys);
+/*
+ * Call once the recorded events are open. @phys: samples get physical addresses from
+ * pagemap. @calls: system calls may be traced.
+ */
+int rounds__start(struct rounds *rounds, bool phys, bool calls);
 void rounds__exit(struct rounds *rounds);
 
 /*

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <linux/kernel.h>
 #include <linux/time64.h>
 #include <internal/lib.h>
@@ -15,6 +16,7 @@
 #include "memloc/perfdata/fact.h"
 #include "memloc/probe/probe.h"
 #include "memloc/record/attach.h"
+#include "memloc/record/overload.h"
 #include "memloc/record/refusals.h"
 #include "memloc/record/rewrite.h"
 #include "memloc/record/rlimits.h"
@@ -23,11 +25,15 @@
 
 /* Below the 4,000 of 'perf record', which slows a program in a VM too much. */
 #define TIMER_HZ	3000
-#define ROUND_MS	5
+#define ROUND_NS	(5 * NSEC_PER_MSEC)
+/* A process can be looked up only while it lives, and many new ones live for a millisecond. */
+#define QUICK_ROUND_NS	NSEC_PER_MSEC
+#define YOUTH_NS	(20 * NSEC_PER_MSEC)
 /* 'perf record' reads again at once if it got anything, which would make tiny rounds. */
-#define MIN_ROUND_NS	(200 * NSEC_PER_USEC)
+#define MIN_PAUSE_NS	(200 * NSEC_PER_USEC)
 /* No physical address, and no look at JIT code, comes later than this. */
 #define MAX_DELAY_NS	(100 * NSEC_PER_MSEC)
+#define PAGEMAP_NICE	-15
 
 /**
  * struct mem_stream - One run of 'perf mem record'.
@@ -40,6 +46,7 @@
  * @data: The output of 'perf record'.
  * @outlet: A ring buffer that lends its space for compression.
  * @last_round: When the last round started, by rdclock().
+ * @last_end: When it was written.
  */
 struct mem_stream {
 	struct mem_source	source;
@@ -48,7 +55,7 @@ struct mem_stream {
 	bool			bypassed, active, writing;
 	const struct perf_data	*data;
 	struct mmap		*outlet;
-	u64			last_round;
+	u64			last_round, last_end;
 };
 
 struct mem_stream *mem_stream__new(const struct mem_source *source)
@@ -58,6 +65,10 @@ struct mem_stream *mem_stream__new(const struct mem_source *source)
 	if (stream) {
 		stream->source = *source;
 		rounds__init(&stream->rounds);
+	}
+	if (stream && mem_stream__listen(stream, overload__new())) {
+		mem_stream__delete(stream);
+		return NULL;
 	}
 	return stream;
 }
@@ -162,7 +173,8 @@ int mem_stream__start(struct mem_stream *stream, struct perf_session *session)
 		return 0;
 
 	stream->rounds.recorder.machine = &session->machines.host;
-	err = rounds__start(&stream->rounds, stream->from_pagemap & PERF_SAMPLE_PHYS_ADDR) ?:
+	err = rounds__start(&stream->rounds, stream->from_pagemap & PERF_SAMPLE_PHYS_ADDR,
+			    !stream->source.no_calls) ?:
 	      rlimits__check_descriptors();
 	if (err)
 		return err;
@@ -170,6 +182,10 @@ int mem_stream__start(struct mem_stream *stream, struct perf_session *session)
 	stream->outlet = session->evlist->mmap;
 	while (!stream->outlet->core.base)
 		stream->outlet++;
+
+	/* Lookups are late where the target's threads crowd us out. It is forked already. */
+	if ((stream->from_pagemap & PERF_SAMPLE_PHYS_ADDR) && !getpriority(PRIO_PROCESS, 0))
+		setpriority(PRIO_PROCESS, 0, PAGEMAP_NICE);
 
 	stream->last_round = rdclock();
 	stream->active = true;
@@ -252,7 +268,7 @@ int mem_stream__read(struct mem_stream *stream, bool last, void *to,
 	u64 now = rdclock();
 	int err;
 
-	if (!mem_stream__active(stream) || (!last && now - stream->last_round < MIN_ROUND_NS))
+	if (!mem_stream__active(stream) || (!last && now - stream->last_end < MIN_PAUSE_NS))
 		return 0;
 
 	/* Every sample of this round was taken after the previous one started. */
@@ -262,10 +278,19 @@ int mem_stream__read(struct mem_stream *stream, bool last, void *to,
 		pr_err("Cannot process the samples: %s\n", strerror(-err));
 		return err;
 	}
-	return flush(stream, to, push);
+	err = flush(stream, to, push);
+	stream->last_end = rdclock();
+	return err;
 }
 
 int mem_stream__poll_timeout(const struct mem_stream *stream)
 {
-	return mem_stream__active(stream) ? ROUND_MS : -1;
+	u64 now = rdclock(), next;
+	bool quick;
+
+	if (!mem_stream__active(stream))
+		return -1;
+	quick = stream->from_pagemap && now - stream->rounds.last_birth < YOUTH_NS;
+	next = stream->last_round + (quick ? QUICK_ROUND_NS : ROUND_NS);
+	return next > now ? DIV_ROUND_UP(next - now, NSEC_PER_MSEC) : 0;
 }

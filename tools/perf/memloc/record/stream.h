@@ -18,12 +18,14 @@ struct record_opts;
  * @timer: They are the timer's, and need their addresses worked out.
  * @announce: The timer was not the user's choice, so say that it is used.
  * @children: The living descendants of the processes of -p are sampled too.
+ * @no_calls: No system call is traced.
  * @ops: The kinds of access that are sampled, as in struct setup_fact.
  */
 struct mem_source {
 	bool		timer;
 	bool		announce;
 	bool		children;
+	bool		no_calls;
 	unsigned int	ops;
 };
 

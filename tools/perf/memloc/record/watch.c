@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Page faults, and the target's calls that change its memory, in ring buffers of their own. */
+/*
+ * Watches what the target does to its memory, by page faults and system calls, and
+ * what the kernel does to anyone's pages. The events have ring buffers of their own.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -19,6 +22,7 @@
 #include "util/record.h"
 #include "util/sample.h"
 #include "util/thread_map.h"
+#include "memloc/record/changes.h"
 #include "memloc/record/rlimits.h"
 #include "memloc/record/watch.h"
 
@@ -36,6 +40,13 @@
 struct syscall_trace {
 	u8		common_and_number[16];
 	unsigned long	values[4];	/* the first arguments, or the result */
+};
+
+/* The raw data of remove_migration_pte. That of remove_migration_pmd has no order. */
+struct migration_trace {
+	u8		common[8];
+	unsigned long	addr, entry;
+	int		order;
 };
 
 /* Where tracefs is not mounted, makes a mount that is attached nowhere and ends with its fd. */
@@ -85,10 +96,35 @@ static struct evsel *watch__trace(struct watch *watch, const struct record_opts 
 	char path[PATH_MAX];
 	int id;
 
-	snprintf(path, sizeof(path), "/proc/self/fd/%d/events/syscalls/%s/id", tracefs, name);
+	snprintf(path, sizeof(path), "/proc/self/fd/%d/events/%s/id", tracefs, name);
 	if (tracefs < 0 || filename__read_int(path, &id))
 		return NULL;
 	return watch__add(watch, opts, PERF_TYPE_TRACEPOINT, id, PERF_SAMPLE_RAW);
+}
+
+/* This is done by kernel threads and by other processes, so whole CPUs are watched. */
+static struct evsel *watch__trace_cpus(struct watch *watch, const struct record_opts *opts,
+				       int tracefs, const char *name)
+{
+	struct evsel *evsel = watch__trace(watch, opts, tracefs, name);
+
+	if (evsel) {
+		evsel->core.system_wide = true;
+		evsel->core.attr.inherit = 0;
+	}
+	return evsel;
+}
+
+static void watch__add_moves(struct watch *watch, const struct record_opts *opts, int tracefs)
+{
+	/* The first three fire under locks that keep pagemap from showing the new page yet. */
+	watch->migration = watch__trace_cpus(watch, opts, tracefs, "migrate/remove_migration_pte");
+	watch->huge_migration = watch__trace_cpus(watch, opts, tracefs, "thp/remove_migration_pmd");
+	watch->collapse = watch__trace_cpus(watch, opts, tracefs,
+					    "huge_memory/mm_collapse_huge_page_isolate");
+	watch->file_collapse = watch__trace_cpus(watch, opts, tracefs,
+						 "huge_memory/mm_khugepaged_collapse_file");
+	watch->merge = watch__trace_cpus(watch, opts, tracefs, "ksm/ksm_merge_with_ksm_page");
 }
 
 /* Never the recording's own map: opening an event drops the threads that have ended from it. */
@@ -128,7 +164,7 @@ static int watch__start(struct watch *watch, struct evlist *recorded, const stru
 }
 
 static int watch__try(struct watch *watch, struct evlist *recorded, struct record_opts *opts,
-		      bool pages, bool mremap, int tracefs)
+		      bool pages, bool calls, int tracefs)
 {
 	int err = 0;
 
@@ -138,13 +174,15 @@ static int watch__try(struct watch *watch, struct evlist *recorded, struct recor
 	if (pages) {
 		watch->faults = watch__add(watch, opts, PERF_TYPE_SOFTWARE,
 					   PERF_COUNT_SW_PAGE_FAULTS, PERF_SAMPLE_ADDR);
-		watch->madvise = watch__trace(watch, opts, tracefs, "sys_enter_madvise");
+		if (calls)
+			watch->madvise = watch__trace(watch, opts, tracefs, "syscalls/sys_enter_madvise");
+		watch__add_moves(watch, opts, tracefs);
 		err = watch->faults ? 0 : -ENOMEM;
 	}
-	if (mremap) {
-		watch->mremap_enter = watch__trace(watch, opts, tracefs, "sys_enter_mremap");
-		watch->mremap_exit = watch__trace(watch, opts, tracefs, "sys_exit_mremap");
-		watch->munmap = watch__trace(watch, opts, tracefs, "sys_enter_munmap");
+	if (calls) {
+		watch->mremap_enter = watch__trace(watch, opts, tracefs, "syscalls/sys_enter_mremap");
+		watch->mremap_exit = watch__trace(watch, opts, tracefs, "syscalls/sys_exit_mremap");
+		watch->munmap = watch__trace(watch, opts, tracefs, "syscalls/sys_enter_munmap");
 	}
 
 	if (!err && !evlist__empty(watch->evlist))
@@ -155,17 +193,17 @@ static int watch__try(struct watch *watch, struct evlist *recorded, struct recor
 }
 
 int watch__open(struct watch *watch, struct evlist *recorded, struct record_opts *opts,
-		bool pages, bool mremap)
+		bool pages, bool calls)
 {
 	/* The kernel stamps tracepoints only with a clock that is safe in an NMI. */
 	bool traceable = !opts->use_clockid || opts->clockid == CLOCK_MONOTONIC ||
 			 opts->clockid == CLOCK_MONOTONIC_RAW;
-	int tracefs = pages || mremap ? open_tracefs() : -1;
+	int tracefs = pages || calls ? open_tracefs() : -1;
 	int err = -EINVAL;
 
 	if (tracefs >= 0) {
 		if (traceable)
-			err = watch__try(watch, recorded, opts, pages, mremap, tracefs);
+			err = watch__try(watch, recorded, opts, pages, calls, tracefs);
 		close(tracefs);
 		if (!err)
 			return 0;
@@ -173,13 +211,33 @@ int watch__open(struct watch *watch, struct evlist *recorded, struct record_opts
 			   !traceable ? "not with this --clockid" :
 			   rlimits__explain(err) ? "see above" : strerror(-err));
 	}
-	return watch__try(watch, recorded, opts, pages, mremap, -1);
+	return watch__try(watch, recorded, opts, pages, calls, -1);
 }
 
 void watch__close(struct watch *watch)
 {
 	evlist__delete(watch->evlist);
 	*watch = (struct watch){};
+}
+
+void watch__pause(struct watch *watch, bool paused)
+{
+	int (*set)(struct evsel *evsel) = paused ? evsel__disable : evsel__enable;
+
+	set(watch->faults);
+	if (watch->madvise)
+		set(watch->madvise);
+}
+
+static void parse_migration(const struct perf_sample *sample, bool huge, struct notice *notice)
+{
+	struct migration_trace trace = {};
+
+	memcpy(&trace, sample->raw_data, min_t(size_t, sample->raw_size, sizeof(trace)));
+	notice->kind = NOTICE_PAGES;
+	notice->pid = CHANGE_ANY_PID;
+	notice->addr = huge ? round_down(trace.addr, SZ_2M) : trace.addr;
+	notice->len = huge ? SZ_2M : (u64)SZ_4K << trace.order;
 }
 
 int watch__parse(const struct watch *watch, union perf_event *event, struct notice *notice)
@@ -207,9 +265,15 @@ int watch__parse(const struct watch *watch, union perf_event *event, struct noti
 									  NOTICE_OTHER;
 	} else if (evsel == watch->faults) {
 		/* One fault can refill a huge page. It is enough to see the old one discarded. */
-		notice->kind = NOTICE_PAGES;
+		notice->kind = NOTICE_FAULT;
 		notice->len = watch->madvise ? SZ_4K : SZ_2M;
-		notice->addr = round_down(sample.addr, notice->len);
+		notice->addr = sample.addr;
+	} else if (evsel == watch->migration || evsel == watch->huge_migration) {
+		parse_migration(&sample, evsel == watch->huge_migration, notice);
+	} else if (evsel == watch->collapse || evsel == watch->file_collapse) {
+		notice->kind = NOTICE_COLLAPSE;
+	} else if (evsel == watch->merge) {
+		notice->kind = NOTICE_MERGE;
 	} else if (evsel == watch->madvise) {
 		notice->kind = NOTICE_PAGES;
 		notice->len = round_up(notice->len, SZ_4K);

@@ -18,14 +18,23 @@ union perf_event;
  * @mremap_enter: The entries to mremap().
  * @mremap_exit: The returns from mremap().
  * @munmap: The entries to munmap().
+ * @migration: The small pages that were mapped again after moving, in any process.
+ * @huge_migration: The same for huge pages.
+ * @collapse: Anonymous pages are about to be copied into a large one, in any process.
+ * @file_collapse: Pages of a file have been.
+ * @merge: A page was replaced with an equal one, in any process.
  */
 struct watch {
 	struct evlist	*evlist;
 	struct evsel	*faults, *madvise, *mremap_enter, *mremap_exit, *munmap;
+	struct evsel	*migration, *huge_migration, *collapse, *file_collapse, *merge;
 };
 
 enum notice_kind {
 	NOTICE_PAGES,		/* the range may get other pages */
+	NOTICE_FAULT,		/* the same, for the aligned range of that length around it */
+	NOTICE_COLLAPSE,
+	NOTICE_MERGE,
 	NOTICE_MREMAP_ENTER,
 	NOTICE_MREMAP_EXIT,
 	NOTICE_MUNMAP,
@@ -36,7 +45,7 @@ enum notice_kind {
 /**
  * struct notice - What one record of a watched event says.
  * @kind: What happened.
- * @pid: The process that it happened to.
+ * @pid: The process that it happened to, or CHANGE_ANY_PID if that is not known.
  * @tid: The thread.
  * @time: When, by the clock of the samples.
  * @addr: The start of the range. On return from mremap(), it is the result.
@@ -54,8 +63,11 @@ struct notice {
 
 /* Watches the target of @recorded. What only tracepoints show is watched if they may be used. */
 int watch__open(struct watch *watch, struct evlist *recorded, struct record_opts *opts,
-		bool pages, bool mremap);
+		bool pages, bool calls);
 void watch__close(struct watch *watch);
+
+/* Stops or resumes watching the target's page faults and madvise() calls. */
+void watch__pause(struct watch *watch, bool paused);
 
 int watch__parse(const struct watch *watch, union perf_event *event, struct notice *notice);
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import harness
 import mremap
+import physical
 import samples
 from harness import PERF, run, workload
 
@@ -31,6 +32,14 @@ class SystemWide(harness.TestCase):
 
     def test_one_cpu(self):
         self.check("-C", "1")
+
+
+class Migration(harness.TestCase):
+    def test_small_page(self):
+        physical.check_moves(self, "migrate", 10, 120000, "-F", "300")
+
+    def test_huge_page(self):
+        physical.check_moves(self, "migrate-huge", 10, 120000, "-F", "300")
 
 
 class KernelRecords(harness.TestCase):

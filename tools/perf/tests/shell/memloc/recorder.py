@@ -9,6 +9,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import big_machine
 import harness
 import ondisk
 import samples
@@ -89,12 +90,35 @@ class Losses(harness.TestCase):
                            f"{before} ./secret -c 'sleep 0.3; echo finished'; true")
                 self.assertEqual(done.stdout, "finished\n")
                 self.assertRegex(done.stderr, "stopped sampling secret .*setuid")
+                notes = harness.report("perf.data", "object")["summary"]["notes"]
+                self.assertRegex(" ".join(notes), "1 process .*setuid")
 
     def test_ordinary_exits_get_no_note(self):
         script = "import os, threading; threading.Thread(target=os.execlp, args=%r).start()"
         said = run(PERF, *TIMER, "--", "sh", "-c", 'true & python3 -c "$0"',
                    script % (("sleep", "sleep", "0.1"),)).stderr
         self.assertNotIn("setuid", said)
+
+
+@needs_root
+class ManyCpus(harness.TestCase):
+    def test_samples_of_256_cpus_are_all_written(self):
+        with big_machine.recorded(" ".join(map(str, counter(60))), 0.2) as pid:
+            fed = big_machine.replay(pid, 256, 0.2, "-F", 200, "-m", 32)
+        got = samples.read()
+        self.assertEqual((len(got), fed.lost), (fed.written, 0))
+        self.assertGreater(len({sample.tid for sample in got if sample.addr}), 256)
+        self.assertNotIn("keep up", fed.messages)
+
+    def test_overload_names_a_lower_rate(self):
+        """The recorder waits for a pipe that takes about half of what it has to write."""
+        slow = ("| { for i in $(seq 70); do dd bs=64k count=1 status=none; sleep 0.04; done; cat; }"
+                " >/dev/null")
+        with big_machine.recorded(" ".join(map(str, counter(60))), 0.2) as pid:
+            fed = big_machine.replay(pid, 16, 2.5, "-o", "-", pipeline=slow)
+        rates = re.findall(r"cannot keep up.* -F (\d+)", fed.messages)
+        self.assertEqual(len(rates), 1, fed.messages)
+        self.assertLess(int(rates[0]), 1500)
 
 
 class Output(harness.TestCase):

@@ -6,6 +6,7 @@
  *        upheaval family	an idle parent, an idle child and a busy grandchild, likewise
  *        upheaval maps N	N mappings in a burst, twice
  *        upheaval jumps	time in a function with many indirect jumps
+ *        upheaval fault|madvise|mprotect N	N of those, and prints the seconds that they took
  *
  * The first two print the pid of their busy process once they are under way.
  */
@@ -89,6 +90,27 @@ void jumps(void)
 		asm volatile(".rept 100\n lea 1f(%%rip), %%rax\n jmp *%%rax\n1:\n.endr" ::: "rax");
 }
 
+static void churn(const char *kind, long times)
+{
+	char *start = mmap(NULL, times * 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+			   -1, 0);
+	struct timespec before, after;
+
+	clock_gettime(CLOCK_MONOTONIC, &before);
+	for (long i = 0; i < times; i++) {
+		__atomic_store_n(strcmp(kind, "fault") ? start : start + i * 4096, 1,
+				 __ATOMIC_RELAXED);
+		if (!strcmp(kind, "madvise"))
+			madvise(start, 4096, MADV_DONTNEED);
+		if (!strcmp(kind, "mprotect")) {
+			mprotect(start, 4096, PROT_READ);
+			mprotect(start, 4096, PROT_READ | PROT_WRITE);
+		}
+	}
+	clock_gettime(CLOCK_MONOTONIC, &after);
+	printf("%f\n", after.tv_sec - before.tv_sec + (after.tv_nsec - before.tv_nsec) / 1e9);
+}
+
 int main(int argc, char **argv)
 {
 	if (!strcmp(argv[1], "threads"))
@@ -97,7 +119,9 @@ int main(int argc, char **argv)
 		family();
 	else if (!strcmp(argv[1], "maps"))
 		maps(atol(argv[2]));
-	else
+	else if (!strcmp(argv[1], "jumps"))
 		jumps();
+	else
+		churn(argv[1], atol(argv[2]));
 	return 0;
 }

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_STORM_H
+#define __PERF_MEMLOC_STORM_H
+
+#include <stdbool.h>
+#include <linux/types.h>
+#include "util/hashmap.h"
+
+struct changes;
+struct perf_sample;
+struct watch;
+
+/**
+ * struct storm - Pauses the watch of page faults while there are too many of them.
+ * @watch: The watch. Nothing is done if it has no faults.
+ * @round: The number of the present round.
+ * @notices: How many faults and madvise() calls it has had. The caller counts them.
+ * @cpu_time: How long the target ran in it, by its samples, in nanoseconds.
+ * @debt: By how much the watch has lately exceeded its share of that time.
+ * @paused: The watch is off.
+ * @calm_rounds: For how many rounds in a row the watch would have kept to its share.
+ * @seen_from: The first round whose samples were all taken with the watch on again.
+ * @next_switch: The time, by rdclock(), before which the watch is left as it is.
+ * @processes: A struct fault_count for each process that was sampled in the pause.
+ */
+struct storm {
+	struct watch	*watch;
+	u64		round;
+	u64		notices, cpu_time;
+	s64		debt;
+	bool		paused;
+	unsigned int	calm_rounds;
+	u64		seen_from;
+	u64		next_switch;
+	struct hashmap	processes;
+};
+
+void storm__init(struct storm *storm, struct watch *watch);
+void storm__exit(struct storm *storm);
+
+/*
+ * Each round calls these in their order, the second after it has read pagemap. That
+ * adds a change at @horizon for each process that may have had a fault unwatched.
+ */
+int storm__sample(struct storm *storm, const struct perf_sample *sample);
+int storm__count_faults(struct storm *storm, struct changes *changes, u64 horizon);
+void storm__end_round(struct storm *storm);
+
+#endif /* __PERF_MEMLOC_STORM_H */
