@@ -51,7 +51,7 @@ static int add_value(struct strbuf *cell, const struct value *value)
 	case VALUE_REAL:
 		return strbuf_addf(cell, "%.1f", value->real);
 	case VALUE_PERCENT:
-		return strbuf_addf(cell, value->real < 0.1 && value->real ? "%.1g%%" : "%.1f%%",
+		return strbuf_addf(cell, value->real < 0.1 && value->real > 0 ? "%.1g%%" : "%.1f%%",
 				   value->real);
 	case VALUE_SECONDS:
 		return strbuf_addf(cell, "%.*f", seconds__decimals(value->real), value->real);

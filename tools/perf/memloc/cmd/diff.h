@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_DIFF_H
+#define __PERF_MEMLOC_DIFF_H
+
+#include <stdbool.h>
+
+/* perf mem diff. @force is whether -f came before the word "diff". */
+int mem_diff__run(int argc, const char **argv, bool force);
+
+#endif /* __PERF_MEMLOC_DIFF_H */

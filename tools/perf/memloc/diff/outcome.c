@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What a comparison says of the two runs as a whole. */
+#include <inttypes.h>
+#include <math.h>
+#include <linux/time64.h>
+#include "util/strbuf.h"
+#include "memloc/diff/change.h"
+#include "memloc/diff/outcome.h"
+
+/* A part of the time that is smaller than this in both runs is not worth a mention. */
+#define MIN_PERCENT	1
+
+static const char * const side_keys[NR_SIDES] = { "old", "new" };
+static const char * const side_labels[NR_SIDES] = { "Old", "New" };
+
+static void add_verdict(struct report *report, const struct run runs[NR_SIDES])
+{
+	const struct source *old = runs[OLD].source, *new = runs[NEW].source;
+	const struct cost cost[NR_SIDES] = {
+		{ old->samples, old->period, source__sample_period(old), 0 },
+		{ new->samples, new->period, source__sample_period(new), 0 },
+	};
+	double before = old->period / 1e9, after = new->period / 1e9;
+	bool timed = source__measures_time(old), fell = change__size(cost) < 0;
+	const char *title = !change__is_significant(cost) ? "Within noise" :
+			    timed ? (fell ? "Faster" : "Slower") : (fell ? "Fewer" : "More");
+	double percent = 100 * change__size(cost) / old->period;
+	struct value *verdict;
+
+	if (timed)
+		verdict = value__textf(report->summary, "verdict",
+				       "%s: CPU time went from %.*f s to %.*f s (%+.0f%%).", title,
+				       seconds__decimals(before), before, seconds__decimals(after),
+				       after, percent);
+	else
+		verdict = value__textf(report->summary, "verdict",
+				       "%s: %s went from about %" PRIu64 " to %" PRIu64 " (%+.0f%%). That is no measure of time.",
+				       title, source__event(new), old->period, new->period,
+				       percent);
+	value__text(report->overview, "Verdict", verdict ? verdict->text : NULL);
+	value__text(report->summary, "event", source__event(new));
+	change__describe(cost, timed, report->summary);
+}
+
+static void add_side(struct report *report, const struct run *run, enum side side)
+{
+	static const char * const copied[] = {
+		"source", "samples", "seconds", "verdict", "memory_bound_percent", "time", "lost",
+		"cut_short",
+	};
+	struct value *out = value__record(report->summary, side_keys[side]);
+
+	value__text(out, "file", run->recording->path);
+	for (size_t i = 0; i < ARRAY_SIZE(copied); i++)
+		value__copy_field(out, run->summary, copied[i]);
+	value__textf(report->overview, side_labels[side], "%s. %s", run->recording->path,
+		     value__text_at(run->summary, "verdict") ?: "");
+}
+
+static void add_breakdown(struct report *report, const struct run runs[NR_SIDES])
+{
+	const struct value *old = value__find(runs[OLD].summary, "time");
+	const struct value *new = value__find(runs[NEW].summary, "time");
+	struct value *fields = value__record(report->summary, "breakdown");
+	const char *label = "Time";
+
+	value__known_if(fields, old && new);
+	if (!old || !new)
+		return;
+
+	value__for_each(part, old) {
+		const struct value *partner = value__find(new, part->key);
+		double percent[NR_SIDES] = { part->real, partner ? partner->real : 0 };
+		struct value *item = value__record(fields, part->key);
+		double seconds[NR_SIDES];
+
+		for (int side = OLD; side < NR_SIDES; side++)
+			seconds[side] = percent[side] / 100 * runs[side].source->period / 1e9;
+		value__seconds(item, "old_seconds", seconds[OLD] * 1e9);
+		value__seconds(item, "new_seconds", seconds[NEW] * 1e9);
+		if (max(percent[OLD], percent[NEW]) < MIN_PERCENT)
+			continue;
+		value__textf(report->overview, label, "%-9s %6.2f s -> %6.2f s", part->key,
+			     seconds[OLD], seconds[NEW]);
+		label = "";
+	}
+}
+
+/* A subject that ends in a line number is the same one when an edit has moved it. */
+static bool is_same_finding(const struct value *a, const struct value *b)
+{
+	const char *first = value__text_at(a, "subject") ?: "";
+	const char *second = value__text_at(b, "subject") ?: "";
+	size_t length = name__without_line(first);
+
+	return !strcmp(value__text_at(a, "kind"), value__text_at(b, "kind")) &&
+	       length == name__without_line(second) && !strncmp(first, second, length);
+}
+
+/* Lists the findings of @run that @other has too, or else those that it lacks. */
+static void add_findings(struct report *report, const char *key, const char *label,
+			 const struct run *run, const struct run *other, bool common)
+{
+	struct value *list = value__list(report->summary, key);
+
+	value__for_each(finding, value__find(run->summary, "finding_details")) {
+		bool found = false;
+
+		value__for_each(candidate, value__find(other->summary, "finding_details"))
+			found |= is_same_finding(finding, candidate);
+		if (found != common)
+			continue;
+		value__text(list, NULL, value__text_at(finding, "text"));
+		value__text(report->closing, label, value__text_at(finding, "text"));
+	}
+}
+
+static void add_notes(struct value *notes, const struct run *run)
+{
+	const struct recording *recording = run->recording;
+
+	if (recording->lost || recording->throttled)
+		value__textf(notes, NULL,
+			     "%s lost %" PRIu64 " samples and was throttled %" PRIu64 " times, so its figures are too low.",
+			     recording->path, recording->lost, recording->throttled);
+	if (recording->cut_short)
+		value__textf(notes, NULL, "%s was cut short, so its figures are too low.",
+			     recording->path);
+	if (recording->sources->next)
+		value__textf(notes, NULL, "Of the events in %s, only %s is compared.",
+			     recording->path, source__event(run->source));
+}
+
+void outcome__summarize(struct report *report, const struct run runs[NR_SIDES])
+{
+	struct value *notes;
+
+	report->summary = value__new();
+	report->overview = value__new();
+	report->closing = value__new();
+	add_verdict(report, runs);
+	add_side(report, &runs[OLD], OLD);
+	add_side(report, &runs[NEW], NEW);
+	add_breakdown(report, runs);
+	value__copy_field(report->summary, runs[NEW].summary, "filter");
+
+	add_findings(report, "findings_gone", "Gone", &runs[OLD], &runs[NEW], false);
+	add_findings(report, "findings_new", "New finding", &runs[NEW], &runs[OLD], false);
+	add_findings(report, "findings_kept", "Still there", &runs[NEW], &runs[OLD], true);
+	notes = value__list(report->summary, "notes");
+	add_notes(notes, &runs[OLD]);
+	add_notes(notes, &runs[NEW]);
+}

@@ -1,0 +1,144 @@
+# SPDX-License-Identifier: GPL-2.0
+"""perf mem diff, on a program whose times are known by construction."""
+
+import csv
+import functools
+import json
+import random
+import shutil
+
+import harness
+from harness import PERF, SCRATCH, WORKLOADS, run, workload
+from synthetic import MS, PAGE, STORE, Recording
+
+FLAGS = ["-fno-inline", "-fno-ipa-icf"]
+
+
+@functools.cache
+def before():
+    run(PERF, "mem", "record", "-e", "timer", "-o", SCRATCH / "before.data",
+        workload("edited", *FLAGS))
+    return SCRATCH / "before.data"
+
+
+@functools.cache
+def after():
+    """Under another name, and at another rate."""
+    program = shutil.copy(workload("edited", *FLAGS, "-DAFTER"), SCRATCH / "renamed")
+    run(PERF, "mem", "record", "-e", "timer", "-F", "1000", "-o", SCRATCH / "after.data", program)
+    return SCRATCH / "after.data"
+
+
+def diff(*arguments):
+    return json.loads(run(PERF, "mem", "diff", "--format", "json", *arguments).stdout)
+
+
+def refusal(*arguments):
+    done = run(PERF, "mem", "diff", *arguments, status=1)
+    assert not done.stdout
+    return done.stderr
+
+
+class Edit(harness.TestCase):
+    def assert_times(self, row, old, new, status):
+        self.assertAlmostEqual(row["old_seconds"], old, delta=old / 10, msg=row)
+        self.assertAlmostEqual(row["new_seconds"], new, delta=new / 10, msg=row)
+        self.assertEqual((row["status"], row["significant"]), (status, status != "noise"))
+
+    def test_functions(self):
+        result = diff(before(), after())
+        rows = {row["function"]: row for row in result["rows"]}
+        self.assertEqual(result["rows"][0]["function"], "cured")
+        self.assert_times(rows["cured"], 0.6, 0.15, "less")
+        self.assert_times(rows["steady"], 0.6, 0.6, "noise")
+        self.assert_times(rows["removed"], 0.1, 0, "gone")
+        self.assert_times(rows["added"], 0, 0.1, "new")
+        self.assertRegex(result["summary"]["verdict"], "^Faster")
+        for side in "old", "new":
+            self.assertAlmostEqual(sum(row[f"{side}_seconds"] for row in result["rows"]),
+                                   result["summary"][side]["seconds"], delta=0.001)
+
+    def test_lines_that_have_shifted(self):
+        text = (WORKLOADS / "edited.c").read_text().splitlines()
+        first = text.index("static void steady(void)") + 3
+        shift = 120 - (text.index("#line 120") + 2)
+        rows = {row["old_source"]: row for row in diff("--by", "code", before(), after())["rows"]}
+        for old, new, seconds in ((first, first + shift, 0.1), (first + 1, first + 1 + shift, 0.3),
+                                  (first + 5, 301, 0.2)):
+            self.assertEqual(rows[f"edited.c:{old}"]["source"], f"edited.c:{new}")
+            self.assert_times(rows[f"edited.c:{old}"], seconds, seconds, "noise")
+
+    def test_data_pairs_up_across_a_rename_and_new_addresses(self):
+        for view, field, name in ("symbol", "symbol", "cured_table"), ("object", "kind", "binary"):
+            row = diff("--by", view, before(), after())["rows"][0]
+            self.assertEqual((row[field], row["status"]), (name, "less"))
+        rows = diff("--by", "object", before(), after())["rows"]
+        self.assertEqual([row["status"] for row in rows if row["kind"] == "shared anonymous"],
+                         ["noise"])
+
+    def test_text_csv_and_the_last_two_runs_by_default(self):
+        shutil.copy(before(), "perf.data.old")
+        shutil.copy(after(), "perf.data")
+        lines = run(PERF, "mem", "diff").stdout.splitlines()
+        self.assertRegex(lines[0], r"^Verdict +Faster: CPU time went from 1\.\d+ s to 0\.\d+ s")
+        self.assertRegex(lines[lines.index("What changed most") + 2], r"-0\.4\d.* less .* cured$")
+        run(PERF, "mem", "diff", "-o", "out.csv")
+        self.assertEqual(next(csv.DictReader(open("out.csv")))["function"], "cured")
+
+    def test_mistakes(self):
+        self.assertIn("two recordings", refusal(before()))
+        self.assertIn("missing.data", refusal(before(), "missing.data"))
+        self.assertIn("function code symbol", refusal("--by", "page", before(), after()))
+        self.assertIn("the recording itself", refusal("-o", after(), before(), after()))
+        self.assertIn("pass the filters", refusal("-c", "edited", before(), after()))
+
+    def test_sources_that_measure_different_things(self):
+        for options, why in ((["-e", "minor-faults"], "page faults, not"),
+                             (["-e", "timer", "-t", "load"], "same -t")):
+            run(PERF, "mem", "record", *options, "-o", "other.data", "sh", "-c",
+                "i=0; while [ $i -lt 20000 ]; do i=$((i+1)); done")
+            self.assertRegex(refusal(before(), "other.data"), f"(?s)different things.*{why}")
+
+
+class Constructed(harness.TestCase):
+    def write(self, path, counts):
+        with Recording(path) as out:
+            for i, samples in enumerate(counts, 1):
+                out.mmap(1, i * PAGE, PAGE, f"/file{i}", ino=i)
+                for _ in range(samples):
+                    out.sample(1, i * PAGE)
+
+    def test_chance_is_not_significant_and_a_doubling_is(self):
+        rng = random.Random(1)
+        means = [rng.choice([1, 5, 30, 100]) for _ in range(300)]
+
+        def draw(mean):
+            return sum(rng.random() < 0.05 for _ in range(20 * mean))
+
+        self.write("a.data", [100, *map(draw, means)])
+        self.write("b.data", [200, *map(draw, means)])
+        first, *rest = diff("--by", "object", "a.data", "b.data")["rows"]
+        self.assertEqual((first["object"], first["significant"], first["new_seconds"]),
+                         ("/file1", True, None))
+        self.assertEqual(first["new_events"], 2 * first["old_events"])
+        self.assertLessEqual(sum(row["significant"] for row in rest), len(rest) / 100)
+
+    def test_findings_that_came_and_went(self):
+        for path, apart in ("shared.data", 8), ("padded.data", 64):
+            with Recording(path) as out:
+                out.step = MS // 10
+                out.mmap(1, PAGE, PAGE, "/counters", ino=1)
+                out.fork(1, 1, 2)
+                for i in range(400):
+                    out.sample(1, PAGE + i % 2 * apart, STORE, tid=1 + i % 2, cpu=i % 2)
+        for old, new, where in (("shared", "padded", "gone"), ("padded", "shared", "new"),
+                                ("shared", "shared", "kept")):
+            summary = diff(f"{old}.data", f"{new}.data")["summary"]
+            self.assertEqual([key for key in ("gone", "new", "kept")
+                              if "False sharing" in str(summary[f"findings_{key}"])], [where])
+        self.assertRegex(run(PERF, "mem", "diff", "shared.data", "padded.data").stdout,
+                         r"\nGone +False sharing")
+
+
+if __name__ == "__main__":
+    harness.main()
