@@ -34,7 +34,7 @@ void field_counts__describe(const struct field_counts *fields, struct value *out
 	list = value__list(out, "fields");
 	value__known_if(list, sorted->member.samples);
 	for (struct field_count *count = sorted; count->member.samples; count++)
-		value__text(list, NULL, field__name(count->key));
+		value__text(list, NULL, field__brief(count->key));
 	free(sorted);
 }
 

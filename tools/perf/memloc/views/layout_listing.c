@@ -9,7 +9,7 @@
 static void describe_declaration(struct value *out, const struct type_member *member,
 				 enum language language)
 {
-	const char *type = type__name(member->type), *name = member->name;
+	const char *type = type__brief(member->type), *name = member->name;
 	const char *bounds = member->type->kind == TYPE_ARRAY ? strchrnul(type, '[') : "";
 	int length = strlen(type) - strlen(bounds);
 

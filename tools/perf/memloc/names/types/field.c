@@ -18,7 +18,8 @@
 #define MAX_ALTERNATIVES	4
 /* A type with a longer name than the first is shortened to the second. */
 #define PLAIN_LENGTH		40
-#define LABEL_LENGTH		56
+#define LABEL_LENGTH		44
+#define BRIEF_LENGTH		20
 
 static const struct {
 	const char *key, *phrase;
@@ -287,19 +288,38 @@ void fields__forget(void)
 	hashmap__clear(&fields);
 }
 
-const char *type__label(struct type *type)
+static const char *type__shorten(struct type *type, size_t length)
 {
 	const char *name = type__name(type);
 	char *shortened;
 
-	if (strlen(name) <= PLAIN_LENGTH || type->language == LANGUAGE_GO)
+	if (type->language == LANGUAGE_GO || type->kind == TYPE_ARRAY)
 		return name;
 	if (type->kind == TYPE_POINTER && !type->name && type__has_members(type__target(type)))
-		return types__printf("%s *", type__label(type->target)) ?: name;
-	shortened = name__shorten(name, LABEL_LENGTH);
+		return types__printf("%s *", type__shorten(type->target, length)) ?: name;
+	shortened = type__has_members(type) ? name__shorten(name, length) : NULL;
 	name = shortened ? types__printf("%s", shortened) ?: name : name;
 	free(shortened);
 	return name;
+}
+
+const char *type__label(struct type *type)
+{
+	return strlen(type__name(type)) > PLAIN_LENGTH ? type__shorten(type, LABEL_LENGTH) :
+							 type__name(type);
+}
+
+const char *type__brief(struct type *type)
+{
+	return type__shorten(type, BRIEF_LENGTH);
+}
+
+const char *field__brief(const struct field *field)
+{
+	if (!field->path && field->via)
+		return types__printf("%s[]", field__brief(field->via) ?: "?");
+	return field->path ? types__printf("%s.%s", type__brief(field->type), field->path) :
+			     type__brief(field->type);
 }
 
 const char *field__name(const struct field *field)
@@ -308,7 +328,8 @@ const char *field__name(const struct field *field)
 
 	if (!field || !field->type)
 		return NULL;
-	name = type__label(field->type);
+	/* Where a container is named, its nodes need not be told from those of others. */
+	name = field->via ? type__brief(field->type) : type__label(field->type);
 	if (field->path)
 		name = types__printf("%s.%s", name, field->path);
 	if (name && field->via)

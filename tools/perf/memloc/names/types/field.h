@@ -66,6 +66,9 @@ void fields__forget(void);
 
 /* Its name, which loses namespaces and template arguments if it is long. */
 const char *type__label(struct type *type);
+/* For a narrow column. The field must have a type. */
+const char *type__brief(struct type *type);
+const char *field__brief(const struct field *field);
 /* "Order.price", "double at Shop.prices" or "long"; NULL if the type is unknown. */
 const char *field__name(const struct field *field);
 /* A word for JSON, and a phrase for people. */

@@ -285,6 +285,18 @@ class Layout(harness.TestCase):
         lines = [item["offset"] for item in layout("account")["members"] if item["kind"] == "line"]
         self.assertEqual(lines, [128, 192])
 
+    def test_reorder(self):
+        self.walk("reorder", 256)
+        self.assertEqual(self.advice("account"), [("reorder", ["id", "balance", "limit"])])
+        self.assertRegex(run(PERF, "mem", "report", "--layout", "account").stdout,
+                         r"Advice +Put id, balance and limit first")
+        self.walk("reorder", 256, "-DFIXED")
+        self.assertEqual(self.advice("account"), [])
+
+    def test_split(self):
+        self.walk("split", 128)
+        self.assertEqual(self.advice("order"), [("split", ["price"])])
+
     def test_nothing_to_gain_in_the_cache(self):
         self.walk("reorder", 256, source=synthetic.LOAD | synthetic.L1)
         self.assertEqual(self.advice("account"), [])
@@ -304,6 +316,18 @@ class Layout(harness.TestCase):
     def test_padding_is_no_cure_for_true_sharing(self):
         self.contend(("add_up", 0), ("add_up", 0))
         self.assertEqual(self.advice("tally"), [])
+
+    def test_code_lines_and_the_finding_name_fields(self):
+        self.contend(("count_hits", 0), ("count_misses", 8))
+        both = {("stats", "hits"), ("stats", "misses")}
+        for rows in (report("perf.data", "code")["rows"],
+                     report("perf.data", "line")["rows"][0]["accesses"]):
+            self.assertEqual({(row["type"], row["field"]) for row in rows}, both)
+        summary = run(PERF, "mem", "report", "--summary").stdout
+        self.assertRegex(summary, r"Fields\n.*\n.* stats\.(hits|misses)\n")
+        findings = " ".join(report("perf.data", "line")["summary"]["findings"])
+        self.assertIn("stats.hits", findings)
+        self.assertIn("stats.misses", findings)
 
     def test_names_that_match_several_or_none(self):
         Path("two.cpp").write_text("""template <typename T, int N> struct Box { T value; };
