@@ -23,8 +23,8 @@ KINDS = {
 
 def findings(*words: str) -> dict[str, float]:
     """The share of the time that each kind of finding has."""
-    harness.run(harness.PERF, "mem", "record", "-q", "--", harness.workload("remedies"), 0.8,
-                *words)
+    harness.run(harness.PERF, "mem", "record", "-q", "-o", "perf.data", "--",
+                harness.workload("remedies"), 0.8, *words)
     report = harness.run(harness.PERF, "mem", "report", "--summary", "--format", "json").stdout
     return {finding["kind"]: finding["share"]
             for finding in reversed(json.loads(report)["summary"]["finding_details"])}

@@ -127,7 +127,7 @@ def judge(results: list[Result]) -> None:
           "their time on the access.")
     print(f"Cached and arithmetic loops are at most {max(cached, default=0):.0f}% memory-bound.")
     for name, misses in ("Dependent reads are off", errors), ("Beyond L2, too low", below):
-        print(f"{name} by at most {max(misses, default=0):.0f} points; by more than 10 in "
+        print(f"{name} by at most {max(misses, default=0):.1f} points; by more than 10 in "
               f"{sum(miss > 10 for miss in misses)} of {len(misses)} cases.")
 
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The first lines of a report: whether the program waits for memory, and where its time goes. */
 #include <inttypes.h>
+#include <linux/kernel.h>
 #include <linux/time64.h>
 #include "util/evsel.h"
 #include "util/strbuf.h"
@@ -86,8 +87,9 @@ static void judge_time(const struct totals *totals, struct strbuf *words)
 			    lost + percent[COST_UNKNOWN] >= BOUND ? "Unclear" :
 			    kernel >= 50 ? "Mostly in the kernel" : "Not memory-bound";
 
-	strbuf_addf(words, "%s: up to %.0f%% of %.*f s of CPU time is spent waiting for %s (estimated).",
-		    title, lost, seconds__decimals(seconds), seconds,
+	strbuf_addf(words, "%s: %s %.0f%% of %.*f s of CPU time is spent waiting for %s (estimated).",
+		    title, lost < 1 ? "under" : "up to", max(lost, 1.0),
+		    seconds__decimals(seconds), seconds,
 		    2 * percent[COST_CONTENDED] > lost ? "contended cache lines and other memory" :
 							 "data from beyond L2");
 	if (percent[COST_UNKNOWN] >= WORTH_SAYING)

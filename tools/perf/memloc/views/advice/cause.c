@@ -45,7 +45,11 @@ struct cause *inquiry__causes(const struct inquiry *inquiry,
 		if (own < 1)
 			continue;
 		cause = value__require(inquiry->findings, set__count(&causes, key(trail), own, 0));
-		if (cause && own > cause->main_period) {
+		if (!cause)
+			break;
+		cause->is_spread |= cause->main &&
+				    trail__memory_key(cause->main) != trail__memory_key(trail);
+		if (own > cause->main_period) {
 			cause->main = trail;
 			cause->main_period = own;
 		}
@@ -63,6 +67,12 @@ static const struct frame *trail__frame(const struct trail *trail)
 const void *trail__line_key(const struct trail *trail)
 {
 	return trail__frame(trail)->source ?: trail__frame(trail)->label;
+}
+
+const void *trail__loop_key(const struct trail *trail)
+{
+	return (const void *)(unsigned long)key__mix((unsigned long)trail->key.binary,
+						     trail->loop.head);
 }
 
 const void *trail__memory_key(const struct trail *trail)

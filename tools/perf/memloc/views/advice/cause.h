@@ -25,12 +25,14 @@ struct inquiry {
  * @key: What they have in common, such as a source line.
  * @main: The trail that has the most of them.
  * @main_period: How much that one has.
+ * @is_spread: Whether they lie in more than one variable, allocation site or object.
  */
 struct cause {
 	struct member		member;
 	const void		*key;
 	const struct trail	*main;
 	double			main_period;
+	bool			is_spread;
 };
 
 /* The first trail from @row on that the inquiry is about, or NULL. */
@@ -51,7 +53,8 @@ struct cause *inquiry__causes(const struct inquiry *inquiry,
 			      double (*period)(const struct trail *trail),
 			      const void *(*key)(const struct trail *trail));
 
-/* Keys for that: the user's source line; and the variable, allocation site or object. */
+/* Keys for that: the user's source line; the loop; the variable, allocation site or object. */
+const void *trail__loop_key(const struct trail *trail);
 const void *trail__line_key(const struct trail *trail);
 const void *trail__memory_key(const struct trail *trail);
 

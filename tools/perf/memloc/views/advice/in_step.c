@@ -49,12 +49,6 @@ static double in_narrow_loop(const struct trail *trail)
 	return trail->row.counts.period;
 }
 
-static const void *loop_key(const struct trail *trail)
-{
-	return (const void *)(unsigned long)key__mix((unsigned long)trail->key.binary,
-						     trail->loop.head);
-}
-
 static void arrays__add(struct arrays *arrays, const struct trail *trail)
 {
 	struct array *array = arrays->array;
@@ -205,7 +199,7 @@ static void examine_loop(const struct inquiry *inquiry, const struct cause *loop
 	struct arrays arrays = {};
 
 	inquiry__for_each_trail(trail, inquiry) {
-		if (in_narrow_loop(trail) && loop_key(trail) == loop->key)
+		if (in_narrow_loop(trail) && trail__loop_key(trail) == loop->key)
 			arrays__add(&arrays, trail);
 	}
 	if (ways && arrays__conflict(&arrays, loop->main, ways))
@@ -222,7 +216,7 @@ void find_conflicts_in_step(const struct inquiry *inquiry)
 
 	if (!source__measures_time(inquiry->source))
 		return;
-	loops = inquiry__causes(inquiry, in_narrow_loop, loop_key);
+	loops = inquiry__causes(inquiry, in_narrow_loop, trail__loop_key);
 	for (struct cause *loop = loops;
 	     loop && inquiry__matters(inquiry, loop->member.samples, FINDING_PERCENT); loop++)
 		examine_loop(inquiry, loop);

@@ -14,12 +14,11 @@
 /* A CPU overlaps the misses of this many chases well enough. */
 #define ENOUGH_CHASES	3
 
-static void find_lines(const struct inquiry *inquiry, double (*period)(const struct trail *trail),
-		       void (*report)(const struct inquiry *inquiry, const struct trail *trail,
+/* Reports the largest of @causes, and frees them. */
+static void report_all(const struct inquiry *inquiry, struct cause *causes,
+		       void (*report)(const struct inquiry *inquiry, const struct cause *cause,
 				      struct finding *finding))
 {
-	struct cause *causes = inquiry__causes(inquiry, period, trail__line_key);
-
 	for (int i = 0; causes && i < MAX_FINDINGS; i++) {
 		const struct trail *trail = causes[i].main;
 		struct finding finding = {
@@ -31,7 +30,7 @@ static void find_lines(const struct inquiry *inquiry, double (*period)(const str
 			break;
 		/* A line's number changes with every edit above it. */
 		finding.subject = frames__own(instruction__frames(trail__code(trail)))->function;
-		report(inquiry, trail, &finding);
+		report(inquiry, &causes[i], &finding);
 	}
 	free(causes);
 }
@@ -46,9 +45,10 @@ static double wasted_on_stride(const struct trail *trail)
 	return trail__far_period(trail);
 }
 
-static void report_stride(const struct inquiry *inquiry, const struct trail *trail,
+static void report_stride(const struct inquiry *inquiry, const struct cause *cause,
 			  struct finding *finding)
 {
+	const struct trail *trail = cause->main;
 	bool is_member = member_words(trail->field) &&
 			 (u64)trail->field->type->size == trail->stride;
 	u32 used = trail->loop.used * LINE_BYTES / min_t(u64, trail->stride, LINE_BYTES);
@@ -69,7 +69,8 @@ static void report_stride(const struct inquiry *inquiry, const struct trail *tra
 
 void find_strides(const struct inquiry *inquiry)
 {
-	find_lines(inquiry, wasted_on_stride, report_stride);
+	report_all(inquiry, inquiry__causes(inquiry, wasted_on_stride, trail__line_key),
+		   report_stride);
 }
 
 static double lost_to_chase(const struct trail *trail)
@@ -80,19 +81,21 @@ static double lost_to_chase(const struct trail *trail)
 	return trail->cost[COST_L3] + trail->cost[COST_DRAM];
 }
 
-static void report_chase(const struct inquiry *inquiry, const struct trail *trail,
+static void report_chase(const struct inquiry *inquiry, const struct cause *cause,
 			 struct finding *finding)
 {
+	const struct trail *trail = cause->main;
+
 	finding->kind = "chase";
 	finding__add(inquiry->findings, finding,
-		     "Dependent chase: %s waits %s for %s, in %s. Each address comes from the load before, so no two misses overlap. Run several walks or lookups in one loop, or use a flat structure: an array, a B-tree or open addressing.",
+		     "Dependent chase: %s waits %s for %s%s, in %s. Each address comes from the load before, so no two misses overlap. Run several walks or lookups in one loop, or use a flat structure: an array, a B-tree or open addressing.",
 		     code_words(trail__code(trail)).text,
 		     share_words(inquiry->source, finding->period).text,
-		     trail__memory_name(trail).text,
+		     trail__memory_name(trail).text, cause->is_spread ? " and other memory" : "",
 		     trail->cost[COST_DRAM] > trail->cost[COST_L3] ? "DRAM" : "L3");
 }
 
 void find_chases(const struct inquiry *inquiry)
 {
-	find_lines(inquiry, lost_to_chase, report_chase);
+	report_all(inquiry, inquiry__causes(inquiry, lost_to_chase, trail__loop_key), report_chase);
 }

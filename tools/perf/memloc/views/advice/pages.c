@@ -149,10 +149,10 @@ void find_small_pages(const struct inquiry *inquiry)
 		snprintf(others, sizeof(others), " and %" PRIu64 " more object%s", objects - 1,
 			 objects > 2 ? "s" : "");
 	finding__add(inquiry->findings, &finding,
-		     "Small pages: %s on random access over %.0fM of %s%s. %s %uK pages%s most of it misses the TLB too, which huge pages avoid. %s",
+		     "Small pages: %s on random access over %.0fM of %s%s. %s %uK pages, that misses the TLB too, which huge pages avoid. %s",
 		     share_is_words(inquiry->source, finding.period).text, bytes / SZ_1M,
-		     trail__memory_name(main).text, others, base ? "In its" : "If that has",
-		     (u32)(page_size / SZ_1K), base ? "" : ",",
+		     trail__memory_name(main).text, others, base ? "With its" : "If it has",
+		     (u32)(page_size / SZ_1K),
 		     way_to_huge_pages(inquiry, main->key.object));
 }
 

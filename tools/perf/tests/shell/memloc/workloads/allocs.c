@@ -17,6 +17,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include "two_cpus.h"
 
 /* gcc would also merge functions that are alike. */
 #ifdef __clang__
@@ -382,7 +383,7 @@ static void neighbours(void)
 	}
 	use_left(left, 16, 1);
 	use_right(right, 16, 1);
-	pthread_create(&other, NULL, count_for_a_while, right + 1);
+	other = start_beside(count_for_a_while, right + 1);
 	count_for_a_while(left);
 	pthread_join(other, NULL);
 }

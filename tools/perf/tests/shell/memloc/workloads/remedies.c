@@ -6,8 +6,6 @@
  * gives for it. Prints the nanoseconds of CPU time for each step of that work.
  */
 #include <err.h>
-#include <pthread.h>
-#include <sched.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -15,6 +13,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <time.h>
+#include "two_cpus.h"
 
 #define MB		1048576UL
 #define MULTIPLIER	6364136223846793005ULL
@@ -242,37 +241,17 @@ static APART long count(void *counter)
 	return 100000;
 }
 
-/* Moves this thread to the @nth of the CPUs that it may use, if there are that many. */
-static void take_cpu(int nth)
-{
-	cpu_set_t cpus;
-
-	sched_getaffinity(0, sizeof(cpus), &cpus);
-	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
-		if (CPU_ISSET(cpu, &cpus) && !nth--) {
-			CPU_ZERO(&cpus);
-			CPU_SET(cpu, &cpus);
-			sched_setaffinity(0, sizeof(cpus), &cpus);
-			return;
-		}
-	}
-}
-
 static void *count_too(void *counter)
 {
-	take_cpu(1);
 	measure(count, counter);
 	return NULL;
 }
 
 static double count_beside(long *other)
 {
-	pthread_t thread;
-	double time;
+	pthread_t thread = start_beside(count_too, other);
+	double time = measure(count, &counts[0]);
 
-	pthread_create(&thread, NULL, count_too, other);
-	take_cpu(0);
-	time = measure(count, &counts[0]);
 	pthread_join(thread, NULL);
 	return time;
 }

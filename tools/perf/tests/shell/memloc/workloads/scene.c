@@ -14,6 +14,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include "two_cpus.h"
 
 #define SWEEP_SIZE	(16UL << 20)
 #define SHARED_PAGES	4
@@ -80,7 +81,7 @@ int main(int argc, char **argv)
 
 	sweep(map(SWEEP_SIZE, memfd_create("sweep", 0)));
 
-	pthread_create(&thread, NULL, count, &counters[5]);
+	thread = start_beside(count, &counters[5]);
 	count(&counters[0]);
 	pthread_join(thread, NULL);
 
