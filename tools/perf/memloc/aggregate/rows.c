@@ -23,8 +23,8 @@ void rows__bound(struct rows *rows, u64 room)
 
 bool __rows__admit(struct rows *rows, const void *key, u64 hash)
 {
-	return row_index__find(&rows->index, key) ||
-	       gate__admits(&rows->row_gate, hash, &rows->next_pass);
+	rows->recent = row_index__find(&rows->index, key);
+	return rows->recent || gate__admits(&rows->row_gate, hash, &rows->next_pass);
 }
 
 bool __rows__admit_member(struct rows *rows, const struct set *set, const void *key, u64 hash)
@@ -56,6 +56,7 @@ static void rows__clear_row(struct rows *rows, struct row *row)
 
 void rows__exit(struct rows *rows)
 {
+	rows->recent = NULL;
 	while (rows->all) {
 		struct row *row = rows->all;
 
@@ -70,8 +71,12 @@ void rows__exit(struct rows *rows)
 
 void *__rows__findnew(struct rows *rows, const void *key)
 {
-	struct row *row = row_index__find(&rows->index, key);
+	struct row *row = rows->recent;
 
+	if (row && key__same_bytes(row__key(row), key, rows->index.type->key_size))
+		return row;
+	row = row_index__find(&rows->index, key);
+	rows->recent = row;
 	if (row)
 		return row;
 	row = pool__alloc(rows->index.type->size);
@@ -114,7 +119,8 @@ void *__rows__count(struct rows *rows, const void *key, const struct access *acc
 	counts->weighed += !!access->weight;
 	counts->period += access->period;
 	counts->hitm += access->hitm;
-	if (access->level && !set__count(&counts->levels, access->level, 1, 0))
+	if (access->level && !rows->skip_levels &&
+	    !set__count(&counts->levels, access->level, 1, 0))
 		return NULL;
 	if (rows->follow_trails && access->trail &&
 	    !set__count(&counts->trails, access->trail, access->period, 0))
@@ -163,6 +169,7 @@ s64 rows__drop(struct rows *rows, bool (*unwanted)(const struct row *row, void *
 {
 	s64 dropped = 0;
 
+	rows->recent = NULL;
 	row_index__clear(&rows->index);
 	for (struct row **link = &rows->all, *row; (row = *link);) {
 		if (!unwanted(row, arg)) {

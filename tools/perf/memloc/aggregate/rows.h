@@ -9,6 +9,7 @@
  * struct rows - Rows of one type, each with a key of its own.
  * @index: Finds a row by its key.
  * @all: The list of rows, the latest first.
+ * @recent: The row that was found last, or NULL. Many views have one that nearly all samples hit.
  * @nr_made: How many rows were ever made.
  * @nr_cells: How many rows and members there are now, which is what takes memory.
  * @nr: How many of those are rows.
@@ -16,17 +17,18 @@
  * @row_gate: Decides on the rows beyond that.
  * @member_gate: Decides on members, once there are MEMBERS_PER_ROW times as many.
  * @next_pass: How the row that is made next got in.
+ * @skip_levels: Whether the rows do without their levels, since none of them is shown.
  * @follow_trails: Whether each row remembers its trails, which estimates need.
  */
 struct rows {
 	struct row_index	index;
-	struct row		*all;
+	struct row		*all, *recent;
 	u64			nr_made;
 	u64			nr_cells;
 	u64			nr, room;
 	struct gate		row_gate, member_gate;
 	struct pass		next_pass;
-	bool			follow_trails;
+	bool			skip_levels, follow_trails;
 };
 
 /**

@@ -110,6 +110,9 @@ static int add(struct grouping *grouping, const struct access *access)
 
 	if (!access__counts_for_code(access))
 		return 0;
+	/* A summary has that time in its table of the kernel. */
+	if (is_summary(grouping) && access->in_kernel && (!access->addr || access->in_fault))
+		return 0;
 	data.variable = variable_at(grouping->recording->machine, data.object,
 				    access->place.position, &offset);
 	data.site = access->block ? access->block->site : NULL;

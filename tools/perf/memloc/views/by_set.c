@@ -43,6 +43,8 @@ struct caches {
  * @row: Its samples.
  * @key: The cache, and the number of the set or colour.
  * @sets: The objects that lie there.
+ * @main: An object that has most of its samples, if any has.
+ * @votes: By how many samples that object leads.
  * @excess: At the end, the samples on the lines that do not fit the set's ways.
  * @nr_lines: How many lines of the set are followed.
  * @more_lines: Whether others were seen too.
@@ -57,6 +59,8 @@ struct cache_part {
 	struct {
 		struct tenants		objects;
 	}				sets;
+	const struct object		*main;
+	u64				votes;
 	u64				excess;
 	u32				nr_lines;
 	bool				more_lines;
@@ -168,13 +172,22 @@ static int cache_part__count_line(struct cache_part *set, u32 ways, u64 line)
 	return 0;
 }
 
-static struct cache_part *count(struct rows *rows, const struct cache *cache, u64 number,
+/* A summary names one object at most. Boyer and Moore's vote finds it with no count for each. */
+static struct cache_part *count(struct grouping *grouping, const struct cache *cache, u64 number,
 				const struct access *access)
 {
 	struct part_key key = { cache, number };
+	struct rows *rows = &grouping->rows;
 	struct cache_part *part = rows__count(rows, struct cache_part, key, access);
 
-	return part && !tenants__count(&part->sets.objects, rows, &part->row, access) ? part : NULL;
+	if (!part)
+		return NULL;
+	if (!part->votes)
+		part->main = access->place.object;
+	part->votes += part->main == access->place.object ? 1 : -1;
+	if (grouping->options->scope == ANALYSIS_SUMMARY)
+		return part;
+	return tenants__count(&part->sets.objects, rows, &part->row, access) ? NULL : part;
 }
 
 static int add_to_cache(struct grouping *grouping, struct cache *cache, const struct access *access)
@@ -191,14 +204,14 @@ static int add_to_cache(struct grouping *grouping, struct cache *cache, const st
 		return 0;
 	}
 	cache->samples++;
-	set = count(&grouping->rows, cache, number % geometry->sets, access);
+	set = count(grouping, cache, number % geometry->sets, access);
 	if (!set ||
 	    cache_part__count_line(set, geometry->ways, key__hash_bytes(&line, sizeof(line))))
 		return -ENOMEM;
 	if (cache->colours < 2 || grouping->options->scope == ANALYSIS_SUMMARY)
 		return 0;
 	number = access->phys / page_size % cache->colours;
-	return count(&grouping->companion->rows, cache, number, access) ? 0 : -ENOMEM;
+	return count(grouping->companion, cache, number, access) ? 0 : -ENOMEM;
 }
 
 static int add(struct grouping *grouping, const struct access *access)
@@ -210,6 +223,9 @@ static int add(struct grouping *grouping, const struct access *access)
 		return 0;
 	for (struct cache *cache = caches->cache; !err && cache < caches->cache + caches->nr;
 	     cache++) {
+		/* No finding rests on these. */
+		if (grouping->options->scope == ANALYSIS_SUMMARY && cache__is_approximate(cache))
+			continue;
 		if (!cache->has_rival || access->cpu < 0 ||
 		    perf_cpu_map__has(cache->cpus, (struct perf_cpu){ access->cpu }))
 			err = add_to_cache(grouping, cache, access);
@@ -304,7 +320,7 @@ static void find_conflicts(const struct grouping *grouping, const struct section
 		     "Cache conflicts: %s in %u of the %u sets of %s, on more lines than its %u ways hold, most of all in %s. Those lines lie a multiple of %uK apart: pad each row or element by %u bytes. See --by set.",
 		     share_is_words(source, finding.period).text, sets, cache->geometry->sets,
 		     cache->name, cache->geometry->ways,
-		     object_label(set__top(&worst->sets.objects)->key.object),
+		     object_label(worst->main),
 		     cache->geometry->sets * cache->geometry->line_size / 1024,
 		     cache->geometry->line_size);
 }

@@ -72,6 +72,8 @@ struct grouping *grouping__new(const struct view *view, const struct analysis_op
 	grouping->recording = recording;
 	rows__init(&grouping->rows, &view->row_type);
 	grouping->rows.follow_trails = view->estimates;
+	grouping->rows.skip_levels = options->scope == ANALYSIS_SUMMARY &&
+				     view->in_summary != SUMMARY_TABLE;
 	grouping->state = grouping + 1;
 	grouping->table = (struct table){
 		.name = view->name,
