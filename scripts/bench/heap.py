@@ -96,15 +96,6 @@ def slowdown() -> None:
               f"record's time, median of {TURNS}", flush=True)
 
 
-def rival() -> None:
-    """heaptrack follows no children, so it gets the program itself, and its start counts."""
-    command = compiler()
-    start = time.monotonic()
-    harness.run(*RECORDERS["heaptrack"], *command, "-O1")
-    took = time.monotonic() - start
-    print(f"cc1plus: heaptrack takes {took / timed(*command, '-O1')([]):.1f} times as long")
-
-
 def loop() -> None:
     seconds = collections.defaultdict(list)
     for _ in range(3):
@@ -116,6 +107,12 @@ def loop() -> None:
     print("malloc() and free(), ns a pair: " + ", ".join(f"{k} {v:.1f}" for k, v in each.items()))
     added = (each["--heap"] - each["alone"]) / (each["heaptrack"] - each["alone"])
     print(f"perf mem record --heap adds {added:.0%} of what heaptrack adds")
+
+
+def remedy() -> None:
+    took = [float(harness.run(harness.workload("heap_load"), layout, 1_000_000).stderr.split()[1])
+            for layout in ("scattered", "packed")]
+    print(f"packing scattered blocks into one array saves {1 - took[1] / took[0]:.0%} of the time")
 
 
 def heaptrack_totals(sources: set[str]) -> dict[str | None, list[int]]:
@@ -178,7 +175,7 @@ def memory() -> None:
     print(f"{blocks} live blocks: the whole recorder takes {peak / blocks:.1f} bytes for each")
 
 
-PARTS = {part.__name__: part for part in (coverage, slowdown, rival, loop, totals, memory)}
+PARTS = {part.__name__: part for part in (coverage, slowdown, loop, remedy, totals, memory)}
 
 if __name__ == "__main__":
     os.chdir(harness.SCRATCH)

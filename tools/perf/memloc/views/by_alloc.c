@@ -263,7 +263,7 @@ static void find_scattered(const struct entry *entry, struct value *findings)
 	struct finding about;
 	u64 size;
 
-	if (!site || !site->totals.bytes || !counts->samples)
+	if (!site || !site->totals.blocks || !counts->samples)
 		return;
 	size = site->totals.bytes / site->totals.blocks;
 	estimate = counts__estimate(counts);

@@ -10,6 +10,9 @@
 
 #define VERSION_HIDDEN	0x8000
 
+/* Another libc does not have it. */
+#pragma weak _r_debug
+
 /* glibc's struct dl_find_object, which the headers before 2.35 lack. */
 struct found_object {
 	u64		flags;
@@ -65,24 +68,6 @@ static int match_file(struct dl_phdr_info *info, size_t size __maybe_unused, voi
 
 	*search->file = describe_file(info);
 	return extent__has(&search->file->extent, search->addr);
-}
-
-bool loaded__search(u64 addr, struct loaded_file *file)
-{
-	return dl_iterate_phdr(match_file, &(struct file_search){ addr, file });
-}
-
-bool loaded__find(u64 addr, struct loaded_file *file)
-{
-	struct found_object found;
-
-	/* dl_iterate_phdr() takes the loader's lock, so it is the second choice. */
-	if (!find_object)
-		return loaded__search(addr, file);
-	if (find_object(addr, &found))
-		return false;
-	*file = (struct loaded_file){ found.extent, found.unwind_table, found.link_map->l_name };
-	return true;
 }
 
 static void symbol_table__read(struct symbol_table *table, const Elf64_Dyn *entry, u64 bias)
@@ -144,6 +129,46 @@ static u32 symbol_table__find(const struct symbol_table *table, const char *name
 	return 0;
 }
 
+/*
+ * A sanitizer puts its own dl_iterate_phdr() in front of glibc's, and allocates before
+ * that one works. glibc is among the first files, which stay, so the list needs no lock.
+ */
+static int each_file(int visit(struct dl_phdr_info *info, size_t size, void *arg), void *arg)
+{
+	static typeof(dl_iterate_phdr) *iterate;
+
+	for (const struct link_map *file = &_r_debug ? _r_debug.r_map : NULL; file && !iterate;
+	     file = file->l_next) {
+		struct symbol_table table = {};
+		u32 index;
+
+		if (file->l_ld)
+			symbol_table__read(&table, file->l_ld, file->l_addr);
+		index = symbol_table__find(&table, "dl_iterate_phdr");
+		if (index && symbol_table__find(&table, "gnu_get_libc_version"))
+			iterate = (void *)(file->l_addr + table.symbols[index].st_value);
+	}
+	return (iterate ?: dl_iterate_phdr)(visit, arg);
+}
+
+bool loaded__search(u64 addr, struct loaded_file *file)
+{
+	return each_file(match_file, &(struct file_search){ addr, file });
+}
+
+bool loaded__find(u64 addr, struct loaded_file *file)
+{
+	struct found_object found;
+
+	/* dl_iterate_phdr() takes the loader's lock, so it is the second choice. */
+	if (!find_object)
+		return loaded__search(addr, file);
+	if (find_object(addr, &found))
+		return false;
+	*file = (struct loaded_file){ found.extent, found.unwind_table, found.link_map->l_name };
+	return true;
+}
+
 static int match_symbol(struct dl_phdr_info *info, size_t size __maybe_unused, void *arg)
 {
 	const struct loaded_file file = describe_file(info);
@@ -179,7 +204,7 @@ static void *find_symbol(const char *name, bool later)
 {
 	struct symbol_search search = { .name = name, .wants_later = later };
 
-	dl_iterate_phdr(match_symbol, &search);
+	each_file(match_symbol, &search);
 	return search.found;
 }
 

@@ -59,12 +59,16 @@ void next__forget_unloaded(void)
 
 enum heap_obstacle next__obstacle(void)
 {
-	/* Every sanitizer that brings an allocator has this. */
-	const char *sanitizer = "__sanitizer_get_allocated_size";
+	/* Those that bring an allocator. */
+	static const char * const sanitizers[] = {
+		"__asan_init", "__tsan_init", "__msan_init", "__lsan_init", NULL
+	};
 
 	if (!glibc_function())
 		return HEAP_OTHER_LIBC;
-	if (loaded__earlier_symbol(sanitizer) || loaded__next_symbol(sanitizer))
-		return HEAP_SANITIZER;
+	for (const char * const *name = sanitizers; *name; name++) {
+		if (loaded__earlier_symbol(*name) || loaded__next_symbol(*name))
+			return HEAP_SANITIZER;
+	}
 	return loaded__earlier_symbol("malloc") ? HEAP_OWN_MALLOC : HEAP_FOLLOWED;
 }

@@ -151,6 +151,13 @@ class KnownTruth(Case):
         self.assertRegex(found["summary"]["findings"][0],
                          "^False sharing.*(left.*right|right.*left)")
 
+    def test_scattered_blocks(self):
+        for layout, expected in ("scattered", 1), ("packed", 0):
+            record(workload("heap_load"), layout, 800_000, options=["-e", "timer"], status=0)
+            findings = report("perf.data", "alloc")["summary"]["findings"]
+            self.assertEqual(len(re.findall("Scattered blocks: 800K blocks of 48 bytes from heap_",
+                                            str(findings))), expected, findings)
+
 
 class Containers(Case):
     def assert_each_has_rows(self, copies=1):
@@ -237,6 +244,10 @@ class Obstacles(Case):
         self.assert_runs_without_sites("it is built with a sanitizer",
                                        workload("allocs", "-fsanitize=address"),
                                        env=dict(os.environ, ASAN_OPTIONS="detect_leaks=0"))
+
+    def test_thread_sanitizer(self):
+        done = record("setarch", "-R", workload("plugins", "-fsanitize=thread"), status=0)
+        self.assertIn("it is built with a sanitizer", done.stderr)
 
     def test_32_bit_child_prints_nothing(self):
         record("sh", "-c", f"{workload('plugins', '-m32')} 2>errors", status=0)

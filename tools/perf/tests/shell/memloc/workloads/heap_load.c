@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Loads for the benchmark of --heap. Each says how long it took.
- * usage: heap_load pairs COUNT | keep COUNT | time COMMAND...
+ * Loads for measuring --heap. Each says how long it took.
+ * usage: heap_load pairs COUNT | keep COUNT | scattered COUNT | packed COUNT | time COMMAND...
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -43,6 +43,27 @@ static void keep(long count)
 		asm volatile("");
 }
 
+/* Visits small records in an order of their own, which is their memory's only if @packed. */
+static double visit(long count, int packed)
+{
+	struct record { long fields[6]; } **order = calloc(count, sizeof(*order));
+	struct record *array = packed ? calloc(count, sizeof(*array)) : NULL;
+	double start;
+
+	for (long i = 0; i < count; i++) {
+		long place = packed ? i : random() % (i + 1);
+
+		order[i] = order[place];
+		order[place] = packed ? &array[i] : calloc(1, sizeof(*array));
+	}
+	start = seconds();
+	for (int pass = 0; pass < 20; pass++) {
+		for (long i = 0; i < count; i++)
+			asm volatile("incq %0" : "+m"(order[i]->fields[2]));
+	}
+	return start;
+}
+
 int main(int argc, char **argv)
 {
 	double start = seconds();
@@ -52,6 +73,8 @@ int main(int argc, char **argv)
 		pairs(atol(argv[2]));
 	else if (!strcmp(argv[1], "keep"))
 		keep(atol(argv[2]));
+	else if (!strcmp(argv[1], "scattered") || !strcmp(argv[1], "packed"))
+		start = visit(atol(argv[2]), argv[1][0] == 'p');
 	else if (fork())
 		wait(&status);
 	else
