@@ -136,6 +136,7 @@ static struct dso *binaries__new_dso(const struct binaries *binaries, struct dso
 	free(path);
 	if (!dso)
 		return NULL;
+	dso__set_short_name(dso, basename(dso__name(dso)), /*name_allocated=*/false);
 	if (found)
 		dso__set_build_id(dso, &inode->id);
 

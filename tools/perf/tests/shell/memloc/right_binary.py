@@ -101,7 +101,7 @@ class Replaced(Case):
         shutil.copy(build("first"), "program")
         perf = [*unprivileged_perf(), "--buildid-dir", Path("cache").resolve(), "mem"]
         run(*perf, "record", "-e", "timer", "-o", "perf.data", "sh", "-c", "./program; rm program")
-        self.assertIn("first_loop", run(*perf, "report", "--by", "function").stdout)
+        self.assertIn("first_loop", run(*perf, "report", "--by", "code").stdout)
 
     def test_attaching_to_an_upgraded_server(self):
         shutil.copy(build("first"), "program")
@@ -146,6 +146,7 @@ class Missing(Case):
 
     def test_a_stripped_program(self):
         run(*RECORD, build("first", "-s"))
+        self.assertRegex(busiest("code", "code"), r"^build\+0x")
         self.assertRegex(notes("function"), "/build has no debug info. Build it with -g")
 
     def test_a_program_without_lines(self):
@@ -160,6 +161,38 @@ class Missing(Case):
                    input=data, text=False)
         self.assertIn("[vdso]", {row["binary"] for row in json.loads(done.stdout)["rows"]})
         self.assertNotIn(b"perf-vdso", done.stdout)
+
+
+class Archive(Case):
+    def move(self, *gone):
+        """Archives perf.data, and goes to where nothing else of the recording is left."""
+        run(PERF, "mem", "archive")
+        run("rm", "-r", BUILDID_CACHE, *gone)
+        os.mkdir("elsewhere")
+        run("mv", "perf.data", "perf.data.files", "elsewhere")
+        os.chdir("elsewhere")
+
+    def test_programs(self):
+        for flags, options in ([], []), ([NO_ID], ["-z"]), ([], ["--buildid-mmap"]):
+            with self.subTest(flags=flags, options=options):
+                shutil.copy(build("first", *flags), "program")
+                run(*RECORD, *options, "./program")
+                shutil.copy(build("second", *flags), "program")
+                self.move()
+                self.check_names("first")
+
+    def test_a_separate_debug_file(self):
+        run("objcopy", "--only-keep-debug", build("first"), "symbols")
+        run("objcopy", "--strip-all", "--add-gnu-debuglink=symbols", build("first"), "program")
+        run(*RECORD, "./program")
+        self.move("program", "symbols")
+        self.check_names("first")
+
+    def test_what_is_gone_is_named(self):
+        shutil.copy(build("first"), "program")
+        run(*RECORD, "--no-buildid-cache", "./program")
+        os.unlink("program")
+        self.assertRegex(run(PERF, "mem", "archive").stderr, "Left out .*/program")
 
 
 class Layout(Case):
