@@ -46,6 +46,7 @@ struct caches {
  * @main: An object that has most of its samples, if any has.
  * @votes: By how many samples that object leads.
  * @excess: At the end, the samples on the lines that do not fit the set's ways.
+ * @returns: How many samples were on a line that was being followed.
  * @nr_lines: How many lines of the set are followed.
  * @more_lines: Whether others were seen too.
  * @lines: Their samples, of all events, since those all fill the one cache.
@@ -61,7 +62,7 @@ struct cache_part {
 	}				sets;
 	const struct object		*main;
 	u64				votes;
-	u64				excess;
+	u64				excess, returns;
 	u32				nr_lines;
 	bool				more_lines;
 	struct resident {
@@ -153,6 +154,7 @@ static int cache_part__count_line(struct cache_part *set, u32 ways, u64 line)
 	for (resident = set->lines; resident && resident < set->lines + set->nr_lines; resident++) {
 		if (resident->line == line) {
 			resident->samples++;
+			set->returns++;
 			return 0;
 		}
 		if (!coldest || resident->samples < coldest->samples)
@@ -297,6 +299,17 @@ static void describe_colour(const struct grouping *grouping __maybe_unused,
 	tenants__describe(&colour->sets.objects, entry->counts->source, out);
 }
 
+/*
+ * A sweep waits at the first line of every page, and so crowds one set too. But it
+ * passes far more lines than the cache could hold, and seldom comes back to one.
+ */
+static bool could_be_cached(const struct entry *entry)
+{
+	const struct cache_part *set = entry__row(entry, struct cache_part);
+
+	return set->returns * set->key.cache->geometry->sets >= entry->counts->samples;
+}
+
 static void find_conflicts(const struct grouping *grouping, const struct section *section,
 			   const struct cache *cache, struct value *findings)
 {
@@ -307,7 +320,7 @@ static void find_conflicts(const struct grouping *grouping, const struct section
 	u32 sets = 0;
 
 	for (size_t i = 0; i < section->nr_rows && entries[i].row->rank; i++) {
-		if (row__cache(entries[i].row) == cache) {
+		if (row__cache(entries[i].row) == cache && could_be_cached(&entries[i])) {
 			finding.period += entries[i].counts->period;
 			worst = worst ?: entry__row(&entries[i], struct cache_part);
 			sets++;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Adds up the estimates of the trails that a row has part of. */
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <linux/kernel.h>
 #include "memloc/aggregate/estimate/density.h"
@@ -50,13 +51,29 @@ static double count_lines(const struct spot *spots, size_t nr)
 	return all;
 }
 
+/* A sweep waits most at the start of each page, which hides its other lines. */
+static double swept_lines(const struct counts *counts)
+{
+	double most = 0;
+
+	set__for_each(part, &counts->trails) {
+		const struct trail *trail = part->key;
+
+		if (trail->speed && trail->loop.sweeps)
+			most = fmax(most, (trail->highest - trail->lowest) /
+					  fmax(trail->stride, LINE_BYTES));
+	}
+	return most;
+}
+
 s64 counts__footprint(const struct counts *counts)
 {
 	/* The small trails share a pool, and one whose spots all get a density. */
 	u32 nr_pools = MIXED_POOL + 2;
 	struct spot *spots;
 	size_t nr = 0;
-	s64 bytes;
+	double lines;
+	int err;
 
 	set__for_each(part, &counts->trails)
 		nr += part->key->nr_points;
@@ -75,10 +92,10 @@ s64 counts__footprint(const struct counts *counts)
 			spots[nr++] = (struct spot){ .point = &trail->points[i], .pool = pool };
 	}
 	spots__find_mates(spots, nr);
-	bytes = spots__find_density(spots, nr, nr_pools) ?:
-		(s64)min(count_lines(spots, nr) + 0.5, 1e15) * LINE_BYTES;
+	err = spots__find_density(spots, nr, nr_pools);
+	lines = err ? 0 : fmax(count_lines(spots, nr), swept_lines(counts));
 	free(spots);
-	return bytes;
+	return err ?: llround(fmin(lines, 1e15)) * LINE_BYTES;
 }
 
 const char *cost__name(enum cost cost)

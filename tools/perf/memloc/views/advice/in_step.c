@@ -22,7 +22,7 @@
 /* If samples lie further apart than this, they do not show where in a page an array starts. */
 #define MAX_GAP		SZ_1K
 /* A sweep whose accesses take longer than this many nanoseconds does not find its lines in L1. */
-#define SLOW_ACCESS	2.0
+#define SLOW_ACCESS	3.0
 
 /**
  * struct array - A range of memory that the loop accesses.
@@ -74,6 +74,18 @@ static double array__gap(const struct array *array)
 	return (double)(array->highest - array->lowest) / array->samples + 8;
 }
 
+/* Whether it seems to begin where its variable, block or object does. */
+static bool array__fills_its_memory(const struct array *array)
+{
+	return array->lowest - array->main->start < (array->highest - array->lowest) / 4;
+}
+
+static u64 array__index(const struct array *array, const struct point *point)
+{
+	return point->position -
+	       (array__fills_its_memory(array) ? array->main->start : array->lowest);
+}
+
 /* The point of @array's thread that comes first after @tick, or NULL. */
 static const struct point *array__next(const struct array *array, u32 thread, u32 tick)
 {
@@ -111,7 +123,7 @@ static double arrays__speed(const struct arrays *arrays)
 		}
 		if (!next)
 			break;
-		moves__add(&moves, (next->position - to->lowest) - (point->position - from->lowest),
+		moves__add(&moves, array__index(to, next) - array__index(from, point),
 			   next->tick - point->tick);
 		point = next;
 		from = to;
@@ -154,13 +166,28 @@ static bool arrays__are_allocated_alike(const struct arrays *arrays, size_t nr)
 
 	for (const struct array *array = arrays->array; array < arrays->array + arrays->nr;
 	     array++) {
-		u64 start = array->main->start;
-
-		if (array->lowest - start < (array->highest - array->lowest) / 4 &&
-		    ++lines[start % WAY_SIZE / LINE_BYTES] >= nr)
+		if (array__fills_its_memory(array) &&
+		    ++lines[array->main->start % WAY_SIZE / LINE_BYTES] >= nr)
 			return true;
 	}
 	return false;
+}
+
+/* A sweep that waits for memory does so once on each line. In a conflict, every access waits. */
+static bool arrays__wait_throughout(const struct arrays *arrays)
+{
+	size_t words[LINE_BYTES / MAX_WIDTH] = {}, most = 0, all = 0;
+
+	for (size_t i = 0; i < arrays->nr; i++) {
+		const struct trail *trail = arrays->array[i].main;
+
+		for (size_t j = 0; j < trail->nr_points; j++, all++) {
+			size_t count = ++words[trail->points[j].position % LINE_BYTES / MAX_WIDTH];
+
+			most = max(most, count);
+		}
+	}
+	return 2 * most < all;
 }
 
 static bool arrays__conflict(const struct arrays *arrays, const struct trail *main, u64 ways)
@@ -183,6 +210,7 @@ static bool arrays__conflict(const struct arrays *arrays, const struct trail *ma
 
 	/* The program may have staggered the arrays within their memory. Then it is fast. */
 	return speed && arrays__are_allocated_alike(arrays, ways + 1) &&
+	       arrays__wait_throughout(arrays) &&
 	       (double)counts->period / counts->samples * main->loop.width >
 	       SLOW_ACCESS * speed * arrays->nr;
 }

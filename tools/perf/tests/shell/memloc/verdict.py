@@ -220,6 +220,13 @@ class Constructed(harness.TestCase):
                 out.read([table[i * 400_001 % len(table)]], page_size=PAGE)
         self.assertEqual((levels(), found()), ({256 * M: "dram"}, {}))
 
+    def test_the_first_access_to_each_page_is_no_conflict(self):
+        with Timer() as out:
+            table = out.table(256 * M)
+            for i in range(2000):
+                out.read([table[i * 400_001 % len(table) & (-512 if i % 3 == 0 else -1)]])
+        self.assertEqual(found(), {})
+
     def test_findings_come_by_their_time(self):
         for random_reads in 400, 1600:
             with Timer() as out:

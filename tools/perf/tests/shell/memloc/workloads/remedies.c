@@ -64,13 +64,13 @@ static void *map(size_t size, int advice)
 
 static APART long look_up(void *data)
 {
-	uint64_t **tables = data, x = result, sum = 0;
+	uint64_t **tables = data, x = result;
 
 	for (int i = 0; i < 100000; i++) {
 		x = x * MULTIPLIER + 1;
-		sum += tables[x >> 61][(x >> 30) % TABLE_WORDS];
+		x += tables[x >> 61][(x >> 30) % TABLE_WORDS];
 	}
-	result = x + sum;
+	result = x;
 	return 100000;
 }
 
