@@ -16,6 +16,11 @@
 #define output_html NULL
 #endif
 
+#ifndef HAVE_PROTOBUF_C_SUPPORT
+#define output_pprof NULL
+#endif
+
+#define PROTOBUF_C "protobuf-c. Install libprotobuf-c-dev and protobuf-c-compiler, or protobuf-c-devel"
 #define JANSSON "Jansson. Install libjansson-dev or jansson-devel"
 
 static const struct format formats[] = {
@@ -23,6 +28,9 @@ static const struct format formats[] = {
 	{ .name = "json", .write = output_json, .needs = JANSSON },
 	{ .name = "csv", .write = output_csv },
 	{ .name = "html", .write = output_html, .needs = JANSSON, .content = FORMAT_ALL_VIEWS },
+	{ .name = "folded", .write = output_folded, .content = FORMAT_STACKS },
+	{ .name = "pprof", .write = output_pprof, .needs = PROTOBUF_C, .content = FORMAT_STACKS,
+	  .binary = true },
 };
 
 static const struct format *format__find(const char *name)
@@ -66,6 +74,11 @@ int output_options__check(struct output_options *options, bool is_summary)
 		return -EINVAL;
 	if (top && (!*top || top[strspn(top, "0123456789")])) {
 		pr_err("--top takes a number of rows, or 0 for all.\n");
+		return -EINVAL;
+	}
+	if (top && options->format->content == FORMAT_STACKS) {
+		pr_err("--format %s has every sample, so it takes no --top.\n",
+		       options->format->name);
 		return -EINVAL;
 	}
 	if (top)

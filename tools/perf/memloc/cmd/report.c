@@ -15,6 +15,7 @@
 #include "memloc/cmd/report.h"
 #include "memloc/cmd/report_choice.h"
 #include "memloc/output/output.h"
+#include "memloc/views/export.h"
 
 static bool has_option(int argc, const char **argv, const char *name)
 {
@@ -87,7 +88,7 @@ void mem_report__parse(struct mem_report *report, int argc, const char **argv,
 	OPT_STRING(0, "layout", &report->analysis.layout, "type",
 		   "show a struct member by member, and how to improve it"),
 	OPT_STRING(0, "format", &output->format_name, "format",
-		   "text (default), json, csv or html"),
+		   "text (default), json, csv, html, folded or pprof"),
 	OPT_BOOLEAN(0, "stdio", &ignored, "print, and do not browse, as these reports always do"),
 	OPT_STRING(0, "top", &output->top_text, "n",
 		   "show this many rows of each event; 0 for all"),
@@ -136,6 +137,16 @@ static const char *choose_input(void)
 	return !fstat(STDIN_FILENO, &st) && S_ISFIFO(st.st_mode) ? "-" : "perf.data";
 }
 
+static int choose_export(struct mem_report *report)
+{
+	struct analysis_options *options = &report->analysis;
+
+	options->scope = ANALYSIS_ONE_VIEW;
+	options->top = 0;
+	options->view = report->summary ? NULL : export_view__find(report->by ?: "stack");
+	return options->view ? 0 : refuse("That format holds stacks, --by stack or alloc.");
+}
+
 static int choose_analysis(struct mem_report *report)
 {
 	struct analysis_options *options = &report->analysis;
@@ -170,6 +181,8 @@ static int choose_analysis(struct mem_report *report)
 		options->top = report->output.top;
 	if (report->loads != report->stores)
 		options->read.filter.ops = report->loads ? ACCESS_LOAD : ACCESS_STORE;
+	if (report->output.format->content == FORMAT_STACKS)
+		return choose_export(report);
 	options->view = view__find(report->by ?: "object");
 	return options->view ? 0 : -EINVAL;
 }

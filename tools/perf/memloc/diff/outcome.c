@@ -97,6 +97,14 @@ static bool is_same_finding(const struct value *a, const struct value *b)
 	       length == name__without_line(second) && !strncmp(first, second, length);
 }
 
+/* What was found is enough here. The run's own summary has the remedy. */
+static int first_sentence(const char *text)
+{
+	const char *end = strstr(text, ". ");
+
+	return end ? end + 1 - text : (int)strlen(text);
+}
+
 /* Lists the findings of @run that @other has too, or else those that it lacks. */
 static void add_findings(struct report *report, const char *key, const char *label,
 			 const struct run *run, const struct run *other, bool common)
@@ -104,14 +112,15 @@ static void add_findings(struct report *report, const char *key, const char *lab
 	struct value *list = value__list(report->summary, key);
 
 	value__for_each(finding, value__find(run->summary, "finding_details")) {
+		const char *text = value__text_at(finding, "text");
 		bool found = false;
 
 		value__for_each(candidate, value__find(other->summary, "finding_details"))
 			found |= is_same_finding(finding, candidate);
 		if (found != common)
 			continue;
-		value__text(list, NULL, value__text_at(finding, "text"));
-		value__text(report->closing, label, value__text_at(finding, "text"));
+		value__text(list, NULL, text);
+		value__textf(report->closing, label, "%.*s", first_sentence(text), text);
 	}
 }
 

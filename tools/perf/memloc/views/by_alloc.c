@@ -92,8 +92,7 @@ static int start(struct grouping *grouping)
 		grouping->table.detail_columns = second_line;
 	}
 	if (!grouping->recording->heap->was_recorded)
-		grouping->unavailable =
-			"it needs the allocations. Record with: perf mem record --heap";
+		grouping->unavailable = NO_HEAP_RECORDED;
 	return 0;
 }
 

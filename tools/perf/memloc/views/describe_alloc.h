@@ -8,6 +8,8 @@
 #include "memloc/names/alloc_site.h"
 #include "memloc/views/value.h"
 
+#define NO_HEAP_RECORDED "it needs the allocations. Record with: perf mem record --heap"
+
 #define COLUMN_BLOCK	{ "block", "Block", NULL }
 /* For accesses at several offsets. */
 #define NO_OFFSET	(~0ULL)
