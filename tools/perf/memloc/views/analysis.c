@@ -13,7 +13,7 @@
 #include "memloc/views/summary.h"
 
 #define MAX_ROWS	16000000
-#define EXACT_ROWS	200000
+#define EXACT_ROWS	100000
 
 /**
  * struct analysis - The views of one report, at work.

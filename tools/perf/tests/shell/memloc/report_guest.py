@@ -46,7 +46,7 @@ class Btrfs(harness.TestCase):
             btrfs subvolume create top/first; btrfs subvolume create top/second
             truncate -s 1M top/first/pool top/second/pool; ln top/first/pool top/first/link
             btrfs subvolume snapshot top/first top/snapshot
-            {PERF} mem record --no-bpf-event -B -e minor-faults -c 1 -o perf.data -- {mapper} \\
+            {PERF} mem record --no-bpf-event -B -e page-faults -c 1 -o perf.data -- {mapper} \\
                 open top/first/pool map touch 11 open top/first/link map touch 12 \\
                 open top/second/pool map touch 13 open top/snapshot/pool map touch 14""")
         rows = report("perf.data", "object", "--object", "pool,link")["rows"]
