@@ -13,7 +13,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tools/perf/tests/s
 import big_machine  # noqa: E402
 import harness  # noqa: E402
 
-TURNS = 11
+TURNS = 7
 QUICK = ["-q", "-o", "perf.data", "--no-bpf-event", "-N"]
 STOCK = [os.environ["PERF_STOCK"], "record", "-e", "cpu-clock", "-F", "3000", "-d", *QUICK, "--"]
 PLAIN = ["perf", "mem", "record", "-e", "timer", *QUICK, "--"]

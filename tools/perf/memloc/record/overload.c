@@ -24,20 +24,34 @@
 #define ADVISED_LOAD	0.5
 
 /**
+ * struct slow_run - Slow rounds in a row. The sums leave out the first of them.
+ * @rounds: How many there are.
+ * @handling: How long they took.
+ * @arriving: How long the round before each took, in which its samples came.
+ * @samples: How many samples they handled.
+ * @lost: How many records they heard to be lost.
+ */
+struct slow_run {
+	unsigned int	rounds;
+	u64		handling, arriving;
+	u64		samples, lost;
+};
+
+/**
  * struct overload - Measures the rounds.
  * @listener: Its place in the recording.
  * @start: When the present round began, by rdclock().
  * @previous: How long the one before took.
  * @samples: How many samples the present round has handled.
  * @lost: How many records it has heard to be lost.
- * @slow_rounds: How many rounds in a row were slow and did not catch up.
+ * @run: The slow rounds that led up to it.
  * @said: The user has been told.
  */
 struct overload {
 	struct listener	listener;
 	u64		start, previous;
 	u64		samples, lost;
-	unsigned int	slow_rounds;
+	struct slow_run	run;
 	bool		said;
 };
 
@@ -55,28 +69,48 @@ static void advise(const struct perf_event_attr *attr, double load)
 		   attr->freq ? "-F" : "-c", (unsigned long long)two_digits(value));
 }
 
-static int overload__begin_round(struct listener *listener, struct recorder *recorder,
-				 u64 horizon __maybe_unused)
+static void overload__judge_round(struct overload *overload, struct recorder *recorder)
 {
-	struct overload *overload = container_of(listener, struct overload, listener);
 	u64 now = rdclock(), length = now - overload->start;
-	double load = 0;
+	struct slow_run *run = &overload->run;
 
-	if (length >= SLOW_NS && overload->samples)
-		load = (double)length / overload->previous *
-		       (overload->samples + overload->lost) / overload->samples;
-	overload->slow_rounds = load >= FULL_LOAD ? overload->slow_rounds + 1 : 0;
+	if (length < SLOW_NS || !overload->samples) {
+		*run = (struct slow_run){};
+	} else if (run->rounds++) {
+		run->handling += length;
+		run->arriving += overload->previous;
+		run->samples += overload->samples;
+		run->lost += overload->lost;
+	}
 
-	if (!overload->said && overload->slow_rounds >= SLOW_ROUNDS && length >= HARMFUL_NS &&
+	/* Once records are lost, rounds take seconds, and there is no need to wait for more. */
+	if (!overload->said && (run->lost || run->rounds >= SLOW_ROUNDS) && length >= HARMFUL_NS &&
 	    overload->samples >= MANY_SAMPLES) {
-		advise(&evlist__first(recorder->evlist)->core.attr, load);
-		overload->said = true;
+		double load = (double)run->handling / run->arriving *
+			      (run->samples + run->lost) / run->samples;
+
+		overload->said = load >= FULL_LOAD;
+		if (overload->said)
+			advise(&evlist__first(recorder->evlist)->core.attr, load);
 	}
 
 	overload->start = now;
 	overload->previous = length;
 	overload->samples = 0;
 	overload->lost = 0;
+}
+
+static int overload__begin_round(struct listener *listener, struct recorder *recorder,
+				 u64 horizon __maybe_unused)
+{
+	overload__judge_round(container_of(listener, struct overload, listener), recorder);
+	return 0;
+}
+
+static int overload__end_round(struct listener *listener, struct recorder *recorder, bool last)
+{
+	if (last)
+		overload__judge_round(container_of(listener, struct overload, listener), recorder);
 	return 0;
 }
 
@@ -110,6 +144,7 @@ struct listener *overload__new(void)
 		.begin_round = overload__begin_round,
 		.record = overload__record,
 		.sample = overload__sample,
+		.end_round = overload__end_round,
 		.delete = overload__delete,
 	};
 	return &overload->listener;

@@ -43,8 +43,9 @@ def replay(pid, cpus, seconds, *options, pipeline=""):
     script = ("for list in online possible present; do "
               "mount --bind cpus /sys/devices/system/cpu/$list; done; "
               'LD_PRELOAD=$0 "$@" ' + pipeline)
-    done = run("unshare", "--mount", "sh", "-ec", script, library, PERF, "mem", "record",
-               "-e", "timer", *ondisk.QUICK, "-B", "-o", "perf.data", *options, "-p", pid,
-               "--", "sleep", seconds, env={**os.environ, "POOL": "pool", "TARGET": str(pid)})
+    done = run("unshare", "--mount", "bash", "-eo", "pipefail", "-c", script, library, PERF,
+               "mem", "record", "-e", "timer", *ondisk.QUICK, "-B", "-o", "perf.data", *options,
+               "-p", pid, "--", "sleep", seconds,
+               env={**os.environ, "POOL": "pool", "TARGET": str(pid)})
     written, lost, cpu_seconds = Path("fed").read_text().split()
     return Outcome(int(written), int(lost), float(cpu_seconds), done.stderr)

@@ -91,6 +91,7 @@ class OldRecordings(harness.TestCase):
     def test_counts_and_fields(self):
         files = sorted(OLD.glob("*/*.data"))
         self.assertGreaterEqual(len(files), 5)
+        never_shown = {}
         for data in files:
             counts = json.loads(data.with_name("counts.json").read_text())[data.stem]
             self.assertEqual(len(ondisk.samples(ondisk.records(data.read_bytes()))),
@@ -104,9 +105,15 @@ class OldRecordings(harness.TestCase):
             for view, wanted in promised.items():
                 with self.subTest(data=data.name, view=view):
                     report = view_of(data, view)
-                    self.assertEqual(wanted - fields(report), set())
+                    missing = wanted - fields(report)
+                    never_shown[view] = never_shown.get(view, missing) & missing
+                    # The summary may find no line worth showing in one of the recordings.
+                    if view == "summary" and report["line"] == []:
+                        missing = {field for field in missing if not field.startswith("line.")}
+                    self.assertEqual(missing, set())
                     self.assertEqual({key: report["summary"][key] for key in counts}, counts)
                     self.assertEqual(report["summary"]["cut_short"], data.stem == "cut")
+        self.assertEqual(set().union(*never_shown.values()), set())
 
 
 if __name__ == "__main__":

@@ -192,6 +192,22 @@ void *mmap64(void *addr, size_t size, int prot, int flags, int fd, off_t offset)
 	return page;
 }
 
+static void stop_feeding(void)
+{
+	if (feeding) {
+		feeding = 0;
+		pthread_join(feeder, NULL);
+	}
+}
+
+/* perf does not disable its events if it learns of the end in an idle moment. */
+int munmap(void *addr, size_t size)
+{
+	if (addr == rings[0].page)
+		stop_feeding();
+	return REAL(munmap)(addr, size);
+}
+
 int ioctl(int fd, unsigned long request, void *arg)
 {
 	if (fd < 0 || !events[fd].is_open)
@@ -200,10 +216,8 @@ int ioctl(int fd, unsigned long request, void *arg)
 		*(uint64_t *)arg = fd;
 	if (request == PERF_EVENT_IOC_ENABLE && events[fd].is_timer && !feeding++)
 		pthread_create(&feeder, NULL, feed, NULL);
-	if (request == PERF_EVENT_IOC_DISABLE && events[fd].is_timer && feeding) {
-		feeding = 0;
-		pthread_join(feeder, NULL);
-	}
+	if (request == PERF_EVENT_IOC_DISABLE && events[fd].is_timer)
+		stop_feeding();
 	return 0;
 }
 
