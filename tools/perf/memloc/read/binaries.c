@@ -124,21 +124,46 @@ static char *cached(const struct build_id *id)
 	return length < 0 ? NULL : if_there(path, length);
 }
 
+static bool is_build_of(const char *path, struct dso *dso)
+{
+	struct build_id id = {};
+
+	return is_regular_file(path) && filename__read_build_id(path, &id) > 0 &&
+	       dso__build_id_equal(dso, &id);
+}
+
+/* With only a debug file, whose offsets are not the binary's, perf would shift all names. */
+static bool is_within_reach(struct dso *dso, struct nsinfo *process)
+{
+	char path[PATH_MAX + 32];
+
+	if (dso__build_id_filename(dso, path, sizeof(path), false) && is_regular_file(path))
+		return true;
+	__symbol__join_symfs(path, sizeof(path), dso__name(dso));
+	if (is_build_of(path, dso))
+		return true;
+	snprintf(path, sizeof(path), "/proc/%d/root%s", process ? nsinfo__pid(process) : 0,
+		 dso__name(dso));
+	return is_build_of(path, dso);
+}
+
 static struct dso *binaries__new_dso(const struct binaries *binaries, struct dso *like,
 				     struct inode *inode)
 {
 	const char *name = dso__name(like), *deleted = strstr(name, DELETED);
 	char *path = strndup(name, deleted ? (size_t)(deleted - name) : strlen(name)), *copy;
 	struct dso *dso = path ? dso__new(path) : NULL;
-	bool found = inode->fact.state == BINARY_HAS_ID;
+	bool found = false;
 	struct stat st;
 
 	free(path);
 	if (!dso)
 		return NULL;
 	dso__set_short_name(dso, basename(dso__name(dso)), /*name_allocated=*/false);
-	if (found)
+	if (inode->fact.state == BINARY_HAS_ID) {
 		dso__set_build_id(dso, &inode->id);
+		found = is_within_reach(dso, dso__nsinfo(like));
+	}
 
 	copy = binaries__archived(binaries, &inode->id, dso__short_name(dso));
 	if (inode->fact.state == BINARY_LACKS_ID) {

@@ -22,7 +22,7 @@ def line(source, mark):
 
 def record(*words):
     return run(PERF, "mem", "record", "-e", "timer", "--all-user", "-o", "perf.data",
-               *words).stdout
+               "--no-bpf-event", *words).stdout
 
 
 def callers(*flags, compiler="gcc"):

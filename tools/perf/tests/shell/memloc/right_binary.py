@@ -12,7 +12,7 @@ from harness import (BUILDID_CACHE, PERF, STOCK, TestCase, main, needs_root, nee
                      needs_unprivileged_perf, report, run, unprivileged_perf, workload)
 from own_code import line
 
-RECORD = [PERF, "mem", "record", "-e", "timer", "--all-user", "-o", "perf.data"]
+RECORD = [PERF, "mem", "record", "-e", "timer", "--all-user", "--no-bpf-event", "-o", "perf.data"]
 NO_ID = "-Wl,--build-id=none"
 
 
@@ -143,6 +143,16 @@ class Missing(Case):
                 self.assertIsNone(busiest("symbol", "symbol"))
                 for view in "code", "function", "symbol":
                     self.assertRegex(notes(view), "/program has no names: .* not the one that ran")
+
+    def test_only_the_debug_file_is_left(self):
+        shutil.copy(build("first"), "program")
+        run(*RECORD, "--no-buildid-cache", "./program")
+        build_id = busiest("object", "build_id")
+        folder = Path("root/usr/lib/debug/.build-id", build_id[:2])
+        folder.mkdir(parents=True)
+        run("objcopy", "--only-keep-debug", "program", folder / f"{build_id[2:]}.debug")
+        top = report("perf.data", "function", "--symfs", "root")["rows"][0]
+        self.assertIn(top["function"], (None, "first_loop"))
 
     def test_a_stripped_program(self):
         run(*RECORD, build("first", "-s"))
