@@ -18,10 +18,13 @@ static enum culprit access__culprit(const struct access *access, const struct pe
 
 	switch (source->kind) {
 	case SOURCE_TIMER:
+		/* In a page fault the address is the program's, and the IP the kernel's. */
+		if (access->in_kernel)
+			return CULPRIT_UNKNOWN;
 		/* Our sampler moves the IP back to the stalled instruction. A bare timer cannot. */
 		if (timer_sample__addr_reason(sample->data_src))
 			return access->ops ? CULPRIT_AT_IP : CULPRIT_UNKNOWN;
-		return access->in_kernel ? CULPRIT_UNKNOWN : CULPRIT_BEFORE_IP;
+		return CULPRIT_BEFORE_IP;
 	case SOURCE_PEBS:
 		return precision > 1 ? CULPRIT_AT_IP : CULPRIT_BEFORE_IP;
 	case SOURCE_BREAKPOINT:
@@ -57,6 +60,9 @@ void access__find_field(struct access *access, const struct perf_sample *sample,
 		field = field__untyped(UNTYPED_NO_ACCESS);
 	else
 		field = typer__field(typer, &query);
+	if (!culprit && !field->type)
+		field = field__untyped(access->source->kind == SOURCE_TIMER && access->in_kernel ?
+				       UNTYPED_PAGE_FAULT : UNTYPED_NO_ACCESS);
 	if (access->addr || field->untyped != UNTYPED_NO_ACCESS)
 		access->field = field;
 }

@@ -25,6 +25,7 @@ static const struct {
 	const char *key, *phrase;
 } reasons[UNTYPED_MAX] = {
 	[UNTYPED_NO_ACCESS]	= { "no_access", "not at a memory access" },
+	[UNTYPED_PAGE_FAULT]	= { "page_fault", "in a page fault" },
 	[UNTYPED_NO_BINARY]	= { "no_binary", "no file has the code" },
 	[UNTYPED_NO_DEBUG_INFO]	= { "no_debug_info", "no debug info" },
 	[UNTYPED_NO_DECODER]	= { "no_decoder", "the code cannot be decoded" },

@@ -100,6 +100,14 @@ class Sources(harness.TestCase):
             fields = named(report("perf.data", "field")["rows"])
             self.assertEqual({name for name in fields if name.startswith("book.")}, expected)
 
+    def test_the_kernels_code_says_nothing_of_a_page_that_faults(self):
+        run(PERF, *field_truth.RECORD, "-o", "perf.data", "--", layouts(), "split", 0)
+        if "in a page fault" in run(PERF, "mem", "report", "--by", "object").stdout:
+            reasons = report("perf.data", "field")["summary"]["without_type"]
+            self.assertEqual(max(reasons, key=reasons.get), "page_fault")
+        else:
+            self.assertNotEqual(os.geteuid(), 0, "only root is sure to sample the kernel")
+
     def test_btf_gives_the_fields_of_parameters(self):
         program = Path(shutil.copy(layouts("-gbtf"), ".")).resolve()
         run("objcopy", "-R", ".debug_*", program)
