@@ -205,6 +205,8 @@ static void describe(const struct grouping *grouping __maybe_unused, const struc
 	struct data_key data = top ? top->key : (struct data_key){};
 	const char *name = data.variable ? data.variable->name :
 			   data.object ? object__label(data.object) : NULL;
+	const struct field_count *field = set__top(&row->sets.fields);
+	u32 nr = row->sets.data.set.nr;
 	const struct value *block;
 
 	describe_code(out, row->busiest);
@@ -215,8 +217,13 @@ static void describe(const struct grouping *grouping __maybe_unused, const struc
 					       row->block_offset : NO_OFFSET);
 	if (block && data.site)
 		name = block->text;
-	if (row->sets.data.set.nr > 1)
-		value__textf(out, "data", "%s +%u", name, row->sets.data.set.nr - 1);
+	/* A member says more than "[heap]" does, and text may have room for just one of them. */
+	if (!data.variable && !data.site && field && field->key->path) {
+		name = field__brief(field->key) ?: "?";
+		nr = row->sets.fields.set.nr;
+	}
+	if (nr > 1)
+		value__textf(out, "data", "%s +%u", name, nr - 1);
 	else
 		value__text(out, "data", name);
 }

@@ -333,6 +333,7 @@ class Layout(harness.TestCase):
             self.assertEqual({(row["type"], row["field"]) for row in rows}, both)
         summary = run(PERF, "mem", "report", "--summary").stdout
         self.assertRegex(summary, r"Fields\n.*\n.* stats\.(hits|misses)\n")
+        self.assertIn("stats.hits", run(PERF, "mem", "report", "--by", "code").stdout)
         findings = " ".join(report("perf.data", "line")["summary"]["findings"])
         self.assertIn("stats.hits", findings)
         self.assertIn("stats.misses", findings)
