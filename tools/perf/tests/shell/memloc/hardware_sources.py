@@ -73,7 +73,8 @@ class Ibs(harness.TestCase):
         with Recording(events=("ibs_op//",)) as out:
             out.mmap(PID, AT, 2 * PAGE)
             for i in range(200):
-                out.sample(PID, AT + i % 2 * 8, LOAD | source, tid=PID + i % 2, weight=weight)
+                out.sample(PID, AT + i % 2 * 8, LOAD | source, tid=PID + i % 2, cpu=i % 2,
+                           weight=weight)
             out.sample(PID, AT + PAGE, STORE | L1)
         return [(row["sharing"], row["hitm"]) for row in report("perf.data", "line")["rows"]]
 
