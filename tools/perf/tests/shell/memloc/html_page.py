@@ -11,6 +11,7 @@ from pathlib import Path
 import harness
 import synthetic
 from browser import Browser
+from exports import ledger
 from harness import PERF, SCRATCH, report, run, workload
 
 # Were any of it taken as markup, the console or the list of requests would show it.
@@ -251,6 +252,57 @@ class Scene(InBrowser):
         self.addCleanup(self.browser.resize, 1400, 900)
         self.browser.resize(500, 900)
         self.assertLessEqual(self.browser.value("document.documentElement.scrollWidth"), 500)
+
+
+class Ledger(InBrowser):
+    """Three quarters of its time are under audit(), and the rest under settle()."""
+
+    def setUp(self):
+        self.open(ledger())
+
+    def width_of(self, name):
+        frames = self.browser.each("#stack .frame", "[node.textContent, node.offsetWidth]")
+        return dict(frames).get(name, 0) / frames[0][1]
+
+    def test_opens_with_the_verdict_and_the_time(self):
+        summary = report(ledger(), "object")["summary"]
+        self.assertEqual(self.browser.texts("section:first-child .verdict > p")[0],
+                         summary["verdict"])
+        widths = self.browser.each(".costs i", "[node.className, node.offsetWidth]")
+        for name, width in widths:
+            self.assertAlmostEqual(100 * width / sum(dict(widths).values()),
+                                   summary["time"][name.removeprefix("cost-")], delta=1)
+
+    def test_the_flame_graph_zooms_by_mouse_and_by_key(self):
+        self.assertAlmostEqual(self.width_of("settle"), 0.25, delta=0.1)
+        self.browser.click("#stack .frame", "settle")
+        self.assertEqual((self.width_of("settle"), self.width_of("audit")), (1, 0))
+        self.assertEqual(self.focused("node.textContent"), ["settle"])
+        self.browser.press("Tab")
+        self.browser.press("Enter")
+        self.assertEqual(self.focused("node.textContent"), ["walk"])
+        self.browser.click("#stack .frame", "all")
+        self.assertAlmostEqual(self.width_of("audit"), 0.75, delta=0.1)
+
+    def test_sites_have_a_flame_graph_and_heat_maps(self):
+        for where in "#alloc .frame", ".heat figcaption b":
+            self.assertRegex(" ".join(self.browser.texts(where)), r"ledger\.c:\d+ audit")
+
+    def test_a_struct_is_drawn_by_cache_line(self):
+        lines = self.browser.each(".layout:first-child .members", """[...node.children].map(part =>
+            [part.textContent, Math.round(64 * part.offsetWidth / node.offsetWidth)])""")
+        self.assertEqual(lines, [[["amount", 8], ["note", 56]], [["note", 56], ["next", 8]]])
+        self.browser.point(".member", "next")
+        self.assertIn("bytes 120 to 127", self.browser.texts("#tip")[0])
+
+    def test_the_page_of_a_comparison(self):
+        run(PERF, "mem", "diff", "--by", "alloc", "-o", SCRATCH / "diff.html", ledger(), ledger())
+        self.browser.open(SCRATCH / "diff.html")
+        self.assertRegex(self.browser.texts(".verdict > p")[0], "^Within noise")
+        self.assertEqual(set(self.column("alloc", "Status")), {"noise"})
+        self.browser.type("#alloc input", "settle")
+        self.assertEqual(len(self.column("alloc", "Status")), 1)
+        self.check_every_column_sorts()
 
 
 class OtherRecordings(InBrowser):
