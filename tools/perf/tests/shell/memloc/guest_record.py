@@ -13,19 +13,18 @@ from harness import PERF, run, workload
 
 class SystemWide(harness.TestCase):
     def check(self, *target):
-        # A sample is located only in time, and an emulated recorder is often late.
-        for seconds in samples.durations(1.5):
-            # An emulator's samples land at the start of a block, which a rep instruction is.
-            run(PERF, "mem", "-p", *samples.TIMER, "-N", "-F", "200", *target, "--",
-                "taskset", "-c", "1", workload("oddities"), "fill", seconds, timeout=600)
-            start, size, *frames = map(int, Path("filled").read_text().split())
-            hits = [s for s in samples.read(phys=True) if 0 <= s.addr - start < size]
-            self.assertEqual([s for s in hits if not s.source & samples.STORE], [])
-            located = [sample for sample in hits if sample.phys]
-            for sample in located:
-                self.assertEqual(sample.phys >> 12, frames[(sample.addr - start) >> 12])
-            if located and len(hits) > 20:
-                break
+        # An emulator's samples land at the start of a block, which a rep instruction is.
+        # Its recorder is often too late for a physical address, so this takes a while.
+        run(PERF, "mem", "-p", *samples.TIMER, "-N", "-F", "200", *target, "--",
+            "taskset", "-c", "1", workload("oddities"), "fill", 6, timeout=600)
+        start, size, *frames = map(int, Path("filled").read_text().split())
+        hits = [s for s in samples.read(phys=True) if 0 <= s.addr - start < size]
+        self.assertGreater(len(hits), 20)
+        self.assertEqual([s for s in hits if not s.source & samples.STORE], [])
+        located = [sample for sample in hits if sample.phys]
+        self.assertTrue(located)
+        for sample in located:
+            self.assertEqual(sample.phys >> 12, frames[(sample.addr - start) >> 12])
 
     def test_all_cpus(self):
         self.check("-a")

@@ -17,11 +17,11 @@ def titles(text):
 @harness.needs_root
 class Guide(harness.TestCase):
     def test_commands(self):
-        for name in "example.c", "dram-map.json":
+        for name in "example.c", "fleet.cpp", "dram-map.json":
             shutil.copy(MANUAL / name, ".")
         steps = re.findall(r"^  \$ (.*)\n((?:\n*  (?!\$).*\n)*)",
                            (MANUAL / "guide.rst").read_text(), re.M)
-        self.assertGreaterEqual(len(steps), 7)
+        self.assertGreaterEqual(len(steps), 13)
         for command, shown in steps:
             with self.subTest(command):
                 output = harness.run("sh", "-c", command).stdout

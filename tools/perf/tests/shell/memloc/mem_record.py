@@ -40,12 +40,9 @@ class Modes(harness.TestCase):
                         ["--per-thread", "-i"],
                         ["--call-graph", "dwarf,65528", "-F", "500"]):
             with self.subTest(options):
-                # A stalled recorder starts late, or loses what its ring cannot hold.
-                for seconds in samples.durations(0.15):
-                    address = run(*TIMER, *options, "--", *counter_command(seconds)).stdout
-                    got = samples.read()
-                    if len(samples.in_user_mode(got)) > 50:
-                        break
+                address = run(*TIMER, *options, "--", *counter_command(0.6)).stdout
+                got = samples.read()
+                self.assertGreater(len(samples.in_user_mode(got)), 50)
                 self.assert_on(address, got)
 
     def test_file_is_finished(self):
@@ -144,11 +141,8 @@ class Modes(harness.TestCase):
     @harness.needs_root
     @harness.needs_stock
     def test_stock_report_shows_addresses_and_no_latency(self):
-        for seconds in samples.durations(0.1):
-            address = int(run(*TIMER, "-p", "--", *counter_command(seconds)).stdout, 16)
-            hit = next((s for s in samples.read(phys=True) if s.addr == address and s.phys), None)
-            if hit:
-                break
+        address = int(run(*TIMER, "-p", "--", *counter_command(0.6)).stdout, 16)
+        hit = next(s for s in samples.read(phys=True) if s.addr == address and s.phys)
         shown = run(harness.STOCK, "mem", "-p", "report", "--stdio").stdout
         self.assertRegex(shown, rf"N/A .*\bcounter\b.*(word|0x{hit.addr:016x}).*0x{hit.phys:016x}")
         self.assertNotRegex(run(harness.STOCK, "evlist", "-v").stdout, "WEIGHT|REGS")

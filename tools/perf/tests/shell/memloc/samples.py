@@ -47,13 +47,6 @@ def share(samples, holds):
     return sum(map(bool, map(holds, samples))) / len(samples)
 
 
-def durations(first):
-    """Ever longer times to record for. The caller leaves the loop once it has enough."""
-    for doublings in range(6):
-        yield first * 2**doublings
-    raise AssertionError("even the longest recording lacks the samples that the test needs")
-
-
 class Truth:
     """What the last run of patterns.c in this folder did."""
 
