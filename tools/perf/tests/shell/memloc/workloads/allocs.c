@@ -353,19 +353,8 @@ static void count_up(void *counter)
 		__atomic_fetch_add((long *)counter, 1, __ATOMIC_RELAXED);
 }
 
-/* The first thread to come takes the first CPU that it may use, and the other the next. */
 static void *count_for_a_while(void *counter)
 {
-	static int arrivals;
-	int cpu = -1;
-	cpu_set_t cpus;
-
-	sched_getaffinity(0, sizeof(cpus), &cpus);
-	for (int left = __sync_add_and_fetch(&arrivals, 1); left && ++cpu < CPU_SETSIZE;)
-		left -= !!CPU_ISSET(cpu, &cpus);
-	CPU_ZERO(&cpus);
-	CPU_SET(cpu, &cpus);
-	sched_setaffinity(0, sizeof(cpus), &cpus);
 	repeat(count_up, counter);
 	return NULL;
 }
