@@ -19,8 +19,10 @@ struct value *describe_name(struct value *out, const char *key, const char *name
 void describe_frame(struct value *list, const struct frame *frame)
 {
 	struct value *item = value__record(list, NULL);
+	struct value *name = value__text(item, "function", frame->function);
 
-	value__text(item, "function", frame->function);
+	if (name)
+		name->label = frame->label;
 	value__text(item, "source", frame->source);
 }
 

@@ -17,6 +17,7 @@
 #include "memloc/model/number_map.h"
 #include "memloc/model/object.h"
 #include "memloc/names/alloc_site.h"
+#include "memloc/names/segments.h"
 #include "memloc/names/types/binary_types.h"
 #include "memloc/names/types/block_type.h"
 #include "memloc/names/types/btf_types.h"
@@ -158,22 +159,22 @@ static struct typed_access typer__by_code(struct typer *typer, const struct type
 	return recent->access;
 }
 
-/* In a binary, a position is a file offset, which goes on into .bss. */
-static bool data_address(Elf *elf, u64 position, u64 *address)
+/* Turns a position in a binary into an address in its file. See segments.h. */
+static bool data_address(Elf *elf, const struct segments *overlapping, u64 position, u64 *address)
 {
-	bool found = false;
 	GElf_Phdr segment;
 
-	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
-		if (segment.p_type != PT_LOAD || position - segment.p_offset >= segment.p_memsz)
-			continue;
-		/* A large .bss can reach into the offsets of a later segment. */
-		if (found)
-			return false;
-		*address = position - segment.p_offset + segment.p_vaddr;
-		found = true;
+	if (overlapping) {
+		*address = overlapping->base + position;
+		return true;
 	}
-	return found;
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+		if (segment.p_type == PT_LOAD && position - segment.p_offset < segment.p_memsz) {
+			*address = position - segment.p_offset + segment.p_vaddr;
+			return true;
+		}
+	}
+	return false;
 }
 
 static bool typer__find_global(struct typer *typer, const struct place *place, struct spot *spot)
@@ -187,7 +188,9 @@ static bool typer__find_global(struct typer *typer, const struct place *place, s
 		return false;
 	if (in_kernel ? !debug_file__address(binary->file, map, map__map_ip(map, place->position),
 					     &address) :
-			!data_address(binary->file->elf, place->position, &address))
+			!data_address(binary->file->elf,
+				      segments__if_overlapping(map, typer->machine),
+				      place->position, &address))
 		return false;
 	*spot = (struct spot){ .is_single = true };
 	spot->type = dwarf_types__global(&binary->types->types, address, /*search=*/true,
