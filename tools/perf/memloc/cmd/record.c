@@ -261,8 +261,8 @@ static int record(struct mem_record *command, const struct mem_source *source, i
 		name_next_command(mem_stream__path(stream));
 	mem_stream__delete(stream);
 	free(shuffled);
-	words__exit(&command->rest);
-	words__exit(&command->words);
+	word_list__exit(&command->rest);
+	word_list__exit(&command->words);
 	return status;
 }
 
@@ -280,21 +280,21 @@ int mem_record__run_hardware(struct mem_record *command, int argc, const char **
 		.ops = ops(both || perf_mem_record[PERF_MEM_EVENTS__LOAD],
 			   both || perf_mem_record[PERF_MEM_EVENTS__STORE]),
 	};
-	struct words line = {};
+	struct word_list line = {};
 	int err = 0;
 
 	/* As with the timer, a recording has all that the views need. */
 	for (int i = 0; i < argc; i++) {
 		bool is_own = i < argc - (int)command->rest.nr;
 
-		err = err ?: words__add(&line, "%s", argv[i]);
+		err = err ?: word_list__add(&line, "%s", argv[i]);
 		if (!i)
-			err = err ?: words__add(&line, "--sample-cpu");
+			err = err ?: word_list__add(&line, "--sample-cpu");
 		if (is_own && !strcmp(argv[i], "--phys-data") && probe__page_sizes())
-			err = err ?: words__add(&line, "--data-page-size");
+			err = err ?: word_list__add(&line, "--data-page-size");
 	}
 	err = err ?: record(command, &source, line.nr, line.list);
-	words__exit(&line);
+	word_list__exit(&line);
 	return err;
 }
 
@@ -317,7 +317,7 @@ int mem_record__run(struct mem_record *command, const struct mem_record_opts *op
 		opts->all_kernel ? "--all-kernel" : NULL,
 		opts->cpu_list ? "--cpu" : NULL, opts->cpu_list,
 	};
-	struct words line = {};
+	struct word_list line = {};
 	int err = 0;
 
 	if (command->has_latency || (!timer && opts->loads != opts->stores)) {
@@ -329,12 +329,12 @@ int mem_record__run(struct mem_record *command, const struct mem_record_opts *op
 
 	for (size_t i = 0; i < ARRAY_SIZE(fixed); i++) {
 		if (fixed[i])
-			err = err ?: words__add(&line, "%s", fixed[i]);
+			err = err ?: word_list__add(&line, "%s", fixed[i]);
 	}
 	for (size_t i = 0; i < command->rest.nr; i++)
-		err = err ?: words__add(&line, "%s", command->rest.list[i]);
+		err = err ?: word_list__add(&line, "%s", command->rest.list[i]);
 
 	err = err ?: record(command, &source, line.nr, line.list);
-	words__exit(&line);
+	word_list__exit(&line);
 	return err;
 }

@@ -37,8 +37,8 @@ struct mem_record {
 	const char		*program;
 	bool			children;
 	bool			no_calls;
-	struct words		words;
-	struct words		rest;
+	struct word_list		words;
+	struct word_list		rest;
 };
 
 /* Fills in @command. Leaves its rest in @argv, and returns their number or an error. */

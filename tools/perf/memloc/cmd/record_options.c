@@ -16,12 +16,12 @@
 #include "memloc/cmd/record_options.h"
 #include "memloc/record/refusals.h"
 
-struct table {
+struct option_table {
 	struct option	*options;
 	size_t		nr, allocated;
 };
 
-int words__add(struct words *words, const char *fmt, ...)
+int word_list__add(struct word_list *words, const char *fmt, ...)
 {
 	char *word;
 	va_list args;
@@ -39,7 +39,7 @@ int words__add(struct words *words, const char *fmt, ...)
 	return 0;
 }
 
-void words__exit(struct words *words)
+void word_list__exit(struct word_list *words)
 {
 	while (words->nr)
 		zfree(&words->list[--words->nr]);
@@ -49,12 +49,12 @@ void words__exit(struct words *words)
 static int pass_on(const struct option *option, const char *arg, int unset)
 {
 	if (!option->long_name)
-		return words__add(option->value, "-%c%s", option->short_name, arg ?: "");
-	return words__add(option->value, "--%s%s%s%s", unset ? "no-" : "", option->long_name,
+		return word_list__add(option->value, "-%c%s", option->short_name, arg ?: "");
+	return word_list__add(option->value, "--%s%s%s%s", unset ? "no-" : "", option->long_name,
 			  arg ? "=" : "", arg ?: "");
 }
 
-static int table__add(struct table *table, struct option option)
+static int table__add(struct option_table *table, struct option option)
 {
 	for (size_t i = 0; i < table->nr; i++) {
 		const struct option *earlier = &table->options[i];
@@ -71,7 +71,7 @@ static int table__add(struct table *table, struct option option)
 	return 0;
 }
 
-static struct option passed_on(const struct option *option, struct words *rest)
+static struct option passed_on(const struct option *option, struct word_list *rest)
 {
 	bool is_switch = option->type == OPTION_BOOLEAN || option->type == OPTION_INCR;
 
@@ -88,7 +88,7 @@ static struct option passed_on(const struct option *option, struct words *rest)
 	};
 }
 
-static int table__fill(struct table *table, const struct option *own, struct words *rest)
+static int table__fill(struct option_table *table, const struct option *own, struct word_list *rest)
 {
 	int err = 0;
 
@@ -105,7 +105,7 @@ static int table__fill(struct table *table, const struct option *own, struct wor
 }
 
 /* They are still parsed, so that they can be refused by name. */
-static void table__hide_what_timer_refuses(struct table *table)
+static void table__hide_what_timer_refuses(struct option_table *table)
 {
 	for (size_t i = 0; i < table->nr; i++) {
 		if (timer_refuses(table->options[i].long_name ?: ""))
@@ -119,19 +119,19 @@ static bool is_id_list(const char *word)
 }
 
 /* Both commands have -p and -t. With a number, they are those of 'perf record'. */
-static int add_unambiguous(struct words *words, const char *word, const char *next)
+static int add_unambiguous(struct word_list *words, const char *word, const char *next)
 {
 	const char *name = strstarts(word, "-p") ? "pid" : strstarts(word, "-t") ? "tid" : NULL;
 
 	if (!name || !is_id_list(word[2] ? word + 2 : next))
-		return words__add(words, "%s", word);
-	return words__add(words, "--%s%s%s", name, word[2] ? "=" : "", word + 2);
+		return word_list__add(words, "%s", word);
+	return word_list__add(words, "--%s%s%s", name, word[2] ? "=" : "", word + 2);
 }
 
 int parse_mem_record_options(int argc, const char **argv, const struct option *own, bool timer,
-			     const char * const *usage, struct words *line, struct words *rest)
+			     const char * const *usage, struct word_list *line, struct word_list *rest)
 {
-	struct table table = {};
+	struct option_table table = {};
 	const char **shuffled;
 	int err, left = 0;
 
@@ -149,7 +149,7 @@ int parse_mem_record_options(int argc, const char **argv, const struct option *o
 		err = -ENOMEM;
 
 	for (int i = argc - left; i < argc; i++)
-		err = err ?: words__add(rest, "%s", argv[i]);
+		err = err ?: word_list__add(rest, "%s", argv[i]);
 	free(shuffled);
 	free(table.options);
 	return err ?: left;

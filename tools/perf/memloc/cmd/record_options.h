@@ -9,13 +9,13 @@
 struct option;
 
 /* A command line under construction. It owns its words, and ends in NULL. */
-struct words {
+struct word_list {
 	const char	**list;
 	size_t		nr, allocated;
 };
 
-int words__add(struct words *words, const char *fmt, ...) __printf(2, 3);
-void words__exit(struct words *words);
+int word_list__add(struct word_list *words, const char *fmt, ...) __printf(2, 3);
+void word_list__exit(struct word_list *words);
 
 /*
  * Parses the options of 'perf mem record', which are @own. Those of 'perf record'
@@ -24,6 +24,6 @@ void words__exit(struct words *words);
  * refuses. Returns the number of words in the command, or an error.
  */
 int parse_mem_record_options(int argc, const char **argv, const struct option *own, bool timer,
-			     const char * const *usage, struct words *line, struct words *rest);
+			     const char * const *usage, struct word_list *line, struct word_list *rest);
 
 #endif /* __PERF_MEMLOC_RECORD_OPTIONS_H */

@@ -41,13 +41,14 @@ static const struct comparable {
 		CHANGE_COLUMNS, { "symbol", "Variable", "[no symbol]" }, COLUMN_OBJECT, {} } },
 	{ "object", { "object", "kind" }, (const struct column[]){
 		CHANGE_COLUMNS, COLUMN("kind", "Kind"), COLUMN_OBJECT, {} } },
-	{ "alloc", { "site", "function", "source" }, (const struct column[]){
+	{ "alloc", { "site", "label", "function", "source" }, (const struct column[]){
 		CHANGE_COLUMNS, COLUMN("old_source", "Was"),
-		{ "site", "Allocated at", "[unknown]" }, {} } },
-	{ "type", { "type" }, (const struct column[]){
-		CHANGE_COLUMNS, { "type", "Type", "[unknown]" }, {} } },
-	{ "field", { "type", "field" }, (const struct column[]){
-		CHANGE_COLUMNS, { "type", "Type", "[unknown]" }, COLUMN("field", "Field"), {} } },
+		{ "label", "Allocated at", "[unknown]" }, {} } },
+	{ "type", { "type", "label" }, (const struct column[]){
+		CHANGE_COLUMNS, { "label", "Type", "[unknown]" }, {} } },
+	{ "field", { "type", "field", "via", "label" }, (const struct column[]){
+		CHANGE_COLUMNS, COLUMN("via", "Reached through"),
+		{ "label", "Field", "[unknown]" }, {} } },
 };
 
 /**

@@ -6,6 +6,7 @@
 #include "util/strbuf.h"
 #include "memloc/diff/change.h"
 #include "memloc/diff/outcome.h"
+#include "memloc/read/heap_reader.h"
 
 /* A part of the time that is smaller than this in both runs is not worth a mention. */
 #define MIN_PERCENT	1
@@ -74,6 +75,11 @@ static void add_breakdown(struct report *report, const struct run runs[NR_SIDES]
 		struct value *item = value__record(fields, part->key);
 		double seconds[NR_SIDES];
 
+		/* As kernel time is, where it was not sampled. */
+		if (part->type == VALUE_UNKNOWN || !partner) {
+			value__known_if(item, false);
+			continue;
+		}
 		for (int side = OLD; side < NR_SIDES; side++)
 			seconds[side] = percent[side] / 100 * runs[side].source->period / 1e9;
 		value__seconds(item, "old_seconds", seconds[OLD] * 1e9);
@@ -97,6 +103,12 @@ static bool is_same_finding(const struct value *a, const struct value *b)
 	       length == name__without_line(second) && !strncmp(first, second, length);
 }
 
+/* Some findings need --heap, and the others name their data differently with it. */
+static bool finds_alike(const struct run *a, const struct run *b)
+{
+	return a->recording->heap->was_recorded == b->recording->heap->was_recorded;
+}
+
 /* What was found is enough here. The run's own summary has the remedy. */
 static int first_sentence(const char *text)
 {
@@ -111,6 +123,10 @@ static void add_findings(struct report *report, const char *key, const char *lab
 {
 	struct value *list = value__list(report->summary, key);
 
+	if (!common && !finds_alike(run, other)) {
+		value__known_if(list, false);
+		return;
+	}
 	value__for_each(finding, value__find(run->summary, "finding_details")) {
 		const char *text = value__text_at(finding, "text");
 		bool found = false;
@@ -157,6 +173,9 @@ void outcome__summarize(struct report *report, const struct run runs[NR_SIDES])
 	add_findings(report, "findings_new", "New finding", &runs[NEW], &runs[OLD], false);
 	add_findings(report, "findings_kept", "Still there", &runs[NEW], &runs[OLD], true);
 	notes = value__list(report->summary, "notes");
+	if (!finds_alike(&runs[OLD], &runs[NEW]))
+		value__text(notes, NULL,
+			    "Only one run was recorded with --heap. That takes time of its own, and which findings came or went is unknown.");
 	add_notes(notes, &runs[OLD]);
 	add_notes(notes, &runs[NEW]);
 }

@@ -84,20 +84,20 @@ struct mapped_path *mapped_paths__note(struct hashmap *paths, const union perf_e
 	return path;
 }
 
-struct reader {
+struct path_finder {
 	struct perf_tool	tool;
 	struct hashmap		*paths;
 };
 
-static int reader__mapping(const struct perf_tool *tool, union perf_event *event,
+static int finder__mapping(const struct perf_tool *tool, union perf_event *event,
 			   struct perf_sample *sample, struct machine *machine __maybe_unused)
 {
-	const struct reader *reader = container_of(tool, struct reader, tool);
+	const struct path_finder *finder = container_of(tool, struct path_finder, tool);
 
 	event = mmap3__original(event, sample);
 	if (mmap_record__fault(event))
 		return -EINVAL;
-	return mapped_paths__note(reader->paths, event) ? 0 : -ENOMEM;
+	return mapped_paths__note(finder->paths, event) ? 0 : -ENOMEM;
 }
 
 void mapped_paths__read_ahead(struct hashmap *paths, const struct perf_session *session)
@@ -107,20 +107,20 @@ void mapped_paths__read_ahead(struct hashmap *paths, const struct perf_session *
 		.mode = PERF_DATA_MODE_READ,
 		.force = session->data->force,
 	};
-	struct reader reader = { .paths = paths };
+	struct path_finder finder = { .paths = paths };
 	struct perf_session *ahead;
 	int verbosity = verbose;
 
 	if (session->data->is_pipe)
 		return;
 
-	perf_tool__init(&reader.tool, /*ordered_events=*/false);
-	reader.tool.mmap2 = reader__mapping;
-	reader.tool.no_warn = true;
+	perf_tool__init(&finder.tool, /*ordered_events=*/false);
+	finder.tool.mmap2 = finder__mapping;
+	finder.tool.no_warn = true;
 
 	/* The main pass meets the same faults, and reports them. */
 	verbose = -1;
-	ahead = perf_session__new(&data, &reader.tool);
+	ahead = perf_session__new(&data, &finder.tool);
 	if (!IS_ERR(ahead)) {
 		if (!zstd_init(&ahead->zstd_data, 0))
 			perf_session__process_events(ahead);

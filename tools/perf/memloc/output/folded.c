@@ -2,6 +2,7 @@
 /* Folded stacks, as flame graph tools read them: "outer;inner;data SAMPLES" on each line. */
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include "util/strbuf.h"
@@ -9,7 +10,7 @@
 
 struct folded_line {
 	char	*stack;
-	u64	samples;
+	u64	samples, period;
 };
 
 /**
@@ -70,9 +71,31 @@ static int fold_row(const struct value *row, void *arg)
 		return err;
 	}
 	folding->lines[folding->nr++] = (struct folded_line){
-		strbuf_detach(&line, NULL), value__find(row, "samples")->number
+		strbuf_detach(&line, NULL),
+		value__find(row, "samples")->number,
+		value__find(row, "period")->number,
 	};
 	return 0;
+}
+
+/*
+ * The format has one whole number for each line. Where samples stand for different
+ * periods, deal them out again in proportion, and so keep their total.
+ */
+static void weigh_by_period(struct folded_line *lines, size_t nr)
+{
+	double samples = 0, period = 0, period_so_far = 0;
+	u64 dealt = 0;
+
+	for (size_t i = 0; i < nr; i++) {
+		samples += lines[i].samples;
+		period += lines[i].period;
+	}
+	for (size_t i = 0; period && i < nr; i++) {
+		period_so_far += lines[i].period;
+		lines[i].samples = llround(samples * period_so_far / period) - dealt;
+		dealt += lines[i].samples;
+	}
 }
 
 static int folded_line__cmp(const void *first, const void *second)
@@ -91,6 +114,9 @@ int output_folded(FILE *out, const struct report *report, size_t top)
 	};
 	int err = folding.lines ? table__visit_rows(table, top, fold_row, &folding) : -ENOMEM;
 
+	for (size_t i = 0; !err && i < table->nr_sections; i++)
+		weigh_by_period(folding.lines + table->sections[i].first,
+				table->sections[i].nr_rows);
 	if (!err)
 		qsort(folding.lines, folding.nr, sizeof(*folding.lines), folded_line__cmp);
 	for (size_t i = 0; i < folding.nr; i++) {
@@ -98,7 +124,7 @@ int output_folded(FILE *out, const struct report *report, size_t top)
 
 		if (i + 1 < folding.nr && !folded_line__cmp(line, line + 1))
 			line[1].samples += line->samples;
-		else if (!err)
+		else if (!err && line->samples)
 			fprintf(out, "%s %" PRIu64 "\n", line->stack, line->samples);
 		free(line->stack);
 	}

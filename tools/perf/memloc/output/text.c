@@ -78,7 +78,7 @@ static int print_block(FILE *out, const char *label, const struct value *texts)
 	return print_paragraphs(out, label, texts);
 }
 
-struct page {
+struct printer {
 	FILE		*out;
 	const char	*detail;
 	struct grid	rows, details;
@@ -86,7 +86,7 @@ struct page {
 	size_t		nr_listings;	/* still to print, if the table is a listing */
 };
 
-static const struct value *page__first_detail(const struct page *page, const struct value *row)
+static const struct value *page__first_detail(const struct printer *page, const struct value *row)
 {
 	const struct value *details;
 
@@ -98,7 +98,7 @@ static const struct value *page__first_detail(const struct page *page, const str
 
 static int measure_row(const struct value *row, void *arg)
 {
-	struct page *page = arg;
+	struct printer *page = arg;
 	const struct value *item = page__first_detail(page, row);
 
 	grid__measure(&page->rows, row);
@@ -112,7 +112,7 @@ static int measure_row(const struct value *row, void *arg)
 /* A row, all its items under their own headings, and its advice. */
 static int print_listing(const struct value *row, void *arg)
 {
-	struct page *page = arg;
+	struct printer *page = arg;
 	const struct value *items = value__find(row, page->detail);
 	int err = 0;
 
@@ -135,7 +135,7 @@ static int print_listing(const struct value *row, void *arg)
 
 static int print_row(const struct value *row, void *arg)
 {
-	struct page *page = arg;
+	struct printer *page = arg;
 	const struct value *item = page__first_detail(page, row);
 
 	grid__print(&page->rows, page->out, row);
@@ -150,7 +150,7 @@ static int print_row(const struct value *row, void *arg)
 /* @table has one section. */
 static int print_rows(FILE *out, const struct table *table, size_t top)
 {
-	struct page page = {
+	struct printer page = {
 		.out = out,
 		.detail = table->detail,
 		.nr_listings = table->is_listing ? min(top, table->sections->nr_rows) : 0,

@@ -87,7 +87,7 @@ static struct value *describe_data(const struct entry *entry, struct value *out)
 	value__text(out, "object", key->object ? object__label(key->object) : NULL);
 	value__text(out, "symbol", key->variable ? key->variable->name : NULL);
 	value__text(out, "site", key->site ? key->site->label : NULL);
-	value__text(out, "type", key->field ? type__label(key->field->type) : NULL);
+	value__text(out, "type", key->field ? type__name(key->field->type) : NULL);
 	value__text(out, "field", key->field ? key->field->path : NULL);
 	value__text(out, "data_level", has_level ? cost__name(key->trail->level) : NULL);
 	return value__list(out, "stack");

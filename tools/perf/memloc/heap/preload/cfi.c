@@ -34,7 +34,7 @@ enum {
 	CFA_ADVANCE_LOC = 0x40, CFA_OFFSET = 0x80, CFA_RESTORE = 0xc0,
 };
 
-struct row {
+struct cfi_row {
 	struct unwind_rule	rule;
 	bool			no_return_address;
 };
@@ -54,7 +54,7 @@ struct interpreter {
 	const u8	*at;
 	u64		ip, code_unit;
 	s64		data_unit;
-	struct row	row, initial, remembered[MAX_REMEMBERED];
+	struct cfi_row	row, initial, remembered[MAX_REMEMBERED];
 	unsigned int	nr_remembered;
 };
 
@@ -103,7 +103,7 @@ static u64 take_pointer(const u8 **at, u8 encoding)
 }
 
 /* @place tells how the caller's value of @reg is found, whichever register that is. */
-static void row__save(struct row *row, u64 reg, enum bp_place place, s64 offset)
+static void row__save(struct cfi_row *row, u64 reg, enum bp_place place, s64 offset)
 {
 	if (reg == REG_IP)
 		row->no_return_address = place != BP_AT_CFA || offset != -8;
@@ -113,7 +113,7 @@ static void row__save(struct row *row, u64 reg, enum bp_place place, s64 offset)
 	}
 }
 
-static void row__restore(struct row *row, u64 reg, const struct row *initial)
+static void row__restore(struct cfi_row *row, u64 reg, const struct cfi_row *initial)
 {
 	if (reg == REG_IP)
 		row->no_return_address = initial->no_return_address;

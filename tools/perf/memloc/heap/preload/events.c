@@ -44,7 +44,7 @@ struct writer {
 } __aligned(64);
 
 /**
- * struct process - What fork() must not hand down. The kernel zeroes it in the child,
+ * struct guest_state - What fork() must not hand down. The kernel zeroes it in the child,
  * which then connects by itself, however it was forked.
  * @wire: The shared memory, or NULL if nothing is recorded.
  * @started: Connecting has been tried.
@@ -52,7 +52,7 @@ struct writer {
  * @unmaps: Counts the calls of munmap(), any of which may have removed a stack.
  * @writers: A hash table, by thread.
  */
-static struct process {
+static struct guest_state {
 	struct wire	*wire;
 	u64		started, gave_up_at;
 	u64		unmaps;

@@ -13,7 +13,7 @@ function runBar(label, run) {
 
 function breakdownLegend(breakdown) {
     const costs = Object.keys(COSTS).filter(cost =>
-        breakdown[cost].old_seconds || breakdown[cost].new_seconds);
+        breakdown[cost]?.old_seconds || breakdown[cost]?.new_seconds);
 
     return costLegend(costs, cost =>
         `${time(breakdown[cost].old_seconds)} \u2192 ${time(breakdown[cost].new_seconds)}`);
@@ -24,7 +24,7 @@ function diffSections() {
     const section = (id, title, ...content) =>
         el("section", { id, tabIndex: -1 }, el("h2", title), content.flat());
     const findings = (id, title) =>
-        summary[id].length > 0 && section(id, title, findingList(summary[id]));
+        summary[id]?.length > 0 && section(id, title, findingList(summary[id]));
 
     return [
         section("summary", "Comparison",

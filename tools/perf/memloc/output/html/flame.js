@@ -10,7 +10,8 @@ function frameName(frame) {
 
 // Each node sums up the rows whose stacks pass through it.
 function flameTree(rows, leafOf) {
-    const node = (name, parent) => ({ name, parent, share: 0, lost: null, children: new Map() });
+    const node = (name, parent) =>
+        ({ name, parent, share: 0, seconds: 0, lost: null, children: new Map() });
     const root = node("all", null);
 
     for (const row of rows) {
@@ -26,6 +27,7 @@ function flameTree(rows, leafOf) {
         }
         for (const each of path) {
             each.share += row.share;
+            each.seconds += row.seconds;
             if (row.memory_bound_percent !== null)
                 each.lost += row.memory_bound_percent;
         }
@@ -34,15 +36,14 @@ function flameTree(rows, leafOf) {
 }
 
 function flameFrame(node, zoom) {
-    const seconds = eventTotals().seconds;
     const heat = node.lost === null ? 0 : 70 * node.lost / node.share;
     const button = el("button.frame",
         { node, onclick: () => zoom(node), style: { "--share": `${heat}%` } }, node.name);
 
     return withTip(button, () => [
         node.name,
-        percent(node.share) + (seconds ? ` of the time, ${time(seconds * node.share / 100)}` :
-            " of the samples"),
+        percent(node.share) +
+            (node.seconds ? ` of the time, ${time(node.seconds)}` : " of the samples"),
         node.lost !== null && `up to ${percent(100 * node.lost / node.share)} of that is lost to ` +
             "memory (estimated)",
     ]);

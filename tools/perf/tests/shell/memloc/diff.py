@@ -8,6 +8,7 @@ import random
 import shutil
 
 import harness
+from exports import ledger
 from harness import PERF, SCRATCH, WORKLOADS, run, workload
 from synthetic import MS, PAGE, STORE, Recording
 
@@ -91,6 +92,19 @@ class Edit(harness.TestCase):
         self.assertIn("function code symbol", refusal("--by", "page", before(), after()))
         self.assertIn("the recording itself", refusal("-o", after(), before(), after()))
         self.assertIn("pass the filters", refusal("-c", "edited", before(), after()))
+
+    def test_findings_are_not_gone_for_lack_of_heap_tracking(self):
+        run(PERF, "mem", "record", "-e", "timer", "-U", workload("edited", *FLAGS, "-DAFTER"))
+        summary = diff(ledger(), "perf.data")["summary"]
+        self.assertEqual((summary["findings_gone"], summary["findings_new"]), (None, None))
+        self.assertIn("--heap", summary["notes"][0])
+
+    def test_sites_and_fields(self):
+        for view, name in ("alloc", "audit"), ("field", "entry.next"):
+            rows = diff("--by", view, ledger(), ledger())["rows"]
+            busiest = max(rows, key=lambda row: row["new_samples"])
+            self.assertIn(name, busiest["label"])
+            self.assertEqual({row["change_seconds"] for row in rows}, {0})
 
     def test_sources_that_measure_different_things(self):
         for options, why in ((["-e", "minor-faults"], "page faults, not"),

@@ -334,6 +334,7 @@ class OtherRecordings(InBrowser):
     def test_no_sample_passes_the_filter(self):
         self.open(scene(), "--comms", "nobody")
         self.assertIn("No sample", self.browser.texts("#object")[0])
+        self.assertEqual(self.browser.texts("#filter:not([hidden])"), ["Only --comms nobody"])
 
 
 class Constructed(InBrowser):
@@ -389,6 +390,18 @@ class Constructed(InBrowser):
         self.open(Path("cut.data").absolute(), "--top", "2")
         self.select("/spread")
         self.assertIn("did not fit", self.browser.texts("#page")[0])
+
+    def test_what_is_unknown_has_its_true_reason(self):
+        caches = [(1, "Data", 64, 8, "0-1"), (2, "Unified", 1024, 16, "0-1")]
+        with synthetic.Recording("few.data", without=synthetic.PHYS_ADDR, caches=caches) as out:
+            out.mmap(1, 0x10000, 4096, "/counters", ino=1)
+            out.fork(1, 1, 2)
+            for turn in range(4):
+                out.sample(1, 0x10000 + 8 * turn, synthetic.STORE, tid=1 + turn % 2, cpu=turn % 2)
+        self.open(Path("few.data").absolute())
+        self.assertIn("physical addresses", self.browser.texts("#colours")[0])
+        self.assertEqual(self.browser.texts(".line .badge"), ["Unknown"])
+        self.assertRegex(self.browser.each(".line .badge", "node.title")[0], "(?i)too few")
 
     def test_namesakes_are_told_apart(self):
         with synthetic.Recording("twins.data") as out:
