@@ -129,7 +129,8 @@ static int add_unambiguous(struct word_list *words, const char *word, const char
 }
 
 int parse_mem_record_options(int argc, const char **argv, const struct option *own, bool timer,
-			     const char * const *usage, struct word_list *line, struct word_list *rest)
+			     const char * const *usage, struct word_list *line,
+			     struct word_list *rest)
 {
 	struct option_table table = {};
 	const char **shuffled;

@@ -24,6 +24,7 @@ void word_list__exit(struct word_list *words);
  * refuses. Returns the number of words in the command, or an error.
  */
 int parse_mem_record_options(int argc, const char **argv, const struct option *own, bool timer,
-			     const char * const *usage, struct word_list *line, struct word_list *rest);
+			     const char * const *usage, struct word_list *line,
+			     struct word_list *rest);
 
 #endif /* __PERF_MEMLOC_RECORD_OPTIONS_H */

@@ -9,12 +9,15 @@
  */
 #include <errno.h>
 #include <stdlib.h>
+#include <linux/log2.h>
 #include "util/strbuf.h"
 #include "memloc/diff/pairing.h"
 
-/* A change of shift must cost less than a pair gains, and two must cost more. */
-#define PAIR_GAIN	5
-#define SHIFT_COST	3
+/* A change of shift costs less than any pair gains, so that a lone line can move. */
+#define PAIR_GAIN	7
+#define SHIFT_COST	6
+/* What a pair gains on top for each doubling of its samples, up to this many. */
+#define MAX_DOUBLINGS	6
 /* The search takes the product of the two counts of lines. Past this, none may shift. */
 #define MAX_CANDIDATES	4000000
 
@@ -168,6 +171,14 @@ static const struct candidate *same_shift(const struct candidate *table, struct 
 	return NULL;
 }
 
+/* A line with a stray sample must not take the partner of a line that has many. */
+static int pair_gain(const struct item *old, const struct item *new)
+{
+	int doublings = ilog2(min(old->cost.samples, new->cost.samples));
+
+	return PAIR_GAIN + min(doublings, MAX_DOUBLINGS);
+}
+
 static void score_candidate(struct candidate *table, struct items old, struct items new, size_t i,
 			    size_t j)
 {
@@ -180,7 +191,7 @@ static void score_candidate(struct candidate *table, struct items old, struct it
 		*this = (struct candidate){ .score = any->score - SHIFT_COST, .before = any };
 	if (same && same->score >= this->score)
 		*this = (struct candidate){ .score = same->score, .before = same };
-	this->score += PAIR_GAIN;
+	this->score += pair_gain(&old.list[i], &new.list[j]);
 	this->best = better(better(i ? (this - new.nr)->best : NULL, j ? this[-1].best : NULL),
 			    this);
 }

@@ -39,7 +39,7 @@ struct eh_index *eh_index__read(const struct elf_reader *reader)
 }
 
 void eh_index__narrow(const struct eh_index *index, const struct elf_reader *reader, u64 addr,
-		      struct code_range *extent)
+		      struct extent *extent)
 {
 	u64 origin = reader->eh_frame_hdr.p_vaddr;
 	u32 low = 0, high = index ? index->count : 0;
@@ -140,7 +140,7 @@ static bool read_cie(const struct elf_reader *reader, u64 addr, struct encodings
 	return letters[0] == 'z' && !cie.failed;
 }
 
-struct unwind_entry extent__read_entry(const struct code_range *extent, const struct elf_reader *reader)
+struct unwind_entry extent__read_entry(const struct extent *extent, const struct elf_reader *reader)
 {
 	struct cursor fde = { .reader = reader, .addr = extent->entry };
 	struct unwind_entry entry = {};

@@ -10,12 +10,12 @@ struct elf_reader;
 struct routine;
 
 /**
- * struct code_range - The code from one function's start to the next one's.
+ * struct extent - The code from one function's start to the next one's.
  * @start: The address of its first byte.
  * @end: The address after its last.
  * @entry: The address of the function's unwind entry, or 0 if it has none.
  */
-struct code_range {
+struct extent {
 	u64 start, end;
 	u64 entry;
 };
@@ -24,7 +24,7 @@ struct code_range {
 struct eh_index *eh_index__read(const struct elf_reader *reader);
 /* Narrows @extent, which holds @addr, to one function. @index may be NULL. */
 void eh_index__narrow(const struct eh_index *index, const struct elf_reader *reader, u64 addr,
-		      struct code_range *extent);
+		      struct extent *extent);
 
 /**
  * struct unwind_entry - What the unwind table says of one function.
@@ -38,7 +38,7 @@ struct unwind_entry {
 	bool	mid_frame;
 };
 
-struct unwind_entry extent__read_entry(const struct code_range *extent,
+struct unwind_entry extent__read_entry(const struct extent *extent,
 				       const struct elf_reader *reader);
 /*
  * Adds the places where an exception lands in the function that starts at @function

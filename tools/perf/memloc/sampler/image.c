@@ -105,16 +105,16 @@ static bool image__open(struct image *image)
 	       elf_reader__reopen(&image->reader, image->backing, image->tid);
 }
 
-static struct code_range image__extent(const struct image *image, const GElf_Phdr *segment, u64 addr)
+static struct extent image__extent(const struct image *image, const GElf_Phdr *segment, u64 addr)
 {
-	struct code_range extent = { segment->p_vaddr, segment->p_vaddr + segment->p_filesz, 0 };
+	struct extent extent = { segment->p_vaddr, segment->p_vaddr + segment->p_filesz, 0 };
 
 	eh_index__narrow(image->index, &image->reader, addr, &extent);
 	return extent;
 }
 
 /* A window that is cut by the start of an extent has a key for each part. */
-static u64 window_key(const struct code_range *extent, u64 addr)
+static u64 window_key(const struct extent *extent, u64 addr)
 {
 	return max(round_down(addr, SPAN_WINDOW), extent->start + 1);
 }
@@ -124,7 +124,7 @@ static bool function__holds(const struct function *function, u64 addr)
 	return addr - function->start < function->planner.routine->size;
 }
 
-static struct function *image__find(const struct image *image, const struct code_range *extent,
+static struct function *image__find(const struct image *image, const struct extent *extent,
 				    u64 addr)
 {
 	struct function *function;
@@ -137,7 +137,7 @@ static struct function *image__find(const struct image *image, const struct code
 
 /* A key that is taken, or that finds no memory, only has its code read again. */
 static void image__add(struct image *image, struct function *function, const struct span *span,
-		       const struct code_range *extent, u64 addr)
+		       const struct extent *extent, u64 addr)
 {
 	function->next = image->functions;
 	image->functions = function;
@@ -191,7 +191,7 @@ static struct function *image__load(struct image *image, u64 addr)
 	const GElf_Phdr *segment = elf_reader__code_at(&image->reader, addr);
 	struct function *function;
 	struct routine *routine;
-	struct code_range extent;
+	struct extent extent;
 	struct span span;
 
 	if (!segment || image->reader.fd < 0)
@@ -271,7 +271,7 @@ struct planner *image__function(struct image *image, const struct backing *backi
 {
 	const GElf_Phdr *segment = elf_reader__code_at_offset(&image->reader, offset);
 	struct function *function;
-	struct code_range extent;
+	struct extent extent;
 	u64 addr;
 
 	if (!segment)

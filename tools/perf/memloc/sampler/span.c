@@ -70,7 +70,7 @@ static void span__search_on(struct span *span, const struct elf_reader *reader, 
 	span->good_end = span->end - (found || span->end == limit ? 0 : MARGIN);
 }
 
-struct span span__find(const struct elf_reader *reader, const struct code_range *extent, u64 addr)
+struct span span__find(const struct elf_reader *reader, const struct extent *extent, u64 addr)
 {
 	struct unwind_entry entry = extent__read_entry(extent, reader);
 	u64 start = extent->start, end = start + entry.size;

@@ -25,6 +25,6 @@ struct span {
 };
 
 /* @extent holds @addr. */
-struct span span__find(const struct elf_reader *reader, const struct code_range *extent, u64 addr);
+struct span span__find(const struct elf_reader *reader, const struct extent *extent, u64 addr);
 
 #endif /* __PERF_MEMLOC_SPAN_H */

@@ -39,7 +39,7 @@ struct writer {
 	struct wire_chunk	*chunk;
 	u32			room, busy;
 	u64			last_time;
-	struct extent		stack;
+	struct bounds		stack;
 	u64			unmaps;
 } __aligned(64);
 
@@ -135,7 +135,7 @@ static void end_thread(void *value __maybe_unused)
 	writer->busy = true;
 	barrier();
 	writer__close_chunk(writer);
-	writer->stack = (struct extent){};
+	writer->stack = (struct bounds){};
 	barrier();
 	writer->busy = false;
 	store_release(&writer->thread, 0);
@@ -288,7 +288,7 @@ static __always_inline void add(enum wire_kind kind, u64 addr, u64 size,
 	if (caller) {
 		if (unlikely(writer->unmaps != process.unmaps)) {
 			writer->unmaps = process.unmaps;
-			writer->stack = (struct extent){};
+			writer->stack = (struct bounds){};
 		}
 		depth = stacks__walk(caller, &writer->stack, size, time, (u16 *)&words[nr_words]);
 	}

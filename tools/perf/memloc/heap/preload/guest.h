@@ -41,11 +41,11 @@ static inline long raw_syscall(long nr, long a, long b, long c, long d, long e, 
 #define sys(name, ...)	padded_syscall(SYS_##name, __VA_ARGS__, 0, 0, 0, 0, 0)
 
 /* The addresses from @start up to, but not including, @end. */
-struct extent {
+struct bounds {
 	u64	start, end;
 };
 
-static inline bool extent__has(const struct extent *extent, u64 addr)
+static inline bool extent__has(const struct bounds *extent, u64 addr)
 {
 	return addr - extent->start < extent->end - extent->start;
 }

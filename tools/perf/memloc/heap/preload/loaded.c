@@ -16,7 +16,7 @@
 /* glibc's struct dl_find_object, which the headers before 2.35 lack. */
 struct found_object {
 	u64		flags;
-	struct extent	extent;
+	struct bounds	extent;
 	struct link_map	*link_map;
 	const u8	*unwind_table;
 	u64		reserved[7];

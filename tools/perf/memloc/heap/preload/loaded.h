@@ -11,7 +11,7 @@
  * @path: Its path, which is empty for the program.
  */
 struct loaded_file {
-	struct extent	extent;
+	struct bounds	extent;
 	const u8	*unwind_table;
 	const char	*path;
 };

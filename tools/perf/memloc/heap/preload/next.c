@@ -3,16 +3,16 @@
 #include "memloc/heap/preload/loaded.h"
 #include "memloc/heap/preload/next.h"
 
-struct extent own_code, allocator_code;
+struct bounds own_code, allocator_code;
 
 static struct next *last_found;
 static struct next end_of_list;
 
-static struct extent extent_of(const void *code)
+static struct bounds extent_of(const void *code)
 {
 	struct loaded_file file;
 
-	return code && loaded__search((u64)code, &file) ? file.extent : (struct extent){};
+	return code && loaded__search((u64)code, &file) ? file.extent : (struct bounds){};
 }
 
 static void *glibc_function(void)
@@ -22,7 +22,7 @@ static void *glibc_function(void)
 
 static void find_allocator(void)
 {
-	struct extent found = extent_of(loaded__next_symbol("malloc"));
+	struct bounds found = extent_of(loaded__next_symbol("malloc"));
 
 	/* glibc's own calls, as from strdup(), are made for the program. */
 	if (!extent__has(&found, (u64)glibc_function()))

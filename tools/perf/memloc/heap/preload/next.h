@@ -22,7 +22,7 @@ struct next {
 };
 
 /* Where this library and a replacement allocator lie. Their own calls are not recorded. */
-extern struct extent own_code, allocator_code;
+extern struct bounds own_code, allocator_code;
 
 bool next__look_up(struct next *next);
 

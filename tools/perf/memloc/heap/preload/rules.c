@@ -10,7 +10,7 @@
 
 struct rules rules;
 
-static void note_file(const struct extent *extent)
+static void note_file(const struct bounds *extent)
 {
 	u64 i = 0, nr = load_acquire(&rules.nr_files);
 
@@ -80,7 +80,7 @@ union call_rule rules__learn(u64 ip)
 	return rule;
 }
 
-static void forget(const struct extent *extent)
+static void forget(const struct bounds *extent)
 {
 	for (int id = 0; id < WIRE_CALLS; id++) {
 		if (extent__has(extent, rules.all[id].ip))
@@ -95,7 +95,7 @@ static void forget(const struct extent *extent)
 void rules__forget_unloaded(void)
 {
 	for (u64 i = 0; i < rules.nr_files && i < MAX_FILES; i++) {
-		struct extent *extent = &rules.files[i];
+		struct bounds *extent = &rules.files[i];
 		struct loaded_file file;
 
 		if (extent->end && !loaded__find(extent->start, &file)) {

@@ -50,7 +50,7 @@ struct rules {
 	} cache[RULE_CACHE_SIZE];
 	u64		*shared;
 	u64		nr_files;
-	struct extent	files[MAX_FILES];
+	struct bounds	files[MAX_FILES];
 	struct {
 		u64	ip, rule;
 	} all[WIRE_CALLS];

@@ -50,7 +50,7 @@ static bool is_readable(u64 addr)
 	return sys(rt_sigprocmask, -1, addr, 0, sizeof(u64)) == -EINVAL;
 }
 
-static noinline void readable__start_at(struct extent *readable, u64 sp)
+static noinline void readable__start_at(struct bounds *readable, u64 sp)
 {
 	u64 page = sp & ~(GUEST_PAGE - 1);
 
@@ -59,10 +59,10 @@ static noinline void readable__start_at(struct extent *readable, u64 sp)
 		readable->start -= GUEST_PAGE;
 	/* Otherwise this is another stack, such as a coroutine's. */
 	if (!extent__has(readable, sp))
-		*readable = (struct extent){ page, page + GUEST_PAGE };
+		*readable = (struct bounds){ page, page + GUEST_PAGE };
 }
 
-static noinline bool readable__extend_to(struct extent *readable, u64 end)
+static noinline bool readable__extend_to(struct bounds *readable, u64 end)
 {
 	if (end - readable->end > MAX_FRAME_SIZE)
 		return false;
@@ -72,14 +72,14 @@ static noinline bool readable__extend_to(struct extent *readable, u64 end)
 }
 
 /* The stack may be damaged, or end without saying so. Nothing is read on trust. */
-static __always_inline bool can_read(struct extent *readable, u64 sp, u64 start, u64 end)
+static __always_inline bool can_read(struct bounds *readable, u64 sp, u64 start, u64 end)
 {
 	return start >= sp && start < end &&
 	       (likely(end <= readable->end) || readable__extend_to(readable, end));
 }
 
 /* For a function that realigns its stack: moves @bp to its caller's, and returns the CFA or 0. */
-static u64 leave_realigned(union call_rule rule, struct extent *readable, u64 sp, u64 *bp)
+static u64 leave_realigned(union call_rule rule, struct bounds *readable, u64 sp, u64 *bp)
 {
 	u64 place = *bp + rule.cfa_offset, old = *bp;
 
@@ -102,7 +102,7 @@ static __always_inline bool wants_whole_stack(u64 hash, u64 time)
 	return *seen <= FIRST_FEW && history.first_few < MAX_FIRST_FEW && ++history.first_few;
 }
 
-unsigned int stacks__walk(const struct caller *caller, struct extent *readable, u64 size,
+unsigned int stacks__walk(const struct caller *caller, struct bounds *readable, u64 size,
 			  u64 time, u16 *ids)
 {
 	int weight_left = size < LARGE_BLOCK ? ENOUGH_WEIGHT : WIRE_MAX_DEPTH * FULL_WEIGHT;

@@ -25,7 +25,7 @@ void stacks__share(u64 *calls);
  * returns how many. @readable is the part of this thread's stack that is known to exist.
  * @time serves as a random number.
  */
-unsigned int stacks__walk(const struct caller *caller, struct extent *readable, u64 size,
+unsigned int stacks__walk(const struct caller *caller, struct bounds *readable, u64 size,
 			  u64 time, u16 *ids);
 
 #endif /* __PERF_MEMLOC_PRELOAD_STACK_H */
