@@ -165,7 +165,7 @@ static int archive__add_binary(struct dso *dso, const struct build_id *build_id,
 
 static int archive__write(struct reader *reader, const char *input)
 {
-	struct archive archive = { .binaries = reader__binaries(reader) };
+	struct archive archive = { .binaries = reader__recording(reader)->binaries };
 	const char *folder = archive.binaries->archive;
 	int err = reader__read(reader, WANT_CODE | WANT_STACK | WANT_UNADDRESSED, load_binaries,
 			       NULL);

@@ -6,12 +6,11 @@
 #include <strings.h>
 #include "util/debug.h"
 #include "util/dso.h"
-#include "util/dsos.h"
 #include "util/evsel.h"
-#include "util/machine.h"
 #include "memloc/diff/change.h"
 #include "memloc/diff/comparison.h"
 #include "memloc/diff/outcome.h"
+#include "memloc/read/binaries.h"
 #include "memloc/views/analysis.h"
 
 #define CHANGE_COLUMNS								\
@@ -158,26 +157,27 @@ static int check_sources(const struct run runs[NR_SIDES])
 	return why ? -EINVAL : 0;
 }
 
-static int is_build(struct dso *dso, void *build_id)
+static int is_build(struct dso *dso __maybe_unused, const struct build_id *id, void *wanted)
 {
-	return dso__has_build_id(dso) && dso__build_id_equal(dso, build_id);
+	const struct build_id *other = wanted;
+
+	return id->size == other->size && !memcmp(id->data, other->data, id->size);
 }
 
-static int is_missing_from(struct dso *dso, void *machine)
+static int is_missing_from(struct dso *dso, const struct build_id *id, void *binaries)
 {
-	if (dso__kernel(dso) || !dso__has_symbols(dso))
-		return false;
-	return !dso__has_build_id(dso) ||
-	       !dsos__for_each_dso(&((struct machine *)machine)->dsos, is_build, dso__bid(dso));
+	/* With no build id, it may have changed. */
+	return dso__has_symbols(dso) &&
+	       (!id->size || !binaries__for_each(binaries, is_build, (void *)id));
 }
 
 /* A rebuild leaves each recording with a binary that the other lacks. */
 static bool was_rebuilt(const struct run runs[NR_SIDES])
 {
-	struct machine *old = runs[OLD].recording->machine, *new = runs[NEW].recording->machine;
+	struct binaries *old = runs[OLD].recording->binaries, *new = runs[NEW].recording->binaries;
 
-	return dsos__for_each_dso(&old->dsos, is_missing_from, new) &&
-	       dsos__for_each_dso(&new->dsos, is_missing_from, old);
+	return binaries__for_each(old, is_missing_from, new) &&
+	       binaries__for_each(new, is_missing_from, old);
 }
 
 static const char *pair__status(const struct pair *pair)

@@ -393,6 +393,7 @@ static int reader__open(struct reader *reader, const struct read_options *option
 	reader->recording.heap = &reader->heap;
 	reader->recording.env = &session->header.env;
 	reader->recording.machine = &session->machines.host;
+	reader->recording.binaries = &reader->binaries;
 	session->itrace_synth_opts = &reader->itrace;
 	if (perf_header__has_feat(&session->header, HEADER_COMPRESSED))
 		ordered_events__set_copy_on_queue(&session->ordered_events, true);
@@ -434,11 +435,6 @@ struct reader *reader__new(const struct read_options *options)
 		return reader;
 	reader__delete(reader);
 	return ERR_PTR(err);
-}
-
-struct binaries *reader__binaries(struct reader *reader)
-{
-	return &reader->binaries;
 }
 
 const struct recording *reader__recording(const struct reader *reader)

@@ -8,7 +8,6 @@
 #include "memloc/read/filter.h"
 #include "memloc/read/recording.h"
 
-struct binaries;
 struct reader;
 
 /**
@@ -30,7 +29,6 @@ typedef int (*access_consumer_t)(struct access *accesses, size_t nr, void *arg);
 struct reader *reader__new(const struct read_options *options);
 void reader__delete(struct reader *reader);
 
-struct binaries *reader__binaries(struct reader *reader);
 const struct recording *reader__recording(const struct reader *reader);
 
 /* Reads all of the recording, once. @wants has bits of enum access_want. */

@@ -5,6 +5,7 @@
 #include "memloc/model/hardware.h"
 #include "memloc/read/source.h"
 
+struct binaries;
 struct filter;
 struct heap_reader;
 struct machine;
@@ -16,6 +17,7 @@ struct typer;
  * @path: Its name, as the user gave it.
  * @env: What its header says of the machine.
  * @machine: perf's kernel maps and binaries, for looking up names.
+ * @binaries: The builds that the recorder identified, which are not among @machine's.
  * @filter: Which of its samples the report is about.
  * @typer: What found the fields of the accesses, or NULL if none were wanted.
  * @heap: What --heap has recorded, if it was given.
@@ -39,6 +41,7 @@ struct recording {
 	const char	*path;
 	struct perf_env	*env;
 	struct machine	*machine;
+	struct binaries	*binaries;
 	struct filter	*filter;
 	struct typer	*typer;
 	struct heap_reader *heap;

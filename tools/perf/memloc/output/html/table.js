@@ -54,7 +54,9 @@ function cell(table, column, row, numeric) {
         td.append(...row.objects.slice(0, MAX_LINKS)
             .flatMap((object, i) => [i ? ", " : "", objectLink(object)]),
             row.objects.length > MAX_LINKS ? ", \u2026" : "");
-    else if (value === null)
+    else if (column.path === "data" && value !== null && row.object_id !== null)
+        td.append(objectLink(row, visible(value)));
+    else if (value === null || value.length === 0)
         td.append(el("span.faint", { title: "unknown" }, column.unknown ?? "\u2013"));
     else
         td.append(td.title = formatValue(table, column.path, value));
