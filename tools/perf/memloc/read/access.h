@@ -47,7 +47,6 @@ enum access_want {
  * @trail: Its trail, if the consumer has set that for the estimates.
  * @phys: The physical address, or 0 if it is unknown.
  * @page_size: The size of the page that mapped @addr, or 0 if it is unknown.
- * @width: How many bytes were accessed, or 0 if that is unknown.
  * @ops: ACCESS_LOAD and ACCESS_STORE.
  * @weight: The latency that the hardware measured, or 0.
  * @level: The bits of data_src that say where the hardware found the data, or 0.
@@ -76,7 +75,6 @@ struct access {
 	const struct trail	*trail;
 	u64			phys;
 	u64			page_size;
-	u16			width;
 	u8			ops;
 
 	u64			weight;

@@ -100,3 +100,10 @@ const char *source__measures(const struct source *source)
 {
 	return kinds[source->kind].measures;
 }
+
+bool source__is_precise(const struct source *source)
+{
+	if (source->kind == SOURCE_PEBS || source->kind == SOURCE_OTHER)
+		return source->evsel->core.attr.precise_ip >= 2;
+	return source->kind != SOURCE_BREAKPOINT;
+}

@@ -68,6 +68,8 @@ struct source *source__new(struct perf_session *session, struct evsel *evsel, u6
 const char *source__event(const struct source *source);
 const char *source__kind_name(const struct source *source);
 const char *source__measures(const struct source *source);
+/* Whether a sample is at the very instruction that made its access, and not at a later one. */
+bool source__is_precise(const struct source *source);
 
 /* Whether its samples stand for the program's cost, so that a finding can rest on them. */
 static inline bool source__measures_cost(const struct source *source)

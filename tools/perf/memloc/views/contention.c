@@ -21,6 +21,8 @@
 #define FEW_SAMPLES	16
 #define SAMPLES_PER_USE	4
 #define MAX_LINE_SIZE	256
+/* The width of the widest ordinary access. */
+#define WORD_SIZE	8
 /* Past this many rows, those of idle lines are forgotten. */
 #define KEPT_LINES	200000
 
@@ -169,6 +171,7 @@ static int add_to_row(struct grouping *grouping, const struct access *access, u6
 	thread->last_time = now;
 	thread->last_sample = line->samples;
 	touch->map = access->code.map;
+	touch->precise = source__is_precise(access->source);
 	touch->field = access->field;
 	touch->block = access->block;
 	touch->block_offset = access->block ? access->addr - access->block->start : 0;
@@ -240,45 +243,83 @@ static enum sharing line__unknown(struct line *line, const char *why)
 	return SHARING_UNKNOWN;
 }
 
-/* Samples do not say how wide an access is, so only those that start together overlap. */
-static enum sharing line__sharing(struct line *line, bool sees_stores)
+/**
+ * struct overlap - How far the threads of a line use the same bytes.
+ * @samples: How many samples the contended time has.
+ * @common: How many of them access a byte that another thread uses too.
+ * @written: How many access such a byte that is also written.
+ * @uses: At how many bytes accesses start. Those that several threads use count twice.
+ */
+struct overlap {
+	u64	samples, common, written, uses;
+};
+
+/* An access of unknown width is taken to be aligned, and at most @guess bytes wide. */
+static unsigned int touch__end(const struct touch *touch, unsigned int guess)
+{
+	unsigned int width = touch->width ?: 1U << __builtin_ctz(touch->key.byte | guess);
+
+	return min_t(unsigned int, touch->key.byte + width, MAX_LINE_SIZE);
+}
+
+static struct overlap line__overlap(const struct line *line, unsigned int guess)
 {
 	struct byte {
 		const struct task	*task;
-		bool			common, written;
-		u64			samples;
+		bool			common, written, starts;
 	} bytes[MAX_LINE_SIZE] = {};
-	u64 all = 0, common = 0, common_written = 0, uses = 0;
-	bool untyped = false, settled;
+	struct overlap overlap = {};
 
 	set__for_each(touch, &line->sets.touches) {
-		struct byte *byte = &bytes[touch->key.byte];
+		if (!touch->overlapped)
+			continue;
+		for (unsigned int i = touch->key.byte; i < touch__end(touch, guess); i++) {
+			bytes[i].common |= bytes[i].task && bytes[i].task != touch->key.task;
+			bytes[i].written |= touch->writes;
+			bytes[i].task = touch->key.task;
+		}
+	}
+	set__for_each(touch, &line->sets.touches) {
+		struct byte *first = &bytes[touch->key.byte];
+		bool common = false, written = false;
 
 		if (!touch->overlapped)
 			continue;
-		byte->common |= byte->task && byte->task != touch->key.task;
-		byte->written |= touch->writes;
-		byte->task = touch->key.task;
-		byte->samples += touch->member.samples;
-		untyped |= !touch->key.ops;
+		for (unsigned int i = touch->key.byte; i < touch__end(touch, guess); i++) {
+			common |= bytes[i].common;
+			written |= bytes[i].common && bytes[i].written;
+		}
+		overlap.samples += touch->member.samples;
+		overlap.common += common ? touch->member.samples : 0;
+		overlap.written += written ? touch->member.samples : 0;
+		overlap.uses += first->starts ? 0 : 1 + first->common;
+		first->starts = true;
 	}
-	for (struct byte *byte = bytes; byte < bytes + MAX_LINE_SIZE; byte++) {
-		all += byte->samples;
-		uses += !!byte->samples + byte->common;
-		common += byte->common ? byte->samples : 0;
-		common_written += byte->common && byte->written ? byte->samples : 0;
-	}
+	return overlap;
+}
+
+static enum sharing line__sharing(struct line *line, bool sees_stores)
+{
+	struct overlap least = line__overlap(line, 1), most = line__overlap(line, WORD_SIZE);
+	bool untyped = false, settled;
+
+	set__for_each(touch, &line->sets.touches)
+		untyped |= touch->overlapped && !touch->key.ops;
 
 	if (line->threads < 2)
 		return line__unknown(line, "Only one of the threads that use it was sampled.");
-	if (line->writers && 2 * common_written >= all)
+	if (line->writers && 2 * least.written >= least.samples)
 		return SHARING_TRUE;
 
 	/* With few samples, threads miss each other's bytes by chance. */
-	settled = all >= SAMPLES_PER_USE * uses;
-	line->apart = settled && !common;
+	settled = least.samples >= SAMPLES_PER_USE * least.uses;
+	line->apart = settled && !least.common;
 	if (line->writers && !settled)
 		return line__unknown(line, "There are too few samples to tell the bytes apart.");
+	line->may_overlap = line->writers ? 2 * most.written >= most.samples :
+					    line->hitm && line->apart && most.common;
+	if (line->may_overlap)
+		return line__unknown(line, "The accesses may overlap: no binary shows how wide they are.");
 	if (line->writers || (line->hitm && line->apart))
 		return SHARING_FALSE;
 	if (line->hitm)
@@ -307,6 +348,19 @@ static int line__find_writes(struct line *line)
 		    loop__read(&loop, (struct instruction){ touch->map, touch->key.ip }))
 			return -ENOMEM;
 		touch->writes = (touch->key.ops & ACCESS_STORE) || loop.writes_back;
+	}
+	return 0;
+}
+
+/* Samples do not say how wide an access is, but its instruction does. */
+static int line__find_widths(struct line *line)
+{
+	set__for_each(touch, &line->sets.touches) {
+		struct instruction code = { touch->map, touch->key.ip };
+
+		if (touch->overlapped && touch->precise &&
+		    instruction__read_width(code, &touch->width))
+			return -ENOMEM;
 	}
 	return 0;
 }
@@ -340,7 +394,7 @@ int lines__classify(struct grouping *grouping)
 	rows__for_each(struct line, line, &grouping->rows) {
 		if (!line->contended_until)
 			continue;
-		if (line__find_writes(line) || line__count_users(line))
+		if (line__find_writes(line) || line__find_widths(line) || line__count_users(line))
 			return -ENOMEM;
 		grouping->rows.nr_cells += line->sets.processes.set.nr;
 		line->sharing = line__sharing(line, grouping->sees_stores);

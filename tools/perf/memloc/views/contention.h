@@ -46,6 +46,8 @@ struct touch_key {
  * @block_offset: Where in that block the access starts.
  * @field: The member that it accesses, or NULL.
  * @last_sample: The number of the last one among all of the line's, counted from 1.
+ * @width: At the end, how many bytes it accesses, or 0 if that is unknown.
+ * @precise: Whether the instruction is surely the one that made the access.
  * @overlapped: Whether any came while another thread was using the line.
  * @writes: At the end, whether it writes, or its code goes on to write the same bytes.
  */
@@ -57,7 +59,8 @@ struct touch {
 	const struct block	*block;
 	u64			block_offset;
 	u64			last_sample;
-	bool			overlapped, writes;
+	u16			width;
+	bool			precise, overlapped, writes;
 };
 
 DECLARE_SET(line_threads, struct line_thread);
@@ -88,6 +91,7 @@ enum sharing { SHARING_UNKNOWN, SHARING_FALSE, SHARING_TRUE, SHARING_READ };
  * @threads: At the end, how many threads overlapped on it.
  * @writers: At the end, how many of those wrote.
  * @apart: At the end, whether the threads keep to their own bytes.
+ * @may_overlap: At the end, whether only unknown widths leave open if sharing is true or false.
  */
 struct line {
 	struct row			row;
@@ -109,7 +113,7 @@ struct line {
 	enum sharing			sharing;
 	const char			*why_unknown;
 	u32				threads, writers;
-	bool				apart;
+	bool				apart, may_overlap;
 };
 
 /**
@@ -152,10 +156,18 @@ static inline bool line__bounces(const struct line *line)
 	return line->hitm || (line->crossings >= 2 && 25 * line->crossings >= line->samples);
 }
 
-/* Whether threads keep to their own bytes, and the event is one that cannot show a writer. */
+/* Whether threads start at their own bytes, but the widths or the writers cannot be seen. */
 static inline bool line__may_share_falsely(const struct line *line)
 {
-	return line->sharing == SHARING_UNKNOWN && line->apart && !line->hides_stores;
+	return line->may_overlap ||
+	       (line->sharing == SHARING_UNKNOWN && line->apart && !line->hides_stores);
+}
+
+/* Whether the two surely have a byte in common. */
+static inline bool touch__overlaps(const struct touch *a, const struct touch *b)
+{
+	return a->key.byte < b->key.byte + (b->width ?: 1) &&
+	       b->key.byte < a->key.byte + (a->width ?: 1);
 }
 
 /* The line view's start(), hash(), add(), finish() and stop(). */

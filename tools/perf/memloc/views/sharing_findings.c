@@ -67,8 +67,7 @@ static const struct touch *line__opponent(const struct line *line, const struct 
 			continue;
 		if (first && touch->key.task == first->key.task)
 			continue;
-		if (first && (same_bytes ? touch->key.byte != first->key.byte :
-					   touch->key.byte == first->key.byte))
+		if (first && touch__overlaps(touch, first) != same_bytes)
 			continue;
 		if (!found || touch->member.samples > found->member.samples ||
 		    (touch->member.samples == found->member.samples &&
@@ -131,6 +130,9 @@ static int add_remedy(const struct line *line, const struct touch *first,
 {
 	if (line->sharing == SHARING_TRUE)
 		return strbuf_addstr(to, ". Give each thread its own copy and combine them at the end, or write less often. See --by line.");
+	if (line->may_overlap)
+		return strbuf_addf(to, ". How wide these accesses are is unknown. If they do not overlap, give each a line of its own, as with alignas(%u). See --by line.",
+				   line_size);
 	/* The allocator has put them together, so the source shows nothing wrong. */
 	if (second && are_neighbours(first->block, second->block))
 		return strbuf_addf(to, ". These are separate heap blocks: allocate each with aligned_alloc(%u, ...) and a size that is a multiple of that, or in the thread that uses it. See --by line.",

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <gelf.h>
 #include <stdlib.h>
+#include <string.h>
 #include <linux/kernel.h>
 #include <linux/perf_event.h>
 #include <linux/sizes.h>
@@ -243,27 +244,63 @@ static void loop__measure(struct loop *loop, struct search *search, u64 ip)
 	loop__measure_sweep(loop, search);
 }
 
+/* Returns 1 if @code is at @ip in the x86-64 binary @file, 0 if it is in none, or -ENOMEM. */
+static int instruction__locate(struct instruction code, struct debug_file **file, u64 *ip)
+{
+	GElf_Ehdr header;
+
+	if (!code.map || dso__kernel(map__dso(code.map)))
+		return 0;
+	*file = debug_file__of(map__dso(code.map));
+	if (!*file)
+		return -ENOMEM;
+	return debug_file__address(*file, code.map, code.addr, ip) &&
+	       gelf_getehdr((*file)->elf, &header) && header.e_machine == EM_X86_64;
+}
+
 int loop__read(struct loop *loop, struct instruction code)
 {
 	struct debug_file *file;
 	struct search *search;
-	GElf_Ehdr header;
 	u64 ip;
+	int found = instruction__locate(code, &file, &ip);
 
-	if (!code.map || dso__kernel(map__dso(code.map)))
-		return 0;
-	file = debug_file__of(map__dso(code.map));
-	if (!file)
-		return -ENOMEM;
-	if (!debug_file__address(file, code.map, code.addr, &ip) ||
-	    !gelf_getehdr(file->elf, &header) || header.e_machine != EM_X86_64)
-		return 0;
-
+	if (found <= 0)
+		return found;
 	search = malloc(sizeof(*search));
 	if (!search)
 		return -ENOMEM;
 	search->file = file;
 	loop__measure(loop, search, ip);
 	free(search);
+	return 0;
+}
+
+/* Whether a register chooses which of the operand's bytes are accessed. */
+static bool is_masked(const struct x86_insn *insn)
+{
+	return insn->info.avx.mask.reg > ZYDIS_REGISTER_K0 ||
+	       strstr(ZydisMnemonicGetString(insn->info.mnemonic), "maskmov");
+}
+
+int instruction__read_width(struct instruction code, u16 *width)
+{
+	const ZydisDecodedOperand *op;
+	struct debug_file *file;
+	struct x86_insn insn;
+	const u8 *bytes;
+	size_t size;
+	u64 ip;
+	int found = instruction__locate(code, &file, &ip);
+
+	if (found <= 0)
+		return found;
+	bytes = debug_file__bytes(file, ip, &size);
+	if (!bytes || !x86_insn__decode(&insn, bytes, size, ip) || is_masked(&insn))
+		return 0;
+	op = x86_insn__memory_operand(&insn, 0);
+	/* A prefetch is of a whole line, whichever bytes the program wants. */
+	if (op && !(x86_insn__mem_op(&insn, op) & PERF_MEM_OP_PFETCH))
+		*width = op->size / 8;
 	return 0;
 }

@@ -33,9 +33,17 @@ struct loop {
 #if defined(HAVE_DWARF_SUPPORT) && defined(HAVE_ZYDIS_SUPPORT)
 /* Fills in @loop from the binary, if that is found and is x86-64. Returns 0 or -ENOMEM. */
 int loop__read(struct loop *loop, struct instruction code);
+/* Sets @width to how many bytes @code accesses, if its binary tells. Returns 0 or -ENOMEM. */
+int instruction__read_width(struct instruction code, u16 *width);
 #else
 static inline int loop__read(struct loop *loop __maybe_unused,
 			     struct instruction code __maybe_unused)
+{
+	return 0;
+}
+
+static inline int instruction__read_width(struct instruction code __maybe_unused,
+					  u16 *width __maybe_unused)
 {
 	return 0;
 }

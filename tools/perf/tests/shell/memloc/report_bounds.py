@@ -29,7 +29,7 @@ class Scattered(harness.TestCase):
                 if draw < 0.05:
                     page = 0
                 elif draw < 0.15 and i > SAMPLES / 2:
-                    page, byte = 1, 4 * number
+                    page, byte = 1, 4 * number + 1  # odd, and so one byte wide
                 out.sample(PID + number, AT + page * PAGE + byte, STORE if page == 1 else LOAD,
                            phys=BLOCK + page * PAGE + byte, ip=0x400000 + rng.randrange(20000),
                            cpu=number)

@@ -141,6 +141,13 @@ class Sharing(harness.TestCase):
         summary = " ".join(text("--summary").split())
         self.assertIn("CPU time, not access counts", summary)
 
+    def test_accesses_that_overlap_without_starting_together(self):
+        run(PERF, "mem", *TIMER, workload("sharing"), "widths")
+        result = report("perf.data", "line")
+        lines = by("symbol", result["rows"])
+        self.assertEqual([lines[name]["sharing"] for name in ("overlapping", "halves")],
+                         ["true", "false"])
+
     @harness.needs_root
     def test_stride_hits_one_channel_and_one_set(self):
         run(PERF, "mem", "-p", *TIMER, workload("sharing"), "stride")

@@ -210,6 +210,14 @@ class Lines(harness.TestCase):
             with self.subTest(turns):
                 self.assertEqual(self.sharing(turns), expected)
 
+    def test_unknown_widths(self):
+        """No binary tells them, so an aligned access may be a word wide."""
+        for first, second, expected in (4, 8, "false"), (2, 4, "false"), (0, 4, None), (4, 6, None):
+            self.assertEqual(self.sharing([(0, first, STORE), (1, second, STORE)] * 5), [expected])
+        self.assertIn("wide", report("perf.data", "line")["rows"][0]["why_unknown"])
+        self.sharing([(0, 0, STORE | HITM), (1, 4, STORE | HITM)] * 10)
+        self.assertEqual(findings(), ["Possible false sharing"])
+
     def test_turns_far_apart(self):
         self.assertEqual(self.sharing([(0, 0, STORE), (1, 8, STORE)] * 5, step=200 * MS), [])
 
@@ -251,7 +259,7 @@ class Lines(harness.TestCase):
             for i in range(210_000):
                 out.sample(A, AT + 64 + 64 * i)
                 if i % 1000 == 0:
-                    out.sample(A, AT + i // 1000 % 2, STORE, tid=A + i // 1000 % 2)
+                    out.sample(A, AT + i // 1000 % 2 * 8, STORE, tid=A + i // 1000 % 2)
         result = report("perf.data", "line")
         self.assertEqual([(row["sharing"], row["samples"]) for row in result["rows"]],
                          [("false", 210)])

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * usage: sharing pages | lines | stride
+ * usage: sharing pages | lines | widths | stride
  *
  * pages:  In each of several objects, a parent uses pages 0 to 7 and its child
  *         4 to 11. Prints the inode numbers.
  * lines:  Two threads use the variables below, one after another.
+ * widths: One thread adds to the upper half of a word. The other adds to the whole
+ *         word, and then to the lower half of another.
  * stride: Reads byte 0x100 of 256 pages.
  */
 #include <err.h>
@@ -24,6 +26,7 @@
 #define SIZE	(16 * PAGE)
 
 _Alignas(64) long adjacent[8], single[8], constant[8], handed_over[8], padded[2][16];
+_Alignas(64) union { long whole; int half[16]; } overlapping, halves;
 pthread_barrier_t barrier;
 int finished[4];
 
@@ -126,13 +129,29 @@ static void *thread(void *second)
 	return NULL;
 }
 
-static void lines(void)
+static void *add_parts(void *second)
+{
+	pthread_barrier_wait(&barrier);
+	for (double end = cpu_seconds() + 0.2; cpu_seconds() < end;) {
+		for (int i = 0; i < 10000; i++) {
+			if (second)
+				__atomic_fetch_add(&overlapping.half[1], 1, __ATOMIC_RELAXED);
+			else
+				__atomic_fetch_add(&overlapping.whole, 1, __ATOMIC_RELAXED);
+		}
+		for (int i = 0; i < 10000; i++)
+			__atomic_fetch_add(&halves.half[!!second], 1, __ATOMIC_RELAXED);
+	}
+	return NULL;
+}
+
+static void in_two_threads(void *work(void *second))
 {
 	pthread_t second;
 
 	pthread_barrier_init(&barrier, NULL, 2);
-	pthread_create(&second, NULL, thread, "second");
-	thread(NULL);
+	pthread_create(&second, NULL, work, "second");
+	work(NULL);
 	pthread_join(second, NULL);
 }
 
@@ -141,7 +160,9 @@ int main(int argc, char **argv)
 	if (!strcmp(argv[1], "pages"))
 		pages();
 	else if (!strcmp(argv[1], "lines"))
-		lines();
+		in_two_threads(thread);
+	else if (!strcmp(argv[1], "widths"))
+		in_two_threads(add_parts);
 	else
 		use(map(-1, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, 256 * PAGE) + 0x100, 256, 0,
 		    0.4);
