@@ -27,7 +27,7 @@ struct use {
 		const struct field	*field;
 		s64			offset;
 	}				key;
-	u64				loads, stores, period;
+	u64				faults, loads, stores, period;
 };
 
 /* Threads met at two offsets of one object; or, with -1 for both, on two objects. */
@@ -132,7 +132,7 @@ static int add(struct grouping *grouping, const struct access *access)
 
 	if (!field || !field->nr_holders || (name && !field__lies_in(field, name)))
 		return 0;
-	if (access->addr)
+	if (access->addr && !access->in_fault)
 		last = replace_last_use(grouping->state, access);
 
 	for (int i = 0; i < field->nr_holders && !err; i++) {
@@ -149,6 +149,7 @@ static int add(struct grouping *grouping, const struct access *access)
 		use = rows__count_member(&grouping->rows, &row->sets.uses, key, access);
 		if (!use)
 			return -ENOMEM;
+		use->faults += access->in_fault;
 		use->loads += !!(access->ops & ACCESS_LOAD);
 		use->stores += !!(access->ops & ACCESS_STORE);
 		use->period += access->period;
@@ -223,13 +224,18 @@ static void layout__add_uses(struct layout *layout, const struct struct_row *row
 	set__for_each(use, &row->sets.uses) {
 		const struct field *field = use->key.field;
 		struct member_heat *heat = layout__find(layout, use->key.offset, field);
+		u64 accesses = use->member.samples - use->faults;
 
 		if (!heat || use->key.source != source)
 			continue;
 		heat->samples += use->member.samples;
+		heat->faults += use->faults;
 		heat->loads += use->loads;
 		heat->stores += use->stores;
 		heat->period += use->period;
+		layout->samples -= use->faults;
+		if (!accesses)
+			continue;
 		member_heat__extend(heat, use->key.offset, field->size);
 
 		/* A vector instruction takes the next members along. */
@@ -237,7 +243,7 @@ static void layout__add_uses(struct layout *layout, const struct struct_row *row
 			if (next <= heat ||
 			    next->member->offset >= use->key.offset + field->reach - field->offset)
 				continue;
-			next->alongside += use->member.samples;
+			next->alongside += accesses;
 			member_heat__extend(next, next->member->offset, next->member->size);
 		}
 	}

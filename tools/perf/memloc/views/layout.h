@@ -10,6 +10,8 @@
  * struct member_heat - How one member of a struct was used.
  * @member: The member.
  * @samples: How many samples lie in it.
+ * @faults: How many of them are the kernel's, in a page fault. Any member can be the
+ *	first of a page to be touched, so these do not make it hot.
  * @loads: How many of them read.
  * @stores: How many of them wrote.
  * @period: The sum of their periods.
@@ -22,7 +24,7 @@
  */
 struct member_heat {
 	const struct type_member	*member;
-	u64				samples, loads, stores, period;
+	u64				samples, faults, loads, stores, period;
 	u32				writers;
 	u64				alongside, contended;
 	s64				start, end;
@@ -38,7 +40,7 @@ struct member_clash {
  * struct layout - A struct, with what one event saw of it.
  * @type: The struct.
  * @line_size: The size of a cache line.
- * @samples: How many samples lie in it.
+ * @samples: How many samples lie in it, other than in page faults.
  * @misses_cache: Whether so many objects were in use that they do not fit the core's caches.
  * @members: One for each member of @type, in its order.
  * @clashes: The pairs of members of one object on which threads met.

@@ -20,12 +20,18 @@
 struct hot {
 	const struct member_heat	*members[MAX_HOT];
 	int				nr;
+	u64				samples;
 	s64				size;	/* side by side */
 };
 
 static bool layout__has_share(const struct layout *layout, u64 samples, int percent)
 {
 	return 100 * samples >= percent * layout->samples;
+}
+
+static u64 member_heat__accesses(const struct member_heat *heat)
+{
+	return heat->samples - heat->faults;
 }
 
 static bool is_movable(const struct member_heat *heat)
@@ -48,16 +54,18 @@ static int member_heat__cmp(const void *a, const void *b)
 	return left != right ? (left < right) - (left > right) : (x > y) - (x < y);
 }
 
-static bool hot__init(struct hot *hot, const struct layout *layout)
+/* Takes the members with @percent of the samples. Those used alongside count too. */
+static bool hot__init(struct hot *hot, const struct layout *layout, int percent)
 {
 	*hot = (struct hot){};
 	layout__for_each_member(heat, layout) {
-		if (!layout__has_share(layout, heat->samples, HOT_PERCENT) &&
+		if (!layout__has_share(layout, member_heat__accesses(heat), percent) &&
 		    !layout__has_share(layout, heat->alongside, ALONGSIDE_PERCENT))
 			continue;
 		if (hot->nr == MAX_HOT)
 			return false;
 		hot->members[hot->nr++] = heat;
+		hot->samples += member_heat__accesses(heat);
 		hot->size += heat->member->size;
 	}
 	return hot->nr;
@@ -81,7 +89,7 @@ static s64 hot__lines(const struct hot *hot, const struct layout *layout, u64 *b
 
 		lines += layout__lines(layout, heat->start, heat->end) - same;
 		last = (heat->end - 1) / layout->line_size;
-		samples = heat->samples + (same ? samples : 0);
+		samples = member_heat__accesses(heat) + (same ? samples : 0);
 		*busiest = max(*busiest, samples);
 	}
 	return lines;
@@ -152,7 +160,7 @@ static bool advise_order(const struct layout *layout, const struct hot *hot, str
 	return true;
 }
 
-static void advise_split(const struct layout *layout, const struct hot *hot, struct value *list)
+static bool advise_split(const struct layout *layout, const struct hot *hot, struct value *list)
 {
 	s64 size = layout->type->size, fetched;
 	struct strbuf names;
@@ -163,17 +171,18 @@ static void advise_split(const struct layout *layout, const struct hot *hot, str
 		/* Links would have to become indexes, which is another design. */
 		if (!is_movable(hot->members[i]) ||
 		    hot->members[i]->member->type->kind == TYPE_POINTER)
-			return;
+			return false;
 	}
 	fetched = min(size, hot__lines(hot, layout, &busiest) * layout->line_size);
 	if (hot->size > layout->line_size / 2 || hot->size * 4 > fetched)
-		return;
+		return false;
 
 	out = advice__new(list, "split", hot->members, hot->nr, &names);
 	value__textf(out, "text",
 		     "Move %s to an array of %s own. The code uses %" PRId64 " of every %" PRId64 " bytes that it fetches.",
 		     names.buf, hot->nr > 1 ? "their" : "its", hot->size, fetched);
 	strbuf_release(&names);
+	return true;
 }
 
 static void describe_alignment(struct strbuf *text, const struct layout *layout)
@@ -272,8 +281,12 @@ void layout__advise(const struct layout *layout, struct value *list)
 	contended = advise_padding(layout, list);
 	contended |= advise_alignment(layout, list);
 	/* Packing members closer would make contention worse. */
-	if (contended || !layout->misses_cache || !hot__init(&hot, layout))
+	if (contended || !layout->misses_cache || !hot__init(&hot, layout, HOT_PERCENT))
 		return;
-	if (!advise_order(layout, &hot, list))
+	if (advise_order(layout, &hot, list) || advise_split(layout, &hot, list))
+		return;
+	/* A member with few samples, as from filling the array, must not hide the main gain. */
+	if (hot__init(&hot, layout, GAIN_PERCENT) &&
+	    layout__has_share(layout, hot.samples, 100 - GAIN_PERCENT))
 		advise_split(layout, &hot, list);
 }

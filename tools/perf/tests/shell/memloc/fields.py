@@ -305,6 +305,29 @@ class Layout(harness.TestCase):
         self.walk("split", 128)
         self.assertEqual(self.advice("order"), [("split", ["price"])])
 
+    def test_a_member_with_few_samples_does_not_prevent_a_split(self):
+        Path("cars.c").write_text("""struct car { double fuel; char route[248]; };
+            __attribute__((aligned(512))) void load(struct car *car) { car->route[99] = 1; }
+            __attribute__((aligned(512))) double fuel(struct car *car) { return car->fuel; }""")
+        run("gcc", "-O1", "-g", "-shared", "-Wl,--build-id", "cars.c")
+        for loads, expected in (5, [("split", ["fuel"])]), (30, []):
+            with Replay(Path("a.out").resolve()) as replay:
+                for function, count in ("load", loads), ("fuel", 100 - loads):
+                    at, displacement = accesses_in("a.out", function)[0]
+                    for i in range(count):
+                        replay.access(at, i * 25600 + displacement)
+            self.assertEqual([each for each in self.advice("car") if each[0] == "split"], expected)
+
+    def test_the_member_that_faults_pages_in_is_not_hot(self):
+        Path("cars.c").write_text("""struct car { double fuel; char route[248]; } cars[1 << 19];
+            #define APART __attribute__((noinline, aligned(512)))
+            APART void load(void) { for (int i = 0; i < 1 << 19; i += 16) cars[i].route[99] = 1; }
+            APART void burn(void) { for (int i = 0; i < 1 << 19; i++) cars[i].fuel--; }
+            int main(void) { load(); for (int i = 0; i < 30; i++) burn(); }""")
+        run("gcc", "-O1", "-g", "cars.c")
+        run(PERF, *field_truth.RECORD, "-o", "perf.data", "--", "./a.out")
+        self.assertEqual(self.advice("car"), [("split", ["fuel"])])
+
     def test_nothing_to_gain_in_the_cache(self):
         self.walk("reorder", 256, source=synthetic.LOAD | synthetic.L1)
         self.assertEqual(self.advice("account"), [])
