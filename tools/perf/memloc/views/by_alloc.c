@@ -2,6 +2,7 @@
 /* --by alloc: the heap, by the place in the program that allocated it. */
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <linux/sizes.h>
 #include "util/strbuf.h"
 #include "memloc/aggregate/estimate/estimate.h"
@@ -228,16 +229,30 @@ static int identify(const struct row *row, struct strbuf *name)
 				 strbuf_addstr(name, kinds[alloc->key.kind].label);
 }
 
-static void describe(const struct grouping *grouping __maybe_unused, const struct entry *entry,
-		     struct value *out)
+/* The bytes of all cache lines that the blocks can lie in, if each starts in a line's last word. */
+static u64 most_touched(const struct site_totals *totals)
+{
+	double lead = LINE_BYTES - sizeof(u64);
+	double if_all_largest = totals->blocks * ceil((lead + totals->max_size) / LINE_BYTES);
+	double slack = totals->blocks * (lead + LINE_BYTES - 1);
+	double by_sum = floor((totals->bytes + slack) / LINE_BYTES);
+
+	return fmin(fmin(if_all_largest, by_sum), 1e15) * LINE_BYTES;
+}
+
+static void describe(const struct grouping *grouping, const struct entry *entry, struct value *out)
 {
 	const struct alloc_row *row = entry__row(entry, struct alloc_row);
 	const struct alloc_site *site = row->key.site;
 	const struct counts *counts = entry->counts;
 	struct value *label;
 
-	/* As in all views, that is a share of the samples that have an address. */
 	for (struct value *value = out ? out->first : NULL; value; value = value->next) {
+		/* Samples alone cannot tell a site's lines from those of its neighbours. */
+		if (!strcmp(value->key, "footprint") && site && site->totals.blocks &&
+		    !grouping->recording->heap->dropped)
+			value->number = min(value->number, most_touched(&site->totals));
+		/* As in all views, that is a share of the samples that have an address. */
 		if (!strcmp(value->key, "percent") && counts->samples >= row->unaddressed &&
 		    row->unaddressed)
 			value->real *= 1 - (double)row->unaddressed / counts->samples;

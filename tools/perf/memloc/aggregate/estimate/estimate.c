@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <linux/kernel.h>
+#include "util/symbol.h"
 #include "memloc/aggregate/estimate/density.h"
 #include "memloc/aggregate/estimate/estimate.h"
 
@@ -29,9 +30,37 @@ struct estimate counts__estimate(const struct counts *counts)
 	return estimate;
 }
 
-/* The lines that @spots stand for. An estimate must not exceed what holds the data. */
-static double count_lines(const struct spot *spots, size_t nr)
+/* The lines of the one variable or object that has all of @counts, or else infinity. */
+static double lines_of_holder(const struct counts *counts)
 {
+	const struct trail_key *first = NULL;
+	bool one_variable = true;
+	u64 size = 0;
+
+	set__for_each(part, &counts->trails) {
+		const struct trail_key *key = &part->key->key;
+
+		if (!key->object)
+			continue;
+		first = first ?: key;
+		if (key->object->original != first->object->original)
+			return INFINITY;
+		if (key->object->end > key->object->start)
+			size = max(size, key->object->end - key->object->start);
+		one_variable &= key->variable && key->variable == first->variable;
+	}
+	if (!size)
+		return INFINITY;
+	if (one_variable && first->variable->end > first->variable->start)
+		return ((first->variable->end - 1) >> LINE_SHIFT) -
+		       (first->variable->start >> LINE_SHIFT) + 1;
+	return (double)size / LINE_BYTES;
+}
+
+/* The lines that @spots stand for. Each process's copy of the data has at most @limit. */
+static double count_lines(const struct spot *spots, size_t nr, double limit)
+{
+	size_t copies = 0;
 	double all = 0;
 
 	for (size_t first = 0, end; first < nr; first = end) {
@@ -46,9 +75,10 @@ static double count_lines(const struct spot *spots, size_t nr)
 		/* An object with few samples also stands for others that have none. */
 		if (spots[first].scale < NR_SCALES && object && object->end > object->start)
 			lines = min(lines, (double)(object->end - object->start) / LINE_BYTES);
-		all += max(lines, seen);
+		all += fmax(fmin(lines, limit), seen);
+		copies += spots[first].point->is_private;
 	}
-	return all;
+	return fmin(all, limit * (copies ?: 1));
 }
 
 /* A sweep waits most at the start of each page, which hides its other lines. */
@@ -93,7 +123,8 @@ s64 counts__footprint(const struct counts *counts)
 	}
 	spots__find_mates(spots, nr);
 	err = spots__find_density(spots, nr, nr_pools);
-	lines = err ? 0 : fmax(count_lines(spots, nr), swept_lines(counts));
+	lines = err ? 0 : fmax(count_lines(spots, nr, lines_of_holder(counts)),
+			       swept_lines(counts));
 	free(spots);
 	return err ?: llround(fmin(lines, 1e15)) * LINE_BYTES;
 }

@@ -74,6 +74,8 @@ int points__add(struct points *points, const struct access *access, struct trail
 		.thread = clock->member.order,
 		.tick = clock->member.samples,
 		.cpu = access->cpu,
+		.is_private = place->owner ||
+			      (place->object && place->object->identity == IDENTITY_PROCESS),
 		.writes = access->ops & ACCESS_STORE,
 		.upcoming = access->how == TIMER_ADDR_UPCOMING,
 		.in_company = in_company,

@@ -21,6 +21,7 @@
  * @thread: A number for its thread and event, counted from 0.
  * @tick: How many samples that thread had before it: a clock that stops with the thread.
  * @cpu: The CPU that ran, or -1.
+ * @is_private: Whether @area belongs to one process.
  * @writes: Whether it wrote.
  * @upcoming: Whether the access was still to come, and so is not what took the time.
  * @in_company: Whether another thread was running on another CPU.
@@ -33,7 +34,7 @@ struct point {
 	u64		serial;
 	u32		thread, tick;
 	int		cpu;
-	bool		writes, upcoming, in_company;
+	bool		is_private, writes, upcoming, in_company;
 	u8		level;
 	float		crowding;
 };

@@ -188,6 +188,23 @@ class Containers(Case):
         record(workload("plugins"), library, shutil.copy(library, "./copy.so"), status=0)
         self.assert_each_has_rows(copies=2)
 
+    def test_a_site_touches_no_more_lines_than_its_blocks_lie_in(self):
+        Path("strewn.c").write_text("""#include <stdlib.h>
+            long *nodes[1 << 18], *volatile gap;
+            int main(void) {
+                for (int i = 0; i < 1 << 18; i++) {
+                    nodes[i] = calloc(1, 8);
+                    gap = malloc(200);
+                }
+                for (unsigned int i = 0, at = 0; i < 1 << 18; i++)
+                    at = at * 1664525 + 1013904223 + *nodes[at >> 14];
+                return 7;
+            }""")
+        run("gcc", "-g", "strewn.c")
+        record("./a.out")
+        nodes = next(row for row in rows() if row["max_size"] == 8)
+        self.assertLessEqual(nodes["footprint"], 64 << 18)
+
 
 class Untouched(Case):
     def test_same_addresses_errno_and_status(self):

@@ -92,6 +92,15 @@ class Constructed(harness.TestCase):
                 self.assertGreater(result["summary"]["time"][level], 85)
                 self.assertAlmostEqual(result["rows"][0]["footprint"] / size, 1, delta=0.4)
 
+    def test_few_samples_do_not_make_an_object_larger_than_it_is(self):
+        with Timer() as out:
+            constants = out.table(M, name="/table", ino=7, prot=synthetic.READ)
+            variables = out.table(M, name="/table", ino=7, offset=M)
+            out.read(constants, 12)
+            out.read(variables, 3, op=STORE)
+        row, = report("perf.data", "object")["rows"]
+        self.assertLessEqual(row["footprint"], 2 * M)
+
     def test_only_the_lines_in_use_count(self):
         with Timer() as out:
             out.read(out.rng.sample(out.table(1024 * M), 2048), 3000)
