@@ -63,10 +63,13 @@ static void totals__describe(const struct totals *totals, struct value *fields,
 	memcpy(left, totals->percent, sizeof(left));
 	for (int cost = 0; cost < COST_MAX; cost++) {
 		bool is_level = (cost >= COST_L1 && cost <= COST_CONTENDED) || cost == COST_UNKNOWN;
+		bool is_unseen = (cost == COST_FAULTS || cost == COST_KERNEL) &&
+				 totals->source->evsel->core.attr.exclude_kernel;
 		int largest = largest_of(left, 0, COST_MAX - 1, 0);
 
 		if (is_level || source__measures_time(totals->source))
-			value__percent(fields, cost__name(cost), totals->percent[cost], 100);
+			value__percent(fields, cost__name(cost), totals->percent[cost],
+				       is_unseen ? 0 : 100);
 		if (left[largest] >= 0.5)
 			strbuf_addf(&words, "%s%s %.0f%%", words.len ? "  " : "",
 				    cost__name(largest), left[largest]);

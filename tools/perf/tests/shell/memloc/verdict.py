@@ -306,6 +306,13 @@ class Programs(harness.TestCase):
         self.assertGreater(sum(row["fault_percent"] for row in result["rows"]
                                if row["size"] and row["size"] >= 48 * M), 25)
 
+    def test_time_in_a_kernel_that_was_not_sampled_is_unknown(self):
+        record("remedies", 0.1, "page_faults", options=("-U",))
+        result = summary()
+        time = result["summary"]["time"]
+        self.assertEqual([cost for cost in time if time[cost] is None], ["faults", "kernel"])
+        self.assertEqual({row["fault_percent"] for row in result["rows"]}, {None})
+
     def test_false_sharing_names_both_sides(self):
         text = self.ailment("false_sharing", "false_sharing")
         self.assertEqual(sorted(re.findall(r"count \(remedies.c:\d+\) writes (counts\+\d+)", text)),
