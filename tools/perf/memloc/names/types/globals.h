@@ -4,7 +4,7 @@
 
 #include "memloc/names/debug_file.h"
 
-/* A variable or a C++ or Rust function in the symbol table. */
+/* A variable or a function in the symbol table. */
 struct global {
 	u64		start, size;
 	const char	*name;		/* as the linker knows it */
@@ -23,6 +23,6 @@ enum folding {
 	FOLDING_OTHER,
 };
 
-enum folding globals__folding(const struct globals *globals, u64 address);
+enum folding globals__folding(struct globals *globals, u64 address);
 
 #endif /* __PERF_MEMLOC_GLOBALS_H */

@@ -153,6 +153,40 @@ class Sources(harness.TestCase):
                 replay.access(int(symbol[1], 16), 8)
             self.assertEqual(named(report("perf.data", "field")["rows"]), expected)
 
+    def fields_of(self, function):
+        symbol = re.search(rf"(\w+) T {function}\n", run("nm", "twins").stdout)
+        code = run("objdump", "-dF", f"--start-address=0x{symbol[1]}", "twins").stdout
+        with Replay(Path("twins").resolve()) as replay:
+            replay.access(int(re.search(r"File Offset: (\w+)", code)[1], 16), 0)
+        return named(report("perf.data", "field")["rows"])
+
+    def test_folded_c_functions_have_no_type_and_aliases_keep_theirs(self):
+        Path("cat.c").write_text("""struct cat { long age, lives; };
+            long lives(struct cat *cat) { return cat->lives; }
+            long age(struct cat *cat) { return cat->age; }
+            long years(struct cat *cat) __attribute__((alias("age")));""")
+        Path("car.c").write_text("""struct car { long wheels, seats; };
+            long seats(struct car *car) { return car->seats; }""")
+        for compiler, linker in ("gcc", "gold"), ("clang", "gold"), ("clang", "lld"):
+            with self.subTest(compiler=compiler, linker=linker):
+                run(compiler, "-O2", "-g", "-shared", "-ffunction-sections", f"-fuse-ld={linker}",
+                    "-fno-asynchronous-unwind-tables", "-Wl,--icf=all,--build-id", "cat.c", "car.c",
+                    "-o", "twins")
+                self.assertRegex(run("nm", "twins").stdout, r"(?s)(\w{16}) T lives.*\1 T seats")
+                self.assertEqual(self.fields_of("years"), {"cat.age": 1})
+                self.assertEqual(self.fields_of("seats"), {})
+
+    def test_merged_rust_functions_have_no_type(self):
+        Path("twins.rs").write_text("""#[repr(C)] pub struct Cat { age: u64, lives: u64 }
+            #[repr(C)] pub struct Car { wheels: u64, seats: u64 }
+            #[no_mangle] pub fn age(cat: &Cat) -> u64 { cat.age }
+            #[no_mangle] pub fn lives(cat: &Cat) -> u64 { cat.lives }
+            #[no_mangle] pub fn seats(car: &Car) -> u64 { car.seats }""")
+        run("rustc", "-O", "-g", "--crate-type=lib", "--emit=obj", "twins.rs")
+        run("gcc", "-shared", "-Wl,--build-id", "twins.o", "-o", "twins")
+        self.assertEqual(self.fields_of("age"), {"twins::Cat.age": 1})
+        self.assertEqual(self.fields_of("seats"), {})
+
 
 class DebugInfo(harness.TestCase):
     """Each test moves the DWARF of one program somewhere else."""
