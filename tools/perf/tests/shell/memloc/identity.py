@@ -56,12 +56,21 @@ class Apart(harness.TestCase):
         self.assert_two(rows("file", named="/pool"), "ino")
 
     def test_file_that_takes_a_deleted_ones_inode(self):
-        # Another process can be quicker to take it.
-        for _ in range(10):
-            record("open pool map touch 11 drop unlink pool open pool map touch 23 unlink pool")
-            if len({mapping.ino for mapping in mappings.of(os.path.abspath("pool"))}) == 1:
-                return self.assert_two(rows("file", named="/pool"), "dev", "ino", "object")
-        self.skipTest(harness.EXPECTED + "needs a filesystem that reuses inode numbers")
+        """Which number a filesystem hands out is chance, so the recording gets it afterwards."""
+        with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+            pool = folder + "/pool"
+            record(f"open {pool} map touch 11 drop unlink {pool} open {pool} map touch 23")
+        first = mappings.of(pool)[0]
+
+        def inherit(**fields):
+            mappings.rewrite(lambda mapping: mapping._replace(**fields)
+                             if mappings.name(mapping) == pool else mapping)
+            return [row for row in harness.report("perf.data", "object")["rows"]
+                    if row["object"] == pool][::-1]
+
+        self.assert_two(inherit(ino=first.ino), "dev", "ino", "object")
+        # Nothing but the generation has told them apart.
+        self.assertEqual(column(inherit(generation=first.generation), "samples"), [34])
 
     def test_two_programs_at_one_address(self):
         for name in "first", "second":
