@@ -62,12 +62,15 @@ struct mapping {
  * @pid: The id of the process.
  * @mappings: Its mappings, by address. They do not overlap.
  * @spaces: The collection that it is in.
+ * @unchecked_since: While recording, the time just before its first sample since it was
+ *	last compared with /proc, or 0 if there has been none.
  */
 struct space {
 	u64		id;
 	u32		pid;
 	struct rb_root	mappings;
 	struct spaces	*spaces;
+	u64		unchecked_since;
 };
 
 /**

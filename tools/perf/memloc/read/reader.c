@@ -6,6 +6,7 @@
 #include <linux/err.h>
 #include <linux/log2.h>
 #include <linux/sizes.h>
+#include <linux/time64.h>
 #include "util/auxtrace.h"
 #include "util/data.h"
 #include "util/debug.h"
@@ -32,6 +33,9 @@
 
 #define MAX_MAPPINGS	8000000
 #define MAX_TASKS	4000000
+/* How long records wait for a fact that puts them in doubt, and how many of them. */
+#define MAX_DOUBT_DELAY	(2 * NSEC_PER_SEC)
+#define MAX_WAITING	250000
 
 /**
  * struct reader - The state of the pass.
@@ -45,6 +49,7 @@
  * @call_graph: The call stacks so far.
  * @facts: The facts that are not due yet.
  * @heap: The heap blocks and their sites.
+ * @has_facts: Whether 'perf mem record' made the recording.
  * @sampled_ops: The kinds of access that the recording says were sampled, or 0.
  * @page: The page size of an address that is about to be sampled.
  * @filter: Which samples to keep.
@@ -70,6 +75,7 @@ struct reader {
 	struct call_graph		call_graph;
 	struct fact_queue		facts;
 	struct heap_reader		heap;
+	bool				has_facts;
 	u64				sampled_ops;
 	struct page_size_fact		page;
 	struct filter			filter;
@@ -125,6 +131,7 @@ static int reader__set_up(struct reader *reader, const struct fact *fact)
 		return -EINVAL;
 	}
 	reader->recording.page_size = setup.page_size;
+	reader->has_facts = true;
 	reader->sampled_ops = setup.ops;
 	return 0;
 }
@@ -317,11 +324,20 @@ static int on_loss(const struct perf_tool *tool, union perf_event *event,
 	return 0;
 }
 
+/* A recorder that traces no system calls learns of a move only rounds after its samples. */
+static bool reader__awaits_doubts(const struct reader *reader, const struct ordered_events *queue)
+{
+	return reader->has_facts && !reader->locator.regions.sees_unmaps &&
+	       queue->max_timestamp - queue->next_flush < MAX_DOUBT_DELAY &&
+	       queue->nr_events < MAX_WAITING;
+}
+
 /* The session would keep all that it has decompressed. The queue has copies of its own. */
 static int on_round(const struct perf_tool *tool, union perf_event *event,
 		    struct ordered_events *queue)
 {
-	struct decomp_data *data = container_of(tool, struct reader, tool)->session->active_decomp;
+	const struct reader *reader = container_of(tool, struct reader, tool);
+	struct decomp_data *data = reader->session->active_decomp;
 
 	while (queue->copy_on_queue && data->decomp != data->decomp_last) {
 		struct decomp *done = data->decomp;
@@ -329,7 +345,9 @@ static int on_round(const struct perf_tool *tool, union perf_event *event,
 		data->decomp = done->next;
 		munmap(done, done->mmap_len);
 	}
-	return tool->ordered_events ? perf_event__process_finished_round(tool, event, queue) : 0;
+	if (!tool->ordered_events || reader__awaits_doubts(reader, queue))
+		return 0;
+	return perf_event__process_finished_round(tool, event, queue);
 }
 
 static int on_feature(struct perf_session *session, union perf_event *event)

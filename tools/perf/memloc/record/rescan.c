@@ -70,7 +70,7 @@ void rescan__exit(struct rescan *rescan)
 int rescan__note(struct rescan *rescan, const struct perf_sample *sample)
 {
 	size_t index = rescan->nr_suspects;
-	const struct space *space;
+	struct space *space;
 
 	/* A process outside our PID namespace has pid 0. */
 	if (sample->cpumode != PERF_RECORD_MISC_USER || (pid_t)sample->pid <= 0)
@@ -81,6 +81,8 @@ int rescan__note(struct rescan *rescan, const struct perf_sample *sample)
 	if (!rescan->blind && space__find(space, sample->ip))
 		return 0;
 
+	if (rescan->blind && !space->unchecked_since)
+		space->unchecked_since = sample->time - 1;
 	if (!hashmap__find(&rescan->by_pid, sample->pid, &index)) {
 		if (realloc_array_as_needed(rescan->suspects, rescan->allocated, index, NULL) ||
 		    hashmap__add(&rescan->by_pid, sample->pid, index))
@@ -178,11 +180,25 @@ static bool has_moved(const struct comparison *of, const struct mapping *seen)
 	return false;
 }
 
+static int doubt_from(const struct comparison *of, const struct mapping *mapping, u64 since)
+{
+	return fact__write(MAPPING_FACT(FACT_DOUBT, of->suspect->pid, since, struct range_fact,
+					mapping->start, mapping->end, of->latest),
+			   &of->recorder->out);
+}
+
+/*
+ * What /proc shows may have happened in any round since the last look. This round gets a
+ * fact of its own, since those of the rounds in between replace the longer one.
+ */
 static int doubt(const struct comparison *of, const struct mapping *mapping)
 {
-	return fact__write(MAPPING_FACT(FACT_DOUBT, of->suspect->pid, of->suspect->since,
-					struct range_fact, mapping->start, mapping->end,
-					of->latest), &of->recorder->out);
+	u64 unchecked = of->known->unchecked_since;
+	int err = 0;
+
+	if (of->seen && unchecked && unchecked < of->suspect->since)
+		err = doubt_from(of, mapping, unchecked);
+	return err ?: doubt_from(of, mapping, of->suspect->since);
 }
 
 /* The known mapping that @seen is, grown in place; or NULL. */
@@ -303,18 +319,21 @@ int rescan__reconcile(struct rescan *rescan, u64 applied, u64 latest)
 
 	for (size_t i = 0; i < rescan->nr_suspects; i++) {
 		const struct suspect *suspect = &rescan->suspects[i];
+		struct space *known = spaces__find(&rescan->recorder->spaces, suspect->pid);
 		struct comparison comparison = {
 			.recorder = rescan->recorder,
 			.suspect = suspect,
-			.known = spaces__find(&rescan->recorder->spaces, suspect->pid),
+			.known = known,
 			.seen = suspect->scanned ? spaces__find(&rescan->seen, suspect->pid) : NULL,
 			.earliest = max(suspect->since, rescan->last_latest + 1),
 			.applied = min(applied, latest),
 			.latest = latest,
 		};
 
-		if (!err && comparison.known)
+		if (!err && known)
 			err = rescan__compare(rescan, &comparison);
+		if (known && comparison.seen)
+			known->unchecked_since = 0;
 		spaces__remove(&rescan->seen, suspect->pid);
 		hashmap__delete(&rescan->by_pid, suspect->pid, NULL, NULL);
 	}

@@ -67,9 +67,10 @@ class AsOrdinaryUser(harness.TestCase):
         self.assertGreaterEqual(max(row["size"] for row in found), 16 << 20)
 
     def test_file_moved_over_another(self):
-        shares = {Path(row["object"] or "").name: row["percent"] for row in self.rows("cover")}
-        self.assertGreater(shares["moved"], 50)
-        self.assertLess(shares.get("covered", 0), 5)
+        for scenario in "cover", "late":
+            shares = {Path(row["object"] or "").name: row["percent"] for row in self.rows(scenario)}
+            self.assertGreater(shares["moved"], 50, scenario)
+            self.assertLess(shares.get("covered", 0), 1, scenario)
 
 
 if __name__ == "__main__":

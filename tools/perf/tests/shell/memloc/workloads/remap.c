@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * usage: remap grow|cover|part
+ * usage: remap grow|cover|late|part
  *
  * grow:  works on a buffer that realloc() keeps growing.
  * cover: moves the file "moved" over the file "covered", and works on it there.
+ * late:  does so after some work, among so many mappings that /proc is slow to read.
  * part:  moves the second half of "moved" away, and works on its first page.
  */
 #include <fcntl.h>
@@ -52,9 +53,17 @@ int main(int argc, char **argv)
 
 	covered = map_file("covered");
 	moved = map_file("moved");
-	if (argc > 1 && !strcmp(argv[1], "cover"))
+	if (argc > 1 && !strcmp(argv[1], "cover")) {
 		work(mremap(moved, SIZE, SIZE, flags, covered), SIZE, 400);
-	else
+	} else if (argc > 1 && !strcmp(argv[1], "late")) {
+		/* Neighbours with one protection would merge. */
+		for (int i = 0; i < 3000; i++)
+			mmap(NULL, 4096, PROT_READ | (i % 2 ? PROT_WRITE : 0),
+			     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		work((long *)moved, SIZE, 150);
+		work(mremap(moved, SIZE, SIZE, flags, covered), SIZE, 600);
+	} else {
 		work(mremap(moved + SIZE / 2, SIZE / 2, SIZE / 2, flags, covered), 4096, 200);
+	}
 	return 0;
 }
