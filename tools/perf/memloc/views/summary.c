@@ -13,10 +13,10 @@ struct reason {
 
 static const struct reason addr_reasons[TIMER_ADDR_MAX] = {
 	[TIMER_ADDR_STALLED]		= { "stalled", "stalled on" },
-	[TIMER_ADDR_CHASED]		= { "chased", "next in a pointer chase" },
+	[TIMER_ADDR_CHASED]		= { "chased", "inferred as next in a pointer chase" },
 	[TIMER_ADDR_UPCOMING]		= { "upcoming", "about to be accessed" },
 	[TIMER_ADDR_KERNEL]		= { "fault", "in a page fault" },
-	[TIMER_ADDR_RELOADED]		= { "reloaded", "pointer read again" },
+	[TIMER_ADDR_RELOADED]		= { "reloaded", "inferred from a pointer read again" },
 };
 
 static const struct reason no_addr_reasons[TIMER_ADDR_MAX] = {

@@ -105,8 +105,9 @@ s64 counts__footprint(const struct counts *counts)
 	double lines;
 	int err;
 
+	/* Addresses in no known object may be anywhere, so nothing would bound the estimate. */
 	set__for_each(part, &counts->trails)
-		nr += part->key->nr_points;
+		nr += part->key->key.object ? part->key->nr_points : 0;
 	if (nr < MIN_POINTS)
 		return 0;
 	spots = calloc(nr, sizeof(*spots));
@@ -118,7 +119,7 @@ s64 counts__footprint(const struct counts *counts)
 		const struct trail *trail = part->key;
 		u32 pool = trail->nr_points >= POOL_POINTS ? nr_pools++ : MIXED_POOL + 1;
 
-		for (size_t i = 0; i < trail->nr_points; i++)
+		for (size_t i = 0; trail->key.object && i < trail->nr_points; i++)
 			spots[nr++] = (struct spot){ .point = &trail->points[i], .pool = pool };
 	}
 	spots__find_mates(spots, nr);

@@ -101,6 +101,12 @@ class Constructed(harness.TestCase):
         row, = report("perf.data", "object")["rows"]
         self.assertLessEqual(row["footprint"], 2 * M)
 
+    def test_unknown_memory_has_no_footprint(self):
+        with Timer() as out:
+            out.read(range(1 << 40, 1 << 46, 1 << 30), 300)
+        row, = report("perf.data", "object")["rows"]
+        self.assertEqual((row["object"], row["footprint"]), (None, None))
+
     def test_only_the_lines_in_use_count(self):
         with Timer() as out:
             out.read(out.rng.sample(out.table(1024 * M), 2048), 3000)
