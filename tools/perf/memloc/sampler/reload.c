@@ -104,7 +104,7 @@ u64 reloader__address(struct reloader *reloader, struct remote *remote, struct p
 		return 0;
 
 	proven = reload(remote, plan, rule, stop, &addr) == PROVEN;
-	record->failures = record->failures << 1 | !proven;
+	record->failures = record->failures << 1 | (proven ? 0 : 1);
 	if (!proven)
 		return 0;
 

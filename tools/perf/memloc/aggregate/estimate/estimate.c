@@ -89,7 +89,7 @@ static double swept_lines(const struct counts *counts)
 	set__for_each(part, &counts->trails) {
 		const struct trail *trail = part->key;
 
-		if (trail->speed && trail->loop.sweeps)
+		if (trail->key.object && trail->speed && trail->loop.sweeps)
 			most = fmax(most, (trail->highest - trail->lowest) /
 					  fmax(trail->stride, LINE_BYTES));
 	}
