@@ -95,9 +95,10 @@ static int member__cmp(const void *first, const void *second)
 	return a->order < b->order ? -1 : 1;
 }
 
-void *__set__by_arrival(const struct set *set)
+/* An empty set does not know the size of its members, which the last one must have too. */
+void *__set__by_arrival(const struct set *set, size_t member_size)
 {
-	void *sorted = calloc(set->nr + 1, max_t(size_t, set->member_size, sizeof(struct member)));
+	void *sorted = calloc(set->nr + 1, member_size);
 
 	if (!sorted)
 		return NULL;
@@ -108,9 +109,9 @@ void *__set__by_arrival(const struct set *set)
 	return sorted;
 }
 
-void *__set__by_samples(const struct set *set)
+void *__set__by_samples(const struct set *set, size_t member_size)
 {
-	void *sorted = __set__by_arrival(set);
+	void *sorted = __set__by_arrival(set, member_size);
 
 	if (sorted)
 		qsort(sorted, set->nr, set->member_size, member__cmp);
@@ -130,8 +131,8 @@ void *__set__top(const struct set *set)
 
 int set__merge(struct set *into, const struct set *from)
 {
-	void *sorted = __set__by_arrival(from);
-	int err = sorted ? 0 : -ENOMEM;
+	void *sorted = from->nr ? __set__by_arrival(from, from->member_size) : NULL;
+	int err = from->nr && !sorted ? -ENOMEM : 0;
 
 	for (u32 i = 0; !err && i < from->nr; i++) {
 		const struct member *old = set__at(from, sorted, i);

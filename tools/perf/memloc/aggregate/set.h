@@ -71,8 +71,8 @@ static inline size_t set__nr_slots(const struct set *set)
 void *__set__find(const struct set *set, const void *key);
 void *__set__count(struct set *set, const void *key, size_t key_size, size_t member_size,
 		   u64 samples, u8 ops);
-void *__set__by_arrival(const struct set *set);
-void *__set__by_samples(const struct set *set);
+void *__set__by_arrival(const struct set *set, size_t member_size);
+void *__set__by_samples(const struct set *set, size_t member_size);
 void *__set__top(const struct set *set);
 
 /* The member in the first used slot from @slot on, or NULL. */
@@ -101,8 +101,10 @@ static inline void *__set__from(const struct set *set, size_t slot)
 })
 
 /* A copy of all members, to be freed, that ends in one with no samples. NULL: no memory. */
-#define set__by_arrival(s)	((typeof((s)->slots))__set__by_arrival(&(s)->set))
-#define set__by_samples(s)	((typeof((s)->slots))__set__by_samples(&(s)->set))
+#define set__by_arrival(s) \
+	((typeof((s)->slots))__set__by_arrival(&(s)->set, sizeof(*(s)->slots)))
+#define set__by_samples(s) \
+	((typeof((s)->slots))__set__by_samples(&(s)->set, sizeof(*(s)->slots)))
 
 /* The member with the most samples, or NULL if there is none. */
 #define set__top(s)		((typeof((s)->slots))__set__top(&(s)->set))

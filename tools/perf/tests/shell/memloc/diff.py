@@ -84,7 +84,8 @@ class Edit(harness.TestCase):
         self.assertRegex(lines[0], r"^Verdict +Faster: CPU time went from 1\.\d+ s to 0\.\d+ s")
         self.assertRegex(lines[lines.index("What changed most") + 2], r"-0\.4\d.* less .* cured$")
         run(PERF, "mem", "diff", "-o", "out.csv")
-        self.assertEqual(next(csv.DictReader(open("out.csv")))["function"], "cured")
+        with open("out.csv") as table:
+            self.assertEqual(next(csv.DictReader(table))["function"], "cured")
 
     def test_mistakes(self):
         self.assertIn("two recordings", refusal(before()))
@@ -94,7 +95,8 @@ class Edit(harness.TestCase):
         self.assertIn("pass the filters", refusal("-c", "edited", before(), after()))
 
     def test_findings_are_not_gone_for_lack_of_heap_tracking(self):
-        run(PERF, "mem", "record", "-e", "timer", "-U", workload("edited", *FLAGS, "-DAFTER"))
+        run(PERF, "mem", "record", "-e", "timer", "-U", "-o", "perf.data",
+            workload("edited", *FLAGS, "-DAFTER"))
         summary = diff(ledger(), "perf.data")["summary"]
         self.assertEqual((summary["findings_gone"], summary["findings_new"]), (None, None))
         self.assertIn("--heap", summary["notes"][0])
