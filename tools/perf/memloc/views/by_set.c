@@ -347,7 +347,7 @@ static void conclude(const struct grouping *grouping, struct value *summary __ma
 	     cache++) {
 		if (cache->unplaced && !cache->samples)
 			value__textf(notes, NULL,
-				     "%s is left out: it needs physical addresses. Record with: perf mem record --phys-data (-p)",
+				     "The sets of %s need physical addresses. Record with: perf mem record --phys-data (-p)",
 				     cache->name);
 		else if (cache__is_approximate(cache))
 			value__textf(notes, NULL,
