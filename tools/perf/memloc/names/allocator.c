@@ -29,6 +29,12 @@ static const char * const pool_words[] = {
 	"ngx_palloc_block", "allocator_alloc", NULL
 };
 
+/* These pools hold no memory. The last are layers of neural networks. */
+static const char * const other_pool_words[] = {
+	"thread", "worker", "conn", "spool",
+	"pooling", "max_pool", "maxpool", "avg_pool", "avgpool", NULL
+};
+
 static const char * const allocator_libraries[] = {
 	"libjemalloc", "libtcmalloc", "libmimalloc", NULL
 };
@@ -122,7 +128,7 @@ bool is_pool_name(const char *function)
 	char name[NAME_SIZE];
 
 	bare_name(function, name);
-	return any(name, has_word, pool_words) && !strstr(name, "thread");
+	return any(name, has_word, pool_words) && !any(name, has_word, other_pool_words);
 }
 
 static const char *without(const char *name, const char *prefix)
