@@ -83,12 +83,15 @@ static int channel__open_new_chunks(struct channel *channel)
 int channel__refresh(struct channel *channel)
 {
 	struct cursor *cursor;
+	u64 magic;
 	int err;
 
 	if (!channel->wire || channel->damaged)
 		return 0;
 	err = channel__open_new_chunks(channel);
-	channel->damaged = READ_ONCE(channel->wire->magic) != WIRE_MAGIC;
+	magic = READ_ONCE(channel->wire->magic);
+	channel->damaged = magic != WIRE_MAGIC;
+	channel->binds_deeply = magic == WIRE_DEEP_BINDING;
 
 	list_for_each_entry(cursor, &channel->cursors, node) {
 		const struct wire_chunk *chunk = &channel->wire->chunks[cursor->index];

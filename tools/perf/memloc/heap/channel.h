@@ -36,6 +36,7 @@ struct cursor {
  * @greeting: Stands for the hello among the events, and has only its time.
  * @greeted: The hello has been acted on.
  * @damaged: The memory holds something that the library cannot have written.
+ * @binds_deeply: The library has marked it as damaged, on seeing RTLD_DEEPBIND.
  * @latest: No event in this round can be later than this.
  * @cursors: The chunks that are being read.
  * @open: A bit for each of those.
@@ -50,7 +51,7 @@ struct channel {
 	struct wire		*wire;
 	struct heap_process	*process;
 	struct cursor		greeting;
-	bool			greeted, damaged;
+	bool			greeted, damaged, binds_deeply;
 	u64			latest;
 	struct list_head	cursors;
 	u64			open[WIRE_CHUNKS / 64];

@@ -65,12 +65,13 @@ static struct guest_state {
  * @last_wire: The shared memory of this process or of an ancestor.
  * @exit_key: Its destructor tells of the end of a thread.
  * @has_exit_key: @exit_key can be used.
+ * @binds_deeply: It has loaded a library with RTLD_DEEPBIND.
  */
 static struct program {
 	struct wire_setup	setup;
 	struct wire		*last_wire;
 	pthread_key_t		exit_key;
-	bool			has_exit_key;
+	bool			has_exit_key, binds_deeply;
 } program;
 
 static __always_inline u64 now(void)
@@ -153,7 +154,7 @@ void events__start(char * const *environment)
 	if (!hello.forked && !wire_setup__read(&program.setup, environment))
 		return;
 
-	hello.obstacle = next__obstacle();
+	hello.obstacle = program.binds_deeply ? HEAP_DEEP_BINDING : next__obstacle();
 	if (sys(madvise, &process, sizeof(process), MADV_WIPEONFORK) || !stacks__init())
 		hello.obstacle = HEAP_NO_ROOM;
 	hello.time = now();
@@ -167,6 +168,17 @@ void events__start(char * const *environment)
 	program.last_wire = wire;
 	stacks__share(wire->calls);
 	store_release(&process.wire, wire);
+}
+
+void events__stop_for_deep_binding(void)
+{
+	struct wire *wire;
+
+	events__start(environ);
+	program.binds_deeply = true;
+	wire = load_acquire(&process.wire);
+	if (wire)
+		store_release(&wire->magic, WIRE_DEEP_BINDING);
 }
 
 static noinline struct writer *claim_writer(u64 thread)

@@ -8,6 +8,9 @@
 /* Connects to the recorder, unless an earlier event has done that. */
 void events__start(char * const *environment);
 
+/* Gives up on this process, and on the children that it forks from now on. */
+void events__stop_for_deep_binding(void);
+
 void events__free(const void *addr);
 void events__alloc(const void *addr, u64 size, const struct caller *caller);
 

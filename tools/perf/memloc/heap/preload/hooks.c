@@ -7,6 +7,7 @@
  * A hook that records nothing ends in a tail call: a hook further in then sees the
  * program as its caller.
  */
+#include <dlfcn.h>
 #include <unistd.h>
 #include <sys/mman.h>
 #include "memloc/heap/preload/events.h"
@@ -15,6 +16,10 @@
 
 /* From this size on, the time that calloc() takes to clear a block is worth an event. */
 #define SLOW_CALLOC	1024
+
+#ifndef MREMAP_DONTUNMAP
+#define MREMAP_DONTUNMAP	4
+#endif
 
 #define MALLOCX_ALIGN_MASK	0x3f
 #define MALLOCX_ZERO		0x40
@@ -283,6 +288,14 @@ HOOK(mremap, void *old, u64 old_size, u64 size, int flags, u64 wanted)
 	if (!caller__is_program(CALLER))
 		return next_mremap.function((u64)old, old_size, size, flags, wanted);
 
+	/* The old range stays, so this is one more mapping. */
+	if (flags & MREMAP_DONTUNMAP) {
+		addr = next_mremap.function((u64)old, old_size, size, flags, wanted);
+		if (addr != MAP_FAILED)
+			events__add(WIRE_MAP, addr, whole_pages(size), CALLER);
+		return addr;
+	}
+
 	events__add(WIRE_ENTER_REMAP, old, whole_pages(old_size), NULL);
 	addr = next_mremap.function((u64)old, old_size, size, flags, wanted);
 	if (addr == MAP_FAILED)
@@ -290,6 +303,15 @@ HOOK(mremap, void *old, u64 old_size, u64 size, int flags, u64 wanted)
 	else
 		events__add(WIRE_LEAVE, addr, whole_pages(size), CALLER);
 	return addr;
+}
+
+/* It must end in a tail call, since dlopen() searches the RUNPATH of its caller. */
+HOOK(dlopen, const char *path, int flags)
+{
+	/* Such a library frees blocks behind the hooks' back. */
+	if (flags & RTLD_DEEPBIND)
+		events__stop_for_deep_binding();
+	return call(&next_dlopen, (u64)path, flags, 0);
 }
 
 HOOK(dlclose, void *handle)
@@ -305,6 +327,10 @@ HOOK(dlclose, void *handle)
 static __attribute__((constructor)) void start(int argc __maybe_unused,
 					       char **argv __maybe_unused, char **environment)
 {
+	bool is_glibc = next__obstacle() != HEAP_OTHER_LIBC;
+
+	if (is_glibc)
+		next__withdraw_idle_operators();
 	/* Only glibc passes these arguments. */
-	events__start(next__obstacle() == HEAP_OTHER_LIBC ? environ : environment);
+	events__start(is_glibc ? environment : environ);
 }

@@ -6,6 +6,7 @@
  */
 #include <elf.h>
 #include <link.h>
+#include <sys/mman.h>
 #include "memloc/heap/preload/loaded.h"
 
 #define VERSION_HIDDEN	0x8000
@@ -216,4 +217,25 @@ void *loaded__next_symbol(const char *name)
 void *loaded__earlier_symbol(const char *name)
 {
 	return find_symbol(name, /*later=*/false);
+}
+
+void loaded__withdraw_symbols(bool is_unwanted(const char *name))
+{
+	struct symbol_table table = {};
+	Elf64_Sym *symbols, *end;
+	u64 page;
+
+	symbol_table__read(&table, _DYNAMIC, 0);
+	symbols = (Elf64_Sym *)table.symbols;
+	end = symbols + table.sysv_hash[1];
+	page = (u64)symbols & ~(GUEST_PAGE - 1);
+	if (sys(mprotect, page, (u64)end - page, PROT_READ | PROT_WRITE))
+		return;
+
+	/* The loader passes over a symbol that has no value. */
+	for (Elf64_Sym *symbol = symbols; symbol < end; symbol++) {
+		if (is_unwanted(table.names + symbol->st_name))
+			symbol->st_value = 0;
+	}
+	sys(mprotect, page, (u64)end - page, PROT_READ);
 }

@@ -57,6 +57,19 @@ void next__forget_unloaded(void)
 	}
 }
 
+static bool is_idle_operator(const char *name)
+{
+	return after_prefix(name, "_Z") &&
+	       !extent__has(&allocator_code, (u64)loaded__next_symbol(name));
+}
+
+void next__withdraw_idle_operators(void)
+{
+	if (!own_code.end)
+		find_allocator();
+	loaded__withdraw_symbols(is_idle_operator);
+}
+
 enum heap_obstacle next__obstacle(void)
 {
 	/* Those that bring an allocator. */

@@ -35,6 +35,12 @@ static __always_inline bool next__find(struct next *next)
 /* After dlclose(), which may have taken the C++ library away. */
 void next__forget_unloaded(void);
 
+/*
+ * The hooks of new and delete record nothing unless the allocator defines those. Left
+ * in place, they would stand between a plugin and the operators that it brings.
+ */
+void next__withdraw_idle_operators(void);
+
 /* What keeps this program's allocations from being followed, if anything. */
 enum heap_obstacle next__obstacle(void);
 

@@ -44,6 +44,16 @@ def containers(*flags):
     return program
 
 
+def plugin(name, *flags):
+    run("g++", "-g", "-shared", "-fPIC", WORKLOADS / "plugin.cpp", *flags, "-o", name)
+    return name
+
+
+def plugin_host():
+    """It finds plugins by its RUNPATH, which only its own call of dlopen() gets."""
+    return workload("plugin_host", f"-Wl,--enable-new-dtags,-rpath,{os.getcwd()}")
+
+
 def line_of(container):
     lines = (WORKLOADS / "containers.cpp").read_text().splitlines()
     return next(f"containers.cpp:{number}" for number, line in enumerate(lines, 1)
@@ -137,9 +147,12 @@ class KnownTruth(Case):
 
     def test_allocator_has_a_row_and_the_file_stays_small(self):
         record(workload("allocs"), 200, "bare", options=["-e", "timer"])
-        shares = {row["kind"]: row["time_percent"] for row in rows()}
-        self.assertGreater(shares["allocator"], 3)
-        self.assertGreater(shares["allocator"] + shares["tracking"], 80)
+        samples = {row["kind"]: row["samples"] for row in rows()}
+        binaries = run(PERF, "script", "-f", "-G", "-F", "ip,dso").stdout
+        self.assertEqual(samples["tracking"], binaries.count("/libperf-heap.so"))
+        # A few of the samples in libc are the program's start and its clock.
+        self.assertAlmostEqual(samples["allocator"], binaries.count("/libc.so"), delta=5)
+        self.assertGreater(samples["allocator"], 10)
         self.assertLess(Path("perf.data").stat().st_size, 200_000)
 
     def test_neighbours_in_one_cache_line(self):
@@ -215,6 +228,12 @@ class Untouched(Case):
             if name != "mimalloc":
                 self.assertEqual(record(*command).stdout, alone, name)
 
+    def test_each_plugin_keeps_its_operator_new(self):
+        done = record(plugin_host(), "local", plugin("plain.so"), plugin("own.so", "-DOWN_NEW"),
+                      status=0)
+        self.assertEqual(done.stdout, "library's new\nown new\n")
+        self.assertEqual(rows()[0]["function"], "work")
+
     def test_stopped_recorder_leaves_only_the_gap_unknown(self):
         self.assertEqual(record(workload("allocs"), 100, "stop").stdout, "done\n")
         sites = {(row["function"], row["site"] and row["site"].split()[1]) for row in rows("code")
@@ -256,6 +275,11 @@ class Obstacles(Case):
         program = workload("allocs", "-static")
         self.assert_runs_without_sites("it is linked statically", program)
         self.assert_runs_without_sites("it did not load", "env", program)
+
+    def test_deep_binding(self):
+        done = record(plugin_host(), "deep", plugin("plain.so"), status=0)
+        self.assertRegex(done.stderr, "No allocation sites for plugin_host: .*RTLD_DEEPBIND")
+        self.assertFalse([row for row in rows() if row["function"] == "main" and row["samples"]])
 
     def test_sanitizer(self):
         self.assert_runs_without_sites("it is built with a sanitizer",
