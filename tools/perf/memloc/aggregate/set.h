@@ -51,14 +51,14 @@ struct set {
 	u16	member_size;
 };
 
-#define DECLARE_SET(name, type)						\
+#define DECLARE_SET(name, slot_t)						\
 	struct name {							\
 		union {							\
 			struct set	set;				\
-			type		*slots;				\
+			slot_t		*slots;				\
 		};							\
 	};								\
-	static_assert(offsetof(type, key) == sizeof(struct member))
+	static_assert(offsetof(slot_t, key) == sizeof(struct member))
 
 /* Up to this many slots a search of all is cheap, so none needs to stay free. */
 #define SET_SMALL	4

@@ -15,7 +15,7 @@ struct alignas(128) Wide {
 	long value;
 };
 
-struct Store {
+struct Containers {
 	std::unordered_map<long, long> stock, orders;
 	std::map<long, long> prices;
 	std::vector<long> history;
@@ -24,7 +24,7 @@ struct Store {
 
 static const long COUNT = 3000;
 
-static __attribute__((noinline)) void fill(Store &store)
+static __attribute__((noinline)) void fill(Containers &store)
 {
 	store.history.resize(COUNT);			/* history */
 	store.wide = new Wide[COUNT]();			/* wide */
@@ -51,7 +51,7 @@ static void run_out_of_memory()
 
 extern "C" int run_store(int argc)
 {
-	Store store;
+	Containers store;
 
 	if (argc > 1)
 		run_out_of_memory();
