@@ -21,8 +21,11 @@ asm(".pushsection .text\n"
 	FUNCTION("back", "jmp back_cold" ENTRY("back") "dec %rsi; jnz back_cold; ret")
 	FUNCTION("back_cold", "jmp back_entry")
 
-	/* The function jumps into its cold part, which never jumps back. */
-	FUNCTION("cold", "push %rbx; .cfi_def_cfa_offset 16; jmp cold_entry")
+	/*
+	 * The function jumps into its cold part, which never jumps back. Without the
+	 * fence, the CPU hardly ever stops at the entry.
+	 */
+	FUNCTION("cold", "push %rbx; .cfi_def_cfa_offset 16; lfence; jmp cold_entry")
 	FUNCTION("cold_cold", ".cfi_def_cfa_offset 16" ENTRY("cold")
 		 "add $1, %rax; pop %rbx; .cfi_def_cfa_offset 8; ret")
 
