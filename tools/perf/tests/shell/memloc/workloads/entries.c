@@ -4,6 +4,7 @@
  *
  * Loops that are entered from outside their function, just below a store to a
  * decoy that never runs. Prints the addresses of the decoy and of that entry.
+ * Without a fence before the jump, a run may have no sample at the entry.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,22 +22,19 @@ asm(".pushsection .text\n"
 	FUNCTION("back", "jmp back_cold" ENTRY("back") "dec %rsi; jnz back_cold; ret")
 	FUNCTION("back_cold", "jmp back_entry")
 
-	/*
-	 * The function jumps into its cold part, which never jumps back. Without the
-	 * fence, the CPU hardly ever stops at the entry.
-	 */
+	/* The function jumps into its cold part, which never jumps back. */
 	FUNCTION("cold", "push %rbx; .cfi_def_cfa_offset 16; lfence; jmp cold_entry")
 	FUNCTION("cold_cold", ".cfi_def_cfa_offset 16" ENTRY("cold")
 		 "add $1, %rax; pop %rbx; .cfi_def_cfa_offset 8; ret")
 
 	/* A tail call through a register, into a function that has another start above. */
-	FUNCTION("tail", "lea tail_entry(%rip), %rax; jmp *%rax")
+	FUNCTION("tail", "lea tail_entry(%rip), %rax; lfence; jmp *%rax")
 	FUNCTION("tail_callee", ENTRY("tail") "add $1, %rcx; ret")
 
 	/* An unwinder can "return" to a landing pad. */
 	FUNCTION("pad", ".cfi_lsda 0x1b, pad_lsda; pad_call: jmp unwind" ENTRY("pad")
 		 "add $1, %rcx; ret")
-	FUNCTION("unwind", "push pad_address(%rip); ret")
+	FUNCTION("unwind", "push pad_address(%rip); lfence; ret")
 
 	".section .gcc_except_table, \"a\"\n"
 	"pad_lsda: .byte 0xff, 0xff, 1, 4, pad_call - pad, 1, pad_entry - pad, 0\n"
