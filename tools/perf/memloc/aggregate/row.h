@@ -90,18 +90,18 @@ struct row_type {
 	size_t	sets, nr_sets;
 };
 
-#define __ROW_TYPE(type, first_set, nr) {						\
-	.size = sizeof(type),								\
-	.key_size = BUILD_BUG_ON_ZERO(offsetof(type, key) != sizeof(struct row)) +	\
-		    sizeof(((type *)NULL)->key),					\
+#define __ROW_TYPE(_row, first_set, nr) {						\
+	.size = sizeof(_row),								\
+	.key_size = BUILD_BUG_ON_ZERO(offsetof(_row, key) != sizeof(struct row)) +	\
+		    sizeof(((_row *)NULL)->key),					\
 	.sets = first_set,								\
 	.nr_sets = nr,									\
 }
 
-#define ROW_TYPE(type) \
-	__ROW_TYPE(type, 0, 0)
-#define ROW_TYPE_WITH_SETS(type) \
-	__ROW_TYPE(type, offsetof(type, sets), sizeof(((type *)NULL)->sets) / sizeof(struct set))
+#define ROW_TYPE(_row) \
+	__ROW_TYPE(_row, 0, 0)
+#define ROW_TYPE_WITH_SETS(_row) \
+	__ROW_TYPE(_row, offsetof(_row, sets), sizeof(((_row *)NULL)->sets) / sizeof(struct set))
 
 static inline const void *row__key(const struct row *row)
 {
