@@ -1,13 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0
 #
-# perf with ASan and UBSan, which is also the libFuzzer program.
+# perf with ASan and UBSan, which is also the libFuzzer program, and perf with TSan.
 
 FUZZ ?= access dram_map mmap3 salvage types
 FUZZ_SECONDS ?= 600
 # The suites that make test runs a second time. SUITE=. takes all.
 SANITIZED := (address spaces|instruction to|mmap output|damaged|newer perf)
+# The suites that keep a second thread busy.
+THREADED := (hard conditions|starts that fail|file that ran|pages that change)
 
-.PHONY: sanitize fuzz test-fuzz test-sanitize
+.PHONY: sanitize fuzz test-fuzz test-sanitize check-threads
 
 sanitize: all
 	@scripts/install-deps test
@@ -23,4 +25,9 @@ test-fuzz: sanitize
 
 TESTS += test-sanitize
 test-sanitize: sanitize stock ## test perf under ASan and UBSan (SUITE=word, or . for all)
-	@$(TEST_ENV) scripts/fuzz/sanitize 'memloc: .*$(or $(SUITE),$(SANITIZED))'
+	@$(TEST_ENV) scripts/fuzz/sanitize perf-sanitize 'memloc: .*$(or $(SUITE),$(SANITIZED))'
+
+check-threads: all stock ## test perf under ThreadSanitizer (SUITE=word, or . for all)
+	@scripts/install-deps test
+	$(call build-perf,perf-tsan,linux,NO_JEVENTS=1 CC=$(CURDIR)/scripts/fuzz/cc)
+	@$(TEST_ENV) scripts/fuzz/sanitize perf-tsan 'memloc: .*$(or $(SUITE),$(THREADED))'
