@@ -23,7 +23,6 @@
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 
 #define MAX_FDS		16384
 #define MAX_CPUS	1024
@@ -222,10 +221,21 @@ int ioctl(int fd, unsigned long request, void *arg)
 }
 
 /* The made-up threads share the target's memory. */
-ssize_t process_vm_readv(pid_t tid, const struct iovec *here, unsigned long nr_here,
-			 const struct iovec *there, unsigned long nr_there, unsigned long flags)
+int open64(const char *path, int flags, ...)
 {
-	return REAL(process_vm_readv)(target, here, nr_here, there, nr_there, flags);
+	char real[64];
+	unsigned int tid;
+	va_list args;
+	int mode, end = 0;
+
+	va_start(args, flags);
+	mode = va_arg(args, int);
+	va_end(args);
+	if (sscanf(path, "/proc/%u/mem%n", &tid, &end) == 1 && end && tid >= FIRST_TID) {
+		snprintf(real, sizeof(real), "/proc/%lu/mem", target);
+		path = real;
+	}
+	return REAL(open64)(path, flags, mode);
 }
 
 static void __attribute__((constructor)) load_pool(void)
