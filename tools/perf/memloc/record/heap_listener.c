@@ -133,8 +133,6 @@ static int prepare(struct listener *listener, struct recorder *recorder)
 		heap_processes__miss(&heap->replay.processes,
 				     attaches ? "these processes" : "other processes",
 				     HEAP_ALREADY_RUNNING);
-	if (opts->ctl_fd >= 0 && !evlist__findnew_tracking_event(recorder->evlist, false))
-		err = -ENOMEM;
 	if (!err && !attaches)
 		err = preload(heap);
 	tell_of_missed(heap);
@@ -206,28 +204,11 @@ static int begin_file(struct listener *listener, struct recorder *recorder)
 	return err;
 }
 
-/*
- * With --control, 'disable' would also stop the records of mappings and forks, and leave
- * the stacks of that time without names. It passes over events that seem disabled already.
- */
-static void keep_tracking(struct heap_listener *heap, struct recorder *recorder)
-{
-	struct evsel *tracking = evlist__get_tracking_event(recorder->evlist);
-
-	/* One that comes right after an 'enable' is too quick for this. */
-	if (!recorder->evlist->enabled && rdclock() >= heap->next_prune)
-		evsel__enable(tracking);
-	tracking->disabled = true;
-	heap->replay.processes.misses_records = true;
-}
-
-static int begin_round(struct listener *listener, struct recorder *recorder,
+static int begin_round(struct listener *listener, struct recorder *recorder __maybe_unused,
 		       u64 horizon __maybe_unused)
 {
 	struct heap_listener *heap = heap_of(listener);
 
-	if (recorder->opts->ctl_fd >= 0)
-		keep_tracking(heap, recorder);
 	heap->round_start = ticks__read(&heap->replay.ticks);
 	return reception__admit(&heap->reception, &heap->replay.channels) ?:
 	       replay__refresh(&heap->replay);

@@ -9,6 +9,7 @@
 #include <internal/lib.h>
 #include "util/debug.h"
 #include "util/evlist.h"
+#include "util/evsel.h"
 #include "util/mmap.h"
 #include "util/record.h"
 #include "util/session.h"
@@ -105,6 +106,17 @@ static int bypass(struct mem_stream *stream, const char *obstacle)
 	return 0;
 }
 
+static int prepare(struct mem_stream *stream)
+{
+	const struct recorder *recorder = &stream->rounds.recorder;
+
+	/* The records of mappings need an event of their own, to go on while sampling is off. */
+	if (recorder->opts->ctl_fd >= 0 &&
+	    !evlist__findnew_tracking_event(recorder->evlist, /*system_wide=*/false))
+		return -ENOMEM;
+	return rounds__tell(&stream->rounds, prepare);
+}
+
 int mem_stream__check(struct mem_stream *stream, struct evlist *evlist, struct record_opts *opts)
 {
 	const char *obstacle;
@@ -123,7 +135,7 @@ int mem_stream__check(struct mem_stream *stream, struct evlist *evlist, struct r
 	opts->sample_time_set = true;
 	if (!stream->source.timer) {
 		obstacle = obstacle_to_stream(opts);
-		return obstacle ? bypass(stream, obstacle) : rounds__tell(&stream->rounds, prepare);
+		return obstacle ? bypass(stream, obstacle) : prepare(stream);
 	}
 	if (!timer_can_record(evlist, opts))
 		return -EINVAL;
@@ -139,7 +151,7 @@ int mem_stream__check(struct mem_stream *stream, struct evlist *evlist, struct r
 		stream->from_pagemap |= PERF_SAMPLE_DATA_PAGE_SIZE;
 	opts->sample_phys_addr = false;
 	opts->sample_data_page_size = false;
-	return rounds__tell(&stream->rounds, prepare);
+	return prepare(stream);
 }
 
 int mem_stream__configure(struct mem_stream *stream)
@@ -164,10 +176,12 @@ int mem_stream__configure(struct mem_stream *stream)
 
 int mem_stream__start(struct mem_stream *stream, struct perf_session *session)
 {
+	struct record_opts *opts;
 	int err;
 
 	if (!stream)
 		return 0;
+	opts = stream->rounds.recorder.opts;
 	stream->data = session->data;
 	if (stream->bypassed || !session->evlist->mmap)
 		return 0;
@@ -178,6 +192,10 @@ int mem_stream__start(struct mem_stream *stream, struct perf_session *session)
 	      rlimits__check_descriptors();
 	if (err)
 		return err;
+
+	/* With -D, perf starts the records of mappings at an exec, which -p PID does not have. */
+	if (target__has_task(&opts->target) && opts->target.initial_delay)
+		evsel__enable(evlist__get_tracking_event(session->evlist));
 
 	stream->outlet = session->evlist->mmap;
 	while (!stream->outlet->core.base)
@@ -262,13 +280,26 @@ static int flush(struct mem_stream *stream, void *to,
 	return strbuf_setlen(out, 0);
 }
 
+/*
+ * The 'disable' of --control would also stop the records of mappings and forks, but it
+ * passes over an event that seems disabled already. perf reads between any two commands.
+ */
+static void keep_tracking(const struct recorder *recorder)
+{
+	if (recorder->opts->ctl_fd >= 0)
+		evlist__get_tracking_event(recorder->evlist)->disabled = true;
+}
+
 int mem_stream__read(struct mem_stream *stream, bool last, void *to,
 		     int push(struct mmap *map, void *to, void *buf, size_t size))
 {
 	u64 now = rdclock();
 	int err;
 
-	if (!mem_stream__active(stream) || (!last && now - stream->last_end < MIN_PAUSE_NS))
+	if (!mem_stream__active(stream))
+		return 0;
+	keep_tracking(&stream->rounds.recorder);
+	if (!last && now - stream->last_end < MIN_PAUSE_NS)
 		return 0;
 
 	/* Every sample of this round was taken after the previous one started. */

@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import big_machine
@@ -17,6 +18,21 @@ from harness import PERF, needs_root, run, workload
 
 LOST = 2
 TIMER = ["mem", "record", "-e", "timer", *ondisk.QUICK, "-o", "perf.data"]
+# Gives perf the commands in its arguments, maps a file, turns sampling on and reads the file.
+CONTROLLER = """
+import mmap, os, sys, time
+control, ack = os.open("control", os.O_WRONLY), os.open("ack", os.O_RDONLY)
+def tell(command):
+    os.write(control, command.encode() + b"\\n")
+    os.read(ack, 100)
+for command in sys.argv[1:]:
+    tell(command)
+table = mmap.mmap(os.open("table", os.O_RDWR), 0)
+tell("enable")
+end = time.process_time() + 0.1
+while time.process_time() < end:
+    table.find(b"x")
+"""
 
 
 def counter(seconds):
@@ -68,6 +84,25 @@ class Losses(harness.TestCase):
         kinds = [record.type for record in ondisk.records(Path("perf.data").read_bytes())]
         self.assertNotIn(LOST, kinds)
         self.assertGreaterEqual(kinds.count(ondisk.MMAP2), 100000)
+
+    def test_mappings_that_are_made_while_sampling_is_off(self):
+        os.mkfifo("control")
+        os.mkfifo("ack")
+        Path("table").write_bytes(bytes(1 << 20))
+        command = [sys.executable, "-S", "-c", CONTROLLER]
+        record = [PERF, *TIMER, "--control", "fifo:control,ack"]
+
+        def assert_table_leads():
+            self.assertRegex(harness.report("perf.data", "object")["rows"][0]["object"], "/table$")
+
+        run(*record, "--", *command, "disable", "enable", "disable")
+        assert_table_leads()
+        with subprocess.Popen([*command, "ping"]) as target:
+            try:
+                run(*record, "-D", "-1", "-p", target.pid)
+            finally:
+                target.kill()
+        assert_table_leads()
 
     def test_children_after_switch_output(self):
         script = " ".join(map(str, counter(0.25))) + " & wait"
