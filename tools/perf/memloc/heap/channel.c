@@ -148,6 +148,13 @@ bool channel__has_gap(const struct channel *channel, u64 time)
 	       (channel__last_drop(channel) && time >= READ_ONCE(channel->wire->first_drop));
 }
 
+bool channel__has_filter(const struct channel *channel, u64 time)
+{
+	u64 since = channel->wire ? READ_ONCE(channel->wire->filtered_since) : 0;
+
+	return since && since < time;
+}
+
 bool channel__doubts(const struct channel *channel, const struct live_block *block, u64 time)
 {
 	const struct wire *wire = channel->wire;

@@ -76,6 +76,9 @@ bool channel__doubts(const struct channel *channel, const struct live_block *blo
 /* Whether any event up to @time is missing. */
 bool channel__has_gap(const struct channel *channel, u64 time);
 
+/* Whether a child that is forked at @time has a seccomp filter, and so stays silent. */
+bool channel__has_filter(const struct channel *channel, u64 time);
+
 u64 channel__dropped(const struct channel *channel);
 /* The time of the last event that was dropped, or 0. */
 u64 channel__last_drop(const struct channel *channel);

@@ -86,14 +86,31 @@ enum heap_obstacle command__obstacle(const char *command)
 	return obstacle;
 }
 
+u64 launch__seccomp(void)
+{
+	FILE *status = fopen("/proc/thread-self/status", "re");
+	unsigned int number;
+	char line[256];
+	u64 sum = 0;
+
+	if (!status)
+		return 0;
+	while (fgets(line, sizeof(line), status)) {
+		if (sscanf(line, "Seccomp%*[^\t]%u", &number) == 1)
+			sum += number;
+	}
+	fclose(status);
+	return sum;
+}
+
 int launch__prepare(struct launch *launch, const char *library, const struct wire_setup *setup)
 {
-	char where[64];
+	char where[80];
 	/* AddressSanitizer would refuse to start behind another library. */
 	const char * const additions[] = { library, "verify_asan_link_order=0", where };
 
-	scnprintf(where, sizeof(where), "%" PRIx64 ":%" PRIx64 ":%" PRIx64,
-		  setup->clock, setup->token, setup->socket);
+	scnprintf(where, sizeof(where), "%" PRIx64 ":%" PRIx64 ":%" PRIx64 ":%" PRIx64,
+		  setup->clock, setup->token, setup->socket, setup->seccomp);
 
 	for (size_t i = 0; i < ARRAY_SIZE(variables); i++) {
 		const char *old = getenv(variables[i]);

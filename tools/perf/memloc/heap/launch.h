@@ -17,6 +17,9 @@ struct launch {
 /* What the file of @command shows to be in the way, if anything. */
 enum heap_obstacle command__obstacle(const char *command);
 
+/* What the command inherits from us, as in struct wire_setup. */
+u64 launch__seccomp(void);
+
 /* Call before the command is forked. Returns 0 or -ENOMEM. */
 int launch__prepare(struct launch *launch, const char *library, const struct wire_setup *setup);
 /* Call after that, so that perf's other children are left alone. */

@@ -17,12 +17,15 @@
  * @tid: The thread that made it.
  * @since: When it began.
  * @is_remap: It is an mremap().
+ * @is_whole: @old is all of its block, and not only the part that mremap() was given.
+ * @old_end: The end of the range that mremap() was given, which may hold further blocks.
  * @old: The block that it was given, and gives back if it fails. Without one, the start is 0.
  */
 struct open_call {
 	u32			tid;
 	u64			since;
-	bool			is_remap;
+	bool			is_remap, is_whole;
+	u64			old_end;
 	struct live_block	old;
 };
 
@@ -63,6 +66,14 @@ static int keep_part(struct live_heap *heap, struct live_block block, u64 start,
 	return block_tree__add(&heap->tree, &block);
 }
 
+static int keep_other_parts(struct live_heap *heap, const struct live_block *block, u64 start,
+			    u64 end)
+{
+	forget(heap, block);
+	return keep_part(heap, *block, block->start, start) ?:
+	       keep_part(heap, *block, end, live_block__end(block));
+}
+
 /* Removes what the tree has from @start to @end. Mappings keep their other parts. */
 static int cut(struct live_heap *heap, u64 start, u64 end, u64 time)
 {
@@ -75,13 +86,10 @@ static int cut(struct live_heap *heap, u64 start, u64 end, u64 time)
 
 		if (block_tree__remove(&heap->tree, last->start, &block) < 0)
 			return -ENOMEM;
-		if (!block.is_mapping || (block.start >= start && live_block__end(&block) <= end)) {
+		if (!block.is_mapping || (block.start >= start && live_block__end(&block) <= end))
 			count_free(heap, &block, time);
-			continue;
-		}
-		forget(heap, &block);
-		err = keep_part(heap, block, block.start, start) ?:
-		      keep_part(heap, block, end, live_block__end(&block));
+		else
+			err = keep_other_parts(heap, &block, start, end);
 	}
 	return err;
 }
@@ -145,18 +153,69 @@ static __always_inline int take_out(struct live_heap *heap, u64 addr, struct liv
 	return 1;
 }
 
-/* Takes the part of a mapping out that mremap() is about to move. */
+/* Takes the part of a mapping out that mremap() is about to move. It has not ended yet. */
 static int take_out_mapped(struct live_heap *heap, const struct heap_event *event,
-			   struct live_block *part)
+			   struct open_call *call)
 {
-	const struct live_block *block = block_tree__last_until(&heap->tree, event->addr);
+	const struct live_block *found = block_tree__last_until(&heap->tree, event->addr);
+	struct live_block block;
 
-	if (!block || !block->is_mapping || live_block__end(block) <= event->addr || !event->size)
+	if (!found || !found->is_mapping || live_block__end(found) <= event->addr || !event->size)
 		return 0;
-	*part = *block;
-	part->start = event->addr;
-	part->size = min(event->size, live_block__end(block) - event->addr);
-	return cut(heap, event->addr, event->addr + event->size, event->time);
+	if (block_tree__remove(&heap->tree, found->start, &block) < 0)
+		return -ENOMEM;
+	call->old = block;
+	call->old.start = event->addr;
+	call->old.size = min(event->size, live_block__end(&block) - event->addr);
+	call->old_end = event->addr + event->size;
+	call->is_whole = call->old.size == block.size;
+	return keep_other_parts(heap, &block, event->addr, call->old_end);
+}
+
+/* Makes @part one with what is left of its mapping at @addr, which lies next to it. */
+static int rejoin(struct live_heap *heap, struct live_block *part, u64 addr)
+{
+	const struct live_block *found = block_tree__last_until(&heap->tree, addr);
+	struct live_block rest;
+
+	if (!found || live_block__end(found) <= addr || !found->is_mapping ||
+	    found->born != part->born || found->stack != part->stack)
+		return 0;
+	if (block_tree__remove(&heap->tree, found->start, &rest) < 0)
+		return -ENOMEM;
+	part->start = min_t(u64, part->start, rest.start);
+	part->size += rest.size;
+	return 0;
+}
+
+/* The call has failed, so all is as it was before. */
+static int put_back(struct live_heap *heap, struct open_call *call)
+{
+	struct live_block *old = &call->old;
+	int err = 0;
+
+	add_live(heap, old, old->size);
+	if (call->is_remap)
+		err = rejoin(heap, old, old->start - 1) ?: rejoin(heap, old, live_block__end(old));
+	return err ?: place(heap, old);
+}
+
+/* The further blocks that an mremap() has moved. Newer ones there are another thread's. */
+static int cut_rest_of_range(struct live_heap *heap, const struct open_call *call)
+{
+	u64 start = live_block__end(&call->old), end = call->old_end;
+	const struct live_block *last;
+	int err = 0;
+
+	while (!err && start < end && (last = block_tree__last_until(&heap->tree, end - 1)) &&
+	       last->start >= start) {
+		u64 from = last->start;
+
+		if (last->born < call->since)
+			err = cut(heap, from, end, call->since);
+		end = from;
+	}
+	return err;
 }
 
 static struct open_call *find_call(const struct live_heap *heap, u32 tid)
@@ -183,9 +242,10 @@ static int enter(struct live_heap *heap, const struct heap_event *event)
 		.tid = event->tid,
 		.since = event->time,
 		.is_remap = event->kind == WIRE_ENTER_REMAP,
+		.is_whole = true,
 	};
 	if (call->is_remap)
-		return take_out_mapped(heap, event, &call->old);
+		return take_out_mapped(heap, event, call);
 
 	found = event->addr ? take_out(heap, event->addr, &call->old) : 0;
 	if (found > 0)
@@ -202,13 +262,11 @@ static int leave(struct live_heap *heap, const struct heap_event *event)
 		*open = heap->calls[--heap->nr_calls];
 	}
 
-	if (event->kind == WIRE_FAIL) {
-		if (!call.old.start)
-			return 0;
-		add_live(heap, &call.old, call.old.size);
-		return place(heap, &call.old);
-	}
-	if (call.old.start && !call.is_remap && call.old.born >= heap->forked_at)
+	if (event->kind == WIRE_FAIL)
+		return call.old.start ? put_back(heap, &call) : 0;
+	if (cut_rest_of_range(heap, &call))
+		return -ENOMEM;
+	if (call.old.start && call.is_whole && call.old.born >= heap->forked_at)
 		stack_table__count_lifetime(heap->stacks, call.old.stack,
 					    event->time - call.old.born);
 	if (!event->addr)

@@ -120,6 +120,11 @@ int heap_processes__fork(struct heap_processes *processes, u32 pid, u32 parent_p
 		return -ENOMEM;
 	memcpy(child->name, parent->name, sizeof(child->name));
 	child->since = time;
+	/* Its calls of free() will not be seen, so the parent's blocks would mislead. */
+	if (parent->channel && channel__has_filter(parent->channel, time)) {
+		child->is_silent = true;
+		return 0;
+	}
 	child->is_silent = parent->is_silent;
 	child->doubts_inherited = parent->doubts_inherited ||
 				  (parent->channel && channel__has_gap(parent->channel, time));

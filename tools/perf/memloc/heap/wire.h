@@ -17,7 +17,7 @@
 #include <linux/types.h>
 #include "memloc/perfdata/heap_obstacle.h"
 
-/* Its value is "CLOCK:TOKEN:SOCKET", three numbers in hex. See struct wire_setup. */
+/* Its value is "CLOCK:TOKEN:SOCKET:SECCOMP", four numbers in hex. See struct wire_setup. */
 #define WIRE_VARIABLE		"PERF_MEM_HEAP"
 #define WIRE_SOCKET_PREFIX	"perf-mem-heap-"
 #define WIRE_LIBRARY		"libperf-heap.so"
@@ -37,9 +37,11 @@
  * @clock: The clock id that stamps the events, or WIRE_CLOCK_TSC.
  * @token: A secret, which shows that a process descends from the command.
  * @socket: The end of the name of the abstract socket where the recorder listens.
+ * @seccomp: The recorder's seccomp mode plus the number of its filters. A process with
+ *	more does not connect, since its filter may kill it for that.
  */
 struct wire_setup {
-	u64	clock, token, socket;
+	u64	clock, token, socket, seccomp;
 };
 
 /**
@@ -111,6 +113,8 @@ struct wire_chunk {
  * @first_drop: The time of the first of them, or 0.
  * @last_drop: The time of the last of them.
  * @last_dropped_unmap: The time of the last of them that took a mapping away.
+ * @filtered_since: Children that are forked after this time do not connect, because of a
+ *	seccomp filter. It is 0 without one.
  * @taken: A bit for each chunk. The library sets it, and the recorder clears it.
  * @doubted: Has the bit wire__doubt_bit() set for each address whose free() was dropped.
  *	All other blocks are still as the recorder knows them.
@@ -120,6 +124,7 @@ struct wire_chunk {
 struct wire {
 	u64			magic, returns;
 	u64			dropped, first_drop, last_drop, last_dropped_unmap;
+	u64			filtered_since;
 	u64			taken[WIRE_CHUNKS / 64] __aligned(64);
 	u64			doubted[(1 << WIRE_DOUBT_BITS) / 64];
 	u64			calls[WIRE_CALLS];

@@ -104,6 +104,7 @@ static int preload(struct heap_listener *heap)
 
 	/* Even a static program may start others. */
 	heap->reception.setup.clock = ticks->is_tsc ? WIRE_CLOCK_TSC : ticks->clock;
+	heap->reception.setup.seccomp = launch__seccomp();
 	if (library)
 		err = reception__open(&heap->reception) ?:
 		      launch__prepare(&heap->launch, library, &heap->reception.setup);

@@ -6,19 +6,9 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 #include "memloc/heap/preload/connect.h"
+#include "memloc/heap/preload/proc_file.h"
 
 static const char hex_digits[] = "0123456789abcdef";
-
-static u64 take_hex(const char **text)
-{
-	u64 value = 0;
-
-	for (; **text && **text != ':'; ++*text)
-		value = value << 4 | (**text <= '9' ? **text - '0' : **text - 'a' + 10);
-	if (**text)
-		++*text;
-	return value;
-}
 
 bool wire_setup__read(struct wire_setup *setup, char * const *environment)
 {
@@ -26,13 +16,31 @@ bool wire_setup__read(struct wire_setup *setup, char * const *environment)
 		const char *text = after_prefix(*environment, WIRE_VARIABLE "=");
 
 		if (text) {
-			setup->clock = take_hex(&text);
-			setup->token = take_hex(&text);
-			setup->socket = take_hex(&text);
+			setup->clock = take_number(&text, 16);
+			setup->token = take_number(&text, 16);
+			setup->socket = take_number(&text, 16);
+			setup->seccomp = take_number(&text, 16);
 			return true;
 		}
 	}
 	return false;
+}
+
+static void add_up_seccomp(const char *line, void *sum)
+{
+	const char *number = after_prefix(line, "Seccomp:\t") ?:
+			     after_prefix(line, "Seccomp_filters:\t");
+
+	if (number)
+		*(u64 *)sum += take_number(&number, 10);
+}
+
+bool wire_setup__has_new_filter(const struct wire_setup *setup)
+{
+	u64 seccomp = 0;
+
+	proc_file__each_line("/proc/thread-self/status", add_up_seccomp, &seccomp);
+	return seccomp > setup->seccomp;
 }
 
 static int reach_recorder(const struct wire_setup *setup)

@@ -7,6 +7,8 @@
 
 /* Fills in @setup from the environment. Returns false if no recorder has put it there. */
 bool wire_setup__read(struct wire_setup *setup, char * const *environment);
+/* Whether this thread has a seccomp filter that the recorder has not, as far as /proc tells. */
+bool wire_setup__has_new_filter(const struct wire_setup *setup);
 
 /*
  * Makes the shared memory, and sends it to the recorder along with @hello. It takes

@@ -66,12 +66,13 @@ static struct guest_state {
  * @exit_key: Its destructor tells of the end of a thread.
  * @has_exit_key: @exit_key can be used.
  * @binds_deeply: It has loaded a library with RTLD_DEEPBIND.
+ * @is_filtered: It has asked for a seccomp filter.
  */
 static struct program {
 	struct wire_setup	setup;
 	struct wire		*last_wire;
 	pthread_key_t		exit_key;
-	bool			has_exit_key, binds_deeply;
+	bool			has_exit_key, binds_deeply, is_filtered;
 } program;
 
 static __always_inline u64 now(void)
@@ -142,6 +143,13 @@ static void end_thread(void *value __maybe_unused)
 	store_release(&writer->thread, 0);
 }
 
+static void note_filter(u64 time)
+{
+	program.is_filtered = true;
+	if (program.last_wire && !program.last_wire->filtered_since)
+		store_release(&program.last_wire->filtered_since, time);
+}
+
 void events__start(char * const *environment)
 {
 	struct wire_hello hello = { .forked = !!program.last_wire };
@@ -153,6 +161,9 @@ void events__start(char * const *environment)
 		return;
 	if (!hello.forked && !wire_setup__read(&program.setup, environment))
 		return;
+	/* A filter that came by a raw system call is of unknown age. */
+	if (program.is_filtered || wire_setup__has_new_filter(&program.setup))
+		return note_filter(1);
 
 	hello.obstacle = program.binds_deeply ? HEAP_DEEP_BINDING : next__obstacle();
 	if (sys(madvise, &process, sizeof(process), MADV_WIPEONFORK) || !stacks__init())
@@ -179,6 +190,19 @@ void events__stop_for_deep_binding(void)
 	wire = load_acquire(&process.wire);
 	if (wire)
 		store_release(&wire->magic, WIRE_DEEP_BINDING);
+}
+
+void events__expect_filter(void)
+{
+	events__start(environ);
+	note_filter(program.last_wire ? now() : 0);
+}
+
+struct bounds events__shared_memory(void)
+{
+	struct wire *wire = program.last_wire;
+
+	return (struct bounds){ (u64)wire, wire ? (u64)(wire + 1) : 0 };
 }
 
 static noinline struct writer *claim_writer(u64 thread)

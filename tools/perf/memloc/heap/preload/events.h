@@ -11,6 +11,12 @@ void events__start(char * const *environment);
 /* Gives up on this process, and on the children that it forks from now on. */
 void events__stop_for_deep_binding(void);
 
+/* Connects while that is still allowed. The children that are forked from now on do not. */
+void events__expect_filter(void);
+
+/* Where the memory is mapped that this process or an ancestor shares with the recorder. */
+struct bounds events__shared_memory(void);
+
 void events__free(const void *addr);
 void events__alloc(const void *addr, u64 size, const struct caller *caller);
 

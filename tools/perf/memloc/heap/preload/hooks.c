@@ -180,8 +180,8 @@ NEW(_ZnwmSt11align_val_tRKSt9nothrow_t)
 NEW(_ZnamSt11align_val_tRKSt9nothrow_t)
 
 /*
- * The other ways to free a block. A program may test whether one exists, and find
- * only this library's, so free() stands in for those that the allocator lacks.
+ * The other ways to free a block. A weak reference is bound before idle hooks are
+ * withdrawn, so free() stands in for those that the allocator lacks.
  */
 static __always_inline void *release_otherwise(struct next *next, void *block, u64 b, u64 c)
 {
@@ -330,7 +330,7 @@ static __attribute__((constructor)) void start(int argc __maybe_unused,
 	bool is_glibc = next__obstacle() != HEAP_OTHER_LIBC;
 
 	if (is_glibc)
-		next__withdraw_idle_operators();
+		next__withdraw_idle_hooks();
 	/* Only glibc passes these arguments. */
 	events__start(is_glibc ? environment : environ);
 }

@@ -234,7 +234,7 @@ void loaded__withdraw_symbols(bool is_unwanted(const char *name))
 
 	/* The loader passes over a symbol that has no value. */
 	for (Elf64_Sym *symbol = symbols; symbol < end; symbol++) {
-		if (is_unwanted(table.names + symbol->st_name))
+		if (symbol->st_value && is_unwanted(table.names + symbol->st_name))
 			symbol->st_value = 0;
 	}
 	sys(mprotect, page, (u64)end - page, PROT_READ);

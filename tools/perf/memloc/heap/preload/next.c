@@ -57,17 +57,18 @@ void next__forget_unloaded(void)
 	}
 }
 
-static bool is_idle_operator(const char *name)
+static bool is_idle_hook(const char *name)
 {
-	return after_prefix(name, "_Z") &&
-	       !extent__has(&allocator_code, (u64)loaded__next_symbol(name));
+	void *function = loaded__next_symbol(name);
+
+	return after_prefix(name, "_Z") ? !extent__has(&allocator_code, (u64)function) : !function;
 }
 
-void next__withdraw_idle_operators(void)
+void next__withdraw_idle_hooks(void)
 {
 	if (!own_code.end)
 		find_allocator();
-	loaded__withdraw_symbols(is_idle_operator);
+	loaded__withdraw_symbols(is_idle_hook);
 }
 
 enum heap_obstacle next__obstacle(void)

@@ -37,9 +37,10 @@ void next__forget_unloaded(void);
 
 /*
  * The hooks of new and delete record nothing unless the allocator defines those. Left
- * in place, they would stand between a plugin and the operators that it brings.
+ * in place, they would stand between a plugin and the operators that it brings. And the
+ * hook of a function that no library has would tell dlsym() of an allocator that is absent.
  */
-void next__withdraw_idle_operators(void);
+void next__withdraw_idle_hooks(void);
 
 /* What keeps this program's allocations from being followed, if anything. */
 enum heap_obstacle next__obstacle(void);

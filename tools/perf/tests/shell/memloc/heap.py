@@ -145,6 +145,11 @@ class KnownTruth(Case):
         self.assertEqual((cold["samples"], cold["cold"], cold["peak_bytes"], cold["lifetime"]),
                          (0, True, 8 << 20, "to end"))
 
+    def test_failed_mremap_ends_no_block(self):
+        record(workload("confined"), "remap", status=0)
+        self.assertEqual({name: (row["blocks"], row["freed"]) for name, row in by_maker().items()},
+                         {"kept": (1, 0), "unmapped": (1, 1)})
+
     def test_allocator_has_a_row_and_the_file_stays_small(self):
         record(workload("allocs"), 200, "bare", options=["-e", "timer"])
         samples = {row["kind"]: row["samples"] for row in rows()}
@@ -233,6 +238,38 @@ class Untouched(Case):
                       status=0)
         self.assertEqual(done.stdout, "library's new\nown new\n")
         self.assertEqual(rows()[0]["function"], "work")
+
+    def test_dlsym_finds_no_allocator_that_is_absent(self):
+        names = "malloc", "mallocx", "rallocx", "sdallocx", "free_sized"
+        for env in os.environ, preloading("jemalloc"):
+            command = [workload("confined"), "find", *names]
+            self.assertEqual(record(*command, status=0, env=env).stdout,
+                             run(*command, env=env).stdout)
+
+    def test_mlockall_has_its_whole_limit(self):
+        """The program alone fits into 4.5M and 8M, and not into 1M."""
+        user = harness.NOBODY * (os.geteuid() == 0)
+        for limit, outcome in (4608, "Success"), (8192, "Success"), (1024, "Cannot allocate"):
+            command = ["prlimit", f"--memlock={limit << 10}", *user, workload("confined"), "lock"]
+            alone = run(*command).stdout
+            self.assertIn(outcome, alone)
+            self.assertEqual(record(*command, status=0).stdout, alone)
+
+    def test_children_survive_a_filter_that_kills_for_socket(self):
+        for how in "prctl", "syscall", "raw":
+            with self.subTest(how):
+                done = record(workload("confined"), how, status=0)
+                self.assertEqual(done.stdout, "0\n" * 3)
+                if how == "raw":
+                    continue
+                # The filter's owner and its child use one address, but only the first is followed.
+                self.assertRegex(done.stderr, "No allocation sites for confined: .*seccomp")
+                pids = collections.Counter(re.findall(
+                    r"^ *(\d+) +[1-9a-f]\w* .* use$",
+                    run(PERF, "script", "-f", "-F", "pid,addr,ip,sym").stdout, re.M))
+                self.assertEqual(len(pids), 2)
+                self.assertLess(0, by_maker()["filtered"]["samples"])
+                self.assertLessEqual(by_maker()["filtered"]["samples"], max(pids.values()))
 
     def test_stopped_recorder_leaves_only_the_gap_unknown(self):
         self.assertEqual(record(workload("allocs"), 100, "stop").stdout, "done\n")

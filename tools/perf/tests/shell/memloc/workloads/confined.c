@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Programs that could notice the library of --heap.
+ *
+ * usage: confined lock			locks all memory, and prints what became of that
+ *        confined prctl|syscall|raw	forbids socket() in that way, and starts children
+ *        confined find NAME...		prints the symbols that dlsym() finds
+ *        confined remap		two mappings survive an mremap(), and one is unmapped
+ */
+#include <dlfcn.h>
+#include <err.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#define SIZE	(1024 * 1024)
+#define MAP()	mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+
+long *block;
+
+/* madvise() refuses to discard locked pages. */
+static int is_locked(void *addr)
+{
+	return addr != MAP_FAILED && madvise(addr, SIZE, MADV_DONTNEED);
+}
+
+static void lock(void)
+{
+	void *before = MAP();
+	int later = 0;
+
+	errno = 0;
+	mlockall(MCL_CURRENT | MCL_FUTURE);
+	printf("%m\n");
+	while (later < 100 && is_locked(MAP()))
+		later++;
+	printf("%d locked before, %d later\n", is_locked(before), later);
+}
+
+static __attribute__((noipa)) void use(void)
+{
+	for (clock_t end = clock() + CLOCKS_PER_SEC / 20; clock() < end;) {
+		for (int i = 0; i < 100000; i++)
+			__atomic_fetch_add(block, 1, __ATOMIC_RELAXED);
+	}
+}
+
+static void forbid_sockets(const char *how)
+{
+	struct sock_filter code[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_socket, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	struct sock_fprog filter = { 4, code };
+	long result = SYS_seccomp;
+
+	prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+	if (!strcmp(how, "prctl"))
+		result = prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter);
+	else if (!strcmp(how, "syscall"))
+		result = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &filter);
+	else
+		asm volatile("syscall" : "+a"(result)
+			     : "D"(SECCOMP_SET_MODE_FILTER), "S"(0), "d"(&filter)
+			     : "rcx", "r11", "memory");
+	if (result)
+		errx(1, "no filter");
+}
+
+/* The parent only waits, and prints the child's status. */
+static int is_child(void)
+{
+	int status;
+
+	fflush(stdout);
+	if (!fork())
+		return 1;
+	wait(&status);
+	printf("%d\n", status);
+	return 0;
+}
+
+static __attribute__((noipa)) void make_filtered(void)
+{
+	block = malloc(64);
+}
+
+static void sandbox(const char *how)
+{
+	if (!is_child())
+		return;
+	forbid_sockets(how);
+	make_filtered();
+	if (is_child()) {
+		free(block);
+		block = malloc(64);
+		use();
+	} else if (is_child()) {
+		execlp("true", "true", NULL);
+	} else {
+		use();
+	}
+}
+
+static void fail_to_grow(char *start, size_t size)
+{
+	if (mremap(start, size, 1UL << 62, 0) != MAP_FAILED)
+		errx(1, "it grew");
+}
+
+static __attribute__((noipa)) void make_kept(void)
+{
+	block = MAP();
+	fail_to_grow((char *)block, SIZE);
+	use();
+}
+
+static __attribute__((noipa)) void make_unmapped(void)
+{
+	block = MAP();
+	fail_to_grow((char *)block + 4096, 4096);
+	use();
+	munmap(block, SIZE);
+	block = NULL;
+}
+
+int main(int argc, char **argv)
+{
+	if (!strcmp(argv[1], "lock")) {
+		lock();
+	} else if (!strcmp(argv[1], "find")) {
+		for (int i = 2; i < argc; i++) {
+			if (dlsym(RTLD_DEFAULT, argv[i]))
+				puts(argv[i]);
+		}
+	} else if (!strcmp(argv[1], "remap")) {
+		make_kept();
+		make_unmapped();
+	} else {
+		sandbox(argv[1]);
+	}
+	return 0;
+}
