@@ -277,6 +277,15 @@ static bool find_sharers(const struct grouping *grouping, const struct object *o
 	return true;
 }
 
+static const char *sharing_remedy(const struct grouping *grouping, const struct object *object)
+{
+	if (object->identity == IDENTITY_PROCESS)
+		return "A write copies such a page, so keep what is written apart, or use threads.";
+	if (grouping->recording->hardware.nr_l3 > 1)
+		return "Run those on CPUs that share an L3, so that one cached copy serves all.";
+	return "Each faults these pages in anew, so prefer threads to short-lived processes.";
+}
+
 static void report_sharing(const struct grouping *grouping, const struct leader *shared,
 			   u32 processes, struct value *findings)
 {
@@ -291,9 +300,7 @@ static void report_sharing(const struct grouping *grouping, const struct leader 
 		     "Shared memory: %s%s on %s%" PRIu64 " page%s of %s (%s) that %u processes use. %s See --by shared.",
 		     about, share_is_words(finding.source, finding.period).text, about,
 		     shared->pages, shared->pages == 1 ? "" : "s", object__label(object),
-		     object__kind_name(object), processes, object->identity == IDENTITY_PROCESS ?
-		     "A write copies such a page, so keep what is written apart from them." :
-		     "Run those on CPUs that share an L3, as with taskset, so that one cached copy serves all.");
+		     object__kind_name(object), processes, sharing_remedy(grouping, object));
 }
 
 static void find_sharing(const struct grouping *grouping, struct value *findings)

@@ -5,10 +5,12 @@ import array
 import random
 import struct
 
-IP, TID, TIME, ADDR, CPU, WEIGHT, DATA_SRC = (1 << bit for bit in (0, 1, 2, 3, 7, 14, 15))
+IP, TID, TIME, ADDR, CPU, PERIOD = (1 << bit for bit in (0, 1, 2, 3, 7, 8))
+WEIGHT, DATA_SRC = 1 << 14, 1 << 15
 IDENTIFIER, PHYS_ADDR, DATA_PAGE_SIZE = 1 << 16, 1 << 19, 1 << 22
 # In the order of a sample.
-FIELDS = [IDENTIFIER, IP, TID, TIME, ADDR, CPU, WEIGHT, DATA_SRC, PHYS_ADDR, DATA_PAGE_SIZE]
+FIELDS = [IDENTIFIER, IP, TID, TIME, ADDR, CPU, PERIOD, WEIGHT, DATA_SRC, PHYS_ADDR,
+          DATA_PAGE_SIZE]
 
 # Bits of data_src.
 LOAD, STORE, HITM, LOCKED = 1 << 1, 1 << 2, 1 << 23, 1 << 25
@@ -39,8 +41,11 @@ class Recording:
     type, sets, ways and CPU list.
     """
 
-    def __init__(self, path="perf.data", events=("mem-loads",), without=0, nodes=None, caches=()):
-        self.events, self.nodes, self.caches = events, nodes, caches
+    def __init__(self, path="perf.data", events=("mem-loads",), without=0, nodes=None, caches=(),
+                 period=None):
+        """With a `period`, each sample has the one that is set at the time."""
+        self.events, self.nodes, self.caches, self.period = events, nodes, caches, period
+        without |= 0 if period else PERIOD
         self.fields = [field for field in FIELDS if not field & without]
         self.time, self.step = 1000 * MS, 1000
         self.file = open(path, "wb")
@@ -51,7 +56,8 @@ class Recording:
 
     def words(self, fields, pid, tid, cpu=0, event=0, **values):
         self.time += self.step
-        known = {IDENTIFIER: event + 1, TID: pid | (tid or pid) << 32, TIME: self.time, CPU: cpu}
+        known = {IDENTIFIER: event + 1, TID: pid | (tid or pid) << 32, TIME: self.time, CPU: cpu,
+                 PERIOD: self.period}
         known.update(zip((IP, ADDR, WEIGHT, DATA_SRC, PHYS_ADDR, DATA_PAGE_SIZE), values.values()))
         return array.array("Q", [known[f] for f in fields if f in self.fields]).tobytes()
 
@@ -146,11 +152,12 @@ def large(path, samples, pages=65536, mappings=1):
 
     Past two million samples, the addresses repeat.
     """
-    pid, top, burst, width = 1 << 22, 0x7f0000000000, 5000, 1 + len(FIELDS)
+    pid, top, burst = 1 << 22, 0x7f0000000000, 5000
     each = max(pages // mappings, 1)
     rng = random.Random(1)
     with Recording(path, nodes={0: ("0", range(32)), 1: ("1", range(32, 64))},
                    caches=[(1, "Data", 64, 8, "0-1"), (2, "Unified", 1024, 16, "0-1")]) as out:
+        width = 1 + len(out.fields)
         out.comm(pid, "large")
         out.fork(pid, pid, pid + 1)
         for i in range(mappings):
@@ -170,14 +177,14 @@ def large(path, samples, pages=65536, mappings=1):
                 PHYS_ADDR: [frames[place // PAGE] * PAGE + place % PAGE for place in places],
             }
             for field, column in columns.items():
-                words[1 + FIELDS.index(field)::width] = array.array("Q", column)
+                words[1 + out.fields.index(field)::width] = array.array("Q", column)
             return words
 
         bursts = [make_burst(i % 2) for i in range(min(-(-samples // burst), 400))]
         for i, done in enumerate(range(0, samples, burst)):
             # As in a real file, each round has each CPU's part of the same span of time.
             words, first = bursts[i % len(bursts)], out.time + 1 + i % 2
-            words[1 + FIELDS.index(TIME)::width] = array.array(
+            words[1 + out.fields.index(TIME)::width] = array.array(
                 "Q", range(first, first + 20_000 * burst, 20_000))
             out.file.write(words[:(samples - done) * width])
             if i % 2:

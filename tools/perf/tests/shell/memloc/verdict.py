@@ -27,8 +27,9 @@ NEVER, ON_ADVICE, ALWAYS = 1, 2, 3
 class Timer(Recording):
     """A recording of the timer sampler, with a sample for each millisecond."""
 
-    def __init__(self, caches=CACHES):
-        super().__init__(events=("cpu-clock",), caches=caches, without=synthetic.PHYS_ADDR)
+    def __init__(self, caches=CACHES, period=None):
+        super().__init__(events=("cpu-clock",), caches=caches, without=synthetic.PHYS_ADDR,
+                         period=period)
         self.rng, self.step, self.nr_tables = random.Random(1), MS, 0
 
     def attr(self):
@@ -80,6 +81,16 @@ class Constructed(harness.TestCase):
         self.assertEqual([row["seconds"] for row in result["kernel"]], [0.15])
         self.assertRegex(run(PERF, "mem", "report", "-i", "perf.data", "--summary").stdout,
                          r"\AVerdict +Partly memory-bound: up to 20% of 1.00 s")
+
+    def test_samples_weigh_as_much_as_their_period(self):
+        with Timer(period=MS) as out:
+            out.read(out.table(16 * K), 600)
+            out.period = 9 * MS
+            out.read(out.table(256 * M), 200)
+        result = summary()
+        self.assertEqual([(row["size"], row["seconds"], row["time_percent"])
+                          for row in result["rows"]], [(256 * M, 1.8, 75), (16 * K, 0.6, 25)])
+        self.assertEqual(result["summary"]["memory_bound_percent"], 75)
 
     def test_level_and_footprint_follow_the_size(self):
         for size, level in ((4 * K, "l1"), (16 * K, "l1"), (128 * K, "l2"), (512 * K, "l2"),

@@ -3,7 +3,7 @@
  * usage: remedies SECONDS AILMENT [cured]
  *
  * Runs a loop that has the AILMENT, or the same work with the remedy that the report
- * gives for it. Prints the nanoseconds of CPU time for each step of that work.
+ * gives for it. Prints the nanoseconds for each step of that work.
  */
 #include <err.h>
 #include <stdbool.h>
@@ -12,7 +12,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 #include <time.h>
+#include <unistd.h>
+#include <linux/mempolicy.h>
 #include "two_cpus.h"
 
 #define MB		1048576UL
@@ -21,13 +25,14 @@
 
 static double seconds;
 static bool cured;
+static clockid_t timed_by = CLOCK_THREAD_CPUTIME_ID;
 uint64_t result;
 
 static double cpu_seconds(void)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	clock_gettime(timed_by, &now);
 	return now.tv_sec + now.tv_nsec / 1e9;
 }
 
@@ -149,7 +154,7 @@ static APART long walk_several(void *data)
 	return 100000 * WALKS;
 }
 
-static double chase(void)
+static double chase_with(long (*round)(void *walks))
 {
 	struct node *nodes = map(NODES * sizeof(*nodes), MADV_HUGEPAGE), *walks[WALKS];
 
@@ -157,7 +162,12 @@ static double chase(void)
 		nodes[i].next = &nodes[(i * MULTIPLIER + 1) % NODES];
 	for (int i = 0; i < WALKS; i++)
 		walks[i] = &nodes[i * 77777];
-	return measure(cured ? walk_several : walk, walks);
+	return measure(round, walks);
+}
+
+static double chase(void)
+{
+	return chase_with(cured ? walk_several : walk);
 }
 
 #define BUFFER	(48 * MB)
@@ -241,16 +251,18 @@ static APART long count(void *counter)
 	return 100000;
 }
 
+static long (*counting)(void *counter) = count;
+
 static void *count_too(void *counter)
 {
-	measure(count, counter);
+	measure(counting, counter);
 	return NULL;
 }
 
-static double count_beside(long *other)
+static double count_beside(void *other)
 {
 	pthread_t thread = start_beside(count_too, other);
-	double time = measure(count, &counts[0]);
+	double time = measure(counting, &counts[0]);
 
 	pthread_join(thread, NULL);
 	return time;
@@ -266,6 +278,97 @@ static double true_sharing(void)
 	return count_beside(&counts[cured ? 16 : 0]);
 }
 
+/* No binary holds this code, so nothing shows that it uses only 4 bytes. */
+static double unknown_widths(void)
+{
+	static const unsigned char code[] = {
+		0xb8, 0xa0, 0x86, 0x01, 0x00,	/*    mov  $100000, %eax */
+		0x89, 0xc1,			/*    mov  %eax, %ecx */
+		0xf0, 0xff, 0x07,		/* 1: lock incl (%rdi) */
+		0xff, 0xc9,			/*    dec  %ecx */
+		0x75, 0xf9,			/*    jnz  1b */
+		0xc3,				/*    ret */
+	};
+
+	counting = memcpy(map(2 * MB, MADV_NORMAL), code, sizeof(code));
+	if (mprotect(counting, 2 * MB, PROT_READ | PROT_EXEC))
+		err(1, "mprotect");
+	return count_beside((char *)counts + (cured ? 128 : 4));
+}
+
+#define CATALOG_WORDS	(32 * MB / 8)
+#define LOOKUPS		200000
+
+static APART void *serve(void *catalog)
+{
+	uint64_t x = result;
+
+	for (int i = 0; i < LOOKUPS; i++) {
+		x = x * MULTIPLIER + 1;
+		result += ((uint64_t *)catalog)[(x >> 30) % CATALOG_WORDS];
+	}
+	return NULL;
+}
+
+static long start_worker(void *catalog)
+{
+	pthread_t thread;
+
+	if (cured) {
+		pthread_create(&thread, NULL, serve, catalog);
+		pthread_join(thread, NULL);
+	} else if (fork()) {
+		wait(NULL);
+	} else {
+		_exit(!!serve(catalog));
+	}
+	return LOOKUPS;
+}
+
+/* Each request gets a worker, which reads a catalog that all share. */
+static double shared_memory(void)
+{
+	void *catalog = mmap(NULL, CATALOG_WORDS * 8, PROT_READ | PROT_WRITE,
+			     MAP_SHARED | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+
+	if (catalog == MAP_FAILED)
+		err(1, "mmap");
+	timed_by = CLOCK_MONOTONIC;
+	return measure(start_worker, catalog);
+}
+
+/* The list is on node 1 or 0, and the thread stays on CPU 0, which is on node 0. */
+static double remote_memory(void)
+{
+	unsigned long nodes = cured ? 1 : 2, cpus = 1;
+
+	if (sched_setaffinity(0, sizeof(cpus), (cpu_set_t *)&cpus) ||
+	    syscall(SYS_set_mempolicy, MPOL_BIND, &nodes, 3))
+		err(1, "nodes 0 and 1");
+	return chase_with(walk);
+}
+
+#define INTERLEAVE	256
+#define RECORDS		100000
+
+static APART long read_keys(void *records)
+{
+	long pitch = 4 * INTERLEAVE + (cured ? 64 : 0);
+	uint64_t x = result;
+
+	for (int i = 0; i < RECORDS; i++) {
+		x = x * MULTIPLIER + 1;
+		result += *(uint64_t *)(records + (x >> 30) % RECORDS * pitch);
+	}
+	return RECORDS;
+}
+
+/* Where 2 or 4 channels take turns every 256 bytes, all keys are on one. */
+static double one_channel(void)
+{
+	return measure(read_keys, map(128 * MB, MADV_HUGEPAGE));
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
@@ -275,7 +378,9 @@ int main(int argc, char **argv)
 		{ "small_pages", small_pages }, { "stride", stride }, { "chase", chase },
 		{ "page_faults", page_faults }, { "short_arrays", short_arrays },
 		{ "long_arrays", long_arrays }, { "one_set", one_set },
-		{ "false_sharing", false_sharing }, { "true_sharing", true_sharing }, {}
+		{ "false_sharing", false_sharing }, { "true_sharing", true_sharing },
+		{ "unknown_widths", unknown_widths }, { "shared_memory", shared_memory },
+		{ "remote_memory", remote_memory }, { "one_channel", one_channel }, {}
 	};
 
 	cured = argc > 3;
