@@ -25,11 +25,13 @@ enum thp_mode {
  * @l1_ways: How many lines one set of the L1 data cache holds.
  * @thp: The enum thp_mode of private memory.
  * @shmem_thp: That of shared anonymous memory, memfds and SysV segments.
+ * @emulated: The CPU is QEMU's emulator.
  */
 struct hardware {
 	u64	l1, l2, l3, nr_l3;
 	u64	l1_ways;
 	u64	thp, shmem_thp;
+	u64	emulated;
 };
 
 /**

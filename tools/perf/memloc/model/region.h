@@ -71,6 +71,7 @@ struct landmarks {
  * @arrivals: The pieces and files that mremap() is moving, until their record comes.
  * @doubts: The ranges whose contents are unknown, each up to its backing's time.
  * @sees_unmaps: Whether each munmap() is known.
+ * @sees_moves: Whether each mremap() is known.
  * @end_of_bss: Gives the position in a binary at which its .bss ends, or 0 if that is unknown.
  * @all: The list of regions, the latest first.
  * @nr: The length of @all.
@@ -81,7 +82,7 @@ struct regions {
 	struct spaces	pieces;
 	struct spaces	arrivals;
 	struct spaces	doubts;
-	bool		sees_unmaps;
+	bool		sees_unmaps, sees_moves;
 	u64		(*end_of_bss)(const struct object *binary);
 	struct region	*all;
 	u64		nr;

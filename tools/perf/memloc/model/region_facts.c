@@ -21,6 +21,20 @@ static int regions__unmap(struct regions *regions, u32 pid, u64 start, u64 end)
 	return space__unmap(vmas, start, end) ?: space__unmap(pieces, start, end);
 }
 
+/*
+ * When /proc shows only a part of a piece, the whole may have been freed, and another
+ * block have grown or moved into that part.
+ */
+static void regions__note_cut(struct regions *regions, const struct fact *fact, u64 at)
+{
+	struct space *pieces = spaces__find(&regions->pieces, fact->pid);
+	struct mapping *piece = pieces && !regions->sees_moves ? space__find(pieces, at) : NULL;
+	struct region *region = mapping__region(piece);
+
+	if (region && piece->start < at && !region->object && !region->name)
+		region->renewed = fact->time;
+}
+
 /* Notes where the files among the VMAs of @from, or all its pieces, are going to appear. */
 static int expect_arrivals(struct regions *regions, const struct space *from,
 			   const struct remap_fact *remap)
@@ -155,6 +169,8 @@ int regions__apply_fact(struct regions *regions, const struct fact *fact)
 	switch ((int)fact->kind) {
 	case FACT_UNMAP:
 		fact__numbers(fact, &range, sizeof(range));
+		regions__note_cut(regions, fact, range.start);
+		regions__note_cut(regions, fact, range.end);
 		return regions__unmap(regions, fact->pid, range.start, range.end);
 	case FACT_DOUBT:
 		fact__numbers(fact, &range, sizeof(range));
@@ -164,6 +180,7 @@ int regions__apply_fact(struct regions *regions, const struct fact *fact)
 	case FACT_TRACING:
 		fact__numbers(fact, &tracing, sizeof(tracing));
 		regions->sees_unmaps = tracing.sees_unmaps;
+		regions->sees_moves = tracing.sees_unmaps || tracing.sees_moves;
 		return 0;
 	case FACT_THREAD_STACK:
 		return regions__name_stack(regions, fact);

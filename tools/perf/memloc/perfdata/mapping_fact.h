@@ -33,9 +33,10 @@ struct remap_fact {
 /**
  * struct tracing_fact - How closely the mappings of all processes are followed from now on.
  * @sees_unmaps: Whether each munmap() gives a FACT_UNMAP at its own time.
+ * @sees_moves: Whether each mremap() gives a record at its own time. @sees_unmaps implies it.
  */
 struct tracing_fact {
-	u64	sees_unmaps;
+	u64	sees_unmaps, sees_moves;
 };
 
 /**

@@ -22,6 +22,11 @@
  * keeps its IP, and has the address and kind of the access that faulted, if known.
  */
 #define TIMER_IN_FAULT		BIT_ULL(52)
+/*
+ * The sampled registers and the binary do not prove the address. It assumes that a loop
+ * went on, or that what was read from the process after the sample had not changed.
+ */
+#define TIMER_ASSUMED		BIT_ULL(51)
 
 enum timer_addr {
 	TIMER_ADDR_NOT_OURS	= 0,	/* not a sample of the timer sampler */

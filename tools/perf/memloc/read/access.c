@@ -61,6 +61,7 @@ void access__init(struct access *access, struct source *source, const struct per
 		.hitm = data_src.mem_snoop & PERF_MEM_SNOOP_HITM,
 	};
 	access->in_fault = access->how && timer_sample__in_fault(data_src.val);
+	access->assumed = access->how && (data_src.val & TIMER_ASSUMED);
 	if (access->how)
 		source->gives_addresses = true;
 	if (!access->addr)
@@ -91,6 +92,7 @@ void access__count(const struct access *access, const struct perf_sample *sample
 		return;
 
 	source->with_address++;
+	source->assumed += access->assumed;
 	source->unmapped += !access->place.object;
 	if (access->phys)
 		source->with_phys++;

@@ -44,6 +44,7 @@ enum access_want {
  * @field: With WANT_FIELD, the type and member that were accessed, or why they are unknown.
  *	It is NULL if the sample has no address and was not at a memory access.
  * @how: For the timer, how it got the address, or why it has none.
+ * @assumed: Whether the timer could not prove @addr; see TIMER_ASSUMED.
  * @trail: Its trail, if the consumer has set that for the estimates.
  * @phys: The physical address, or 0 if it is unknown.
  * @page_size: The size of the page that mapped @addr, or 0 if it is unknown.
@@ -72,6 +73,7 @@ struct access {
 	u8			heap_answer;
 	const struct field	*field;
 	enum timer_addr		how;
+	bool			assumed;
 	const struct trail	*trail;
 	u64			phys;
 	u64			page_size;

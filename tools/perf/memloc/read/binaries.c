@@ -252,6 +252,7 @@ int binaries__apply(struct binaries *binaries, const struct fact *fact, struct o
 		return 0;
 	}
 
+	binaries->identified = true;
 	fact__numbers(fact, &said, sizeof(said));
 	inode = binaries__findnew(binaries, KEY(said.maj, said.min, said.ino, said.generation));
 	if (!inode)
@@ -318,6 +319,8 @@ int binaries__settle(struct binaries *binaries, struct map *map, const union per
 
 	if (!dso)
 		return 0;
+	if (sample->mmap3 || (record->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID))
+		binaries->identified = true;
 	/* With no build id, perf would take the vDSO of the kernel that runs here. */
 	if (dso__is_vdso(dso) && binaries->other_kernel && !dso__has_build_id(dso))
 		dso__set_loaded(dso);

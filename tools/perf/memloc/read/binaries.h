@@ -23,6 +23,7 @@ union perf_event;
  * @has_archive: Whether that folder exists.
  * @inodes: What the recorder has said of each inode.
  * @builds: A dso for each pair of build and path.
+ * @identified: Whether builds were noted as they were mapped, by the recorder or the kernel.
  * @other_kernel: Whether the recorded kernel is known not to be the one that runs here.
  * @kallsyms: The archive's copy of the kernel's symbols, if it is in use.
  */
@@ -32,6 +33,7 @@ struct binaries {
 	bool		has_archive;
 	struct hashmap	inodes;
 	struct hashmap	builds;
+	bool		identified;
 	bool		other_kernel;
 	char		*kallsyms;
 };

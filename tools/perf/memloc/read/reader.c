@@ -476,6 +476,8 @@ static void reader__sum_up(struct reader *reader)
 		hardware__set_caches(&recording->hardware, recording->env->caches,
 				     recording->env->caches_cnt);
 	recording->cut_short = reader->session->header.cut_short;
+	recording->sees_unmaps = reader->locator.regions.sees_unmaps;
+	recording->sees_moves = reader->locator.regions.sees_moves;
 	recording->lost += max(reader->lost_in_ring, reader->lost_by_count);
 	recording->skipped_records = reader->session->evlist->stats.nr_unknown_events;
 }

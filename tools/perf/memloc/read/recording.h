@@ -27,6 +27,8 @@ struct typer;
  * @sources: The events that have samples, in their order.
  * @has_addresses: Whether any event tried to give data addresses.
  * @cut_short: Whether the end of the file is missing.
+ * @sees_unmaps: Whether each munmap() is known.
+ * @sees_moves: Whether each mremap() is known.
  * @filtered: How many samples the filters left out.
  * @weakly_identified: How many lie in objects that have no inode to go by.
  * @uncertain: How many lie in objects whose inode other memory may have too.
@@ -52,6 +54,7 @@ struct recording {
 	struct source	*sources;
 	bool		has_addresses;
 	bool		cut_short;
+	bool		sees_unmaps, sees_moves;
 	u64		filtered, weakly_identified, uncertain;
 	u64		lost, throttled, skipped_records, detached;
 };

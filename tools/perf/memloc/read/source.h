@@ -35,6 +35,7 @@ enum source_kind {
  * @precedes_fault: Whether its physical addresses are from before a fault is handled.
  * @samples: How many samples there are.
  * @with_address: How many of them have a data address.
+ * @assumed: How many of those addresses the timer could not prove.
  * @stalls: With WANT_FIELD, how many have none, though they were at a memory access.
  * @with_phys: How many have a physical address too.
  * @unmapped: How many have an address that lies in no known mapping.
@@ -56,7 +57,7 @@ struct source {
 	bool			sees_hitm;
 	u8			sampled_ops;
 	bool			precedes_fault;
-	u64			samples, with_address, stalls, with_phys;
+	u64			samples, with_address, assumed, stalls, with_phys;
 	u64			unmapped, weight, period, whole_period;
 	u64			by_addr_reason[TIMER_ADDR_MAX];
 	u64			by_phys_reason[TIMER_PHYS_MAX];

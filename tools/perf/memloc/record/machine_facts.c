@@ -10,6 +10,9 @@
 #include <linux/kernel.h>
 #include <linux/time64.h>
 #include <linux/zalloc.h>
+#ifdef __x86_64__
+#include "arch/x86/util/cpuid.h"
+#endif
 #include "util/env.h"
 #include "util/header.h"
 #include "util/record.h"
@@ -44,12 +47,24 @@ static enum thp_mode read_thp_mode(const char *file)
 	return mode;
 }
 
+static bool is_emulated(void)
+{
+	unsigned int words[4] = {};
+
+#ifdef __x86_64__
+	/* The hypervisor's name. */
+	cpuid(0x40000000, 0, &words[0], &words[1], &words[2], &words[3]);
+#endif
+	return !memcmp(&words[1], "TCGTCGTCGTCG", 12);
+}
+
 static int begin_file(struct listener *listener __maybe_unused, struct recorder *recorder)
 {
 	struct cpu_cache_level caches[MAX_CACHE_LVL] = {};
 	struct hardware hardware = {
 		.thp = read_thp_mode("kernel/mm/transparent_hugepage/enabled"),
 		.shmem_thp = read_thp_mode("kernel/mm/transparent_hugepage/shmem_enabled"),
+		.emulated = is_emulated(),
 	};
 	u32 nr = 0;
 

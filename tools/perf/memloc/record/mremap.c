@@ -177,7 +177,8 @@ int remaps__trace(struct remaps *remaps, const struct notice *notice)
 
 static int remaps__tell_tracing(struct remaps *remaps, u64 time)
 {
-	return fact__write(MAPPING_FACT(FACT_TRACING, 0, time, struct tracing_fact, remaps->traced),
+	return fact__write(MAPPING_FACT(FACT_TRACING, 0, time, struct tracing_fact, remaps->traced,
+					remaps->traced || remaps->kernel_records),
 			   &remaps->recorder->out);
 }
 
@@ -193,7 +194,7 @@ static int remaps__begin_file(struct listener *listener, struct recorder *record
 {
 	struct remaps *remaps = container_of(listener, struct remaps, listener);
 
-	return remaps->traced ? remaps__tell_tracing(remaps, 0) : 0;
+	return remaps->traced || remaps->kernel_records ? remaps__tell_tracing(remaps, 0) : 0;
 }
 
 void remaps__init(struct remaps *remaps, struct recorder *recorder)

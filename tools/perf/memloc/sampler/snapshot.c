@@ -125,5 +125,6 @@ struct plan *snapshot__plan(struct snapshot *snapshot, struct jit *jit, u64 ip)
 		return NULL;
 	if (snapshot->looks < FIRST_LOOKS && jit->calm_rounds < FIRST_LOOKS && !snapshot->sealed)
 		return NULL;
+	plan->read_later = true;
 	return plan;
 }

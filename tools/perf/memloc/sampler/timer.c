@@ -48,6 +48,7 @@ struct timer_sampler {
  * @addr: The address of the data, or 0 if @how gives a reason for none.
  * @op: The PERF_MEM_OP_* bits of the access, or 0 if the instruction is not known.
  * @locked: The access is atomic.
+ * @assumed: The address is not proven; see TIMER_ASSUMED.
  * @in_fault: The sample is the kernel's, which was handling a fault of the access.
  */
 struct timer_access {
@@ -56,6 +57,7 @@ struct timer_access {
 	u64		addr;
 	unsigned int	op;
 	bool		locked;
+	bool		assumed;
 	bool		in_fault;
 };
 
@@ -136,6 +138,7 @@ static struct timer_access timer_sampler__apply(struct timer_sampler *timer, str
 		.ip = stop->input[STOP_IP] + rule->distance,
 		.op = rule->op,
 		.locked = rule->locked,
+		.assumed = rule->assumed || plan->read_later,
 	};
 
 	if (!timer_addr__has_address(access.how))
@@ -175,6 +178,7 @@ static void timer_sampler__find_fault(struct timer_sampler *timer, const struct 
 		access->addr = addr;
 		access->op = plan->fault.op;
 		access->locked = plan->fault.locked;
+		access->assumed = plan->read_later;
 	}
 }
 
@@ -218,6 +222,7 @@ static void sample__set_access(struct perf_sample *sample, const struct timer_ac
 	sample->ip = access->ip;
 	sample->addr = access->addr;
 	sample->data_src = source.val | (u64)access->how << TIMER_ADDR_SHIFT |
+			   (access->addr && access->assumed ? TIMER_ASSUMED : 0) |
 			   (access->in_fault ? TIMER_IN_FAULT : 0);
 }
 

@@ -12,6 +12,8 @@ struct object_row {
 	struct {
 		struct users	users;
 	}			sets;
+	/* Whether it has samples whose address is proven, and is not. Faults are neither. */
+	bool			proven, assumed;
 };
 
 static int add(struct grouping *grouping, const struct access *access)
@@ -19,7 +21,16 @@ static int add(struct grouping *grouping, const struct access *access)
 	struct rows *rows = &grouping->rows;
 	struct object_row *row = rows__count(rows, struct object_row, access->place.object, access);
 
-	return row && users__count(&row->sets.users, rows, access) ? 0 : -ENOMEM;
+	if (!row || !users__count(&row->sets.users, rows, access))
+		return -ENOMEM;
+	row->proven |= !access->assumed && !access->in_fault;
+	row->assumed |= access->assumed;
+	return 0;
+}
+
+static bool object_row__is_assumed(const struct object_row *row)
+{
+	return row->key && row->assumed && !row->proven;
 }
 
 static int identify(const struct row *row, struct strbuf *name)
@@ -44,7 +55,9 @@ static void describe(const struct grouping *grouping, const struct entry *entry,
 	value__known_if(value__hex(out, "address", mapped ? object->start : 0),
 			mapped && object->identity == IDENTITY_PROCESS);
 	value__known_if(value__flag(out, "several_allocations", object && object->contents),
-			object && object->kind == OBJECT_ANONYMOUS);
+			object && object->kind == OBJECT_ANONYMOUS &&
+			(object->contents || grouping->recording->sees_unmaps));
+	value__flag(out, "assumed", object_row__is_assumed(row));
 	names = value__list(out, "names");
 	for (const struct object_name *name = object ? object->names : NULL; name;
 	     name = name->next)
@@ -68,9 +81,34 @@ static bool is_mostly_nameless(const struct grouping *grouping)
 	return 2 * nameless > all;
 }
 
+/* NULL for a row that has too few samples to be worth a note. */
+static const struct object_row *notable_row(const struct grouping *grouping, size_t index)
+{
+	const struct entry *entry = &grouping->entries[index];
+
+	if (entry->counts->samples * 100 < entry->counts->source->with_address)
+		return NULL;
+	return entry__row(entry, struct object_row);
+}
+
+static void note_assumed(const struct grouping *grouping, struct value *notes)
+{
+	for (size_t i = 0; i < grouping->table.nr_rows; i++) {
+		const struct object_row *row = notable_row(grouping, i);
+
+		if (!row || !object_row__is_assumed(row))
+			continue;
+		value__textf(notes, NULL,
+			     "All the addresses in %s are estimates: they rest on an assumption.",
+			     object__label(row->key));
+		return;
+	}
+}
+
 static void conclude(const struct grouping *grouping, struct value *summary __maybe_unused,
 		     struct value *findings __maybe_unused, struct value *notes)
 {
+	note_assumed(grouping, notes);
 	if (grouping->recording->heap->was_recorded)
 		return;
 	if (grouping->options->scope != ANALYSIS_ONE_VIEW && is_mostly_nameless(grouping)) {
@@ -79,17 +117,15 @@ static void conclude(const struct grouping *grouping, struct value *summary __ma
 		return;
 	}
 	for (size_t i = 0; i < grouping->table.nr_rows; i++) {
-		const struct object *object = entry__row(&grouping->entries[i],
-							 struct object_row)->key;
-		const struct counts *counts = grouping->entries[i].counts;
+		const struct object_row *row = notable_row(grouping, i);
+		const struct object *object = row ? row->key : NULL;
 
-		if (!object || object->contents == CONTENTS_ONE ||
-		    counts->samples * 100 < counts->source->with_address)
+		if (!object || object->contents == CONTENTS_ONE)
 			continue;
 		value__textf(notes, NULL,
 			     "%s may hold several allocations%s. Record with --heap to tell them apart.",
 			     object__name(object), object->contents == CONTENTS_MIXED ? "" :
-			     ": munmap() is traced only for root, and a new neighbour looks like a larger block in its place");
+			     ": munmap() is traced only for root, and without it a block that takes another's place is not told from it");
 		return;
 	}
 }

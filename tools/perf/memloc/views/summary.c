@@ -4,6 +4,7 @@
 #include <linux/kernel.h>
 #include "util/strbuf.h"
 #include "memloc/read/filter.h"
+#include "memloc/views/assumptions.h"
 #include "memloc/views/summary.h"
 #include "memloc/views/verdict.h"
 
@@ -117,6 +118,7 @@ static void add_counts(const struct source *source, struct value *out, struct va
 
 	value__count(out, "samples", source->samples);
 	value__count(out, "with_address", source->with_address);
+	value__count(out, "assumed", source->assumed);
 	value__count(out, "with_phys", source->with_phys);
 	value__count(out, "unmapped", source->unmapped);
 	value__known_if(value__count(out, "weight", source->weight), source->weight);
@@ -166,6 +168,7 @@ static void add_totals(const struct recording *recording, struct value *summary)
 			main = source;
 		all.samples += source->samples;
 		all.with_address += source->with_address;
+		all.assumed += source->assumed;
 		all.with_phys += source->with_phys;
 		all.unmapped += source->unmapped;
 		all.weight += source->weight;
@@ -220,6 +223,11 @@ static void add_notes(const struct recording *recording, struct value *notes)
 {
 	if (recording->cut_short)
 		value__text(notes, NULL, "The recording was cut short. This is the part that is left.");
+	recording__for_each_source(source, recording) {
+		if (recording->hardware.emulated && source__measures_time(source))
+			value__text(notes, NULL,
+				    "The CPU was emulated, so samples land at the start of a translated block. Their addresses are real, but shares, levels and findings mean little.");
+	}
 	if (recording->detached)
 		value__textf(notes, NULL,
 			     "%" PRIu64 " process%s ran a setuid, setgid or unreadable program, from when on the kernel gave no samples. To sample such programs, record as root with -a.",
@@ -248,6 +256,7 @@ void report__summarize(struct report *report, const struct recording *recording,
 		add_source(source, value__record(events, NULL), report->overview);
 	if (!recording->sources)
 		value__text(report->overview, "Samples", "0");
+	describe_assumptions(recording, report->summary, report->overview);
 	add_losses(recording, report->summary, report->overview);
 
 	*notes = value__list(report->summary, "notes");

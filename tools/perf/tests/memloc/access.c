@@ -39,6 +39,7 @@ static const struct example {
 	bool		locked;
 	u32		flags;
 	bool		jumped;
+	bool		assumed;
 } examples[] = {
 	{ "mov 0x10(%rbx,%rcx,8),%rdx", CODE("\x48\x8b\x54\xcb\x10", ""),
 	  TIMER_ADDR_STALLED, BX + CX * 8 + 0x10, LOAD },
@@ -83,9 +84,9 @@ static const struct example {
 	  TIMER_ADDR_OVERWRITTEN, 0, LOAD },
 	{ "1: mov -8(%rbp),%rax; mov (%rax),%rax; mov %rax,-8(%rbp); decl (%rdi); jne 1b",
 	  CODE("\x48\x8b\x45\xf8\x48\x8b\x00", "\x48\x89\x45\xf8\xff\x0f\x75\xf1"),
-	  TIMER_ADDR_CHASED, AX, LOAD },
+	  TIMER_ADDR_CHASED, AX, LOAD, .assumed = true },
 	{ "1: mov (%rbx),%rbx; call f; jmp 1b", CODE("\x48\x8b\x1b", "\xe8\0\1\0\0\xeb\xf6"),
-	  TIMER_ADDR_CHASED, BX, LOAD },
+	  TIMER_ADDR_CHASED, BX, LOAD, .assumed = true },
 	{ "1: mov (%rax),%rax; call f, which returns rax; jmp 1b",
 	  CODE("\x48\x8b\x00", "\xe8\0\1\0\0\xeb\xf6"), TIMER_ADDR_OVERWRITTEN, 0, LOAD },
 	{ "1: twice mov (%rdi,%rax),%rax; shl $6,%rax; then jmp 1b",
@@ -99,7 +100,15 @@ static const struct example {
 	{ "mov (%rdi,%rcx,8),%rax; inc %rcx; mov 8(%rax),%rax",
 	  CODE("\x48\x8b\x04\xcf\x48\xff\xc1\x48\x8b\x40\x08", ""),
 	  TIMER_ADDR_RELOADED, AT(DI + (CX - 1) * 8) + 8, LOAD },
-	{ "the same with inc %ecx", CODE("\x48\x8b\x04\xcf\xff\xc1\x48\x8b\x40\x08", ""),
+	{ "the same, then call f; mov %rax,-8(%rdi,%rcx,8), which replaces the pointer",
+	  CODE("\x48\x8b\x04\xcf\x48\xff\xc1\x48\x8b\x40\x08",
+	       "\xe8\0\1\0\0\x48\x89\x44\xcf\xf8"), TIMER_ADDR_OVERWRITTEN, 0, LOAD },
+	{ "the same, but the store is to the next element",
+	  CODE("\x48\x8b\x04\xcf\x48\xff\xc1\x48\x8b\x40\x08",
+	       "\xe8\0\1\0\0\x48\x89\x04\xcf"),
+	  TIMER_ADDR_RELOADED, AT(DI + (CX - 1) * 8) + 8, LOAD },
+	{ "mov (%rdi,%rcx,8),%rax; inc %ecx; mov 8(%rax),%rax",
+	  CODE("\x48\x8b\x04\xcf\xff\xc1\x48\x8b\x40\x08", ""),
 	  TIMER_ADDR_RELOADED, AT(DI + (CX - 1) * 8) + 8, LOAD },
 	{ "mov -8(%rbp),%rax; add %rdx,%rax; mov (%rax),%rax; a spill; mov (%rax),%eax",
 	  CODE("\x48\x8b\x45\xf8\x48\x01\xd0\x48\x8b\x00\x48\x89\x45\xf0\x48\x8b\x45\xf0\x8b\0",
@@ -159,7 +168,8 @@ static bool example__holds(const struct example *example)
 	routine__delete(routine);
 
 	if (got.how == example->how && addr == example->addr && got.op == example->op &&
-	    got.locked == example->locked)
+	    got.locked == example->locked &&
+	    got.assumed == (example->assumed || got.how == TIMER_ADDR_RELOADED))
 		return true;
 	pr_debug("%s: reason %d, address %#lx, op %#x\n", example->name, got.how, addr, got.op);
 	return false;

@@ -87,6 +87,8 @@ static void path__close(const struct path *path, struct chase *chase)
 	/* A search may end at the node, but it has looked at the node by then. */
 	if (path->guesses && path->node.how == TIMER_ADDR_CHASED)
 		next = path->node;
+	else
+		next.assumed = path->guesses;
 
 	draft__add(chase->draft, path->when, next);
 	chase->rounds++;
@@ -136,12 +138,9 @@ static void path__run(struct path *path, const struct chase *chase, const struct
 		path->chain &= ~x86_insn__written(insn);
 }
 
-/* Compiled code reads a register after a call only if the call keeps it, or returns in it. */
 static void path__skip_call(struct path *path)
 {
-	path->state.gpr[GPR_AX] = TERM_UNKNOWN;
-	path->state.gpr[GPR_DX] = TERM_UNKNOWN;
-	path->state.known_flags = 0;
+	x86_state__skip_call(&path->state);
 	path->chain &= ~(BIT(GPR_AX) | BIT(GPR_DX));
 }
 

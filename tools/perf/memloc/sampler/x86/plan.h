@@ -28,6 +28,7 @@ struct reload_record {
  * @refs: The number of its users.
  * @first: The offset in the routine of the first byte that the rules depend on.
  * @end: The offset after the last such byte.
+ * @read_later: The code was read from the process after the sample, and is not a file's.
  * @reloads: Decides whether a reloaded address is believed.
  * @fault: The access of the instruction at @offset, in case that faulted. Its
  *	address can be TERM_UNKNOWN.
@@ -40,6 +41,7 @@ struct plan {
 	u32			offset;
 	unsigned int		refs;
 	u32			first, end;
+	bool			read_later;
 	struct reload_record	reloads;
 	struct rule		fault;
 	unsigned int		nr_terms;

@@ -13,6 +13,7 @@
  * @how: An enum timer_addr: where the address comes from, or why there is none.
  * @op: The PERF_MEM_OP_* bits of the access, or 0 if there is no such instruction.
  * @locked: The access is atomic.
+ * @assumed: The address is right only if a loop goes on, or a pointer has not changed.
  * @distance: The address of the accessing instruction, less the sample's IP.
  */
 struct rule {
@@ -21,7 +22,7 @@ struct rule {
 	u16	proof;
 	u8	how;
 	u8	op;
-	bool	locked;
+	bool	locked, assumed;
 	s32	distance;
 };
 

@@ -8,6 +8,7 @@
 #include <linux/perf_event.h>
 #include "memloc/sampler/x86/chase.h"
 #include "memloc/sampler/x86/past.h"
+#include "memloc/sampler/x86/replaced.h"
 #include "memloc/sampler/x86/stall.h"
 
 #define MAX_PREDECESSORS	8
@@ -128,10 +129,12 @@ static void add_reload(struct draft *draft, u16 when, const struct past *past)
 		return;
 	x86_state__step(&after, &past->insn);
 	result = after.gpr[__ffs(written)];
-	if (result == TERM_UNKNOWN || formula__is_sure(formula, result))
+	if (result == TERM_UNKNOWN || formula__is_sure(formula, result) ||
+	    draft__replaces_pointer(draft, rule.addr))
 		return;
 
 	rule.how = TIMER_ADDR_RELOADED;
+	rule.assumed = true;
 	rule.proof = formula__binary(formula, OP_EQUAL, result, draft->sampled.gpr[__ffs(written)]);
 	draft__add(draft, when, rule);
 }

@@ -44,6 +44,15 @@ void x86_state__init(struct x86_state *state, struct formula *formula, u32 offse
 void x86_state__step(struct x86_state *state, const struct x86_insn *insn);
 /* The reverse. */
 void x86_state__undo(struct x86_state *state, const struct x86_insn *insn);
+
+/* Compiled code reads a register after a call only if the call keeps it, or returns in it. */
+static inline void x86_state__skip_call(struct x86_state *state)
+{
+	state->gpr[GPR_AX] = TERM_UNKNOWN;
+	state->gpr[GPR_DX] = TERM_UNKNOWN;
+	state->known_flags = 0;
+}
+
 /* Adds what @other knows. Returns the condition that the two do not contradict each other. */
 u16 x86_state__merge(struct x86_state *state, const struct x86_state *other);
 

@@ -21,6 +21,8 @@ class SystemWide(harness.TestCase):
         hits = [s for s in samples.read(phys=True) if 0 <= s.addr - start < size]
         self.assertGreater(len(hits), 20)
         self.assertEqual([s for s in hits if not s.source & samples.STORE], [])
+        notes = " ".join(harness.report("perf.data", "object")["summary"]["notes"])
+        self.assertEqual("emulated" in notes, "QEMU TCG" in Path("/proc/cpuinfo").read_text())
         located = [sample for sample in hits if sample.phys]
         self.assertTrue(located)
         for sample in located:

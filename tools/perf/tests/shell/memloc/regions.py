@@ -58,6 +58,19 @@ class AsOrdinaryUser(harness.TestCase):
         self.assertEqual("may hold several" in " ".join(text.split()),
                          any(row[2] for row in blocks()))
 
+    def test_a_block_that_grows_over_a_freed_one(self):
+        record("takeover", "-e", "timer", perf=harness.unprivileged_perf())
+        result = report("perf.data", "code")
+        users = collections.defaultdict(set)
+        for row in result["rows"]:
+            if (row["function"] or "").startswith("use_") and row["kind"] == "anonymous":
+                users[row["object_id"]].add(row["function"])
+        self.assertEqual(set.union(*users.values()), {"use_first", "use_second"})
+        for row in rows("anonymous"):
+            self.assertIsNot(row["several_allocations"], False)
+            if len(users[row["object_id"]]) > 1:
+                self.assertTrue(row["several_allocations"])
+
     def test_buffers_that_take_each_others_addresses(self):
         record("race", "-e", "timer", perf=harness.unprivileged_perf())
         users = collections.defaultdict(collections.Counter)
@@ -159,6 +172,17 @@ class Replayed(harness.TestCase):
         self.assertEqual([(row["kind"], row["samples"])
                           for row in report("perf.data", "object")["rows"]],
                          [("anonymous", 2), (None, 1)])
+
+    def test_untraced_moves_are_an_assumption(self):
+        for tracing, several, assumed in [((1,), False, False), ((0, 1), None, False),
+                                          ((0, 0), None, True)]:
+            with Recording() as out:
+                out.fact(TRACING, *tracing)
+                out.mmap(PID, AT, PAGE)
+                out.sample(PID, AT)
+            result = report("perf.data", "object")
+            self.assertIs(result["rows"][0]["several_allocations"], several)
+            self.assertEqual("mappings" in result["summary"]["assumptions"], assumed)
 
     def test_a_larger_block_or_a_neighbour(self):
         with Recording() as out:

@@ -144,6 +144,13 @@ class Missing(Case):
                 for view in "code", "function", "symbol":
                     self.assertRegex(notes(view), "/program has no names: .* not the one that ran")
 
+    def test_plain_perf_record_goes_by_the_path_and_says_so(self):
+        plain = [PERF, "record", "-de", "faults:u", "--no-bpf-event", "-o", "perf.data"]
+        for command, assumed in (plain, True), ([*plain, "--buildid-mmap"], False), (RECORD, False):
+            run(*command, build("first"))
+            self.assertEqual(
+                "binaries" in report("perf.data", "function")["summary"]["assumptions"], assumed)
+
     def test_only_the_debug_file_is_left(self):
         shutil.copy(build("first"), "program")
         run(*RECORD, "--no-buildid-cache", "./program")

@@ -269,6 +269,46 @@ class Reloads(harness.TestCase):
         loads = re.findall(r"(\w+):.*movslq 0x18\(", run("objdump", "-d", program).stdout)
         self.assertGreater(share(lost, lambda s: s.source & LOAD and f"{s.ip:x}" in loads), 0.9)
 
+    def test_a_pointer_that_the_loop_replaces_with_a_copy(self):
+        """On the same CPU, the recorder would at times catch the old pointer still there."""
+        cpus = os.sched_getaffinity(0)
+        start, size = addresses(run("taskset", "-c", min(cpus), PERF, "mem", *samples.TIMER,
+                                    *REALTIME, "--", "taskset", "-c", max(cpus),
+                                    workload("guesses"), "copies").stdout)
+        loads = [s for s in samples.read()
+                 if s.source & LOAD and s.reason in ("reloaded", "overwritten")]
+        self.assertGreater(len(loads), 30)
+        self.assertEqual([sample for sample in loads if 0 <= sample.addr - start < size], [])
+
+
+class Assumptions(harness.TestCase):
+    def objects(self, *command):
+        record(*command, options=REALTIME)
+        result = harness.report("perf.data", "object")
+        text = run(PERF, "mem", "report", "-i", "perf.data", "--by", "object").stdout
+        return result["summary"], result["rows"], " ".join(text.split())
+
+    def test_the_end_of_a_chase(self):
+        summary, rows, text = self.objects(workload("guesses"), "walks")
+        self.assertEqual([row["object"] for row in rows if row["assumed"]], ["/memfd:unvisited"])
+        self.assertRegex(text, "addresses in /memfd:unvisited are estimates")
+        self.assertRegex(text, f"Assumed For {summary['assumed']} addresses")
+
+    def test_generated_code(self):
+        summary, _, text = self.objects(workload("oddities"), "sealed_jit", 0.1)
+        self.assertGreater(summary["assumed"], 100)
+        self.assertIn(summary["assumptions"]["addresses"], text)
+
+    def test_pointers_that_are_read_again(self):
+        summary, _, _ = self.objects(workload("pointers"), "element", 0.2)
+        self.assertGreaterEqual(summary["assumed"], summary["events"][0]["addresses"]["reloaded"])
+
+    @harness.needs_root
+    def test_none_where_the_registers_tell(self):
+        summary, _, text = self.objects(workload("spin", "-static"))
+        self.assertEqual(summary["assumptions"], {})
+        self.assertNotIn("Assumed", text)
+
 
 @harness.needs_root
 class Frames(harness.TestCase):

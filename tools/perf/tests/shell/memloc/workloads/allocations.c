@@ -9,6 +9,8 @@
  * realloc:  two buffers that realloc() grows in turn, to 300 and 500 pages.
  * race:     two buffers that realloc() moves every few milliseconds, and that
  *           use_first() and use_second() work on.
+ * takeover: use_first() works on a block, which is freed. Its lower neighbour then grows
+ *           over half of it, and use_second() works there.
  * fork:     a child writes 20 pages that it adds to its parent's heap.
  * threads:  two threads write 40 and 80 pages of their stacks.
  * attach:   prints a line and waits for one. Then two threads do the same, and the
@@ -111,6 +113,25 @@ static void race(void)
 	}
 }
 
+static void takeover(void)
+{
+	const int rw = PROT_READ | PROT_WRITE, flags = MAP_PRIVATE | MAP_ANONYMOUS;
+	char *second = mmap(NULL, 300 * PAGE, PROT_NONE, flags, -1, 0);
+	char *first = second + 100 * PAGE;
+
+	munmap(second, 300 * PAGE);
+	if (mmap(first, 200 * PAGE, rw, flags, -1, 0) != first ||
+	    mmap(second, 100 * PAGE, rw, flags, -1, 0) != second)
+		errx(1, "the blocks are no neighbours");
+	for (int i = 0; i < 40; i++)
+		use_first((long *)first, 200);
+	munmap(first, 200 * PAGE);
+	if (mremap(second, 100 * PAGE, 200 * PAGE, 0) != second)
+		err(1, "mremap");
+	for (int i = 0; i < 80; i++)
+		use_second((long *)second, 200);
+}
+
 static void in_child(void)
 {
 	touch(grow(NULL, 4), 0, 4);
@@ -202,6 +223,8 @@ int main(int argc, char **argv)
 		grow_two();
 	} else if (!strcmp(scenario, "race")) {
 		race();
+	} else if (!strcmp(scenario, "takeover")) {
+		takeover();
 	} else if (!strcmp(scenario, "fork")) {
 		in_child();
 	} else if (!strcmp(scenario, "threads")) {
