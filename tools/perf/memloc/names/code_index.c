@@ -6,6 +6,7 @@
  */
 #include <dwarf.h>
 #include <stdlib.h>
+#include "memloc/model/search.h"
 #include "memloc/names/code_index.h"
 
 /* Namespaces and local classes nest no deeper than this, unless the file is damaged. */
@@ -68,17 +69,9 @@ static void ranges__sort(struct ranges *ranges)
 
 static struct code_range *ranges__find(struct ranges *ranges, Dwarf_Addr address)
 {
-	size_t low = 0, high = ranges->nr;
+	size_t nr = count_leading(i, ranges->nr, ranges->entries[i].start <= address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (ranges->entries[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low && address < ranges->entries[low - 1].end ? &ranges->entries[low - 1] : NULL;
+	return nr && address < ranges->entries[nr - 1].end ? &ranges->entries[nr - 1] : NULL;
 }
 
 struct code_index *code_index__new(Dwarf *dwarf)

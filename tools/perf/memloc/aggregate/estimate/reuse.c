@@ -14,6 +14,7 @@
 #include <linux/kernel.h>
 #include "memloc/aggregate/estimate/density.h"
 #include "memloc/aggregate/estimate/reuse.h"
+#include "memloc/model/search.h"
 #include "memloc/read/recording.h"
 
 /* In points. This many are a second or two of one thread. */
@@ -154,17 +155,7 @@ static void window__find_crowding(struct window *window)
 
 static size_t window__index(const struct window *window, const struct point *point)
 {
-	size_t low = 0, high = window->nr;
-
-	while (high - low > 1) {
-		size_t middle = low + (high - low) / 2;
-
-		if (window->first[middle]->serial <= point->serial)
-			low = middle;
-		else
-			high = middle;
-	}
-	return low;
+	return count_leading(i, window->nr, window->first[i]->serial < point->serial);
 }
 
 /* A loop that stays long on one block before it takes the next uses only that block. */

@@ -6,6 +6,7 @@
  * The format is in section 6.4 of DWARF 5, and in the Linux Standard Base.
  */
 #include "memloc/heap/preload/cfi.h"
+#include "memloc/model/search.h"
 
 #define REG_BP		6
 #define REG_SP		7
@@ -274,23 +275,16 @@ static const u8 *find_description(const u8 *table, u64 ip)
 {
 	const struct { s32 start, description; } *entries;
 	const u8 *at = table + 4;
-	u64 low = 0, high;
+	u64 nr;
 
 	if (table[0] != 1 || table[2] != PE_UDATA4 || table[3] != (PE_DATAREL | PE_SDATA4))
 		return NULL;
 	take_pointer(&at, table[1]);
-	high = take_fixed(&at, 4);
+	nr = take_fixed(&at, 4);
 	entries = (const void *)at;
 
-	while (low < high) {
-		u64 middle = (low + high) / 2;
-
-		if ((u64)(table + entries[middle].start) <= ip)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? table + entries[low - 1].description : NULL;
+	nr = count_leading(i, nr, (u64)(table + entries[i].start) <= ip);
+	return nr ? table + entries[nr - 1].description : NULL;
 }
 
 struct unwind_rule cfi__rule(const u8 *unwind_table, u64 ip)

@@ -2,6 +2,7 @@
 /* A function as a list of instructions, each with the clues that hold before it. */
 #include <stdlib.h>
 #include <linux/sizes.h>
+#include "memloc/model/search.h"
 #include "memloc/names/types/body.h"
 
 /* CPython's interpreter loop has 14,000 instructions. */
@@ -73,17 +74,7 @@ void body__finish_code(struct body *body)
 
 u32 body__index(const struct body *body, u64 address)
 {
-	u32 low = 0, high = body->nr;
-
-	while (low < high) {
-		u32 middle = low + (high - low) / 2;
-
-		if (body->instructions[middle].address < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return count_leading(i, body->nr, body->instructions[i].address < address);
 }
 
 struct body_insn *body__find(const struct body *body, u64 address)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What is kept of a function once its types have been followed. */
 #include <linux/kernel.h>
+#include "memloc/model/search.h"
 #include "memloc/names/types/member_path.h"
 #include "memloc/names/types/typed_access.h"
 
@@ -26,17 +27,9 @@ void typed_access__fill(struct typed_access *access, const struct member_path *p
 static struct counted_access *last_before(struct typed_accesses *accesses, u64 address)
 {
 	struct counted_access *first = accesses->entries;
-	size_t low = 0, high = accesses->nr;
+	size_t nr = count_leading(i, accesses->nr, first[i].access.address < address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (first[middle].access.address < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? &first[low - 1] : NULL;
+	return nr ? &first[nr - 1] : NULL;
 }
 
 const struct typed_access *typed_accesses__call(struct typed_accesses *accesses, u64 address)

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <linux/kernel.h>
 #include "util/util.h"
+#include "memloc/model/search.h"
 #include "memloc/sampler/x86/routine.h"
 
 enum mark {
@@ -193,17 +194,7 @@ void routine__add_target(struct routine *routine, s64 offset)
 
 static const struct jump *routine__first_jump_to(const struct routine *routine, u32 offset)
 {
-	u32 low = 0, high = routine->nr_jumps;
-
-	while (low < high) {
-		u32 middle = low + (high - low) / 2;
-
-		if (routine->jumps[middle].to < offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return &routine->jumps[low];
+	return &routine->jumps[count_leading(i, routine->nr_jumps, routine->jumps[i].to < offset)];
 }
 
 /* Whether the code above runs into @offset. The nops that follow a jump never run. */
