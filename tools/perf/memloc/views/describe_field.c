@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include "memloc/names/types/typer.h"
 #include "memloc/views/describe_field.h"
+#include "memloc/views/missing_names.h"
 
 /* A binary without debug info is worth a note from this share of the samples on. */
 #define NOTE_PERCENT	2
@@ -57,7 +58,7 @@ static void add_note(const char *sentences, u64 nr_samples, void *arg)
 	const struct noting *noting = arg;
 
 	if (nr_samples && nr_samples >= noting->total * NOTE_PERCENT / 100)
-		value__text(noting->notes, NULL, sentences);
+		note_once(noting->notes, sentences);
 }
 
 void note_debug_info(const struct recording *recording, struct value *notes)

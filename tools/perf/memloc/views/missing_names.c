@@ -44,18 +44,32 @@ static int explain(struct strbuf *note, struct dso *dso, bool nameless)
 	       lines__problem(dso) ? 0 : strbuf_addf(note, "%s. Build all of it with -g.", name);
 }
 
-/* Several views of one report meet the same binary. */
+void note_once(struct value *notes, const char *text)
+{
+	if (!notes || !text)
+		return;
+	for (struct value *known = notes->first; known; known = known->next) {
+		char *longer;
+
+		if (!known->text)
+			continue;
+		if (strstr(known->text, text))
+			return;
+		longer = strstr(text, known->text) ? value__require(notes, strdup(text)) : NULL;
+		if (longer) {
+			free(known->text);
+			known->text = longer;
+			return;
+		}
+	}
+	value__text(notes, NULL, text);
+}
+
 static void add_note(struct value *notes, struct dso *dso, bool nameless)
 {
 	struct strbuf note = STRBUF_INIT;
-	const char *text = value__require(notes, explain(&note, dso, nameless) ? NULL : note.buf);
 
-	value__for_each(known, notes) {
-		if (text && !strcmp(known->text, text))
-			text = NULL;
-	}
-	if (text)
-		value__text(notes, NULL, text);
+	note_once(notes, value__require(notes, explain(&note, dso, nameless) ? NULL : note.buf));
 	strbuf_release(&note);
 }
 

@@ -11,6 +11,9 @@ enum names_needed {
 	NEEDS_LINES,
 };
 
+/* Several views meet the same binary. If one note contains another, only the longer stays. */
+void note_once(struct value *notes, const char *text);
+
 /*
  * Adds a note for each binary that has a fair share of the rows' samples and lacks
  * @needed. @code_of gives a row's instruction; for NEEDS_FILE, only its map counts.

@@ -170,6 +170,8 @@ class Missing(Case):
         run(*RECORD, build("first", "-g0"))
         self.assertRegex(notes("code"), "lines are missing: .*/build has no debug info")
         self.assertNotIn("missing", notes("function"))
+        summary = run(PERF, "mem", "report", "--summary", "--format", "json").stdout
+        self.assertEqual(summary.count("/build has no debug info"), 1)
 
     def test_the_vdso_in_a_pipe(self):
         data = run(*RECORD, "-o", "-", "python3", "-c",
