@@ -4,6 +4,7 @@
 
 import os
 import re
+import select
 import subprocess
 import sys
 import tempfile
@@ -17,76 +18,94 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tools/perf/tests/s
 import synthetic  # noqa: E402
 
 MILLION = 1_000_000
+STOCK = "stock perf mem -p report"
+MAIN_REPORTS = ["--by page", "--summary", "--format html"]
 
 
 class Cost(NamedTuple):
-    seconds: float  # of CPU time, which other work on the machine disturbs least
+    seconds: float  # by the wall clock, since a report uses several threads
+    cpu: float  # seconds, of all threads
     peak: float  # MB, with the mapped recording
     heap: float  # MB
-
-    def __str__(self) -> str:
-        return f"{self.seconds:7.2f} s {self.peak:6.0f} MB peak {self.heap:6.0f} MB heap"
 
 
 def run_once(command: list[str]) -> Cost:
     """The peak is read from /proc: a child's rusage starts from its parent's size."""
     most = {"VmHWM": 0, "RssAnon": 0}
+    start = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as perf:
-        while not (ended := os.wait4(perf.pid, os.WNOHANG))[0]:
-            status = Path(f"/proc/{perf.pid}/status").read_text()
-            for name, size in re.findall(r"(VmHWM|RssAnon):\s*(\d+)", status):
-                most[name] = max(most[name], int(size))
-            time.sleep(0.005)
-    if ended[1]:
+        with open(os.pidfd_open(perf.pid)) as ended:
+            while not select.select([ended], [], [], 0.01)[0]:
+                status = Path(f"/proc/{perf.pid}/status").read_text()
+                for name, size in re.findall(r"(VmHWM|RssAnon):\s*(\d+)", status):
+                    most[name] = max(most[name], int(size))
+        seconds = time.perf_counter() - start
+        _, failed, usage = os.wait4(perf.pid, 0)
+    if failed:
         raise RuntimeError(f"{command} failed")
-    return Cost(ended[2].ru_utime + ended[2].ru_stime, most["VmHWM"] / 1024, most["RssAnon"] / 1024)
+    return Cost(seconds, usage.ru_utime + usage.ru_stime, most["VmHWM"] / 1024,
+                most["RssAnon"] / 1024)
 
 
-def report(data: str, *options: str, turns: int = 5) -> Cost:
-    command = ["perf", "mem", "report", "-i", data, *options]
+def report(data: str, options: str, turns: int = 1, one_cpu: bool = False) -> Cost:
+    """The turn with the median time."""
+    command = ["perf", "mem", "report", "-i", data, *options.split()]
+    if one_cpu:
+        command = ["taskset", "-c", str(min(os.sched_getaffinity(0))), *command]
     return sorted(run_once(command) for _ in range(turns))[turns // 2]
+
+
+def stock_report(data: str) -> Cost:
+    return run_once([os.environ["PERF_STOCK"], "mem", "-p", "report", "--stdio", "-i", data])
+
+
+def show(name: str, *cells: str | float, decimals: tuple[int, ...] = ()) -> None:
+    """One line of a table, with that many decimals in each cell that is a number."""
+    texts = (cell if isinstance(cell, str) else f"{cell:,.{places}f}"
+             for cell, places in zip(cells, decimals or [0] * len(cells)))
+    print(f"  {name:36}" + "".join(f"{text:>14}" for text in texts), flush=True)
 
 
 def recording(samples: int, mappings: int = 1, pages: int = 65536) -> str:
     path = f"{samples}-{mappings}-{pages}.data"
     if not os.path.exists(path):
         synthetic.large(path, samples, pages, mappings)
+        os.sync()  # or the writing would take a CPU from the first runs
     return path
 
 
 def stock() -> None:
     data = recording(2 * MILLION)
-    theirs = run_once([os.environ["PERF_STOCK"], "mem", "-p", "report", "--stdio", "-i", data])
-    print("2 million samples on 65,536 pages")
-    print(f"  stock perf mem -p report --stdio {theirs}")
-    for options in "--by page", "--summary", "--format html":
-        ours = report(data, *options.split(), turns=3)
-        print(f"  {options:32} {ours}, {theirs.seconds / ours.seconds:.1f} times faster")
+    theirs = stock_report(data)
+    print("Speed: 2 million samples on 65,536 pages. Targets: 60, 20 and 15 times faster")
+    show("Command", "Seconds", "CPU seconds", "Peak MB", "Times faster", "On one CPU")
+    show(STOCK, theirs.seconds, theirs.cpu, theirs.peak, decimals=(1, 1, 0))
+    for options in MAIN_REPORTS:
+        ours, alone = report(data, options, 5), report(data, options, 3, one_cpu=True)
+        show(options, ours.seconds, ours.cpu, ours.peak, theirs.seconds / ours.seconds,
+             theirs.seconds / alone.seconds, decimals=(2, 2, 0, 1, 1))
 
 
 def views() -> None:
     Path("map.json").write_text('{"channel": {"interleave": 256, "ways": 6}}')
     print("Other reports of the 2 million samples")
+    show("Command", "Seconds", "CPU seconds", "Peak MB")
     names = "object code line node set".split()
     for options in ["--by page --format json",
                     *(f"--by {view}" for view in names), "--by channel --dram-map map.json"]:
-        print(f"  {options:32} {report(recording(2 * MILLION), *options.split(), turns=1)}")
+        show(options, *report(recording(2 * MILLION), options)[:3], decimals=(2, 2, 0))
 
 
 def growth() -> None:
-    jobs = {
-        "2 to 20 million samples": ((2 * MILLION, 1, 65536), (20 * MILLION, 1, 65536)),
-        "6,000 to 60,000 mappings, 2 million samples on 60,000 pages":
-            ((2 * MILLION, 6000, 60000), (2 * MILLION, 60000, 60000)),
-        "6,000 to 60,000 mappings, each with one page and 30 samples":
-            ((180_000, 6000, 6000), (1_800_000, 60000, 60000)),
-    }
-    for name, sizes in jobs.items():
-        small, large = (report(recording(*size), "--by", "page", turns=turns)
-                        for size, turns in zip(sizes, (3, 1)))
-        print(f"--by page, {name}\n  {small}\n  {large}\n"
-              f"  time grows {large.seconds / small.seconds:.1f}-fold, "
-              f"the heap {large.heap / small.heap:.1f}-fold")
+    files = recording(180_000, 6000, 6000), recording(1_800_000, 60000, 60000)
+    print("Growth: from 6,000 to 60,000 mappings, each with one page and 30 samples. "
+          "Target: 12 times")
+    show("Command", "Seconds", "Tenfold", "Times", "CPU times")
+    for name in STOCK, "--by page", "--summary":
+        small, large = (stock_report(data) if name == STOCK else report(data, name, 5)
+                        for data in files)
+        show(name, small.seconds, large.seconds, large.seconds / small.seconds,
+             large.cpu / small.cpu, decimals=(3, 2, 1, 1))
 
 
 def write_scattered(path: str, samples: int) -> None:
@@ -106,13 +125,17 @@ def write_scattered(path: str, samples: int) -> None:
 
 
 def scattered() -> None:
-    """SAMPLES=50000000 takes 4.4 GB of disk."""
-    samples = int(os.environ.get("SAMPLES", 5 * MILLION))
-    write_scattered("scattered.data", samples)
-    print(f"{samples:,} samples, scattered over 3 million pages")
-    for options in "--by page", "--summary", "--format html":
-        print(f"  {options:32} {report('scattered.data', *options.split(), turns=1)}", flush=True)
-    os.remove("scattered.data")
+    """Stock's memory grows with the samples, so it gets only the smallest recording."""
+    print("Scattered data: 3 million pages in 60,000 mappings. Target: 1,024 MB of heap")
+    show("Command", "Samples", "Seconds", "Heap MB")
+    for samples in MILLION, int(os.environ.get("SAMPLES", 50 * MILLION)):  # 4.4 GB of disk
+        write_scattered("scattered.data", samples)
+        os.sync()
+        for name in [STOCK] * (samples == MILLION) + MAIN_REPORTS:
+            cost = (stock_report("scattered.data") if name == STOCK else
+                    report("scattered.data", name))
+            show(name, samples, cost.seconds, cost.heap, decimals=(0, 1, 0))
+        os.remove("scattered.data")
 
 
 def postgres() -> None:
