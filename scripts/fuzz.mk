@@ -7,7 +7,7 @@ FUZZ_SECONDS ?= 600
 # The suites that make test runs a second time. SUITE=. takes all.
 SANITIZED := (address spaces|instruction to|mmap output|damaged|newer perf)
 # The suites that keep a second thread busy.
-THREADED := (hard conditions|starts that fail|file that ran|pages that change)
+THREADED := (hard conditions|starts that fail|file that ran|pages that change|number of threads)
 
 .PHONY: sanitize fuzz test-fuzz test-sanitize check-threads
 

@@ -61,6 +61,12 @@ bool gate__admits(struct gate *gate, u64 hash, struct pass *pass)
 	return true;
 }
 
+void gate__prefetch(const struct gate *gate, u64 hash)
+{
+	if (gate->counters)
+		__builtin_prefetch(gate__counter(gate, hash));
+}
+
 u32 gate__uncounted(const struct gate *gate, u64 hash)
 {
 	return gate->counters ? *gate__counter(gate, hash) : 0;

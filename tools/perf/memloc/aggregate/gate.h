@@ -52,6 +52,7 @@ struct pass {
  * a report can be repeated. Fills in @pass if the key gets in.
  */
 bool gate__admits(struct gate *gate, u64 hash, struct pass *pass);
+void gate__prefetch(const struct gate *gate, u64 hash);
 /* The most samples with @hash that have been turned away. */
 u32 gate__uncounted(const struct gate *gate, u64 hash);
 void gate__exit(struct gate *gate);

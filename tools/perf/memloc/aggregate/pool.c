@@ -5,6 +5,7 @@
  * and a row's first sets come right after it. What is freed is used again for
  * the same size, and goes back to the system when perf ends.
  */
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -12,8 +13,6 @@
 #include <linux/sizes.h>
 #include "memloc/aggregate/pool.h"
 
-#define GRAIN		8
-#define LARGEST		1024
 #define CHUNK		SZ_2M
 
 /* The sanitizer can check only what comes from malloc(). */
@@ -24,62 +23,72 @@
 #else
 #define SANITIZED	false
 #endif
-#define POOLED(size)	(!SANITIZED && (size) <= LARGEST)
+#define POOLED(size)	(!SANITIZED && (size) <= POOL_LARGEST)
+#define MAPPED(size)	(!SANITIZED && (size) >= CHUNK)
 
-static struct {
-	void	*freed[LARGEST / GRAIN + 1];	/* lists, linked through their first word */
-	char	*next, *end;
-} pool;
+static struct pool common_pool;
+static __thread struct pool *current_pool = &common_pool;
 
-static void *alloc_huge(size_t size)
+void pool__use(struct pool *pool)
 {
-	void *memory;
-
-	if (posix_memalign(&memory, CHUNK, size))
-		return NULL;
-	madvise(memory, size, MADV_HUGEPAGE);
-	return memory;
+	current_pool = pool ?: &common_pool;
 }
 
-static void *pool__take(size_t size)
+/* It starts as zeroes, and costs nothing until it is touched. */
+static void *map_huge(size_t size)
 {
-	void **freed = &pool.freed[size / GRAIN], *memory = *freed;
+	char *memory, *start;
+
+	size = round_up(size, CHUNK);
+	memory = mmap(NULL, size + CHUNK, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+		      -1, 0);
+	if (memory == MAP_FAILED)
+		return NULL;
+	/* Only what is aligned gets huge pages. */
+	start = (char *)round_up((uintptr_t)memory, CHUNK);
+	if (start > memory)
+		munmap(memory, start - memory);
+	munmap(start + size, memory + CHUNK - start);
+	madvise(start, size, MADV_HUGEPAGE);
+	return start;
+}
+
+static void *pool__take(struct pool *pool, size_t size)
+{
+	void **freed = &pool->freed[size / POOL_GRAIN], *memory = *freed;
 
 	if (memory) {
 		*freed = *(void **)memory;
-		return memory;
+		__builtin_prefetch(*freed);
+		return memset(memory, 0, size);
 	}
-	if ((size_t)(pool.end - pool.next) < size) {
-		memory = alloc_huge(CHUNK);
+	if ((size_t)(pool->end - pool->next) < size) {
+		memory = map_huge(CHUNK);
 		if (!memory)
 			return NULL;
-		pool.next = memory;
-		pool.end = pool.next + CHUNK;
+		pool->next = memory;
+		pool->end = pool->next + CHUNK;
 	}
-	pool.next += size;
-	return pool.next - size;
+	pool->next += size;
+	return pool->next - size;
 }
 
 void *pool__alloc(size_t size)
 {
-	void *memory;
-
 	if (POOLED(size))
-		memory = pool__take(round_up(size, GRAIN));
-	else if (size >= CHUNK)
-		memory = alloc_huge(size);
-	else
-		memory = malloc(size);
-	return memory ? memset(memory, 0, size) : NULL;
+		return pool__take(current_pool, round_up(size, POOL_GRAIN));
+	return MAPPED(size) ? map_huge(size) : calloc(1, size);
 }
 
 void pool__free(void *memory, size_t size)
 {
 	if (memory && POOLED(size)) {
-		void **freed = &pool.freed[round_up(size, GRAIN) / GRAIN];
+		void **freed = &current_pool->freed[round_up(size, POOL_GRAIN) / POOL_GRAIN];
 
 		*(void **)memory = *freed;
 		*freed = memory;
+	} else if (memory && MAPPED(size)) {
+		munmap(memory, round_up(size, CHUNK));
 	} else {
 		free(memory);
 	}

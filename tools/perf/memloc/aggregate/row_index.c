@@ -2,38 +2,25 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <linux/kernel.h>
+#include <linux/sizes.h>
 #include "memloc/aggregate/pool.h"
 #include "memloc/aggregate/row_index.h"
-#include "memloc/model/key.h"
 
-#define LINE_SIZE	64
-
-/* The first slot from @at on that is free or has @hash. */
-static struct row_slot *row_index__probe(const struct row_index *index, u64 hash, size_t at)
+static void row_index__put(struct row_index *index, struct row_slot entry)
 {
-	struct row_slot *slot;
+	size_t at = entry.hash;
 
-	do
-		slot = &index->slots[at++ & (index->size - 1)];
-	while (slot->row && slot->hash != hash);
-	return slot;
+	while (index->slots[at & (index->size - 1)].row)
+		at++;
+	index->slots[at & (index->size - 1)] = entry;
 }
 
-/* The slot of @key, or the free one where it belongs. */
-static struct row_slot *row_index__slot(const struct row_index *index, const void *key, u64 hash)
+/* Each collision is a branch that the CPU guesses wrong, so spend memory while that is cheap. */
+static bool row_index__is_full(const struct row_index *index)
 {
-	struct row_slot *slot = row_index__probe(index, hash, hash);
+	size_t slots_per_row = index->size < SZ_16K ? 8 : index->size < SZ_512K ? 4 : 2;
 
-	while (slot->row && !key__same_bytes(row__key(slot->row), key, index->type->key_size))
-		slot = row_index__probe(index, hash, slot - index->slots + 1);
-	return slot;
-}
-
-struct row *row_index__find(const struct row_index *index, const void *key)
-{
-	if (!index->size)
-		return NULL;
-	return row_index__slot(index, key, key__hash_bytes(key, index->type->key_size))->row;
+	return index->nr >= index->size / slots_per_row;
 }
 
 static int row_index__grow(struct row_index *index)
@@ -45,10 +32,8 @@ static int row_index__grow(struct row_index *index)
 	if (!larger.slots)
 		return -ENOMEM;
 	for (size_t i = 0; i < index->size; i++) {
-		const struct row_slot *slot = &index->slots[i];
-
-		if (slot->row)
-			*row_index__slot(&larger, row__key(slot->row), slot->hash) = *slot;
+		if (index->slots[i].row)
+			row_index__put(&larger, index->slots[i]);
 	}
 	row_index__clear(index);
 	*index = larger;
@@ -59,55 +44,11 @@ int row_index__add(struct row_index *index, struct row *row)
 {
 	u64 hash = key__hash_bytes(row__key(row), index->type->key_size);
 
-	if (index->nr >= index->size / 2 && row_index__grow(index))
+	if (row_index__is_full(index) && row_index__grow(index))
 		return -ENOMEM;
-	*row_index__slot(index, row__key(row), hash) = (struct row_slot){ hash, row };
+	row_index__put(index, (struct row_slot){ hash, row });
 	index->nr++;
 	return 0;
-}
-
-static void prefetch_bytes(const void *start, size_t size)
-{
-	for (uintptr_t at = (uintptr_t)start & -LINE_SIZE; at < (uintptr_t)start + size;
-	     at += LINE_SIZE)
-		__builtin_prefetch((void *)at, 1);
-}
-
-static void prefetch_set(const struct set *set)
-{
-	if (set__nr_slots(set) <= SET_SMALL)
-		prefetch_bytes(set->slots, set__nr_slots(set) * set->member_size);
-}
-
-static const struct row *row_index__guess(const struct row_index *index, u64 hash)
-{
-	return row_index__probe(index, hash, hash)->row;
-}
-
-/* Three steps, each of which needs what the one before has asked for. */
-void row_index__prefetch(const struct row_index *index, const u64 *hashes, ssize_t at, ssize_t nr)
-{
-	const ssize_t step = ROW_INDEX_LEAD / 3;
-	const struct row *row;
-
-	if (!index->size)
-		return;
-	at += ROW_INDEX_LEAD;
-	if (at < nr)
-		__builtin_prefetch(&index->slots[hashes[at] & (index->size - 1)]);
-
-	at -= step;
-	row = at >= 0 && at < nr ? row_index__guess(index, hashes[at]) : NULL;
-	if (row)
-		prefetch_bytes(row, index->type->size);
-
-	at -= step;
-	row = at >= 0 && at < nr ? row_index__guess(index, hashes[at]) : NULL;
-	if (!row)
-		return;
-	prefetch_set(&row->counts.levels.set);
-	for (size_t i = 0; i < index->type->nr_sets; i++)
-		prefetch_set(row__set(row, index->type, i));
 }
 
 void row_index__clear(struct row_index *index)

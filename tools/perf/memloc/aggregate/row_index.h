@@ -2,7 +2,6 @@
 #ifndef __PERF_MEMLOC_ROW_INDEX_H
 #define __PERF_MEMLOC_ROW_INDEX_H
 
-#include <sys/types.h>
 #include "memloc/aggregate/row.h"
 
 /**
@@ -24,16 +23,37 @@ struct row_index {
 	size_t			nr, size;
 };
 
-#define ROW_INDEX_LEAD	12
+/* @key_size is that of the rows' type. Where it is a constant, this is much faster. */
+static __always_inline struct row *row_index__find(const struct row_index *index, const void *key,
+						   size_t key_size)
+{
+	u64 hash = key__hash_bytes(key, key_size);
 
-struct row *row_index__find(const struct row_index *index, const void *key);
+	if (!index->size)
+		return NULL;
+	for (size_t at = hash;; at++) {
+		const struct row_slot *slot = &index->slots[at & (index->size - 1)];
+
+		if (!slot->row ||
+		    (slot->hash == hash && key__same_bytes(row__key(slot->row), key, key_size)))
+			return slot->row;
+	}
+}
+
+/* The first row whose key has @hash from key__hash_bytes(), or NULL. No row is read for it. */
+static inline struct row *row_index__guess(const struct row_index *index, u64 hash)
+{
+	for (size_t at = hash; index->size; at++) {
+		const struct row_slot *slot = &index->slots[at & (index->size - 1)];
+
+		if (!slot->row || slot->hash == hash)
+			return slot->row;
+	}
+	return NULL;
+}
+
+/* The key of @row must be new. */
 int row_index__add(struct row_index *index, struct row *row);
-/*
- * Fetches rows and their sets into the cache, for keys whose @nr hashes are known
- * from key__hash_bytes(). Call it for each @at from -ROW_INDEX_LEAD on, before that
- * key is looked up.
- */
-void row_index__prefetch(const struct row_index *index, const u64 *hashes, ssize_t at, ssize_t nr);
 void row_index__clear(struct row_index *index);
 
 #endif /* __PERF_MEMLOC_ROW_INDEX_H */

@@ -21,19 +21,6 @@ void rows__bound(struct rows *rows, u64 room)
 	rows->member_gate = (struct gate){ .step = MEMBERS_PER_ROW * rows->row_gate.step };
 }
 
-bool __rows__admit(struct rows *rows, const void *key, u64 hash)
-{
-	rows->recent = row_index__find(&rows->index, key);
-	return rows->recent || gate__admits(&rows->row_gate, hash, &rows->next_pass);
-}
-
-bool __rows__admit_member(struct rows *rows, const struct set *set, const void *key, u64 hash)
-{
-	struct pass pass;
-
-	return __set__find(set, key) || gate__admits(&rows->member_gate, hash, &pass);
-}
-
 static void rows__clear_row(struct rows *rows, struct row *row)
 {
 	const struct row_type *type = rows->index.type;
@@ -69,23 +56,17 @@ void rows__exit(struct rows *rows)
 	gate__exit(&rows->member_gate);
 }
 
-void *__rows__findnew(struct rows *rows, const void *key)
+struct row *__rows__add(struct rows *rows, const void *key)
 {
-	struct row *row = rows->recent;
+	struct row *row = pool__alloc(rows->index.type->size);
 
-	if (row && key__same_bytes(row__key(row), key, rows->index.type->key_size))
-		return row;
-	row = row_index__find(&rows->index, key);
-	rows->recent = row;
-	if (row)
-		return row;
-	row = pool__alloc(rows->index.type->size);
 	if (!row)
 		return NULL;
 	memcpy(row + 1, key, rows->index.type->key_size);
 	row->serial = rows->nr_made++;
 	row->next = rows->all;
 	rows->all = row;
+	rows->recent = row;
 	rows->nr_cells++;
 	rows->nr++;
 	row->pass = rows->next_pass;
@@ -104,11 +85,13 @@ static struct counts *row__counts(struct row *row, const struct source *source)
 	return counts;
 }
 
-void *__rows__count(struct rows *rows, const void *key, const struct access *access)
+void *rows__count_in(struct rows *rows, struct row *row, const struct access *access)
 {
-	struct row *row = __rows__findnew(rows, key);
-	struct counts *counts = row ? row__counts(row, access->source) : NULL;
+	struct counts *counts = row ? &row->counts : NULL;
+	struct trail_part *part;
 
+	if (counts && counts->source != access->source)
+		counts = row__counts(row, access->source);
 	if (!counts)
 		return NULL;
 	counts->samples++;
@@ -122,9 +105,12 @@ void *__rows__count(struct rows *rows, const void *key, const struct access *acc
 	if (access->level && !rows->skip_levels &&
 	    !set__count(&counts->levels, access->level, 1, 0))
 		return NULL;
-	if (rows->follow_trails && access->trail &&
-	    !set__count(&counts->trails, access->trail, access->period, 0))
+	if (!rows->follow_trails || !access->trail)
+		return row;
+	part = set__count(&counts->trails, access->trail, access->period, 0);
+	if (!part)
 		return NULL;
+	rows->nr_trail_parts += part->member.samples == access->period;
 	return row;
 }
 

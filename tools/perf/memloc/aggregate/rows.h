@@ -13,6 +13,7 @@
  * @nr_made: How many rows were ever made.
  * @nr_cells: How many rows and members there are now, which is what takes memory.
  * @nr: How many of those are rows.
+ * @nr_trail_parts: How many parts of trails have been made in the rows.
  * @room: How many rows get in freely, or 0 if all do. See rows__admit().
  * @row_gate: Decides on the rows beyond that.
  * @member_gate: Decides on members, once there are MEMBERS_PER_ROW times as many.
@@ -25,7 +26,7 @@ struct rows {
 	struct row		*all, *recent;
 	u64			nr_made;
 	u64			nr_cells;
-	u64			nr, room;
+	u64			nr, nr_trail_parts, room;
 	struct gate		row_gate, member_gate;
 	struct pass		next_pass;
 	bool			skip_levels, follow_trails;
@@ -46,8 +47,23 @@ struct entry {
 void rows__init(struct rows *rows, const struct row_type *type);
 void rows__exit(struct rows *rows);
 
-void *__rows__findnew(struct rows *rows, const void *key);
-void *__rows__count(struct rows *rows, const void *key, const struct access *access);
+/* Adds a row for a new @key. NULL: no memory. */
+struct row *__rows__add(struct rows *rows, const void *key);
+/* Counts @access in @row, and returns that. NULL: no memory, as for a NULL @row. */
+void *rows__count_in(struct rows *rows, struct row *row, const struct access *access);
+
+static __always_inline void *__rows__find(struct rows *rows, const void *key, size_t key_size)
+{
+	if (!rows->recent || !key__same_bytes(row__key(rows->recent), key, key_size))
+		rows->recent = row_index__find(&rows->index, key, key_size);
+	return rows->recent;
+}
+
+/* The row of @type with the key @k, or NULL. */
+#define rows__find(rows, type, k) ({					\
+	typeof(((type *)NULL)->key) __row_key = (k);			\
+	(type *)__rows__find(rows, &__row_key, sizeof(__row_key));	\
+})
 
 /*
  * The row of @type with the key @k, or NULL if memory runs out. A new row is all
@@ -55,13 +71,12 @@ void *__rows__count(struct rows *rows, const void *key, const struct access *acc
  */
 #define rows__findnew(rows, type, k) ({					\
 	typeof(((type *)NULL)->key) __row_key = (k);			\
-	(type *)__rows__findnew(rows, &__row_key);			\
+	(type *)(__rows__find(rows, &__row_key, sizeof(__row_key)) ?:	\
+		 __rows__add(rows, &__row_key));			\
 })
 
-#define rows__count(rows, type, k, access) ({				\
-	typeof(((type *)NULL)->key) __row_key = (k);			\
-	(type *)__rows__count(rows, &__row_key, access);		\
-})
+#define rows__count(rows, type, k, access) \
+	((type *)rows__count_in(rows, (struct row *)rows__findnew(rows, type, k), access))
 
 /* As set__count() for one @access, in a set whose memory is charged to @rows. */
 #define rows__count_member(rows, s, k, access) ({			\
@@ -76,8 +91,17 @@ void *__rows__count(struct rows *rows, const void *key, const struct access *acc
 /* Bounds the memory of @rows, which must be empty. A @room of 0 does not. */
 void rows__bound(struct rows *rows, u64 room);
 
-bool __rows__admit(struct rows *rows, const void *key, u64 hash);
-bool __rows__admit_member(struct rows *rows, const struct set *set, const void *key, u64 hash);
+static inline bool rows__are_full(const struct rows *rows)
+{
+	return rows->room && rows->nr >= rows->room;
+}
+
+/* Whether a new member of @set would have to pass the gate. */
+static inline bool rows__set_is_full(const struct rows *rows, const struct set *set)
+{
+	return rows->room && set->nr >= SET_SMALL &&
+	       rows->nr_cells - rows->nr >= MEMBERS_PER_ROW * rows->room;
+}
 
 /*
  * Where keys can be as many as samples, ask these before each is counted, and skip it
@@ -85,17 +109,12 @@ bool __rows__admit_member(struct rows *rows, const struct set *set, const void *
  * A set's first few members always get in.
  */
 #define rows__admit(rows, type, k, hash)				\
-	(!(rows)->room || (rows)->nr < (rows)->room || ({		\
-		typeof(((type *)NULL)->key) __row_key = (k);		\
-		__rows__admit(rows, &__row_key, hash);			\
-	}))
+	(!rows__are_full(rows) || rows__find(rows, type, k) ||		\
+	 gate__admits(&(rows)->row_gate, hash, &(rows)->next_pass))
 
 #define rows__admit_member(rows, s, k, hash)				\
-	(!(rows)->room || (s)->set.nr < SET_SMALL ||			\
-	 (rows)->nr_cells - (rows)->nr < MEMBERS_PER_ROW * (rows)->room || ({ \
-		typeof((s)->slots->key) __key = (k);			\
-		__rows__admit_member(rows, &(s)->set, &__key, hash);	\
-	}))
+	(!rows__set_is_full(rows, &(s)->set) || set__find(s, k) ||	\
+	 gate__admits(&(rows)->member_gate, hash, &(struct pass){}))
 
 /* For how many rows like it @row stands in a total. Those well above the bar are all there. */
 static inline u64 rows__stands_for(const struct rows *rows, const struct row *row)

@@ -4,7 +4,6 @@
 #include <linux/kernel.h>
 #include "memloc/aggregate/pool.h"
 #include "memloc/aggregate/set.h"
-#include "memloc/model/key.h"
 
 static struct member *set__at(const struct set *set, void *array, size_t index)
 {
@@ -15,33 +14,17 @@ static struct member *set__at(const struct set *set, void *array, size_t index)
 	for (struct member *pos = (set)->slots, *end = set__at(set, pos, set__nr_slots(set)); \
 	     pos < end; pos = set__at(set, pos, 1))
 
-/* The slot that has @key, or else the free one where it belongs, or else NULL. */
-static struct member *set__slot(const struct set *set, const void *key)
+/* Where @key belongs, in a set that has room and does not have it. */
+static struct member *set__free_slot(const struct set *set, const void *key)
 {
 	size_t size = set__nr_slots(set);
 	size_t at = size > SET_SMALL ? key__hash_bytes(key, set->key_size) : 0;
+	struct member *slot;
 
-	/* Most keys are one word, and most searches end at once. */
-	if (size && set->key_size == sizeof(u64)) {
-		struct member *slot = set__at(set, set->slots, at & (size - 1));
-
-		if (!slot->samples || !memcmp(slot + 1, key, sizeof(u64)))
-			return slot;
-	}
-	for (size_t i = 0; i < size; i++) {
-		struct member *slot = set__at(set, set->slots, (at + i) & (size - 1));
-
-		if (!slot->samples || key__same_bytes(slot + 1, key, set->key_size))
-			return slot;
-	}
-	return NULL;
-}
-
-void *__set__find(const struct set *set, const void *key)
-{
-	struct member *slot = set__slot(set, key);
-
-	return slot && slot->samples ? slot : NULL;
+	do
+		slot = set__at(set, set->slots, at++ & (size - 1));
+	while (slot->samples);
+	return slot;
 }
 
 static bool set__make_room(struct set *set)
@@ -60,29 +43,24 @@ static bool set__make_room(struct set *set)
 		return false;
 	for_each_member(member, set) {
 		if (member->samples)
-			memcpy(set__slot(&larger, member + 1), member, set->member_size);
+			memcpy(set__free_slot(&larger, member + 1), member, set->member_size);
 	}
 	set__clear(set);
 	*set = larger;
 	return true;
 }
 
-void *__set__count(struct set *set, const void *key, size_t key_size, size_t member_size,
-		   u64 samples, u8 ops)
+void *__set__add(struct set *set, const void *key, size_t key_size, size_t member_size)
 {
-	struct member *member = __set__find(set, key);
+	struct member *member;
 
-	if (!member) {
-		set->key_size = key_size;
-		set->member_size = member_size;
-		if (!set__make_room(set))
-			return NULL;
-		member = set__slot(set, key);
-		memcpy(member + 1, key, key_size);
-		member->order = set->nr++;
-	}
-	member->samples += samples;
-	member->ops |= ops;
+	set->key_size = key_size;
+	set->member_size = member_size;
+	if (!set__make_room(set))
+		return NULL;
+	member = set__free_slot(set, key);
+	memcpy(member + 1, key, key_size);
+	member->order = set->nr++;
 	return member;
 }
 

@@ -21,6 +21,8 @@
 #include <stddef.h>
 #include <linux/build_bug.h>
 #include <linux/types.h>
+#include "memloc/model/key.h"
+#include "memloc/model/prefetch.h"
 
 /**
  * struct member - What all members of a set have.
@@ -60,7 +62,7 @@ struct set {
 	};								\
 	static_assert(offsetof(slot_t, key) == sizeof(struct member))
 
-/* Up to this many slots a search of all is cheap, so none needs to stay free. */
+/* Up to this many slots a search of all is cheap, so they fill in order and none stays free. */
 #define SET_SMALL	4
 
 static inline size_t set__nr_slots(const struct set *set)
@@ -68,9 +70,57 @@ static inline size_t set__nr_slots(const struct set *set)
 	return set->slots ? (size_t)1 << set->shift : 0;
 }
 
-void *__set__find(const struct set *set, const void *key);
-void *__set__count(struct set *set, const void *key, size_t key_size, size_t member_size,
-		   u64 samples, u8 ops);
+/* A report is mostly such searches. Inlined, they know the sizes, and take half the time. */
+static __always_inline void *__set__find(const struct set *set, const void *key, size_t key_size,
+					 size_t member_size)
+{
+	size_t mask = ((size_t)1 << set->shift) - 1, at = 0;
+	struct member *member;
+
+	if (mask < SET_SMALL) {
+		/* Which member it is cannot be guessed, so do not branch on that. */
+		for (size_t i = 0; i < set->nr; i++) {
+			member = set->slots + i * member_size;
+			at += (i + 1) * key__same_bytes(member + 1, key, key_size);
+		}
+		return at ? set->slots + (at - 1) * member_size : NULL;
+	}
+	for (at = key__hash_bytes(key, key_size);; at++) {
+		member = set->slots + (at & mask) * member_size;
+		if (!member->samples)
+			return NULL;
+		if (key__same_bytes(member + 1, key, key_size))
+			return member;
+	}
+}
+
+/* Adds a member that has no samples yet. NULL: no memory. */
+void *__set__add(struct set *set, const void *key, size_t key_size, size_t member_size);
+
+static __always_inline void *__set__count(struct set *set, const void *key, size_t key_size,
+					  size_t member_size, u64 samples, u8 ops)
+{
+	struct member *member = __set__find(set, key, key_size, member_size) ?:
+				__set__add(set, key, key_size, member_size);
+
+	if (member) {
+		member->samples += samples;
+		member->ops |= ops;
+	}
+	return member;
+}
+
+static __always_inline void __set__prefetch(const struct set *set, const void *key, size_t key_size,
+					    size_t member_size)
+{
+	size_t mask = ((size_t)1 << set->shift) - 1;
+	size_t at = mask < SET_SMALL ? 0 : key__hash_bytes(key, key_size) & mask;
+
+	/* A search often goes on to the next slot. */
+	if (set->slots)
+		prefetch_bytes(set->slots + at * member_size, 2 * member_size);
+}
+
 void *__set__by_arrival(const struct set *set, size_t member_size);
 void *__set__by_samples(const struct set *set, size_t member_size);
 void *__set__top(const struct set *set);
@@ -90,7 +140,14 @@ static inline void *__set__from(const struct set *set, size_t slot)
 /* The member with the key @k, or NULL. */
 #define set__find(s, k) ({						\
 	typeof((s)->slots->key) __key = (k);				\
-	(typeof((s)->slots))__set__find(&(s)->set, &__key);		\
+	(typeof((s)->slots))__set__find(&(s)->set, &__key, sizeof(__key), \
+					sizeof(*(s)->slots));		\
+})
+
+/* Starts to bring the place of the key @k into the cache. */
+#define set__prefetch(s, k) ({						\
+	typeof((s)->slots->key) __key = (k);				\
+	__set__prefetch(&(s)->set, &__key, sizeof(__key), sizeof(*(s)->slots)); \
 })
 
 /* Counts for the member with the key @k, and returns it until the next call. NULL: no memory. */

@@ -4,9 +4,12 @@
 #include <linux/sizes.h>
 #include "memloc/aggregate/pool.h"
 #include "memloc/aggregate/sightings.h"
+#include "memloc/model/prefetch.h"
 
 #define NR_BUCKETS	SZ_64K
 #define BUCKET_SLOTS	8
+/* How far ahead the ring is fetched. */
+#define RING_LEAD	8
 
 /* One cache line. A slot is free if its number is 0, or if the ring has gone round since. */
 struct sighting_bucket {
@@ -19,14 +22,14 @@ struct sighting_bucket {
 int sightings__init(struct sightings *sightings)
 {
 	/* A short recording touches little of the ring. */
-	sightings->ring = calloc(MAX_SIGHTINGS, sizeof(*sightings->ring));
+	sightings->ring = pool__alloc(MAX_SIGHTINGS * sizeof(*sightings->ring));
 	sightings->buckets = pool__alloc(NR_BUCKETS * sizeof(*sightings->buckets));
 	return sightings->ring && sightings->buckets ? 0 : -ENOMEM;
 }
 
 void sightings__exit(struct sightings *sightings)
 {
-	free(sightings->ring);
+	pool__free(sightings->ring, MAX_SIGHTINGS * sizeof(*sightings->ring));
 	pool__free(sightings->buckets, NR_BUCKETS * sizeof(*sightings->buckets));
 }
 
@@ -35,15 +38,38 @@ static struct sighting_slot *sightings__slots(const struct sightings *sightings,
 	return sightings->buckets[hash % NR_BUCKETS].slots;
 }
 
-/* How many were added after the one in @slot. */
+/* How many were added after the one in @slot. For a free one, the most that there can be. */
 static u32 sightings__age(const struct sightings *sightings, const struct sighting_slot *slot)
 {
-	return slot->number ? (u32)sightings->nr_added - slot->number : MAX_SIGHTINGS;
+	return ((u32)sightings->nr_added - slot->number) | -(u32)!slot->number;
 }
 
 void sightings__prefetch(const struct sightings *sightings, u64 hash)
 {
 	__builtin_prefetch(sightings__slots(sightings, hash), 1);
+}
+
+/* The sample that @slot leads to, if that may have @hash. */
+static struct access *sightings__sample(const struct sightings *sightings,
+					const struct sighting_slot *slot, u64 hash)
+{
+	u32 age = sightings__age(sightings, slot);
+
+	if (slot->tag != hash >> 32 || age >= MAX_SIGHTINGS)
+		return NULL;
+	return &sightings->ring[(sightings->nr_added - 1 - age) % MAX_SIGHTINGS];
+}
+
+void sightings__prefetch_sample(const struct sightings *sightings, u64 hash)
+{
+	const struct sighting_slot *slots = sightings__slots(sightings, hash);
+
+	for (const struct sighting_slot *slot = slots; slot < slots + BUCKET_SLOTS; slot++) {
+		const struct access *access = sightings__sample(sightings, slot, hash);
+
+		if (access)
+			prefetch_bytes(access, sizeof(*access));
+	}
 }
 
 bool sightings__take(struct sightings *sightings, u64 hash,
@@ -53,16 +79,9 @@ bool sightings__take(struct sightings *sightings, u64 hash,
 	struct sighting_slot *slots = sightings__slots(sightings, hash);
 
 	for (struct sighting_slot *slot = slots; slot < slots + BUCKET_SLOTS; slot++) {
-		struct access *access;
-		u32 age;
+		struct access *access = sightings__sample(sightings, slot, hash);
 
-		if (slot->tag != hash >> 32)
-			continue;
-		age = sightings__age(sightings, slot);
-		if (age >= MAX_SIGHTINGS)
-			continue;
-		access = &sightings->ring[(sightings->nr_added - 1 - age) % MAX_SIGHTINGS];
-		if (!access->source || !is_it(access, arg))
+		if (!access || !access->source || !is_it(access, arg))
 			continue;
 		*to = *access;
 		access->source = NULL;
@@ -82,13 +101,17 @@ const struct access *sightings__oldest(const struct sightings *sightings)
 bool sightings__add(struct sightings *sightings, u64 hash, const struct access *access)
 {
 	struct sighting_slot *slots = sightings__slots(sightings, hash);
+	unsigned int free_slots = 0;
 
-	for (struct sighting_slot *slot = slots; slot < slots + BUCKET_SLOTS; slot++) {
-		if (sightings__age(sightings, slot) < MAX_SIGHTINGS)
-			continue;
-		sightings->ring[sightings->nr_added++ % MAX_SIGHTINGS] = *access;
-		*slot = (struct sighting_slot){ hash >> 32, sightings->nr_added };
-		return true;
-	}
-	return false;
+	/* Which slot is free cannot be guessed, so do not branch on that. */
+	for (int i = 0; i < BUCKET_SLOTS; i++)
+		free_slots |= (sightings__age(sightings, &slots[i]) >= MAX_SIGHTINGS) << i;
+	if (!free_slots)
+		return false;
+	sightings->ring[sightings->nr_added++ % MAX_SIGHTINGS] = *access;
+	slots[__builtin_ctz(free_slots)] =
+		(struct sighting_slot){ hash >> 32, sightings->nr_added };
+	prefetch_bytes(&sightings->ring[(sightings->nr_added + RING_LEAD) % MAX_SIGHTINGS],
+		       sizeof(*access));
+	return true;
 }

@@ -27,7 +27,9 @@ struct sightings {
 int sightings__init(struct sightings *sightings);
 void sightings__exit(struct sightings *sightings);
 
+/* These fetch what sightings__take() will need. The second reads what the first has fetched. */
 void sightings__prefetch(const struct sightings *sightings, u64 hash);
+void sightings__prefetch_sample(const struct sightings *sightings, u64 hash);
 
 /* Takes out the sample with @hash that @is_it picks, and copies it to @to. False if none. */
 bool sightings__take(struct sightings *sightings, u64 hash,

@@ -22,7 +22,7 @@ static inline u64 key__mix(u64 hash, u64 word)
 }
 
 /* For a key of any type that has no padding. @size is a multiple of 4. */
-static inline u64 key__hash_bytes(const void *key, size_t size)
+static __always_inline u64 key__hash_bytes(const void *key, size_t size)
 {
 	u64 hash = 0, word;
 	u32 half;
@@ -37,14 +37,23 @@ static inline u64 key__hash_bytes(const void *key, size_t size)
 	return key__mix(hash, half);
 }
 
+#define key__hash_of(k) ({				\
+	typeof(k) __hashed = (k);			\
+	key__hash_bytes(&__hashed, sizeof(__hashed));	\
+})
+
 /* For such keys too. They are short, and a call of memcmp() would cost more than this. */
-static inline bool key__same_bytes(const void *a, const void *b, size_t size)
+static __always_inline bool key__same_bytes(const void *a, const void *b, size_t size)
 {
+	u64 differs = 0, x, y;
+
+	/* With no early exit there is one branch to guess, and not one for each word. */
 	for (; size >= sizeof(u64); size -= sizeof(u64), a += sizeof(u64), b += sizeof(u64)) {
-		if (memcmp(a, b, sizeof(u64)))
-			return false;
+		memcpy(&x, a, sizeof(x));
+		memcpy(&y, b, sizeof(y));
+		differs |= x ^ y;
 	}
-	return !size || !memcmp(a, b, sizeof(u32));
+	return !differs && (!size || !memcmp(a, b, sizeof(u32)));
 }
 
 static inline size_t key__hash(long key, void *ctx __maybe_unused)

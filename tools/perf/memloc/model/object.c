@@ -286,10 +286,12 @@ struct object *objects__findnew_mapped(struct objects *objects, const struct map
 }
 
 struct object *objects__findnew_private(struct objects *objects, u64 space_id, const void *origin,
-					const struct mapping *piece, const char *name)
+					const struct mapping *piece, const char *name,
+					struct object *likely)
 {
 	const struct key *key = KEY(KEYED_BY_SPACE, space_id, (uintptr_t)origin);
-	struct object *object = key_map__find(&objects->by_key, key);
+	struct object *object = likely && key__same_bytes(&likely->key, key, sizeof(*key)) ?
+				likely : key_map__find(&objects->by_key, key);
 	enum object_kind kind = OBJECT_ANONYMOUS;
 	char unnamed[32];
 

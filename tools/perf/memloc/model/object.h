@@ -115,8 +115,10 @@ bool backing__is_anonymous(const struct backing *backing);
 /* These return NULL only when memory runs out. @subvolume is 0 if it is unknown. */
 struct object *objects__findnew_mapped(struct objects *objects, const struct mapping *mapping,
 				       u64 subvolume);
+/* @likely is NULL, or an object that saves the search if it is the one. */
 struct object *objects__findnew_private(struct objects *objects, u64 space_id, const void *origin,
-					const struct mapping *piece, const char *name);
+					const struct mapping *piece, const char *name,
+					struct object *likely);
 struct object *objects__findnew_kernel(struct objects *objects);
 
 /* Another build has been written into this inode, so its next mapping is a new object. */

@@ -16,6 +16,7 @@ struct object;
  * @position: Where in the object, in the form that object__offset() takes.
  * @owner: The id of the address space if the page may be a private copy, or else 0.
  * @origin: A token that is the same for all copies of this memory, as after a fork.
+ *	It is @object itself, unless that is private memory with no file behind it.
  * @writable: Whether the mapping may be written to.
  * @mapped: For private memory, the last time at which it may have been mapped afresh.
  * @renewed: For private memory, the last time at which it likely was.

@@ -90,7 +90,7 @@ struct object *regions__object_of(struct regions *regions, u64 space_id,
 	struct region *region = mapping__region(piece);
 	u64 nr = regions->objects.nr;
 	struct object *object = objects__findnew_private(&regions->objects, space_id, region, piece,
-							 region->name ?: name);
+							 region->name ?: name, region->first_copy);
 
 	if (!object)
 		return NULL;

@@ -3,8 +3,10 @@
 #define __PERF_MEMLOC_TASK_H
 
 #include <stdbool.h>
+#include <linux/kernel.h>
 #include <linux/types.h>
 #include "memloc/model/key.h"
+#include "memloc/model/prefetch.h"
 #include "memloc/model/region.h"
 
 /**
@@ -56,7 +58,7 @@ struct tasks {
 	struct hashmap	by_id;
 	struct hashmap	comms;
 	struct task	*all;
-	struct task	*recent[16];
+	struct task	*recent[4096];
 	u64		nr;
 };
 
@@ -65,6 +67,12 @@ void tasks__exit(struct tasks *tasks);
 
 /* Returns NULL if memory runs out. */
 struct task *tasks__findnew(struct tasks *tasks, u32 pid, u32 tid);
+
+static inline void tasks__prefetch(const struct tasks *tasks, u32 tid)
+{
+	prefetch_bytes(tasks->recent[tid % ARRAY_SIZE(tasks->recent)],
+		       offsetof(struct task, led));
+}
 
 /* Applies a COMM, FORK or EXIT record. Returns 1 if that ends a process, 0 or -ENOMEM. */
 int tasks__update(struct tasks *tasks, const union perf_event *event);

@@ -11,6 +11,7 @@
 struct call_stack;
 struct field;
 struct perf_sample;
+struct symbol;
 struct trail;
 
 /* Both for a read-modify-write; neither if the source does not say. */
@@ -24,6 +25,7 @@ enum access_want {
 	WANT_HIDDEN		= 1 << 2,	/* samples that --type or --object hides */
 	WANT_FIELD		= 1 << 3,	/* the type and member, and the instruction */
 	WANT_STACK		= 1 << 4,	/* the call stack, and the instruction */
+	WANT_VARIABLE		= 1 << 5,	/* the variable */
 };
 
 /**
@@ -39,6 +41,7 @@ enum access_want {
  * @stack: With WANT_STACK, that instruction and its callers; NULL with no call graph.
  * @addr: The data address. It is 0 only with WANT_UNADDRESSED, and so is @place then.
  * @place: The object that @addr lies in, and where in it.
+ * @variable: With WANT_VARIABLE, the global variable there, or NULL.
  * @block: The heap block that held @addr at that moment, or NULL if none is known.
  * @heap_answer: An enum heap_answer, which says why there is no @block.
  * @field: With WANT_FIELD, the type and member that were accessed, or why they are unknown.
@@ -69,24 +72,24 @@ struct access {
 
 	u64			addr;
 	struct place		place;
+	const struct symbol	*variable;
 	const struct block	*block;
-	u8			heap_answer;
 	const struct field	*field;
-	enum timer_addr		how;
-	bool			assumed;
 	const struct trail	*trail;
 	u64			phys;
 	u64			page_size;
-	u8			ops;
-
 	u64			weight;
 	u64			level;
+	enum timer_addr		how;
+	u8			heap_answer;
+	u8			ops;
+	bool			assumed;
 	bool			hitm;
 	bool			hidden;
 };
 
 /* Consumers get this many at a time, so that they can fetch rows ahead. */
-#define ACCESS_BATCH	128
+#define ACCESS_BATCH	256
 
 static inline bool access__is_wanted(const struct access *access, unsigned int wants)
 {

@@ -245,7 +245,9 @@ int heap_reader__find_block(struct heap_reader *heap, struct access *access)
 	known = (struct known_block *)value;
 	if (access->addr - known->block.start >= known->block.size)
 		return 0;
-	known->block.site = find_site(heap, known->stack);
+	/* Other threads may be reading it for earlier samples. */
+	if (!known->block.site)
+		known->block.site = find_site(heap, known->stack);
 	if (!known->block.site)
 		return -ENOMEM;
 	access->block = &known->block;

@@ -21,6 +21,7 @@
 #include "memloc/names/types/typer.h"
 #include "memloc/names/frames.h"
 #include "memloc/names/segments.h"
+#include "memloc/names/symbols.h"
 #include "memloc/perfdata/mmap3_read.h"
 #include "memloc/read/access_field.h"
 #include "memloc/read/binaries.h"
@@ -30,6 +31,7 @@
 #include "memloc/read/heap_reader.h"
 #include "memloc/read/limit.h"
 #include "memloc/read/reader.h"
+#include "memloc/read/scout.h"
 
 #define MAX_MAPPINGS	8000000
 #define MAX_TASKS	4000000
@@ -45,6 +47,7 @@
  * @itrace: How Arm SPE's trace is decoded to samples.
  * @session: perf's reader of the file.
  * @locator: The processes and their memory, as of the last record.
+ * @scout: Fetches what the next samples will need.
  * @binaries: Which build each executable file is.
  * @call_graph: The call stacks so far.
  * @facts: The facts that are not due yet.
@@ -60,7 +63,8 @@
  * @lost_by_count: The same samples, as perf record counted them once more at its end.
  * @wants: What the consumer asked for.
  * @consume: The consumer.
- * @arg: Its argument.
+ * @catch_up: What reader__before_changes() was given, or NULL.
+ * @arg: The argument of both.
  * @batch: The accesses that it has not had yet.
  * @nr_batched: How many those are.
  */
@@ -71,6 +75,7 @@ struct reader {
 	struct itrace_synth_opts	itrace;
 	struct perf_session		*session;
 	struct locator			locator;
+	struct scout			scout;
 	struct binaries			binaries;
 	struct call_graph		call_graph;
 	struct fact_queue		facts;
@@ -85,6 +90,7 @@ struct reader {
 
 	unsigned int			wants;
 	access_consumer_t		consume;
+	int				(*catch_up)(void *arg);
 	void				*arg;
 	struct access			batch[ACCESS_BATCH];
 	size_t				nr_batched;
@@ -111,6 +117,14 @@ static int reader__flush(struct reader *reader)
 	return nr && !reader->error ? reader->consume(reader->batch, nr, reader->arg) : 0;
 }
 
+/* The views look at a sample's process and machine as they were at the time. */
+static int reader__catch_up(struct reader *reader)
+{
+	int err = reader__flush(reader);
+
+	return err || reader->error || !reader->catch_up ? err : reader->catch_up(reader->arg);
+}
+
 /* Applies the facts that precede the record of @sample. Returns whether to go on. */
 static bool reader__advance(struct reader *reader, const struct perf_sample *sample)
 {
@@ -124,12 +138,16 @@ static bool reader__advance(struct reader *reader, const struct perf_sample *sam
 static int reader__set_up(struct reader *reader, const struct fact *fact)
 {
 	struct setup_fact setup;
+	int err;
 
 	fact__numbers(fact, &setup, sizeof(setup));
 	if (!is_power_of_2(setup.page_size) || setup.page_size < SZ_4K || setup.page_size > SZ_1M) {
 		pr_err("The recording is damaged: its page size is none that Linux has.\n");
 		return -EINVAL;
 	}
+	err = reader__catch_up(reader);
+	if (err)
+		return err;
 	reader->recording.page_size = setup.page_size;
 	reader->has_facts = true;
 	reader->sampled_ops = setup.ops;
@@ -213,6 +231,7 @@ static int reader__sample(struct reader *reader, const struct perf_sample *sampl
 	struct task *task = tasks__findnew(&reader->locator.tasks, sample->pid, sample->tid);
 	struct access *access = &reader->batch[reader->nr_batched];
 	int verdict;
+	u64 offset;
 
 	if (!source || !task)
 		return -ENOMEM;
@@ -244,21 +263,13 @@ static int reader__sample(struct reader *reader, const struct perf_sample *sampl
 	if (verdict == FILTER_DROP || !access__is_wanted(access, reader->wants))
 		return 0;
 
+	if (reader->wants & WANT_VARIABLE)
+		access->variable = variable_at(machine, access->place.object,
+					       access->place.position, &offset);
 	if ((reader->wants & WANT_STACK) &&
 	    call_graph__resolve(&reader->call_graph, &reader->locator, machine, sample, access))
 		return -ENOMEM;
 	return ++reader->nr_batched == ACCESS_BATCH ? reader__flush(reader) : 0;
-}
-
-/* The session's queue is a list that soon lies all over the heap. */
-static void prefetch_queue(const struct ordered_events *queue)
-{
-	const struct list_head *next = queue->events.next->next;
-
-	if (next == &queue->events)
-		return;
-	__builtin_prefetch(next->next, 1);
-	__builtin_prefetch(list_entry(next, struct ordered_event, list)->event);
 }
 
 static int on_sample(const struct perf_tool *tool, union perf_event *event __maybe_unused,
@@ -268,7 +279,8 @@ static int on_sample(const struct perf_tool *tool, union perf_event *event __may
 
 	if (!reader__advance(reader, sample))
 		return 0;
-	prefetch_queue(&reader->session->ordered_events);
+	scout__advance(&reader->scout, &reader->session->ordered_events,
+		       evsel->core.attr.sample_type, &reader->locator);
 	return reader__checkpoint(reader, reader__sample(reader, sample, evsel, machine));
 }
 
@@ -298,8 +310,7 @@ static int on_task(const struct perf_tool *tool, union perf_event *event,
 {
 	struct reader *reader = container_of(tool, struct reader, tool);
 
-	/* The views look at a sample's process as it was at the time. */
-	reader__checkpoint(reader, reader__flush(reader));
+	reader__checkpoint(reader, reader__catch_up(reader));
 	if (!reader__advance(reader, sample))
 		return 0;
 	return machine__process_event(machine, event, sample) ?:
@@ -352,8 +363,11 @@ static int on_round(const struct perf_tool *tool, union perf_event *event,
 
 static int on_feature(struct perf_session *session, union perf_event *event)
 {
+	struct reader *reader = container_of(session->tool, struct reader, tool);
+
+	reader__checkpoint(reader, reader__catch_up(reader));
 	/* That one marks the end of a pipe's features. */
-	if (event->feat.feat_id >= HEADER_LAST_FEATURE)
+	if (reader->error || event->feat.feat_id >= HEADER_LAST_FEATURE)
 		return 0;
 	return perf_event__process_feature(session, event);
 }
@@ -482,6 +496,11 @@ static void reader__sum_up(struct reader *reader)
 	recording->skipped_records = reader->session->evlist->stats.nr_unknown_events;
 }
 
+void reader__before_changes(struct reader *reader, int (*catch_up)(void *arg))
+{
+	reader->catch_up = catch_up;
+}
+
 int reader__read(struct reader *reader, unsigned int wants, access_consumer_t consume, void *arg)
 {
 	int err;
@@ -502,7 +521,7 @@ int reader__read(struct reader *reader, unsigned int wants, access_consumer_t co
 		return -EINVAL;
 	}
 	reader__sum_up(reader);
-	return reader__flush(reader) ?: fact_queue__advance(&reader->facts, UINT64_MAX);
+	return reader__catch_up(reader) ?: fact_queue__advance(&reader->facts, UINT64_MAX);
 }
 
 void reader__delete(struct reader *reader)

@@ -31,6 +31,13 @@ void reader__delete(struct reader *reader);
 
 const struct recording *reader__recording(const struct reader *reader);
 
+/*
+ * For a consumer that keeps accesses for later. @catch_up gets its argument, and must be done
+ * with them when it returns. It is called before a process changes, or what the recording says
+ * of the machine, and at the end.
+ */
+void reader__before_changes(struct reader *reader, int (*catch_up)(void *arg));
+
 /* Reads all of the recording, once. @wants has bits of enum access_want. */
 int reader__read(struct reader *reader, unsigned int wants, access_consumer_t consume, void *arg);
 

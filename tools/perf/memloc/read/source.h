@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <linux/perf_event.h>
 #include <linux/types.h>
+#include "memloc/model/prefetch.h"
 #include "memloc/perfdata/timer_sample.h"
 
 struct evsel;
@@ -27,12 +28,13 @@ enum source_kind {
  * @evsel: perf's description of it.
  * @kind: What takes the samples, and so what they measure.
  * @sample_type: The PERF_SAMPLE_* fields that its samples have.
+ * @sampled_ops: The PERF_MEM_OP_* bits that a timer was told to keep, or 0.
+ * @precedes_fault: Whether its physical addresses are from before a fault is handled.
+ * @gap: Keeps the fields above, which other threads read, off the cache lines that change.
  * @gives_addresses: Whether it has tried to give an address, even to a filtered sample.
  * @gives_ops: Whether any sample said if it was a load or a store.
  * @sees_stores: Whether it would have sampled a store, had there been one.
  * @sees_hitm: Whether it would have said that a line was modified in another core's cache.
- * @sampled_ops: The PERF_MEM_OP_* bits that a timer was told to keep, or 0.
- * @precedes_fault: Whether its physical addresses are from before a fault is handled.
  * @samples: How many samples there are.
  * @with_address: How many of them have a data address.
  * @assumed: How many of those addresses the timer could not prove.
@@ -51,12 +53,13 @@ struct source {
 	struct evsel		*evsel;
 	enum source_kind	kind;
 	u64			sample_type;
+	u8			sampled_ops;
+	bool			precedes_fault;
+	char			gap[HOST_LINE_SIZE];
 	bool			gives_addresses;
 	bool			gives_ops;
 	bool			sees_stores;
 	bool			sees_hitm;
-	u8			sampled_ops;
-	bool			precedes_fault;
 	u64			samples, with_address, assumed, stalls, with_phys;
 	u64			unmapped, weight, period, whole_period;
 	u64			by_addr_reason[TIMER_ADDR_MAX];

@@ -9,6 +9,7 @@
 #include "memloc/views/advice/advice.h"
 #include "memloc/views/analysis.h"
 #include "memloc/views/bounds.h"
+#include "memloc/views/crew.h"
 #include "memloc/views/finding.h"
 #include "memloc/views/summary.h"
 
@@ -19,6 +20,7 @@
  * struct analysis - The views of one report, at work.
  * @options: What the user asked for.
  * @reader: The source of the accesses.
+ * @crew: While they are read, runs the views that any thread can.
  * @max_rows: The limit on the rows and members of all views together.
  * @room: How many rows each view keeps before it gets choosy, or 0 for all.
  * @started: Whether the views have been started.
@@ -32,6 +34,7 @@
 struct analysis {
 	const struct analysis_options	*options;
 	struct reader			*reader;
+	struct crew			*crew;
 	struct limit			max_rows;
 	u64				room;
 	bool				started;
@@ -71,6 +74,11 @@ static int analysis__add_view(struct analysis *analysis, const struct view *view
 	return 0;
 }
 
+static bool grouping__counts(const struct grouping *grouping)
+{
+	return !grouping->unavailable && !grouping->lender;
+}
+
 /* Not before the first sample: a pipe brings its events and topology as records. */
 static int analysis__start(struct analysis *analysis)
 {
@@ -80,12 +88,15 @@ static int analysis__start(struct analysis *analysis)
 		return 0;
 	analysis->started = true;
 	for (size_t i = 0; i < analysis->nr_groupings; i++) {
+		struct grouping *grouping = analysis->groupings[i];
 		int err;
 
-		analysis->groupings[i]->trails = analysis->estimates ? &analysis->trails : NULL;
-		err = grouping__start(analysis->groupings[i]);
+		grouping->trails = analysis->estimates ? &analysis->trails : NULL;
+		err = grouping__start(grouping);
 		if (err)
 			return err;
+		if (analysis->crew && grouping__counts(grouping) && grouping->view->on_any_thread)
+			crew__take(analysis->crew, grouping);
 	}
 	if (main->unavailable) {
 		pr_err("Cannot report by %s: %s\n", main->view->name, main->unavailable);
@@ -100,17 +111,24 @@ static int analysis__consume(struct access *accesses, size_t nr, void *arg)
 	int err = analysis__start(analysis);
 	u64 cells = analysis->trails.rows.nr_cells;
 
-	for (size_t i = 0; !err && analysis->estimates && i < nr; i++)
-		err = trails__add(&analysis->trails, &accesses[i]);
+	if (!err && analysis->estimates)
+		err = trails__add(&analysis->trails, accesses, nr);
 	for (size_t i = 0; !err && i < analysis->nr_groupings; i++) {
 		struct grouping *grouping = analysis->groupings[i];
 
-		if (!grouping->unavailable && !grouping->lender)
-			err = grouping__add(grouping, accesses, nr);
-		for (; grouping; grouping = grouping->companion)
-			cells += grouping->rows.nr_cells;
+		if (!grouping__counts(grouping) || grouping->view->on_any_thread)
+			continue;
+		err = grouping__add(grouping, accesses, nr);
+		cells += grouping__nr_cells(grouping);
 	}
-	return err ?: limit__check(&analysis->max_rows, cells);
+	return err ?: crew__add(analysis->crew, accesses, nr, cells);
+}
+
+static int analysis__catch_up(void *arg)
+{
+	struct analysis *analysis = arg;
+
+	return crew__catch_up(analysis->crew);
 }
 
 static int analysis__read(struct analysis *analysis)
@@ -127,7 +145,17 @@ static int analysis__read(struct analysis *analysis)
 	}
 	if (analysis->estimates)
 		wants |= TRAILS_WANT;
-	return err ?: reader__read(analysis->reader, wants, analysis__consume, analysis);
+	if (err)
+		return err;
+
+	analysis->crew = crew__new(analysis->nr_groupings, &analysis->max_rows);
+	if (!analysis->crew)
+		return -ENOMEM;
+	reader__before_changes(analysis->reader, analysis__catch_up);
+	err = reader__read(analysis->reader, wants, analysis__consume, analysis);
+	crew__delete(analysis->crew);
+	analysis->crew = NULL;
+	return err;
 }
 
 static int report__add_table(struct report *report, const struct table *table)

@@ -148,6 +148,7 @@ static const struct view view_channel = {
 	},
 	.companion = &view_channels,
 	.in_summary = SUMMARY_FINDINGS,
+	.on_any_thread = true,
 	.needs = PERF_SAMPLE_PHYS_ADDR,
 	.row_type = ROW_TYPE_WITH_SETS(struct dram_row),
 	.state_size = sizeof(struct channel_state),

@@ -100,11 +100,40 @@ static int add_data(struct rows *rows, struct code_row *row, struct data_key dat
 	return rows__count_member(rows, &row->sets.data, data, access) ? 0 : -ENOMEM;
 }
 
+static struct data_key data_of(const struct access *access)
+{
+	return (struct data_key){
+		access->place.object, access->variable, access->block ? access->block->site : NULL
+	};
+}
+
+static struct code_key key_of(const struct grouping *grouping, const struct access *access)
+{
+	return (struct code_key){
+		.data = is_summary(grouping) ? (struct data_key){} : data_of(access),
+		.binary = instruction__binary(access->code),
+		.where = access->code.addr,
+	};
+}
+
+static u64 hash(const struct grouping *grouping, const struct access *access)
+{
+	return key__hash_of(key_of(grouping, access));
+}
+
+static void prefetch(const struct grouping *grouping, const struct row *row,
+		     const struct access *access)
+{
+	if (row && access->place.object)
+		rows__prefetch_member(&grouping->rows,
+				      &container_of(row, struct code_row, row)->sets.data,
+				      data_of(access),
+				      key__mix(row->serial, access->place.object->id));
+}
+
 static int add(struct grouping *grouping, const struct access *access)
 {
-	struct code_key key = { .binary = instruction__binary(access->code),
-				.where = access->code.addr };
-	struct data_key data = { .object = access->place.object };
+	struct code_key key = key_of(grouping, access);
 	struct code_row *row;
 	u64 offset;
 
@@ -113,17 +142,12 @@ static int add(struct grouping *grouping, const struct access *access)
 	/* A summary has that time in its table of the kernel. */
 	if (is_summary(grouping) && access->in_kernel && (!access->addr || access->in_fault))
 		return 0;
-	data.variable = variable_at(grouping->recording->machine, data.object,
-				    access->place.position, &offset);
-	data.site = access->block ? access->block->site : NULL;
-	if (!is_summary(grouping))
-		key.data = data;
 
 	if (!rows__admit(&grouping->rows, struct code_row, key,
 			 lot_of(access->code, key.data.object)))
 		return 0;
 	row = rows__count(&grouping->rows, struct code_row, key, access);
-	if (!row || add_data(&grouping->rows, row, data, access))
+	if (!row || add_data(&grouping->rows, row, data_of(access), access))
 		return -ENOMEM;
 	offset = access->block ? access->addr - access->block->start : NO_OFFSET;
 	if (access->addr)
@@ -247,8 +271,10 @@ static const struct view view_code = {
 	},
 	.in_summary = SUMMARY_TABLE,
 	.estimates = true,
-	.wants = WANT_CODE | WANT_FIELD | WANT_UNADDRESSED,
+	.wants = WANT_CODE | WANT_VARIABLE | WANT_FIELD | WANT_UNADDRESSED,
 	.row_type = ROW_TYPE_WITH_SETS(struct code_row),
+	.hash = hash,
+	.prefetch = prefetch,
 	.add = add,
 	.finish = finish,
 	.describe = describe,

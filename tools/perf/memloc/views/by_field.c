@@ -76,6 +76,7 @@ static const struct view view_field = {
 	.in_summary = SUMMARY_TABLE,
 	.estimates = true,
 	.counts_stalls = true,
+	.on_any_thread = true,
 	.wants = WANT_FIELD | WANT_UNADDRESSED,
 	.row_type = ROW_TYPE(struct field_row),
 	.add = add,

@@ -9,6 +9,7 @@
 #include <linux/bitops.h>
 #include <linux/kernel.h>
 #include <linux/perf_event.h>
+#include "memloc/aggregate/pool.h"
 #include "memloc/views/describe.h"
 #include "memloc/views/describe_alloc.h"
 #include "memloc/views/view.h"
@@ -53,13 +54,13 @@ static int start(struct grouping *grouping)
 	struct heat *heat = grouping->state;
 
 	heat->first_time = UINT64_MAX;
-	heat->points = calloc(MAX_POINTS, sizeof(*heat->points));
+	heat->points = pool__alloc(MAX_POINTS * sizeof(*heat->points));
 	return heat->points ? 0 : -ENOMEM;
 }
 
 static void stop(struct grouping *grouping)
 {
-	free(((struct heat *)grouping->state)->points);
+	pool__free(((struct heat *)grouping->state)->points, MAX_POINTS * sizeof(struct point));
 }
 
 static void heat__cover(struct heat *heat, const struct access *access)
@@ -68,21 +69,30 @@ static void heat__cover(struct heat *heat, const struct access *access)
 	heat->last_time = max(heat->last_time, access->time);
 }
 
+/* Reservoir sampling. A hash is the random number, so a report can be repeated. */
+static u64 slot_of(u64 number)
+{
+	return number < MAX_POINTS ? number : key__mix(key__mix(0, number), 0) % (number + 1);
+}
+
+static u64 hash(const struct grouping *grouping __maybe_unused, const struct access *access)
+{
+	return key__hash_of((struct heat_key){ .object = access->place.object });
+}
+
 static int add_point(struct grouping *grouping, struct heat_key key, const struct access *access,
 		     u64 place)
 {
 	struct heat_row *row = rows__count(&grouping->rows, struct heat_row, key, access);
 	struct heat *heat = grouping->state;
-	u64 slot = heat->nr_seen++;
+	u64 slot = slot_of(heat->nr_seen++), later = slot_of(heat->nr_seen + LOOKAHEAD);
 
 	if (!row)
 		return -ENOMEM;
 	row->row.rank = key.all_objects;
 	heat__cover(heat, access);
 
-	/* Reservoir sampling. A hash is the random number, so a report can be repeated. */
-	if (slot >= MAX_POINTS)
-		slot = key__mix(key__mix(0, slot), 0) % heat->nr_seen;
+	__builtin_prefetch(&heat->points[later < MAX_POINTS ? later : 0]);
 	if (slot < MAX_POINTS)
 		heat->points[slot] = (struct point){ row, access->source, place, access->time };
 	return 0;
@@ -231,10 +241,12 @@ static const struct view view_heat = {
 	.name = "heat",
 	.title = "Address over time",
 	.columns = columns,
+	.on_any_thread = true,
 	.needs = PERF_SAMPLE_TIME,
 	.row_type = ROW_TYPE(struct heat_row),
 	.state_size = sizeof(struct heat),
 	.start = start,
+	.hash = hash,
 	.add = add_virtual,
 	.finish = finish,
 	.describe = describe,
@@ -251,6 +263,7 @@ static const struct view view_heat_alloc = {
 		COLUMN("site", "Allocated at"),
 		{}
 	},
+	.on_any_thread = true,
 	.needs = PERF_SAMPLE_TIME,
 	.row_type = ROW_TYPE(struct heat_row),
 	.state_size = sizeof(struct heat),
@@ -265,10 +278,12 @@ static const struct view view_heat_phys = {
 	.name = "heat_phys",
 	.title = "Physical address over time",
 	.columns = columns,
+	.on_any_thread = true,
 	.needs = PERF_SAMPLE_TIME | PERF_SAMPLE_PHYS_ADDR,
 	.row_type = ROW_TYPE(struct heat_row),
 	.state_size = sizeof(struct heat),
 	.start = start,
+	.hash = hash,
 	.add = add_physical,
 	.finish = finish,
 	.describe = describe,

@@ -85,6 +85,20 @@ static int count(struct rows *rows, struct node_key key, struct route_key route,
 	return row && rows__count_member(rows, &row->sets.routes, route, access) ? 0 : -ENOMEM;
 }
 
+static u64 hash(const struct grouping *grouping __maybe_unused, const struct access *access)
+{
+	return key__hash_of((struct node_key){ .object = access->place.object });
+}
+
+static void prefetch(const struct grouping *grouping __maybe_unused, const struct row *row,
+		     const struct access *access)
+{
+	/* An object has few routes, so they lie together. */
+	if (row)
+		set__prefetch(&container_of(row, struct node_row, row)->sets.routes,
+			      (struct route_key){ .source = access->source });
+}
+
 static int add(struct grouping *grouping, const struct access *access)
 {
 	struct route_key route = {
@@ -290,10 +304,13 @@ static const struct view view_node = {
 	},
 	.companion = &view_matrix,
 	.in_summary = SUMMARY_FINDINGS,
+	.on_any_thread = true,
 	.needs = PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_CPU,
 	.row_type = ROW_TYPE_WITH_SETS(struct node_row),
 	.state_size = sizeof(struct topology),
 	.start = start,
+	.hash = hash,
+	.prefetch = prefetch,
 	.add = add,
 	.describe = describe,
 	.conclude = conclude,

@@ -16,6 +16,19 @@ struct object_row {
 	bool			proven, assumed;
 };
 
+static u64 hash(const struct grouping *grouping __maybe_unused, const struct access *access)
+{
+	return key__hash_of(access->place.object);
+}
+
+static void prefetch(const struct grouping *grouping __maybe_unused, const struct row *row,
+		     const struct access *access)
+{
+	if (row)
+		set__prefetch(&container_of(row, struct object_row, row)->sets.users,
+			      access->task->process);
+}
+
 static int add(struct grouping *grouping, const struct access *access)
 {
 	struct rows *rows = &grouping->rows;
@@ -146,7 +159,10 @@ static const struct view view_object = {
 	},
 	.in_summary = SUMMARY_TABLE,
 	.estimates = true,
+	.on_any_thread = true,
 	.row_type = ROW_TYPE_WITH_SETS(struct object_row),
+	.hash = hash,
+	.prefetch = prefetch,
 	.add = add,
 	.describe = describe,
 	.identify = identify,

@@ -42,9 +42,27 @@ static struct span_key page_key(const struct grouping *grouping, const struct ac
 
 static u64 hash(const struct grouping *grouping, const struct access *access)
 {
+	return key__hash_of(page_key(grouping, access));
+}
+
+static u64 user_lot(const struct page *page, const struct access *access)
+{
+	return key__mix(page->row.serial, access->task->process->pid);
+}
+
+static void prefetch(const struct grouping *grouping, const struct row *row,
+		     const struct access *access)
+{
+	const struct page *page = (const struct page *)row;
 	struct span_key key = page_key(grouping, access);
 
-	return key__hash_bytes(&key, sizeof(key));
+	if (!page) {
+		rows__prefetch_gate(&grouping->rows, span_key__hash(&key));
+		return;
+	}
+	rows__prefetch_member(&grouping->rows, &page->sets.users, access->task->process,
+			      user_lot(page, access));
+	set__prefetch(&page->sets.phys, page_of(grouping, access->phys));
 }
 
 static int add_phys(struct grouping *grouping, struct page *page, const struct access *access)
@@ -87,7 +105,7 @@ static void vote(struct page *page, const struct block *block)
 static int add_user(struct grouping *grouping, struct page *page, const struct access *access)
 {
 	struct alias_key alias = { access->task->process, page_of(grouping, access->addr) };
-	u64 lot = key__mix(page->row.serial, alias.process->pid);
+	u64 lot = user_lot(page, access);
 	struct rows *rows = &grouping->rows;
 	struct user *user;
 
@@ -370,10 +388,12 @@ static const struct view view_page = {
 		{}
 	},
 	.in_summary = SUMMARY_FINDINGS,
+	.on_any_thread = true,
 	.row_type = ROW_TYPE_WITH_SETS(struct page),
 	.state_size = sizeof(struct rows),
 	.start = start,
 	.hash = hash,
+	.prefetch = prefetch,
 	.add = add,
 	.finish = finish,
 	.describe = describe_page,
@@ -403,10 +423,12 @@ static const struct view view_shared = {
 		COLUMN("addresses", "Address"),
 		{}
 	},
+	.on_any_thread = true,
 	.row_type = ROW_TYPE_WITH_SETS(struct page),
 	.state_size = sizeof(struct rows),
 	.start = start,
 	.hash = hash,
+	.prefetch = prefetch,
 	.add = add,
 	.finish = finish,
 	.listed = is_shared,

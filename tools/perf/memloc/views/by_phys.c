@@ -23,9 +23,27 @@ static void stop(struct grouping *grouping)
 	topology__exit(grouping->state);
 }
 
+static u64 range_of(const struct grouping *grouping, const struct access *access)
+{
+	return access->phys - access->phys % grouping->options->granularity;
+}
+
+static u64 hash(const struct grouping *grouping, const struct access *access)
+{
+	return key__hash_of(range_of(grouping, access));
+}
+
+static void prefetch(const struct grouping *grouping, const struct row *row,
+		     const struct access *access)
+{
+	if (row)
+		tenants__prefetch(&container_of(row, struct range, row)->sets.objects,
+				  &grouping->rows, row, access);
+}
+
 static int add(struct grouping *grouping, const struct access *access)
 {
-	u64 first = access->phys - access->phys % grouping->options->granularity;
+	u64 first = range_of(grouping, access);
 	struct rows *rows = &grouping->rows;
 	struct range *range;
 
@@ -61,10 +79,13 @@ static const struct view view_phys = {
 		COLUMN("object_names", "Objects"),
 		{}
 	},
+	.on_any_thread = true,
 	.needs = PERF_SAMPLE_PHYS_ADDR,
 	.row_type = ROW_TYPE_WITH_SETS(struct range),
 	.state_size = sizeof(struct topology),
 	.start = start,
+	.hash = hash,
+	.prefetch = prefetch,
 	.add = add,
 	.describe = describe,
 	.stop = stop,

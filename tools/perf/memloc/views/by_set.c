@@ -8,6 +8,7 @@
 #include <linux/log2.h>
 #include <perf/cpumap.h>
 #include "util/env.h"
+#include "memloc/aggregate/pool.h"
 #include "memloc/views/describe.h"
 #include "memloc/views/finding.h"
 #include "memloc/views/tenants.h"
@@ -17,6 +18,7 @@
 #define MAX_WAYS		32
 /* Lines that are followed in a set, for each of its ways. */
 #define LINES_PER_WAY		2
+#define MAX_LINES		(LINES_PER_WAY * MAX_WAYS)
 /* A conflict: the samples that do not fit a set are this many, and this multiple of the mean. */
 #define CONFLICT_SAMPLES	32
 #define CONFLICT_FACTOR		4
@@ -34,8 +36,9 @@ struct cache {
 };
 
 struct caches {
-	struct cache	cache[MAX_CACHES];
-	int		nr;
+	struct cache		cache[MAX_CACHES];
+	int			nr;
+	const struct cache	*largest;	/* of those that are counted */
 };
 
 /**
@@ -73,6 +76,12 @@ struct cache_part {
 static bool cache__is_approximate(const struct cache *cache)
 {
 	return cache->geometry->level >= 3 || !is_power_of_2(cache->geometry->sets);
+}
+
+/* No finding rests on an approximate cache, so a summary does without it. */
+static bool cache__is_counted(const struct cache *cache, const struct grouping *grouping)
+{
+	return grouping->options->scope != ANALYSIS_SUMMARY || !cache__is_approximate(cache);
 }
 
 static struct cache *caches__findnew(struct caches *caches, const struct cpu_cache_level *geometry)
@@ -117,6 +126,9 @@ static int start(struct grouping *grouping)
 		cache = caches__findnew(caches, geometry);
 		if (!cache)
 			continue;
+		if (!caches->largest || (cache__is_counted(cache, grouping) &&
+					 geometry->sets > caches->largest->geometry->sets))
+			caches->largest = cache;
 		cache->colours = (u64)cache->geometry->sets * cache->geometry->line_size /
 				 grouping->recording->page_size;
 		cpus = perf_cpu_map__new(geometry->map);
@@ -133,6 +145,11 @@ static int start(struct grouping *grouping)
 	return 0;
 }
 
+static size_t cache_part__lines_size(const struct cache_part *set)
+{
+	return LINES_PER_WAY * set->key.cache->geometry->ways * sizeof(*set->lines);
+}
+
 static void stop(struct grouping *grouping)
 {
 	struct caches *caches = grouping->state;
@@ -140,7 +157,7 @@ static void stop(struct grouping *grouping)
 	for (int i = 0; i < caches->nr; i++)
 		perf_cpu_map__put(caches->cache[i].cpus);
 	rows__for_each(struct cache_part, set, &grouping->rows)
-		free(set->lines);
+		pool__free(set->lines, cache_part__lines_size(set));
 }
 
 /*
@@ -149,27 +166,30 @@ static void stop(struct grouping *grouping)
  */
 static int cache_part__count_line(struct cache_part *set, u32 ways, u64 line)
 {
-	struct resident *coldest = NULL, *resident;
+	struct resident *resident;
+	u64 coldest = UINT64_MAX;
 
-	for (resident = set->lines; resident && resident < set->lines + set->nr_lines; resident++) {
+	for (u32 i = 0; i < set->nr_lines; i++) {
+		resident = &set->lines[i];
 		if (resident->line == line) {
 			resident->samples++;
 			set->returns++;
 			return 0;
 		}
-		if (!coldest || resident->samples < coldest->samples)
-			coldest = resident;
+		/* One number for both, so that there is no branch to guess. */
+		coldest = min(coldest, resident->samples * MAX_LINES + i);
 	}
 	if (set->nr_lines == LINES_PER_WAY * ways) {
 		set->more_lines = true;
-		*coldest = (struct resident){ line, coldest->samples + 1 };
+		resident = &set->lines[coldest % MAX_LINES];
+		*resident = (struct resident){ line, resident->samples + 1 };
 		return 0;
 	}
 
-	resident = realloc(set->lines, (set->nr_lines + 1) * sizeof(*resident));
-	if (!resident)
+	if (!set->lines)
+		set->lines = pool__alloc(cache_part__lines_size(set));
+	if (!set->lines)
 		return -ENOMEM;
-	set->lines = resident;
 	set->lines[set->nr_lines++] = (struct resident){ line, 1 };
 	return 0;
 }
@@ -192,10 +212,63 @@ static struct cache_part *count(struct grouping *grouping, const struct cache *c
 	return tenants__count(&part->sets.objects, rows, &part->row, access) ? NULL : part;
 }
 
+static u64 cache__set_of(const struct cache *cache, const struct access *access)
+{
+	return (access->phys ?: access->addr) / cache->geometry->line_size % cache->geometry->sets;
+}
+
+static u64 cache__colour_of(const struct cache *cache, const struct grouping *grouping,
+			    const struct access *access)
+{
+	return access->phys / grouping->recording->page_size % cache->colours;
+}
+
+/* An access has a row for each cache. That of the one with the most sets is the far one. */
+static u64 hash(const struct grouping *grouping, const struct access *access)
+{
+	const struct cache *cache = ((const struct caches *)grouping->state)->largest;
+
+	return key__hash_of(((struct part_key){ cache, cache__set_of(cache, access) }));
+}
+
+static void prefetch_tenant(const struct rows *rows, struct part_key key,
+			    const struct access *access)
+{
+	const struct cache_part *part = (void *)row_index__guess(&rows->index, key__hash_of(key));
+
+	if (part)
+		tenants__prefetch(&part->sets.objects, rows, &part->row, access);
+}
+
+static void prefetch(const struct grouping *grouping, const struct row *row,
+		     const struct access *access)
+{
+	const struct cache_part *set = (const struct cache_part *)row;
+	const struct caches *caches = grouping->state;
+
+	if (!set)
+		return;
+	prefetch_bytes(set->lines, cache_part__lines_size(set));
+	/* With few objects, the smaller caches have all theirs at hand. */
+	if (set->sets.objects.set.nr < SET_SMALL) {
+		tenants__prefetch(&set->sets.objects, &grouping->rows, row, access);
+		return;
+	}
+	for (const struct cache *cache = caches->cache; cache < caches->cache + caches->nr;
+	     cache++) {
+		struct part_key key = { cache, cache__set_of(cache, access) };
+
+		prefetch_tenant(&grouping->rows, key, access);
+		if (cache->colours < 2)
+			continue;
+		key.number = cache__colour_of(cache, grouping, access);
+		prefetch_tenant(&grouping->companion->rows, key, access);
+	}
+}
+
 static int add_to_cache(struct grouping *grouping, struct cache *cache, const struct access *access)
 {
 	const struct cpu_cache_level *geometry = cache->geometry;
-	u64 number = (access->phys ?: access->addr) / geometry->line_size;
 	struct span_key line = place__span(&access->place, access->addr, geometry->line_size);
 	u64 page_size = grouping->recording->page_size;
 	struct cache_part *set;
@@ -206,14 +279,14 @@ static int add_to_cache(struct grouping *grouping, struct cache *cache, const st
 		return 0;
 	}
 	cache->samples++;
-	set = count(grouping, cache, number % geometry->sets, access);
+	set = count(grouping, cache, cache__set_of(cache, access), access);
 	if (!set ||
 	    cache_part__count_line(set, geometry->ways, key__hash_bytes(&line, sizeof(line))))
 		return -ENOMEM;
 	if (cache->colours < 2 || grouping->options->scope == ANALYSIS_SUMMARY)
 		return 0;
-	number = access->phys / page_size % cache->colours;
-	return count(grouping->companion, cache, number, access) ? 0 : -ENOMEM;
+	return count(grouping->companion, cache, cache__colour_of(cache, grouping, access),
+		     access) ? 0 : -ENOMEM;
 }
 
 static int add(struct grouping *grouping, const struct access *access)
@@ -225,8 +298,7 @@ static int add(struct grouping *grouping, const struct access *access)
 		return 0;
 	for (struct cache *cache = caches->cache; !err && cache < caches->cache + caches->nr;
 	     cache++) {
-		/* No finding rests on these. */
-		if (grouping->options->scope == ANALYSIS_SUMMARY && cache__is_approximate(cache))
+		if (!cache__is_counted(cache, grouping))
 			continue;
 		if (!cache->has_rival || access->cpu < 0 ||
 		    perf_cpu_map__has(cache->cpus, (struct perf_cpu){ access->cpu }))
@@ -394,9 +466,12 @@ static const struct view view_set = {
 	},
 	.companion = &view_colours,
 	.in_summary = SUMMARY_FINDINGS,
+	.on_any_thread = true,
 	.row_type = ROW_TYPE_WITH_SETS(struct cache_part),
 	.state_size = sizeof(struct caches),
 	.start = start,
+	.hash = hash,
+	.prefetch = prefetch,
 	.add = add,
 	.finish = finish,
 	.describe = describe_set,

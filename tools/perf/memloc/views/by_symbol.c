@@ -3,7 +3,6 @@
 #include <errno.h>
 #include "util/strbuf.h"
 #include "util/symbol.h"
-#include "memloc/names/symbols.h"
 #include "memloc/views/describe.h"
 #include "memloc/views/missing_names.h"
 #include "memloc/views/users.h"
@@ -20,15 +19,28 @@ struct variable_row {
 	}				sets;
 };
 
+static struct variable_key key_of(const struct access *access)
+{
+	return (struct variable_key){ access->place.object, access->variable };
+}
+
+static u64 hash(const struct grouping *grouping __maybe_unused, const struct access *access)
+{
+	return key__hash_of(key_of(access));
+}
+
+static void prefetch(const struct grouping *grouping __maybe_unused, const struct row *row,
+		     const struct access *access)
+{
+	if (row)
+		set__prefetch(&container_of(row, struct variable_row, row)->sets.users,
+			      access->task->process);
+}
+
 static int add(struct grouping *grouping, const struct access *access)
 {
-	const struct place *place = &access->place;
-	u64 offset;
-	struct variable_key key = {
-		place->object,
-		variable_at(grouping->recording->machine, place->object, place->position, &offset),
-	};
-	struct variable_row *row = rows__count(&grouping->rows, struct variable_row, key, access);
+	struct variable_row *row = rows__count(&grouping->rows, struct variable_row, key_of(access),
+					       access);
 
 	return row && users__count(&row->sets.users, &grouping->rows, access) ? 0 : -ENOMEM;
 }
@@ -88,7 +100,11 @@ static const struct view view_symbol = {
 	},
 	.in_summary = SUMMARY_TABLE,
 	.estimates = true,
+	.on_any_thread = true,
+	.wants = WANT_VARIABLE,
 	.row_type = ROW_TYPE_WITH_SETS(struct variable_row),
+	.hash = hash,
+	.prefetch = prefetch,
 	.add = add,
 	.notable = notable,
 	.describe = describe,

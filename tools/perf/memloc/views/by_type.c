@@ -75,6 +75,7 @@ static const struct view view_type = {
 	},
 	.estimates = true,
 	.counts_stalls = true,
+	.on_any_thread = true,
 	.wants = WANT_FIELD | WANT_UNADDRESSED,
 	.row_type = ROW_TYPE_WITH_SETS(struct type_row),
 	.add = add,

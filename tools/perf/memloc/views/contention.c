@@ -56,14 +56,63 @@ static int forget_idle_lines(struct grouping *grouping, u64 now)
 	return 0;
 }
 
+static struct span_key line_of(const struct line_state *state, const struct access *access)
+{
+	return place__span(&access->place, access->addr, state->line_size);
+}
+
+/* Which lines find room among the sightings must not depend on where objects were allocated. */
+static u64 sighting_hash(const struct span_key *line)
+{
+	return key__mix(key__mix(span_key__hash(line), line->owner), line->bias);
+}
+
+static struct touch_key touch_of(const struct line_state *state, const struct access *access)
+{
+	return (struct touch_key){
+		.task = access->task,
+		.ip = access->code.addr,
+		.event = access->source->index,
+		.byte = access->addr & (state->line_size - 1),
+		.ops = access->ops,
+	};
+}
+
+static u64 thread_lot(const struct line *line, const struct task *task)
+{
+	return key__mix(line->row.serial, task->tid);
+}
+
+static u64 touch_lot(const struct line *line, struct touch_key use)
+{
+	return key__mix(key__mix(thread_lot(line, use.task), use.ip), use.byte);
+}
+
 u64 lines__hash(const struct grouping *grouping, const struct access *access)
 {
 	const struct line_state *state = grouping->state;
-	struct span_key key = place__span(&access->place, access->addr, state->line_size);
-	u64 hash = key__hash_bytes(&key, sizeof(key));
+	struct span_key key = line_of(state, access);
 
-	sightings__prefetch(&state->firsts, hash);
-	return hash;
+	sightings__prefetch(&state->firsts, sighting_hash(&key));
+	return key__hash_of(key);
+}
+
+void lines__prefetch(const struct grouping *grouping, const struct row *row,
+		     const struct access *access)
+{
+	const struct line_state *state = grouping->state;
+	const struct line *line = (const struct line *)row;
+	struct touch_key use = touch_of(state, access);
+	struct span_key key = line_of(state, access);
+
+	set__prefetch(&state->threads, use.task);
+	if (!line) {
+		sightings__prefetch_sample(&state->firsts, sighting_hash(&key));
+		return;
+	}
+	rows__prefetch_member(&grouping->rows, &line->sets.threads, use.task,
+			      thread_lot(line, use.task));
+	rows__prefetch_member(&grouping->rows, &line->sets.touches, use, touch_lot(line, use));
 }
 
 void lines__stop(struct grouping *grouping)
@@ -115,15 +164,9 @@ static int add_to_row(struct grouping *grouping, const struct access *access, u6
 {
 	struct line_state *state = grouping->state;
 	struct rows *rows = &grouping->rows;
-	struct span_key key = place__span(&access->place, access->addr, state->line_size);
+	struct span_key key = line_of(state, access);
+	struct touch_key use = touch_of(state, access);
 	struct line *line;
-	struct touch_key use = {
-		.task = access->task,
-		.ip = access->code.addr,
-		.event = access->source->index,
-		.byte = access->addr & (state->line_size - 1),
-		.ops = access->ops,
-	};
 	struct line_thread *thread;
 	struct touch *touch;
 	u64 now = access->time;
@@ -135,11 +178,8 @@ static int add_to_row(struct grouping *grouping, const struct access *access, u6
 	if (!line)
 		return -ENOMEM;
 	line->samples++;
-	if (!rows__admit_member(rows, &line->sets.threads, access->task,
-				key__mix(line->row.serial, access->task->tid)) ||
-	    !rows__admit_member(rows, &line->sets.touches, use,
-				key__mix(key__mix(key__mix(line->row.serial, access->task->tid),
-						  use.ip), use.byte)))
+	if (!rows__admit_member(rows, &line->sets.threads, use.task, thread_lot(line, use.task)) ||
+	    !rows__admit_member(rows, &line->sets.touches, use, touch_lot(line, use)))
 		return 0;
 	thread = rows__count_member(rows, &line->sets.threads, access->task, access);
 	touch = rows__count_member(rows, &line->sets.touches, use, access);
@@ -211,10 +251,8 @@ static bool is_on_line(const struct access *access, const void *arg)
 int lines__add(struct grouping *grouping, const struct access *access)
 {
 	struct line_state *state = grouping->state;
-	struct wanted_line line = {
-		place__span(&access->place, access->addr, state->line_size), state->line_size
-	};
-	u64 hash = key__hash_bytes(&line.key, sizeof(line.key));
+	struct wanted_line line = { line_of(state, access), state->line_size };
+	u64 hash = sighting_hash(&line.key);
 	struct runner *runner;
 	struct access first;
 
@@ -232,7 +270,7 @@ int lines__add(struct grouping *grouping, const struct access *access)
 	if (sightings__take(&state->firsts, hash, is_on_line, &line, &first))
 		return add_to_row(grouping, &first, 0) ?:
 		       add_to_row(grouping, access, runner->awake_since);
-	if (access->hitm || row_index__find(&grouping->rows.index, &line.key))
+	if (access->hitm || rows__find(&grouping->rows, struct line, line.key))
 		return add_to_row(grouping, access, runner->awake_since);
 	return add_first(grouping, access, hash);
 }

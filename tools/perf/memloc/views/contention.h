@@ -170,9 +170,11 @@ static inline bool touch__overlaps(const struct touch *a, const struct touch *b)
 	       b->key.byte < a->key.byte + (a->width ?: 1);
 }
 
-/* The line view's start(), hash(), add(), finish() and stop(). */
+/* The line view's start(), hash(), prefetch(), add(), finish() and stop(). */
 int lines__start(struct grouping *grouping);
 u64 lines__hash(const struct grouping *grouping, const struct access *access);
+void lines__prefetch(const struct grouping *grouping, const struct row *row,
+		     const struct access *access);
 int lines__add(struct grouping *grouping, const struct access *access);
 int lines__classify(struct grouping *grouping);
 void lines__stop(struct grouping *grouping);

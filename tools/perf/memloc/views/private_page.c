@@ -44,8 +44,8 @@ static bool makes_own_copy(const struct access *access)
 
 	if ((access->ops & ACCESS_STORE) || (source->precedes_fault && access->phys))
 		return true;
-	/* A child inherits its page tables, so it does not fault to read. */
-	return source->kind == SOURCE_FAULTS && access->place.object->identity == IDENTITY_PROCESS;
+	/* A child inherits the page tables of anonymous memory, so it does not fault to read. */
+	return source->kind == SOURCE_FAULTS && access->place.origin != access->place.object;
 }
 
 int private_page__watch(struct rows *seen, struct page *page, const struct access *access,

@@ -3,7 +3,7 @@
 #define __PERF_MEMLOC_TENANTS_H
 
 #include <errno.h>
-#include "memloc/aggregate/rows.h"
+#include "memloc/aggregate/lookahead.h"
 #include "memloc/views/value.h"
 
 /**
@@ -21,15 +21,28 @@ struct tenant {
 
 DECLARE_SET(tenants, struct tenant);
 
+static inline struct tenant_key tenant_key(const struct access *access)
+{
+	return (struct tenant_key){ access->source, access->place.object };
+}
+
+static inline u64 tenant_lot(const struct row *row, const struct access *access)
+{
+	return key__mix(row->serial, object__number(access->place.object));
+}
+
+static inline void tenants__prefetch(const struct tenants *tenants, const struct rows *rows,
+				     const struct row *row, const struct access *access)
+{
+	rows__prefetch_member(rows, tenants, tenant_key(access), tenant_lot(row, access));
+}
+
 static inline int tenants__count(struct tenants *tenants, struct rows *rows, const struct row *row,
 				 const struct access *access)
 {
-	struct tenant_key key = { access->source, access->place.object };
-
-	if (!rows__admit_member(rows, tenants, key,
-				key__mix(row->serial, object__number(key.object))))
+	if (!rows__admit_member(rows, tenants, tenant_key(access), tenant_lot(row, access)))
 		return 0;
-	return rows__count_member(rows, tenants, key, access) ? 0 : -ENOMEM;
+	return rows__count_member(rows, tenants, tenant_key(access), access) ? 0 : -ENOMEM;
 }
 
 /* Adds "object_names" and "objects" to @out, of those that @source saw. */

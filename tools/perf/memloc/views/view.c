@@ -63,7 +63,9 @@ static int grouping__identify(const struct table *table, size_t index, struct st
 struct grouping *grouping__new(const struct view *view, const struct analysis_options *options,
 			       const struct recording *recording)
 {
-	struct grouping *grouping = calloc(1, sizeof(*grouping) + view->state_size);
+	/* The next grouping may run on another core, so it must not be in the same cache line. */
+	struct grouping *grouping = calloc(1, sizeof(*grouping) + view->state_size +
+					      2 * HOST_LINE_SIZE);
 
 	if (!grouping)
 		return NULL;
@@ -141,21 +143,39 @@ static bool view__can_use(const struct view *view, const struct access *access)
 	return !(view->needs & ~has) && access__is_wanted(access, view->wants);
 }
 
-int grouping__add(struct grouping *grouping, const struct access *accesses, size_t nr)
+static void grouping__look_ahead(struct grouping *grouping, struct lookahead *ahead, ssize_t at)
 {
 	const struct view *view = grouping->view;
-	u64 hashes[ACCESS_BATCH];
+	const struct access *access;
+	const struct row *row;
+
+	if (at + LOOKAHEAD < (ssize_t)ahead->nr)
+		lookahead__slot(ahead, at, view->hash(grouping, &ahead->accesses[at + LOOKAHEAD]));
+	lookahead__row(ahead, at);
+	access = lookahead__members(ahead, at, &row);
+	if (access && view->prefetch)
+		view->prefetch(grouping, row, access);
+}
+
+int grouping__add(struct grouping *grouping, const struct access *accesses, size_t nr)
+{
+	struct lookahead ahead = { .rows = &grouping->rows, .accesses = accesses, .nr = nr };
+	const struct view *view = grouping->view;
+	bool looks_ahead = view->hash && lookahead__pays(&grouping->rows);
 	int err = 0;
 
-	for (size_t i = 0; view->hash && i < nr; i++)
-		hashes[i] = view->hash(grouping, &accesses[i]);
-	for (ssize_t i = -ROW_INDEX_LEAD; !err && i < (ssize_t)nr; i++) {
-		if (view->hash)
-			row_index__prefetch(&grouping->rows.index, hashes, i, nr);
-		if (i >= 0 && view__can_use(view, &accesses[i]))
-			err = view->add(grouping, &accesses[i]);
+	for (ssize_t at = -LOOKAHEAD; !err && at < (ssize_t)nr; at++) {
+		if (looks_ahead)
+			grouping__look_ahead(grouping, &ahead, at);
+		if (at >= 0 && view__can_use(view, &accesses[at]))
+			err = view->add(grouping, &accesses[at]);
 	}
 	return err;
+}
+
+u64 grouping__nr_cells(const struct grouping *grouping)
+{
+	return grouping ? grouping->rows.nr_cells + grouping__nr_cells(grouping->companion) : 0;
 }
 
 static bool is_in_table(struct entry *entry, void *arg)

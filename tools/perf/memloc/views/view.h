@@ -5,7 +5,7 @@
 #include <linux/init.h>
 #include <linux/kernel.h>
 #include <linux/perf_event.h>
-#include "memloc/aggregate/rows.h"
+#include "memloc/aggregate/lookahead.h"
 #include "memloc/read/reader.h"
 #include "memloc/views/table.h"
 
@@ -92,6 +92,9 @@ enum in_summary {
  * @leads_summary: Whether a summary shows its table before the others.
  * @estimates: Whether its rows get a level, a pattern and a footprint.
  * @counts_stalls: Whether it counts the samples that have a field and no address too.
+ * @on_any_thread: Whether @add and its kin may run on another thread, while the reader goes
+ *	on. Beyond the grouping they must then read only what is fixed once an access points to
+ *	it, and a process. So they can look up no name. See crew.h.
  * @needs: Those of PERF_SAMPLE_PHYS_ADDR, _CPU and _TIME that a sample must have.
  * @wants: The bits of enum access_want that it asks of the reader.
  * @row_type: The layout of its rows.
@@ -99,6 +102,8 @@ enum in_summary {
  * @start: Runs before the first sample. It may make the grouping unavailable.
  * @hash: Gives key__hash_bytes() of the key that @add will use, so that the row can
  *	be fetched ahead. That pays if there are very many rows.
+ * @prefetch: With @hash, fetches the members and the gates' counters that @add will need.
+ *	Its row is likely the one of the access, or is NULL if that has none yet.
  * @add: Counts one access.
  * @finish: Runs after the last sample, before the rows are sorted.
  * @listed: Says whether a row is in the table. By default, all are.
@@ -124,6 +129,7 @@ struct view {
 	bool			leads_summary;
 	bool			estimates;
 	bool			counts_stalls;
+	bool			on_any_thread;
 	u64			needs;
 	unsigned int		wants;
 	struct row_type		row_type;
@@ -131,6 +137,8 @@ struct view {
 
 	int	(*start)(struct grouping *grouping);
 	u64	(*hash)(const struct grouping *grouping, const struct access *access);
+	void	(*prefetch)(const struct grouping *grouping, const struct row *row,
+			    const struct access *access);
 	int	(*add)(struct grouping *grouping, const struct access *access);
 	int	(*finish)(struct grouping *grouping);
 	bool	(*listed)(const struct row *row);
@@ -177,8 +185,10 @@ struct grouping *grouping__new(const struct view *view, const struct analysis_op
 			       const struct recording *recording);
 void grouping__delete(struct grouping *grouping);
 int grouping__start(struct grouping *grouping);
-/* Takes up to ACCESS_BATCH accesses, and skips those that lack what the view needs. */
+/* Skips the accesses that lack what the view needs. */
 int grouping__add(struct grouping *grouping, const struct access *accesses, size_t nr);
+/* How many rows and members it has, with its companions. */
+u64 grouping__nr_cells(const struct grouping *grouping);
 /* Makes the table; for a summary, of just the notable rows. */
 int grouping__finish(struct grouping *grouping);
 

@@ -82,6 +82,13 @@ struct points {
 	}				latest[2];
 };
 
+static inline void points__prefetch(const struct points *points, const struct access *access)
+{
+	struct thread_clock_key key = { access->source, access->task };
+
+	set__prefetch(&points->threads, key);
+}
+
 /* Takes every sample. One with no @trail only advances the clocks. Returns 0 or -ENOMEM. */
 int points__add(struct points *points, const struct access *access, struct trail *trail);
 void points__exit(struct points *points);

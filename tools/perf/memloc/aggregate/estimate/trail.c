@@ -5,6 +5,7 @@
 #include "util/dso.h"
 #include "util/map.h"
 #include "memloc/aggregate/estimate/trail.h"
+#include "memloc/aggregate/lookahead.h"
 #include "memloc/model/block.h"
 #include "memloc/names/symbols.h"
 #include "memloc/read/recording.h"
@@ -75,28 +76,37 @@ static void trail__count_cost(struct trail *trail, const struct access *access)
 		trail->cost[COST_UNKNOWN] += access->period;
 }
 
-int trails__add(struct trails *trails, struct access *access)
+static struct trail_key trail_key(const struct access *access)
 {
-	const struct recording *recording = trails->recording;
-	const struct place *place = &access->place;
-	struct trail_key key = {
+	return (struct trail_key){
 		.source = access->source,
 		.binary = access->code.map ? RC_CHK_ACCESS(map__dso(access->code.map)) : NULL,
 		.ip = access->code.addr,
-		.object = place->object,
+		.object = access->place.object,
+		.variable = access->variable,
 		.site = access->block ? access->block->site : NULL,
 		.hidden = access->hidden,
 	};
+}
+
+static u64 lot_of(const struct access *access)
+{
+	return key__mix(key__mix(0, access->code.addr), object__number(access->place.object));
+}
+
+static int trails__add_one(struct trails *trails, struct access *access)
+{
+	const struct recording *recording = trails->recording;
+	const struct place *place = &access->place;
+	struct trail_key key = trail_key(access);
 	struct trail *trail;
 	u64 offset = 0;
 	bool is_rare;
 
 	if (!source__measures_cost(access->source))
 		return 0;
-	key.variable = variable_at(recording->machine, place->object, place->position, &offset);
 	/* Where instructions and objects make too many pairs, the rare ones share one trail. */
-	is_rare = !rows__admit(&trails->rows, struct trail, key,
-			       key__mix(key__mix(0, key.ip), object__number(key.object)));
+	is_rare = !rows__admit(&trails->rows, struct trail, key, lot_of(access));
 	if (is_rare)
 		key = (struct trail_key){ .source = key.source, .hidden = key.hidden };
 	trail = rows__count(&trails->rows, struct trail, key, access);
@@ -114,7 +124,9 @@ int trails__add(struct trails *trails, struct access *access)
 		trail->level = COST_UNKNOWN;
 		if (access->block)
 			offset = access->addr - access->block->start;
-		else if (!key.variable && key.object)
+		else if (key.variable)
+			variable_at(recording->machine, key.object, place->position, &offset);
+		else if (key.object)
 			offset = place->position - key.object->start;
 		trail->start = place->position - offset;
 		trail->lowest = UINT64_MAX;
@@ -129,4 +141,36 @@ int trails__add(struct trails *trails, struct access *access)
 	trail->lowest = min(trail->lowest, place->position);
 	trail->highest = max(trail->highest, place->position);
 	return points__add(&trails->points, access, trail);
+}
+
+static void trails__look_ahead(struct trails *trails, struct lookahead *ahead, ssize_t at)
+{
+	const struct access *access;
+	const struct row *row;
+
+	if (at + LOOKAHEAD < (ssize_t)ahead->nr)
+		lookahead__slot(ahead, at,
+				key__hash_of(trail_key(&ahead->accesses[at + LOOKAHEAD])));
+	lookahead__row(ahead, at);
+	access = lookahead__members(ahead, at, &row);
+	if (!access)
+		return;
+	points__prefetch(&trails->points, access);
+	if (!row)
+		rows__prefetch_gate(&trails->rows, lot_of(access));
+}
+
+int trails__add(struct trails *trails, struct access *accesses, size_t nr)
+{
+	struct lookahead ahead = { .rows = &trails->rows, .accesses = accesses, .nr = nr };
+	bool looks_ahead = lookahead__pays(&trails->rows);
+	int err = 0;
+
+	for (ssize_t at = -LOOKAHEAD; !err && at < (ssize_t)nr; at++) {
+		if (looks_ahead)
+			trails__look_ahead(trails, &ahead, at);
+		if (at >= 0)
+			err = trails__add_one(trails, &accesses[at]);
+	}
+	return err;
 }

@@ -94,12 +94,12 @@ struct trails {
 };
 
 /* What trails__add() needs of the reader. */
-#define TRAILS_WANT	(WANT_CODE | WANT_UNADDRESSED | WANT_HIDDEN)
+#define TRAILS_WANT	(WANT_CODE | WANT_VARIABLE | WANT_UNADDRESSED | WANT_HIDDEN)
 
 void trails__init(struct trails *trails, const struct recording *recording);
 void trails__exit(struct trails *trails);
-/* Counts @access, and sets its trail. Returns 0 or -ENOMEM. */
-int trails__add(struct trails *trails, struct access *access);
+/* Counts @accesses, and sets the trail of each. Returns 0 or -ENOMEM. */
+int trails__add(struct trails *trails, struct access *accesses, size_t nr);
 
 #define trails__for_each(pos, trails)	rows__for_each(struct trail, pos, &(trails)->rows)
 

@@ -134,6 +134,9 @@ static struct typed_access typer__by_code(struct typer *typer, const struct type
 	struct binary *binary;
 	u64 address;
 
+	/* All code with no map has one answer, and so needs only one slot. */
+	if (!code.map)
+		code.addr = 0;
 	if (!recall(typer->code, code.map, code.addr << 2 | query->is_after << 1 | query->is_store,
 		    &recent)) {
 		binary = typer__binary(typer, code.map);
