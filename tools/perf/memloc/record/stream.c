@@ -13,6 +13,7 @@
 #include "util/mmap.h"
 #include "util/record.h"
 #include "util/session.h"
+#include "util/symbol_conf.h"
 #include "util/time-utils.h"
 #include "memloc/perfdata/fact.h"
 #include "memloc/probe/probe.h"
@@ -102,6 +103,9 @@ static int bypass(struct mem_stream *stream, const char *obstacle)
 	}
 	if (!probe__kernel_has("mremap"))
 		pr_warning("With %s, mappings that mremap() moves are not followed.\n", obstacle);
+	if (!stream->rounds.recorder.opts->build_id && !symbol_conf.mmap3)
+		pr_warning("With %s, a binary that is replaced can get its successor's names. --buildid-mmap prevents that.\n",
+			   obstacle);
 	stream->bypassed = true;
 	return 0;
 }

@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * 'perf mem record' notes which build each inode was when it was mapped. This lets
+ * perf report, script, annotate and the rest go by that, and not by the path.
+ */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <linux/kernel.h>
+#include "util/build-id.h"
+#include "util/data.h"
+#include "util/dso.h"
+#include "util/event.h"
+#include "util/hashmap.h"
+#include "util/machine.h"
+#include "util/map.h"
+#include "util/namespaces.h"
+#include "util/path.h"
+#include "util/session.h"
+#include "util/symbol_conf.h"
+#include "memloc/perfdata/binary_fact.h"
+#include "memloc/perfdata/fact.h"
+#include "memloc/perfdata/known_builds.h"
+
+/**
+ * struct known_build - What one inode held from some time on.
+ * @older: The one that was noted before it with the same inode number.
+ * @machine: The machine of its recording.
+ * @time: From when it holds.
+ * @fact: The inode, and the state of the file.
+ * @id: The build id in that fact.
+ * @dso: The dso that it was last given, or NULL.
+ */
+struct known_build {
+	struct known_build	*older;
+	const struct machine	*machine;
+	u64			time;
+	struct binary_fact	fact;
+	struct build_id		id;
+	struct dso		*dso;
+};
+
+static size_t ino__hash(long ino, void *ctx __maybe_unused)
+{
+	return ino;
+}
+
+static bool ino__equal(long a, long b, void *ctx __maybe_unused)
+{
+	return a == b;
+}
+
+static struct hashmap latest = { .hash_fn = ino__hash, .equal_fn = ino__equal };
+
+static bool known_build__is_of(const struct known_build *build, const struct dso_id *inode)
+{
+	return build->fact.ino == inode->ino && build->fact.generation == inode->ino_generation &&
+	       build->fact.maj == inode->maj && build->fact.min == inode->min;
+}
+
+/* Lets @dso take names from that build only. */
+static void known_build__bind(struct known_build *build, struct dso *dso)
+{
+	char id[SBUILD_ID_SIZE], link[PATH_MAX], *copy = NULL;
+	struct stat st;
+
+	dso__put(build->dso);
+	build->dso = dso__get(dso);
+	if (build->fact.state == BINARY_HAS_ID) {
+		dso__set_build_id(dso, &build->id);
+		return;
+	}
+
+	/* The header's id may be another file's. With --symfs, the user vouches for the files. */
+	RC_CHK_ACCESS(dso)->has_build_id = false;
+	if (*symbol_conf.symfs ||
+	    (!stat(dso__long_name(dso), &st) && binary_fact__describes(&build->fact, &st)))
+		return;
+	build_id__sprintf(&build->id, id);
+	if (build->id.size && build_id_cache__linkname(id, link, sizeof(link)) &&
+	    asprintf(&copy, "%s/elf", link) < 0)
+		copy = NULL;
+	if (copy && is_regular_file(copy)) {
+		dso__set_long_name(dso, copy, /*name_allocated=*/true);
+		return;
+	}
+	free(copy);
+	dso__set_loaded(dso);
+}
+
+static bool known_build__has_namesake(const struct known_build *build)
+{
+	struct hashmap_entry *entry;
+	size_t bucket;
+
+	hashmap__for_each_entry((&latest), entry, bucket) {
+		for (const struct known_build *other = entry->pvalue; other; other = other->older) {
+			if (other->dso && other->machine == build->machine &&
+			    !strcmp(dso__name(other->dso), dso__name(build->dso)) &&
+			    memcmp(other->id.data, build->id.data, sizeof(build->id.data)))
+				return true;
+		}
+	}
+	return false;
+}
+
+/* perf report would add up the functions that two builds of one name have at one address. */
+static void known_build__tell_apart(const struct known_build *build)
+{
+	char id[SBUILD_ID_SIZE], *name;
+
+	build_id__sprintf(&build->id, id);
+	if (known_build__has_namesake(build) &&
+	    asprintf(&name, "%s@%.8s", dso__short_name(build->dso), id) > 0)
+		dso__set_short_name(build->dso, name, /*name_allocated=*/true);
+}
+
+int known_builds__note(struct perf_session *session, const union perf_event *event)
+{
+	struct machine *machine = &session->machines.host;
+	struct known_build *build;
+	struct fact fact;
+
+	if (!session->data || !perf_data__is_read(session->data) || !is_fact(event) ||
+	    fact__parse(&fact, event) || fact.kind != FACT_BINARY)
+		return 0;
+	build = calloc(1, sizeof(*build));
+	if (!build)
+		return -ENOMEM;
+	build->machine = machine;
+	build->time = fact.time;
+	fact__numbers(&fact, &build->fact, sizeof(build->fact));
+	build_id__init(&build->id, fact.bytes, min_t(size_t, fact.nr_bytes, BUILD_ID_SIZE));
+	if (hashmap__set(&latest, (long)build->fact.ino, build, NULL, &build->older)) {
+		free(build);
+		return -ENOMEM;
+	}
+
+	/* Mappings that are older than the recording have been processed already. */
+	for (unsigned int i = 0; !fact.time && i < machine->dsos.cnt; i++) {
+		if (known_build__is_of(build, dso__id(machine->dsos.dsos[i])))
+			known_build__bind(build, machine->dsos.dsos[i]);
+	}
+	return 0;
+}
+
+void known_builds__apply(struct machine *machine, struct map *map, const union perf_event *mmap2,
+			 u64 time)
+{
+	const struct perf_record_mmap2 *record = &mmap2->mmap2;
+	struct dso_id id = { record->maj, record->min, record->ino, record->ino_generation };
+	struct dso *old = map__dso(map), *dso;
+	struct known_build *build = NULL;
+
+	hashmap__find(&latest, (long)record->ino, &build);
+	while (build && (build->machine != machine || build->time > time ||
+			 !known_build__is_of(build, &id)))
+		build = build->older;
+	if (!build || strcmp(dso__name(old), record->filename))
+		return;
+
+	if (build->dso && !strcmp(dso__name(build->dso), record->filename)) {
+		dso = dso__get(build->dso);
+	} else {
+		/* cp writes a new build into the old inode, so the inode is no key. */
+		id.ino = ~id.ino;
+		id.ino_generation = build->time + 1;
+		dso = machine__findnew_dso_id(machine, record->filename, &id);
+		if (!dso)
+			return;
+		mutex_lock(dso__lock(dso));
+		dso__set_nsinfo(dso, nsinfo__get(dso__nsinfo(old)));
+		mutex_unlock(dso__lock(dso));
+		known_build__bind(build, dso);
+		known_build__tell_apart(build);
+	}
+	map__set_dso(map, dso);
+	dso__put(old);
+}
+
+void known_builds__forget(const struct machine *machine)
+{
+	struct hashmap_entry *entry;
+	size_t bucket;
+
+	hashmap__for_each_entry((&latest), entry, bucket) {
+		struct known_build **link = (void *)&entry->pvalue, *build;
+
+		while ((build = *link)) {
+			if (build->machine != machine) {
+				link = &build->older;
+				continue;
+			}
+			*link = build->older;
+			dso__put(build->dso);
+			free(build);
+		}
+	}
+}
