@@ -11,6 +11,7 @@
 #include "memloc/names/library.h"
 #include "memloc/names/lines.h"
 #include "memloc/names/shorten.h"
+#include "memloc/names/twins.h"
 
 #define MAX_INLINING	128
 
@@ -100,6 +101,17 @@ static void frame__set_line(struct frame *frame, const struct dwarf_line *line)
 		frame->source = internf("%s:%u", basename(line->file), line->line);
 }
 
+static void frame__note_twins(struct frame *frame, struct instruction code,
+			      const struct symbol *symbol)
+{
+	char *twins = twins__name(code, symbol);
+
+	frame->folded = twins;
+	if (twins)
+		frame->label = internf("%s (or %s)", frame->label, twins) ?: "?";
+	free(twins);
+}
+
 static struct known_instruction *look_up(struct instruction code)
 {
 	struct symbol *symbol = code.map ? map__find_symbol(code.map, code.addr) : NULL;
@@ -124,6 +136,8 @@ static struct known_instruction *look_up(struct instruction code)
 		frame->inlined = depth;
 		frame->function = function_name(dso, depth ? NULL : symbol, &lines[depth]);
 		frame->label = make_label(frame->function, code) ?: "?";
+		if (!depth && symbol)
+			frame__note_twins(frame, code, symbol);
 		frame__set_line(frame, &lines[depth]);
 		if (!dso)
 			continue;
@@ -166,5 +180,6 @@ void frames__exit(void)
 	key_map__free(&instructions);
 	key_map__free(&texts);
 	hashmap__clear(&labels);
+	twins__exit();
 	lines__exit();
 }

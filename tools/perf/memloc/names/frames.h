@@ -13,6 +13,8 @@
  * @file: The whole path of the source file, or NULL.
  * @line: The line's number, or 0.
  * @inlined: Whether the compiler put this function into the next frame's.
+ * @folded: Whether other functions have the same code, and may be the ones that ran.
+ *	@label then says so.
  * @library: Whether it is a library's or the kernel's, and so not the user's to edit.
  *
  * Equal texts are one pointer.
@@ -24,6 +26,7 @@ struct frame {
 	const char	*file;
 	unsigned int	line;
 	bool		inlined;
+	bool		folded;
 	bool		library;
 };
 

@@ -73,6 +73,7 @@ static void describe(const struct grouping *grouping __maybe_unused, const struc
 	struct value *function = describe_name(out, "function", function_at(code)->function);
 	struct value *binary = value__text(out, "binary", dso ? binary__name(dso) : NULL);
 
+	value__flag(out, "folded", function_at(code)->folded);
 	if (function)
 		function->label = function_at(code)->label;
 	if (binary && dso)

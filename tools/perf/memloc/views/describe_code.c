@@ -33,6 +33,7 @@ void describe_code(struct value *out, struct instruction code)
 	struct value *inlined, *name;
 
 	value__text(out, "function", function->function);
+	value__flag(out, "folded", function->folded);
 	value__text(out, "source", own->source);
 	inlined = value__list(out, "inlined");
 	for (size_t i = frames->own + own->inlined; i--; )

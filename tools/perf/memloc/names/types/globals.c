@@ -89,6 +89,12 @@ static bool is_mangled(const char *name)
 	return strstarts(name, "_Z");
 }
 
+/* Libraries keep their aliases out of the way like this. */
+static bool is_reserved(const char *name)
+{
+	return name[0] == '_' && !is_mangled(name) && !strstarts(name, "_R");
+}
+
 /* One constructor has two names that differ in a digit, and LTO and versions add suffixes. */
 static bool is_one_function(const char *a, const char *b)
 {
@@ -181,27 +187,55 @@ static bool globals__is_other_function(struct globals *globals, const struct glo
 	/* Mangled names have been compared with each other. */
 	if (is_mangled(symbol->name) && is_mangled(name))
 		return false;
-	return globals__is_defined(globals, symbol);
+	/* A function with no debug info looks like an alias, except by its name. */
+	return (!is_reserved(name) && !is_reserved(symbol->name) &&
+		is_mangled(name) == is_mangled(symbol->name)) ||
+	       globals__is_defined(globals, symbol);
+}
+
+/* The symbols of the function at @address are those from @first up to the result. */
+static const struct global *globals__namesakes(const struct globals *globals, u64 address,
+					       const struct global **first)
+{
+	const struct global *found = globals__any_at(globals, address), *end = found;
+
+	*first = found;
+	if (!found || !found->is_function)
+		return end;
+	while (*first > globals->entries && (*first)[-1].start == found->start)
+		--*first;
+	while (end < globals->entries + globals->nr && end->start == found->start)
+		end++;
+	return end;
+}
+
+size_t globals__functions_at(const struct globals *globals, u64 address, const char **names,
+			     size_t room)
+{
+	const struct global *symbol, *end = globals__namesakes(globals, address, &symbol);
+	size_t nr = 0;
+
+	for (; symbol < end && nr < room; symbol++) {
+		size_t seen = 0;
+
+		names[nr] = symbol->name;
+		while (!is_one_function(names[seen], symbol->name))
+			seen++;
+		nr += seen == nr && !is_reserved(symbol->name);
+	}
+	return nr;
 }
 
 enum folding globals__folding(struct globals *globals, u64 address)
 {
-	const struct global *found = globals__any_at(globals, address);
-	const struct global *first = found, *end = found;
+	const struct global *first, *end = globals__namesakes(globals, address, &first);
 	enum folding folding = FOLDING_NONE;
 	const char *mangled = NULL;
 	bool has_several = false;
 	Dwarf_Die function;
 
-	if (!found || !found->is_function)
-		return folding;
-	while (first > globals->entries && first[-1].start == found->start)
-		first--;
-	while (end < globals->entries + globals->nr && end->start == found->start)
-		end++;
-
 	for (const struct global *symbol = first; symbol < end; symbol++) {
-		has_several |= !is_one_function(found->name, symbol->name);
+		has_several |= !is_one_function(first->name, symbol->name);
 		if (!is_mangled(symbol->name))
 			continue;
 		mangled = mangled ?: symbol->name;

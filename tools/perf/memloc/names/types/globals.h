@@ -24,5 +24,11 @@ enum folding {
 };
 
 enum folding globals__folding(struct globals *globals, u64 address);
+/*
+ * Lists a name for each function whose code is at @address, up to @room, and returns
+ * how many. This needs no DWARF, and so takes an alias with an ordinary name for one.
+ */
+size_t globals__functions_at(const struct globals *globals, u64 address, const char **names,
+			     size_t room);
 
 #endif /* __PERF_MEMLOC_GLOBALS_H */

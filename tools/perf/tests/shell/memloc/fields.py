@@ -164,7 +164,7 @@ class Sources(harness.TestCase):
         Path("cat.c").write_text("""struct cat { long age, lives; };
             long lives(struct cat *cat) { return cat->lives; }
             long age(struct cat *cat) { return cat->age; }
-            long years(struct cat *cat) __attribute__((alias("age")));""")
+            long __age(struct cat *cat) __attribute__((alias("age")));""")
         Path("car.c").write_text("""struct car { long wheels, seats; };
             long seats(struct car *car) { return car->seats; }""")
         for compiler, linker in ("gcc", "gold"), ("clang", "gold"), ("clang", "lld"):
@@ -173,8 +173,27 @@ class Sources(harness.TestCase):
                     "-fno-asynchronous-unwind-tables", "-Wl,--icf=all,--build-id", "cat.c", "car.c",
                     "-o", "twins")
                 self.assertRegex(run("nm", "twins").stdout, r"(?s)(\w{16}) T lives.*\1 T seats")
-                self.assertEqual(self.fields_of("years"), {"cat.age": 1})
+                self.assertEqual(self.fields_of("__age"), {"cat.age": 1})
                 self.assertEqual(self.fields_of("seats"), {})
+
+    def test_folded_functions_without_debug_info(self):
+        Path("cat.c").write_text("""struct cat { long age, lives; };
+            long lives(struct cat *cat) { return cat->lives; }
+            long age(struct cat *cat) { return cat->age; }""")
+        Path("car.c").write_text("long seats(long *car) { return car[1]; }")
+        gcc = "gcc", "-O2", "-ffunction-sections", "-fno-asynchronous-unwind-tables"
+        run(*gcc, "-c", "car.c")
+        for debug in "-g", "-g0":
+            run(*gcc, debug, "-shared", "-fuse-ld=gold", "-Wl,--icf=all,--build-id", "cat.c",
+                "car.o", "-o", "twins")
+            for function, shown in [("seats", r"lives \(or seats\)|seats \(or lives\)"),
+                                    ("age", "age")]:
+                self.assertEqual(bool(self.fields_of(function)), (function, debug) == ("age", "-g"))
+                for view in "function", "code":
+                    self.assertEqual(report("perf.data", view)["rows"][0]["folded"],
+                                     function == "seats")
+                    text = run(PERF, "mem", "report", "-i", "perf.data", "--by", view).stdout
+                    self.assertRegex(text, f"  ({shown})\n")
 
     def test_merged_rust_functions_have_no_type(self):
         Path("twins.rs").write_text("""#[repr(C)] pub struct Cat { age: u64, lives: u64 }
