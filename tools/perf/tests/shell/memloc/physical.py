@@ -22,10 +22,10 @@ def reason(sample):
     return sample.source >> samples.PHYS_SHIFT & samples.PHYS_MASK
 
 
-def check_moves(test, how, times, pause_us, *options):
+def check_moves(test, how, times, pause_us, *options, fill="fill"):
     """The mover is perf's command, and so is not among what is recorded."""
     program = workload("moving_page")
-    with subprocess.Popen([program, "fill"], stdout=subprocess.PIPE) as target:
+    with subprocess.Popen([program, fill], stdout=subprocess.PIPE) as target:
         try:
             page = int(target.stdout.readline(), 16)
             log = run(*RECORD, *options, "--pid", target.pid, "--",
@@ -47,6 +47,9 @@ def check_moves(test, how, times, pause_us, *options):
 class Changes(harness.TestCase):
     def test_collapse_from_outside(self):
         check_moves(self, "collapse", 10, 30000)
+
+    def test_collapse_of_a_files_pages(self):
+        check_moves(self, "collapse", 10, 30000, fill="fill-shared")
 
     def test_without_system_call_tracepoints(self):
         """Each event is a descriptor for each CPU, and four of them are for system calls."""

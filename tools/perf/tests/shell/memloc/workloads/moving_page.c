@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * usage: moving_page fill
+ * usage: moving_page fill|fill-shared
  *        moving_page collapse|migrate|migrate-huge PID ADDRESS TIMES PAUSE_US
  *        moving_page storm
  *
@@ -15,6 +15,7 @@
 #include <err.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -57,7 +58,7 @@ static void fill_for(char *page, double time)
 	}
 }
 
-static char *new_region(void)
+static char *new_region(bool shared)
 {
 	char *start = mmap(NULL, 2 * HUGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
 			   -1, 0);
@@ -65,6 +66,9 @@ static char *new_region(void)
 	if (start == MAP_FAILED)
 		err(1, "mmap");
 	start += -(uintptr_t)start % HUGE;
+	if (shared && mmap(start, HUGE, PROT_READ | PROT_WRITE,
+			   MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != start)
+		err(1, "mmap");
 	printf("%p\n", start);
 	fflush(stdout);
 	return memset(start, 1, HUGE);
@@ -149,7 +153,7 @@ static void discard_again_and_again(char *pages)
 
 static void storm(void)
 {
-	char *discarded = new_region(), *calm = new_region(), *later = new_region();
+	char *discarded = new_region(false), *calm = new_region(false), *later = new_region(false);
 
 	if (!fork()) {
 		fill_for(calm, 0.1);
@@ -162,8 +166,8 @@ static void storm(void)
 
 int main(int argc, char **argv)
 {
-	if (!strcmp(argv[1], "fill"))
-		fill_for(new_region(), 600);
+	if (!strncmp(argv[1], "fill", 4))
+		fill_for(new_region(strstr(argv[1], "shared")), 600);
 	else if (!strcmp(argv[1], "storm"))
 		storm();
 	else
