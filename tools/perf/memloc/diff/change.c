@@ -7,8 +7,7 @@
 #include <math.h>
 #include "memloc/diff/change.h"
 
-/* Standard deviations: of a run's time, as a part of it; and of a significant change. */
-#define RUN_TO_RUN	0.03
+/* In standard deviations. */
 #define SIGNIFICANT	3
 
 bool change__is_significant(const struct cost cost[NR_SIDES])

@@ -4,6 +4,9 @@
 
 #include "memloc/diff/pairing.h"
 
+/* The standard deviation of a run's time, as a part of it. */
+#define RUN_TO_RUN	0.03
+
 /* New less old: in nanoseconds for the timer, and else in events. */
 static inline double change__size(const struct cost cost[NR_SIDES])
 {

@@ -167,6 +167,9 @@ void outcome__summarize(struct report *report, const struct run runs[NR_SIDES])
 	add_side(report, &runs[OLD], OLD);
 	add_side(report, &runs[NEW], NEW);
 	add_breakdown(report, runs);
+	value__textf(report->overview, "Noise",
+		     "estimated from the samples, and assuming that runs vary by %.0f%%",
+		     100 * RUN_TO_RUN);
 	value__copy_field(report->summary, runs[NEW].summary, "filter");
 
 	add_findings(report, "findings_gone", "Gone", &runs[OLD], &runs[NEW], false);

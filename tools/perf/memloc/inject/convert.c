@@ -157,6 +157,8 @@ static int write_as_mmap3(struct inject_convert *convert, union perf_event *even
 
 	if (is_host_user(event) && !mmap_record__fault(mmap3) &&
 	    join(convert, event, path, mmap3, &bid)) {
+		if (!convert->session->header.env.clock.enabled)
+			pr_warning_once("Assuming that no binary was overwritten in place during the recording. Only perf record --mmap3 rules that out.\n");
 		mmap_record__set_build_id(mmap3, &bid);
 		event = mmap3;
 	}

@@ -2,6 +2,7 @@
 /* Groups all samples by their stack and their data, for folded stacks and for pprof. */
 #include <errno.h>
 #include <strings.h>
+#include "util/debug.h"
 #include "util/map.h"
 #include "util/symbol.h"
 #include "memloc/aggregate/estimate/estimate.h"
@@ -121,6 +122,8 @@ static int need_heap(struct grouping *grouping)
 {
 	if (!grouping->recording->heap->was_recorded)
 		grouping->unavailable = NO_HEAP_RECORDED;
+	else
+		pr_warning("Each site is given its commonest stack, so outer callers are an estimate.\n");
 	return 0;
 }
 

@@ -7,7 +7,8 @@ const FIRST_OBJECTS = 25;
 const SECTIONS = [
     { name: "summary", label: "Summary", draw: summarySection },
     { name: "alloc", label: "Allocations",
-        picture: () => flameGraph("alloc", "Where the data was allocated", row => row.site) },
+        picture: () => flameGraph("alloc",
+            "Where the data was allocated, by each site's commonest stack", row => row.site) },
     { name: "field", label: "Fields", picture: layoutCards, uses: ["layout"] },
     { name: "type", label: "Types" },
     { name: "object", label: "Objects" },

@@ -82,6 +82,7 @@ class Edit(harness.TestCase):
         shutil.copy(after(), "perf.data")
         lines = run(PERF, "mem", "diff").stdout.splitlines()
         self.assertRegex(lines[0], r"^Verdict +Faster: CPU time went from 1\.\d+ s to 0\.\d+ s")
+        self.assertRegex("\n".join(lines), r"\nNoise +estimated .* vary by 3%")
         self.assertRegex(lines[lines.index("What changed most") + 2], r"-0\.4\d.* less .* cured$")
         run(PERF, "mem", "diff", "-o", "out.csv")
         with open("out.csv") as table:

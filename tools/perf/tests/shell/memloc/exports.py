@@ -57,6 +57,8 @@ class Folded(harness.TestCase):
         stacks = folded(ledger(), "folded", "--by", "alloc")
         self.assertEqual(sum(stacks.values()), report(ledger(), "object")["summary"]["samples"])
         self.assertRegex(max(stacks, key=stacks.get), r";main;audit;data: ")
+        self.assertIn("commonest stack", run(PERF, "mem", "report", "-i", ledger(), "--by", "alloc",
+                                             "--format", "folded").stderr)
 
     def test_events_stay_apart_and_names_stay_text(self):
         write_two_events()

@@ -187,6 +187,11 @@ class Conversion(harness.TestCase):
                 self.assertEqual({m.build_id for m in mappings.of(program, "out")},
                                  {mappings.build_id(program)})
 
+    def test_a_join_by_the_path_says_what_it_assumes(self):
+        record()
+        self.assertIn("Assuming that no binary was overwritten",
+                      run(PERF, "inject", "--mmap3", "-i", "perf.data", "-o", "out").stderr)
+
     def test_a_build_id_record_gets_its_inode(self):
         program = record("--buildid-mmap")
         self.assertEqual({(mapping.type, mappings.inode(mapping), mapping.build_id)
