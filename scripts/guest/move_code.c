@@ -94,6 +94,12 @@ int main(int argc, char **argv)
 	move(data, anonymous(1));
 	step("data-moved", code, 100);
 
+	/* The code that ends where touch() begins. */
+	data = checked(mmap(NULL, PAGE, PROT_CODE, MAP_PRIVATE, open(argv[0], O_RDONLY),
+			    offset - PAGE));
+	move(data, anonymous(1));
+	step("neighbour-moved", code, 100);
+
 	/* As programs do that put their text on huge pages. */
 	copy = memcpy(anonymous(1), code, PAGE);
 	if (mprotect(copy, PAGE, PROT_CODE))
