@@ -2,6 +2,7 @@
 /*
  * Races translations with the unplugging of each of the guest's DIMMs. It is
  * not among the series' KUnit tests, which must leave a machine its memory.
+ * Six unpluggings seldom meet a freed table. The hot_remove race makes sure to.
  */
 
 #include <linux/acpi.h>

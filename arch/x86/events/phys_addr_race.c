@@ -66,9 +66,15 @@ static void translate_one(struct race *race)
 		race->wrong += size ? !phys || (phys ^ addr) & (size - 1) : !!phys;
 	}
 
+	if (phys)
+		race->wrong += !frame_is_right(race, addr, phys);
+
+	/* Before the window has been seen, the teardown waits, so nothing races yet. */
+	if (READ_ONCE(race->window) != race->seen)
+		return;
+
 	if (phys) {
 		race->resolved++;
-		race->wrong += !frame_is_right(race, addr, phys);
 	} else if (race->misses_left) {
 		race->misses_left--;
 		race->misses++;
@@ -223,6 +229,5 @@ void race_end(struct race *race, const char *name)
 		   name, race->round, count, race->resolved, race->wrong, race->tables_freed);
 	KUNIT_EXPECT_EQ(test, race->wrong, 0);
 	KUNIT_EXPECT_EQ(test, race->tables_freed, 0);
-	/* The first NMI of each round should resolve a third on its own. */
 	KUNIT_EXPECT_GT(test, race->resolved, count * 3 / 10);
 }

@@ -24,7 +24,8 @@
  * @seen: The last value of @window that the observer has acted on.
  * @hold: The test's thread waits for an NMI that will outlast its next step.
  * @cursor: A count from which the next address is picked.
- * @resolved: The number of translations that gave a frame.
+ * @resolved: The number of translations that gave a frame once the teardown
+ *	was free to start.
  * @misses: The number that gave none, up to a limit for each round.
  * @misses_left: What remains of that limit in this round.
  * @wrong: The number that gave a wrong frame, or a size that does not go with it.
