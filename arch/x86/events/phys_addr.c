@@ -23,6 +23,7 @@
 
 #include <linux/highmem.h>
 #include <linux/irqflags.h>
+#include <linux/kasan.h>
 #include <linux/mm.h>
 #include <linux/pgtable.h>
 
@@ -41,8 +42,8 @@
 /*
  * A user leaf keeps its frame without _PAGE_PRESENT when it is PROT_NONE or
  * NUMA-hinted, and a huge one also while it is being split. Swap entries never
- * have _PAGE_PROTNONE or _PAGE_PSE. In a kernel entry those bits promise
- * nothing: _PAGE_PROTNONE is _PAGE_GLOBAL there.
+ * have _PAGE_PROTNONE, nor huge ones _PAGE_PSE. In a kernel entry those bits
+ * promise nothing: _PAGE_PROTNONE is _PAGE_GLOBAL there.
  */
 #define USER_PTE_RESIDENT	(_PAGE_PRESENT | _PAGE_PROTNONE)
 #define USER_HUGE_RESIDENT	(_PAGE_PRESENT | _PAGE_PSE)
@@ -136,6 +137,11 @@ struct perf_page perf_arch_walk_user(unsigned long addr)
 
 struct perf_page perf_arch_walk_kernel(unsigned long addr)
 {
+#ifdef CONFIG_KASAN
+	/* KASAN frees the tables of its shadow while they are still linked. */
+	if (addr >= KASAN_SHADOW_START && addr < KASAN_SHADOW_END)
+		return PERF_NO_PAGE;
+#endif
 	/* Below lie a hypervisor's range, and non-canonical aliases of mapped addresses. */
 	return addr >= PAGE_OFFSET ? walk(&init_mm, addr, false) : PERF_NO_PAGE;
 }

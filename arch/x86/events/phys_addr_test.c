@@ -7,6 +7,7 @@
 
 #include <linux/io.h>
 #include <linux/ioport.h>
+#include <linux/kasan.h>
 #include <linux/mman.h>
 #include <linux/perf_event.h>
 #include <linux/sizes.h>
@@ -255,6 +256,14 @@ static void test_around_kernel_image(struct kunit *test)
 }
 
 /* IBS reports the physical address itself. */
+#ifdef CONFIG_KASAN
+static void test_kasan_shadow(struct kunit *test)
+{
+	KUNIT_EXPECT_NE(test, sample_in_nmi((unsigned long)test), 0);
+	KUNIT_EXPECT_EQ(test, sample_in_nmi((unsigned long)kasan_mem_to_shadow(test)), 0);
+}
+#endif
+
 static void test_hardware_address_is_kept(struct kunit *test)
 {
 	struct perf_sample_data data;
@@ -284,6 +293,9 @@ static struct kunit_case phys_addr_x86_cases[] = {
 	KUNIT_CASE(test_ioremap_1g),
 	KUNIT_CASE(test_non_canonical),
 	KUNIT_CASE(test_around_kernel_image),
+#ifdef CONFIG_KASAN
+	KUNIT_CASE(test_kasan_shadow),
+#endif
 	KUNIT_CASE(test_hardware_address_is_kept),
 	KUNIT_CASE(test_no_large_pebs),
 	{}
