@@ -70,6 +70,8 @@ static int take_watched(struct rounds *rounds, union perf_event *event)
 
 	if (notice.kind == NOTICE_FAULT || notice.kind == NOTICE_PAGES)
 		rounds->storm.notices += notice.pid != CHANGE_ANY_PID;
+	if (notice.kind == NOTICE_PAGES)
+		rounds->storm.calls += notice.pid != CHANGE_ANY_PID;
 	if (notice.kind == NOTICE_FAULT)
 		return changes__add_fault(changes, notice.pid, notice.addr, notice.len,
 					  notice.time);

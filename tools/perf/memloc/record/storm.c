@@ -136,6 +136,17 @@ static void storm__switch(struct storm *storm)
 	storm->next_switch = start + (rdclock() - start) * SWITCH_SHARE;
 }
 
+/*
+ * Nothing counts the calls during a pause, so it takes a round with the watch on to see
+ * if they go on. The pause is long enough for that round to cost half of the share.
+ */
+static unsigned int storm__calm_needed(const struct storm *storm)
+{
+	u64 spent = min(storm->calls * NOTICE_NS, storm->cpu_time);
+
+	return CALM_ROUNDS + 2 * SHARE * spent / (storm->cpu_time ?: 1);
+}
+
 void storm__end_round(struct storm *storm)
 {
 	s64 excess = (s64)(storm->notices * NOTICE_NS) - (s64)(storm->cpu_time / SHARE);
@@ -145,16 +156,18 @@ void storm__end_round(struct storm *storm)
 
 	if (!storm->paused) {
 		storm->debt = min_t(s64, max_t(s64, storm->debt + excess, 0), MAX_DEBT_NS);
+		storm->calm_needed = storm__calm_needed(storm);
 		if (excess > 0 && storm->debt == MAX_DEBT_NS)
 			storm__switch(storm);
 	} else if (storm->cpu_time) {
 		storm->calm_rounds = excess > 0 ? 0 : storm->calm_rounds + 1;
-		if (storm->calm_rounds >= CALM_ROUNDS)
+		if (storm->calm_rounds >= storm->calm_needed)
 			storm__switch(storm);
 	}
 	if (!is_blind(storm))
 		storm__exit(storm);
 	storm->notices = 0;
+	storm->calls = 0;
 	storm->cpu_time = 0;
 	storm->round++;
 }

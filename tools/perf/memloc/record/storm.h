@@ -15,10 +15,12 @@ struct watch;
  * @watch: The watch. Nothing is done if it has no faults.
  * @round: The number of the present round.
  * @notices: How many faults and madvise() calls it has had. The caller counts them.
+ * @calls: How many of those were calls. The caller counts them too.
  * @cpu_time: How long the target ran in it, by its samples, in nanoseconds.
  * @debt: By how much the watch has lately exceeded its share of that time.
  * @paused: The watch is off.
  * @calm_rounds: For how many rounds in a row the watch would have kept to its share.
+ * @calm_needed: How many of those end the pause.
  * @seen_from: The first round whose samples were all taken with the watch on again.
  * @next_switch: The time, by rdclock(), before which the watch is left as it is.
  * @processes: A struct fault_count for each process that was sampled in the pause.
@@ -26,10 +28,10 @@ struct watch;
 struct storm {
 	struct watch	*watch;
 	u64		round;
-	u64		notices, cpu_time;
+	u64		notices, calls, cpu_time;
 	s64		debt;
 	bool		paused;
-	unsigned int	calm_rounds;
+	unsigned int	calm_rounds, calm_needed;
 	u64		seen_from;
 	u64		next_switch;
 	struct hashmap	processes;
