@@ -21,7 +21,7 @@
 #define PAGEMAP_PFN	(BIT_ULL(55) - 1)
 
 /* A read costs as much as about this many further entries in it. */
-#define MAX_GAP		32
+#define MAX_GAP		8
 #define MAX_ENTRIES	512
 
 /* The smallest page that small ones are collapsed into. */

@@ -10,6 +10,8 @@
 #include "util/util.h"
 #include "memloc/record/queue.h"
 
+#define LOOK_AHEAD	8
+
 int queue__add(struct queue *queue, const union perf_event *event, u64 time, u32 tag)
 {
 	size_t at = queue->bytes.len;
@@ -54,18 +56,27 @@ static int queue__drop_first(struct queue *queue, size_t nr)
 	return err;
 }
 
+static union perf_event *queue__event(const struct queue *queue, size_t index)
+{
+	return (void *)queue->bytes.buf + queue->entries[index].at;
+}
+
 int queue__flush(struct queue *queue, u64 horizon,
+		 void preview(struct queue *queue, const union perf_event *event, u32 tag),
 		 int deliver(struct queue *queue, union perf_event *event, u64 time, u32 tag))
 {
-	size_t done = 0;
+	size_t done = 0, previewed = 0;
 	int err = 0;
 
 	if (queue->nr)
 		qsort(queue->entries, queue->nr, sizeof(*queue->entries), queued__cmp);
 	while (!err && done < queue->nr && queue->entries[done].time <= horizon) {
-		const struct queued *entry = &queue->entries[done++];
+		const struct queued *entry = &queue->entries[done];
 
-		err = deliver(queue, (void *)queue->bytes.buf + entry->at, entry->time, entry->tag);
+		for (; previewed < min(done + LOOK_AHEAD, queue->nr); previewed++)
+			preview(queue, queue__event(queue, previewed),
+				queue->entries[previewed].tag);
+		err = deliver(queue, queue__event(queue, done++), entry->time, entry->tag);
 	}
 	return queue__drop_first(queue, done) ?: err;
 }

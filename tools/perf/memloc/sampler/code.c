@@ -26,6 +26,11 @@
 #define COMPARE_ROUNDS	200
 #define COMPARE_SAMPLES	32
 
+/* A shortcut has this many samples' time to arrive, and its plan the rest. */
+#define PREFETCH_STEPS	4
+#define PREFETCH_BYTES	256
+#define CACHE_LINE	64
+
 struct file_id {
 	u64		ino, generation;
 	u32		maj, min;
@@ -90,6 +95,8 @@ struct shortcut {
  * @pages: The pages of code that no file holds, by their process and address.
  * @processes: The processes that have such pages, by the ids of their spaces.
  * @memory: About how many bytes all three take.
+ * @upcoming: The places in @plans that were prefetched last.
+ * @nr_prefetches: How many there have been.
  * @plans: Leads most samples straight to their plan.
  * @comparisons: Spares most of the others a look at the process.
  */
@@ -98,6 +105,8 @@ struct code_cache {
 	struct hashmap	pages;
 	struct hashmap	processes;
 	size_t		memory;
+	u32		upcoming[PREFETCH_STEPS];
+	u64		nr_prefetches;
 	struct shortcut	plans[1 << PLAN_BITS];
 	struct shortcut	comparisons[1 << COMPARISON_BITS];
 };
@@ -183,9 +192,22 @@ void code_cache__delete(struct code_cache *cache)
 	free(cache);
 }
 
-static u32 slot_of(const struct remote *remote, u64 addr, unsigned int bits)
+static u32 slot_of(const struct space *space, u64 addr, unsigned int bits)
 {
-	return hash_64(addr ^ remote->space->id << 40, bits);
+	return hash_64(addr ^ space->id << 40, bits);
+}
+
+/* The recorder sleeps between rounds, and each plan is then several cache misses away. */
+void code_cache__prefetch(struct code_cache *cache, const struct space *space, u64 ip)
+{
+	u32 *slot = &cache->upcoming[cache->nr_prefetches++ % PREFETCH_STEPS];
+	const char *plan = (void *)cache->plans[*slot].plan;
+
+	for (int at = 0; plan && at < PREFETCH_BYTES; at += CACHE_LINE)
+		__builtin_prefetch(plan + at);
+	*slot = slot_of(space, ip, PLAN_BITS);
+	__builtin_prefetch(&cache->plans[*slot]);
+	__builtin_prefetch(&cache->plans[*slot].plan);
 }
 
 static bool shortcut__is_for(const struct shortcut *shortcut, const struct remote *remote,
@@ -268,7 +290,8 @@ static const struct shortcut *code_cache__compare(struct code_cache *cache, stru
 	const struct routine *routine = plan->routine;
 	u64 base = ip - plan->offset;
 	u64 page = round_down(ip, SNAPSHOT_PAGE), start = max(base, page);
-	struct shortcut *comparison = &cache->comparisons[slot_of(remote, start, COMPARISON_BITS)];
+	u32 slot = slot_of(remote->space, start, COMPARISON_BITS);
+	struct shortcut *comparison = &cache->comparisons[slot];
 	u8 live[SNAPSHOT_PAGE];
 	size_t size;
 
@@ -291,7 +314,7 @@ static const struct shortcut *code_cache__compare(struct code_cache *cache, stru
 static struct plan *code_cache__plan_from_file(struct code_cache *cache, struct remote *remote,
 					       const struct mapping *mapping, u64 ip)
 {
-	struct shortcut *shortcut = &cache->plans[slot_of(remote, ip, PLAN_BITS)];
+	struct shortcut *shortcut = &cache->plans[slot_of(remote->space, ip, PLAN_BITS)];
 	const struct shortcut *comparison;
 	struct plan *plan = shortcut->plan;
 	u16 max_age = COMPARE_ROUNDS;

@@ -7,10 +7,14 @@
 struct code_cache;
 struct plan;
 struct remote;
+struct space;
 
 /* Keeps the code that samples have hit, up to a fixed amount of memory. */
 struct code_cache *code_cache__new(void);
 void code_cache__delete(struct code_cache *cache);
+
+/* Starts to bring the plan for @ip into the CPU's cache, over this call and the next few. */
+void code_cache__prefetch(struct code_cache *cache, const struct space *space, u64 ip);
 
 /*
  * The plan for a sample of @remote at @ip, which lasts until the next call. If the

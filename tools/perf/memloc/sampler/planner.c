@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Keeps the plans of one routine, so that each is worked out once. */
-#include "memloc/model/number_map.h"
+#include <stdlib.h>
+#include <linux/kernel.h>
+#include <linux/zalloc.h>
 #include "memloc/sampler/planner.h"
 #include "memloc/sampler/x86/plan.h"
 #include "memloc/sampler/x86/routine.h"
+
+#define BYTES_PER_LIST	8
 
 static void planner__resize(struct planner *planner, size_t size)
 {
@@ -11,29 +15,34 @@ static void planner__resize(struct planner *planner, size_t size)
 	planner->size = size;
 }
 
+static size_t routine__nr_lists(const struct routine *routine)
+{
+	return routine->size / BYTES_PER_LIST + 1;
+}
+
 static size_t routine__size(const struct routine *routine)
 {
-	return 2 * routine->size + routine->nr_jumps * sizeof(struct jump) +
+	return 2 * routine->size + routine__nr_lists(routine) * sizeof(struct plan *) +
+	       routine->nr_jumps * sizeof(struct jump) +
 	       routine->allocated_references * sizeof(struct reference);
 }
 
 void planner__init(struct planner *planner, struct routine *routine, size_t *total)
 {
 	*planner = (struct planner){ .routine = routine, .total = total };
-	number_map__init(&planner->plans);
 	planner__resize(planner, routine__size(routine));
 }
 
 void planner__start_over(struct planner *planner)
 {
-	struct hashmap_entry *entry;
-	size_t bucket;
-
-	hashmap__for_each_entry((&planner->plans), entry, bucket) {
-		((struct plan *)entry->pvalue)->routine = NULL;
-		plan__put(entry->pvalue);
+	for (size_t i = 0; planner->plans && i < routine__nr_lists(planner->routine); i++) {
+		for (struct plan *plan = planner->plans[i], *next; plan; plan = next) {
+			next = plan->next;
+			plan->routine = NULL;
+			plan__put(plan);
+		}
 	}
-	hashmap__clear(&planner->plans);
+	zfree(&planner->plans);
 	planner__resize(planner, routine__size(planner->routine));
 }
 
@@ -49,15 +58,23 @@ void planner__exit(struct planner *planner)
 
 struct plan *planner__plan(struct planner *planner, u32 offset)
 {
-	struct plan *plan;
+	struct plan **list, *plan;
 
-	if (hashmap__find(&planner->plans, offset, &plan))
-		return plan;
-	plan = plan__new(planner->routine, offset);
-	if (!plan || hashmap__add(&planner->plans, offset, plan)) {
-		plan__put(plan);
+	if (!planner->plans)
+		planner->plans = calloc(routine__nr_lists(planner->routine), sizeof(plan));
+	if (!planner->plans)
 		return NULL;
+	list = &planner->plans[min(offset, planner->routine->size) / BYTES_PER_LIST];
+	for (plan = *list; plan; plan = plan->next) {
+		if (plan->offset == offset)
+			return plan;
 	}
+
+	plan = plan__new(planner->routine, offset);
+	if (!plan)
+		return NULL;
+	plan->next = *list;
+	*list = plan;
 	planner__resize(planner, planner->size + plan__size(plan));
 	return plan;
 }

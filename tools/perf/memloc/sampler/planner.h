@@ -2,8 +2,8 @@
 #ifndef __PERF_MEMLOC_PLANNER_H
 #define __PERF_MEMLOC_PLANNER_H
 
+#include <stddef.h>
 #include <linux/types.h>
-#include "util/hashmap.h"
 
 struct plan;
 struct routine;
@@ -11,13 +11,14 @@ struct routine;
 /**
  * struct planner - A routine, with a plan for each instruction that samples have hit.
  * @routine: The code, which the planner owns. NULL if there is none.
- * @plans: The plans, by their instructions' offsets.
+ * @plans: For each few bytes of the code, a list of the plans there. Unlike a hash table,
+ *	this costs one cache miss, and never has to grow. NULL until there is a plan.
  * @size: About how many bytes both take.
  * @total: A sum over many planners, which has @size in it.
  */
 struct planner {
 	struct routine	*routine;
-	struct hashmap	plans;
+	struct plan	**plans;
 	size_t		size;
 	size_t		*total;
 };

@@ -24,6 +24,7 @@ struct reload_record {
 /**
  * struct plan - All that follows from the code for the samples at one instruction.
  * @routine: The code. NULL once that, or what is known of the jumps into it, has changed.
+ * @next: Another plan of the routine, in its planner's list.
  * @offset: The place in the routine of the instruction that a sample's IP is at.
  * @refs: The number of its users.
  * @first: The offset in the routine of the first byte that the rules depend on.
@@ -38,6 +39,7 @@ struct reload_record {
  */
 struct plan {
 	const struct routine	*routine;
+	struct plan		*next;
 	u32			offset;
 	unsigned int		refs;
 	u32			first, end;
