@@ -20,7 +20,7 @@ import programs
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tools/perf/tests/shell/memloc"))
 import harness  # noqa: E402
 
-TURNS = int(os.environ.get("TURNS", 9))
+TURNS = int(os.environ.get("TURNS", 5))
 PLAIN = ["perf", "mem", "record", "-q", "-o", "perf.data", "--no-bpf-event"]
 RECORDERS = {"plain": [*PLAIN, "--"], "--heap": [*PLAIN, "--heap", "--"],
              "heaptrack": ["heaptrack", "-o", "trace"]}

@@ -6,6 +6,7 @@ import json
 import os
 import re
 import statistics
+import subprocess
 import sys
 from pathlib import Path
 
@@ -15,8 +16,8 @@ import harness  # noqa: E402
 
 TURNS = 7
 QUICK = ["-q", "-o", "perf.data", "--no-bpf-event", "-N"]
-STOCK = [os.environ["PERF_STOCK"], "record", "-e", "cpu-clock", "-F", "3000", "-d", *QUICK, "--"]
-PLAIN = ["perf", "mem", "record", "-e", "timer", *QUICK, "--"]
+STOCK = [os.environ["PERF_STOCK"], "record", "-e", "cpu-clock", "-F", "3000", *QUICK]
+PLAIN = ["perf", "mem", "record", "-e", "timer", *QUICK]
 PHYS = ["perf", "mem", "-p", *PLAIN[2:]]
 
 PAGE = ("<table>" + "<tr><td>some<td>cells" * 4000 + "</table><script>"
@@ -24,14 +25,37 @@ PAGE = ("<table>" + "<tr><td>some<td>cells" * 4000 + "</table><script>"
 
 
 def churn() -> None:
-    print(f"slowdown, median of {TURNS}      stock -d   without -p   with -p   -p over stock -d")
-    for kind, times in ("fault", 60_000), ("madvise", 40_000), ("mprotect", 30_000):
+    recorders = {"bare timer": STOCK, "stock -d": [*STOCK, "-d"], "ours": PLAIN, "ours -p": PHYS}
+    print(f"slowdown, median of {TURNS}  " + "".join(f"{name:>12}" for name in recorders)
+          + "   -p over stock -d   -p over ours")
+    for kind, times in ("fault", 150_000), ("madvise", 100_000), ("mprotect", 50_000):
         command = [harness.workload("upheaval"), kind, times]
-        turns = [[float(harness.run(*recorder, *command).stdout)
-                  for recorder in (["env"], STOCK, PLAIN, PHYS)] for _ in range(TURNS)]
-        print(f"{kind:24}" + "".join(
-            f"{statistics.median(turn[slower] / turn[base] for turn in turns) - 1:+13.0%}"
-            for slower, base in ((1, 0), (2, 0), (3, 0), (3, 1))))
+        starts = [["env"], *([*recorder, "-B", "--"] for recorder in recorders.values())]
+        turns = [[float(harness.run(*start, *command).stdout) for start in starts]
+                 for _ in range(TURNS)]
+        print(f"{kind:23}" + "".join(
+            f"{statistics.median(turn[slower] / turn[base] for turn in turns) - 1:+{width}.0%}"
+            for slower, base, width in ((1, 0, 12), (2, 0, 12), (3, 0, 12), (4, 0, 12),
+                                        (4, 2, 19), (4, 3, 15))))
+
+
+def bystander() -> None:
+    """A process that is not recorded makes cheap system calls, while perf's command waits."""
+    calls = 200_000
+
+    def call_ns(*recorder: str) -> float:
+        with subprocess.Popen([*recorder, "sh", "-c", "echo; read end; :"], stdin=subprocess.PIPE,
+                              stdout=subprocess.PIPE) as waiting:
+            assert waiting.stdout and waiting.stdout.readline()
+            seconds = harness.run(harness.workload("upheaval"), "advise", calls).stdout
+        return float(seconds) / calls * 1e9
+
+    recorders = {"stock": STOCK, "ours": PLAIN, "--no-trace-calls": [*PLAIN, "--no-trace-calls"]}
+    turns = [(call_ns(), {name: call_ns(*recorder, "-B", "--")
+                          for name, recorder in recorders.items()}) for _ in range(TURNS)]
+    print(f"ns added to another process's system call, median of {TURNS}: " + ", ".join(
+        f"{name} {statistics.median(times[name] - alone for alone, times in turns):+.0f}"
+        for name in recorders))
 
 
 def located() -> None:
@@ -43,7 +67,7 @@ def located() -> None:
                               "--dump-dom", page.as_uri()],
         "a shell script": ["sh", "-c", "for i in $(seq 200); do echo $i | sed s/1/x/ | sort; done"],
     }.items():
-        harness.run(*PHYS, *command)
+        harness.run(*PHYS, "--", *command)
         summary = harness.report("perf.data", "page", "--top", "1")["summary"]
         print(f"{name}: {summary['with_phys'] / summary['with_address']:.0%} of "
               f"{summary['with_address']} addresses have a physical one; the others: "
@@ -53,6 +77,10 @@ def located() -> None:
 def many_cpus() -> None:
     print("simulated: xz's samples, replayed into 256 ring buffers as those of 2,000 threads")
     with big_machine.recorded(f"xz -6 -T1 <{harness.PERF}", 1) as pid:
+        stock = big_machine.replay(pid, 256, 2, "-F", "3000", recorder=[
+            STOCK[0], "record", "-e", "cpu-clock", f"--user-regs={big_machine.NAMES}"])
+        print(f"{'stock':12} {stock.written:8} samples, {stock.lost} lost, "
+              f"{stock.cpu_seconds / stock.written * 1e6:.2f} us each, copied with their registers")
         for options in ["-F", "3000"], ["--phys-data"], ["-F", "15000"]:
             fed = big_machine.replay(pid, 256, 2, *options)
             summary = harness.report("perf.data", "node" if "--phys-data" in options else "page",
@@ -60,12 +88,13 @@ def many_cpus() -> None:
             advice = re.search(r"cannot keep up.*(-F \d+)", fed.messages)
             print(f"{' '.join(options):12} {fed.written:8} samples, {fed.lost} lost, "
                   f"{fed.cpu_seconds / fed.written * 1e6:.2f} us each, "
-                  f"{summary['with_address'] / summary['samples']:.0%} addressed, "
-                  f"{summary['with_phys'] / summary['with_address']:.0%} of those located"
+                  f"{summary['with_address'] / summary['samples']:.0%} addressed"
+                  + (f", {summary['with_phys'] / summary['with_address']:.0%} of those located"
+                     if "--phys-data" in options else "")
                   + (f"; advises {advice[1]}" if advice else ""))
 
 
-PARTS = {part.__name__: part for part in (churn, located, many_cpus)}
+PARTS = {part.__name__: part for part in (churn, bystander, located, many_cpus)}
 
 if __name__ == "__main__":
     if os.geteuid():

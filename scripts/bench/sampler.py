@@ -6,6 +6,7 @@ import collections
 import itertools
 import os
 import re
+import signal
 import statistics
 import subprocess
 import sys
@@ -20,7 +21,7 @@ import pointers  # noqa: E402
 import samples  # noqa: E402
 
 ROOT = os.geteuid() == 0
-TURNS = 21
+TURNS = 9
 QUICK = ["-q", "-o", "perf.data", "--no-bpf-event", "-B"]
 BARE_TIMER = [os.environ["PERF_STOCK"], "record", "-e", "cpu-clock", *QUICK]
 OUR_TIMER = ["perf", "mem", "record", "-e", "timer", *QUICK]
@@ -44,14 +45,12 @@ insert into t select x, printf('%x', x * 2654435761 % 1000003),
 """
 
 
-def interpreters() -> dict[str, str]:
-    """Shell commands. PYTHONS and SQLITES can list other builds than the system's."""
+def interpreters(pythons: str = "/usr/bin/python3", sqlites: str = "sqlite3") -> dict[str, str]:
+    """Shell commands, for the builds in each list."""
     Path("work.py").write_text(PYTHON)
     Path("work.sql").write_text(SQL)
-    pythons = os.environ.get("PYTHONS", "/usr/bin/python3").split()
-    sqlites = os.environ.get("SQLITES", "sqlite3").split()
-    return {**{python: f"{python} work.py" for python in pythons},
-            **{sqlite: f"{sqlite} :memory: <work.sql" for sqlite in sqlites}}
+    return {**{python: f"{python} work.py" for python in pythons.split()},
+            **{sqlite: f"{sqlite} :memory: <work.sql" for sqlite in sqlites.split()}}
 
 
 def accuracy() -> None:
@@ -65,7 +64,9 @@ def accuracy() -> None:
 
 
 def stepped() -> None:
-    commands = interpreters()
+    """PYTHONS and SQLITES can list other builds than the system's."""
+    commands = interpreters(os.environ.get("PYTHONS", "/usr/bin/python3"),
+                            os.environ.get("SQLITES", "sqlite3"))
     for compiler, by_goto in itertools.product(("gcc", "clang"), (0, 1)):
         program = harness.workload("interpreter", f"-DBY_GOTO={by_goto}", compiler=compiler)
         commands[f"interpreter.c, {compiler}, {'goto' if by_goto else 'switch'}"] = f"{program} 99"
@@ -100,34 +101,49 @@ def coverage() -> None:
         print("   ", ", ".join(f"{reason} {count / len(user):.1%}" for reason, count in reasons))
 
 
-def recorder_cost(recorder: list[str], rate: int, command: str) -> tuple[float, int]:
-    """The recorder's CPU time while a command runs for 2 s, and the number of samples."""
-    script = f"echo; (ulimit -t 2; exec {command}) >/dev/null; echo"
-    with subprocess.Popen([*recorder, "-F", str(rate), "--", "sh", "-c", script],
+def cpu_seconds(pid: int) -> float:
+    # As clock_getcpuclockid() makes it.
+    return time.clock_gettime(~pid << 3 | 2)
+
+
+def recorder_cost(recorder: list[str], rate: int, command: str) -> tuple[list[float], float]:
+    """The recorder's CPU time in a command's first 2 s and next 2 s, and the samples in each."""
+    with subprocess.Popen([*recorder, "-F", str(rate), "--", "sh", "-c",
+                           f"echo $$; exec {command} >/dev/null"],
                           stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as perf:
-        # As clock_getcpuclockid() makes it.
-        clock = ~perf.pid << 3 | 2
-        start, end = (time.clock_gettime(clock) for _ in perf.stdout or ())
+        assert perf.stdout
+        target = int(perf.stdout.readline())
+        spent = [cpu_seconds(perf.pid)]
+        for end in 2, 4:
+            while (left := end - cpu_seconds(target)) > 0.002:
+                time.sleep(left)
+            spent.append(cpu_seconds(perf.pid))
+        os.kill(target, signal.SIGKILL)
     ips = harness.run(harness.STOCK, "script", "-i", "perf.data", "-F", "ip").stdout
-    return end - start, ips.count("\n")
+    return [after - before for before, after in itertools.pairwise(spent)], ips.count("\n") / 2
 
 
 def cost() -> None:
     """What a round costs is the same at both rates, and so drops out."""
-    for name, command in {"xz": f"xz -6 -T1 <{harness.PERF}", **interpreters()}.items():
-        figures = []
-        for label, recorder in ("bare timer", BARE_TIMER), ("perf mem record", OUR_TIMER):
+    recorders = {"bare timer": BARE_TIMER, "perf mem record": OUR_TIMER}
+    if ROOT:
+        recorders["perf mem -p record"] = [*OUR_TIMER, "--phys-data"]
+    Path("input").write_bytes(Path(harness.PERF or "").read_bytes() * 8)
+    print(f"{'recorder CPU':38}us for each further sample:  first 2 s  next 2 s"
+          "   of a CPU at 3,000 Hz")
+    for name, command in {"xz": "xz -6 -T1 <input", **interpreters()}.items():
+        for label, recorder in recorders.items():
             (base, few), (more, many) = (recorder_cost(recorder, rate, command)
                                          for rate in (3000, 20000))
-            figures.append(f"{label} {(more - base) / (many - few) * 1e6:.2f} us "
-                           f"({base / 2:.1%} of a CPU at 3,000 Hz)")
-        print(f"recorder's CPU for each further sample, {name}: " + ", ".join(figures))
+            first, later = ((high - low) / (many - few) * 1e6 for low, high in zip(base, more))
+            print(f"{name:18}{label:49}{first:9.2f}{later:10.2f}{sum(base) / 4:23.1%}", flush=True)
 
 
 def interruptions() -> None:
     """The time that a program loses directly. Unlike its run time, that hardly varies."""
+    rates = 3000, 1000, 500
     recorders: dict[str, list[str]] = {"alone": [], **{
-        f"{name} at {rate} Hz": [*recorder, "-F", str(rate), "--"] for rate in (3000, 1000, 500)
+        f"{name} at {rate} Hz": [*recorder, "-F", str(rate), "--"] for rate in rates
         for name, recorder in (("bare timer", BARE_TIMER), ("perf mem record", OUR_TIMER))}}
     lost: dict[str, list[float]] = {name: [] for name in recorders}
     for _, name in itertools.product(range(5), recorders):
@@ -136,6 +152,13 @@ def interruptions() -> None:
     for name, shares in lost.items():
         low, median, high = statistics.quantiles(shares)
         print(f"time lost to interruptions, {name}: {median:.2%} ({low:.2%} to {high:.2%})")
+
+    alone = statistics.median(lost["alone"])
+    for name in "bare timer", "perf mem record":
+        slope, fixed = statistics.linear_regression(
+            rates, [statistics.median(lost[f"{name} at {rate} Hz"]) - alone for rate in rates])
+        print(f"{name}: {slope * 1e6:.1f} us a sample and {fixed:.2%} besides, "
+              f"so it adds 2% at about {max((0.02 - fixed) / slope, 0):.0f} Hz")
 
 
 def slowdown() -> None:
@@ -181,7 +204,7 @@ def memory() -> None:
         "ever new processes": ["sh", "-c", "timeout $0 sh -c 'while env true; do :; done'; :"],
     }.items():
         print(f"recorder's memory, {name}: " + ", ".join(
-            f"{peak_heap(*command, str(seconds)):.1f} MB in {seconds} s" for seconds in (6, 30)))
+            f"{peak_heap(*command, str(seconds)):.1f} MB in {seconds} s" for seconds in (3, 12)))
 
 
 PARTS = {part.__name__: part for part in (accuracy, stepped, reloads, coverage, cost,

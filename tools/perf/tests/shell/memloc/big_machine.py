@@ -15,6 +15,7 @@ from harness import PERF, run, workload
 # All but the segment registers that a 64-bit kernel refuses, by their numbers in perf.
 NAMES = "ax,bx,cx,dx,si,di,bp,sp,ip,flags,cs,ss,r8,r9,r10,r11,r12,r13,r14,r15"
 NUMBERS = [*range(12), *range(16, 24)]
+TIMER = (PERF, "mem", "record", "-e", "timer")
 
 Outcome = namedtuple("Outcome", "written lost cpu_seconds messages")
 
@@ -36,15 +37,15 @@ def recorded(command, seconds):
             target.kill()
 
 
-def replay(pid, cpus, seconds, *options, pipeline=""):
+def replay(pid, cpus, seconds, *options, pipeline="", recorder=TIMER):
     """Records the stopped process while that many CPUs seem to be running it."""
     Path("cpus").write_text(f"0-{cpus - 1}\n")
     library = workload("big_machine", "-shared", "-fPIC")
     script = ("for list in online possible present; do "
               "mount --bind cpus /sys/devices/system/cpu/$list; done; "
               'LD_PRELOAD=$0 "$@" ' + pipeline)
-    done = run("unshare", "--mount", "bash", "-eo", "pipefail", "-c", script, library, PERF,
-               "mem", "record", "-e", "timer", *ondisk.QUICK, "-B", "-o", "perf.data", *options,
+    done = run("unshare", "--mount", "bash", "-eo", "pipefail", "-c", script, library, *recorder,
+               *ondisk.QUICK, "-B", "-o", "perf.data", *options,
                "-p", pid, "--", "sleep", seconds,
                env={**os.environ, "POOL": "pool", "TARGET": str(pid)})
     written, lost, cpu_seconds = Path("fed").read_text().split()

@@ -11,6 +11,7 @@
 #include <dlfcn.h>
 #include <err.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdint.h>
@@ -29,6 +30,7 @@
 #define THREADS		2000
 /* Above the highest pid_max, so that no real thread is meant. */
 #define FIRST_TID	0x800000
+#define SAMPLE_BYTES	224
 #define NSEC		1000000000ULL
 
 /* Looking one up would cost more than the call. */
@@ -218,6 +220,14 @@ int ioctl(int fd, unsigned long request, void *arg)
 	if (request == PERF_EVENT_IOC_DISABLE && events[fd].is_timer)
 		stop_feeding();
 	return 0;
+}
+
+/* The kernel would wake a reader that has no timeout once a ring buffer is half full. */
+int poll(struct pollfd *fds, nfds_t nr, int timeout)
+{
+	if (timeout < 0 && feeding)
+		timeout = rings[0].page->data_size / 2 / SAMPLE_BYTES * 1000 / timer.sample_freq;
+	return REAL(poll)(fds, nr, timeout);
 }
 
 /* The made-up threads share the target's memory. */

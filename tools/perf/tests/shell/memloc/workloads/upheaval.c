@@ -6,9 +6,10 @@
  *        upheaval family	an idle parent, an idle child and a busy grandchild, likewise
  *        upheaval maps N	N mappings in a burst, twice
  *        upheaval jumps	time in a function with many indirect jumps
- *        upheaval fault|madvise|mprotect N	N of those, and prints the seconds that they took
+ *        upheaval fault|madvise|advise|mprotect N	N of those, and prints the seconds taken
  *
- * The first two print the pid of their busy process once they are under way.
+ * The first two print the pid of their busy process once they are under way. "madvise"
+ * discards a page, which then faults, and "advise" gives advice that changes nothing.
  */
 #include <err.h>
 #include <pthread.h>
@@ -92,19 +93,23 @@ void jumps(void)
 
 static void churn(const char *kind, long times)
 {
-	char *start = mmap(NULL, times * 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
-			   -1, 0);
+	const long pages = 4096, size = pages * 4096;
+	char *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	int faults = !strcmp(kind, "fault"), protects = !strcmp(kind, "mprotect");
+	int advice = strcmp(kind, "madvise") ? MADV_NORMAL : MADV_DONTNEED;
 	struct timespec before, after;
 
+	madvise(start, size, MADV_NOHUGEPAGE);
 	clock_gettime(CLOCK_MONOTONIC, &before);
 	for (long i = 0; i < times; i++) {
-		__atomic_store_n(strcmp(kind, "fault") ? start : start + i * 4096, 1,
-				 __ATOMIC_RELAXED);
-		if (!strcmp(kind, "madvise"))
-			madvise(start, 4096, MADV_DONTNEED);
-		if (!strcmp(kind, "mprotect")) {
+		__atomic_store_n(faults ? start + i % pages * 4096 : start, 1, __ATOMIC_RELAXED);
+		if (protects) {
 			mprotect(start, 4096, PROT_READ);
 			mprotect(start, 4096, PROT_READ | PROT_WRITE);
+		} else if (!faults) {
+			madvise(start, 4096, advice);
+		} else if (i % pages == pages - 1) {
+			madvise(start, size, MADV_DONTNEED);
 		}
 	}
 	clock_gettime(CLOCK_MONOTONIC, &after);
