@@ -105,11 +105,13 @@ static void blur(struct typed_accesses *accesses, enum folding folding)
 static enum untyped binary_types__function(struct binary_types *binary, u64 address,
 					   struct typed_accesses **accesses)
 {
-	Dwarf_Die function;
+	Dwarf_Die function, unit;
 
 	if (!debug_file__function(binary->types.file, address, &function))
 		return UNTYPED_NO_DEBUG_INFO;
 	if (!hashmap__find(&binary->functions, function.addr, accesses)) {
+		binary->has_rust |= dwarf_diecu(&function, &unit, NULL, NULL) &&
+				    dwarf_srclang(&unit) == DW_LANG_Rust;
 		*accesses = follow_types(binary, function);
 		if (*accesses) {
 			name_string_routine(*accesses, function);

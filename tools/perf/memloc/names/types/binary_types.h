@@ -9,6 +9,7 @@
 struct binary_types {
 	struct dwarf_types	types;
 	struct hashmap		functions;	/* their typed accesses, by DIE */
+	bool			has_rust;	/* among those functions */
 };
 
 struct binary_types *binary_types__new(struct debug_file *file);

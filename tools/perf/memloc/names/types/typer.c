@@ -323,5 +323,8 @@ void typer__notes(const struct typer *typer, typer_note_t note, void *arg)
 					     name);
 		if (text)
 			note(text, file->damaged ? UINT64_MAX : binary->undescribed, arg);
+		if (binary->types && binary->types->has_rust && !dso__kernel(file->dso))
+			note(types__printf("The names and fields in %s assume that rustc merged no private functions of equal code, which leaves no trace.",
+					   dso__short_name(file->dso)), UINT64_MAX, arg);
 	}
 }

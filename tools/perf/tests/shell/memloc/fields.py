@@ -204,6 +204,7 @@ class Sources(harness.TestCase):
         run("rustc", "-O", "-g", "--crate-type=lib", "--emit=obj", "twins.rs")
         run("gcc", "-shared", "-Wl,--build-id", "twins.o", "-o", "twins")
         self.assertEqual(self.fields_of("age"), {"twins::Cat.age": 1})
+        self.assertIn("rustc merged", " ".join(report("perf.data", "field")["summary"]["notes"]))
         self.assertEqual(self.fields_of("seats"), {})
 
 

@@ -90,6 +90,30 @@ class Replaced(Case):
         shutil.copy(build("second", *library), "libtable.so")
         self.assertEqual(busiest("symbol", "symbol"), "first_table")
 
+    def check_other_commands(self, *expected):
+        for command in ["script", "-F", "ip,sym"], ["report", "--stdio", "-s", "sym"]:
+            shown = run(PERF, *command, "-i", "perf.data").stdout
+            self.assertEqual({name for name in ("first", "second") if f"{name}_loop" in shown},
+                             set(expected), command)
+
+    def test_perf_script_and_report(self):
+        for way, flags, options, expected in [
+            ("cp", [], [], ["first"]), ("install", [NO_ID], [], ["first"]),
+            ("install", [], ["-z"], ["first"]), ("cp", [NO_ID], ["-N"], []),
+        ]:
+            with self.subTest(way=way, flags=flags, options=options):
+                shutil.rmtree(BUILDID_CACHE, ignore_errors=True)
+                shutil.copy(build("first", *flags), "program")
+                run(*RECORD, *options, "sh", "-c",
+                    f"./program; {way} {build('second', *flags)} program")
+                self.check_other_commands(*expected)
+
+    def test_perf_script_and_report_of_two_builds(self):
+        for way in "cp", "install":
+            shutil.copy(build("first"), "program")
+            run(*RECORD, "sh", "-c", f"./program; {way} {build('second')} program; ./program")
+            self.check_other_commands("first", "second")
+
     @needs_stock
     def test_stock_perf_gets_the_names_too(self):
         shutil.copy(build("first"), "program")
@@ -108,10 +132,11 @@ class Replaced(Case):
         with subprocess.Popen(["./program", "60000"]) as server:
             try:
                 run("install", build("second"), "program")
-                run(*RECORD, "-p", server.pid, "sleep", "0.3")
+                run(*RECORD, "-z", "-p", server.pid, "sleep", "0.3")
             finally:
                 server.kill()
         self.check_names("first")
+        self.check_other_commands("first")
 
 
 @needs_root
