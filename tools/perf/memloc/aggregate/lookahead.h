@@ -48,7 +48,7 @@ static inline void lookahead__slot(struct lookahead *ahead, ssize_t at, u64 hash
 
 	ahead->hashes[(size_t)(at + LOOKAHEAD) % LOOKAHEAD_RING] = hash;
 	if (index->size)
-		__builtin_prefetch(&index->slots[hash & (index->size - 1)]);
+		prefetch_bytes(&index->slots[hash & (index->size - 1)], 1);
 }
 
 static inline const struct row *lookahead__guess(const struct lookahead *ahead, size_t index)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <linux/kernel.h>
+#include "util/util.h"
 #include "memloc/aggregate/pool.h"
 #include "memloc/aggregate/rows.h"
 
@@ -174,29 +175,36 @@ s64 rows__drop(struct rows *rows, bool (*unwanted)(const struct row *row, void *
 	return dropped;
 }
 
-static int entry__cmp(const void *first, const void *second)
-{
-	const struct entry *a = first, *b = second;
+/* An entry with copies of what it is sorted by, so that the sort reads no rows. */
+struct sorted_entry {
+	struct entry	entry;
+	u32		event;
+	int		rank;
+	u64		period, weight, serial;
+};
 
-	if (a->counts->source != b->counts->source)
-		return a->counts->source->index < b->counts->source->index ? -1 : 1;
-	if (a->row->rank != b->row->rank)
-		return b->row->rank - a->row->rank;
-	if (a->merit != b->merit)
-		return a->merit > b->merit ? -1 : 1;
-	if (a->counts->period != b->counts->period)
-		return a->counts->period > b->counts->period ? -1 : 1;
-	if (a->counts->weight != b->counts->weight)
-		return a->counts->weight > b->counts->weight ? -1 : 1;
-	return a->row->serial < b->row->serial ? -1 : 1;
+static int sorted_entry__cmp(const void *first, const void *second)
+{
+	const struct sorted_entry *a = first, *b = second;
+
+	if (a->event != b->event)
+		return a->event < b->event ? -1 : 1;
+	if (a->rank != b->rank)
+		return b->rank - a->rank;
+	if (a->entry.merit != b->entry.merit)
+		return a->entry.merit > b->entry.merit ? -1 : 1;
+	if (a->period != b->period)
+		return a->period > b->period ? -1 : 1;
+	if (a->weight != b->weight)
+		return a->weight > b->weight ? -1 : 1;
+	return a->serial < b->serial ? -1 : 1;
 }
 
-/* Returns how many entries there are, and with @entries stores them too. */
-static size_t rows__collect(const struct rows *rows,
-			    bool (*wanted)(struct entry *entry, void *arg), void *arg,
-			    struct entry *entries)
+/* Returns how many entries it has stored in @sorted, or an error. */
+static s64 rows__collect(const struct rows *rows, bool (*wanted)(struct entry *entry, void *arg),
+			 void *arg, struct sorted_entry **sorted)
 {
-	size_t nr = 0;
+	size_t nr = 0, allocated = 0;
 
 	for (struct row *row = rows->all; row; row = row->next) {
 		for (struct counts *counts = &row->counts; counts; counts = counts->next) {
@@ -204,9 +212,12 @@ static size_t rows__collect(const struct rows *rows,
 
 			if (!counts->source || !wanted(&entry, arg))
 				continue;
-			if (entries)
-				entries[nr] = entry;
-			nr++;
+			if (realloc_array_as_needed(*sorted, allocated, nr, NULL))
+				return -ENOMEM;
+			(*sorted)[nr++] = (struct sorted_entry){
+				entry, counts->source->index, row->rank,
+				counts->period, counts->weight, row->serial,
+			};
 		}
 	}
 	return nr;
@@ -215,12 +226,15 @@ static size_t rows__collect(const struct rows *rows,
 s64 rows__sort(const struct rows *rows, bool (*wanted)(struct entry *entry, void *arg), void *arg,
 	       struct entry **entries)
 {
-	size_t nr = rows__collect(rows, wanted, arg, NULL);
+	struct sorted_entry *sorted = NULL;
+	s64 nr = rows__collect(rows, wanted, arg, &sorted);
 
-	*entries = calloc(nr + 1, sizeof(**entries));
-	if (!*entries)
-		return -ENOMEM;
-	rows__collect(rows, wanted, arg, *entries);
-	qsort(*entries, nr, sizeof(**entries), entry__cmp);
-	return nr;
+	*entries = nr < 0 ? NULL : calloc(nr + 1, sizeof(**entries));
+	if (*entries && nr) {
+		qsort(sorted, nr, sizeof(*sorted), sorted_entry__cmp);
+		for (s64 i = 0; i < nr; i++)
+			(*entries)[i] = sorted[i].entry;
+	}
+	free(sorted);
+	return *entries ? nr : -ENOMEM;
 }

@@ -16,6 +16,8 @@ static __always_inline void prefetch_bytes(const void *start, size_t size)
 	for (size_t at = 0; at < size - 1; at += HOST_LINE_SIZE)
 		__builtin_prefetch((void *)(address + at));
 	__builtin_prefetch((void *)(address + size - 1));
+	/* Or else gcc drops the calls of a function that only prefetches, as having no effect. */
+	asm volatile("");
 }
 
 #endif /* __PERF_MEMLOC_PREFETCH_H */

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <linux/kernel.h>
 #include "util/event.h"
+#include "memloc/model/key.h"
 #include "memloc/model/number_map.h"
 #include "memloc/model/space.h"
 #include "memloc/perfdata/mmap3.h"
@@ -74,10 +75,25 @@ struct mapping *space__find_from(const struct space *space, u64 addr)
 	return lowest;
 }
 
+static struct mapping_hint *space__hint_for(const struct space *space, u64 addr)
+{
+	return &space->spaces->hints[key__mix(0, addr) % NR_MAPPING_HINTS];
+}
+
+void space__hint(struct space *space, u64 addr, struct mapping *mapping)
+{
+	*space__hint_for(space, addr) =
+		(struct mapping_hint){ space, mapping, space->spaces->nr_freed };
+}
+
 struct mapping *space__find(const struct space *space, u64 addr)
 {
-	struct mapping *mapping = space__find_from(space, addr);
+	const struct mapping_hint *hint = space__hint_for(space, addr);
+	struct mapping *mapping = hint->mapping;
 
+	if (hint->space != space || hint->nr_freed != space->spaces->nr_freed ||
+	    addr < mapping->start || addr >= mapping->end)
+		mapping = space__find_from(space, addr);
 	return mapping && mapping->start <= addr ? mapping : NULL;
 }
 
@@ -123,6 +139,7 @@ int space__unmap(struct space *space, u64 start, u64 end)
 		} else {
 			rb_erase(&mapping->node, &space->mappings);
 			space->spaces->nr_mappings--;
+			space->spaces->nr_freed++;
 			backing__put(mapping->backing);
 			free(mapping);
 		}
@@ -130,17 +147,23 @@ int space__unmap(struct space *space, u64 start, u64 end)
 	return 0;
 }
 
+static struct space **spaces__latest(struct spaces *spaces, u32 pid)
+{
+	return &spaces->latest[key__mix(0, pid) % ARRAY_SIZE(spaces->latest)];
+}
+
 static void space__delete(struct space *space)
 {
+	if (*spaces__latest(space->spaces, space->pid) == space)
+		*spaces__latest(space->spaces, space->pid) = NULL;
 	space__unmap(space, 0, UINT64_MAX);
 	free(space);
 }
 
 void spaces__init(struct spaces *spaces)
 {
+	memset(spaces, 0, sizeof(*spaces));
 	number_map__init(&spaces->by_pid);
-	spaces->last_id = 0;
-	spaces->nr_mappings = 0;
 }
 
 void spaces__exit(struct spaces *spaces)
@@ -155,8 +178,10 @@ void spaces__exit(struct spaces *spaces)
 
 struct space *spaces__find(struct spaces *spaces, u32 pid)
 {
-	struct space *space;
+	struct space *space = *spaces__latest(spaces, pid);
 
+	if (space && space->pid == pid)
+		return space;
 	return hashmap__find(&spaces->by_pid, pid, &space) ? space : NULL;
 }
 
@@ -175,6 +200,7 @@ struct space *spaces__findnew(struct spaces *spaces, u32 pid)
 	space->id = ++spaces->last_id;
 	space->pid = pid;
 	space->spaces = spaces;
+	*spaces__latest(spaces, pid) = space;
 	return space;
 }
 

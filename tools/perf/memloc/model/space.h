@@ -73,16 +73,35 @@ struct space {
 	u64		unchecked_since;
 };
 
+#define NR_MAPPING_HINTS	512
+
+/**
+ * struct mapping_hint - A mapping that is likely to be searched for soon.
+ * @space: The space that it is in.
+ * @mapping: The mapping.
+ * @nr_freed: That of the spaces when the hint was given. After any more, it is void.
+ */
+struct mapping_hint {
+	const struct space	*space;
+	struct mapping		*mapping;
+	u64			nr_freed;
+};
+
 /**
  * struct spaces - The address spaces of all processes, at one moment.
  * @by_pid: The space of each process.
+ * @latest: The latest space for each remainder of a process id, which saves most searches.
  * @last_id: The id of the latest space.
  * @nr_mappings: How many mappings all of them hold.
+ * @nr_freed: How many mappings have been freed.
+ * @hints: What space__hint() was told, by a hash of the address.
  */
 struct spaces {
-	struct hashmap	by_pid;
-	u64		last_id;
-	u64		nr_mappings;
+	struct hashmap		by_pid;
+	struct space		*latest[64];
+	u64			last_id;
+	u64			nr_mappings, nr_freed;
+	struct mapping_hint	hints[NR_MAPPING_HINTS];
 };
 
 void spaces__init(struct spaces *spaces);
@@ -100,6 +119,8 @@ struct space *spaces__findnew(struct spaces *spaces, u32 pid);
 void spaces__remove(struct spaces *spaces, u32 pid);
 
 struct mapping *space__find(const struct space *space, u64 addr);
+/* Lets a space__find() of @addr that comes soon skip its search. @mapping must be in @space. */
+void space__hint(struct space *space, u64 addr, struct mapping *mapping);
 /* The lowest mapping that ends above @addr. */
 struct mapping *space__find_from(const struct space *space, u64 addr);
 int space__unmap(struct space *space, u64 start, u64 end);

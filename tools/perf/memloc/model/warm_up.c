@@ -2,7 +2,7 @@
 /*
  * Among many mappings, the way from an address to its object is a dozen cache misses,
  * each of which waits for the one before. Here many searches advance in step, so that
- * their misses overlap. The real search then finds all in the cache.
+ * their misses overlap. The real search then has a hint, and finds the rest in the cache.
  */
 #include <linux/kernel.h>
 #include "memloc/model/prefetch.h"
@@ -12,14 +12,16 @@
 /**
  * struct search - A search in the tree of one address space.
  * @address: What is searched for.
+ * @space: Where it is searched for.
  * @node: Where the search has got to.
  */
 struct search {
 	const struct process_address	*address;
-	const struct rb_node		*node;
+	struct space			*space;
+	struct rb_node			*node;
 };
 
-static const struct mapping *search__mapping(const struct search *search)
+static struct mapping *search__mapping(const struct search *search)
 {
 	return rb_entry(search->node, struct mapping, node);
 }
@@ -31,10 +33,10 @@ static size_t descend(struct spaces *spaces, struct search *searches, size_t nr)
 	size_t nr_going = 0, nr_found = 0;
 
 	for (size_t i = 0; i < nr; i++) {
-		const struct space *space = spaces__find(spaces, searches[i].address->pid);
+		struct space *space = spaces__find(spaces, searches[i].address->pid);
 
 		if (space && space->mappings.rb_node)
-			going[nr_going++] = (struct search){ searches[i].address,
+			going[nr_going++] = (struct search){ searches[i].address, space,
 							     space->mappings.rb_node };
 	}
 	/* The way down cannot be guessed, so this loop has no branch on it. */
@@ -44,8 +46,8 @@ static size_t descend(struct spaces *spaces, struct search *searches, size_t nr)
 		for (size_t i = 0; i < nr; i++) {
 			struct search search = going[i];
 			const struct mapping *mapping = search__mapping(&search);
-			const struct rb_node *children[] = { search.node->rb_left,
-							     search.node->rb_right };
+			struct rb_node *children[] = { search.node->rb_left,
+						       search.node->rb_right };
 			bool below = search.address->addr < mapping->start;
 			bool above = search.address->addr >= mapping->end;
 
@@ -57,6 +59,8 @@ static size_t descend(struct spaces *spaces, struct search *searches, size_t nr)
 			nr_going += (below | above) & !!search.node;
 		}
 	}
+	for (struct search *found = searches; found < searches + nr_found; found++)
+		space__hint(found->space, found->address->addr, search__mapping(found));
 	return nr_found;
 }
 

@@ -14,7 +14,7 @@ struct process_address {
 	u64	addr;
 };
 
-/* Brings into the cache what it takes to find the objects at @addresses. It changes nothing. */
+/* Brings into the cache what it takes to find the objects at @addresses. No result changes. */
 void regions__warm_up(struct regions *regions,
 		      const struct process_address addresses[WARM_UP_BATCH]);
 

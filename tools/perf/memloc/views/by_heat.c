@@ -6,7 +6,7 @@
  */
 #include <errno.h>
 #include <stdlib.h>
-#include <linux/bitops.h>
+#include <linux/bits.h>
 #include <linux/kernel.h>
 #include <linux/perf_event.h>
 #include "memloc/aggregate/pool.h"
@@ -29,13 +29,17 @@ struct heat_row {
 		const struct alloc_site	*site;
 		u64			all_objects;
 	}				key;
+	const struct point		*points;	/* at the end, a list */
 };
 
 struct point {
-	const struct heat_row	*row;
-	const struct source	*source;
-	u64			place;
-	u64			time;
+	union {
+		struct heat_row		*row;
+		const struct point	*next;		/* at the end, of the same row */
+	};
+	const struct source		*source;
+	u64				place;
+	u64				time;
 };
 
 struct heat {
@@ -94,7 +98,7 @@ static int add_point(struct grouping *grouping, struct heat_key key, const struc
 
 	__builtin_prefetch(&heat->points[later < MAX_POINTS ? later : 0]);
 	if (slot < MAX_POINTS)
-		heat->points[slot] = (struct point){ row, access->source, place, access->time };
+		heat->points[slot] = (struct point){ { row }, access->source, place, access->time };
 	return 0;
 }
 
@@ -124,109 +128,133 @@ static int add_physical(struct grouping *grouping, const struct access *access)
 	       add_point(grouping, one, access, access->phys);
 }
 
-static int point__cmp(const void *first, const void *second)
-{
-	const struct point *a = first, *b = second;
-
-	if (a->row != b->row)
-		return a->row < b->row ? -1 : 1;
-	if (a->source != b->source)
-		return a->source < b->source ? -1 : 1;
-	return (a->place > b->place) - (a->place < b->place);
-}
-
 static int finish(struct grouping *grouping)
 {
 	struct heat *heat = grouping->state;
 	size_t nr = heat__nr_points(heat);
 
-	/* Only now is the start of each object known. */
 	for (struct point *point = heat->points; point < heat->points + nr; point++) {
-		const struct object *object = point->row->key.object;
+		struct heat_row *row = point->row;
 
-		if (object && !(grouping->view->needs & PERF_SAMPLE_PHYS_ADDR))
-			point->place = object__offset(object, point->place);
+		/* Only now is the start of each object known. */
+		if (row->key.object && !(grouping->view->needs & PERF_SAMPLE_PHYS_ADDR))
+			point->place = object__offset(row->key.object, point->place);
+		point->next = row->points;
+		row->points = point;
 	}
-	qsort(heat->points, nr, sizeof(*heat->points), point__cmp);
 	return 0;
 }
 
-/* The points of one map, in order of place. */
-struct slice {
-	const struct point *first, *end;
-};
-
-static struct slice heat__slice(const struct heat *heat, const struct entry *entry)
+/* The first point from @point on that the event of @entry saw, or NULL. */
+static const struct point *point_of(const struct entry *entry, const struct point *point)
 {
-	const struct point lowest = {
-		.row = entry__row(entry, struct heat_row),
-		.source = entry->counts->source,
-	};
-	const struct point *last = heat->points + heat__nr_points(heat);
-	struct slice slice = { heat->points, last };
-
-	while (slice.first < slice.end) {
-		const struct point *middle = slice.first + (slice.end - slice.first) / 2;
-
-		if (point__cmp(middle, &lowest) < 0)
-			slice.first = middle + 1;
-		else
-			slice.end = middle;
-	}
-	while (slice.end < last && slice.end->row == lowest.row &&
-	       slice.end->source == lowest.source)
-		slice.end++;
-	return slice;
+	while (point && point->source != entry->counts->source)
+		point = point->next;
+	return point;
 }
 
-/* The finest bands that fit. Only those with samples count: memory is sparse. */
-static unsigned int slice__band_shift(struct slice slice, size_t max_bands)
+static const struct point *first_point(const struct entry *entry)
 {
-	unsigned int shift = 63;
-	size_t splits[64] = {};
-	size_t bands;
+	return point_of(entry, entry__row(entry, struct heat_row)->points);
+}
 
-	/* Neighbours part as soon as bands are no larger than the top bit that differs. */
-	for (const struct point *point = slice.first; point + 1 < slice.end; point++) {
-		if (point[0].place != point[1].place)
-			splits[__fls(point[0].place ^ point[1].place)]++;
+#define for_each_point(pos, entry) \
+	for (const struct point *pos = first_point(entry); pos; pos = point_of(entry, pos->next))
+
+/**
+ * struct bands - The lines of one map. Only those with samples count: memory is sparse.
+ * @shift: A band has 2 to this power bytes.
+ * @nr: How many bands there are.
+ * @numbers: The place of each, shifted by @shift, in rising order.
+ */
+struct bands {
+	unsigned int	shift;
+	size_t		nr;
+	u64		numbers[MAX_BANDS + 1];
+};
+
+/* The index of the band of @place, or where that belongs. */
+static size_t bands__find(const struct bands *bands, u64 place)
+{
+	u64 number = place >> bands->shift;
+	size_t at = 0, left = bands->nr;
+
+	/* Which half it is in cannot be guessed, so do not branch on that. */
+	for (; left > 1; left -= left / 2)
+		at += (bands->numbers[at + left / 2 - 1] < number) * (left / 2);
+	return at + (left && bands->numbers[at] < number);
+}
+
+static void bands__double(struct bands *bands)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < bands->nr; i++) {
+		u64 number = bands->numbers[i] / 2;
+
+		if (!kept || bands->numbers[kept - 1] != number)
+			bands->numbers[kept++] = number;
 	}
-	bands = 1 + splits[shift];
-	while (shift > MIN_BAND_SHIFT && bands + splits[shift - 1] <= max_bands)
-		bands += splits[--shift];
-	return shift;
+	bands->nr = kept;
+	bands->shift++;
+}
+
+/* Keeps the finest bands of which there are at most @max_bands. */
+static void bands__add(struct bands *bands, u64 place, size_t max_bands)
+{
+	size_t at = bands__find(bands, place);
+	u64 *number = &bands->numbers[at];
+
+	if (at < bands->nr && *number == place >> bands->shift)
+		return;
+	memmove(number + 1, number, (bands->nr++ - at) * sizeof(*number));
+	*number = place >> bands->shift;
+	while (bands->nr > max_bands)
+		bands__double(bands);
 }
 
 static void describe(const struct grouping *grouping, const struct entry *entry, struct value *out)
 {
 	const struct heat *heat = grouping->state;
 	const struct heat_key *key = &entry__row(entry, struct heat_row)->key;
-	struct slice slice = heat__slice(heat, entry);
-	int coarseness = slice.end - slice.first < MIN_FINE_POINTS ? 2 : 1;
-	u64 column_ns = ((heat->last_time - heat->first_time) / NR_COLUMNS + 1) * coarseness;
-	unsigned int shift = slice__band_shift(slice, MAX_BANDS / coarseness);
-	struct value *bands;
+	struct bands bands = { .shift = MIN_BAND_SHIFT };
+	u32 counts[MAX_BANDS][NR_COLUMNS] = {};
+	u64 plotted = 0, column_ns;
+	struct value *list;
+	int coarseness;
+
+	for_each_point(point, entry) {
+		if (++plotted == MIN_FINE_POINTS)
+			break;
+	}
+	coarseness = plotted < MIN_FINE_POINTS ? 2 : 1;
+	column_ns = ((heat->last_time - heat->first_time) / NR_COLUMNS + 1) * coarseness;
+	for_each_point(point, entry)
+		bands__add(&bands, point->place, MAX_BANDS / coarseness);
+	plotted = 0;
+	for_each_point(point, entry) {
+		u64 column = (point->time - heat->first_time) / column_ns;
+
+		counts[bands__find(&bands, point->place)][column]++;
+		plotted++;
+	}
 
 	describe_object(out, key->object);
 	value__text(out, "site", key->site ? key->site->label : NULL);
 	value__flag(out, "all_objects", key->all_objects);
-	value__count(out, "plotted", slice.end - slice.first);
+	value__count(out, "plotted", plotted);
 	value__count(out, "start_ns", heat->first_time);
 	value__count(out, "column_ns", column_ns);
-	value__bytes(out, "band_size", 1ULL << shift);
+	value__bytes(out, "band_size", 1ULL << bands.shift);
 
-	bands = value__list(out, "bands");
-	for (const struct point *point = slice.first; point < slice.end;) {
-		struct value *cells, *band = value__record(bands, NULL);
-		u64 index = point->place >> shift;
-		u32 counts[NR_COLUMNS] = {};
+	list = value__list(out, "bands");
+	for (size_t i = 0; i < bands.nr; i++) {
+		struct value *cells, *band = value__record(list, NULL);
 
-		for (; point < slice.end && point->place >> shift == index; point++)
-			counts[(point->time - heat->first_time) / column_ns]++;
-		value__hex(band, "start", index << shift);
+		value__hex(band, "start", bands.numbers[i] << bands.shift);
 		cells = value__list(band, "cells");
 		for (int column = 0; column < NR_COLUMNS / coarseness; column++)
-			value__count(cells, NULL, counts[column]);
+			value__count(cells, NULL, counts[i][column]);
 	}
 }
 

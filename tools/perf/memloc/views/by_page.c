@@ -160,6 +160,11 @@ static bool is_shared(const struct row *row)
 	       page->has_common_phys;
 }
 
+static const struct object *object_of(const struct row *row)
+{
+	return container_of(row, struct page, row)->key.object;
+}
+
 static void describe_page(const struct grouping *grouping, const struct entry *entry,
 			  struct value *out)
 {
@@ -397,6 +402,7 @@ static const struct view view_page = {
 	.add = add,
 	.finish = finish,
 	.describe = describe_page,
+	.object_of = object_of,
 	.conclude = conclude_page,
 	.stop = stop,
 };
@@ -434,6 +440,7 @@ static const struct view view_shared = {
 	.listed = is_shared,
 	.rows_of = &view_page,
 	.describe = describe_shared,
+	.object_of = object_of,
 	.conclude = conclude_shared,
 	.stop = stop,
 };

@@ -50,7 +50,8 @@ struct section {
  *	It returns NULL if memory runs out.
  * @identify: Appends what names a row in other runs and builds too. It returns 0,
  *	-ENOMEM, or -ENOENT if nothing does. Rows of one name are one thing to a user.
- * @priv: What the two functions work from.
+ * @object_id: Gives a row's field of that name, or 0, without making the row. May be NULL.
+ * @priv: What the functions work from.
  */
 struct table {
 	const char		*name;
@@ -67,6 +68,7 @@ struct table {
 	struct value		*(*row)(const struct table *table, size_t index);
 	int			(*identify)(const struct table *table, size_t index,
 					    struct strbuf *name);
+	u64			(*object_id)(const struct table *table, size_t index);
 	const void		*priv;
 };
 

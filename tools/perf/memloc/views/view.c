@@ -60,6 +60,13 @@ static int grouping__identify(const struct table *table, size_t index, struct st
 	return view->identify ? view->identify(grouping->entries[index].row, name) : -ENOENT;
 }
 
+static u64 grouping__object_id(const struct table *table, size_t index)
+{
+	const struct grouping *grouping = table->priv;
+
+	return object__number(grouping->view->object_of(grouping->entries[index].row));
+}
+
 struct grouping *grouping__new(const struct view *view, const struct analysis_options *options,
 			       const struct recording *recording)
 {
@@ -88,6 +95,7 @@ struct grouping *grouping__new(const struct view *view, const struct analysis_op
 		.leads = view->leads_summary,
 		.row = grouping__describe,
 		.identify = grouping__identify,
+		.object_id = view->object_of ? grouping__object_id : NULL,
 		.priv = grouping,
 	};
 

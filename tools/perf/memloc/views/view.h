@@ -109,6 +109,7 @@ enum in_summary {
  * @listed: Says whether a row is in the table. By default, all are.
  * @notable: Says whether a listed row is in a summary too. By default, all are.
  * @describe: Adds the view's fields to those that all rows have.
+ * @object_of: The object that @describe names. It saves time where many rows have one object.
  * @identify: Appends what names a row in other runs and builds; see struct table.
  * @conclude: Adds fields to the summary, and sentences to its notes. For findings, see finding.h.
  * @stop: Frees what the state and the rows point to.
@@ -145,6 +146,7 @@ struct view {
 	bool	(*notable)(const struct row *row);
 	void	(*describe)(const struct grouping *grouping, const struct entry *entry,
 			    struct value *out);
+	const struct object *(*object_of)(const struct row *row);
 	int	(*identify)(const struct row *row, struct strbuf *name);
 	void	(*conclude)(const struct grouping *grouping, struct value *summary,
 			    struct value *findings, struct value *notes);

@@ -10,6 +10,7 @@
 #include <linux/bits.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
+#include "memloc/model/number_map.h"
 #include "memloc/output/html/data.h"
 
 #define BUDGET		4400000
@@ -41,7 +42,7 @@ static int sink__write(const char *text, size_t size, void *arg)
 		if (sink->out && text[i] == '<')
 			fputs("\\u003c", sink->out);
 		else if (sink->out)
-			putc(text[i], sink->out);
+			putc_unlocked(text[i], sink->out);
 	}
 	return 0;
 }
@@ -191,37 +192,68 @@ static bool pack_row(struct packing *packing, const struct value *row, json_t *r
 	return fits;
 }
 
-/* Counts a row for its object in @seen, and returns how many came before it. */
-static json_int_t count_for_object(struct packing *packing, json_t *seen, const struct value *row)
+/* @seen has the number of rows so far for each object's id. */
+static bool has_enough(const struct hashmap *seen, u64 id)
 {
-	const struct value *id = value__find(row, "object_id");
-	json_int_t before;
-	char key[24];
+	long nr;
 
-	scnprintf(key, sizeof(key), "%llu", id ? (unsigned long long)id->number : 0);
-	before = json_integer_value(json_object_get(seen, key));
-	put(packing, seen, key, json_integer(before + 1));
-	return before;
+	return hashmap__find(seen, id, &nr) && nr >= ROWS_PER_OBJECT;
+}
+
+static void count_for_object(struct packing *packing, struct hashmap *seen, u64 id)
+{
+	long nr = 0;
+
+	hashmap__find(seen, id, &nr);
+	if (hashmap__set(seen, id, nr + 1, NULL, NULL))
+		packing->failed = true;
+}
+
+/* Whether the field is there, if only as unknown. */
+static bool has_objects(const struct value *row)
+{
+	value__for_each(field, row) {
+		if (!strcmp(field->key, "object_id"))
+			return true;
+	}
+	return false;
 }
 
 /* The top rows take up to three quarters of the room, and other objects' rows the rest. */
 static json_t *pack_section(struct packing *packing, const struct section *section, size_t top)
 {
 	size_t end = min_t(size_t, section->nr_rows, top < MAX_SEARCHED ? top : MAX_SEARCHED);
-	json_t *rows = json_array(), *seen = json_object();
+	const struct table *table = packing->table;
 	size_t reserve = packing->room / 4;
-	bool fits = true;
+	json_t *rows = json_array();
+	struct hashmap seen;
+	bool goes_on = true;
 
-	for (size_t i = 0; i < end && fits && !packing->failed; i++) {
-		struct value *row = packing->table->row(packing->table, section->first + i);
+	number_map__init(&seen);
+	for (size_t i = 0; i < end && goes_on && !packing->failed; i++) {
 		bool among_top = packing->room > reserve && i < MAX_ROWS * 3 / 4;
+		size_t index = section->first + i;
+		const struct value *id;
+		struct value *row;
 
-		packing->failed |= !row;
-		if (row && (count_for_object(packing, seen, row) < ROWS_PER_OBJECT || among_top))
-			fits = pack_row(packing, row, rows) && json_array_size(rows) < MAX_ROWS;
+		/* Most rows of a long table are not worth making. */
+		if (!among_top && table->object_id &&
+		    has_enough(&seen, table->object_id(table, index)))
+			continue;
+		row = table->row(table, index);
+		if (!row) {
+			packing->failed = true;
+			break;
+		}
+		id = value__find(row, "object_id");
+		if (among_top || !has_enough(&seen, id ? id->number : 0))
+			goes_on = pack_row(packing, row, rows) && json_array_size(rows) < MAX_ROWS;
+		else
+			goes_on = has_objects(row);
+		count_for_object(packing, &seen, id ? id->number : 0);
 		value__delete(row);
 	}
-	json_decref(seen);
+	hashmap__clear(&seen);
 	return json_pack("{s:o, s:I, s:o}",
 			 "event", text_to_json(section->event),
 			 "total", (json_int_t)section->nr_rows, "rows", rows);
