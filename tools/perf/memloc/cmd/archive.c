@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 #include <sys/stat.h>
 #include <linux/err.h>
@@ -183,12 +184,25 @@ static int archive__write(struct reader *reader, const char *input)
 	return err;
 }
 
-int mem_archive__command(int argc, const char **argv)
+static int choose_recording(const struct option *option, const char *path, int unset)
+{
+	const char **input = option->value;
+
+	if (*input && !unset) {
+		pr_err("An archive is of one recording. Make one for each.\n");
+		exit(1);
+	}
+	*input = path;
+	return 0;
+}
+
+int mem_archive__command(int argc, const char **argv, bool force)
 {
 	const char * const usage[] = { "perf mem archive [-f] [[-i] FILE]", NULL };
-	struct read_options read = { .input = "perf.data" };
+	struct read_options read = { .force = force };
 	const struct option options[] = {
-		OPT_STRING('i', "input", &read.input, "file", "the recording (perf.data)"),
+		OPT_CALLBACK('i', "input", &read.input, "file", "the recording (perf.data)",
+			     choose_recording),
 		OPT_BOOLEAN('f', "force", &read.force, "read a file of another user"),
 		OPT_END()
 	};
@@ -196,13 +210,12 @@ int mem_archive__command(int argc, const char **argv)
 	int err;
 
 	argc = parse_options(argc, argv, options, usage, 0);
-	if (argc > 1)
-		usage_with_options(usage, options);
-	if (argc)
-		read.input = argv[0];
+	for (int i = 0; i < argc; i++)
+		choose_recording(options, argv[i], /*unset=*/0);
+	read.input = read.input ?: "perf.data";
 	if (!strcmp(read.input, "-")) {
 		pr_err("The archive goes beside the recording, so save that in a file first.\n");
-		return -EINVAL;
+		return 1;
 	}
 
 	reader = reader__new(&read);
@@ -211,5 +224,5 @@ int mem_archive__command(int argc, const char **argv)
 		pr_err("Not enough memory to read %s.\n", read.input);
 	if (!IS_ERR(reader))
 		reader__delete(reader);
-	return err;
+	return !!err;
 }

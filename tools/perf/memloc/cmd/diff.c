@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <subcmd/parse-options.h>
 #include "util/debug.h"
+#include "util/strbuf.h"
 #include "util/symbol.h"
 #include "memloc/cmd/diff.h"
 #include "memloc/cmd/format.h"
@@ -23,12 +24,21 @@ static int check_arguments(int argc, struct output_options *output)
 	return -EINVAL;
 }
 
-int mem_diff__run(int argc, const char **argv, bool force)
+static void say_escaped(const char *text)
+{
+	struct strbuf safe = STRBUF_INIT;
+
+	if (!text__escape(&safe, text, ESCAPE_CONTROLS))
+		pr_err("%s\n", safe.buf);
+	strbuf_release(&safe);
+}
+
+int mem_diff__run(int argc, const char **argv, bool force, const char *cpus, int type)
 {
 	/* perf record keeps the recording before the last, so these are the last two runs. */
 	static const char * const last_runs[NR_SIDES] = { "perf.data.old", "perf.data" };
 	const char * const usage[] = { "perf mem diff [<options>] [<old> <new>]", NULL };
-	struct read_options read = { .force = force }, inputs[NR_SIDES];
+	struct read_options read = { .force = force, .filter.cpus = cpus }, inputs[NR_SIDES];
 	struct output_options output = {};
 	struct comparison *comparison;
 	const char *by = "function";
@@ -46,6 +56,9 @@ int mem_diff__run(int argc, const char **argv, bool force)
 	};
 	int err;
 
+	/* -t has the same two bits. */
+	if (type != (ACCESS_LOAD | ACCESS_STORE))
+		read.filter.ops = type;
 	argc = parse_options(argc, argv, options, usage, 0);
 	err = check_arguments(argc, &output);
 	for (int side = OLD; !err && side < NR_SIDES; side++) {
@@ -57,7 +70,7 @@ int mem_diff__run(int argc, const char **argv, bool force)
 		return 1;
 
 	progress__start();
-	comparison = comparison__run(inputs, by);
+	comparison = comparison__run(inputs, by, say_escaped);
 	err = !comparison || output_options__write(&output, comparison__report(comparison));
 	comparison__delete(comparison);
 	return err;

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-/* perf mem diff. @force is whether -f came before the word "diff". */
-int mem_diff__run(int argc, const char **argv, bool force);
+/* perf mem diff. @force, @cpus and @type are the -f, -C and -t before the word "diff". */
+int mem_diff__run(int argc, const char **argv, bool force, const char *cpus, int type);
 
 #endif /* __PERF_MEMLOC_DIFF_H */

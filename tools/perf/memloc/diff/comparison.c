@@ -5,12 +5,10 @@
 #include <stdlib.h>
 #include <strings.h>
 #include "util/debug.h"
-#include "util/dso.h"
 #include "util/evsel.h"
 #include "memloc/diff/change.h"
 #include "memloc/diff/comparison.h"
 #include "memloc/diff/outcome.h"
-#include "memloc/read/binaries.h"
 #include "memloc/views/analysis.h"
 
 #define CHANGE_COLUMNS								\
@@ -53,9 +51,11 @@ static const struct comparable {
 /**
  * struct comparison - Two recordings, read and paired up.
  * @by: The view that they are compared by.
+ * @say: Prints an error that has users' names in it.
  * @options: What each analysis was asked for.
  * @analyses: The two analyses. The pairs point into their tables.
  * @runs: What is said of each as a whole.
+ * @builds: What became of their binaries.
  * @pairs: The rows of the result, the largest change first.
  * @section: All of those rows.
  * @table: The same, for the formats.
@@ -64,9 +64,11 @@ static const struct comparable {
  */
 struct comparison {
 	const struct comparable	*by;
+	void			(*say)(const char *text);
 	struct analysis_options	options[NR_SIDES];
 	struct analysis		*analyses[NR_SIDES];
 	struct run		runs[NR_SIDES];
+	struct builds		builds;
 	struct pair		*pairs;
 	struct section		section;
 	struct table		table;
@@ -122,6 +124,9 @@ static int comparison__read(struct comparison *comparison, enum side side,
 		return 0;
 	pr_err("%s has no samples to compare%s.\n", input->input,
 	       run->recording->filtered ? " that pass the filters" : "");
+	/* They list what a filter could have matched. */
+	value__for_each(note, value__find(run->summary, "notes"))
+		comparison->say(note->text);
 	return -EINVAL;
 }
 
@@ -155,29 +160,6 @@ static int check_sources(const struct run runs[NR_SIDES])
 	if (why)
 		pr_err("The recordings measure different things. %s\n", why);
 	return why ? -EINVAL : 0;
-}
-
-static int is_build(struct dso *dso __maybe_unused, const struct build_id *id, void *wanted)
-{
-	const struct build_id *other = wanted;
-
-	return id->size == other->size && !memcmp(id->data, other->data, id->size);
-}
-
-static int is_missing_from(struct dso *dso, const struct build_id *id, void *binaries)
-{
-	/* With no build id, it may have changed. */
-	return dso__has_symbols(dso) &&
-	       (!id->size || !binaries__for_each(binaries, is_build, (void *)id));
-}
-
-/* A rebuild leaves each recording with a binary that the other lacks. */
-static bool was_rebuilt(const struct run runs[NR_SIDES])
-{
-	struct binaries *old = runs[OLD].recording->binaries, *new = runs[NEW].recording->binaries;
-
-	return binaries__for_each(old, is_missing_from, new) &&
-	       binaries__for_each(new, is_missing_from, old);
 }
 
 static const char *pair__status(const struct pair *pair)
@@ -244,7 +226,9 @@ static int comparison__pair_up(struct comparison *comparison)
 		analysis__main(comparison->analyses[NEW]),
 	};
 	const struct source *const sources[NR_SIDES] = { runs[OLD].source, runs[NEW].source };
-	ssize_t nr = pairs__find(groupings, sources, was_rebuilt(runs), &comparison->pairs);
+	ssize_t nr = builds__init(&comparison->builds, runs[OLD].recording->binaries,
+				  runs[NEW].recording->binaries) ?:
+		     pairs__find(groupings, sources, &comparison->builds, &comparison->pairs);
 
 	if (nr < 0)
 		return nr;
@@ -280,18 +264,20 @@ static int comparison__make(struct comparison *comparison, const struct read_opt
 		return err;
 
 	*report = (struct report){ .name = "diff", .tables = comparison->tables, .nr_tables = 1 };
-	outcome__summarize(report, runs);
+	outcome__summarize(report, runs, &comparison->builds);
 	value__text(report->summary, "by", comparison->by->name);
 	return value__complete(report->summary) && value__complete(report->overview) &&
 	       value__complete(report->closing) ? 0 : -ENOMEM;
 }
 
-struct comparison *comparison__run(const struct read_options inputs[NR_SIDES], const char *by)
+struct comparison *comparison__run(const struct read_options inputs[NR_SIDES], const char *by,
+				   void say(const char *text))
 {
 	struct comparison *comparison = calloc(1, sizeof(*comparison));
 	int err = -ENOMEM;
 
 	if (comparison) {
+		comparison->say = say;
 		comparison->by = comparable__find(by);
 		err = comparison->by ? comparison__make(comparison, inputs) : -EINVAL;
 	}
@@ -316,6 +302,7 @@ void comparison__delete(struct comparison *comparison)
 	value__delete(comparison->report.overview);
 	value__delete(comparison->report.closing);
 	free(comparison->pairs);
+	builds__exit(&comparison->builds);
 	analysis__delete(comparison->analyses[NEW]);
 	analysis__delete(comparison->analyses[OLD]);
 	free(comparison);

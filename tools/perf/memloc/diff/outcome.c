@@ -2,6 +2,7 @@
 /* What a comparison says of the two runs as a whole. */
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <linux/time64.h>
 #include "util/strbuf.h"
 #include "memloc/diff/change.h"
@@ -50,12 +51,13 @@ static void add_side(struct report *report, const struct run *run, enum side sid
 		"cut_short",
 	};
 	struct value *out = value__record(report->summary, side_keys[side]);
+	const char *verdict = value__text_at(run->summary, "verdict");
 
 	value__text(out, "file", run->recording->path);
 	for (size_t i = 0; i < ARRAY_SIZE(copied); i++)
 		value__copy_field(out, run->summary, copied[i]);
-	value__textf(report->overview, side_labels[side], "%s. %s", run->recording->path,
-		     value__text_at(run->summary, "verdict") ?: "");
+	value__textf(report->overview, side_labels[side], "%s%s%s", run->recording->path,
+		     verdict ? ". " : "", verdict ?: "");
 }
 
 static void add_breakdown(struct report *report, const struct run runs[NR_SIDES])
@@ -63,6 +65,9 @@ static void add_breakdown(struct report *report, const struct run runs[NR_SIDES]
 	const struct value *old = value__find(runs[OLD].summary, "time");
 	const struct value *new = value__find(runs[NEW].summary, "time");
 	struct value *fields = value__record(report->summary, "breakdown");
+	u64 longer = max(runs[OLD].source->period, runs[NEW].source->period);
+	/* The least part that is shown must not round to 0. */
+	int decimals = longer < NSEC_PER_SEC ? 3 : 2;
 	const char *label = "Time";
 
 	value__known_if(fields, old && new);
@@ -86,21 +91,26 @@ static void add_breakdown(struct report *report, const struct run runs[NR_SIDES]
 		value__seconds(item, "new_seconds", seconds[NEW] * 1e9);
 		if (max(percent[OLD], percent[NEW]) < MIN_PERCENT)
 			continue;
-		value__textf(report->overview, label, "%-9s %6.2f s -> %6.2f s", part->key,
-			     seconds[OLD], seconds[NEW]);
+		value__textf(report->overview, label, "%-9s %6.*f s -> %6.*f s", part->key,
+			     decimals, seconds[OLD], decimals, seconds[NEW]);
 		label = "";
 	}
 }
 
 /* A subject that ends in a line number is the same one when an edit has moved it. */
-static bool is_same_finding(const struct value *a, const struct value *b)
+static bool is_same_finding(const struct value *old, const struct value *new,
+			    const struct builds *builds)
 {
-	const char *first = value__text_at(a, "subject") ?: "";
-	const char *second = value__text_at(b, "subject") ?: "";
-	size_t length = name__without_line(first);
+	const char *was = value__text_at(old, "subject") ?: "";
+	const char *is = value__text_at(new, "subject") ?: "";
+	char *renamed = builds__new_name(builds, was);
+	size_t length = name__without_line(is);
+	bool same = !strcmp(value__text_at(old, "kind"), value__text_at(new, "kind")) &&
+		    length == name__without_line(renamed ?: was) &&
+		    !strncmp(renamed ?: was, is, length);
 
-	return !strcmp(value__text_at(a, "kind"), value__text_at(b, "kind")) &&
-	       length == name__without_line(second) && !strncmp(first, second, length);
+	free(renamed);
+	return same;
 }
 
 /* Some findings need --heap, and the others name their data differently with it. */
@@ -117,10 +127,12 @@ static int first_sentence(const char *text)
 	return end ? end + 1 - text : (int)strlen(text);
 }
 
-/* Lists the findings of @run that @other has too, or else those that it lacks. */
+/* Lists the findings of @side that the other has too, or else those that it lacks. */
 static void add_findings(struct report *report, const char *key, const char *label,
-			 const struct run *run, const struct run *other, bool common)
+			 const struct run runs[NR_SIDES], const struct builds *builds,
+			 enum side side, bool common)
 {
+	const struct run *run = &runs[side], *other = &runs[side == OLD ? NEW : OLD];
 	struct value *list = value__list(report->summary, key);
 
 	if (!common && !finds_alike(run, other)) {
@@ -132,7 +144,8 @@ static void add_findings(struct report *report, const char *key, const char *lab
 		bool found = false;
 
 		value__for_each(candidate, value__find(other->summary, "finding_details"))
-			found |= is_same_finding(finding, candidate);
+			found |= side == OLD ? is_same_finding(finding, candidate, builds) :
+					       is_same_finding(candidate, finding, builds);
 		if (found != common)
 			continue;
 		value__text(list, NULL, text);
@@ -156,8 +169,32 @@ static void add_notes(struct value *notes, const struct run *run)
 			     recording->path, source__event(run->source));
 }
 
-void outcome__summarize(struct report *report, const struct run runs[NR_SIDES])
+static bool has_note(const struct run *run, const char *text)
 {
+	value__for_each(note, value__find(run->summary, "notes")) {
+		if (!strcmp(note->text, text))
+			return true;
+	}
+	return false;
+}
+
+/* They say, for one, that a binary is missing. Its rows would seem to be gone for no reason. */
+static void pass_on_notes(struct value *notes, const struct run runs[NR_SIDES])
+{
+	value__for_each(note, value__find(runs[OLD].summary, "notes")) {
+		value__textf(notes, NULL, "%s: %s", has_note(&runs[NEW], note->text) ? "Both" : "Old",
+			     note->text);
+	}
+	value__for_each(note, value__find(runs[NEW].summary, "notes")) {
+		if (!has_note(&runs[OLD], note->text))
+			value__textf(notes, NULL, "New: %s", note->text);
+	}
+}
+
+void outcome__summarize(struct report *report, const struct run runs[NR_SIDES],
+			const struct builds *builds)
+{
+	const char *filter = value__text_at(runs[NEW].summary, "filter");
 	struct value *notes;
 
 	report->summary = value__new();
@@ -171,14 +208,17 @@ void outcome__summarize(struct report *report, const struct run runs[NR_SIDES])
 		     "estimated from the samples, and assuming that runs vary by %.0f%%",
 		     100 * RUN_TO_RUN);
 	value__copy_field(report->summary, runs[NEW].summary, "filter");
+	if (filter)
+		value__textf(report->overview, "Filtered", "both runs, by %s", filter);
 
-	add_findings(report, "findings_gone", "Gone", &runs[OLD], &runs[NEW], false);
-	add_findings(report, "findings_new", "New finding", &runs[NEW], &runs[OLD], false);
-	add_findings(report, "findings_kept", "Still there", &runs[NEW], &runs[OLD], true);
+	add_findings(report, "findings_gone", "Gone", runs, builds, OLD, false);
+	add_findings(report, "findings_new", "New finding", runs, builds, NEW, false);
+	add_findings(report, "findings_kept", "Still there", runs, builds, NEW, true);
 	notes = value__list(report->summary, "notes");
 	if (!finds_alike(&runs[OLD], &runs[NEW]))
 		value__text(notes, NULL,
 			    "Only one run was recorded with --heap. That takes time of its own, and which findings came or went is unknown.");
 	add_notes(notes, &runs[OLD]);
 	add_notes(notes, &runs[NEW]);
+	pass_on_notes(notes, runs);
 }

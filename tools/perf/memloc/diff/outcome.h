@@ -17,6 +17,7 @@ struct run {
 };
 
 /* Fills in all of @report but its table: the verdict, the breakdown and the findings. */
-void outcome__summarize(struct report *report, const struct run runs[NR_SIDES]);
+void outcome__summarize(struct report *report, const struct run runs[NR_SIDES],
+			const struct builds *builds);
 
 #endif /* __PERF_MEMLOC_OUTCOME_H */

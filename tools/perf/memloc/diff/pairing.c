@@ -49,7 +49,8 @@ size_t name__without_line(const char *name)
 	return colon + 1 - name;
 }
 
-static int item__init(struct item *item, const struct grouping *grouping, size_t row)
+static int item__init(struct item *item, const struct grouping *grouping, size_t row,
+		      const struct builds *builds)
 {
 	const struct counts *counts = grouping->entries[row].counts;
 	struct strbuf name = STRBUF_INIT;
@@ -57,7 +58,7 @@ static int item__init(struct item *item, const struct grouping *grouping, size_t
 	char *number;
 
 	item->cost = (struct cost){ counts->samples, counts->period, .row = row };
-	item->name = err == -ENOMEM ? NULL : strdup(err ? "" : name.buf);
+	item->name = err == -ENOMEM ? NULL : builds__new_name(builds, err ? "" : name.buf);
 	strbuf_release(&name);
 	if (!item->name)
 		return -ENOMEM;
@@ -97,7 +98,7 @@ static void items__merge(struct items *items)
 }
 
 static int items__init(struct items *items, const struct grouping *grouping,
-		       const struct source *source)
+		       const struct source *source, const struct builds *builds)
 {
 	items->list = calloc(grouping->table.nr_rows + 1, sizeof(*items->list));
 	if (!items->list)
@@ -106,7 +107,7 @@ static int items__init(struct items *items, const struct grouping *grouping,
 		const struct counts *counts = grouping->entries[row].counts;
 
 		if (counts->source == source && counts->samples &&
-		    item__init(&items->list[items->nr++], grouping, row))
+		    item__init(&items->list[items->nr++], grouping, row, builds))
 			return -ENOMEM;
 	}
 	items__merge(items);
@@ -264,12 +265,14 @@ static ssize_t list_pairs(const struct items items[NR_SIDES], struct pair **pair
 }
 
 ssize_t pairs__find(const struct grouping *const groupings[NR_SIDES],
-		    const struct source *const sources[NR_SIDES], bool rebuilt, struct pair **pairs)
+		    const struct source *const sources[NR_SIDES], const struct builds *builds,
+		    struct pair **pairs)
 {
+	const struct builds unchanged = {};
 	struct items items[NR_SIDES] = {};
-	ssize_t nr = items__init(&items[OLD], groupings[OLD], sources[OLD]) ?:
-		     items__init(&items[NEW], groupings[NEW], sources[NEW]) ?:
-		     join_all(items[OLD], items[NEW], rebuilt) ?: list_pairs(items, pairs);
+	ssize_t nr = items__init(&items[OLD], groupings[OLD], sources[OLD], builds) ?:
+		     items__init(&items[NEW], groupings[NEW], sources[NEW], &unchanged) ?:
+		     join_all(items[OLD], items[NEW], builds->rebuilt) ?: list_pairs(items, pairs);
 
 	for (ssize_t i = 0; i < nr; i++) {
 		for (int side = OLD; side < NR_SIDES; side++)

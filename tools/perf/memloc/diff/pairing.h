@@ -2,6 +2,7 @@
 #ifndef __PERF_MEMLOC_PAIRING_H
 #define __PERF_MEMLOC_PAIRING_H
 
+#include "memloc/diff/builds.h"
 #include "memloc/views/view.h"
 
 enum side { OLD, NEW, NR_SIDES };
@@ -39,11 +40,11 @@ size_t name__without_line(const char *name);
 
 /*
  * Pairs up the rows that two finished groupings of one view have for the events
- * @sources. Lines are taken to have shifted only if something was @rebuilt.
+ * @sources. Lines are taken to have shifted only if @builds says that something was rebuilt.
  * Returns how many @pairs there are to free, or -ENOMEM.
  */
 ssize_t pairs__find(const struct grouping *const groupings[NR_SIDES],
-		    const struct source *const sources[NR_SIDES], bool rebuilt,
+		    const struct source *const sources[NR_SIDES], const struct builds *builds,
 		    struct pair **pairs);
 
 #endif /* __PERF_MEMLOC_PAIRING_H */

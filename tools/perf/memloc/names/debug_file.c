@@ -170,7 +170,7 @@ static void debug_file__find(struct debug_file *file)
 	__symbol__join_symfs(home, sizeof(home), name);
 	nsinfo__mountns_enter(dso__nsinfo(dso), &cookie);
 	if (name[0] != '[' && !refused && debug_file__try(file, home, home))
-		debug_file__read_dwarf(file, name);
+		debug_file__read_dwarf(file, binary__name(dso));
 	nsinfo__mountns_exit(&cookie);
 	if (file->elf)
 		return;
@@ -178,7 +178,7 @@ static void debug_file__find(struct debug_file *file)
 	if (dso__has_build_id(dso) &&
 	    ((dso__build_id_filename(dso, cached, sizeof(cached), false) &&
 	      debug_file__try(file, cached, home)) || debug_file__try(file, NULL, home))) {
-		debug_file__read_dwarf(file, name);
+		debug_file__read_dwarf(file, binary__name(dso));
 		return;
 	}
 

@@ -51,11 +51,11 @@ static int add_value(struct strbuf *cell, const struct value *value, int depth)
 	}
 }
 
-static void write_cell(FILE *out, const char *text, bool last)
+static void write_cell(FILE *out, const char *text, bool is_number, bool last)
 {
 	char first = text[strspn(text, "\n ")];
 	/* A spreadsheet would run it as a formula, also in quotes. */
-	bool formula = first && strchr("=+-@", first);
+	bool formula = !is_number && first && strchr("=+-@", first);
 	bool quoted = formula || strpbrk(text, ",;\"\n");
 
 	fputs(formula ? "\"'" : quoted ? "\"" : "", out);
@@ -68,13 +68,19 @@ static void write_cell(FILE *out, const char *text, bool last)
 	fputc(last ? '\n' : ',', out);
 }
 
+static bool may_be_negative(const struct value *value)
+{
+	return value->type == VALUE_REAL || value->type == VALUE_PERCENT ||
+	       value->type == VALUE_SECONDS;
+}
+
 static int write_row(const struct value *row, void *arg)
 {
 	struct csv *csv = arg;
 
 	if (!csv->has_header) {
 		value__for_each(field, row)
-			write_cell(csv->out, field->key, !field->next);
+			write_cell(csv->out, field->key, false, !field->next);
 		csv->has_header = true;
 	}
 	value__for_each(field, row) {
@@ -82,7 +88,7 @@ static int write_row(const struct value *row, void *arg)
 
 		if (err)
 			return err;
-		write_cell(csv->out, csv->cell.buf, !field->next);
+		write_cell(csv->out, csv->cell.buf, may_be_negative(field), !field->next);
 	}
 	return 0;
 }
@@ -96,7 +102,7 @@ int output_csv(FILE *out, const struct report *report, size_t top)
 
 	for (const struct column *column = table->columns; !csv.has_header && column->path;
 	     column++)
-		write_cell(out, column->path, !column[1].path);
+		write_cell(out, column->path, false, !column[1].path);
 	strbuf_release(&csv.cell);
 
 	/* A table has no place for what was lost or is uncertain, and yet it must be said. */

@@ -4,6 +4,7 @@
 import csv
 import functools
 import json
+import os
 import random
 import shutil
 
@@ -86,14 +87,17 @@ class Edit(harness.TestCase):
         self.assertRegex(lines[lines.index("What changed most") + 2], r"-0\.4\d.* less .* cured$")
         run(PERF, "mem", "diff", "-o", "out.csv")
         with open("out.csv") as table:
-            self.assertEqual(next(csv.DictReader(table))["function"], "cured")
+            row = next(csv.DictReader(table))
+        self.assertEqual(row["function"], "cured")
+        self.assertAlmostEqual(float(row["change_seconds"]), -0.45, delta=0.1)
 
     def test_mistakes(self):
         self.assertIn("two recordings", refusal(before()))
         self.assertIn("missing.data", refusal(before(), "missing.data"))
         self.assertIn("function code symbol", refusal("--by", "page", before(), after()))
         self.assertIn("the recording itself", refusal("-o", after(), before(), after()))
-        self.assertIn("pass the filters", refusal("-c", "edited", before(), after()))
+        self.assertRegex(refusal("-c", "edited", before(), after()),
+                         "(?s)pass the filters.*has: renamed")
 
     def test_findings_are_not_gone_for_lack_of_heap_tracking(self):
         run(PERF, "mem", "record", "-e", "timer", "-U", "-o", "perf.data",
@@ -115,6 +119,45 @@ class Edit(harness.TestCase):
             run(PERF, "mem", "record", *options, "-o", "other.data", "sh", "-c",
                 "i=0; while [ $i -lt 20000 ]; do i=$((i+1)); done")
             self.assertRegex(refusal(before(), "other.data"), f"(?s)different things.*{why}")
+
+
+class Stripped(harness.TestCase):
+    """Code with no symbols is named after its file."""
+
+    def record(self, name, *flags, options=()):
+        with open("spin.c", "w") as source:
+            source.write("""#include <stdlib.h>
+                int main(void) {
+                    volatile long *counts = calloc(64, 8);
+                    for (long i = 0; i < ROUNDS; i++) counts[i & 63]++;
+                }""")
+        run("gcc", "-s", "-DROUNDS=50000000", *flags, "spin.c", "-o", name)
+        run(PERF, "mem", "record", "-e", "timer", "-U", "--no-bpf-event", *options, "-o",
+            f"{name}.data", f"./{name}")
+
+    def test_a_renamed_program_pairs_up(self):
+        self.record("one", options=["--heap"])
+        self.record("two", options=["--heap"])
+        self.record("rebuilt", "-O1")
+        for new, view in ("two", "function"), ("two", "alloc"), ("rebuilt", "function"):
+            rows = diff("--by", view, "one.data", f"{new}.data")["rows"]
+            row = max(rows, key=lambda row: row["old_samples"])
+            self.assertGreater(row["new_samples"], 0, (new, view))
+
+    def test_notes_name_the_program_and_not_its_archived_copy(self):
+        self.record("kept")
+        run(PERF, "mem", "archive", "kept.data")
+        os.remove("kept")
+        text = run(PERF, "mem", "diff", "-c", "kept", "kept.data", "kept.data").stdout
+        self.assertIn(f"Both: Functions are missing: {os.getcwd()}/kept has",
+                      " ".join(text.split()))
+        self.assertRegex(text, r"\nFiltered .*--comms kept")
+
+    def test_a_missing_binary_is_named(self):
+        self.record("lost", "-Wl,--build-id=0x10571057", options=["-N"])
+        os.remove("lost")
+        self.assertRegex(str(diff("lost.data", "lost.data")["summary"]["notes"]),
+                         "/lost has no names")
 
 
 class Constructed(harness.TestCase):
