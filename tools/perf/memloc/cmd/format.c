@@ -27,10 +27,11 @@ static const struct format formats[] = {
 	{ .name = "text", .write = output_text, .top = 20, .top_in_summary = 5 },
 	{ .name = "json", .write = output_json, .needs = JANSSON },
 	{ .name = "csv", .write = output_csv },
-	{ .name = "html", .write = output_html, .needs = JANSSON, .content = FORMAT_ALL_VIEWS },
+	{ .name = "html", .write = output_html, .needs = JANSSON, .content = FORMAT_ALL_VIEWS,
+	  .ending = ".htm" },
 	{ .name = "folded", .write = output_folded, .content = FORMAT_STACKS },
 	{ .name = "pprof", .write = output_pprof, .needs = PROTOBUF_C, .content = FORMAT_STACKS,
-	  .binary = true },
+	  .ending = ".pb.gz", .binary = true },
 };
 
 static const struct format *format__find(const char *name)
@@ -42,12 +43,22 @@ static const struct format *format__find(const char *name)
 	return NULL;
 }
 
-/* Unless it is given, the format is that of the output file's name. */
+static const struct format *format__of_file(const char *path)
+{
+	for (const char *dot = strchr(path, '.'); dot; dot = strchr(dot + 1, '.')) {
+		for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+			if (!strcasecmp(dot + 1, formats[i].name) ||
+			    !strcasecmp(dot, formats[i].ending ?: ""))
+				return &formats[i];
+		}
+	}
+	return formats;
+}
+
 static int choose_format(struct output_options *options)
 {
-	const char *dot = options->path ? strrchr(options->path, '.') : NULL;
 	const struct format *format = options->format_name ? format__find(options->format_name) :
-				      format__find(dot ? dot + 1 : "") ?: formats;
+				      format__of_file(options->path ?: "");
 
 	options->format = format;
 	if (!format) {

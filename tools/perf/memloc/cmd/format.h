@@ -17,6 +17,7 @@ enum format_content {
 /**
  * struct format - A way to write a report.
  * @name: What --format takes. A file with this as its extension gets the format too.
+ * @ending: Another usual end of such a file's name, or NULL.
  * @write: Writes it. It is NULL if perf was built without @needs.
  * @needs: The library that it needs and its packages, or NULL.
  * @content: What it shows.
@@ -25,7 +26,7 @@ enum format_content {
  * @binary: Whether it is unfit for a terminal.
  */
 struct format {
-	const char		*name;
+	const char		*name, *ending;
 	int			(*write)(FILE *out, const struct report *report, size_t top);
 	const char		*needs;
 	enum format_content	content;

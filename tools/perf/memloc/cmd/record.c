@@ -237,7 +237,10 @@ static void name_next_command(const char *path)
 
 	if (exists && !S_ISREG(st.st_mode) && !S_ISDIR(st.st_mode))
 		return;
-	fputs("Next: perf mem report --summary", stderr);
+	/* The perf in $PATH may be the distribution's. */
+	fputs("Next: ", stderr);
+	print_for_shell(program_invocation_name);
+	fputs(" mem report --summary", stderr);
 	if (!exists || strcmp(path, "perf.data")) {
 		fputs(" -i ", stderr);
 		print_for_shell(path);

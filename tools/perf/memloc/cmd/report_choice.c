@@ -73,6 +73,9 @@ bool is_bare_report_of_timer(int argc, const char **argv)
 			path = strchr(word, '=') + 1;
 		else if (strstarts(word, "-i"))
 			path = word + 2;
+		/* The stock report would take it for a symbol, and read perf.data. We refuse it. */
+		else if (is_timer_recording(word))
+			path = word;
 		else if (strcmp(word, "-f") && strcmp(word, "--force") && strcmp(word, "-p") &&
 			 strcmp(word, "--phys-data"))
 			return false;

@@ -145,6 +145,7 @@ static void grid__thin_out(struct grid *grid)
 {
 	static const char * const minor[] = {
 		"samples", "writers", "readers", "pid", "comm", "processes", "page_size", "seconds",
+		"old_source", "change_seconds", "binary", "change_percent",
 	};
 
 	for (size_t next = 0; next < ARRAY_SIZE(minor); next++) {
@@ -184,7 +185,7 @@ void grid__fit(struct grid *grid)
 	}
 }
 
-/* Returns the columns that it took. A path keeps its end, any other name its start. */
+/* Returns the columns that it took. A path keeps its end, any other text its start. */
 static size_t print_shortened(FILE *out, const char *text, size_t width)
 {
 	size_t keep = width - strlen(ELLIPSIS), full = text__width(text);
@@ -194,7 +195,7 @@ static size_t print_shortened(FILE *out, const char *text, size_t width)
 		fputs(text, out);
 		return full;
 	}
-	if (*text != '/') {
+	if (*text != '/' || text[1] == '*') {
 		end = text + text__prefix(text, keep);
 		fprintf(out, "%.*s" ELLIPSIS, (int)(end - text), text);
 		return full - text__width(end) + strlen(ELLIPSIS);

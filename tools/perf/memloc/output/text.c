@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <linux/ctype.h>
 #include <linux/kernel.h>
+#include <linux/string.h>
 #include "util/strbuf.h"
 #include "memloc/output/grid.h"
 
@@ -32,10 +33,17 @@ static int print_paragraph(FILE *out, const char *label, const char *text)
 		/* In a list of counts, each stays with its words. */
 		if (comma && comma[1] == ' ' && isdigit(comma[2]) && space - comma < 24)
 			space = comma + 1;
+		/* So it is where two spaces part the items, as in "dram 47%  l3 25%". */
+		for (const char *gap = space; gap && gap > rest && space - gap < 16; gap--) {
+			if (gap[-1] != ' ' && strstarts(gap, "  ")) {
+				space = gap;
+				break;
+			}
+		}
 		if (space)
 			len = space - rest;
 		fprintf(out, "%-*s%.*s\n", LABEL_WIDTH, label, (int)len, rest);
-		rest += len + !!space;
+		rest += len + strspn(rest + len, " ");
 	}
 	strbuf_release(&safe);
 	return err;

@@ -230,7 +230,7 @@ class Habits(harness.TestCase):
     def test_names_a_next_command_that_works(self):
         for name in "perf.data", "it's a $file":
             said = run(PERF, *TIMER, "-o", name, "--", *counter(0.02)).stderr
-            command = re.fullmatch(r"Next: (perf mem report .*)", said.splitlines()[-1])[1]
+            command = re.fullmatch(r"Next: (.*perf mem report .*)", said.splitlines()[-1])[1]
             self.assertIn("oddities", run("sh", "-c", command).stdout)
             os.remove(name)
         for options in ["-q", "true"], ["-o", "/dev/null", "true"], ["-o", "-", "true"], ["./none"]:

@@ -4,6 +4,7 @@
 import contextlib
 import os
 import pty
+import re
 import subprocess
 import termios
 
@@ -40,8 +41,24 @@ class Bare(harness.TestCase):
             "--", workload("allocations"), "vector")
         for words in ["mem", "report"], ["mem", "-p", "report"], ["mem", "report", "-iperf.data"]:
             self.assertTrue(is_summary(at_terminal(*words)), words)
+        # Stock perf would take the file's name for a symbol, and report on perf.data.
+        self.assertEqual(at_terminal("mem", "report", "perf.data"), [])
         self.assertFalse(is_summary(at_terminal("mem", "report", "--stdio")))
         self.assertFalse(is_summary(run(PERF, "mem", "report").stdout.splitlines()))
+
+    def test_each_kind_of_time_stays_with_its_share(self):
+        run(PERF, "mem", "record", "-e", "timer", "--no-bpf-event", "-B", "-o", "perf.data",
+            "--", workload("allocations"), "vector")
+        for columns in range(48, 54):
+            text = "\n".join(at_terminal("mem", "report", columns=columns))
+            for line in re.search(r"^Time.*(\n +.*)*", text, re.M)[0].splitlines():
+                self.assertRegex(line[13:], r"^(\w+ [\d.]+%(  |$))+$")
+
+    def test_next_command_names_the_perf_that_recorded(self):
+        os.symlink(PERF, "perf-memloc")
+        said = run("./perf-memloc", "mem", "record", "-e", "timer", "--no-bpf-event", "-B", "-o",
+                   "perf.data", "true").stderr
+        self.assertIn("Next: ./perf-memloc mem report", said)
 
     def test_hardware_recording_keeps_the_stock_report(self):
         with Recording() as out:
@@ -79,6 +96,27 @@ class Typed(harness.TestCase):
             self.assertGreater(done.returncode, 0)
             self.assertIn(answer, done.stderr)
             self.assertEqual(len(done.stderr.splitlines()), 1)
+
+    def test_a_narrow_diff_keeps_its_status(self):
+        for columns in 48, 60:
+            lines = at_terminal("mem", "diff", "--by", "object", "perf.data", "perf.data",
+                                columns=columns)
+            self.assertIn(" noise ", lines[lines.index("What changed most") + 2])
+
+    def test_options_before_diff_count(self):
+        for options in ["-t", "load"], ["-C", "7"]:
+            done = run(PERF, "mem", *options, "diff", "perf.data", "perf.data", status=1)
+            self.assertIn("pass the filters", done.stderr)
+
+    def test_archive_of_two_recordings(self):
+        done = run(PERF, "mem", "archive", "-i", "other.data", "perf.data", status=1)
+        self.assertIn("one recording", done.stderr)
+
+    def test_other_usual_extensions(self):
+        for name, start in ("a.b.pb.gz", b"\x1f\x8b"), ("a.HTM", b"<!"), ("a.html.txt", b"Ve"):
+            run(PERF, "mem", "report", "-o", name)
+            with open(name, "rb") as written:
+                self.assertEqual(written.read(2), start)
 
     def test_size_with_a_fraction(self):
         rows = report("perf.data", "phys", "--granularity", "1.5G")["rows"]
