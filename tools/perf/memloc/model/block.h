@@ -10,15 +10,13 @@ struct alloc_site;
  * struct block - Memory that one call of malloc(), mmap() or their kin returned.
  * @start: Its address.
  * @size: The size that was asked for.
- * @site: Where it was allocated; see names/alloc_site.h.
- * @pid: The process that has it.
+ * @site: Where it was allocated; see names/alloc_site.h. NULL stands for no block.
  *
- * Blocks that follow each other in time and agree in all of this are one struct.
+ * There can be as many blocks as samples, so whoever needs one later keeps a copy.
  */
 struct block {
 	u64			start, size;
 	struct alloc_site	*site;
-	u32			pid;
 };
 
 #endif /* __PERF_MEMLOC_BLOCK_H */

@@ -156,6 +156,12 @@ static inline u64 span_key__hash(const struct span_key *key)
 	return key__mix(key__mix(0, key->object ? key->object->original->id : 0), key->position);
 }
 
+/* Likewise, but each copy has its own. */
+static inline u64 span_key__hash_copy(const struct span_key *key)
+{
+	return key__mix(key__mix(span_key__hash(key), key->owner), key->bias);
+}
+
 /*
  * A position is a file offset, or in private memory an address: the start of a
  * stack is not known until the recording ends. Only then is this final.

@@ -6,6 +6,7 @@
 
 void call_stacks__init(struct call_stacks *stacks)
 {
+	*stacks = (struct call_stacks){};
 	key_map__init(&stacks->by_key);
 }
 
@@ -25,6 +26,11 @@ const struct call_stack *call_stacks__findnew(struct call_stacks *stacks,
 		const struct key *key = KEY((uintptr_t)caller, (uintptr_t)binary, call.addr);
 		struct call_stack *stack = key_map__find(&stacks->by_key, key);
 
+		if (!stack && stacks->room && stacks->by_key.sz >= stacks->room &&
+		    nr > SHORTENED_DEPTH) {
+			stacks->nr_shortened++;
+			return call_stacks__findnew(stacks, code, SHORTENED_DEPTH);
+		}
 		if (!stack) {
 			stack = malloc(sizeof(*stack));
 			if (!stack)

@@ -22,9 +22,19 @@ struct call_stack {
 	u32			depth;
 };
 
-/* All the stacks of a recording. */
+/* So many instructions are left of a stack that finds no room. */
+#define SHORTENED_DEPTH	4
+
+/**
+ * struct call_stacks - All the stacks of a recording.
+ * @by_key: The stacks.
+ * @room: Once there are that many, a new one keeps only its innermost calls. 0: never.
+ *	Recursion can give each sample a stack of its own, but the code has only so many short ones.
+ * @nr_shortened: How many times that has happened.
+ */
 struct call_stacks {
 	struct hashmap	by_key;
+	u64		room, nr_shortened;
 };
 
 void call_stacks__init(struct call_stacks *stacks);

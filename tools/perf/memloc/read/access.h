@@ -42,7 +42,7 @@ enum access_want {
  * @addr: The data address. It is 0 only with WANT_UNADDRESSED, and so is @place then.
  * @place: The object that @addr lies in, and where in it.
  * @variable: With WANT_VARIABLE, the global variable there, or NULL.
- * @block: The heap block that held @addr at that moment, or NULL if none is known.
+ * @block: The heap block that held @addr at that moment. It has no site if none is known.
  * @heap_answer: An enum heap_answer, which says why there is no @block.
  * @field: With WANT_FIELD, the type and member that were accessed, or why they are unknown.
  *	It is NULL if the sample has no address and was not at a memory access.
@@ -73,7 +73,7 @@ struct access {
 	u64			addr;
 	struct place		place;
 	const struct symbol	*variable;
-	const struct block	*block;
+	struct block		block;
 	const struct field	*field;
 	const struct trail	*trail;
 	u64			phys;

@@ -237,9 +237,10 @@ int filter__judge(struct filter *filter, const struct access *access)
 				       type_is_listed(filter->types, access->field),
 				       (long)access->field->type);
 	if (filter->sites)
-		shown &= access->block && census__count(&filter->seen[FILTER_SITES],
-							site_is_listed(filter, access->block->site),
-							(long)access->block->site);
+		shown &= access->block.site &&
+			 census__count(&filter->seen[FILTER_SITES],
+				       site_is_listed(filter, access->block.site),
+				       (long)access->block.site);
 	if (!filter__passes_thread_and_time(filter, access))
 		return FILTER_DROP;
 	access->source->whole_period += access->period;

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <linux/kernel.h>
+#include <linux/string.h>
 #include "util/debug.h"
 #include "util/util.h"
 #include "memloc/heap/wire.h"
@@ -31,18 +32,10 @@ struct recorded_stack {
 	struct alloc_site		*site;
 };
 
-/* A block, with the stack that its site will be found from when a sample needs it. */
-struct known_block {
-	struct key	key;
-	struct block	block;
-	u32		stack;
-};
-
 void heap_reader__init(struct heap_reader *heap)
 {
 	*heap = (struct heap_reader){};
 	alloc_sites__init(&heap->sites);
-	key_map__init(&heap->blocks);
 	number_map__init(&heap->answers);
 }
 
@@ -51,9 +44,8 @@ void heap_reader__exit(struct heap_reader *heap)
 	struct hashmap_entry *entry;
 	size_t bucket;
 
-	hashmap__for_each_entry((&heap->blocks), entry, bucket)
+	hashmap__for_each_entry((&heap->answers), entry, bucket)
 		free(entry->pvalue);
-	hashmap__clear(&heap->blocks);
 	hashmap__clear(&heap->answers);
 	alloc_sites__exit(&heap->sites);
 	while (heap->nr_missed)
@@ -99,48 +91,23 @@ static long sample_key(u64 time, u32 tid)
 	return key__mix(key__mix(0, time), tid);
 }
 
-static struct known_block *findnew_block(struct heap_reader *heap,
-					 const struct heap_sample_entry *sample)
-{
-	const struct key *key = KEY(sample->pid, sample->start, sample->size, sample->stack);
-	struct known_block *known = key_map__find(&heap->blocks, key);
-
-	if (known)
-		return known;
-	known = malloc(sizeof(*known));
-	if (!known)
-		return NULL;
-	*known = (struct known_block){
-		.key = *key,
-		.block = { .start = sample->start, .size = sample->size, .pid = sample->pid },
-		.stack = sample->stack,
-	};
-	if (!hashmap__add(&heap->blocks, &known->key, known))
-		return known;
-	free(known);
-	return NULL;
-}
-
-/* The value for a sample is its block, or else an answer, which no pointer can equal. */
 static int take_sample(void *arg, const void *entry)
 {
 	const struct heap_sample_entry *sample = entry;
 	struct heap_reader *heap = arg;
-	long value = sample->answer;
-	struct known_block *known;
+	void *copy, *replaced = NULL;
 	int err;
 
 	if (sample->answer >= NR_HEAP_ANSWERS)
 		return 0;
-	if (sample->answer == HEAP_IN_BLOCK) {
-		err = make_room_for_stack(heap, sample->stack);
-		known = err ? NULL : findnew_block(heap, sample);
-		if (!known)
-			return err ?: -ENOMEM;
-		value = (long)known;
-	}
-	return hashmap__set(&heap->answers, sample_key(sample->time, sample->tid), value, NULL,
-			    NULL);
+	err = sample->answer == HEAP_IN_BLOCK ? make_room_for_stack(heap, sample->stack) : 0;
+	copy = err ? NULL : memdup(sample, sizeof(*sample));
+	if (!copy)
+		return err ?: -ENOMEM;
+	err = hashmap__set(&heap->answers, sample_key(sample->time, sample->tid), copy, NULL,
+			   &replaced);
+	free(err ? copy : replaced);
+	return err;
 }
 
 static int take_file(struct heap_reader *heap, const struct fact *fact, struct locator *locator,
@@ -228,31 +195,37 @@ static struct alloc_site *find_site(struct heap_reader *heap, u32 id)
 	return stack->site;
 }
 
+static int give_answer(struct heap_reader *heap, const struct heap_sample_entry *sample,
+		       struct access *access)
+{
+	struct alloc_site *site;
+
+	if (sample->answer != HEAP_IN_BLOCK) {
+		access->heap_answer = sample->answer;
+		return 0;
+	}
+	if (access->addr - sample->start >= sample->size)
+		return 0;
+	site = find_site(heap, sample->stack);
+	if (!site)
+		return -ENOMEM;
+	access->block = (struct block){ sample->start, sample->size, site };
+	access->heap_answer = HEAP_IN_BLOCK;
+	return alloc_sites__show(&heap->sites, site, /*sampled=*/true);
+}
+
 int heap_reader__find_block(struct heap_reader *heap, struct access *access)
 {
-	struct known_block *known;
-	long value;
+	struct heap_sample_entry *sample;
+	int err;
 
 	if (!heap->answers.sz ||
 	    !hashmap__delete(&heap->answers, sample_key(access->time, access->task->tid), NULL,
-			     &value))
+			     &sample))
 		return 0;
-	if ((unsigned long)value < NR_HEAP_ANSWERS) {
-		access->heap_answer = value;
-		return 0;
-	}
-
-	known = (struct known_block *)value;
-	if (access->addr - known->block.start >= known->block.size)
-		return 0;
-	/* Other threads may be reading it for earlier samples. */
-	if (!known->block.site)
-		known->block.site = find_site(heap, known->stack);
-	if (!known->block.site)
-		return -ENOMEM;
-	access->block = &known->block;
-	access->heap_answer = HEAP_IN_BLOCK;
-	return alloc_sites__show(&heap->sites, known->block.site, /*sampled=*/true);
+	err = give_answer(heap, sample, access);
+	free(sample);
+	return err;
 }
 
 static void site_totals__add(struct site_totals *sum, const struct heap_totals_entry *stack)

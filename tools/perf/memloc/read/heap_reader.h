@@ -24,7 +24,6 @@ struct recorded_stack;
  * @stacks: By their number.
  * @nr_stacks: One more than the highest of those.
  * @allocated_stacks: The room in @stacks.
- * @blocks: Each block that has a sample.
  * @answers: What is known of the samples that are still to come, by their time and thread.
  */
 struct heap_reader {
@@ -39,7 +38,7 @@ struct heap_reader {
 	size_t			allocated_files;
 	struct recorded_stack	*stacks;
 	size_t			nr_stacks, allocated_stacks;
-	struct hashmap		blocks, answers;
+	struct hashmap		answers;
 };
 
 void heap_reader__init(struct heap_reader *heap);

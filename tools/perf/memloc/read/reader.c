@@ -489,6 +489,7 @@ static void reader__sum_up(struct reader *reader)
 	if (recording->env->caches_cnt)
 		hardware__set_caches(&recording->hardware, recording->env->caches,
 				     recording->env->caches_cnt);
+	recording->shortened_stacks = reader->call_graph.stacks.nr_shortened;
 	recording->cut_short = reader->session->header.cut_short;
 	recording->sees_unmaps = reader->locator.regions.sees_unmaps;
 	recording->sees_moves = reader->locator.regions.sees_moves;
@@ -499,6 +500,11 @@ static void reader__sum_up(struct reader *reader)
 void reader__before_changes(struct reader *reader, int (*catch_up)(void *arg))
 {
 	reader->catch_up = catch_up;
+}
+
+void reader__bound_stacks(struct reader *reader, u64 room)
+{
+	reader->call_graph.stacks.room = room;
 }
 
 int reader__read(struct reader *reader, unsigned int wants, access_consumer_t consume, void *arg)

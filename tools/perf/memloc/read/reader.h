@@ -38,6 +38,9 @@ const struct recording *reader__recording(const struct reader *reader);
  */
 void reader__before_changes(struct reader *reader, int (*catch_up)(void *arg));
 
+/* Keeps about @room calls of all stacks together, or all for 0. See struct call_stacks. */
+void reader__bound_stacks(struct reader *reader, u64 room);
+
 /* Reads all of the recording, once. @wants has bits of enum access_want. */
 int reader__read(struct reader *reader, unsigned int wants, access_consumer_t consume, void *arg);
 

@@ -36,6 +36,7 @@ struct typer;
  * @throttled: How many times the kernel throttled an event.
  * @skipped_records: How many records are of unknown types.
  * @detached: How many processes the kernel stopped sampling, as they ran a setuid program.
+ * @shortened_stacks: How many samples kept only their innermost calls, for want of room.
  *
  * The fields up to @sample_type are final by the first access; the rest, after the last.
  */
@@ -57,6 +58,7 @@ struct recording {
 	bool		sees_unmaps, sees_moves;
 	u64		filtered, weakly_identified, uncertain;
 	u64		lost, throttled, skipped_records, detached;
+	u64		shortened_stacks;
 };
 
 #define recording__for_each_source(pos, recording) \

@@ -15,6 +15,8 @@
 
 #define MAX_ROWS	16000000
 #define EXACT_ROWS	100000
+/* Stacks share their outer calls, so each has only a few of its own. */
+#define CALLS_PER_ROW	8
 
 /**
  * struct analysis - The views of one report, at work.
@@ -200,6 +202,10 @@ static int analysis__finish(struct analysis *analysis)
 	report->name = analysis->options->scope == ANALYSIS_SUMMARY ? "summary" :
 								      analysis->options->view->name;
 	report__summarize(report, recording, analysis->groupings[0]->trails, &notes);
+	if (analysis->trails.too_rare)
+		value__textf(notes, NULL,
+			     "%llu samples have an unknown level: there were too many pairs of instruction and data to keep the rare ones. 'perf config mem.exact-rows' makes room.",
+			     (unsigned long long)analysis->trails.too_rare);
 	analysis->findings = value__new();
 	findings = value__list(analysis->findings, "findings");
 	unavailable = value__record(report->summary, "unavailable");
@@ -238,6 +244,7 @@ static void analysis__choose_room(struct analysis *analysis)
 	if (top && top < analysis->max_rows.max)
 		analysis->room = max_t(u64, exact.max, 4 * top);
 	rows__bound(&analysis->trails.rows, analysis->room);
+	reader__bound_stacks(analysis->reader, CALLS_PER_ROW * analysis->room);
 }
 
 struct analysis *analysis__run(const struct analysis_options *options)

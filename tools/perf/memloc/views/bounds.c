@@ -21,7 +21,7 @@ void describe_bounds(struct value *partial, struct value *notes, const char *nam
 
 	if (of_rows->turned_away)
 		value__textf(notes, NULL,
-			     "By %s, there were too many rows to keep, so counts are estimates. A row can lack as many samples as Uncounted says, and rows of up to %llu samples may be missing. --by %s --top 0 is exact.",
+			     "By %s, there were too many rows to keep, so counts are estimates. A row can lack as many samples as Uncounted says, and rows of up to %llu samples may be missing. --by %s --top 0 keeps all.",
 			     name, (unsigned long long)of_rows->bar, name);
 	if (of_members->turned_away)
 		value__textf(notes, NULL,

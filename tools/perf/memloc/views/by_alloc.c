@@ -107,7 +107,7 @@ static int kind_of(const struct heap_reader *heap, const struct access *access)
 		return ALLOC_TRACKING;
 	if (code == CODE_OF_ALLOCATOR || access->heap_answer == HEAP_IN_ALLOCATOR)
 		return ALLOC_ALLOCATOR;
-	if (access->block)
+	if (access->block.site)
 		return ALLOC_SITE;
 	if (!object || (object->kind != OBJECT_HEAP && object->kind != OBJECT_ANONYMOUS))
 		return -1;
@@ -122,7 +122,7 @@ static int add(struct grouping *grouping, const struct access *access)
 {
 	int kind = kind_of(grouping->recording->heap, access);
 	struct alloc_key key = {
-		.site = kind == ALLOC_SITE ? access->block->site : NULL,
+		.site = kind == ALLOC_SITE ? access->block.site : NULL,
 		.kind = kind,
 	};
 	struct alloc_row *row;

@@ -103,7 +103,7 @@ static int add_data(struct rows *rows, struct code_row *row, struct data_key dat
 static struct data_key data_of(const struct access *access)
 {
 	return (struct data_key){
-		access->place.object, access->variable, access->block ? access->block->site : NULL
+		access->place.object, access->variable, access->block.site
 	};
 }
 
@@ -149,7 +149,7 @@ static int add(struct grouping *grouping, const struct access *access)
 	row = rows__count(&grouping->rows, struct code_row, key, access);
 	if (!row || add_data(&grouping->rows, row, data_of(access), access))
 		return -ENOMEM;
-	offset = access->block ? access->addr - access->block->start : NO_OFFSET;
+	offset = access->block.site ? access->addr - access->block.start : NO_OFFSET;
 	if (access->addr)
 		row->block_offset = !row->has_offset || row->block_offset == offset ? offset :
 										      NO_OFFSET;
@@ -262,7 +262,7 @@ static const struct view view_code = {
 	.name = "code",
 	.title = "Code",
 	.columns = (const struct column[]){
-		COLUMN_SHARE, COLUMN_LATENCY, COLUMN_ESTIMATES,
+		COLUMN_SHARE, COLUMN_UNCOUNTED, COLUMN_LATENCY, COLUMN_ESTIMATES,
 		COLUMN("source", "Source"),
 		COLUMN("data", "Data"),
 		COLUMN("fields", "Field"),

@@ -114,9 +114,9 @@ static int add_allocated(struct grouping *grouping, const struct access *access)
 {
 	/* So that these maps have the same time axis as those of the objects. */
 	heat__cover(grouping->state, access);
-	if (!access->block)
+	if (!access->block.site)
 		return 0;
-	return add_point(grouping, (struct heat_key){ .site = access->block->site }, access,
+	return add_point(grouping, (struct heat_key){ .site = access->block.site }, access,
 			 access->addr);
 }
 

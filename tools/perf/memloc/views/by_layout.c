@@ -89,7 +89,7 @@ static int start(struct grouping *grouping)
 static struct last_use replace_last_use(struct layout_state *state, const struct access *access)
 {
 	struct span_key line = place__span(&access->place, access->addr, state->line_size);
-	struct last_use *slot = &state->recent[key__hash_bytes(&line, sizeof(line)) % RECENT_LINES];
+	struct last_use *slot = &state->recent[span_key__hash_copy(&line) % RECENT_LINES];
 	struct last_use last = *slot;
 
 	*slot = (struct last_use){ line, access->task, access->field, access->time,

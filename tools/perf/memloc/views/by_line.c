@@ -39,7 +39,7 @@ static struct symbol *line__variable(const struct grouping *grouping, const stru
 
 static void touch__describe_block(const struct touch *touch, struct value *out)
 {
-	describe_block(out, touch->block ? touch->block->site : NULL, touch->block_offset);
+	describe_block(out, touch->block.site, touch->block_offset);
 }
 
 static void describe_touch(const struct grouping *grouping, const struct line *line,

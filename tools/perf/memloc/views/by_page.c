@@ -98,8 +98,8 @@ static int add_private(struct grouping *grouping, struct page *page, const struc
 static void vote(struct page *page, const struct block *block)
 {
 	if (!page->votes)
-		page->block = block;
-	page->votes += page->block->site == block->site ? 1 : -1;
+		page->block = *block;
+	page->votes += page->block.site == block->site ? 1 : -1;
 }
 
 static int add_user(struct grouping *grouping, struct page *page, const struct access *access)
@@ -132,8 +132,8 @@ static int add(struct grouping *grouping, const struct access *access)
 	page = rows__count(rows, struct page, key, access);
 	if (!page || add_user(grouping, page, access))
 		return -ENOMEM;
-	if (access->block)
-		vote(page, access->block);
+	if (access->block.site)
+		vote(page, &access->block);
 	if (access->page_size)
 		page->size = access->page_size;
 	if (!rows__admit_member(rows, &page->sets.phys, phys, key__mix(page->row.serial, phys)))
@@ -171,15 +171,15 @@ static void describe_page(const struct grouping *grouping, const struct entry *e
 	const struct page *page = entry__row(entry, struct page);
 	const struct users *users = &page->sets.users;
 	u64 address = page_of(grouping, set__top(users)->first_addr);
-	const struct block *block = page->block;
+	const struct block *block = &page->block;
 	struct phys_page *held = value__require(out, set__by_arrival(&page->sets.phys));
 	struct value *list;
 
 	describe_object(out, page->key.object);
 	describe_offset(out, page->key.object, page->key.position);
 	value__hex(out, "address", address);
-	describe_block(out, block ? block->site : NULL,
-		       block && block->start <= address ? address - block->start : NO_OFFSET);
+	describe_block(out, block->site,
+		       block->site && block->start <= address ? address - block->start : NO_OFFSET);
 	value__known_if(value__bytes(out, "page_size", page->size), page->size);
 
 	list = value__list(out, "frames");
@@ -337,10 +337,44 @@ static void find_sharing(const struct grouping *grouping, struct value *findings
 	set__clear(&users.set);
 }
 
+/* The pages that one lot has drawn. Its samples are the pages that they stand for. */
+struct draw {
+	struct member	member;
+	u64		key;
+	u64		pages;
+};
+
+DECLARE_SET(draws, struct draw);
+
+/* Two standard deviations. The copies of a page in forked processes are drawn together. */
+static u64 error_of_pages(const struct rows *rows, struct value *summary)
+{
+	struct draws draws = {};
+	double variance = 0;
+
+	rows__for_each(struct page, page, rows) {
+		u64 times = rows__stands_for(rows, &page->row);
+		struct draw *draw;
+
+		if (!page->row.counts.source || times < 2)
+			continue;
+		draw = value__require(summary,
+				      set__count(&draws, span_key__hash(&page->key), times, 0));
+		if (!draw)
+			break;
+		draw->pages++;
+	}
+	set__for_each(draw, &draws)
+		variance += (double)draw->member.samples * (draw->member.samples - draw->pages);
+	set__clear(&draws.set);
+	return ceil(2 * sqrt(variance));
+}
+
 static void conclude_page(const struct grouping *grouping, struct value *summary,
 			  struct value *findings, struct value *notes)
 {
-	u64 pages = 0, placed = 0, moved = 0, variance = 0, error;
+	u64 pages = 0, placed = 0, moved = 0, error = error_of_pages(&grouping->rows, summary);
+	const char *about = error ? "About " : "";
 
 	rows__for_each(struct page, page, &grouping->rows) {
 		u64 times = rows__stands_for(&grouping->rows, &page->row);
@@ -348,11 +382,9 @@ static void conclude_page(const struct grouping *grouping, struct value *summary
 		if (!page->row.counts.source)
 			continue;
 		pages += times;
-		variance += times * times - times;
 		placed += page->sets.phys.set.nr > 0;
 		moved += times * page->moved;
 	}
-	error = ceil(2 * sqrt(variance));
 	value__count(summary, "pages", pages);
 	value__count(summary, "pages_error", error);
 	value__known_if(value__count(summary, "moved_pages", moved), placed);
@@ -362,8 +394,8 @@ static void conclude_page(const struct grouping *grouping, struct value *summary
 			     pages, error);
 	if (placed)
 		value__textf(notes, NULL,
-			     "%" PRIu64 " of %" PRIu64 " pages moved to another frame (paging, migration or copy-on-write).",
-			     moved, pages);
+			     "%s%" PRIu64 " of %" PRIu64 " pages moved to another frame (paging, migration or copy-on-write).",
+			     about, moved, pages);
 	else if (pages)
 		value__text(notes, NULL,
 			    "Frames are unknown. Record them with: perf mem record --phys-data (-p)");

@@ -4,6 +4,7 @@
  * the user's lines. Which line of memcpy() ran, or what it has inlined, makes no new row.
  */
 #include <errno.h>
+#include <linux/kernel.h>
 #include "util/strbuf.h"
 #include "memloc/names/binary.h"
 #include "memloc/names/call_stack.h"
@@ -167,7 +168,7 @@ static struct instruction code_of(const struct row *row)
 static void conclude(const struct grouping *grouping, struct value *summary __maybe_unused,
 		     struct value *findings __maybe_unused, struct value *notes)
 {
-	u64 all = 0, unfinished = 0;
+	u64 all = 0, unfinished = 0, shortened = grouping->recording->shortened_stacks;
 
 	/* A whole stack ends in a library's function that starts a thread, or in _start. */
 	rows__for_each(struct stack_row, row, &grouping->rows) {
@@ -182,10 +183,14 @@ static void conclude(const struct grouping *grouping, struct value *summary __ma
 					       strcmp(frame->function, "_start")))
 			unfinished += row->row.counts.samples;
 	}
-	if (notes && unfinished > all / 4)
+	if (shortened)
+		value__textf(notes, NULL,
+			     "There were too many stacks to keep, so %.1f%% of the samples show only their %d innermost calls. --by stack --top 0 has them whole.",
+			     min(100.0, 100.0 * shortened / all), SHORTENED_DEPTH);
+	if (notes && unfinished > shortened + all / 4)
 		value__textf(notes, NULL,
 			     "%.0f%% of the stacks end early. With -g, build with -fno-omit-frame-pointer; or record more of each stack with: --call-graph dwarf,32768",
-			     100.0 * unfinished / all);
+			     100.0 * (unfinished - shortened) / all);
 	note_missing_names(notes, grouping, NEEDS_LINES, code_of);
 }
 

@@ -61,12 +61,6 @@ static struct span_key line_of(const struct line_state *state, const struct acce
 	return place__span(&access->place, access->addr, state->line_size);
 }
 
-/* Which lines find room among the sightings must not depend on where objects were allocated. */
-static u64 sighting_hash(const struct span_key *line)
-{
-	return key__mix(key__mix(span_key__hash(line), line->owner), line->bias);
-}
-
 static struct touch_key touch_of(const struct line_state *state, const struct access *access)
 {
 	return (struct touch_key){
@@ -93,7 +87,7 @@ u64 lines__hash(const struct grouping *grouping, const struct access *access)
 	const struct line_state *state = grouping->state;
 	struct span_key key = line_of(state, access);
 
-	sightings__prefetch(&state->firsts, sighting_hash(&key));
+	sightings__prefetch(&state->firsts, span_key__hash_copy(&key));
 	return key__hash_of(key);
 }
 
@@ -107,7 +101,7 @@ void lines__prefetch(const struct grouping *grouping, const struct row *row,
 
 	set__prefetch(&state->threads, use.task);
 	if (!line) {
-		sightings__prefetch_sample(&state->firsts, sighting_hash(&key));
+		sightings__prefetch_sample(&state->firsts, span_key__hash_copy(&key));
 		return;
 	}
 	rows__prefetch_member(&grouping->rows, &line->sets.threads, use.task,
@@ -214,7 +208,7 @@ static int add_to_row(struct grouping *grouping, const struct access *access, u6
 	touch->precise = source__is_precise(access->source);
 	touch->field = access->field;
 	touch->block = access->block;
-	touch->block_offset = access->block ? access->addr - access->block->start : 0;
+	touch->block_offset = access->block.site ? access->addr - access->block.start : 0;
 	touch->last_sample = line->samples;
 	return rows->nr >= state->sweep_at ? forget_idle_lines(grouping, now) : 0;
 }
@@ -252,7 +246,7 @@ int lines__add(struct grouping *grouping, const struct access *access)
 {
 	struct line_state *state = grouping->state;
 	struct wanted_line line = { line_of(state, access), state->line_size };
-	u64 hash = sighting_hash(&line.key);
+	u64 hash = span_key__hash_copy(&line.key);
 	struct runner *runner;
 	struct access first;
 

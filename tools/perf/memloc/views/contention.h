@@ -42,7 +42,7 @@ struct touch_key {
  * @member: How many they are.
  * @key: The use.
  * @map: The map of the instruction.
- * @block: The heap block of the last sample, or NULL.
+ * @block: The heap block of the last sample.
  * @block_offset: Where in that block the access starts.
  * @field: The member that it accesses, or NULL.
  * @last_sample: The number of the last one among all of the line's, counted from 1.
@@ -56,7 +56,7 @@ struct touch {
 	struct touch_key	key;
 	struct map		*map;
 	const struct field	*field;
-	const struct block	*block;
+	struct block		block;
 	u64			block_offset;
 	u64			last_sample;
 	u16			width;

@@ -46,6 +46,7 @@ struct job {
  * @max_cells: The limit on rows and members.
  * @batches: A ring. The one after those that are posted is being filled.
  * @nr_retired: How many batches all jobs have had, and are free again.
+ * @nr_accesses: How many accesses it has been given.
  * @hired: Whether the time has come to start the helpers.
  * @helpers: The threads besides the one that reads.
  * @nr_helpers: How many those are.
@@ -61,7 +62,7 @@ struct job {
 struct crew {
 	const struct limit	*max_cells;
 	struct batch		*batches;
-	u64			nr_retired;
+	u64			nr_retired, nr_accesses;
 	bool			hired;
 	pthread_t		helpers[MAX_THREADS - 1];
 	size_t			nr_helpers;
@@ -246,7 +247,7 @@ static int crew__post(struct crew *crew, u64 pending)
 	/* To wake a thread takes longer than to count a few accesses. */
 	if (nr >= ACCESS_BATCH)
 		cond_broadcast(&crew->has_work);
-	if (!crew->hired && crew->nr_posted - crew->nr_retired == NR_BATCHES)
+	if (!crew->hired && crew->nr_accesses >= (NR_BATCHES - 1) * BATCH_SIZE)
 		crew__hire(crew);
 	err = crew__retire(crew, pending);
 	mutex_unlock(&crew->lock);
@@ -259,6 +260,7 @@ int crew__add(struct crew *crew, const struct access *accesses, size_t nr, u64 c
 
 	memcpy(batch->accesses + batch->nr, accesses, nr * sizeof(*accesses));
 	batch->nr += nr;
+	crew->nr_accesses += nr;
 	batch->cells = cells;
 	return batch->nr + ACCESS_BATCH > BATCH_SIZE ? crew__post(crew, NR_BATCHES - 1) : 0;
 }

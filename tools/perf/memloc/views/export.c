@@ -54,7 +54,7 @@ static int add(struct grouping *grouping, const struct access *access)
 		.object = place->object,
 		.variable = variable_at(grouping->recording->machine, place->object,
 					place->position, &offset),
-		.site = access->block ? access->block->site : NULL,
+		.site = access->block.site,
 		.field = access->field && access->field->type ? access->field : NULL,
 		.trail = access->trail,
 	};

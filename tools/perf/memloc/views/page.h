@@ -61,7 +61,7 @@ struct page {
 	u64				size;
 	bool				has_common_phys, moved;
 	u64				phys, renewed;
-	const struct block		*block;
+	struct block			block;
 	u32				votes;
 
 	const struct process		*process;

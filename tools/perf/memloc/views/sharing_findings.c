@@ -81,7 +81,7 @@ static const struct touch *line__opponent(const struct line *line, const struct 
 static struct words side__data(const struct side *side, const struct line *line)
 {
 	const char *member = member_words(side->touch->field);
-	const struct block *block = side->touch->block;
+	const struct block *block = &side->touch->block;
 	const struct object *object = line->key.object;
 	u64 position = line->key.position + side->touch->key.byte;
 	struct words words;
@@ -89,7 +89,7 @@ static struct words side__data(const struct side *side, const struct line *line)
 
 	if (side->variable)
 		snprintf(place, sizeof(place), "%s+%" PRIu64, side->variable->name, side->offset);
-	else if (block)
+	else if (block->site)
 		snprintf(place, sizeof(place), "byte %" PRIu64 " of a block from %s",
 			 side->touch->block_offset, block->site->label);
 	else
@@ -115,14 +115,15 @@ static int side__subject(const struct side *side, const struct line *line, struc
 {
 	if (side->variable)
 		return strbuf_addstr(to, side->variable->name);
-	if (side->touch->block)
-		return alloc_site__lasting_name(side->touch->block->site, to);
+	if (side->touch->block.site)
+		return alloc_site__lasting_name(side->touch->block.site, to);
 	return line->key.object ? object__lasting_name(line->key.object, to) : -1;
 }
 
 static bool are_neighbours(const struct block *a, const struct block *b)
 {
-	return a && b && (a->start + a->size <= b->start || b->start + b->size <= a->start);
+	return a->site && b->site &&
+	       (a->start + a->size <= b->start || b->start + b->size <= a->start);
 }
 
 static int add_remedy(const struct line *line, const struct touch *first,
@@ -134,7 +135,7 @@ static int add_remedy(const struct line *line, const struct touch *first,
 		return strbuf_addf(to, ". How wide these accesses are is unknown. If they do not overlap, give each a line of its own, as with alignas(%u). See --by line.",
 				   line_size);
 	/* The allocator has put them together, so the source shows nothing wrong. */
-	if (second && are_neighbours(first->block, second->block))
+	if (second && are_neighbours(&first->block, &second->block))
 		return strbuf_addf(to, ". These are separate heap blocks: allocate each with aligned_alloc(%u, ...) and a size that is a multiple of that, or in the thread that uses it. See --by line.",
 				   line_size);
 	if (line->sharing != SHARING_FALSE)
@@ -191,8 +192,8 @@ static int disputes__add(struct disputes *disputes, const struct grouping *group
 	struct dispute_key key = { entry->counts->source, line->key.object, line->sharing };
 	struct dispute *dispute;
 
-	if (side.variable || side.touch->block)
-		key.memory = (const void *)side.variable ?: (const void *)side.touch->block->site;
+	if (side.variable || side.touch->block.site)
+		key.memory = (const void *)side.variable ?: (const void *)side.touch->block.site;
 	dispute = set__count(disputes, key, entry->counts->period, 0);
 	if (!dispute)
 		return -1;

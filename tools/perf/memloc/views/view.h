@@ -170,7 +170,8 @@ extern const struct view *const __start_memloc_views[], *const __stop_memloc_vie
 #define COLUMN(path, heading) { path, heading, NULL }
 #define COLUMNS(...)	__VA_ARGS__
 #define COLUMN_SHARE	COLUMNS(COLUMN("share", "Share"), COLUMN("seconds", "Seconds"))
-#define COLUMN_SAMPLES	COLUMNS(COLUMN("samples", "Samples"), COLUMN("uncounted", "Uncounted"))
+#define COLUMN_UNCOUNTED COLUMN("uncounted", "Uncounted")
+#define COLUMN_SAMPLES	COLUMNS(COLUMN("samples", "Samples"), COLUMN_UNCOUNTED)
 #define COLUMN_LATENCY	COLUMN("latency", "Latency")
 #define COLUMN_LEVEL	COLUMN("level", "Level")
 #define COLUMN_ESTIMATES \

@@ -62,18 +62,16 @@ static enum cost measured_cost(const struct access *access)
 	return COST_UNKNOWN;
 }
 
-static void trail__count_cost(struct trail *trail, const struct access *access)
+/* What @access spent its time on, or COST_MAX if that takes an estimate. */
+static enum cost known_cost(const struct access *access)
 {
 	if (!source__measures_time(access->source))
-		trail->cost[measured_cost(access)] += access->period;
-	else if (access->in_kernel)
-		trail->cost[access->in_fault ? COST_FAULTS : COST_KERNEL] += access->period;
-	else if (access->addr)
-		trail->unplaced += access->period;
-	else if (access->how == TIMER_ADDR_NO_OPERAND)
-		trail->cost[COST_COMPUTE] += access->period;
-	else
-		trail->cost[COST_UNKNOWN] += access->period;
+		return measured_cost(access);
+	if (access->in_kernel)
+		return access->in_fault ? COST_FAULTS : COST_KERNEL;
+	if (access->addr)
+		return COST_MAX;
+	return access->how == TIMER_ADDR_NO_OPERAND ? COST_COMPUTE : COST_UNKNOWN;
 }
 
 static struct trail_key trail_key(const struct access *access)
@@ -84,7 +82,7 @@ static struct trail_key trail_key(const struct access *access)
 		.ip = access->code.addr,
 		.object = access->place.object,
 		.variable = access->variable,
-		.site = access->block ? access->block->site : NULL,
+		.site = access->block.site,
 		.hidden = access->hidden,
 	};
 }
@@ -94,6 +92,28 @@ static u64 lot_of(const struct access *access)
 	return key__mix(key__mix(0, access->code.addr), object__number(access->place.object));
 }
 
+/*
+ * Where instructions and objects make too many pairs, the rare ones share trails. There is
+ * one for each kind of cost, so that a row with a part of it gets only what it has spent.
+ */
+static int trails__pool(struct trails *trails, struct access *access, enum cost cost)
+{
+	struct trail_key key = { .source = access->source, .hidden = access->hidden };
+	struct trail *trail;
+
+	if (cost == COST_MAX) {
+		trails->too_rare += !access->hidden;
+		cost = COST_UNKNOWN;
+	}
+	key.pool = 1 + cost;
+	trail = rows__count(&trails->rows, struct trail, key, access);
+	if (!trail)
+		return -ENOMEM;
+	trail->cost[cost] += access->period;
+	access->trail = trail;
+	return points__add(&trails->points, access, NULL);
+}
+
 static int trails__add_one(struct trails *trails, struct access *access)
 {
 	const struct recording *recording = trails->recording;
@@ -101,29 +121,22 @@ static int trails__add_one(struct trails *trails, struct access *access)
 	struct trail_key key = trail_key(access);
 	struct trail *trail;
 	u64 offset = 0;
-	bool is_rare;
+	enum cost cost;
 
 	if (!source__measures_cost(access->source))
 		return 0;
-	/* Where instructions and objects make too many pairs, the rare ones share one trail. */
-	is_rare = !rows__admit(&trails->rows, struct trail, key, lot_of(access));
-	if (is_rare)
-		key = (struct trail_key){ .source = key.source, .hidden = key.hidden };
+	cost = known_cost(access);
+	if (!rows__admit(&trails->rows, struct trail, key, lot_of(access)))
+		return trails__pool(trails, access, cost);
 	trail = rows__count(&trails->rows, struct trail, key, access);
-	if (trail && is_rare) {
-		trail->level = COST_UNKNOWN;
-		access->trail = trail;
-		trail__count_cost(trail, access);
-		return points__add(&trails->points, access, NULL);
-	}
 	if (!trail)
 		return -ENOMEM;
 	if (trail->row.counts.samples == 1) {
 		trail->map = access->code.map;
 		trail->field = access->field;
 		trail->level = COST_UNKNOWN;
-		if (access->block)
-			offset = access->addr - access->block->start;
+		if (access->block.site)
+			offset = access->addr - access->block.start;
 		else if (key.variable)
 			variable_at(recording->machine, key.object, place->position, &offset);
 		else if (key.object)
@@ -132,7 +145,10 @@ static int trails__add_one(struct trails *trails, struct access *access)
 		trail->lowest = UINT64_MAX;
 	}
 	access->trail = trail;
-	trail__count_cost(trail, access);
+	if (cost == COST_MAX)
+		trail->unplaced += access->period;
+	else
+		trail->cost[cost] += access->period;
 	trail->base_pages += access->page_size == recording->page_size;
 	trail->huge_pages += access->page_size > recording->page_size;
 	if (!access->addr || access->in_fault)

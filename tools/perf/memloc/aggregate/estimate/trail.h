@@ -25,6 +25,7 @@ struct symbol;
  * @variable: The variable in that object, or NULL.
  * @site: Where the heap blocks that it accessed were allocated, or NULL.
  * @hidden: Whether a filter hides the samples. Their data still competes for the caches.
+ * @pool: 0, unless the trail has the rare pairs of instruction and data; see trails__pool().
  */
 struct trail_key {
 	const struct source	*source;
@@ -33,7 +34,7 @@ struct trail_key {
 	const struct object	*object;
 	const struct symbol	*variable;
 	const struct alloc_site	*site;
-	u64			hidden;
+	u32			hidden, pool;
 };
 
 /**
@@ -86,11 +87,13 @@ struct trail {
  * @recording: What is known of the recording as a whole.
  * @rows: The trails.
  * @points: The samples that are kept.
+ * @too_rare: How many samples get no level, because their trail found no room.
  */
 struct trails {
 	const struct recording	*recording;
 	struct rows		rows;
 	struct points		points;
+	u64			too_rare;
 };
 
 /* What trails__add() needs of the reader. */

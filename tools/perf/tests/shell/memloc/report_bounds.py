@@ -2,16 +2,36 @@
 """Reports of scattered data, with room for far fewer rows than there are pages."""
 
 import collections
+import itertools
 import json
 import os
 import random
+import subprocess
 from pathlib import Path
 
 import harness
 from harness import PERF, run
-from synthetic import BLOCK, LOAD, PAGE, SHARED, STORE, Recording
+from synthetic import BLOCK, KERNEL, LOAD, PAGE, SHARED, STORE, Recording
+from verdict import IN_KERNEL, PID as TIMER_PID, Timer
 
 AT, PID, PAGES, SAMPLES, ROOM = 0x10000000, 5000001, 30000, 80000, 2000
+IN_FAULT, HEAP, HEAP_SAMPLES = 1 << 52, 32, 37
+
+
+def configured(settings, *options, status=0):
+    Path("config").write_text(f"[mem]\n{settings}\n")
+    return run(PERF, "mem", "report", *options, status=status,
+               env=os.environ | {"PERF_CONFIG": os.path.abspath("config")})
+
+
+def with_room(rows, *options):
+    return json.loads(configured(f"exact-rows = {rows}", "-i", "perf.data", "--format", "json",
+                                 *options).stdout)
+
+
+def leb128(number):
+    """Of a number that is not negative, in the signed form."""
+    return bytes([number]) if number < 64 else bytes([number & 127 | 128]) + leb128(number >> 7)
 
 
 class Scattered(harness.TestCase):
@@ -39,9 +59,8 @@ class Scattered(harness.TestCase):
 
     def report(self, *options, status=0):
         """With a limit that a row for each page would pass many times over."""
-        Path("config").write_text(f"[mem]\nexact-rows = {ROOM}\nmax-rows = {50 * ROOM}\n")
-        return run(PERF, "mem", "report", "-i", self.data, *options, status=status,
-                   env=os.environ | {"PERF_CONFIG": os.path.abspath("config")})
+        return configured(f"exact-rows = {ROOM}\nmax-rows = {50 * ROOM}", "-i", self.data, *options,
+                          status=status)
 
     def json(self, *options):
         return json.loads(self.report("--format", "json", *options).stdout)
@@ -85,6 +104,68 @@ class Scattered(harness.TestCase):
                          self.samples)
         self.assertEqual((result["summary"]["partial"], result["summary"]["pages_error"]), ({}, 0))
         self.assertIn("mem.max-rows", self.report("--by", "page", "--top", 0, status=1).stderr)
+
+
+class BeyondTheRoom(harness.TestCase):
+    def test_rare_instructions_get_no_level_and_no_faults_of_others(self):
+        with Timer() as out:
+            faulting, calm = out.table(1 << 20), out.table(1 << 30)
+            for ip in range(0x400000, 0x400000 + 50):
+                out.read([8], 20, ip=ip)
+            for ip in range(0x500000, 0x500000 + 2000):
+                out.read(calm, ip=ip)
+                out.sample(TIMER_PID, faulting[0], IN_KERNEL | IN_FAULT, ip=ip, mode=KERNEL)
+        result = with_room(50, "--summary")
+        self.assertEqual(result["summary"]["time"]["unknown"], 40)
+        self.assertEqual({row["size"]: row["fault_percent"] for row in result["rows"]
+                          if row["size"]}, {1 << 20: 40, 1 << 30: 0})
+        self.assertIn("2000 samples have an unknown level", " ".join(result["summary"]["notes"]))
+
+    def test_error_allows_for_the_copies_of_forked_workers(self):
+        workers, pages = 36, 400
+        for start in range(AT, 9 * AT, AT):
+            with Recording() as out:
+                out.mmap(PID, start, pages * PAGE)
+                for pid in range(PID + 1, PID + 1 + workers):
+                    out.fork(PID, pid)
+                for page, pid in itertools.product(range(pages), range(workers)):
+                    out.sample(PID + 1 + pid, start + page * PAGE)
+            summary = with_room(ROOM, "--by", "page", "--top", 1)["summary"]
+            self.assertAlmostEqual(summary["pages"], workers * pages,
+                                   delta=2 * summary["pages_error"])
+
+    def test_stacks_of_a_recursion_are_shortened(self):
+        run(PERF, "mem", "record", "-e", "timer", "--all-user", "-g", "-F", 8000, "-N", "-o",
+            "perf.data", harness.workload("recursion", "-O0"))
+        whole = with_room(20, "--by", "stack")
+        bounded = with_room(20, "--by", "stack", "--top", 5)
+        self.assertGreater(len(whole["rows"]), 200)
+        self.assertNotIn("too many stacks", str(whole["summary"]["notes"]))
+        self.assertIn("too many stacks", str(bounded["summary"]["notes"]))
+        self.assertNotIn("end early", str(bounded["summary"]["notes"]))
+        self.assertEqual([len(row["stack"]) for row in bounded["rows"]], [4] * 5)
+
+    def test_memory_does_not_grow_with_the_sampled_blocks(self):
+        def peak_megabytes(step):
+            with Recording() as out:
+                out.mmap(PID, AT, AT)
+                out.fact(HEAP, 0)
+                for first in (AT + 1000 * step * turn for turn in range(300)):
+                    entry = out.time + out.step, PID, PID, 1, 0, first, 8
+                    later = b"".join(map(leb128, (out.step, 0, 0, 0, 0, step, 0)))
+                    out.fact(HEAP_SAMPLES, len(entry), time=entry[0],
+                             text=b"".join(map(leb128, entry)) + 999 * later)
+                    for block in range(1000):
+                        out.sample(PID, first + block * step)
+                    out.end_round()
+            with subprocess.Popen([PERF, "mem", "report", "-i", "perf.data", "--by", "alloc",
+                                   "-o", "sites.json"]) as perf:
+                usage = os.wait4(perf.pid, 0)[2]
+            rows = json.loads(Path("sites.json").read_text())["rows"]
+            self.assertEqual([(row["kind"], row["samples"]) for row in rows], [("site", 300_000)])
+            return usage.ru_maxrss >> 10
+
+        self.assertLess(peak_megabytes(8), peak_megabytes(0) + 10)
 
 
 if __name__ == "__main__":

@@ -72,6 +72,16 @@ class Threads(harness.TestCase):
         self.assertEqual([files[f"/phase{phase}"]["comm"] for phase in range(PHASES)],
                          ["parent", "after0", "after1"])
 
+    def test_frequent_forks_do_not_keep_the_threads_away(self):
+        self.data = "perf.data"
+        with Recording() as out:
+            out.mmap(PID, POOL, PAGE)
+            for child in range(PID + 1, PID + 21):
+                out.fork(PID, child)
+                for _ in range(1000):
+                    out.sample(child, POOL)
+        self.assertIn("Threads that count: 2", self.report(2, "-v", "--summary").stderr)
+
     def test_limit_ends_all_threads(self):
         result = self.report(4, "--by", "page", "--top", 0, config="max-rows = 20000\n", status=1)
         self.assertEqual(result.stderr.count("mem.max-rows"), 1)
