@@ -91,7 +91,7 @@ int channel__refresh(struct channel *channel)
 	err = channel__open_new_chunks(channel);
 	magic = READ_ONCE(channel->wire->magic);
 	channel->damaged = magic != WIRE_MAGIC;
-	channel->binds_deeply = magic == WIRE_DEEP_BINDING;
+	channel->obstacle = magic - WIRE_MAGIC < NR_HEAP_OBSTACLES ? magic - WIRE_MAGIC : 0;
 
 	list_for_each_entry(cursor, &channel->cursors, node) {
 		const struct wire_chunk *chunk = &channel->wire->chunks[cursor->index];

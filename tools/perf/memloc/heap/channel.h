@@ -5,6 +5,7 @@
 #include <linux/list.h>
 #include "util/hashmap.h"
 #include "memloc/heap/live_heap.h"
+#include "memloc/perfdata/heap_obstacle.h"
 
 struct heap_process;
 
@@ -36,7 +37,7 @@ struct cursor {
  * @greeting: Stands for the hello among the events, and has only its time.
  * @greeted: The hello has been acted on.
  * @damaged: The memory holds something that the library cannot have written.
- * @binds_deeply: The library has marked it as damaged, on seeing RTLD_DEEPBIND.
+ * @obstacle: Why the library itself has marked it as damaged, or 0.
  * @latest: No event in this round can be later than this.
  * @cursors: The chunks that are being read.
  * @open: A bit for each of those.
@@ -51,7 +52,8 @@ struct channel {
 	struct wire		*wire;
 	struct heap_process	*process;
 	struct cursor		greeting;
-	bool			greeted, damaged, binds_deeply;
+	bool			greeted, damaged;
+	enum heap_obstacle	obstacle;
 	u64			latest;
 	struct list_head	cursors;
 	u64			open[WIRE_CHUNKS / 64];

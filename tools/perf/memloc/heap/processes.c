@@ -47,8 +47,8 @@ static void start_over(struct heap_processes *processes, struct heap_process *pr
 	if (process->is_silent && process->samples_while_silent >= SAMPLES_OF_SILENCE)
 		heap_processes__miss(processes, process->name, HEAP_NOT_LOADED);
 	if (process->channel && process->channel->damaged)
-		heap_processes__miss(processes, process->name, process->channel->binds_deeply ?
-				     HEAP_DEEP_BINDING : HEAP_OVERWRITTEN);
+		heap_processes__miss(processes, process->name,
+				     process->channel->obstacle ?: HEAP_OVERWRITTEN);
 	if (process->channel)
 		process->channel->process = NULL;
 

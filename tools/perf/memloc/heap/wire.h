@@ -23,7 +23,6 @@
 #define WIRE_LIBRARY		"libperf-heap.so"
 
 #define WIRE_MAGIC		0x706165682d666570ULL
-#define WIRE_DEEP_BINDING	(WIRE_MAGIC + 1)
 #define WIRE_CLOCK_TSC		0xffff
 #define WIRE_CHUNKS		4096
 #define WIRE_CHUNK_WORDS	1022
@@ -107,7 +106,7 @@ struct wire_chunk {
 /**
  * struct wire - The shared memory of one process.
  * @magic: WIRE_MAGIC, until the recorder leaves or the program overwrites it.
- *	The library gives up by writing WIRE_DEEP_BINDING.
+ *	The library gives up by adding an enum heap_obstacle.
  * @returns: Grows whenever the recorder hands chunks back.
  * @dropped: How many events found no room.
  * @first_drop: The time of the first of them, or 0.

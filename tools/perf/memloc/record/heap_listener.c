@@ -122,6 +122,12 @@ static int prepare(struct listener *listener, struct recorder *recorder)
 	bool attaches = target->pid || target->tid || target->uid_str || !heap->command;
 	int err;
 
+	/* perf would record the whole system, in which no process could be followed. */
+	if (!heap->command && target__none(target)) {
+		pr_err("--heap needs a program to start: perf mem record --heap -- COMMAND\n");
+		return -EINVAL;
+	}
+
 	/* No program can read perf's default clock. */
 	if (!opts->use_clockid) {
 		opts->use_clockid = true;

@@ -181,15 +181,32 @@ void events__start(char * const *environment)
 	store_release(&process.wire, wire);
 }
 
-void events__stop_for_deep_binding(void)
+static void give_up(enum heap_obstacle obstacle)
 {
 	struct wire *wire;
 
 	events__start(environ);
-	program.binds_deeply = true;
 	wire = load_acquire(&process.wire);
 	if (wire)
-		store_release(&wire->magic, WIRE_DEEP_BINDING);
+		store_release(&wire->magic, WIRE_MAGIC + obstacle);
+}
+
+void events__stop_for_deep_binding(void)
+{
+	give_up(HEAP_DEEP_BINDING);
+	program.binds_deeply = true;
+}
+
+void events__stop_for_strict_seccomp(void)
+{
+	give_up(HEAP_STRICT_SECCOMP);
+	store_release(&process.wire, NULL);
+	end_thread(NULL);
+}
+
+bool events__have_filter(void)
+{
+	return program.is_filtered;
 }
 
 void events__expect_filter(void)

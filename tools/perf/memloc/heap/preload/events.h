@@ -11,6 +11,12 @@ void events__start(char * const *environment);
 /* Gives up on this process, and on the children that it forks from now on. */
 void events__stop_for_deep_binding(void);
 
+/* In that mode, the kernel kills a thread that reads the time stamp counter. */
+void events__stop_for_strict_seccomp(void);
+
+/* Whether the program has a seccomp filter that perf does not have. */
+bool events__have_filter(void);
+
 /* Connects while that is still allowed. The children that are forked from now on do not. */
 void events__expect_filter(void);
 

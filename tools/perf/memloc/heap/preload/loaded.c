@@ -91,12 +91,17 @@ static void symbol_table__read(struct symbol_table *table, const Elf64_Dyn *entr
 	}
 }
 
+static bool symbol_table__names(const struct symbol_table *table, u32 index, const char *name)
+{
+	const char *rest = after_prefix(table->names + table->symbols[index].st_name, name);
+
+	return rest && !*rest;
+}
+
 static bool symbol_table__defines(const struct symbol_table *table, u32 index, const char *name)
 {
-	const Elf64_Sym *symbol = &table->symbols[index];
-	const char *rest = after_prefix(table->names + symbol->st_name, name);
-
-	return rest && !*rest && symbol->st_shndx != SHN_UNDEF &&
+	return symbol_table__names(table, index, name) &&
+	       table->symbols[index].st_shndx != SHN_UNDEF &&
 	       !(table->versions && (table->versions[index] & VERSION_HIDDEN));
 }
 
@@ -170,11 +175,25 @@ bool loaded__find(u64 addr, struct loaded_file *file)
 	return true;
 }
 
+static struct symbol_table symbols_of(const struct dl_phdr_info *info)
+{
+	struct symbol_table table = {};
+
+	for (int i = 0; i < info->dlpi_phnum; i++) {
+		const Elf64_Phdr *segment = &info->dlpi_phdr[i];
+
+		if (segment->p_type == PT_DYNAMIC)
+			symbol_table__read(&table, (void *)(info->dlpi_addr + segment->p_vaddr),
+					   info->dlpi_addr);
+	}
+	return table;
+}
+
 static int match_symbol(struct dl_phdr_info *info, size_t size __maybe_unused, void *arg)
 {
 	const struct loaded_file file = describe_file(info);
 	struct symbol_search *search = arg;
-	struct symbol_table table = {};
+	struct symbol_table table;
 	u32 index;
 
 	if (extent__has(&file.extent, (u64)match_symbol)) {
@@ -184,13 +203,7 @@ static int match_symbol(struct dl_phdr_info *info, size_t size __maybe_unused, v
 	if (search->is_later != search->wants_later)
 		return 0;
 
-	for (int i = 0; i < info->dlpi_phnum; i++) {
-		const Elf64_Phdr *segment = &info->dlpi_phdr[i];
-
-		if (segment->p_type == PT_DYNAMIC)
-			symbol_table__read(&table, (void *)(info->dlpi_addr + segment->p_vaddr),
-					   info->dlpi_addr);
-	}
+	table = symbols_of(info);
 	index = symbol_table__find(&table, search->name);
 	if (!index)
 		return 0;
@@ -217,6 +230,24 @@ void *loaded__next_symbol(const char *name)
 void *loaded__earlier_symbol(const char *name)
 {
 	return find_symbol(name, /*later=*/false);
+}
+
+static int match_reference(struct dl_phdr_info *info, size_t size __maybe_unused, void *name)
+{
+	struct symbol_table table = symbols_of(info);
+	const u32 *header = table.sysv_hash ?: table.gnu_hash;
+
+	/* The second word counts all symbols, or those before the first that is hashed. */
+	for (u32 i = 1; header && i < header[1]; i++) {
+		if (table.symbols[i].st_shndx == SHN_UNDEF && symbol_table__names(&table, i, name))
+			return 1;
+	}
+	return 0;
+}
+
+bool loaded__refer_to(const char *name)
+{
+	return each_file(match_reference, (void *)name);
 }
 
 void loaded__withdraw_symbols(bool is_unwanted(const char *name))

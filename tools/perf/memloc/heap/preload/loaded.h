@@ -26,6 +26,9 @@ void *loaded__next_symbol(const char *name);
 /* The same for the files before it, which is to say the program. */
 void *loaded__earlier_symbol(const char *name);
 
+/* Whether any file has an undefined symbol of that name. */
+bool loaded__refer_to(const char *name);
+
 /* Stops exporting some of this library's symbols. What is bound to them stays so. */
 void loaded__withdraw_symbols(bool is_unwanted(const char *name));
 

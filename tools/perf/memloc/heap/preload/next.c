@@ -61,7 +61,10 @@ static bool is_idle_hook(const char *name)
 {
 	void *function = loaded__next_symbol(name);
 
-	return after_prefix(name, "_Z") ? !extent__has(&allocator_code, (u64)function) : !function;
+	if (after_prefix(name, "_Z"))
+		return !extent__has(&allocator_code, (u64)function);
+	/* A weak reference has found the hook already, but its calls may be bound only later. */
+	return !function && !loaded__refer_to(name);
 }
 
 void next__withdraw_idle_hooks(void)

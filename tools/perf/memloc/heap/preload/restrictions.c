@@ -72,6 +72,9 @@ HOOK(mlockall, int flags)
 	long err;
 
 	next__find(&next_mlockall);
+	/* A sanitizer ignores the call, for its terabytes of shadow. A filter may kill for ours. */
+	if (events__have_filter() || next__obstacle() == HEAP_SANITIZER)
+		return next_mlockall.function(flags);
 	err = sys(mlockall, flags);
 	if (!err) {
 		sys(munlock, own_code.start, own_code.end - own_code.start);
@@ -83,23 +86,37 @@ HOOK(mlockall, int flags)
 	return next_mlockall.function(flags);
 }
 
-/* Without a filter, these calls only ask what the kernel supports. */
+/* Without a @filter, a call for that mode only asks what the kernel supports. */
+static void expect_seccomp(bool is_strict, u64 filter)
+{
+	if (is_strict)
+		events__stop_for_strict_seccomp();
+	else if (filter)
+		events__expect_filter();
+}
+
 HOOK(prctl, int option, u64 mode, u64 filter, u64 d, u64 e)
 {
-	if (option == PR_SET_SECCOMP && mode == SECCOMP_MODE_FILTER && filter)
-		events__expect_filter();
+	if (option == PR_SET_SECCOMP)
+		expect_seccomp(mode == SECCOMP_MODE_STRICT, filter);
 	next__find(&next_prctl);
 	return next_prctl.function(option, mode, filter, d, e);
 }
 
-/* It must end in a tail call, since the system call may be clone() or vfork(). */
-HOOK(syscall, long nr, u64 a, u64 b, u64 c, u64 d, u64 e, u64 f)
+/*
+ * It must end in a tail call, since the system call may be clone() or vfork(). That also
+ * leaves a last argument on the stack as it is. To pass it on would write to that word,
+ * which for a shorter call is a variable of the caller.
+ */
+HOOK(syscall, long nr, u64 a, u64 b, u64 c, u64 d, u64 e)
 {
-	if (c && ((nr == SYS_seccomp && (u32)a == SECCOMP_SET_MODE_FILTER) ||
-		  (nr == SYS_prctl && (u32)a == PR_SET_SECCOMP)))
-		events__expect_filter();
+	if (nr == SYS_prctl && (u32)a == PR_SET_SECCOMP)
+		expect_seccomp(b == SECCOMP_MODE_STRICT, c);
+	/* libseccomp asks whether the call exists with flags that the strict mode refuses. */
+	if (nr == SYS_seccomp && (u32)a <= SECCOMP_SET_MODE_FILTER)
+		expect_seccomp((u32)a == SECCOMP_SET_MODE_STRICT && !(u32)b, c);
 	next__find(&next_syscall);
-	return next_syscall.function(nr, a, b, c, d, e, f);
+	return next_syscall.function(nr, a, b, c, d, e);
 }
 
 /* A look-up takes the loader's lock, which a signal handler or a forked child may not get. */

@@ -255,6 +255,24 @@ class Untouched(Case):
             self.assertIn(outcome, alone)
             self.assertEqual(record(*command, status=0).stdout, alone)
 
+    def test_mlockall_stays_the_sanitizers(self):
+        """That one locks nothing. A filter kills the program before it could lock its shadow."""
+        done = record(workload("confined", "-fsanitize=address"), "lock-nothing", status=0,
+                      env=dict(os.environ, ASAN_OPTIONS="detect_leaks=0"))
+        self.assertIn("0 locked before, 0 later", done.stdout)
+
+    def test_weak_reference_to_an_allocator_that_is_absent(self):
+        record(workload("confined", "-fuse-ld=lld", "-Wl,-z,lazy"), "weak", status=0)
+
+    def test_syscall_gets_all_of_its_arguments(self):
+        record(workload("confined"), "syscall6", status=0)
+
+    def test_strict_seccomp(self):
+        # A filter of this test's own, as in a container, rules that mode out.
+        alone = run(workload("confined"), "strict", status=None).returncode
+        done = record(workload("confined"), "strict", status=alone)
+        self.assertEqual("strict mode" in done.stderr, alone == 0)
+
     def test_children_survive_a_filter_that_kills_for_socket(self):
         for how in "prctl", "syscall", "raw":
             with self.subTest(how):
@@ -336,6 +354,12 @@ class Obstacles(Case):
             done = record("sleep", "0.1", options=[*TIMER, "-p", running.pid], status=0)
             running.kill()
         self.assertIn("perf mem record --heap -- COMMAND", done.stderr)
+
+    def test_without_a_command(self):
+        done = run(*harness.unprivileged_perf(), *RECORD, *TIMER, status=None, timeout=10)
+        self.assertIn("--heap needs a program to start", done.stderr)
+        self.assertNotEqual(done.returncode, 0)
+        self.assertEqual(os.listdir(), [])
 
     def test_without_the_option(self):
         run(PERF, *RECORD[:-1], *TIMER, "--", workload("allocs"), 50, "interleaved", status=7)

@@ -3,7 +3,11 @@
  * Programs that could notice the library of --heap.
  *
  * usage: confined lock			locks all memory, and prints what became of that
+ *        confined lock-nothing		the same, but is killed if the kernel is asked to
  *        confined prctl|syscall|raw	forbids socket() in that way, and starts children
+ *        confined strict			allocates in seccomp's strict mode
+ *        confined weak			uses jemalloc's interface if that is there
+ *        confined syscall6		passes six arguments through syscall()
  *        confined find NAME...		prints the symbols that dlsym() finds
  *        confined remap		two mappings survive an mremap(), and one is unmapped
  */
@@ -26,6 +30,8 @@
 #define MAP()	mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
 
 long *block;
+
+void sdallocx(void *block, size_t size, int flags) __attribute__((weak));
 
 /* madvise() refuses to discard locked pages. */
 static int is_locked(void *addr)
@@ -54,11 +60,11 @@ static __attribute__((noipa)) void use(void)
 	}
 }
 
-static void forbid_sockets(const char *how)
+static void forbid(int call, const char *how)
 {
 	struct sock_filter code[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_socket, 0, 1),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};
@@ -100,7 +106,7 @@ static void sandbox(const char *how)
 {
 	if (!is_child())
 		return;
-	forbid_sockets(how);
+	forbid(SYS_socket, how);
 	make_filtered();
 	if (is_child()) {
 		free(block);
@@ -135,10 +141,37 @@ static __attribute__((noipa)) void make_unmapped(void)
 	block = NULL;
 }
 
+static void be_strict(void)
+{
+	block = malloc(64);
+	if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT))
+		err(1, "prctl");
+	free(block);
+	block = malloc(64);
+	syscall(SYS_exit, !block);
+}
+
+/* The last argument of mmap() is the offset, which must be a multiple of the page size. */
+static int maps_at(long offset)
+{
+	return syscall(SYS_mmap, 0L, (long)SIZE, (long)PROT_READ, (long)MAP_PRIVATE | MAP_ANONYMOUS,
+		       -1L, offset) != -1;
+}
+
 int main(int argc, char **argv)
 {
 	if (!strcmp(argv[1], "lock")) {
 		lock();
+	} else if (!strcmp(argv[1], "lock-nothing")) {
+		forbid(SYS_mlockall, "raw");
+		lock();
+	} else if (!strcmp(argv[1], "strict")) {
+		be_strict();
+	} else if (!strcmp(argv[1], "weak")) {
+		if (sdallocx)
+			sdallocx(malloc(64), 64, 0);
+	} else if (!strcmp(argv[1], "syscall6")) {
+		return !maps_at(0) || maps_at(1);
 	} else if (!strcmp(argv[1], "find")) {
 		for (int i = 2; i < argc; i++) {
 			if (dlsym(RTLD_DEFAULT, argv[i]))
