@@ -169,25 +169,27 @@ static void add_notes(struct value *notes, const struct run *run)
 			     recording->path, source__event(run->source));
 }
 
-static bool has_note(const struct run *run, const char *text)
+static bool has_sentence(const struct run *run, const char *list, const char *text)
 {
-	value__for_each(note, value__find(run->summary, "notes")) {
-		if (!strcmp(note->text, text))
+	value__for_each(item, value__find(run->summary, list)) {
+		if (!strcmp(item->text, text))
 			return true;
 	}
 	return false;
 }
 
-/* They say, for one, that a binary is missing. Its rows would seem to be gone for no reason. */
-static void pass_on_notes(struct value *notes, const struct run runs[NR_SIDES])
+/* Notes say, for one, that a binary is missing. Its rows would seem to be gone for no reason. */
+static void pass_on(struct value *notes, const struct run runs[NR_SIDES], const char *list,
+		    const char *verb)
 {
-	value__for_each(note, value__find(runs[OLD].summary, "notes")) {
-		value__textf(notes, NULL, "%s: %s", has_note(&runs[NEW], note->text) ? "Both" : "Old",
-			     note->text);
+	value__for_each(item, value__find(runs[OLD].summary, list)) {
+		value__textf(notes, NULL, "%s%s: %s",
+			     has_sentence(&runs[NEW], list, item->text) ? "Both" : "Old", verb,
+			     item->text);
 	}
-	value__for_each(note, value__find(runs[NEW].summary, "notes")) {
-		if (!has_note(&runs[OLD], note->text))
-			value__textf(notes, NULL, "New: %s", note->text);
+	value__for_each(item, value__find(runs[NEW].summary, list)) {
+		if (!has_sentence(&runs[OLD], list, item->text))
+			value__textf(notes, NULL, "New%s: %s", verb, item->text);
 	}
 }
 
@@ -207,6 +209,8 @@ void outcome__summarize(struct report *report, const struct run runs[NR_SIDES],
 	value__textf(report->overview, "Noise",
 		     "estimated from the samples, and assuming that runs vary by %.0f%%",
 		     100 * RUN_TO_RUN);
+	value__textf(value__record(report->summary, "assumptions"), "noise",
+		     "That the time of unchanged runs varies by %.0f%%.", 100 * RUN_TO_RUN);
 	value__copy_field(report->summary, runs[NEW].summary, "filter");
 	if (filter)
 		value__textf(report->overview, "Filtered", "both runs, by %s", filter);
@@ -220,5 +224,6 @@ void outcome__summarize(struct report *report, const struct run runs[NR_SIDES],
 			    "Only one run was recorded with --heap. That takes time of its own, and which findings came or went is unknown.");
 	add_notes(notes, &runs[OLD]);
 	add_notes(notes, &runs[NEW]);
-	pass_on_notes(notes, runs);
+	pass_on(notes, runs, "notes", "");
+	pass_on(notes, runs, "assumptions", " assumed");
 }

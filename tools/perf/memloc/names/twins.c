@@ -58,7 +58,8 @@ char *twins__name(struct instruction code, const struct symbol *symbol)
 			other = name__shorten(name ?: names[i], SHORT_NAME_LENGTH);
 		free(name);
 	}
-	return other;
+	/* Overloads have one name. */
+	return other ?: strdup("others");
 }
 
 void twins__exit(void)

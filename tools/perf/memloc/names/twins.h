@@ -7,6 +7,9 @@
 
 struct symbol;
 
+#define RUST_MERGES_FUNCTIONS \
+	"Names and fields in Rust code assume that rustc merged no private functions of equal code, which leaves no trace."
+
 #ifdef HAVE_DWARF_SUPPORT
 /*
  * If other functions than @symbol have the code at @code, returns what to call them, to

@@ -244,6 +244,14 @@ static void profile__begin(struct profile *profile, const struct value *summary)
 		profile__add_event(profile, &profile->table->sections[i]);
 	if (!profile->table->nr_sections)
 		profile__add_quantity(profile, "samples", "count");
+	if (!strcmp(value__text_at(summary, "source") ?: "", "timer"))
+		profile__put(profile, comments, profile__text(profile, "Levels are estimates."));
+	value__for_each(assumed, value__find(summary, "assumptions")) {
+		char text[512];
+
+		snprintf(text, sizeof(text), "Assumed: %s", assumed->text);
+		profile__put(profile, comments, profile__text(profile, text));
+	}
 	value__for_each(note, value__find(summary, "notes"))
 		profile__put(profile, comments, profile__text(profile, note->text));
 }

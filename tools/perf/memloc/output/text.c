@@ -239,3 +239,9 @@ int output_text(FILE *out, const struct report *report, size_t top)
 	       print_overview(out, report, /*at_end=*/true) ?:
 	       print_block(out, "Note", value__find(report->summary, "notes"));
 }
+
+int output_caveats(FILE *out, const struct report *report)
+{
+	return print_block(out, "Assumed", value__find(report->summary, "assumptions")) ?:
+	       print_block(out, "Note", value__find(report->summary, "notes"));
+}

@@ -7,7 +7,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <linux/kernel.h>
+#include <linux/time64.h>
 #include "util/build-id.h"
 #include "util/data.h"
 #include "util/dso.h"
@@ -18,10 +20,13 @@
 #include "util/namespaces.h"
 #include "util/path.h"
 #include "util/session.h"
-#include "util/symbol_conf.h"
+#include "util/symbol.h"
 #include "memloc/perfdata/binary_fact.h"
 #include "memloc/perfdata/fact.h"
 #include "memloc/perfdata/known_builds.h"
+
+/* A build is noted when its code is mapped, which is at most this long after its first segment. */
+#define LOADING_TIME	(10 * NSEC_PER_MSEC)
 
 /**
  * struct known_build - What one inode held from some time on.
@@ -59,6 +64,35 @@ static bool known_build__is_of(const struct known_build *build, const struct dso
 	       build->fact.maj == inode->maj && build->fact.min == inode->min;
 }
 
+static bool is_build_of(const char *path, struct dso *dso)
+{
+	struct build_id id = {};
+
+	return is_regular_file(path) && filename__read_build_id(path, &id) > 0 &&
+	       dso__build_id_equal(dso, &id);
+}
+
+bool build_is_within_reach(struct dso *dso, struct nsinfo *process)
+{
+	char path[PATH_MAX + 32];
+
+	if (dso__build_id_filename(dso, path, sizeof(path), false) && is_regular_file(path))
+		return true;
+	__symbol__join_symfs(path, sizeof(path), dso__name(dso));
+	if (is_build_of(path, dso))
+		return true;
+	snprintf(path, sizeof(path), "/proc/%d/root%s", process ? nsinfo__pid(process) : 0,
+		 dso__name(dso));
+	return is_build_of(path, dso);
+}
+
+/* Without this, the source lines would still be those of the file at its path. */
+static void leave_without_names(struct dso *dso)
+{
+	dso__set_loaded(dso);
+	dso__set_has_srcline(dso, false);
+}
+
 /* Lets @dso take names from that build only. */
 static void known_build__bind(struct known_build *build, struct dso *dso)
 {
@@ -69,6 +103,8 @@ static void known_build__bind(struct known_build *build, struct dso *dso)
 	build->dso = dso__get(dso);
 	if (build->fact.state == BINARY_HAS_ID) {
 		dso__set_build_id(dso, &build->id);
+		if (!build_is_within_reach(dso, dso__nsinfo(dso)))
+			leave_without_names(dso);
 		return;
 	}
 
@@ -86,7 +122,7 @@ static void known_build__bind(struct known_build *build, struct dso *dso)
 		return;
 	}
 	free(copy);
-	dso__set_loaded(dso);
+	leave_without_names(dso);
 }
 
 static bool known_build__has_namesake(const struct known_build *build)
@@ -153,6 +189,8 @@ void known_builds__apply(struct machine *machine, struct map *map, const union p
 	struct dso *old = map__dso(map), *dso;
 	struct known_build *build = NULL;
 
+	if (!record->pgoff && !(record->prot & PROT_EXEC) && time < UINT64_MAX - LOADING_TIME)
+		time += LOADING_TIME;
 	hashmap__find(&latest, (long)record->ino, &build);
 	while (build && (build->machine != machine || build->time > time ||
 			 !known_build__is_of(build, &id)))

@@ -21,6 +21,7 @@
 #include "memloc/names/binary.h"
 #include "memloc/perfdata/binary_fact.h"
 #include "memloc/perfdata/fact.h"
+#include "memloc/perfdata/known_builds.h"
 #include "memloc/read/binaries.h"
 
 #define DELETED	" (deleted)"
@@ -124,29 +125,6 @@ static char *cached(const struct build_id *id)
 	return length < 0 ? NULL : if_there(path, length);
 }
 
-static bool is_build_of(const char *path, struct dso *dso)
-{
-	struct build_id id = {};
-
-	return is_regular_file(path) && filename__read_build_id(path, &id) > 0 &&
-	       dso__build_id_equal(dso, &id);
-}
-
-/* With only a debug file, whose offsets are not the binary's, perf would shift all names. */
-static bool is_within_reach(struct dso *dso, struct nsinfo *process)
-{
-	char path[PATH_MAX + 32];
-
-	if (dso__build_id_filename(dso, path, sizeof(path), false) && is_regular_file(path))
-		return true;
-	__symbol__join_symfs(path, sizeof(path), dso__name(dso));
-	if (is_build_of(path, dso))
-		return true;
-	snprintf(path, sizeof(path), "/proc/%d/root%s", process ? nsinfo__pid(process) : 0,
-		 dso__name(dso));
-	return is_build_of(path, dso);
-}
-
 static struct dso *binaries__new_dso(const struct binaries *binaries, struct dso *like,
 				     struct inode *inode)
 {
@@ -162,7 +140,7 @@ static struct dso *binaries__new_dso(const struct binaries *binaries, struct dso
 	dso__set_short_name(dso, basename(dso__name(dso)), /*name_allocated=*/false);
 	if (inode->fact.state == BINARY_HAS_ID) {
 		dso__set_build_id(dso, &inode->id);
-		found = is_within_reach(dso, dso__nsinfo(like));
+		found = build_is_within_reach(dso, dso__nsinfo(like));
 	}
 
 	copy = binaries__archived(binaries, &inode->id, dso__short_name(dso));

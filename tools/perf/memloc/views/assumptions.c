@@ -29,7 +29,7 @@ void describe_assumptions(const struct recording *recording, struct value *summa
 	}
 	if (assumed) {
 		snprintf(sentence, sizeof(sentence),
-			 "For %" PRIu64 " address%s (%.1f%%), that a loop went on, or that a pointer or generated code had not changed when it was read.",
+			 "For %" PRIu64 " address%s (%.1f%%), that a loop went on, or that a pointer or the code had not changed when it was read.",
 			 assumed, assumed > 1 ? "es" : "", 100.0 * assumed / addresses);
 		assume(fields, &words, "addresses", sentence);
 	}

@@ -6,6 +6,7 @@
 #include "memloc/names/binary.h"
 #include "memloc/names/frames.h"
 #include "memloc/names/lines.h"
+#include "memloc/names/twins.h"
 #include "memloc/views/missing_names.h"
 
 /* Less than this, in percent of all samples, is not worth a note. */
@@ -101,13 +102,20 @@ static bool gaps__count(struct gaps *gaps, enum names_needed needed, struct inst
 	return gap;
 }
 
+static bool is_rust(struct instruction code)
+{
+	const char *file = frames__outermost(instruction__frames(code))->file;
+
+	return file && !strcmp(strrchr(file, '.') ?: "", ".rs");
+}
+
 void note_missing_names(struct value *notes, const struct grouping *grouping,
 			enum names_needed needed,
 			struct instruction code_of(const struct row *row))
 {
 	struct gaps gaps = {};
 	struct gap *sorted;
-	bool counted = true;
+	bool counted = true, has_rust = false;
 	int nr_notes = 0;
 	u64 all = 0;
 
@@ -119,8 +127,10 @@ void note_missing_names(struct value *notes, const struct grouping *grouping,
 		for (const struct counts *counts = &row->counts; counts; counts = counts->next)
 			samples += counts->samples;
 		all += samples;
-		if (samples && code_of(row).map)
-			counted &= gaps__count(&gaps, needed, code_of(row), samples);
+		if (!samples || !code_of(row).map)
+			continue;
+		counted &= gaps__count(&gaps, needed, code_of(row), samples);
+		has_rust |= needed != NEEDS_FILE && is_rust(code_of(row));
 	}
 
 	sorted = value__require(notes, counted ? set__by_samples(&gaps) : NULL);
@@ -132,6 +142,8 @@ void note_missing_names(struct value *notes, const struct grouping *grouping,
 			nr_notes++;
 		}
 	}
+	if (has_rust)
+		note_once(notes, RUST_MERGES_FUNCTIONS);
 	free(sorted);
 	set__clear(&gaps.set);
 }

@@ -209,10 +209,11 @@ static const struct global *globals__namesakes(const struct globals *globals, u6
 	return end;
 }
 
-size_t globals__functions_at(const struct globals *globals, u64 address, const char **names,
+size_t globals__functions_at(struct globals *globals, u64 address, const char **names,
 			     size_t room)
 {
 	const struct global *symbol, *end = globals__namesakes(globals, address, &symbol);
+	bool may_ask_dwarf = end - symbol > 1 && globals->file->dwarf;
 	size_t nr = 0;
 
 	for (; symbol < end && nr < room; symbol++) {
@@ -221,7 +222,8 @@ size_t globals__functions_at(const struct globals *globals, u64 address, const c
 		names[nr] = symbol->name;
 		while (!is_one_function(names[seen], symbol->name))
 			seen++;
-		nr += seen == nr && !is_reserved(symbol->name);
+		nr += seen == nr && (!is_reserved(symbol->name) ||
+				     (may_ask_dwarf && globals__is_defined(globals, symbol)));
 	}
 	return nr;
 }

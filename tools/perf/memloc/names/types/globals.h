@@ -26,9 +26,10 @@ enum folding {
 enum folding globals__folding(struct globals *globals, u64 address);
 /*
  * Lists a name for each function whose code is at @address, up to @room, and returns
- * how many. This needs no DWARF, and so takes an alias with an ordinary name for one.
+ * how many. An alias with an ordinary name counts as one. A name that starts with "_"
+ * counts only if the DWARF gives it a body.
  */
-size_t globals__functions_at(const struct globals *globals, u64 address, const char **names,
+size_t globals__functions_at(struct globals *globals, u64 address, const char **names,
 			     size_t room);
 
 #endif /* __PERF_MEMLOC_GLOBALS_H */

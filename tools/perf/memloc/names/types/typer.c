@@ -19,6 +19,7 @@
 #include "memloc/model/object.h"
 #include "memloc/names/alloc_site.h"
 #include "memloc/names/segments.h"
+#include "memloc/names/twins.h"
 #include "memloc/names/types/binary_types.h"
 #include "memloc/names/types/block_type.h"
 #include "memloc/names/types/btf_types.h"
@@ -324,7 +325,6 @@ void typer__notes(const struct typer *typer, typer_note_t note, void *arg)
 		if (text)
 			note(text, file->damaged ? UINT64_MAX : binary->undescribed, arg);
 		if (binary->types && binary->types->has_rust && !dso__kernel(file->dso))
-			note(types__printf("The names and fields in %s assume that rustc merged no private functions of equal code, which leaves no trace.",
-					   dso__short_name(file->dso)), UINT64_MAX, arg);
+			note(RUST_MERGES_FUNCTIONS, UINT64_MAX, arg);
 	}
 }

@@ -195,6 +195,15 @@ class Sources(harness.TestCase):
                     text = run(PERF, "mem", "report", "-i", "perf.data", "--by", view).stdout
                     self.assertRegex(text, f"  ({shown})\n")
 
+    def test_folded_overloads_and_reserved_names_are_marked(self):
+        for source, names in ("twins.cpp", ("get", "get")), ("twins.c", ("_get", "_fetch")):
+            Path(source).write_text("long %s(long *p) { return *p; }\n"
+                                    "long %s(unsigned long *p) { return *p; }" % names)
+            run("clang", "-O2", "-g", "-shared", "-ffunction-sections", "-fuse-ld=gold",
+                "-Wl,--icf=all,--build-id", source, "-o", "twins")
+            self.fields_of(r"(?:_get|_Z3getPl)")
+            self.assertTrue(report("perf.data", "function")["rows"][0]["folded"], source)
+
     def test_merged_rust_functions_have_no_type(self):
         Path("twins.rs").write_text("""#[repr(C)] pub struct Cat { age: u64, lives: u64 }
             #[repr(C)] pub struct Car { wheels: u64, seats: u64 }
@@ -204,7 +213,8 @@ class Sources(harness.TestCase):
         run("rustc", "-O", "-g", "--crate-type=lib", "--emit=obj", "twins.rs")
         run("gcc", "-shared", "-Wl,--build-id", "twins.o", "-o", "twins")
         self.assertEqual(self.fields_of("age"), {"twins::Cat.age": 1})
-        self.assertIn("rustc merged", " ".join(report("perf.data", "field")["summary"]["notes"]))
+        for view in "field", "function", "code":
+            self.assertIn("rustc merged", str(report("perf.data", view)["summary"]["notes"]))
         self.assertEqual(self.fields_of("seats"), {})
 
 

@@ -2,6 +2,7 @@
 """Which objects a program's anonymous memory turns into. Each has a known number of faults."""
 
 import collections
+import gzip
 import random
 import subprocess
 
@@ -183,6 +184,13 @@ class Replayed(harness.TestCase):
             result = report("perf.data", "object")
             self.assertIs(result["rows"][0]["several_allocations"], several)
             self.assertEqual("mappings" in result["summary"]["assumptions"], assumed)
+            for command in "report --format csv", "report --format folded":
+                done = run(PERF, "mem", *command.split(), "-i", "perf.data")
+                self.assertEqual("That mremap()" in done.stderr, assumed)
+            done = run(PERF, "mem", "diff", "perf.data", "perf.data")
+            self.assertEqual("Both assumed: That mremap()" in done.stdout, assumed)
+            run(PERF, "mem", "report", "-i", "perf.data", "-o", "perf.pprof")
+            self.assertEqual(b"Assumed: That mremap()" in gzip.open("perf.pprof").read(), assumed)
 
     def test_a_larger_block_or_a_neighbour(self):
         with Recording() as out:

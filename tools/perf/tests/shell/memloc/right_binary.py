@@ -108,6 +108,14 @@ class Replaced(Case):
                     f"./program; {way} {build('second', *flags)} program")
                 self.check_other_commands(*expected)
 
+    def test_perf_script_has_no_lines_of_a_successor(self):
+        shutil.copy(build("first"), "program")
+        run(*RECORD, "-N", "./program")
+        self.assertIn("build.c:", run(PERF, "script", "-i", "perf.data", "-F", "ip,srcline").stdout)
+        shutil.copy(build("second"), "program")
+        self.assertNotIn("build.c:",
+                         run(PERF, "script", "-i", "perf.data", "-F", "ip,srcline").stdout)
+
     def test_perf_script_and_report_of_two_builds(self):
         for way in "cp", "install":
             shutil.copy(build("first"), "program")
