@@ -38,9 +38,14 @@ static double cpu_seconds(void)
 	return now.tv_sec + now.tv_nsec / 1e9;
 }
 
-/* Goes round @count words, a power of two, that are a page apart. */
+/*
+ * Goes round @count words, a power of two, that are a page apart. Each read waits for the one
+ * before: loads that overlap get so few samples that a page can go without.
+ */
 static __attribute__((noipa)) void use(void *first, int count, int writes, double seconds)
 {
+	int zero = count >> 30;
+
 	for (double end = cpu_seconds() + seconds; cpu_seconds() < end;) {
 		for (int i = 0; i < 100000; i++) {
 			long *word = first + (i & (count - 1)) * PAGE;
@@ -48,7 +53,7 @@ static __attribute__((noipa)) void use(void *first, int count, int writes, doubl
 			if (writes)
 				__atomic_fetch_add(word, 1, __ATOMIC_RELAXED); /* writes */
 			else
-				__atomic_load_n(word, __ATOMIC_RELAXED);
+				i += zero & __atomic_load_n(word, __ATOMIC_RELAXED);
 		}
 	}
 }
