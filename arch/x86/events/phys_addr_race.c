@@ -20,7 +20,7 @@
  * A thread that is held up after the unmapping would pile up misses, which
  * prove little. They are still checked, but only so many count.
  */
-#define MISSES_PER_ROUND	(2 * PER_NMI)
+#define MISSES_PER_ROUND	PER_NMI
 /* A teardown may need this CPU for an IPI before it unlinks the table. */
 #define HOLD_NS		(50 * NSEC_PER_MSEC)
 
