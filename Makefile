@@ -53,8 +53,9 @@ lint: all ## run the linters and type checkers on our own files
 
 bench: all stock ## measure against stock perf (BENCH=name for one benchmark)
 	@scripts/install-deps test bench
-	@set -e; for bench in scripts/bench/$(or $(BENCH),*).py; do \
-		[ ! -x $$bench ] || $(TEST_ENV) $$bench; done
+	@for bench in scripts/bench/$(or $(BENCH),*).py; do \
+		[ ! -x $$bench ] || $(TEST_ENV) $$bench || failed+=" $$bench"; done; \
+	[ -z "$$failed" ] || { echo "Failed, or missed a target:$$failed"; exit 1; }
 
 clean: ## remove what was compiled, and keep the source trees
 	rm -rf build/obj build/log build/perf build/perf-*
