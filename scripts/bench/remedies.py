@@ -14,7 +14,7 @@ import harness  # noqa: E402
 TURNS = 5
 # The ailments of workloads/remedies.c, and the finding that each should get.
 KINDS = {
-    "small_pages": "small_pages", "stride": "stride", "chase": "chase",
+    "small_pages": "small_pages", "more_pages": "small_pages", "stride": "stride", "chase": "chase",
     "page_faults": "page_faults", "short_arrays": "cache_conflicts",
     "long_arrays": "cache_conflicts", "one_set": "cache_conflicts",
     "false_sharing": "false_sharing", "true_sharing": "true_sharing",

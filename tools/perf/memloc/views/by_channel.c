@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* --by channel: DRAM channels, and their ranks and banks, under the user's map. */
 #include <inttypes.h>
+#include "memloc/aggregate/estimate/cost.h"
 #include "memloc/model/dram_map.h"
 #include "memloc/views/finding.h"
 #include "memloc/views/tenants.h"
@@ -9,6 +10,8 @@
 /* A finding needs the busiest channel at this multiple of the mean, and so many samples a way. */
 #define FINDING_IMBALANCE	1.5
 #define FINDING_SAMPLES		30
+/* A line that is sampled again among about so many others is in a cache, and loads no channel. */
+#define RECENT_LINES		256
 
 /* A bank, or in the companion's table a whole channel, whose rank and bank are 0. */
 struct dram_row {
@@ -19,10 +22,13 @@ struct dram_row {
 	struct {
 		struct tenants	objects;
 	}			sets;
+	u64			uncached;	/* samples on lines that were not recent */
 };
 
 struct channel_state {
 	u64 outside;	/* samples that the map does not hold for */
+	u64 uncached;
+	u64 recent[RECENT_LINES];
 };
 
 static int start(struct grouping *grouping)
@@ -33,25 +39,41 @@ static int start(struct grouping *grouping)
 	return 0;
 }
 
-static int count(struct rows *rows, struct dram_key key, const struct access *access)
+static int count(struct rows *rows, struct dram_key key, const struct access *access, bool cached)
 {
 	struct dram_row *row = rows__count(rows, struct dram_row, key, access);
 
-	return row ? tenants__count(&row->sets.objects, rows, &row->row, access) : -ENOMEM;
+	if (!row)
+		return -ENOMEM;
+	row->uncached += !cached;
+	return tenants__count(&row->sets.objects, rows, &row->row, access);
+}
+
+static bool seems_cached(struct channel_state *state, const struct access *access)
+{
+	u64 line = access->phys >> LINE_SHIFT;
+	u64 *recent = &state->recent[key__mix(0, line) % RECENT_LINES];
+	bool cached = *recent == line;
+
+	*recent = line;
+	state->uncached += !cached;
+	return cached;
 }
 
 static int add(struct grouping *grouping, const struct access *access)
 {
 	struct channel_state *state = grouping->state;
 	struct dram_key bank, channel = {};
+	bool cached;
 
 	if (!dram_map__decode(grouping->options->dram_map, access->phys, bank.way)) {
 		state->outside++;
 		return 0;
 	}
 	channel.way[DRAM_CHANNEL] = bank.way[DRAM_CHANNEL];
-	return count(&grouping->rows, bank, access) ?:
-	       count(&grouping->companion->rows, channel, access);
+	cached = seems_cached(state, access);
+	return count(&grouping->rows, bank, access, cached) ?:
+	       count(&grouping->companion->rows, channel, access, cached);
 }
 
 static void describe_bank(const struct grouping *grouping, const struct entry *entry,
@@ -85,6 +107,14 @@ static void report_uneven(const struct entry *busiest, u32 ways, struct value *f
 		     share_words(counts->source, counts->period).text);
 }
 
+/* One hot variable can give its channel the most samples, and never leave the cache. */
+static bool is_overloaded(const struct channel_state *state, const struct dram_row *channel,
+			  u32 ways)
+{
+	return state->uncached >= FINDING_SAMPLES * ways &&
+	       channel->uncached * ways >= FINDING_IMBALANCE * state->uncached;
+}
+
 static void conclude(const struct grouping *grouping, struct value *summary, struct value *findings,
 		     struct value *notes)
 {
@@ -109,7 +139,8 @@ static void conclude(const struct grouping *grouping, struct value *summary, str
 		value__textf(notes, NULL,
 			     "Imbalance of %s: %.2f. That is the busiest channel over the mean, from 1 (even) to %u (all on one).",
 			     section->event, imbalance, ways);
-		if (imbalance >= FINDING_IMBALANCE && samples >= FINDING_SAMPLES * ways)
+		if (imbalance >= FINDING_IMBALANCE && samples >= FINDING_SAMPLES * ways &&
+		    is_overloaded(state, entry__row(busiest, struct dram_row), ways))
 			report_uneven(busiest, ways, findings);
 	}
 	value__count(summary, "channels", ways);

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include "memloc/views/bounds.h"
 #include "memloc/views/describe.h"
@@ -16,6 +17,8 @@
 
 /* A finding needs this share of the samples, in percent. */
 #define SHARED_FINDING		1
+/* And this much in page faults, if the remedy saves only those. */
+#define SHARED_FAULTS		5
 
 /* The state of both views is the rows that private_page__watch() keeps. */
 static int start(struct grouping *grouping)
@@ -134,6 +137,8 @@ static int add(struct grouping *grouping, const struct access *access)
 		return -ENOMEM;
 	if (access->block.site)
 		vote(page, &access->block);
+	if (access->in_fault)
+		page->fault_time += access->period;
 	if (access->page_size)
 		page->size = access->page_size;
 	if (!rows__admit_member(rows, &page->sets.phys, phys, key__mix(page->row.serial, phys)))
@@ -234,7 +239,7 @@ static void describe_shared(const struct grouping *grouping, const struct entry 
 struct leader {
 	const struct source	*source;
 	const struct object	*object;
-	u64			pages;
+	u64			pages, fault_time;
 	double			percent;
 };
 
@@ -245,7 +250,7 @@ struct page_sum {
 		const struct source	*source;
 		const struct object	*object;
 	}				key;
-	u64				pages;
+	u64				pages, fault_time;
 };
 
 DECLARE_SET(page_sums, struct page_sum);
@@ -277,9 +282,11 @@ static struct leader find_leader(const struct grouping *grouping, struct value *
 		if (!sum)
 			break;
 		sum->pages += times;
+		sum->fault_time += times * entry__row(entry, struct page)->fault_time;
 		percent = fmin(100.0 * sum->member.samples / key.source->period, 100);
 		if (percent > leader.percent)
-			leader = (struct leader){ key.source, key.object, sum->pages, percent };
+			leader = (struct leader){ key.source, key.object, sum->pages,
+						  sum->fault_time, percent };
 	}
 	set__clear(&sums.set);
 	return leader;
@@ -300,12 +307,16 @@ static bool find_sharers(const struct grouping *grouping, const struct object *o
 	return true;
 }
 
-static const char *sharing_remedy(const struct grouping *grouping, const struct object *object)
+/* NULL where the sharing is seen to cost nothing, as among a server's long-lived processes. */
+static const char *sharing_remedy(const struct grouping *grouping, const struct leader *shared)
 {
-	if (object->identity == IDENTITY_PROCESS)
+	if (shared->object->identity == IDENTITY_PROCESS)
 		return "A write copies such a page, so keep what is written apart, or use threads.";
 	if (grouping->recording->hardware.nr_l3 > 1)
 		return "Run those on CPUs that share an L3, so that one cached copy serves all.";
+	if (source__measures_time(shared->source) &&
+	    100.0 * shared->fault_time < SHARED_FAULTS * shared->source->period)
+		return NULL;
 	return "Each faults these pages in anew, so prefer threads to short-lived processes.";
 }
 
@@ -313,17 +324,23 @@ static void report_sharing(const struct grouping *grouping, const struct leader 
 			   u32 processes, struct value *findings)
 {
 	const char *about = rows__are_partial(&grouping->rows) ? "about " : "";
+	const char *remedy = sharing_remedy(grouping, shared);
 	const struct object *object = shared->object;
 	struct finding finding = { "shared_memory", object__label(object), shared->source,
 				   shared->percent * shared->source->period / 100 };
+	char kind[32] = "";
 
+	if (!remedy)
+		return;
 	if (object->identity == IDENTITY_PROCESS)
 		finding.subject = object__kind_name(object);
+	if (object->kind != OBJECT_SHARED_ANONYMOUS)
+		snprintf(kind, sizeof(kind), " (%s)", object__kind_name(object));
 	finding__add(findings, &finding,
-		     "Shared memory: %s%s on %s%" PRIu64 " page%s of %s (%s) that %u processes use. %s See --by shared.",
+		     "Shared memory: %s%s on %s%" PRIu64 " page%s of %s%s that %u processes use. %s See --by shared.",
 		     about, share_is_words(finding.source, finding.period).text, about,
-		     shared->pages, shared->pages == 1 ? "" : "s", object__label(object),
-		     object__kind_name(object), processes, sharing_remedy(grouping, object));
+		     shared->pages, shared->pages == 1 ? "" : "s", object__label(object), kind,
+		     processes, remedy);
 }
 
 static void find_sharing(const struct grouping *grouping, struct value *findings)

@@ -38,6 +38,7 @@ DECLARE_SET(phys_pages, struct phys_page);
  * @key: Where it lies.
  * @sets: Who used it, at which addresses, and where it was physically.
  * @size: The size of the page that last mapped it, or 0 if that is unknown.
+ * @fault_time: The time that the timer found spent on its page faults.
  * @has_common_phys: Whether two processes found it in the same physical page.
  * @moved: Whether it went from one physical page to another.
  * @phys: The physical page at the last sample that had one.
@@ -58,7 +59,7 @@ struct page {
 		struct aliases		aliases;
 		struct phys_pages	phys;
 	}				sets;
-	u64				size;
+	u64				size, fault_time;
 	bool				has_common_phys, moved;
 	u64				phys, renewed;
 	struct block			block;

@@ -32,6 +32,16 @@ class Maps(harness.TestCase):
         Path("map.json").write_bytes(data if isinstance(data, bytes) else data.encode())
         return report("perf.data", "channel", "--dram-map", "map.json")
 
+    def test_a_stride_is_uneven_and_one_hot_line_is_not(self):
+        for stride, kinds in (1024, ["uneven_channels"]), (0, []):
+            with Recording() as out:
+                for i, phys in enumerate(self.addresses):
+                    out.sample(1, 0x1000, phys=phys)
+                    out.sample(1, 0x1000, phys=0x100000 + i * stride)
+            summary = self.channels('{"channel": {"interleave": 256, "ways": 4}}')["summary"]
+            self.assertAlmostEqual(summary["imbalance"], 2.5, delta=0.1)
+            self.assertEqual([found["kind"] for found in summary["finding_details"]], kinds)
+
     def test_decoding(self):
         inside = [phys for phys in self.addresses if 0x100000 <= phys < 0xf00000]
         expected = collections.Counter(

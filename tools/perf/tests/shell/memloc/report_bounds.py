@@ -12,10 +12,10 @@ from pathlib import Path
 import harness
 from harness import PERF, run
 from synthetic import BLOCK, KERNEL, LOAD, PAGE, SHARED, STORE, Recording
-from verdict import IN_KERNEL, PID as TIMER_PID, Timer
+from verdict import IN_FAULT, IN_KERNEL, PID as TIMER_PID, Timer
 
 AT, PID, PAGES, SAMPLES, ROOM = 0x10000000, 5000001, 30000, 80000, 2000
-IN_FAULT, HEAP, HEAP_SAMPLES = 1 << 52, 32, 37
+HEAP, HEAP_SAMPLES = 32, 37
 
 
 def configured(settings, *options, status=0):

@@ -14,12 +14,13 @@ import struct
 import harness
 import synthetic
 from harness import PERF, needs_root, needs_unprivileged_perf, report, run, workload
-from synthetic import HITM, KERNEL, L1, L3, LOAD, MS, PAGE, RAM, STORE, Recording
+from synthetic import HITM, KERNEL, L1, L3, LOAD, MS, PAGE, RAM, STORE, USER, Recording
 
 K, M = 1 << 10, 1 << 20
 CACHES = [(1, "Data", 64, 8, "0"), (2, "Unified", 1024, 16, "0"), (3, "Unified", 16384, 16, "0-3")]
 PID, AT, GAP = 100, 1 << 40, 1 << 34
 STALLED, NO_OPERAND, IN_KERNEL, OVERWRITTEN = (how << 56 for how in (1, 4, 5, 9))
+IN_FAULT = 1 << 52
 HARDWARE, PAGE_SIZE = 48, 49
 NEVER, ON_ADVICE, ALWAYS = 1, 2, 3
 
@@ -245,6 +246,18 @@ class Constructed(harness.TestCase):
             for i in range(1000):
                 out.read([table[i * 400_001 % len(table)]], page_size=PAGE)
         self.assertEqual((levels(), found()), ({256 * M: "dram"}, {}))
+
+    def test_shared_memory_is_a_finding_only_where_it_faults(self):
+        for faults in 0, 200:
+            with Timer() as out:
+                table = out.table(PAGE, name="/pool", ino=1, prot=synthetic.READ,
+                                  flags=synthetic.SHARED)
+                out.fork(PID, PID + 1)
+                out.read(table, 500)
+                for i in range(500):
+                    how = IN_KERNEL | IN_FAULT if i < faults else STALLED
+                    out.sample(PID + 1, table[0], LOAD | how, mode=KERNEL if i < faults else USER)
+            self.assertEqual("shared_memory" in found(), faults > 0)
 
     def test_the_first_access_to_each_page_is_no_conflict(self):
         with Timer() as out:

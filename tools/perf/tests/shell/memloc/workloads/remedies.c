@@ -65,7 +65,8 @@ static void *map(size_t size, int advice)
 }
 
 #define TABLES		8
-#define TABLE_WORDS	(16 * MB / 8)
+
+static uint64_t table_words = 16 * MB / 8;
 
 static APART long look_up(void *data)
 {
@@ -73,7 +74,7 @@ static APART long look_up(void *data)
 
 	for (int i = 0; i < 100000; i++) {
 		x = x * MULTIPLIER + 1;
-		x += tables[x >> 61][(x >> 30) % TABLE_WORDS];
+		x += tables[x >> 61][x >> 30 & (table_words - 1)];
 	}
 	result = x;
 	return 100000;
@@ -84,8 +85,14 @@ static double small_pages(void)
 	uint64_t *tables[TABLES];
 
 	for (int i = 0; i < TABLES; i++)
-		tables[i] = map(TABLE_WORDS * 8, cured ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+		tables[i] = map(table_words * 8, cured ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 	return measure(look_up, tables);
+}
+
+static double more_pages(void)
+{
+	table_words *= 8;
+	return small_pages();
 }
 
 #define PARTICLES	500000
@@ -380,7 +387,8 @@ int main(int argc, char **argv)
 		{ "long_arrays", long_arrays }, { "one_set", one_set },
 		{ "false_sharing", false_sharing }, { "true_sharing", true_sharing },
 		{ "unknown_widths", unknown_widths }, { "shared_memory", shared_memory },
-		{ "remote_memory", remote_memory }, { "one_channel", one_channel }, {}
+		{ "remote_memory", remote_memory }, { "one_channel", one_channel },
+		{ "more_pages", more_pages }, {}
 	};
 
 	cured = argc > 3;
