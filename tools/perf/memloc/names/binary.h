@@ -6,6 +6,7 @@
 
 #include "util/dso.h"
 #include "util/map.h"
+#include "util/path.h"
 #include "memloc/model/place.h"
 
 /* For keys: a token that is the same for all instructions of one binary, or NULL. */
@@ -29,6 +30,16 @@ static inline bool binary__is_generated(const struct dso *dso)
 static inline bool binary__is_missing(const struct dso *dso)
 {
 	return dso__loaded(dso) && dso__symtab_type(dso) == DSO_BINARY_TYPE__NOT_FOUND;
+}
+
+/* Each view that misses the file says so in these words, so that a summary has them once. */
+#define MISSING_BINARY_NOTE \
+	"%s has no names: %s, and there is no copy of it. Put that build back, or bring it along from the recorded machine with 'perf mem archive'."
+
+static inline const char *binary__why_missing(const char *path)
+{
+	return is_regular_file(path) ? "the file there is not the one that ran" :
+				       "the file that ran is not there";
 }
 
 #endif /* __PERF_MEMLOC_BINARY_H */

@@ -187,9 +187,8 @@ static void debug_file__find(struct debug_file *file)
 			       "%s has no debug info. Install the kernel's debug package, or set DEBUGINFOD_URLS.",
 			       name);
 	else
-		err = asprintf(&file->problem,
-			       "%s is %s. Add the file that ran with 'perf buildid-cache --add', or set DEBUGINFOD_URLS.",
-			       name, is_regular_file(home) ? "not the file that ran" : "missing");
+		err = asprintf(&file->problem, MISSING_BINARY_NOTE, name,
+			       binary__why_missing(home));
 	if (err < 0)
 		file->problem = NULL;
 }

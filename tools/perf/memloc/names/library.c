@@ -6,6 +6,7 @@
 #include <string.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
+#include "memloc/heap/wire.h"
 #include "memloc/names/binary.h"
 #include "memloc/names/library.h"
 
@@ -70,7 +71,8 @@ bool is_library_binary(struct dso *dso)
 {
 	const char *path = binary__name(dso);
 
-	if (dso__kernel(dso) || strstarts(dso__short_name(dso), "[vdso"))
+	if (dso__kernel(dso) || strstarts(dso__short_name(dso), "[vdso") ||
+	    !strcmp(dso__short_name(dso), WIRE_LIBRARY))
 		return true;
 	return strstr(dso__short_name(dso), ".so") &&
 	       (strstarts(path, "/usr/lib") || strstarts(path, "/lib") ||

@@ -36,10 +36,7 @@ static int explain(struct strbuf *note, struct dso *dso, bool nameless)
 		return strbuf_addstr(note,
 			"The kernel has no names: its addresses are hidden, or another kernel was recorded. Record and report as root, or bring them along with 'perf mem archive'.");
 	if (binary__is_missing(dso))
-		return strbuf_addf(note,
-			"%s has no names: %s, and there is no copy of it. Put that build back, or bring it along from the recorded machine with 'perf mem archive'.",
-			name, is_regular_file(name) ? "the file there is not the one that ran" :
-						      "the file that ran is not there");
+		return strbuf_addf(note, MISSING_BINARY_NOTE, name, binary__why_missing(name));
 	return strbuf_addf(note, "%s are missing: %s", nameless ? "Functions" : "Source lines",
 			   lines__problem(dso) ?: "the debug info does not cover all of ") ?:
 	       lines__problem(dso) ? 0 : strbuf_addf(note, "%s. Build all of it with -g.", name);

@@ -254,7 +254,7 @@ class DebugInfo(harness.TestCase):
     def test_another_build_at_the_path(self):
         self.prepare()
         shutil.copy(layouts("-DFIXED"), self.program)
-        self.check_note("/program is not the file that ran")
+        self.check_note("/program has no names: the file there is not the one that ran")
 
     def test_debuglink_compressed(self):
         self.prepare()

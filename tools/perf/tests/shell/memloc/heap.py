@@ -155,6 +155,7 @@ class KnownTruth(Case):
         samples = {row["kind"]: row["samples"] for row in rows()}
         binaries = run(PERF, "script", "-f", "-G", "-F", "ip,dso").stdout
         self.assertEqual(samples["tracking"], binaries.count("/libperf-heap.so"))
+        self.assertNotIn("libperf-heap", str(report("perf.data", "code")["summary"]["notes"]))
         # A few of the samples in libc are the program's start and its clock.
         self.assertAlmostEqual(samples["allocator"], binaries.count("/libc.so"), delta=5)
         self.assertGreater(samples["allocator"], 10)

@@ -62,6 +62,12 @@ class Lines(TestCase):
                    env={**os.environ, "PATH": "/nowhere"})
         self.assertEqual(json.loads(done.stdout)["rows"][0]["source"], line("build.c", "the line"))
 
+    def test_lines_stay_in_step_after_a_short_inlined_name(self):
+        record(workload("short_name"))
+        rows = report("perf.data", "code")["rows"]
+        self.assertEqual({row["symbol"]: row["source"] for row in rows[:3]},
+                         {name: line("short_name.c", name) for name in ("one", "two", "three")})
+
     def test_the_summary_has_one_row_for_a_line(self):
         record(workload("many_mappings"))
         spread = line("many_mappings.c", "spread")

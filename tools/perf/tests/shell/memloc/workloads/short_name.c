@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Three lines in an inlined function with a one-letter name, each with a variable of its own. */
+
+long one, two, three;
+
+static inline __attribute__((always_inline)) void f(void)
+{
+	__atomic_fetch_add(&one, 1, __ATOMIC_RELAXED);		/* one */
+	__atomic_fetch_add(&two, 1, __ATOMIC_RELAXED);		/* two */
+	__atomic_fetch_add(&three, 1, __ATOMIC_RELAXED);	/* three */
+}
+
+int main(void)
+{
+	for (int i = 0; i < 20000000; i++)
+		f();
+	return 0;
+}
