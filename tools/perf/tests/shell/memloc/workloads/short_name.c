@@ -1,13 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Three lines in an inlined function with a one-letter name, each with a variable of its own. */
+/* Three lines, each with a variable of its own, inlined through a function with a short name. */
+
+#define INLINED	static inline __attribute__((always_inline))
 
 long one, two, three;
 
-static inline __attribute__((always_inline)) void f(void)
+INLINED void count(void)
 {
 	__atomic_fetch_add(&one, 1, __ATOMIC_RELAXED);		/* one */
 	__atomic_fetch_add(&two, 1, __ATOMIC_RELAXED);		/* two */
 	__atomic_fetch_add(&three, 1, __ATOMIC_RELAXED);	/* three */
+}
+
+INLINED void f(void)
+{
+	count();
 }
 
 int main(void)
