@@ -26,10 +26,10 @@
 static const struct format formats[] = {
 	{ .name = "text", .write = output_text, .top = 20, .top_in_summary = 5 },
 	{ .name = "json", .write = output_json, .needs = JANSSON },
-	{ .name = "csv", .write = output_csv, .rows_only = true },
+	{ .name = "csv", .write = output_csv },
 	{ .name = "html", .write = output_html, .needs = JANSSON, .content = FORMAT_ALL_VIEWS,
 	  .ending = ".htm" },
-	{ .name = "folded", .write = output_folded, .content = FORMAT_STACKS, .rows_only = true },
+	{ .name = "folded", .write = output_folded, .content = FORMAT_STACKS },
 	{ .name = "pprof", .write = output_pprof, .needs = PROTOBUF_C, .content = FORMAT_STACKS,
 	  .ending = ".pb.gz", .binary = true },
 };
@@ -122,7 +122,5 @@ int output_options__write(const struct output_options *options, const struct rep
 	err = options->format->write(file.stream, report, options->top);
 	if (err)
 		pr_err("Cannot make the report: %s\n", strerror(-err));
-	if (!err && options->format->rows_only)
-		err = output_caveats(stderr, report);
 	return replacement__close(&file, !err) ?: err;
 }

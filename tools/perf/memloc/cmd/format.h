@@ -24,7 +24,6 @@ enum format_content {
  * @top: How many rows it shows of a view by default, or 0 for all.
  * @top_in_summary: The same for the tables of a summary.
  * @binary: Whether it is unfit for a terminal.
- * @rows_only: Whether it has no place for assumptions and notes, which then go to stderr.
  */
 struct format {
 	const char		*name, *ending;
@@ -32,7 +31,7 @@ struct format {
 	const char		*needs;
 	enum format_content	content;
 	size_t			top, top_in_summary;
-	bool			binary, rows_only;
+	bool			binary;
 };
 
 /**

@@ -97,15 +97,11 @@ int output_csv(FILE *out, const struct report *report, size_t top)
 {
 	const struct table *table = report->tables[0];
 	struct csv csv = { .out = out, .cell = STRBUF_INIT };
-	struct report rest = *report;
 	int err = table__visit_rows(table, top, write_row, &csv);
 
 	for (const struct column *column = table->columns; !csv.has_header && column->path;
 	     column++)
 		write_cell(out, column->path, false, !column[1].path);
 	strbuf_release(&csv.cell);
-
-	/* A table has no place for what was lost or is uncertain, and yet it must be said. */
-	rest.nr_tables = 0;
-	return err ?: output_text(stderr, &rest, 0);
+	return err ?: output_summary_aside(report);
 }

@@ -129,5 +129,5 @@ int output_folded(FILE *out, const struct report *report, size_t top)
 		free(line->stack);
 	}
 	free(folding.lines);
-	return err;
+	return err ?: output_summary_aside(report);
 }

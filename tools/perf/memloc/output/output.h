@@ -18,8 +18,8 @@ int output_html(FILE *out, const struct report *report, size_t top);
 /* These two take a report of an export view. The second can also return a write error. */
 int output_folded(FILE *out, const struct report *report, size_t top);
 int output_pprof(FILE *out, const struct report *report, size_t top);
-/* Only the assumptions and the notes, as text. */
-int output_caveats(FILE *out, const struct report *report);
+/* For a format with no place for what was lost or is uncertain: prints that to stderr. */
+int output_summary_aside(const struct report *report);
 
 /* Calls @visit on the first @top rows of each section, until it returns an error. */
 int table__visit_rows(const struct table *table, size_t top,

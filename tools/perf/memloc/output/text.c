@@ -240,8 +240,10 @@ int output_text(FILE *out, const struct report *report, size_t top)
 	       print_block(out, "Note", value__find(report->summary, "notes"));
 }
 
-int output_caveats(FILE *out, const struct report *report)
+int output_summary_aside(const struct report *report)
 {
-	return print_block(out, "Assumed", value__find(report->summary, "assumptions")) ?:
-	       print_block(out, "Note", value__find(report->summary, "notes"));
+	struct report rest = *report;
+
+	rest.nr_tables = 0;
+	return output_text(stderr, &rest, 0);
 }

@@ -186,7 +186,7 @@ class Replayed(harness.TestCase):
             self.assertEqual("mappings" in result["summary"]["assumptions"], assumed)
             for command in "report --format csv", "report --format folded":
                 done = run(PERF, "mem", *command.split(), "-i", "perf.data")
-                self.assertEqual("That mremap()" in done.stderr, assumed)
+                self.assertEqual(done.stderr.count("That mremap()"), assumed)
             done = run(PERF, "mem", "diff", "perf.data", "perf.data")
             self.assertEqual("Both assumed: That mremap()" in done.stdout, assumed)
             run(PERF, "mem", "report", "-i", "perf.data", "-o", "perf.pprof")
