@@ -46,7 +46,7 @@ static void test_unplug(struct kunit *test)
 		KUNIT_EXPECT_FALSE_MSG(test, dimm->status.present, "QEMU has kept the DIMM");
 	}
 	KUNIT_ASSERT_GE_MSG(test, race->round, 2, "the guest has too few DIMMs");
-	race_end(race, "dimm_unplug");
+	race_end(race, "dimm_unplug", /*wanted=*/1500);
 }
 
 static struct kunit_case dimm_race_cases[] = {

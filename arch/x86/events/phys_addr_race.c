@@ -21,6 +21,10 @@
  * prove little. They are still checked, but only so many count.
  */
 #define MISSES_PER_ROUND	PER_NMI
+/* The share of the wanted translations that must give a frame. */
+#define RESOLVED_ONE_IN	3
+/* After so many rounds, each must have resolved one on average. */
+#define PATIENCE	100
 /* A teardown may need this CPU for an IPI before it unlinks the table. */
 #define HOLD_NS		(50 * NSEC_PER_MSEC)
 
@@ -220,7 +224,19 @@ struct race *race_begin(struct kunit *test)
 	return race;
 }
 
-void race_end(struct race *race, const char *name)
+/*
+ * How many translations come before a mapping goes depends on the machine, and
+ * on a virtual one on its host. So the rounds are not fixed, but what they prove.
+ */
+bool race_needs_more(const struct race *race, unsigned int wanted)
+{
+	bool is_hopeless = race->round > PATIENCE + race->resolved;
+
+	return !is_hopeless && (race->resolved + race->misses < wanted ||
+				race->resolved < wanted / RESOLVED_ONE_IN);
+}
+
+void race_end(struct race *race, const char *name, unsigned int wanted)
 {
 	unsigned int count = race->resolved + race->misses;
 	struct kunit *test = race->test;
@@ -229,5 +245,6 @@ void race_end(struct race *race, const char *name)
 		   name, race->round, count, race->resolved, race->wrong, race->tables_freed);
 	KUNIT_EXPECT_EQ(test, race->wrong, 0);
 	KUNIT_EXPECT_EQ(test, race->tables_freed, 0);
-	KUNIT_EXPECT_GT(test, race->resolved, count * 3 / 10);
+	KUNIT_EXPECT_GE(test, count, wanted);
+	KUNIT_EXPECT_GE(test, race->resolved, wanted / RESOLVED_ONE_IN);
 }

@@ -54,8 +54,10 @@ void race_open_window(struct race *race);
 void race_close_window(struct race *race);
 /* In the window, just before a step that frees the kernel mapping's page table. */
 void race_hold_table(struct race *race);
-/* Prints the counts, and checks them. */
-void race_end(struct race *race, const char *name);
+/* Whether it takes another round to have @wanted translations, of which a third resolve. */
+bool race_needs_more(const struct race *race, unsigned int wanted);
+/* Prints the counts, and checks that there were so many. */
+void race_end(struct race *race, const char *name, unsigned int wanted);
 
 /* Sets the mapping to %RACE_PAGES of memory, or in odd rounds to their struct pages. */
 void race_aim_at_memory(struct race *race, u64 start);

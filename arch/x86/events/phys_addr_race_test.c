@@ -244,12 +244,12 @@ static void test_race(struct kunit *test)
 	struct race *race = race_begin(test);
 
 	/* Four rounds cover small and huge pages, with and without PROT_NONE. */
-	for (; race->round < 4 || race->resolved + race->misses < translations; race->round++) {
+	for (; race->round < 4 || race_needs_more(race, translations); race->round++) {
 		KUNIT_ASSERT_FALSE_MSG(test, kthread_should_stop(), "timed out");
 		teardown->round(race);
 		cond_resched();
 	}
-	race_end(race, teardown->name);
+	race_end(race, teardown->name, translations);
 }
 
 static struct kunit_case phys_addr_race_cases[] = {
