@@ -56,7 +56,7 @@ static size_t descend(struct spaces *spaces, struct search *searches, size_t nr)
 			search.node = children[above];
 			prefetch_bytes(search.node, sizeof(*mapping));
 			going[nr_going] = search;
-			nr_going += (below | above) & !!search.node;
+			nr_going += (below | above) * !!search.node;
 		}
 	}
 	for (struct search *found = searches; found < searches + nr_found; found++)

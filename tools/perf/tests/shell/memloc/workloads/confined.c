@@ -31,7 +31,8 @@
 
 long *block;
 
-void sdallocx(void *block, size_t size, int flags) __attribute__((weak));
+#pragma weak sdallocx
+void sdallocx(void *block, size_t size, int flags);
 
 /* madvise() refuses to discard locked pages. */
 static int is_locked(void *addr)
