@@ -2,7 +2,7 @@
 #ifndef __PERF_MEMLOC_CATALOG_H
 #define __PERF_MEMLOC_CATALOG_H
 
-#include "memloc/names/types/globals.h"
+#include "memloc/names/globals.h"
 
 /*
  * What DWARF offers no way to look up: the namespaces around a type, the

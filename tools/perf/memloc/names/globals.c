@@ -7,7 +7,7 @@
 #include <linux/string.h>
 #include <linux/zalloc.h>
 #include "memloc/model/number_map.h"
-#include "memloc/names/types/globals.h"
+#include "memloc/names/globals.h"
 
 /* @definitions has the definition_key() of each function in the DWARF, once @has_definitions. */
 struct globals {
