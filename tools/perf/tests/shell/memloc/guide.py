@@ -28,8 +28,10 @@ class Guide(harness.TestCase):
                 self.assertLessEqual(titles(shown), titles(output), output)
                 for name in set(re.findall(r"/memfd:\w+", shown)):
                     self.assertIn(name, output)
-        summary = harness.run(harness.PERF, "mem", "report", "--summary").stdout
-        self.assertIn("(memfd) that 2 processes use", " ".join(summary.split()))
+        self.assertEqual({(row["object"], row["processes"])
+                          for row in harness.report("perf.data", "shared")["rows"]
+                          if row["kind"] == "memfd"},
+                         {("/memfd:counters", 2), ("/memfd:table", 2)})
 
 
 if __name__ == "__main__":

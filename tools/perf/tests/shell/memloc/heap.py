@@ -263,7 +263,7 @@ class Untouched(Case):
         self.assertIn("0 locked before, 0 later", done.stdout)
 
     def test_weak_reference_to_an_allocator_that_is_absent(self):
-        record(workload("confined", "-fuse-ld=lld", "-Wl,-z,lazy"), "weak", status=0)
+        record(workload("confined", "-DWEAK", "-fuse-ld=lld", "-Wl,-z,lazy"), "weak", status=0)
 
     def test_syscall_gets_all_of_its_arguments(self):
         record(workload("confined"), "syscall6", status=0)

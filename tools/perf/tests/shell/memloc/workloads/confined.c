@@ -6,7 +6,7 @@
  *        confined lock-nothing		the same, but is killed if the kernel is asked to
  *        confined prctl|syscall|raw	forbids socket() in that way, and starts children
  *        confined strict			allocates in seccomp's strict mode
- *        confined weak			uses jemalloc's interface if that is there
+ *        confined weak			uses jemalloc's interface if that is there; needs -DWEAK
  *        confined syscall6		passes six arguments through syscall()
  *        confined find NAME...		prints the symbols that dlsym() finds
  *        confined remap		two mappings survive an mremap(), and one is unmapped
@@ -31,8 +31,13 @@
 
 long *block;
 
+/* A program that refers to it keeps the hook, which dlsym() then finds too. */
+#ifdef WEAK
 #pragma weak sdallocx
 void sdallocx(void *block, size_t size, int flags);
+#else
+static void (*sdallocx)(void *block, size_t size, int flags);
+#endif
 
 /* madvise() refuses to discard locked pages. */
 static int is_locked(void *addr)
