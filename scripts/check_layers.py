@@ -10,8 +10,8 @@ from pathlib import Path
 
 ROOT = Path("tools/perf/memloc")
 # A folder may use those that come after it.
-LAYERS = """cmd output diff views aggregate read names
-            record heap sampler inject probe model perfdata"""
+LAYERS = """cmd output diff report findings views estimate aggregate read types names
+            record heap sampler runtime inject probe code model perfdata"""
 
 
 def layer(path: Path) -> int:

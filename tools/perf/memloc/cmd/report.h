@@ -4,7 +4,7 @@
 
 #include "memloc/cmd/format.h"
 #include "memloc/model/dram_map.h"
-#include "memloc/views/analysis.h"
+#include "memloc/report/analysis.h"
 
 struct option;
 

@@ -9,7 +9,7 @@
 #include "memloc/diff/change.h"
 #include "memloc/diff/comparison.h"
 #include "memloc/diff/outcome.h"
-#include "memloc/views/analysis.h"
+#include "memloc/report/analysis.h"
 
 #define CHANGE_COLUMNS								\
 	COLUMNS(COLUMN("old_seconds", "Old s"), COLUMN("new_seconds", "New s"),	\

@@ -2,8 +2,8 @@
 /* Which instruction made a sample's access depends on what took the sample. */
 #include "util/evsel.h"
 #include "util/sample.h"
-#include "memloc/names/types/typer.h"
 #include "memloc/read/access_field.h"
+#include "memloc/types/typer.h"
 
 enum culprit {
 	CULPRIT_UNKNOWN,

@@ -12,9 +12,9 @@
 #include "util/strbuf.h"
 #include "util/strlist.h"
 #include "util/time-utils.h"
-#include "memloc/names/types/field.h"
 #include "memloc/names/alloc_site.h"
 #include "memloc/read/filter.h"
+#include "memloc/types/field.h"
 
 static int bad_list(const char *option, const char *text)
 {

@@ -18,7 +18,6 @@
 #include "util/tool.h"
 #include "memloc/model/locator.h"
 #include "memloc/model/region_facts.h"
-#include "memloc/names/types/typer.h"
 #include "memloc/names/frames.h"
 #include "memloc/names/segments.h"
 #include "memloc/names/symbols.h"
@@ -32,6 +31,7 @@
 #include "memloc/read/limit.h"
 #include "memloc/read/reader.h"
 #include "memloc/read/scout.h"
+#include "memloc/types/typer.h"
 
 #define MAX_MAPPINGS	8000000
 #define MAX_TASKS	4000000

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <linux/sizes.h>
 #include "util/strbuf.h"
-#include "memloc/aggregate/estimate/estimate.h"
+#include "memloc/estimate/estimate.h"
 #include "memloc/model/number_map.h"
 #include "memloc/names/allocator.h"
 #include "memloc/read/heap_reader.h"

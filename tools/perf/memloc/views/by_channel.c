@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* --by channel: DRAM channels, and their ranks and banks, under the user's map. */
 #include <inttypes.h>
-#include "memloc/aggregate/estimate/cost.h"
+#include "memloc/estimate/cost.h"
 #include "memloc/model/dram_map.h"
 #include "memloc/views/finding.h"
 #include "memloc/views/tenants.h"

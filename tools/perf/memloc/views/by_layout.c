@@ -8,7 +8,7 @@
 #include "util/debug.h"
 #include "util/env.h"
 #include "util/strbuf.h"
-#include "memloc/aggregate/estimate/estimate.h"
+#include "memloc/estimate/estimate.h"
 #include "memloc/views/describe_field.h"
 #include "memloc/views/layout.h"
 

@@ -13,7 +13,7 @@
 #include <linux/log2.h>
 #include <linux/time64.h>
 #include "util/env.h"
-#include "memloc/aggregate/estimate/loop.h"
+#include "memloc/estimate/loop.h"
 #include "memloc/views/contention.h"
 
 /* Long enough for threads that take turns on a busy CPU. */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "util/evsel.h"
-#include "memloc/aggregate/estimate/estimate.h"
+#include "memloc/estimate/estimate.h"
 #include "memloc/views/describe_cost.h"
 
 void describe_time(struct value *out, const struct source *source, double period)

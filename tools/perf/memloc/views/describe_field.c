@@ -2,7 +2,7 @@
 /* What the views say about types and fields. */
 #include <errno.h>
 #include <stdlib.h>
-#include "memloc/names/types/typer.h"
+#include "memloc/types/typer.h"
 #include "memloc/views/describe_field.h"
 #include "memloc/views/missing_names.h"
 

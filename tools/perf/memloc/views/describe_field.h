@@ -2,7 +2,7 @@
 #ifndef __PERF_MEMLOC_DESCRIBE_FIELD_H
 #define __PERF_MEMLOC_DESCRIBE_FIELD_H
 
-#include "memloc/names/types/field.h"
+#include "memloc/types/field.h"
 #include "memloc/views/view.h"
 
 #define COLUMN_FIELD	COLUMN("field_name", "Field")

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <linux/time64.h>
 #include "memloc/names/frames.h"
-#include "memloc/names/types/field.h"
+#include "memloc/types/field.h"
 #include "memloc/views/finding.h"
 
 struct words share_words(const struct source *source, double period)

@@ -2,8 +2,8 @@
 #ifndef __PERF_MEMLOC_LAYOUT_H
 #define __PERF_MEMLOC_LAYOUT_H
 
-#include "memloc/names/types/field.h"
 #include "memloc/read/source.h"
+#include "memloc/types/field.h"
 #include "memloc/views/value.h"
 
 /**

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <strings.h>
 #include "util/debug.h"
-#include "memloc/aggregate/estimate/estimate.h"
+#include "memloc/estimate/estimate.h"
 #include "memloc/views/bounds.h"
 #include "memloc/views/describe.h"
 #include "memloc/views/describe_cost.h"

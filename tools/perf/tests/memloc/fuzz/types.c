@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From any ELF file, with its code and DWARF, to the field of each instruction. */
-#include "memloc/names/types/binary_types.h"
+#include "memloc/types/binary_types.h"
 #include "fuzz.h"
 
 #define MAX_CODE	4096

@@ -1,0 +1,252 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Finds arrays that one loop sweeps in step, and that start at the same offset in
+ * their pages. At each moment they all want one set of the L1 cache, and if they
+ * outnumber its ways they evict each other. Over time they use all sets evenly, so
+ * the view by set shows nothing.
+ */
+#include <stdlib.h>
+#include <linux/kernel.h>
+#include <linux/sizes.h>
+#include "memloc/estimate/pattern.h"
+#include "memloc/findings/cause.h"
+#include "memloc/names/frames.h"
+#include "memloc/read/recording.h"
+
+#define FINDING_PERCENT	10
+#define MAX_ARRAYS	256
+#define MIN_POINTS	8
+#define WAY_SIZE	SZ_4K
+/* An access of more bytes uses most of its line at once, and need not find it again. */
+#define MAX_WIDTH	16
+/* If samples lie further apart than this, they do not show where in a page an array starts. */
+#define MAX_GAP		SZ_1K
+/* A sweep whose accesses take longer than this many nanoseconds does not find its lines in L1. */
+#define SLOW_ACCESS	3.0
+
+/**
+ * struct array - A range of memory that the loop accesses.
+ * @main: The trail that has most of its samples.
+ * @lowest: The lowest position that was sampled.
+ * @highest: The highest.
+ * @samples: How many samples it has.
+ */
+struct array {
+	const struct trail	*main;
+	u64			lowest, highest, samples;
+};
+
+struct arrays {
+	struct array	array[MAX_ARRAYS];
+	size_t		nr;
+};
+
+static double in_narrow_loop(const struct trail *trail)
+{
+	if (!trail->loop.head || trail->loop.width > MAX_WIDTH || trail->nr_points < MIN_POINTS ||
+	    trail->pattern == PATTERN_FIXED || trail->loop.chases)
+		return 0;
+	return trail->row.counts.period;
+}
+
+static void arrays__add(struct arrays *arrays, const struct trail *trail)
+{
+	struct array *array = arrays->array;
+
+	while (array < arrays->array + arrays->nr &&
+	       (array->main->key.object != trail->key.object || trail->lowest > array->highest ||
+		trail->highest < array->lowest))
+		array++;
+	if (array == arrays->array + MAX_ARRAYS)
+		return;
+	if (array == arrays->array + arrays->nr)
+		arrays->array[arrays->nr++] = (struct array){ .main = trail, .lowest = UINT64_MAX };
+	if (trail->nr_points > array->main->nr_points)
+		array->main = trail;
+	array->lowest = min(array->lowest, trail->lowest);
+	array->highest = max(array->highest, trail->highest);
+	array->samples += trail->row.counts.samples;
+}
+
+/* How far apart the samples lie. The lowest misses the array's start by about as much. */
+static double array__gap(const struct array *array)
+{
+	return (double)(array->highest - array->lowest) / array->samples + 8;
+}
+
+/* Whether it seems to begin where its variable, block or object does. */
+static bool array__fills_its_memory(const struct array *array)
+{
+	return array->lowest - array->main->start < (array->highest - array->lowest) / 4;
+}
+
+static u64 array__index(const struct array *array, const struct point *point)
+{
+	return point->position -
+	       (array__fills_its_memory(array) ? array->main->start : array->lowest);
+}
+
+/* The point of @array's thread that comes first after @tick, or NULL. */
+static const struct point *array__next(const struct array *array, u32 thread, u32 tick)
+{
+	const struct trail *trail = array->main;
+
+	for (size_t i = 0; i < trail->nr_points; i++) {
+		if (trail->points[i].thread == thread && trail->points[i].tick > tick)
+			return &trail->points[i];
+	}
+	return NULL;
+}
+
+/* The bytes for each tick by which the index advances that all arrays share; 0 if none does. */
+static double arrays__speed(const struct arrays *arrays)
+{
+	const struct array *from = &arrays->array[0];
+	const struct point *point = &from->main->points[from->main->nr_points / 4];
+	struct moves moves = {};
+
+	for (size_t i = 0; i < arrays->nr; i++)
+		moves.span = max_t(double, moves.span,
+				   arrays->array[i].highest - arrays->array[i].lowest + 1);
+	for (int i = 0; i < MAX_MOVES; i++) {
+		const struct point *next = NULL;
+		const struct array *to = NULL;
+
+		for (const struct array *array = arrays->array; array < arrays->array + arrays->nr;
+		     array++) {
+			const struct point *own = array__next(array, point->thread, point->tick);
+
+			if (own && (!next || own->tick < next->tick)) {
+				next = own;
+				to = array;
+			}
+		}
+		if (!next)
+			break;
+		moves__add(&moves, array__index(to, next) - array__index(from, point),
+			   next->tick - point->tick);
+		point = next;
+		from = to;
+	}
+	return moves__speed(&moves);
+}
+
+static int smallest_first(const void *first, const void *second)
+{
+	double a = *(const double *)first, b = *(const double *)second;
+
+	return (a > b) - (a < b);
+}
+
+/* Whether the lowest samples of @nr arrays lie as near after one offset as chance allows. */
+static bool arrays__start_alike(const struct arrays *arrays, size_t nr)
+{
+	for (size_t start = 0; start < arrays->nr; start++) {
+		double gaps[MAX_ARRAYS], sum = 0;
+
+		for (size_t i = 0; i < arrays->nr; i++) {
+			const struct array *array = &arrays->array[i];
+			u64 after = (array->lowest - arrays->array[start].lowest) % WAY_SIZE;
+
+			gaps[i] = after < LINE_BYTES ? 0 : after / array__gap(array);
+		}
+		qsort(gaps, arrays->nr, sizeof(*gaps), smallest_first);
+		for (size_t i = 0; i < nr; i++)
+			sum += gaps[i];
+		if (sum <= 0.9 * nr)
+			return true;
+	}
+	return false;
+}
+
+/* Whether @nr arrays begin where their memory does, and that at the same offset in a page. */
+static bool arrays__are_allocated_alike(const struct arrays *arrays, size_t nr)
+{
+	size_t lines[WAY_SIZE / LINE_BYTES] = {};
+
+	for (const struct array *array = arrays->array; array < arrays->array + arrays->nr;
+	     array++) {
+		if (array__fills_its_memory(array) &&
+		    ++lines[array->main->start % WAY_SIZE / LINE_BYTES] >= nr)
+			return true;
+	}
+	return false;
+}
+
+/* A sweep that waits for memory does so once on each line. In a conflict, every access waits. */
+static bool arrays__wait_throughout(const struct arrays *arrays)
+{
+	size_t words[LINE_BYTES / MAX_WIDTH] = {}, most = 0, all = 0;
+
+	for (size_t i = 0; i < arrays->nr; i++) {
+		const struct trail *trail = arrays->array[i].main;
+
+		for (size_t j = 0; j < trail->nr_points; j++, all++) {
+			size_t count = ++words[trail->points[j].position % LINE_BYTES / MAX_WIDTH];
+
+			most = max(most, count);
+		}
+	}
+	return 2 * most < all;
+}
+
+static bool arrays__conflict(const struct arrays *arrays, const struct trail *main, u64 ways)
+{
+	size_t most = max_t(size_t, ways + 1, arrays->nr * 3 / 4);
+	const struct counts *counts = &main->row.counts;
+	double gap = 0, speed;
+
+	/* Either each array has its own instruction, or one instruction takes them in turn. */
+	if (arrays->nr <= ways || (main->loop.sweeps && main->loop.streams <= ways))
+		return false;
+	speed = arrays__speed(arrays);
+	if (!speed && !main->loop.sweeps)
+		return false;
+
+	for (size_t i = 0; i < arrays->nr; i++)
+		gap += array__gap(&arrays->array[i]) / arrays->nr;
+	if (gap <= MAX_GAP)
+		return arrays__start_alike(arrays, most);
+
+	/* The program may have staggered the arrays within their memory. Then it is fast. */
+	return speed && arrays__are_allocated_alike(arrays, ways + 1) &&
+	       arrays__wait_throughout(arrays) &&
+	       (double)counts->period / counts->samples * main->loop.width >
+	       SLOW_ACCESS * speed * arrays->nr;
+}
+
+static void examine_loop(const struct inquiry *inquiry, const struct cause *loop)
+{
+	u64 ways = inquiry->trails->recording->hardware.l1_ways;
+	struct finding finding = {
+		.kind = "cache_conflicts",
+		.subject = frames__own(instruction__frames(trail__code(loop->main)))->function,
+		.source = inquiry->source,
+		.period = loop->member.samples,
+	};
+	struct arrays arrays = {};
+
+	inquiry__for_each_trail(trail, inquiry) {
+		if (in_narrow_loop(trail) && trail__loop_key(trail) == loop->key)
+			arrays__add(&arrays, trail);
+	}
+	if (ways && arrays__conflict(&arrays, loop->main, ways))
+		finding__add(inquiry->findings, &finding,
+			     "Cache conflicts: %s takes %s to sweep %zu arrays in step, %s among them. They start at the same offset in a page, and so compete for the %u ways of one L1 set. Start each array 192 bytes later than the one before, or split the loop.",
+			     code_words(trail__code(loop->main)).text,
+			     share_words(inquiry->source, finding.period).text, arrays.nr,
+			     trail__memory_name(loop->main).text, (u32)ways);
+}
+
+void find_conflicts_in_step(const struct inquiry *inquiry)
+{
+	struct cause *loops;
+
+	if (!source__measures_time(inquiry->source))
+		return;
+	loops = inquiry__causes(inquiry, in_narrow_loop, trail__loop_key);
+	for (struct cause *loop = loops;
+	     loop && inquiry__matters(inquiry, loop->member.samples, FINDING_PERCENT); loop++)
+		examine_loop(inquiry, loop);
+	free(loops);
+}

@@ -1,0 +1,205 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Findings about pages: random access that huge pages would speed up, and page faults. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <linux/kernel.h>
+#include <linux/sizes.h>
+#include "memloc/findings/cause.h"
+#include "memloc/read/recording.h"
+
+#define SMALL_PAGES_PERCENT	15
+#define FAULTS_PERCENT		10
+/* The largest TLBs hold this many pages. */
+#define TLB_PAGES		4096
+#define HUGE_PAGE		SZ_2M
+
+#define THP_FOLDER	"/sys/kernel/mm/transparent_hugepage"
+#define MADVISE		"madvise(addr, size, MADV_HUGEPAGE) before its first use"
+#define MALLOC		"; for memory from malloc(), running with GLIBC_TUNABLES=glibc.malloc.hugetlb=1 does that."
+
+/**
+ * struct paging - What the trails on one object say of its pages.
+ * @member: The periods of its random accesses that go beyond L2.
+ * @key: The object.
+ * @main: The trail that has the most of those.
+ * @lowest: The lowest position of those accesses.
+ * @highest: The highest.
+ * @base_pages: How many of its samples are known to lie in base pages.
+ * @huge_pages: How many are known to lie in huge pages.
+ */
+struct paging {
+	struct member		member;
+	const struct object	*key;
+	const struct trail	*main;
+	u64			lowest, highest;
+	u64			base_pages, huge_pages;
+};
+
+DECLARE_SET(pagings, struct paging);
+
+static bool is_shmem(const struct object *object)
+{
+	return object->kind == OBJECT_SHARED_ANONYMOUS || object->kind == OBJECT_MEMFD ||
+	       object->kind == OBJECT_SYSV_SHM;
+}
+
+static bool can_be_huge(const struct object *object)
+{
+	return object && object->end - object->start >= HUGE_PAGE &&
+	       (object->kind == OBJECT_ANONYMOUS || object->kind == OBJECT_HEAP ||
+		object->kind == OBJECT_BINARY || object->kind == OBJECT_POSIX_SHM ||
+		is_shmem(object));
+}
+
+static enum thp_mode thp_mode(const struct inquiry *inquiry, const struct object *object)
+{
+	const struct hardware *hardware = &inquiry->trails->recording->hardware;
+
+	return object->kind == OBJECT_POSIX_SHM ? THP_UNKNOWN :
+	       is_shmem(object) ? hardware->shmem_thp : hardware->thp;
+}
+
+/* How to get huge pages for @object on the machine that was recorded. */
+static const char *way_to_huge_pages(const struct inquiry *inquiry, const struct object *object)
+{
+	enum thp_mode mode = thp_mode(inquiry, object);
+
+	if (object->kind == OBJECT_POSIX_SHM)
+		return "As root, run 'mount -o remount,huge=within_size /dev/shm'.";
+	if (mode == THP_ALWAYS)
+		return "THP is on, and yet it got none: align it to 2M, and call " MADVISE
+		       ", which makes the kernel try harder.";
+	if (is_shmem(object))
+		return mode == THP_ON_ADVICE ? "Call " MADVISE "." :
+		       "As root, run 'echo advise >" THP_FOLDER "/shmem_enabled'. Then call "
+		       MADVISE ".";
+	if (mode == THP_NEVER)
+		return "THP is off. As root, run 'echo madvise >" THP_FOLDER "/enabled'. Then call "
+		       MADVISE MALLOC;
+	return object->kind == OBJECT_BINARY ? "Align it to 2M, and call " MADVISE "." :
+					       "Call " MADVISE MALLOC;
+}
+
+/* A sweep takes one TLB miss for a whole page, and the prefetcher hides even that. */
+static double lost_at_random(const struct trail *trail)
+{
+	return trail->pattern == PATTERN_RANDOM && can_be_huge(trail->key.object) ?
+	       trail__far_period(trail) : 0;
+}
+
+static void pagings__gather(struct pagings *pagings, const struct inquiry *inquiry)
+{
+	inquiry__for_each_trail(trail, inquiry) {
+		u64 period = lost_at_random(trail);
+		struct paging *paging;
+
+		if (!period)
+			continue;
+		paging = value__require(inquiry->findings,
+					set__count(pagings, trail->key.object, period, 0));
+		if (!paging)
+			return;
+		paging->lowest = paging->main ? min(paging->lowest, trail->lowest) : trail->lowest;
+		paging->highest = max(paging->highest, trail->highest);
+		if (!paging->main || period > lost_at_random(paging->main))
+			paging->main = trail;
+		paging->base_pages += trail->base_pages;
+		paging->huge_pages += trail->huge_pages;
+	}
+}
+
+void find_small_pages(const struct inquiry *inquiry)
+{
+	struct finding finding = { .kind = "small_pages", .source = inquiry->source };
+	u64 page_size = inquiry->trails->recording->page_size, base = 0, huge = 0, objects = 0;
+	double bytes = 0, most = 0;
+	const struct trail *main = NULL;
+	struct pagings pagings = {};
+	char others[48] = "";
+
+	pagings__gather(&pagings, inquiry);
+	set__for_each(paging, &pagings) {
+		base += paging->base_pages;
+		huge += paging->huge_pages;
+	}
+	set__for_each(paging, &pagings) {
+		u64 known = paging->base_pages + paging->huge_pages;
+		/* Only some samples are looked up. An object with none goes by the others. */
+		double small = known ? (double)paging->base_pages / known :
+			       base + huge ? (double)base / (base + huge) :
+			       thp_mode(inquiry, paging->key) != THP_ALWAYS;
+
+		if (small < 0.5)
+			continue;
+		objects++;
+		bytes += small * (paging->highest - paging->lowest);
+		finding.period += small * paging->member.samples;
+		if (paging->member.samples > most) {
+			most = paging->member.samples;
+			main = paging->main;
+		}
+	}
+	set__clear(&pagings.set);
+	if (bytes < 1.5 * TLB_PAGES * page_size ||
+	    !inquiry__matters(inquiry, finding.period, SMALL_PAGES_PERCENT))
+		return;
+
+	if (objects > 1)
+		snprintf(others, sizeof(others), " and %" PRIu64 " more object%s", objects - 1,
+			 objects > 2 ? "s" : "");
+	finding__add(inquiry->findings, &finding,
+		     "Small pages: %s on random access over %.0fM of %s%s. %s %uK pages, that misses the TLB too, which huge pages avoid. %s",
+		     share_is_words(inquiry->source, finding.period).text, bytes / SZ_1M,
+		     trail__memory_name(main).text, others, base ? "With its" : "If it has",
+		     (u32)(page_size / SZ_1K),
+		     way_to_huge_pages(inquiry, main->key.object));
+}
+
+static double faulting(const struct trail *trail)
+{
+	return trail->key.object ? trail->cost[COST_FAULTS] : 0;
+}
+
+static void report_faults(const struct inquiry *inquiry, const struct cause *cause, double period)
+{
+	const struct object *object = cause->main->key.object;
+	struct words subject = trail__memory_subject(cause->main);
+	struct finding finding = {
+		.kind = "page_faults",
+		.subject = *subject.text ? subject.text : NULL,
+		.source = inquiry->source,
+		.period = period,
+	};
+	bool huge = can_be_huge(object) && thp_mode(inquiry, object) != THP_ALWAYS;
+
+	if (object->kind == OBJECT_FILE)
+		finding__add(inquiry->findings, &finding,
+			     "Page faults: %s goes to mapping pages at their first touch, most of all in %s. Keep the file mapped, or map it with MAP_POPULATE.",
+			     share_words(inquiry->source, period).text,
+			     trail__memory_name(cause->main).text);
+	else
+		finding__add(inquiry->findings, &finding,
+			     "Page faults: %s goes to the first touch of fresh pages, most of all in %s. If such memory is freed and allocated again, keep it and reuse it. Otherwise fault it in at once, with MAP_POPULATE%s%s",
+			     share_words(inquiry->source, period).text,
+			     trail__memory_name(cause->main).text,
+			     huge ? ", or as huge pages. " : ".",
+			     huge ? way_to_huge_pages(inquiry, object) : "");
+}
+
+void find_faults(const struct inquiry *inquiry)
+{
+	struct cause *causes = inquiry__causes(inquiry, faulting, trail__memory_key);
+	u64 base = 0, huge = 0;
+	double period = 0;
+
+	inquiry__for_each_trail(trail, inquiry) {
+		period += faulting(trail);
+		base += faulting(trail) ? trail->base_pages : 0;
+		huge += faulting(trail) ? trail->huge_pages : 0;
+	}
+	/* With huge pages the time goes to clearing them, which no remedy here saves. */
+	if (causes && huge <= base && inquiry__matters(inquiry, period, FAULTS_PERCENT))
+		report_faults(inquiry, &causes[0], period);
+	free(causes);
+}

@@ -1,0 +1,299 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Runs the views that a report needs over one pass of the recording. */
+#include <errno.h>
+#include <stdlib.h>
+#include <linux/err.h>
+#include "util/debug.h"
+#include "memloc/estimate/judge.h"
+#include "memloc/findings/advice.h"
+#include "memloc/read/limit.h"
+#include "memloc/report/analysis.h"
+#include "memloc/report/summary.h"
+#include "memloc/report/workers.h"
+#include "memloc/views/bounds.h"
+#include "memloc/views/finding.h"
+
+#define MAX_ROWS	16000000
+#define EXACT_ROWS	100000
+/* Stacks share their outer calls, so each has only a few of its own. */
+#define CALLS_PER_ROW	8
+
+/**
+ * struct analysis - The views of one report, at work.
+ * @options: What the user asked for.
+ * @reader: The source of the accesses.
+ * @crew: While they are read, runs the views that any thread can.
+ * @max_rows: The limit on the rows and members of all views together.
+ * @room: How many rows each view keeps before it gets choosy, or 0 for all.
+ * @started: Whether the views have been started.
+ * @estimates: Whether any of them needs estimates, and so @trails.
+ * @trails: What the estimates are made from.
+ * @findings: A tree that holds the findings until they are in order.
+ * @report: The result.
+ * @nr_groupings: How many views run.
+ * @groupings: Each of them, the main one first.
+ */
+struct analysis {
+	const struct analysis_options	*options;
+	struct reader			*reader;
+	struct crew			*crew;
+	struct limit			max_rows;
+	u64				room;
+	bool				started;
+	bool				estimates;
+	struct trails			trails;
+	struct value			*findings;
+	struct report			report;
+	size_t				nr_groupings;
+	struct grouping			*groupings[];
+};
+
+/* Whether the report takes at least @part from @view. */
+static bool analysis__takes(const struct analysis *analysis, const struct view *view,
+			    enum in_summary part)
+{
+	const struct analysis_options *options = analysis->options;
+
+	return view == options->view || options->scope == ANALYSIS_ALL_VIEWS ||
+	       (options->scope != ANALYSIS_ONE_VIEW && view->in_summary >= part);
+}
+
+static int analysis__add_view(struct analysis *analysis, const struct view *view)
+{
+	struct grouping *grouping = grouping__new(view, analysis->options,
+						  reader__recording(analysis->reader));
+
+	if (!grouping)
+		return -ENOMEM;
+	for (struct grouping *each = grouping; each; each = each->companion)
+		rows__bound(&each->rows, analysis->room);
+	for (size_t i = 0; i < analysis->nr_groupings; i++) {
+		if (analysis->groupings[i]->view == view->rows_of)
+			grouping->lender = analysis->groupings[i];
+	}
+	analysis->groupings[analysis->nr_groupings++] = grouping;
+	analysis->estimates |= view->estimates;
+	return 0;
+}
+
+static bool grouping__counts(const struct grouping *grouping)
+{
+	return !grouping->unavailable && !grouping->lender;
+}
+
+/* Not before the first sample: a pipe brings its events and topology as records. */
+static int analysis__start(struct analysis *analysis)
+{
+	const struct grouping *main = analysis->groupings[0];
+
+	if (analysis->started)
+		return 0;
+	analysis->started = true;
+	for (size_t i = 0; i < analysis->nr_groupings; i++) {
+		struct grouping *grouping = analysis->groupings[i];
+		int err;
+
+		grouping->trails = analysis->estimates ? &analysis->trails : NULL;
+		err = grouping__start(grouping);
+		if (err)
+			return err;
+		if (analysis->crew && grouping__counts(grouping) && grouping->view->on_any_thread)
+			crew__take(analysis->crew, grouping);
+	}
+	if (main->unavailable) {
+		pr_err("Cannot report by %s: %s\n", main->view->name, main->unavailable);
+		return -EINVAL;
+	}
+	return 0;
+}
+
+static int analysis__consume(struct access *accesses, size_t nr, void *arg)
+{
+	struct analysis *analysis = arg;
+	int err = analysis__start(analysis);
+	u64 cells = analysis->trails.rows.nr_cells;
+
+	if (!err && analysis->estimates)
+		err = trails__add(&analysis->trails, accesses, nr);
+	for (size_t i = 0; !err && i < analysis->nr_groupings; i++) {
+		struct grouping *grouping = analysis->groupings[i];
+
+		if (!grouping__counts(grouping) || grouping->view->on_any_thread)
+			continue;
+		err = grouping__add(grouping, accesses, nr);
+		cells += grouping__nr_cells(grouping);
+	}
+	return err ?: crew__add(analysis->crew, accesses, nr, cells);
+}
+
+static int analysis__catch_up(void *arg)
+{
+	struct analysis *analysis = arg;
+
+	return crew__catch_up(analysis->crew);
+}
+
+static int analysis__read(struct analysis *analysis)
+{
+	const struct view *main = analysis->options->view;
+	int err = analysis__add_view(analysis, main);
+	unsigned int wants = main->wants;
+
+	for_each_view(view) {
+		if (err || *view == main || !analysis__takes(analysis, *view, SUMMARY_FINDINGS))
+			continue;
+		err = analysis__add_view(analysis, *view);
+		wants |= (*view)->wants;
+	}
+	if (analysis->estimates)
+		wants |= TRAILS_WANT;
+	if (err)
+		return err;
+
+	analysis->crew = crew__new(analysis->nr_groupings, &analysis->max_rows);
+	if (!analysis->crew)
+		return -ENOMEM;
+	reader__before_changes(analysis->reader, analysis__catch_up);
+	err = reader__read(analysis->reader, wants, analysis__consume, analysis);
+	crew__delete(analysis->crew);
+	analysis->crew = NULL;
+	return err;
+}
+
+static int report__add_table(struct report *report, const struct table *table)
+{
+	const struct table **tables = reallocarray(report->tables, report->nr_tables + 1,
+						   sizeof(*tables));
+
+	if (!tables)
+		return -ENOMEM;
+	tables[report->nr_tables++] = table;
+	report->tables = tables;
+	return 0;
+}
+
+static int analysis__show(struct analysis *analysis, const struct grouping *grouping)
+{
+	int err = report__add_table(&analysis->report, &grouping->table);
+
+	if (err || !grouping->companion || analysis->options->scope == ANALYSIS_SUMMARY)
+		return err;
+	return analysis__show(analysis, grouping->companion);
+}
+
+static int analysis__finish(struct analysis *analysis)
+{
+	const struct recording *recording = reader__recording(analysis->reader);
+	struct report *report = &analysis->report;
+	struct value *findings, *notes, *unavailable, *partial;
+	int err;
+
+	/* The code alone tells a field, so for those views a bare timer will do. */
+	if (!recording->has_addresses && !(analysis->options->view->counts_stalls &&
+					   recording->sources && recording->sources->stalls)) {
+		pr_err("%s has no data addresses. Record them with: perf mem record -- COMMAND\n",
+		       recording->path);
+		return -EINVAL;
+	}
+	err = analysis__start(analysis) ?: trails__judge(&analysis->trails);
+	if (err)
+		return err;
+
+	report->name = analysis->options->scope == ANALYSIS_SUMMARY ? "summary" :
+								      analysis->options->view->name;
+	report__summarize(report, recording, analysis->groupings[0]->trails, &notes);
+	if (analysis->trails.too_rare)
+		value__textf(notes, NULL,
+			     "%llu samples have an unknown level: there were too many pairs of instruction and data to keep the rare ones. 'perf config mem.exact-rows' makes room.",
+			     (unsigned long long)analysis->trails.too_rare);
+	analysis->findings = value__new();
+	findings = value__list(analysis->findings, "findings");
+	unavailable = value__record(report->summary, "unavailable");
+	partial = value__record(report->summary, "partial");
+	for (size_t i = 0; i < analysis->nr_groupings; i++) {
+		struct grouping *grouping = analysis->groupings[i];
+		const struct view *view = grouping->view;
+		bool shown = analysis__takes(analysis, view, SUMMARY_TABLE);
+
+		if (grouping->unavailable) {
+			value__text(unavailable, view->name, grouping->unavailable);
+			continue;
+		}
+		err = grouping__finish(grouping);
+		if (!err && shown)
+			err = analysis__show(analysis, grouping);
+		if (err)
+			return err;
+		/* A view's notes are about its table. */
+		describe_bounds(partial, shown ? notes : NULL, view->name, &grouping->rows);
+		if (view->conclude)
+			view->conclude(grouping, report->summary, findings, shown ? notes : NULL);
+	}
+	if (analysis->options->scope != ANALYSIS_ONE_VIEW)
+		trails__advise(&analysis->trails, findings);
+	findings__publish(findings, report->summary);
+	return value__complete(report->summary) && value__complete(report->overview) ? 0 : -ENOMEM;
+}
+
+static void analysis__choose_room(struct analysis *analysis)
+{
+	size_t top = analysis->options->top;
+	struct limit exact;
+
+	limit__init(&exact, "rows", "mem.exact-rows", EXACT_ROWS);
+	if (top && top < analysis->max_rows.max)
+		analysis->room = max_t(u64, exact.max, 4 * top);
+	rows__bound(&analysis->trails.rows, analysis->room);
+	reader__bound_stacks(analysis->reader, CALLS_PER_ROW * analysis->room);
+}
+
+struct analysis *analysis__run(const struct analysis_options *options)
+{
+	size_t nr_views = __stop_memloc_views - __start_memloc_views;
+	struct analysis *analysis = calloc(1, sizeof(*analysis) +
+					      nr_views * sizeof(analysis->groupings[0]));
+	struct reader *reader = analysis ? reader__new(&options->read) : ERR_PTR(-ENOMEM);
+	int err = PTR_ERR_OR_ZERO(reader);
+
+	if (!err) {
+		analysis->options = options;
+		analysis->reader = reader;
+		trails__init(&analysis->trails, reader__recording(reader));
+		limit__init(&analysis->max_rows, "rows", "mem.max-rows", MAX_ROWS);
+		analysis__choose_room(analysis);
+		err = analysis__read(analysis) ?: analysis__finish(analysis);
+	}
+	if (!err)
+		return analysis;
+
+	if (err == -ENOMEM)
+		pr_err("Not enough memory for the report.\n");
+	analysis__delete(analysis);
+	return NULL;
+}
+
+const struct report *analysis__report(const struct analysis *analysis)
+{
+	return &analysis->report;
+}
+
+const struct grouping *analysis__main(const struct analysis *analysis)
+{
+	return analysis->groupings[0];
+}
+
+void analysis__delete(struct analysis *analysis)
+{
+	if (!analysis)
+		return;
+	value__delete(analysis->report.summary);
+	value__delete(analysis->report.overview);
+	value__delete(analysis->findings);
+	free(analysis->report.tables);
+	for (size_t i = 0; i < analysis->nr_groupings; i++)
+		grouping__delete(analysis->groupings[i]);
+	trails__exit(&analysis->trails);
+	if (analysis->reader)
+		reader__delete(analysis->reader);
+	free(analysis);
+}

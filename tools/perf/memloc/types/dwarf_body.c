@@ -1,0 +1,351 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Collects what DWARF says about a function: where its variables are, those of
+ * the functions inlined into it too, and what its calls return.
+ */
+#include <dwarf.h>
+#include <gelf.h>
+#include <string.h>
+#include <linux/kernel.h>
+#include <linux/string.h>
+#include "memloc/types/dwarf_body.h"
+#include "memloc/types/field.h"
+
+#define MAX_NESTING	256
+#define NO_REGISTER	(-1)
+
+static const u8 dwarf_registers[BODY_REGISTERS] = {
+	BODY_AX, BODY_DX, BODY_CX, BODY_BX, BODY_SI, BODY_DI, BODY_BP, BODY_SP,
+	8, 9, 10, 11, 12, 13, 14, 15,
+};
+
+struct reading {
+	struct body		*body;
+	struct dwarf_types	*types;
+	int			frame_base;	/* the register that DW_OP_fbreg counts from */
+};
+
+/* A variable, or a piece of one, over the range of code in which it stays in one place. */
+struct piece {
+	struct spot	spot;
+	s64		size;
+	Dwarf_Die	*scope;		/* gives the range if @end is 0 */
+	Dwarf_Addr	start, end;
+};
+
+static int register_of(unsigned int atom, unsigned int first)
+{
+	return atom - first < BODY_REGISTERS ? dwarf_registers[atom - first] : NO_REGISTER;
+}
+
+static void add_clue(struct reading *reading, const struct piece *piece, const struct clue *clue)
+{
+	Dwarf_Addr base, start, end;
+	ptrdiff_t at = 0;
+
+	if (piece->end) {
+		body__add_clue(reading->body, clue, piece->start, piece->end);
+		return;
+	}
+	while ((at = dwarf_ranges(piece->scope, at, &base, &start, &end)) > 0)
+		body__add_clue(reading->body, clue, start, end);
+}
+
+/* The piece's value is that of @reg, plus @distance. */
+static void add_value(struct reading *reading, const struct piece *piece, int reg, s64 distance)
+{
+	struct clue clue = { .kind = distance ? CLUE_NEARBY : CLUE_POINTER, .reg = reg };
+	struct type *pointer, *target;
+	struct member_path path;
+
+	if (piece->size != sizeof(u64) || reg == BODY_SP || reg == BODY_FRAME ||
+	    !path__find(&path, &piece->spot, sizeof(u64)))
+		return;
+	pointer = path__pointer(&path);
+	target = pointer ? type__target(pointer) : &type_void;
+	if (target == &type_void || type__is_empty(target))
+		return;
+	clue.spot = (struct spot){
+		.type = target,
+		.offset = -distance,
+		.is_single = distance && type__is_scalar(target),
+	};
+	add_clue(reading, piece, &clue);
+}
+
+/* The piece lies in memory, at @distance from where @reg points. */
+static void add_memory(struct reading *reading, const struct piece *piece, int reg, s64 distance)
+{
+	struct clue clue = {
+		.kind = CLUE_MEMORY,
+		.reg = reg,
+		.spot = piece->spot,
+		.offset = distance,
+		.size = piece->size,
+	};
+
+	if (reg == BODY_FRAME || reg == BODY_SP || reg == BODY_BP)
+		add_clue(reading, piece, &clue);
+
+	/* Such as an argument that is passed by a hidden pointer. */
+	if (reg != BODY_FRAME && reg != BODY_SP && reg != reading->frame_base &&
+	    type__has_members(piece->spot.type) && piece->size == piece->spot.type->size) {
+		clue.kind = CLUE_NEARBY;
+		clue.spot.offset -= distance;
+		add_clue(reading, piece, &clue);
+	}
+}
+
+static bool is_constant(const Dwarf_Op *op)
+{
+	return op->atom >= DW_OP_const1u && op->atom <= DW_OP_consts;
+}
+
+static void add_piece(struct reading *reading, const struct piece *piece, const Dwarf_Op *op,
+		      const Dwarf_Op *end)
+{
+	int reg = register_of(op->atom, DW_OP_reg0);
+	u64 distance = op->number;
+
+	if (reg != NO_REGISTER && op + 1 == end) {
+		add_value(reading, piece, reg, 0);
+		return;
+	}
+	if (op->atom == DW_OP_call_frame_cfa) {
+		reg = BODY_FRAME;
+		distance = 0;
+	} else {
+		reg = op->atom == DW_OP_fbreg ? reading->frame_base :
+						register_of(op->atom, DW_OP_breg0);
+	}
+	for (op++; op < end; op++) {
+		if (op->atom == DW_OP_plus_uconst)
+			distance += op->number;
+		else if (is_constant(op) && op + 1 < end && op[1].atom == DW_OP_minus)
+			distance -= op++->number;
+		else
+			break;
+	}
+
+	if (reg == NO_REGISTER || distance + TYPE_MAX_SIZE > 2 * TYPE_MAX_SIZE)
+		return;
+	if (op == end)
+		add_memory(reading, piece, reg, distance);
+	else if (op->atom == DW_OP_stack_value && op + 1 == end)
+		add_value(reading, piece, reg, distance);
+}
+
+static void add_location(struct reading *reading, struct piece piece, const Dwarf_Op *ops,
+			 size_t nr)
+{
+	const Dwarf_Op *first = ops;
+
+	for (const Dwarf_Op *op = ops; op < ops + nr; op++) {
+		if (op->atom == DW_OP_bit_piece ||
+		    (op->atom == DW_OP_piece && op->number > UINT32_MAX))
+			return;
+		if (op->atom != DW_OP_piece)
+			continue;
+		piece.size = op->number;
+		if (op > first)
+			add_piece(reading, &piece, first, op);
+		piece.spot.offset += piece.size;
+		first = op + 1;
+	}
+	if (first == ops && nr)
+		add_piece(reading, &piece, ops, ops + nr);
+}
+
+static void add_variable(struct reading *reading, Dwarf_Die *variable, Dwarf_Die *scope)
+{
+	struct piece piece = { .scope = scope, .spot.is_single = true };
+	Dwarf_Attribute location;
+	Dwarf_Addr base;
+	ptrdiff_t at = 0;
+	Dwarf_Op *ops;
+	size_t nr;
+
+	if (!dwarf_attr(variable, DW_AT_location, &location))
+		return;
+	piece.spot.type = dwarf_types__of(reading->types, variable);
+	piece.size = piece.spot.type->size;
+	if (!piece.size)
+		return;
+
+	/* This also stops at an operator that libdw does not know, which is no damage. */
+	while ((at = dwarf_getlocations(&location, at, &base, &piece.start, &piece.end, &ops,
+					&nr)) > 0) {
+		if (piece.end == (Dwarf_Addr)-1)
+			piece.end = 0;
+		else if (piece.start >= piece.end)
+			continue;
+		add_location(reading, piece, ops, nr);
+	}
+}
+
+/* Go lists results as parameters with a flag. The first one is returned in rax. */
+static struct type *go_result(struct dwarf_types *types, Dwarf_Die *callee)
+{
+	Dwarf_Attribute attr;
+	Dwarf_Die die;
+	bool is_result;
+
+	for (int end = dwarf_child(callee, &die); !end; end = dwarf_siblingof(&die, &die)) {
+		if (!dwarf_formflag(dwarf_attr_integrate(&die, DW_AT_variable_parameter, &attr),
+				    &is_result) && is_result)
+			return dwarf_types__of(types, &die);
+	}
+	return &type_void;
+}
+
+static void add_callee(struct reading *reading, struct body_insn *call, Dwarf_Die *callee)
+{
+	const char *name = dwarf_diename(callee) ?: "";
+
+	if (dwarf_hasattr_integrate(callee, DW_AT_noreturn))
+		call->flow = FLOW_AWAY;
+	if (reading->body->language != LANGUAGE_GO) {
+		call->result = dwarf_types__of(reading->types, callee);
+		return;
+	}
+	call->result = go_result(reading->types, callee);
+	call->keeps_registers = strstarts(name, "runtime.gcWriteBarrier") ||
+				strstarts(name, "runtime.duff");
+	if (strstarts(name, "runtime.panic") || strstarts(name, "runtime.morestack") ||
+	    !strcmp(name, "runtime.gopanic") || !strcmp(name, "runtime.throw"))
+		call->flow = FLOW_AWAY;
+}
+
+static void add_call_site(struct reading *reading, Dwarf_Die *site)
+{
+	struct body *body = reading->body;
+	Dwarf_Attribute attr;
+	Dwarf_Addr after;
+	Dwarf_Die callee;
+	u32 i;
+
+	if (dwarf_formaddr(dwarf_attr(site, DW_AT_call_return_pc, &attr) ?:
+			   dwarf_attr(site, DW_AT_low_pc, &attr), &after) ||
+	    !dwarf_formref_die(dwarf_attr(site, DW_AT_call_origin, &attr) ?:
+			       dwarf_attr(site, DW_AT_abstract_origin, &attr), &callee))
+		return;
+	i = body__index(body, after);
+	if (i-- && body->instructions[i].flow == FLOW_CALL &&
+	    body->instructions[i].address + body->instructions[i].length == after)
+		add_callee(reading, &body->instructions[i], &callee);
+}
+
+/* After LTO, the unit of the source file declares the globals that the code uses. */
+static void read_origin(struct reading *reading, Dwarf_Die *function)
+{
+	Dwarf_Attribute attr;
+	Dwarf_Die origin;
+
+	if (dwarf_formref_die(dwarf_attr(function, DW_AT_abstract_origin, &attr), &origin))
+		catalog__read_unit(reading->types->catalog, &origin);
+}
+
+static void add_scope(struct reading *reading, Dwarf_Die *parent, Dwarf_Die *scope, int depth)
+{
+	Dwarf_Die die;
+	int status;
+
+	if (dwarf_hasattr(parent, DW_AT_ranges) || dwarf_hasattr(parent, DW_AT_high_pc))
+		scope = parent;
+	for (status = depth > MAX_NESTING ? -1 : dwarf_child(parent, &die);
+	     !status && !reading->body->failed; status = dwarf_siblingof(&die, &die)) {
+		switch (dwarf_tag(&die)) {
+		case DW_TAG_variable:
+		case DW_TAG_formal_parameter:
+			add_variable(reading, &die, scope);
+			break;
+		case DW_TAG_inlined_subroutine:
+		case DW_TAG_lexical_block:
+		case DW_TAG_GNU_formal_parameter_pack:
+			add_scope(reading, &die, scope, depth + 1);
+			break;
+		case DW_TAG_call_site:
+		case DW_TAG_GNU_call_site:
+			add_call_site(reading, &die);
+			break;
+		default:
+			break;
+		}
+	}
+	if (status < 0)
+		reading->types->file->damaged = true;
+}
+
+/* Without call sites, callees are looked up if that reads no other unit. Go has few units. */
+static void add_other_calls(struct reading *reading)
+{
+	struct debug_file *file = reading->types->file;
+	struct body *body = reading->body;
+	Dwarf_Die own, unit, callee;
+
+	if (!debug_file__unit(file, body->entry, &own))
+		return;
+	for (struct body_insn *call = body->instructions; call < body->instructions + body->nr;
+	     call++) {
+		if (call->flow == FLOW_CALL && call->target && !call->result &&
+		    debug_file__unit(file, call->target, &unit) &&
+		    (unit.addr == own.addr || body->language == LANGUAGE_GO) &&
+		    debug_file__function(file, call->target, &callee))
+			add_callee(reading, call, &callee);
+	}
+}
+
+static int frame_base(Dwarf_Die *function)
+{
+	Dwarf_Attribute attr;
+	Dwarf_Op *op;
+	size_t nr;
+
+	if (dwarf_getlocation(dwarf_attr(function, DW_AT_frame_base, &attr), &op, &nr) || nr != 1)
+		return NO_REGISTER;
+	return op->atom == DW_OP_call_frame_cfa ? BODY_FRAME : register_of(op->atom, DW_OP_reg0);
+}
+
+static struct spot find_global(void *context, u64 address)
+{
+	struct spot spot = { .is_single = true };
+	struct dwarf_types *types = context;
+
+	/* A unit declares the variables that it uses, except in Go. */
+	spot.type = dwarf_types__global(types, address, types->language == LANGUAGE_GO,
+					&spot.offset);
+	return spot;
+}
+
+void dwarf_body__read(Dwarf_Die subprogram, struct dwarf_types *types, struct body *body)
+{
+	Dwarf_Die *function = &subprogram;
+	struct reading reading = { body, types, frame_base(function) };
+	Dwarf_Addr base, start, end;
+	ptrdiff_t at = 0;
+	GElf_Ehdr header;
+
+	body->failed = !gelf_getehdr(types->file->elf, &header) || header.e_machine != EM_X86_64;
+	while (!body->failed && (at = dwarf_ranges(function, at, &base, &start, &end)) > 0) {
+		size_t size;
+		const u8 *bytes = debug_file__bytes(types->file, start, &size);
+
+		/* The hot part comes first, though the cold one may lie below it. */
+		body->entry = body->entry ?: start;
+		if (bytes && end > start)
+			body__add_code(body, start, bytes, min_t(u64, size, end - start));
+	}
+	body__finish_code(body);
+	if (body->failed)
+		return;
+
+	types->language = dwarf_types__language(types, function);
+	body->language = types->language;
+	body->is_absolute = header.e_type == ET_EXEC;
+	body->global = find_global;
+	body->context = types;
+	catalog__read_unit(types->catalog, function);
+	read_origin(&reading, function);
+	add_scope(&reading, function, function, 0);
+	add_other_calls(&reading);
+}

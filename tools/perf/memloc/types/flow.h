@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_FLOW_H
+#define __PERF_MEMLOC_FLOW_H
+
+#include "memloc/types/typed_access.h"
+
+struct body;
+
+/* Follows types through a function. NULL if it is too large. The caller frees the result. */
+struct typed_accesses *body__follow_types(const struct body *body);
+
+#endif /* __PERF_MEMLOC_FLOW_H */

@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What we know of the standard libraries, whose types stand between users and their data. */
+#include <string.h>
+#include <linux/kernel.h>
+#include <linux/string.h>
+#include "memloc/types/standard.h"
+
+/* The node's type is named in the container, or this few template arguments away. */
+#define MAX_NODE_DISTANCE	3
+#define MAX_VISITS		1024
+
+#define C_LIBRARY "pthread_", "__pthread_", "sem_t", "atomic_", "atomic64_", "refcount_", \
+		  "spinlock", "raw_spinlock", "qspinlock"
+
+static const char * const library_prefixes[][16] = {
+	[LANGUAGE_C]	= { C_LIBRARY },
+	[LANGUAGE_CXX]	= { C_LIBRARY, "std::", "__gnu_cxx::", "boost::", "absl::" },
+	[LANGUAGE_RUST]	= { "core::", "alloc::", "std::", "hashbrown::", "&", "*", "(" },
+	[LANGUAGE_GO]	= { "sync.", "sync/", "internal/", "runtime.iface", "runtime.eface", "[]",
+			    "string", "hash<", "bucket<", "hchan<" },
+};
+
+static const char * const storage_prefixes[] = {
+	"__gnu_cxx::__aligned_buffer<", "__gnu_cxx::__aligned_membuf<", NULL
+};
+
+static bool starts_with_any(const char *name, const char * const *prefixes)
+{
+	for (; name && *prefixes; prefixes++) {
+		if (strstarts(name, *prefixes))
+			return true;
+	}
+	return false;
+}
+
+bool standard__owns(const char *name, enum language language)
+{
+	/* In Go, "string" is a type, and "strings" a package. */
+	return starts_with_any(name, library_prefixes[language]) && !strstarts(name, "strings.");
+}
+
+void standard__name_by_typedef(struct type *type, const char *name)
+{
+	if ((!type__has_members(type) && type->kind != TYPE_OPAQUE) || type->alias ||
+	    (type->name && (type->language != LANGUAGE_C || *type->name != '_')))
+		return;
+	type->alias = name;
+	type->is_library |= standard__owns(name, type->language);
+}
+
+void standard__open_storage(struct type *type)
+{
+	if (!type->nr_members || !type->nr_related || type->related[0]->size > type->size ||
+	    !starts_with_any(type->name, storage_prefixes))
+		return;
+	type->members[0] = (struct type_member){ .type = type->related[0], .size = type->size };
+	type->nr_members = 1;
+}
+
+static bool type__extends(struct type *type, struct type *base)
+{
+	for (int depth = 0; depth < TYPE_MAX_DEPTH; depth++) {
+		if (type->kind != TYPE_STRUCT || !type__complete(type)->nr_members ||
+		    !type->members[0].is_base || type->members[0].offset)
+			return false;
+		type = type->members[0].type;
+		if (type__same(type, base))
+			return true;
+	}
+	return false;
+}
+
+bool standard__is_node(struct type *type, struct type *base)
+{
+	return type->is_library && type->size > base->size && type->name &&
+	       memmem(type->name, strcspn(type->name, "<"), "_node", 5) &&
+	       strchr(type->name, '<') && type__extends(type, base);
+}
+
+static struct type *find_node(struct type *type, struct type *base, int distance, int *visits)
+{
+	struct type *node = NULL;
+
+	if (type->kind == TYPE_POINTER)
+		type = type__target(type);
+	if (!type->is_library || !type__has_members(type) || --*visits < 0)
+		return NULL;
+	if (!distance)
+		return standard__is_node(type, base) ? type : NULL;
+
+	type__for_each_member(type, member) {
+		if (!node && (member->is_base || type__is_empty(member->type)))
+			node = find_node(member->type, base, distance - 1, visits);
+	}
+	/* Typedefs first: a template argument can be another container, with other nodes. */
+	for (u32 i = type->nr_related; i-- && !node; )
+		node = find_node(type->related[i], base, distance - 1, visits);
+	return node;
+}
+
+struct type *standard__node_pointer(struct type *container, struct type *pointer)
+{
+	struct type *base = type__target(pointer), *node = NULL;
+	bool buckets = base->kind == TYPE_POINTER;
+	int visits = MAX_VISITS;
+
+	if (buckets)
+		base = type__target(base);
+	if (container->language != LANGUAGE_CXX || !base->is_library || !base->name ||
+	    base->kind != TYPE_STRUCT ||
+	    !(memmem(base->name, strcspn(base->name, "<"), "node_base", 9) ||
+	      strstr(base->name, "::__tree_end_node<")))
+		return NULL;
+
+	for (int distance = 0; distance <= MAX_NODE_DISTANCE && !node; distance++)
+		node = find_node(container, base, distance, &visits);
+	if (!node)
+		return NULL;
+	return buckets ? type__pointer_to(type__pointer_to(node)) : type__pointer_to(node);
+}
