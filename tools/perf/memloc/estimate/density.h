@@ -2,7 +2,7 @@
 #ifndef __PERF_MEMLOC_DENSITY_H
 #define __PERF_MEMLOC_DENSITY_H
 
-#include "memloc/estimate/trail.h"
+#include "memloc/estimate/access_site.h"
 
 /* A line, a page, 256K, 16M and the whole object. */
 #define NR_SCALES	5

@@ -2,7 +2,7 @@
 #ifndef __PERF_MEMLOC_ESTIMATE_H
 #define __PERF_MEMLOC_ESTIMATE_H
 
-#include "memloc/estimate/trail.h"
+#include "memloc/estimate/access_site.h"
 
 /**
  * struct estimate - What the trails of a row add up to.

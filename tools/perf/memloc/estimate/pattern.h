@@ -2,7 +2,7 @@
 #ifndef __PERF_MEMLOC_PATTERN_H
 #define __PERF_MEMLOC_PATTERN_H
 
-#include "memloc/estimate/trail.h"
+#include "memloc/estimate/access_site.h"
 
 #define MAX_MOVES	128
 

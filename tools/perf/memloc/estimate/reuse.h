@@ -2,7 +2,7 @@
 #ifndef __PERF_MEMLOC_REUSE_H
 #define __PERF_MEMLOC_REUSE_H
 
-#include "memloc/estimate/trail.h"
+#include "memloc/estimate/access_site.h"
 
 /*
  * Sets the level of each point of the timer. Their trails must have their loops, and

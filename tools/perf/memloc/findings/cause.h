@@ -4,7 +4,7 @@
 
 /* What the findings of this folder share: adding up trails, and naming them. */
 
-#include "memloc/estimate/trail.h"
+#include "memloc/estimate/access_site.h"
 #include "memloc/views/finding.h"
 
 /**

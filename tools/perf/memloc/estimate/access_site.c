@@ -5,7 +5,7 @@
 #include "util/dso.h"
 #include "util/map.h"
 #include "memloc/aggregate/lookahead.h"
-#include "memloc/estimate/trail.h"
+#include "memloc/estimate/access_site.h"
 #include "memloc/model/block.h"
 #include "memloc/names/symbols.h"
 #include "memloc/read/recording.h"

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <linux/bits.h>
 #include <linux/time64.h>
-#include "memloc/estimate/point.h"
+#include "memloc/estimate/kept_sample.h"
 
 #define MAX_POINTS	BIT(17)
 #define STRETCH		2048

@@ -9,8 +9,8 @@
  */
 
 #include "memloc/aggregate/rows.h"
+#include "memloc/estimate/kept_sample.h"
 #include "memloc/estimate/loop.h"
-#include "memloc/estimate/point.h"
 
 struct alloc_site;
 struct recording;
