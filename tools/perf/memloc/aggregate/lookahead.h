@@ -35,7 +35,7 @@ struct lookahead {
 
 static inline bool lookahead__pays(const struct rows *rows)
 {
-	return rows->nr_cells + rows->nr_trail_parts > CACHED_CELLS;
+	return rows->nr_cells + rows->nr_site_parts > CACHED_CELLS;
 }
 
 /*
@@ -79,7 +79,7 @@ static inline const struct access *lookahead__members(const struct lookahead *ah
 	*row = lookahead__guess(ahead, index);
 	if (*row) {
 		set__prefetch(&(*row)->counts.levels, ahead->accesses[index].level);
-		set__prefetch(&(*row)->counts.trails, ahead->accesses[index].trail);
+		set__prefetch(&(*row)->counts.sites, ahead->accesses[index].site);
 	}
 	return &ahead->accesses[index];
 }

@@ -21,7 +21,7 @@
 #include "memloc/aggregate/set.h"
 
 struct source;
-struct trail;
+struct access_site;
 
 /* The samples that the hardware found in one cache or memory; the key is access->level. */
 struct level_count {
@@ -31,13 +31,13 @@ struct level_count {
 
 DECLARE_SET(level_counts, struct level_count);
 
-/* A row's part of a trail. Its member counts periods, not samples. */
-struct trail_part {
+/* A row's part of an access site. Its member counts periods, not samples. */
+struct site_part {
 	struct member		member;
-	const struct trail	*key;
+	const struct access_site	*key;
 };
 
-DECLARE_SET(trail_parts, struct trail_part);
+DECLARE_SET(site_parts, struct site_part);
 
 /**
  * struct counts - What one event saw of one row. Different events are never added up.
@@ -52,14 +52,14 @@ DECLARE_SET(trail_parts, struct trail_part);
  * @period: The sum of their periods: nanoseconds, for the timer.
  * @hitm: How many found their line modified in another core's cache.
  * @levels: Where the hardware found their data.
- * @trails: The trails that they belong to, if the rows follow trails.
+ * @sites: The access sites that they belong to, if the rows follow access sites.
  */
 struct counts {
 	struct counts		*next;
 	const struct source	*source;
 	u64			samples, unaddressed, loads, stores, weight, weighed, period, hitm;
 	struct level_counts	levels;
-	struct trail_parts	trails;
+	struct site_parts	sites;
 };
 
 /**

@@ -30,7 +30,7 @@ static void rows__clear_row(struct rows *rows, struct row *row)
 	for (struct counts *counts = &row->counts; counts; counts = next) {
 		next = counts->next;
 		set__clear(&counts->levels.set);
-		set__clear(&counts->trails.set);
+		set__clear(&counts->sites.set);
 		if (counts != &row->counts)
 			free(counts);
 	}
@@ -89,7 +89,7 @@ static struct counts *row__counts(struct row *row, const struct source *source)
 void *rows__count_in(struct rows *rows, struct row *row, const struct access *access)
 {
 	struct counts *counts = row ? &row->counts : NULL;
-	struct trail_part *part;
+	struct site_part *part;
 
 	if (counts && counts->source != access->source)
 		counts = row__counts(row, access->source);
@@ -106,12 +106,12 @@ void *rows__count_in(struct rows *rows, struct row *row, const struct access *ac
 	if (access->level && !rows->skip_levels &&
 	    !set__count(&counts->levels, access->level, 1, 0))
 		return NULL;
-	if (!rows->follow_trails || !access->trail)
+	if (!rows->follow_sites || !access->site)
 		return row;
-	part = set__count(&counts->trails, access->trail, access->period, 0);
+	part = set__count(&counts->sites, access->site, access->period, 0);
 	if (!part)
 		return NULL;
-	rows->nr_trail_parts += part->member.samples == access->period;
+	rows->nr_site_parts += part->member.samples == access->period;
 	return row;
 }
 
@@ -126,7 +126,7 @@ static int counts__merge(struct counts *into, const struct counts *from)
 	into->period += from->period;
 	into->hitm += from->hitm;
 	return set__merge(&into->levels.set, &from->levels.set) ?:
-	       set__merge(&into->trails.set, &from->trails.set);
+	       set__merge(&into->sites.set, &from->sites.set);
 }
 
 int rows__merge(struct rows *rows, struct row *into, struct row *from)

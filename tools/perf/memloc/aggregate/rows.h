@@ -13,23 +13,23 @@
  * @nr_made: How many rows were ever made.
  * @nr_cells: How many rows and members there are now, which is what takes memory.
  * @nr: How many of those are rows.
- * @nr_trail_parts: How many parts of trails have been made in the rows.
+ * @nr_site_parts: How many parts of access sites have been made in the rows.
  * @room: How many rows get in freely, or 0 if all do. See rows__admit().
  * @row_gate: Decides on the rows beyond that.
  * @member_gate: Decides on members, once there are MEMBERS_PER_ROW times as many.
  * @next_pass: How the row that is made next got in.
  * @skip_levels: Whether the rows do without their levels, since none of them is shown.
- * @follow_trails: Whether each row remembers its trails, which estimates need.
+ * @follow_sites: Whether each row remembers its access sites, which estimates need.
  */
 struct rows {
 	struct row_index	index;
 	struct row		*all, *recent;
 	u64			nr_made;
 	u64			nr_cells;
-	u64			nr, nr_trail_parts, room;
+	u64			nr, nr_site_parts, room;
 	struct gate		row_gate, member_gate;
 	struct pass		next_pass;
-	bool			skip_levels, follow_trails;
+	bool			skip_levels, follow_sites;
 };
 
 /**

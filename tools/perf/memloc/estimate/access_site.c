@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Sorts samples into trails while the recording is read. */
+/* Sorts samples into access sites while the recording is read. */
 #include <errno.h>
 #include <linux/kernel.h>
 #include "util/dso.h"
@@ -10,18 +10,18 @@
 #include "memloc/names/symbols.h"
 #include "memloc/read/recording.h"
 
-void trails__init(struct trails *trails, const struct recording *recording)
+void access_sites__init(struct access_sites *sites, const struct recording *recording)
 {
-	static const struct row_type type = ROW_TYPE(struct trail);
+	static const struct row_type type = ROW_TYPE(struct access_site);
 
-	*trails = (struct trails){ .recording = recording };
-	rows__init(&trails->rows, &type);
+	*sites = (struct access_sites){ .recording = recording };
+	rows__init(&sites->rows, &type);
 }
 
-void trails__exit(struct trails *trails)
+void access_sites__exit(struct access_sites *sites)
 {
-	rows__exit(&trails->rows);
-	points__exit(&trails->points);
+	rows__exit(&sites->rows);
+	kept_samples__exit(&sites->kept);
 }
 
 /* Where the hardware found the data. Older CPUs fill in only the deprecated mem_lvl. */
@@ -74,15 +74,15 @@ static enum cost known_cost(const struct access *access)
 	return access->how == TIMER_ADDR_NO_OPERAND ? COST_COMPUTE : COST_UNKNOWN;
 }
 
-static struct trail_key trail_key(const struct access *access)
+static struct access_site_key access_site_key(const struct access *access)
 {
-	return (struct trail_key){
+	return (struct access_site_key){
 		.source = access->source,
 		.binary = access->code.map ? RC_CHK_ACCESS(map__dso(access->code.map)) : NULL,
 		.ip = access->code.addr,
 		.object = access->place.object,
 		.variable = access->variable,
-		.site = access->block.site,
+		.alloc = access->block.site,
 		.hidden = access->hidden,
 	};
 }
@@ -93,100 +93,101 @@ static u64 lot_of(const struct access *access)
 }
 
 /*
- * Where instructions and objects make too many pairs, the rare ones share trails. There is
+ * Where instructions and objects make too many pairs, the rare ones share access sites. There is
  * one for each kind of cost, so that a row with a part of it gets only what it has spent.
  */
-static int trails__pool(struct trails *trails, struct access *access, enum cost cost)
+static int access_sites__overflow(struct access_sites *sites, struct access *access, enum cost cost)
 {
-	struct trail_key key = { .source = access->source, .hidden = access->hidden };
-	struct trail *trail;
+	struct access_site_key key = { .source = access->source, .hidden = access->hidden };
+	struct access_site *site;
 
 	if (cost == COST_MAX) {
-		trails->too_rare += !access->hidden;
+		sites->too_rare += !access->hidden;
 		cost = COST_UNKNOWN;
 	}
-	key.pool = 1 + cost;
-	trail = rows__count(&trails->rows, struct trail, key, access);
-	if (!trail)
+	key.overflow = 1 + cost;
+	site = rows__count(&sites->rows, struct access_site, key, access);
+	if (!site)
 		return -ENOMEM;
-	trail->cost[cost] += access->period;
-	access->trail = trail;
-	return points__add(&trails->points, access, NULL);
+	site->cost[cost] += access->period;
+	access->site = site;
+	return kept_samples__add(&sites->kept, access, NULL);
 }
 
-static int trails__add_one(struct trails *trails, struct access *access)
+static int access_sites__add_one(struct access_sites *sites, struct access *access)
 {
-	const struct recording *recording = trails->recording;
+	const struct recording *recording = sites->recording;
 	const struct place *place = &access->place;
-	struct trail_key key = trail_key(access);
-	struct trail *trail;
+	struct access_site_key key = access_site_key(access);
+	struct access_site *site;
 	u64 offset = 0;
 	enum cost cost;
 
 	if (!source__measures_cost(access->source))
 		return 0;
 	cost = known_cost(access);
-	if (!rows__admit(&trails->rows, struct trail, key, lot_of(access)))
-		return trails__pool(trails, access, cost);
-	trail = rows__count(&trails->rows, struct trail, key, access);
-	if (!trail)
+	if (!rows__admit(&sites->rows, struct access_site, key, lot_of(access)))
+		return access_sites__overflow(sites, access, cost);
+	site = rows__count(&sites->rows, struct access_site, key, access);
+	if (!site)
 		return -ENOMEM;
-	if (trail->row.counts.samples == 1) {
-		trail->map = access->code.map;
-		trail->field = access->field;
-		trail->level = COST_UNKNOWN;
+	if (site->row.counts.samples == 1) {
+		site->map = access->code.map;
+		site->field = access->field;
+		site->level = COST_UNKNOWN;
 		if (access->block.site)
 			offset = access->addr - access->block.start;
 		else if (key.variable)
 			variable_at(recording->machine, key.object, place->position, &offset);
 		else if (key.object)
 			offset = place->position - key.object->start;
-		trail->start = place->position - offset;
-		trail->lowest = UINT64_MAX;
+		site->start = place->position - offset;
+		site->lowest = UINT64_MAX;
 	}
-	access->trail = trail;
+	access->site = site;
 	if (cost == COST_MAX)
-		trail->unplaced += access->period;
+		site->unplaced += access->period;
 	else
-		trail->cost[cost] += access->period;
-	trail->base_pages += access->page_size == recording->page_size;
-	trail->huge_pages += access->page_size > recording->page_size;
+		site->cost[cost] += access->period;
+	site->base_pages += access->page_size == recording->page_size;
+	site->huge_pages += access->page_size > recording->page_size;
 	if (!access->addr || access->in_fault)
-		return points__add(&trails->points, access, NULL);
+		return kept_samples__add(&sites->kept, access, NULL);
 
-	trail->lowest = min(trail->lowest, place->position);
-	trail->highest = max(trail->highest, place->position);
-	return points__add(&trails->points, access, trail);
+	site->lowest = min(site->lowest, place->position);
+	site->highest = max(site->highest, place->position);
+	return kept_samples__add(&sites->kept, access, site);
 }
 
-static void trails__look_ahead(struct trails *trails, struct lookahead *ahead, ssize_t at)
+static void access_sites__look_ahead(struct access_sites *sites, struct lookahead *ahead,
+				     ssize_t at)
 {
 	const struct access *access;
 	const struct row *row;
 
 	if (at + LOOKAHEAD < (ssize_t)ahead->nr)
 		lookahead__slot(ahead, at,
-				key__hash_of(trail_key(&ahead->accesses[at + LOOKAHEAD])));
+				key__hash_of(access_site_key(&ahead->accesses[at + LOOKAHEAD])));
 	lookahead__row(ahead, at);
 	access = lookahead__members(ahead, at, &row);
 	if (!access)
 		return;
-	points__prefetch(&trails->points, access);
+	kept_samples__prefetch(&sites->kept, access);
 	if (!row)
-		rows__prefetch_gate(&trails->rows, lot_of(access));
+		rows__prefetch_gate(&sites->rows, lot_of(access));
 }
 
-int trails__add(struct trails *trails, struct access *accesses, size_t nr)
+int access_sites__add(struct access_sites *sites, struct access *accesses, size_t nr)
 {
-	struct lookahead ahead = { .rows = &trails->rows, .accesses = accesses, .nr = nr };
-	bool looks_ahead = lookahead__pays(&trails->rows);
+	struct lookahead ahead = { .rows = &sites->rows, .accesses = accesses, .nr = nr };
+	bool looks_ahead = lookahead__pays(&sites->rows);
 	int err = 0;
 
 	for (ssize_t at = -LOOKAHEAD; !err && at < (ssize_t)nr; at++) {
 		if (looks_ahead)
-			trails__look_ahead(trails, &ahead, at);
+			access_sites__look_ahead(sites, &ahead, at);
 		if (at >= 0)
-			err = trails__add_one(trails, &accesses[at]);
+			err = access_sites__add_one(sites, &accesses[at]);
 	}
 	return err;
 }

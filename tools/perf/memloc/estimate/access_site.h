@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef __PERF_MEMLOC_TRAIL_H
-#define __PERF_MEMLOC_TRAIL_H
+#ifndef __PERF_MEMLOC_ACCESS_SITE_H
+#define __PERF_MEMLOC_ACCESS_SITE_H
 
 /*
- * A trail is the samples that one instruction left on one piece of data. All
- * estimates are made for trails, once the recording has been read. A row of any
- * view only remembers how much it has of each trail.
+ * An access site is one instruction together with one piece of data that it accesses.
+ * All estimates are made for access sites, once the recording has been read. A row of
+ * any view only remembers how much of each site's time it has.
  */
 
 #include "memloc/aggregate/rows.h"
@@ -17,28 +17,28 @@ struct recording;
 struct symbol;
 
 /**
- * struct trail_key - What tells trails apart.
+ * struct access_site_key - What tells access sites apart.
  * @source: The event that took the samples.
  * @binary: perf's dso that holds the instruction, or NULL.
  * @ip: The instruction's address, as in struct instruction.
  * @object: The object that it accessed. It is NULL for samples with no data address.
  * @variable: The variable in that object, or NULL.
- * @site: Where the heap blocks that it accessed were allocated, or NULL.
+ * @alloc: Where the heap blocks that it accessed were allocated, or NULL.
  * @hidden: Whether a filter hides the samples. Their data still competes for the caches.
- * @pool: 0, unless the trail has the rare pairs of instruction and data; see trails__pool().
+ * @overflow: 0, or in a site that stands for many rare ones, 1 more than its enum cost.
  */
-struct trail_key {
+struct access_site_key {
 	const struct source	*source;
 	const void		*binary;
 	u64			ip;
 	const struct object	*object;
 	const struct symbol	*variable;
-	const struct alloc_site	*site;
-	u32			hidden, pool;
+	const struct alloc_site	*alloc;
+	u32			hidden, overflow;
 };
 
 /**
- * struct trail - The samples of one instruction on one piece of data.
+ * struct access_site - The samples of one instruction on one piece of data.
  * @row: How many they are.
  * @key: The instruction and the data.
  * @map: A map of the instruction.
@@ -50,21 +50,21 @@ struct trail_key {
  * @start: The position at which the variable, block or object of its first sample starts.
  * @lowest: The lowest position that was sampled.
  * @highest: The highest.
- * @points: Those of its samples that were kept, by thread and then in order of time.
- * @nr_points: How many they are.
+ * @kept: Those of its samples that were kept, by thread and then in order of time.
+ * @nr_kept: How many they are.
  * @loop: What the code says of the instruction.
- * @instruction: A number that all trails of the instruction have, counted from 0.
+ * @instruction: A number that all access sites of the instruction have, counted from 0.
  * @level: Where most of the data comes from, or COST_UNKNOWN.
  * @pattern: The order of the addresses.
  * @stride: For a sweep, the bytes from one access to the next, or 0 if that is unknown.
  * @speed: For a sweep, the bytes that it advances between two samples, or 0 if unknown.
  * @presence: For such a sweep, the share of its thread's samples that it has while it runs.
  *
- * The fields from @points on, and the split of @cost, are set by trails__judge().
+ * The fields from @kept on, and the split of @cost, are set by access_sites__judge().
  */
-struct trail {
+struct access_site {
 	struct row		row;
-	struct trail_key	key;
+	struct access_site_key	key;
 	struct map		*map;
 	const struct field	*field;
 	double			cost[COST_MAX];
@@ -72,8 +72,8 @@ struct trail {
 	u64			base_pages, huge_pages;
 	u64			start, lowest, highest;
 
-	struct point		*points;
-	size_t			nr_points;
+	struct kept_sample		*kept;
+	size_t			nr_kept;
 	struct loop		loop;
 	u32			instruction;
 	enum cost		level;
@@ -83,37 +83,37 @@ struct trail {
 };
 
 /**
- * struct trails - All trails of a recording.
+ * struct access_sites - All access sites of a recording.
  * @recording: What is known of the recording as a whole.
- * @rows: The trails.
- * @points: The samples that are kept.
- * @too_rare: How many samples get no level, because their trail found no room.
+ * @rows: The access sites.
+ * @kept: The samples that are kept.
+ * @too_rare: How many samples get no level, because their access site found no room.
  */
-struct trails {
+struct access_sites {
 	const struct recording	*recording;
 	struct rows		rows;
-	struct points		points;
+	struct kept_samples		kept;
 	u64			too_rare;
 };
 
-/* What trails__add() needs of the reader. */
-#define TRAILS_WANT	(WANT_CODE | WANT_VARIABLE | WANT_UNADDRESSED | WANT_HIDDEN)
+/* What access_sites__add() needs of the reader. */
+#define ACCESS_SITES_WANT	(WANT_CODE | WANT_VARIABLE | WANT_UNADDRESSED | WANT_HIDDEN)
 
-void trails__init(struct trails *trails, const struct recording *recording);
-void trails__exit(struct trails *trails);
-/* Counts @accesses, and sets the trail of each. Returns 0 or -ENOMEM. */
-int trails__add(struct trails *trails, struct access *accesses, size_t nr);
+void access_sites__init(struct access_sites *sites, const struct recording *recording);
+void access_sites__exit(struct access_sites *sites);
+/* Counts @accesses, and sets the access site of each. Returns 0 or -ENOMEM. */
+int access_sites__add(struct access_sites *sites, struct access *accesses, size_t nr);
 
-#define trails__for_each(pos, trails)	rows__for_each(struct trail, pos, &(trails)->rows)
+#define access_sites__for_each(pos, sites) rows__for_each(struct access_site, pos, &(sites)->rows)
 
-static inline struct instruction trail__code(const struct trail *trail)
+static inline struct instruction access_site__code(const struct access_site *site)
 {
-	return (struct instruction){ trail->map, trail->key.ip };
+	return (struct instruction){ site->map, site->key.ip };
 }
 
-static inline bool trail__sweeps(const struct trail *trail)
+static inline bool access_site__sweeps(const struct access_site *site)
 {
-	return trail->pattern == PATTERN_SEQUENTIAL || trail->pattern == PATTERN_STRIDED;
+	return site->pattern == PATTERN_SEQUENTIAL || site->pattern == PATTERN_STRIDED;
 }
 
-#endif /* __PERF_MEMLOC_TRAIL_H */
+#endif /* __PERF_MEMLOC_ACCESS_SITE_H */

@@ -1,44 +1,45 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * How much memory is in use shows in how often samples meet. If n samples fall
- * on F cache lines, each finds about n / F others on its own line: its density.
+ * Estimates how many cache lines are in use by counting collisions, as in the birthday
+ * problem: if n samples fall on F lines, each shares its line with about n / F others.
+ * That expected number is the line's density.
  *
- * In large data, samples seldom meet on a line. They still meet in a page or a
- * larger span, whose lines are then taken to be all in use, unless the rare
- * meetings at the finer scales say otherwise.
+ * In large data, samples seldom collide on a line. They still do in a page or a larger
+ * span. All lines of such a span are taken to be in use, as a prior that the rare
+ * collisions at the finer scales can outweigh.
  */
 #include <errno.h>
 #include <stdlib.h>
 #include <linux/kernel.h>
 #include "memloc/estimate/density.h"
 
-#define ENOUGH_MATES	4
-/* How many meetings it takes to outweigh the belief that all of a span is in use. */
-#define DOUBT		2
-/* A spot whose mates are within this factor of its group's mean differs by chance. */
+#define ENOUGH_COLLISIONS	4
+/* The weight of that prior, in collisions. */
+#define PRIOR		2
+/* A draw whose collisions are within this factor of its group's mean differs by chance. */
 #define CHANCE		3
 
 static const int scale_shifts[NR_SCALES] = { LINE_SHIFT, 12, 18, 24, 63 };
 
 /**
- * struct group - The spots of one pool that have enough mates from one scale on.
+ * struct group - The draws of one stratum that have enough collisions from one scale on.
  * @nr: How many they are.
- * @mates: The sum of their mates at that scale.
- * @alone: At each finer scale, how many have no mate.
+ * @collisions: The sum of their collisions at that scale.
+ * @alone: At each finer scale, how many have no collision.
  * @paired: At each finer scale, how many have exactly one.
- * @narrowing: At each, the sum of the chances that a mate of the next scale is one here.
+ * @narrowing: At each, the sum of the chances that a collision of the next scale is one here.
  * @density: The result.
  */
 struct group {
-	double	nr, mates;
+	double	nr, collisions;
 	double	alone[NR_SCALES], paired[NR_SCALES], narrowing[NR_SCALES];
 	double	density;
 };
 
-static int spot__cmp(const void *first, const void *second)
+static int draw__cmp(const void *first, const void *second)
 {
-	const struct point *a = ((const struct spot *)first)->point;
-	const struct point *b = ((const struct spot *)second)->point;
+	const struct kept_sample *a = ((const struct draw *)first)->sample;
+	const struct kept_sample *b = ((const struct draw *)second)->sample;
 
 	if (a->area != b->area)
 		return a->area < b->area ? -1 : 1;
@@ -47,55 +48,55 @@ static int spot__cmp(const void *first, const void *second)
 	return (a->serial > b->serial) - (a->serial < b->serial);
 }
 
-static bool are_mates(const struct point *a, const struct point *b, int scale)
+static bool collide(const struct kept_sample *a, const struct kept_sample *b, int scale)
 {
 	return a->area == b->area && !((a->position ^ b->position) >> scale_shifts[scale]);
 }
 
-void spots__find_mates(struct spot *spots, size_t nr)
+void count_collisions(struct draw *draws, size_t nr)
 {
-	qsort(spots, nr, sizeof(*spots), spot__cmp);
+	qsort(draws, nr, sizeof(*draws), draw__cmp);
 	for (int scale = 0; scale < NR_SCALES; scale++) {
 		for (size_t first = 0, end = 0; first < nr; first = end) {
-			while (end < nr && are_mates(spots[first].point, spots[end].point, scale))
+			while (end < nr && collide(draws[first].sample, draws[end].sample, scale))
 				end++;
 			for (size_t i = first; i < end; i++)
-				spots[i].mates[scale] = end - first - 1;
+				draws[i].collisions[scale] = end - first - 1;
 		}
 	}
 }
 
-/* The chance that two accesses to one span of the scale above @scale meet at @scale. */
-static double narrowing(const struct point *point, int scale)
+/* The chance that two accesses which collide at the scale above @scale do so at @scale. */
+static double narrowing(const struct kept_sample *sample, int scale)
 {
-	const struct object *object = point->trail->key.object;
+	const struct object *object = sample->site->key.object;
 	double fine = 1ULL << scale_shifts[scale], coarse = 1ULL << scale_shifts[scale + 1];
 
 	if (object && object->end > object->start)
 		coarse = min_t(double, coarse, object->end - object->start);
-	return min(1.0, fine / coarse * (scale ? 1 : point->crowding));
+	return min(1.0, fine / coarse * (scale ? 1 : sample->crowding));
 }
 
-static void group__add(struct group *group, const struct spot *spot)
+static void group__add(struct group *group, const struct draw *draw)
 {
 	group->nr++;
-	if (spot->scale < NR_SCALES)
-		group->mates += spot->mates[spot->scale];
-	for (u32 scale = 0; scale < spot->scale; scale++) {
-		group->alone[scale] += spot->mates[scale] == 0;
-		group->paired[scale] += spot->mates[scale] == 1;
+	if (draw->scale < NR_SCALES)
+		group->collisions += draw->collisions[draw->scale];
+	for (u32 scale = 0; scale < draw->scale; scale++) {
+		group->alone[scale] += draw->collisions[scale] == 0;
+		group->paired[scale] += draw->collisions[scale] == 1;
 		if (scale + 1 < NR_SCALES)
-			group->narrowing[scale] += narrowing(spot->point, scale);
+			group->narrowing[scale] += narrowing(draw->sample, scale);
 	}
 }
 
 /*
- * Among spots that expect d mates, d times as many have one as have none. Unlike
- * the mean, that ratio is not swayed by a few hot lines amid cold ones.
+ * Collisions are Poisson-distributed, so P(1) / P(0) is their mean. Unlike the sample
+ * mean, that ratio is not swayed by a few hot lines amid cold ones.
  */
 static double group__density(const struct group *group, int scale)
 {
-	double density = group->mates / group->nr;
+	double density = group->collisions / group->nr;
 
 	if (scale == NR_SCALES) {
 		scale--;
@@ -104,42 +105,42 @@ static double group__density(const struct group *group, int scale)
 	while (scale--) {
 		double expected = density * group->narrowing[scale] / group->nr;
 
-		density = min(density, (group->paired[scale] + DOUBT) /
-				       (group->alone[scale] + DOUBT / expected));
+		density = min(density, (group->paired[scale] + PRIOR) /
+				       (group->alone[scale] + PRIOR / expected));
 	}
 	return density;
 }
 
-static double spot__density(const struct spot *spot, struct group *group)
+static double draw__density(const struct draw *draw, struct group *group)
 {
 	double own;
 
-	if (!spot->scale)
-		return spot->mates[0];
-	if (spot->scale == NR_SCALES && spot->pool == MIXED_POOL)
+	if (!draw->scale)
+		return draw->collisions[0];
+	if (draw->scale == NR_SCALES && draw->stratum == MIXED_STRATUM)
 		return 0;
 	if (!group->density)
-		group->density = group__density(group, spot->scale);
-	if (spot->scale == NR_SCALES)
+		group->density = group__density(group, draw->scale);
+	if (draw->scale == NR_SCALES)
 		return group->density;
-	own = spot->mates[spot->scale] * group->nr / group->mates;
+	own = draw->collisions[draw->scale] * group->nr / group->collisions;
 	return group->density * (own > CHANCE || own < 1.0 / CHANCE ? own : 1);
 }
 
-int spots__find_density(struct spot *spots, size_t nr, u32 nr_pools)
+int find_densities(struct draw *draws, size_t nr, u32 nr_strata)
 {
-	struct group (*groups)[NR_SCALES + 1] = calloc(nr_pools, sizeof(*groups));
+	struct group (*groups)[NR_SCALES + 1] = calloc(nr_strata, sizeof(*groups));
 
 	if (!groups)
 		return -ENOMEM;
-	for (struct spot *spot = spots; spot < spots + nr; spot++) {
-		spot->scale = 0;
-		while (spot->scale < NR_SCALES && spot->mates[spot->scale] < ENOUGH_MATES)
-			spot->scale++;
-		group__add(&groups[spot->pool][spot->scale], spot);
+	for (struct draw *draw = draws; draw < draws + nr; draw++) {
+		draw->scale = 0;
+		while (draw->scale < NR_SCALES && draw->collisions[draw->scale] < ENOUGH_COLLISIONS)
+			draw->scale++;
+		group__add(&groups[draw->stratum][draw->scale], draw);
 	}
-	for (struct spot *spot = spots; spot < spots + nr; spot++)
-		spot->density = spot__density(spot, &groups[spot->pool][spot->scale]);
+	for (struct draw *draw = draws; draw < draws + nr; draw++)
+		draw->density = draw__density(draw, &groups[draw->stratum][draw->scale]);
 	free(groups);
 	return 0;
 }

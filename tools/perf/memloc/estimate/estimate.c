@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Adds up the estimates of the trails that a row has part of. */
+/* Adds up the estimates of the access sites that a row has part of. */
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
@@ -8,22 +8,22 @@
 #include "memloc/estimate/density.h"
 #include "memloc/estimate/estimate.h"
 
-/* Fewer points say nothing of a footprint. */
-#define MIN_POINTS	8
+/* Fewer kept samples say nothing of a footprint. */
+#define MIN_SAMPLES	8
 
 struct estimate counts__estimate(const struct counts *counts)
 {
 	double levels[COST_MAX] = {}, patterns[PATTERN_MAX] = {};
 	struct estimate estimate = {};
 
-	set__for_each(part, &counts->trails) {
-		const struct trail *trail = part->key;
-		double share = (double)part->member.samples / trail->row.counts.period;
+	set__for_each(part, &counts->sites) {
+		const struct access_site *site = part->key;
+		double share = (double)part->member.samples / site->row.counts.period;
 
 		for (int i = 0; i < COST_MAX; i++)
-			estimate.cost[i] += share * trail->cost[i];
-		levels[trail->level] += part->member.samples;
-		patterns[trail->pattern] += part->member.samples;
+			estimate.cost[i] += share * site->cost[i];
+		levels[site->level] += part->member.samples;
+		patterns[site->pattern] += part->member.samples;
 	}
 	estimate.level = largest_of(levels, COST_L1, COST_CONTENDED, COST_UNKNOWN);
 	estimate.pattern = largest_of(patterns, PATTERN_FIXED, PATTERN_RANDOM, PATTERN_UNKNOWN);
@@ -33,12 +33,12 @@ struct estimate counts__estimate(const struct counts *counts)
 /* The lines of the one variable or object that has all of @counts, or else infinity. */
 static double lines_of_holder(const struct counts *counts)
 {
-	const struct trail_key *first = NULL;
+	const struct access_site_key *first = NULL;
 	bool one_variable = true;
 	u64 size = 0;
 
-	set__for_each(part, &counts->trails) {
-		const struct trail_key *key = &part->key->key;
+	set__for_each(part, &counts->sites) {
+		const struct access_site_key *key = &part->key->key;
 
 		if (!key->object)
 			continue;
@@ -57,26 +57,26 @@ static double lines_of_holder(const struct counts *counts)
 	return (double)size / LINE_BYTES;
 }
 
-/* The lines that @spots stand for. Each process's copy of the data has at most @limit. */
-static double count_lines(const struct spot *spots, size_t nr, double limit)
+/* The lines that @draws stand for. Each process's copy of the data has at most @limit. */
+static double count_lines(const struct draw *draws, size_t nr, double limit)
 {
 	size_t copies = 0;
 	double all = 0;
 
 	for (size_t first = 0, end; first < nr; first = end) {
-		const struct object *object = spots[first].point->trail->key.object;
+		const struct object *object = draws[first].sample->site->key.object;
 		double seen = 0, lines = 0;
 
-		end = first + spots[first].mates[NR_SCALES - 1] + 1;
+		end = first + draws[first].collisions[NR_SCALES - 1] + 1;
 		for (size_t i = first; i < end; i++) {
-			seen += 1.0 / (spots[i].mates[0] + 1);
-			lines += 1 / spots[i].density;
+			seen += 1.0 / (draws[i].collisions[0] + 1);
+			lines += 1 / draws[i].density;
 		}
 		/* An object with few samples also stands for others that have none. */
-		if (spots[first].scale < NR_SCALES && object && object->end > object->start)
+		if (draws[first].scale < NR_SCALES && object && object->end > object->start)
 			lines = min(lines, (double)(object->end - object->start) / LINE_BYTES);
 		all += fmax(fmin(lines, limit), seen);
-		copies += spots[first].point->is_private;
+		copies += draws[first].sample->is_private;
 	}
 	return fmin(all, limit * (copies ?: 1));
 }
@@ -86,47 +86,47 @@ static double swept_lines(const struct counts *counts)
 {
 	double most = 0;
 
-	set__for_each(part, &counts->trails) {
-		const struct trail *trail = part->key;
+	set__for_each(part, &counts->sites) {
+		const struct access_site *site = part->key;
 
-		if (trail->key.object && trail->speed && trail->loop.sweeps)
-			most = fmax(most, (trail->highest - trail->lowest) /
-					  fmax(trail->stride, LINE_BYTES));
+		if (site->key.object && site->speed && site->loop.sweeps)
+			most = fmax(most, (site->highest - site->lowest) /
+					  fmax(site->stride, LINE_BYTES));
 	}
 	return most;
 }
 
 s64 counts__footprint(const struct counts *counts)
 {
-	/* The small trails share a pool, and one whose spots all get a density. */
-	u32 nr_pools = MIXED_POOL + 2;
-	struct spot *spots;
+	/* The small access sites share a stratum, and one whose draws all get a density. */
+	u32 nr_strata = MIXED_STRATUM + 2;
+	struct draw *draws;
 	size_t nr = 0;
 	double lines;
 	int err;
 
 	/* Addresses in no known object may be anywhere, so nothing would bound the estimate. */
-	set__for_each(part, &counts->trails)
-		nr += part->key->key.object ? part->key->nr_points : 0;
-	if (nr < MIN_POINTS)
+	set__for_each(part, &counts->sites)
+		nr += part->key->key.object ? part->key->nr_kept : 0;
+	if (nr < MIN_SAMPLES)
 		return 0;
-	spots = calloc(nr, sizeof(*spots));
-	if (!spots)
+	draws = calloc(nr, sizeof(*draws));
+	if (!draws)
 		return -ENOMEM;
 
 	nr = 0;
-	set__for_each(part, &counts->trails) {
-		const struct trail *trail = part->key;
-		u32 pool = trail->nr_points >= POOL_POINTS ? nr_pools++ : MIXED_POOL + 1;
+	set__for_each(part, &counts->sites) {
+		const struct access_site *site = part->key;
+		u32 stratum = site->nr_kept >= STRATUM_SAMPLES ? nr_strata++ : MIXED_STRATUM + 1;
 
-		for (size_t i = 0; trail->key.object && i < trail->nr_points; i++)
-			spots[nr++] = (struct spot){ .point = &trail->points[i], .pool = pool };
+		for (size_t i = 0; site->key.object && i < site->nr_kept; i++)
+			draws[nr++] = (struct draw){ .sample = &site->kept[i], .stratum = stratum };
 	}
-	spots__find_mates(spots, nr);
-	err = spots__find_density(spots, nr, nr_pools);
-	lines = err ? 0 : fmax(count_lines(spots, nr, lines_of_holder(counts)),
+	count_collisions(draws, nr);
+	err = find_densities(draws, nr, nr_strata);
+	lines = err ? 0 : fmax(count_lines(draws, nr, lines_of_holder(counts)),
 			       swept_lines(counts));
-	free(spots);
+	free(draws);
 	return err ?: llround(fmin(lines, 1e15)) * LINE_BYTES;
 }
 

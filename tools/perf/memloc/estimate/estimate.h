@@ -5,7 +5,7 @@
 #include "memloc/estimate/access_site.h"
 
 /**
- * struct estimate - What the trails of a row add up to.
+ * struct estimate - What the access sites of a row add up to.
  * @cost: The sum of the row's periods, split by what it was spent on.
  * @level: Where the data comes from for most of that time, or COST_UNKNOWN. For
  *	a hardware event it is measured.
@@ -17,7 +17,7 @@ struct estimate {
 	enum pattern	pattern;
 };
 
-/* These are for after the last sample, and for rows that follow their trails. */
+/* These are for after the last sample, and for rows that follow their access sites. */
 struct estimate counts__estimate(const struct counts *counts);
 /* The bytes of all cache lines that were in use; 0 if that is unknown; or -ENOMEM. */
 s64 counts__footprint(const struct counts *counts);

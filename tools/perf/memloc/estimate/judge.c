@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Splits the time of each trail into what its instruction would take anyway, and
+ * Splits the time of each access site into what its instruction would take anyway, and
  * what it waits for each level. In doubt the time goes to memory, so that the
  * verdict is an upper bound on what there is to gain.
  */
@@ -11,147 +11,147 @@
 #include "memloc/estimate/pattern.h"
 #include "memloc/estimate/reuse.h"
 
-/* The code of an instruction with fewer points is not worth reading. */
-#define LOOP_POINTS	4
+/* The code of an instruction with fewer kept samples is not worth reading. */
+#define LOOP_SAMPLES	4
 /* No CPU has shorter cycles, in nanoseconds. */
 #define FASTEST_CYCLE	0.2
 
 /* A sweep that computes for this many cycles on each line leaves the prefetcher time enough. */
 static const double prefetch_cycles[COST_MAX] = { [COST_L3] = 12, [COST_DRAM] = 36 };
 
-/* The levels of the points of one object, for its trails that have none of their own. */
+/* The levels of the samples on one object, for its sites that have none kept. */
 struct object_levels {
 	struct member		member;
 	const struct object	*key;
-	double			points[COST_MAX];
+	double			kept[COST_MAX];
 };
 
 DECLARE_SET(objects_levels, struct object_levels);
 
-static int point__cmp(const void *first, const void *second)
+static int kept_sample__cmp(const void *first, const void *second)
 {
-	const struct point *a = first, *b = second;
-	const struct trail_key *x = &a->trail->key, *y = &b->trail->key;
+	const struct kept_sample *a = first, *b = second;
+	const struct access_site_key *x = &a->site->key, *y = &b->site->key;
 
 	if (x->binary != y->binary)
 		return x->binary < y->binary ? -1 : 1;
 	if (x->ip != y->ip)
 		return x->ip < y->ip ? -1 : 1;
-	if (a->trail != b->trail)
-		return a->trail->row.serial < b->trail->row.serial ? -1 : 1;
+	if (a->site != b->site)
+		return a->site->row.serial < b->site->row.serial ? -1 : 1;
 	if (a->thread != b->thread)
 		return a->thread < b->thread ? -1 : 1;
 	return a->serial < b->serial ? -1 : 1;
 }
 
-static bool same_instruction(const struct trail *a, const struct trail *b)
+static bool same_instruction(const struct access_site *a, const struct access_site *b)
 {
 	return a->key.binary == b->key.binary && a->key.ip == b->key.ip;
 }
 
-/* Gives each trail its points and its loop. Returns the number of instructions, or an error. */
-static s64 points__hand_out(struct points *points)
+/* Gives each site its samples and its loop. Returns the number of instructions, or an error. */
+static s64 kept_samples__hand_out(struct kept_samples *kept)
 {
-	struct point *last = points->all + points->nr;
+	struct kept_sample *last = kept->all + kept->nr;
 	u32 nr = 0;
 
-	qsort(points->all, points->nr, sizeof(*points->all), point__cmp);
-	for (struct point *first = points->all, *end = first; first < last; first = end, nr++) {
+	qsort(kept->all, kept->nr, sizeof(*kept->all), kept_sample__cmp);
+	for (struct kept_sample *first = kept->all, *end = first; first < last; first = end, nr++) {
 		struct loop loop = {};
 
-		while (end < last && same_instruction(first->trail, end->trail))
+		while (end < last && same_instruction(first->site, end->site))
 			end++;
-		if (end - first >= LOOP_POINTS && loop__read(&loop, trail__code(first->trail)))
+		if (end - first >= LOOP_SAMPLES &&
+		    loop__read(&loop, access_site__code(first->site)))
 			return -ENOMEM;
-		for (struct point *point = first; point < end; point++) {
-			if (point->trail->nr_points++)
+		for (struct kept_sample *sample = first; sample < end; sample++) {
+			if (sample->site->nr_kept++)
 				continue;
-			point->trail->points = point;
-			point->trail->loop = loop;
-			point->trail->instruction = nr;
+			sample->site->kept = sample;
+			sample->site->loop = loop;
+			sample->site->instruction = nr;
 		}
 	}
 	return nr;
 }
 
-/* The share of its time on data from @level that @trail may be waiting for that data. */
-static double trail__waiting(const struct trail *trail, enum cost level)
+/* The share of its time on data from @level that @site may be waiting for that data. */
+static double access_site__waiting(const struct access_site *site, enum cost level)
 {
-	const struct counts *counts = &trail->row.counts;
-	const struct loop *loop = &trail->loop;
+	const struct counts *counts = &site->row.counts;
+	const struct loop *loop = &site->loop;
 	double round;
 
 	if (level == COST_L1 || level == COST_L2)
 		return !loop->slow;
-	if (!prefetch_cycles[level] || !trail__sweeps(trail) || !loop->stride ||
+	if (!prefetch_cycles[level] || !access_site__sweeps(site) || !loop->stride ||
 	    loop->stride > LINE_BYTES)
 		return 1;
 	if (loop->cycles * LINE_BYTES / loop->stride >= prefetch_cycles[level] * loop->streams)
 		return 0;
-	if (!trail->speed)
+	if (!site->speed)
 		return 1;
 
 	/* Only the nanoseconds that a round takes beyond its arithmetic can be saved. */
-	round = (double)counts->period / counts->samples * loop->stride / trail->speed;
-	return min(1.0, max(0.0, 1 - loop->cycles * FASTEST_CYCLE / round) / trail->presence);
+	round = (double)counts->period / counts->samples * loop->stride / site->speed;
+	return min(1.0, max(0.0, 1 - loop->cycles * FASTEST_CYCLE / round) / site->presence);
 }
 
-static void trail__place(struct trail *trail, const struct object_levels *object)
+static void access_site__place(struct access_site *site, const struct object_levels *object)
 {
-	double points[COST_MAX] = {}, levels[COST_MAX] = {}, nr = 0;
+	double kept[COST_MAX] = {}, levels[COST_MAX] = {}, nr = 0;
 
-	for (size_t i = 0; i < trail->nr_points; i++) {
-		const struct point *point = &trail->points[i];
+	for (size_t i = 0; i < site->nr_kept; i++) {
+		const struct kept_sample *sample = &site->kept[i];
 		/* A store that finds no room in the CPU holds up the thread before it starts. */
-		bool waits = !point->upcoming || point->writes;
+		bool waits = !sample->upcoming || sample->writes;
 
-		points[waits ? point->level : COST_COMPUTE]++;
-		levels[point->level]++;
+		kept[waits ? sample->level : COST_COMPUTE]++;
+		levels[sample->level]++;
 	}
-	if (!trail->nr_points && object) {
-		memcpy(points, object->points, sizeof(points));
-		memcpy(levels, object->points, sizeof(levels));
+	if (!site->nr_kept && object) {
+		memcpy(kept, object->kept, sizeof(kept));
+		memcpy(levels, object->kept, sizeof(levels));
 	}
 	for (int cost = 0; cost < COST_MAX; cost++)
-		nr += points[cost];
+		nr += kept[cost];
 	if (!nr)
-		trail->cost[COST_UNKNOWN] += trail->unplaced;
+		site->cost[COST_UNKNOWN] += site->unplaced;
 
 	for (int cost = 0; nr && cost < COST_MAX; cost++) {
-		double time = trail->unplaced * points[cost] / nr;
-		double waiting = trail__waiting(trail, cost);
+		double time = site->unplaced * kept[cost] / nr;
+		double waiting = access_site__waiting(site, cost);
 
-		trail->cost[cost] += time * waiting;
-		trail->cost[COST_COMPUTE] += time * (1 - waiting);
+		site->cost[cost] += time * waiting;
+		site->cost[COST_COMPUTE] += time * (1 - waiting);
 	}
-	trail->unplaced = 0;
+	site->unplaced = 0;
 	if (2 * levels[COST_UNKNOWN] <= nr)
-		trail->level = largest_of(levels, COST_L1, COST_CONTENDED, COST_UNKNOWN);
+		site->level = largest_of(levels, COST_L1, COST_CONTENDED, COST_UNKNOWN);
 }
 
-int trails__judge(struct trails *trails)
+int access_sites__judge(struct access_sites *sites)
 {
-	struct points *points = &trails->points;
-	s64 nr = points->nr ? points__hand_out(points) : 0;
-	int err = nr < 0 ? nr : trails__find_levels(trails, nr);
+	struct kept_samples *kept = &sites->kept;
+	s64 nr = kept->nr ? kept_samples__hand_out(kept) : 0;
+	int err = nr < 0 ? nr : access_sites__find_levels(sites, nr);
 	struct objects_levels objects = {};
 
-	for (size_t i = 0; !err && i < points->nr; i++) {
-		const struct point *point = &points->all[i];
-		struct object_levels *object = set__count(&objects, point->trail->key.object, 1, 0);
+	for (size_t i = 0; !err && i < kept->nr; i++) {
+		const struct kept_sample *sample = &kept->all[i];
+		struct object_levels *object = set__count(&objects, sample->site->key.object, 1, 0);
 
 		if (object)
-			object->points[point->level]++;
+			object->kept[sample->level]++;
 		else
 			err = -ENOMEM;
 	}
-	trails__for_each(trail, trails) {
-		trail__find_pattern(trail);
-		if (trail->unplaced)
-			trail__place(trail, set__find(&objects, trail->key.object));
+	access_sites__for_each(site, sites) {
+		access_site__find_pattern(site);
+		if (site->unplaced)
+			access_site__place(site, set__find(&objects, site->key.object));
 		else
-			trail->level = largest_of(trail->cost, COST_L1, COST_CONTENDED,
-						  COST_UNKNOWN);
+			site->level = largest_of(site->cost, COST_L1, COST_CONTENDED, COST_UNKNOWN);
 	}
 	set__clear(&objects.set);
 	return err;

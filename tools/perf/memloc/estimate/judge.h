@@ -5,6 +5,6 @@
 #include "memloc/estimate/access_site.h"
 
 /* Makes all estimates, after the last sample. Returns 0 or -ENOMEM. */
-int trails__judge(struct trails *trails);
+int access_sites__judge(struct access_sites *sites);
 
 #endif /* __PERF_MEMLOC_JUDGE_H */

@@ -6,33 +6,33 @@
 #include <linux/time64.h>
 #include "memloc/estimate/kept_sample.h"
 
-#define MAX_POINTS	BIT(17)
+#define MAX_SAMPLES	BIT(17)
 #define STRETCH		2048
 /* A virtual CPU that the host holds up gives a short run of samples at one address. */
 #define MAX_ECHOES	3
 
 /* A hash decides, so that a report can be repeated and no rhythm of the program matters. */
-static bool points__keep(const struct points *points, u64 serial)
+static bool kept_samples__keep(const struct kept_samples *kept, u64 serial)
 {
-	return !(key__mix(key__mix(0, serial / STRETCH), 0) & (BIT_ULL(points->thinning) - 1));
+	return !(key__mix(key__mix(0, serial / STRETCH), 0) & (BIT_ULL(kept->thinning) - 1));
 }
 
-static void points__thin(struct points *points)
+static void kept_samples__thin(struct kept_samples *kept)
 {
-	size_t kept = 0;
+	size_t nr = 0;
 
-	points->thinning++;
-	for (size_t i = 0; i < points->nr; i++) {
-		if (points__keep(points, points->all[i].serial))
-			points->all[kept++] = points->all[i];
+	kept->thinning++;
+	for (size_t i = 0; i < kept->nr; i++) {
+		if (kept_samples__keep(kept, kept->all[i].serial))
+			kept->all[nr++] = kept->all[i];
 	}
-	points->nr = kept;
+	kept->nr = nr;
 }
 
-static bool points__in_company(struct points *points, const struct access *access)
+static bool kept_samples__in_company(struct kept_samples *kept, const struct access *access)
 {
 	u64 recent = source__measures_time(access->source) ? 2 * access->period : NSEC_PER_MSEC;
-	struct sighting *latest = points->latest;
+	struct sighting *latest = kept->latest;
 
 	if (access->cpu != latest[0].cpu)
 		latest[1] = latest[0];
@@ -41,11 +41,12 @@ static bool points__in_company(struct points *points, const struct access *acces
 	       access->time - latest[1].time <= recent;
 }
 
-int points__add(struct points *points, const struct access *access, struct trail *trail)
+int kept_samples__add(struct kept_samples *kept, const struct access *access,
+		      struct access_site *site)
 {
 	struct thread_clock_key key = { access->source, access->task };
-	struct thread_clock *clock = set__count(&points->threads, key, 1, 0);
-	bool in_company = points__in_company(points, access);
+	struct thread_clock *clock = set__count(&kept->threads, key, 1, 0);
+	bool in_company = kept_samples__in_company(kept, access);
 	const struct place *place = &access->place;
 	u64 serial;
 
@@ -53,21 +54,21 @@ int points__add(struct points *points, const struct access *access, struct trail
 		return -ENOMEM;
 	clock->repeats = access->addr == clock->last_addr ? clock->repeats + 1 : 0;
 	clock->last_addr = access->addr;
-	if (!trail || (clock->repeats && clock->repeats <= MAX_ECHOES))
+	if (!site || (clock->repeats && clock->repeats <= MAX_ECHOES))
 		return 0;
 
-	serial = points->nr_seen++;
-	while (points->nr == MAX_POINTS)
-		points__thin(points);
-	if (!points__keep(points, serial))
+	serial = kept->nr_seen++;
+	while (kept->nr == MAX_SAMPLES)
+		kept_samples__thin(kept);
+	if (!kept_samples__keep(kept, serial))
 		return 0;
-	if (!points->all)
-		points->all = calloc(MAX_POINTS, sizeof(*points->all));
-	if (!points->all)
+	if (!kept->all)
+		kept->all = calloc(MAX_SAMPLES, sizeof(*kept->all));
+	if (!kept->all)
 		return -ENOMEM;
 
-	points->all[points->nr++] = (struct point){
-		.trail = trail,
+	kept->all[kept->nr++] = (struct kept_sample){
+		.site = site,
 		.area = key__mix(key__mix(0, place->object ? place->object->id : 0), place->owner),
 		.position = place->position,
 		.serial = serial,
@@ -85,8 +86,8 @@ int points__add(struct points *points, const struct access *access, struct trail
 	return 0;
 }
 
-void points__exit(struct points *points)
+void kept_samples__exit(struct kept_samples *kept)
 {
-	free(points->all);
-	set__clear(&points->threads.set);
+	free(kept->all);
+	set__clear(&kept->threads.set);
 }

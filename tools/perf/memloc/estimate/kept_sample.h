@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef __PERF_MEMLOC_POINT_H
-#define __PERF_MEMLOC_POINT_H
+#ifndef __PERF_MEMLOC_KEPT_SAMPLE_H
+#define __PERF_MEMLOC_KEPT_SAMPLE_H
 
 /*
  * Estimates rest on how the sampled addresses repeat and advance, so they need the
- * samples themselves. A point is what is kept of one. Of a long recording only
- * some stretches are kept, which bounds both memory and time.
+ * samples themselves. Of a long recording only some unbroken stretches are kept
+ * (cluster sampling), which bounds both memory and time.
  */
 
 #include "memloc/aggregate/set.h"
@@ -13,8 +13,8 @@
 #include "memloc/read/access.h"
 
 /**
- * struct point - One sample that has a data address.
- * @trail: The trail that it belongs to.
+ * struct kept_sample - One sample that has a data address.
+ * @site: The access site that it belongs to.
  * @area: Tells its memory from all other: an object, or one process's copy of it.
  * @position: Where in that memory, as in struct place.
  * @serial: How many samples with an address came before it, of all threads.
@@ -28,8 +28,8 @@
  * @level: After the pass, where its data is estimated to come from.
  * @crowding: After the pass, how many times its share of lines compete for its cache sets.
  */
-struct point {
-	struct trail	*trail;
+struct kept_sample {
+	struct access_site	*site;
 	u64		area, position;
 	u64		serial;
 	u32		thread, tick;
@@ -58,8 +58,8 @@ struct thread_clock {
 DECLARE_SET(thread_clocks, struct thread_clock);
 
 /**
- * struct points - The points that are kept. All zeroes is an empty one.
- * @all: The points, in order of time until they are sorted otherwise.
+ * struct kept_samples - The kept samples that are kept. All zeroes is an empty one.
+ * @all: The kept samples, in order of time until they are sorted otherwise.
  * @nr: How many there are.
  * @nr_seen: How many there would be if none were dropped.
  * @thinning: One stretch in 2 to this power is kept.
@@ -69,8 +69,8 @@ DECLARE_SET(thread_clocks, struct thread_clock);
  * @latest.time: Its time.
  * @latest.task: Its thread.
  */
-struct points {
-	struct point			*all;
+struct kept_samples {
+	struct kept_sample			*all;
 	size_t				nr;
 	u64				nr_seen;
 	unsigned int			thinning;
@@ -82,15 +82,17 @@ struct points {
 	}				latest[2];
 };
 
-static inline void points__prefetch(const struct points *points, const struct access *access)
+static inline void kept_samples__prefetch(const struct kept_samples *kept,
+					  const struct access *access)
 {
 	struct thread_clock_key key = { access->source, access->task };
 
-	set__prefetch(&points->threads, key);
+	set__prefetch(&kept->threads, key);
 }
 
-/* Takes every sample. One with no @trail only advances the clocks. Returns 0 or -ENOMEM. */
-int points__add(struct points *points, const struct access *access, struct trail *trail);
-void points__exit(struct points *points);
+/* Takes every sample. One with no @site only advances the clocks. Returns 0 or -ENOMEM. */
+int kept_samples__add(struct kept_samples *kept, const struct access *access,
+		      struct access_site *site);
+void kept_samples__exit(struct kept_samples *kept);
 
-#endif /* __PERF_MEMLOC_POINT_H */
+#endif /* __PERF_MEMLOC_KEPT_SAMPLE_H */

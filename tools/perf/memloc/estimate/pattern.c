@@ -12,7 +12,7 @@
 #include <linux/sizes.h>
 #include "memloc/estimate/pattern.h"
 
-#define MIN_POINTS	8
+#define MIN_SAMPLES	8
 #define MIN_MOVES	12
 #define MAX_TICKS	64
 #define GUESSES		16
@@ -80,76 +80,76 @@ static u64 common_step(u64 a, u64 b)
 	return b ? common_step(b, a % b) : a;
 }
 
-/* Whether the trail mostly comes back to a line that it had in its last few samples. */
-static bool trail__is_fixed(const struct trail *trail)
+/* Whether the access site mostly comes back to a line that it had in its last few samples. */
+static bool access_site__is_fixed(const struct access_site *site)
 {
 	size_t returns = 0;
 
-	for (size_t i = 1; i < trail->nr_points; i++) {
+	for (size_t i = 1; i < site->nr_kept; i++) {
 		size_t back = 1;
 
 		while (back < min_t(size_t, i, 8) &&
-		       (trail->points[i].position ^ trail->points[i - back].position) >> LINE_SHIFT)
+		       (site->kept[i].position ^ site->kept[i - back].position) >> LINE_SHIFT)
 			back++;
-		returns += !((trail->points[i].position ^ trail->points[i - back].position) >>
+		returns += !((site->kept[i].position ^ site->kept[i - back].position) >>
 			     LINE_SHIFT);
 	}
-	return 2 * returns > trail->nr_points;
+	return 2 * returns > site->nr_kept;
 }
 
 /* Returns whether there were enough moves. @step gets the largest that divides them all. */
-static bool trail__find_speed(struct trail *trail, u64 *step)
+static bool access_site__find_speed(struct access_site *site, u64 *step)
 {
-	struct moves moves = { .span = trail->highest - trail->lowest + LINE_BYTES };
-	size_t every = trail->nr_points / MAX_MOVES + 1;
+	struct moves moves = { .span = site->highest - site->lowest + LINE_BYTES };
+	size_t every = site->nr_kept / MAX_MOVES + 1;
 	u64 ticks = 0;
 
-	for (size_t i = 1; i < trail->nr_points; i += every) {
-		const struct point *point = &trail->points[i], *before = point - 1;
-		s64 bytes = point->position - before->position;
+	for (size_t i = 1; i < site->nr_kept; i += every) {
+		const struct kept_sample *sample = &site->kept[i], *before = sample - 1;
+		s64 bytes = sample->position - before->position;
 
-		if (point->thread != before->thread)
+		if (sample->thread != before->thread)
 			continue;
-		moves__add(&moves, bytes, point->tick - before->tick);
+		moves__add(&moves, bytes, sample->tick - before->tick);
 		*step = common_step(bytes < 0 ? -(u64)bytes : (u64)bytes, *step);
 	}
 	for (int i = 0; i < moves.nr; i++)
 		ticks += moves.move[i].ticks;
-	trail->speed = moves__speed(&moves);
-	trail->presence = ticks ? (double)moves.nr / ticks : 1;
+	site->speed = moves__speed(&moves);
+	site->presence = ticks ? (double)moves.nr / ticks : 1;
 	return moves.nr >= MIN_MOVES;
 }
 
-void trail__find_pattern(struct trail *trail)
+void access_site__find_pattern(struct access_site *site)
 {
-	const struct loop *loop = &trail->loop;
-	u64 span = trail->highest - trail->lowest, step = 0;
+	const struct loop *loop = &site->loop;
+	u64 span = site->highest - site->lowest, step = 0;
 	bool skips, timed;
 
-	if (trail->nr_points < MIN_POINTS) {
-		if (loop->wanders && (loop->chases || trail->nr_points == 1 || span >= LINE_BYTES))
-			trail->pattern = PATTERN_RANDOM;
+	if (site->nr_kept < MIN_SAMPLES) {
+		if (loop->wanders && (loop->chases || site->nr_kept == 1 || span >= LINE_BYTES))
+			site->pattern = PATTERN_RANDOM;
 		return;
 	}
-	if (trail__is_fixed(trail)) {
-		trail->pattern = PATTERN_FIXED;
+	if (access_site__is_fixed(site)) {
+		site->pattern = PATTERN_FIXED;
 		return;
 	}
 
-	timed = trail__find_speed(trail, &step);
-	if (!trail->speed && !(loop->sweeps && span <= QUICK_SWEEP)) {
+	timed = access_site__find_speed(site, &step);
+	if (!site->speed && !(loop->sweeps && span <= QUICK_SWEEP)) {
 		if (loop->sweeps ? timed : loop->head || span > QUICKEST_SWEEP)
-			trail->pattern = PATTERN_RANDOM;
+			site->pattern = PATTERN_RANDOM;
 		return;
 	}
 
 	if (loop->stride) {
-		trail->stride = loop->stride;
+		site->stride = loop->stride;
 		skips = loop->stride >= MIN_WASTE && 2 * loop->used < loop->stride;
 	} else {
 		/* A step of one line may only mean that its first access is the one that waits. */
 		skips = step > LINE_BYTES && 2 * loop->width < LINE_BYTES;
-		trail->stride = skips ? step : 0;
+		site->stride = skips ? step : 0;
 	}
-	trail->pattern = skips ? PATTERN_STRIDED : PATTERN_SEQUENTIAL;
+	site->pattern = skips ? PATTERN_STRIDED : PATTERN_SEQUENTIAL;
 }

@@ -28,7 +28,7 @@ void moves__add(struct moves *moves, s64 bytes, u32 ticks);
 /* The bytes for each tick that most moves agree on, or 0 if they do not. */
 double moves__speed(const struct moves *moves);
 
-/* Sets the pattern, stride, speed and presence of a trail that has its points and loop. */
-void trail__find_pattern(struct trail *trail);
+/* Sets the pattern, stride, speed and presence of a site that has its samples and loop. */
+void access_site__find_pattern(struct access_site *site);
 
 #endif /* __PERF_MEMLOC_PATTERN_H */

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Estimates the cache level of each point.
+ * Estimates the cache level of each kept sample from its reuse distance: the number of
+ * distinct lines that are used between two uses of its line. An LRU cache that is larger
+ * than that still holds the line.
  *
- * A line is still cached if fewer other lines than the cache holds were used since
- * its last use. Every line that is used more often comes in between, and of one
- * that is used less often, a part. Densities give those rates. Adding up over all
- * that a thread uses in a window of time lets small objects together exceed a
- * cache, and keeps phases apart.
+ * Samples are too far apart to show reuse directly, so the distance comes from the
+ * independent reference model, much as in Che's approximation. Every line with a higher
+ * access rate comes in between, and of those with a lower rate, a part. Densities give
+ * the rates. Summing over all that a thread uses in a window of time lets small objects
+ * together exceed a cache, and keeps phases apart.
  */
 #include <errno.h>
 #include <math.h>
@@ -17,9 +19,9 @@
 #include "memloc/model/search.h"
 #include "memloc/read/recording.h"
 
-/* In points. This many are a second or two of one thread. */
+/* In kept samples. This many are a second or two of one thread. */
 #define WINDOW		4096
-#define MAX_POOLS	(1 + 2 * WINDOW / POOL_POINTS)
+#define MAX_STRATA	(1 + 2 * WINDOW / STRATUM_SAMPLES)
 /* A short window overrules a long one if it finds a line this many times as dense. */
 #define BURST		4
 /* With more nanoseconds than this on a line, fetching it once cannot explain the time. */
@@ -45,27 +47,27 @@ struct traffic {
 };
 
 /**
- * struct window - Points that are near in time, and the room to work on them.
+ * struct window - Kept samples that are near in time, and the room to work on them.
  * @hardware: The caches.
- * @first: The points, in order of time.
+ * @first: The kept samples, in order of time.
  * @nr: How many they are.
- * @spots: The same, in order of address.
- * @nr_pools: How many pools they have.
- * @pool_of: For each instruction, room to count its points. It is left as zeroes.
- * @pools: The traffic of each pool.
+ * @draws: The same, in order of address.
+ * @nr_strata: How many strata they have.
+ * @stratum_of: For each instruction, room to count its kept samples. It is left as zeroes.
+ * @strata: The traffic of each stratum.
  */
 struct window {
 	const struct hardware	*hardware;
-	struct point		**first;
+	struct kept_sample		**first;
 	size_t			nr;
-	struct spot		spots[2 * WINDOW];
-	u32			nr_pools;
-	int			*pool_of;
-	struct traffic		pools[MAX_POOLS];
+	struct draw		draws[2 * WINDOW];
+	u32			nr_strata;
+	int			*stratum_of;
+	struct traffic		strata[MAX_STRATA];
 };
 
-#define window__for_each_spot(pos, window) \
-	for (struct spot *pos = (window)->spots; pos < (window)->spots + (window)->nr; pos++)
+#define window__for_each_draw(pos, window) \
+	for (struct draw *pos = (window)->draws; pos < (window)->draws + (window)->nr; pos++)
 
 static int rate__index(double rate)
 {
@@ -96,44 +98,44 @@ static void traffic__sum(struct traffic *traffic)
 	}
 }
 
-/* The first level that can keep the line of @spot from one use to the next. */
-static enum cost traffic__level(const struct traffic *traffic, const struct spot *spot, double cost,
+/* The first level that can keep the line of @draw from one use to the next. */
+static enum cost traffic__level(const struct traffic *traffic, const struct draw *draw, double cost,
 				const struct hardware *hardware, u64 nr_l3)
 {
-	double rate = spot->density / cost, bytes;
+	double rate = draw->density / cost, bytes;
 	int index = rate__index(rate);
 
-	if (!spot->density)
+	if (!draw->density)
 		return COST_UNKNOWN;
 	bytes = (traffic->lines[index] + traffic->accesses[index] / rate) * LINE_BYTES *
-		spot->point->crowding;
+		draw->sample->crowding;
 	return bytes <= hardware->l1 ? COST_L1 : bytes <= hardware->l2 ? COST_L2 :
 	       bytes <= hardware->l3 * nr_l3 ? COST_L3 : COST_DRAM;
 }
 
-/* Makes spots of @nr points, sorts them into pools, and finds their mates. Returns the pools. */
-static u32 make_spots(struct spot *spots, struct point **points, size_t nr, int *pool_of)
+/* Makes @nr draws, stratified by instruction, and counts collisions. Returns how many strata. */
+static u32 make_draws(struct draw *draws, struct kept_sample **kept, size_t nr, int *stratum_of)
 {
-	int nr_pools = MIXED_POOL + 1;
+	int nr_strata = MIXED_STRATUM + 1;
 
 	for (size_t i = 0; i < nr; i++)
-		pool_of[points[i]->trail->instruction]--;
+		stratum_of[kept[i]->site->instruction]--;
 	for (size_t i = 0; i < nr; i++) {
-		int *pool = &pool_of[points[i]->trail->instruction];
+		int *stratum = &stratum_of[kept[i]->site->instruction];
 
-		if (*pool < 0)
-			*pool = -*pool >= POOL_POINTS ? nr_pools++ : MIXED_POOL;
-		spots[i] = (struct spot){ .point = points[i], .pool = *pool };
+		if (*stratum < 0)
+			*stratum = -*stratum >= STRATUM_SAMPLES ? nr_strata++ : MIXED_STRATUM;
+		draws[i] = (struct draw){ .sample = kept[i], .stratum = *stratum };
 	}
 	for (size_t i = 0; i < nr; i++)
-		pool_of[points[i]->trail->instruction] = 0;
-	spots__find_mates(spots, nr);
-	return nr_pools;
+		stratum_of[kept[i]->site->instruction] = 0;
+	count_collisions(draws, nr);
+	return nr_strata;
 }
 
-static int line_in_page(const struct spot *spot)
+static int line_in_page(const struct draw *draw)
 {
-	return (spot->point->position >> LINE_SHIFT) % PAGE_LINES;
+	return (draw->sample->position >> LINE_SHIFT) % PAGE_LINES;
 }
 
 /* Lines at the same place in their pages compete for the same few sets of a cache. */
@@ -141,39 +143,39 @@ static void window__find_crowding(struct window *window)
 {
 	double lines[PAGE_LINES] = {}, mean = 0;
 
-	for (size_t i = 0; i < window->nr; i += window->spots[i].mates[0] + 1) {
-		lines[line_in_page(&window->spots[i])]++;
+	for (size_t i = 0; i < window->nr; i += window->draws[i].collisions[0] + 1) {
+		lines[line_in_page(&window->draws[i])]++;
 		mean += 1.0 / PAGE_LINES;
 	}
-	window__for_each_spot(spot, window) {
-		double here = lines[line_in_page(spot)];
+	window__for_each_draw(draw, window) {
+		double here = lines[line_in_page(draw)];
 
 		if (here > mean + 4 * sqrt(mean) + 4)
-			spot->point->crowding = here / mean;
+			draw->sample->crowding = here / mean;
 	}
 }
 
-static size_t window__index(const struct window *window, const struct point *point)
+static size_t window__index(const struct window *window, const struct kept_sample *sample)
 {
-	return count_leading(i, window->nr, window->first[i]->serial < point->serial);
+	return count_leading(i, window->nr, window->first[i]->serial < sample->serial);
 }
 
 /* A loop that stays long on one block before it takes the next uses only that block. */
 static int window__find_bursts(struct window *window, size_t size, float *densities)
 {
-	struct spot spots[256];
+	struct draw draws[256];
 
 	for (size_t at = 0; at + size <= window->nr; at += size) {
-		if (spots__find_density(spots, size, make_spots(spots, window->first + at, size,
-								window->pool_of)))
+		if (find_densities(draws, size,
+				   make_draws(draws, window->first + at, size, window->stratum_of)))
 			return -ENOMEM;
-		for (struct spot *spot = spots; spot < spots + size; spot++) {
-			const struct counts *counts = &spot->point->trail->row.counts;
-			float *density = &densities[window__index(window, spot->point)];
-			float here = spot->density * window->nr / size;
+		for (struct draw *draw = draws; draw < draws + size; draw++) {
+			const struct counts *counts = &draw->sample->site->row.counts;
+			float *density = &densities[window__index(window, draw->sample)];
+			float here = draw->density * window->nr / size;
 
-			if (spot->scale < NR_SCALES && here > BURST * *density &&
-			    spot->density * counts->period / counts->samples > ONE_MISS)
+			if (draw->scale < NR_SCALES && here > BURST * *density &&
+			    draw->density * counts->period / counts->samples > ONE_MISS)
 				*density = here;
 		}
 	}
@@ -183,33 +185,35 @@ static int window__find_bursts(struct window *window, size_t size, float *densit
 static int window__find_densities(struct window *window)
 {
 	float densities[2 * WINDOW];
-	int err = spots__find_density(window->spots, window->nr, window->nr_pools);
+	int err = find_densities(window->draws, window->nr, window->nr_strata);
 
 	for (size_t i = 0; i < window->nr; i++)
-		densities[window__index(window, window->spots[i].point)] = window->spots[i].density;
+		densities[window__index(window, window->draws[i].sample)] =
+			window->draws[i].density;
 	for (size_t i = 0; i < ARRAY_SIZE(short_windows); i++)
 		err = err ?: window__find_bursts(window, short_windows[i], densities);
 	for (size_t i = 0; i < window->nr; i++)
-		window->spots[i].density = densities[window__index(window, window->spots[i].point)];
+		window->draws[i].density =
+			densities[window__index(window, window->draws[i].sample)];
 	return err;
 }
 
-/* What an access to @spot would cost if its pool had the caches to itself. */
-static double window__cost(const struct window *window, const struct spot *spot)
+/* What an access to @draw would cost if its stratum had the caches to itself. */
+static double window__cost(const struct window *window, const struct draw *draw)
 {
-	return access_costs[traffic__level(&window->pools[spot->pool], spot, 1,
+	return access_costs[traffic__level(&window->strata[draw->stratum], draw, 1,
 					   window->hardware, 1)];
 }
 
 static void window__find_traffic(struct window *window, struct traffic *all)
 {
-	memset(window->pools, 0, window->nr_pools * sizeof(window->pools[0]));
-	window__for_each_spot(spot, window)
-		traffic__add(&window->pools[spot->pool], spot->density, 1);
-	for (u32 pool = 0; pool < window->nr_pools; pool++)
-		traffic__sum(&window->pools[pool]);
-	window__for_each_spot(spot, window)
-		traffic__add(all, spot->density, window__cost(window, spot));
+	memset(window->strata, 0, window->nr_strata * sizeof(window->strata[0]));
+	window__for_each_draw(draw, window)
+		traffic__add(&window->strata[draw->stratum], draw->density, 1);
+	for (u32 stratum = 0; stratum < window->nr_strata; stratum++)
+		traffic__sum(&window->strata[stratum]);
+	window__for_each_draw(draw, window)
+		traffic__add(all, draw->density, window__cost(window, draw));
 	traffic__sum(all);
 }
 
@@ -221,31 +225,31 @@ static int window__judge_thread(struct window *window)
 	if (window__find_densities(window))
 		return -ENOMEM;
 	window__find_traffic(window, &all);
-	window__for_each_spot(spot, window)
-		spot->point->level = traffic__level(&all, spot, window__cost(window, spot),
-						    window->hardware, 1);
+	window__for_each_draw(draw, window)
+		draw->sample->level =
+			traffic__level(&all, draw, window__cost(window, draw), window->hardware, 1);
 	return 0;
 }
 
 /* A line is contended if it is written, and goes to and fro between CPUs that run at once. */
-static void find_contention(struct spot *line, size_t nr)
+static void find_contention(struct draw *line, size_t nr)
 {
 	size_t moves = 0;
 	bool written = false;
 
 	for (size_t i = 0; i < nr; i++) {
-		const struct point *point = line[i].point, *before = line[i - !!i].point;
+		const struct kept_sample *sample = line[i].sample, *before = line[i - !!i].sample;
 
-		written |= point->writes || point->trail->loop.writes_back;
-		moves += point->in_company && point->cpu != before->cpu &&
-			 point->thread != before->thread;
+		written |= sample->writes || sample->site->loop.writes_back;
+		moves += sample->in_company && sample->cpu != before->cpu &&
+			 sample->thread != before->thread;
 	}
 	/* A thread that hands its data on does so once. Those that contend keep taking turns. */
 	if (!written || moves < 2 || moves < nr / 50)
 		return;
 	for (size_t i = 0; i < nr; i++) {
-		if (line[i].point->in_company)
-			line[i].point->level = COST_CONTENDED;
+		if (line[i].sample->in_company)
+			line[i].sample->level = COST_CONTENDED;
 	}
 }
 
@@ -262,31 +266,32 @@ static int window__judge_together(struct window *window)
 		cpus |= 1ULL << (window->first[i]->cpu & 63);
 	nr_l3 = min_t(u64, window->hardware->nr_l3, __builtin_popcountll(cpus));
 
-	window__for_each_spot(spot, window) {
-		enum cost level = traffic__level(&all, spot, window__cost(window, spot),
+	window__for_each_draw(draw, window) {
+		enum cost level = traffic__level(&all, draw, window__cost(window, draw),
 						 window->hardware, nr_l3);
-		struct point *point = spot->point;
+		struct kept_sample *sample = draw->sample;
 
-		if (point->level == COST_UNKNOWN || (point->level == COST_L3 && level == COST_DRAM))
-			point->level = level;
+		if (sample->level == COST_UNKNOWN ||
+		    (sample->level == COST_L3 && level == COST_DRAM))
+			sample->level = level;
 	}
-	for (size_t i = 0; i < window->nr; i += window->spots[i].mates[0] + 1)
-		find_contention(&window->spots[i], window->spots[i].mates[0] + 1);
+	for (size_t i = 0; i < window->nr; i += window->draws[i].collisions[0] + 1)
+		find_contention(&window->draws[i], window->draws[i].collisions[0] + 1);
 	return 0;
 }
 
-/* Splits @nr points into even windows, of up to twice WINDOW. */
-static int window__slide(struct window *window, struct point **points, size_t nr,
+/* Splits @nr kept samples into even windows, of up to twice WINDOW. */
+static int window__slide(struct window *window, struct kept_sample **kept, size_t nr,
 			 int (*judge)(struct window *window))
 {
 	size_t parts = max_t(size_t, nr / WINDOW, 1);
 	int err = 0;
 
 	for (size_t part = 0; !err && part < parts; part++) {
-		window->first = points + part * nr / parts;
-		window->nr = points + (part + 1) * nr / parts - window->first;
-		window->nr_pools = make_spots(window->spots, window->first, window->nr,
-					      window->pool_of);
+		window->first = kept + part * nr / parts;
+		window->nr = kept + (part + 1) * nr / parts - window->first;
+		window->nr_strata =
+			make_draws(window->draws, window->first, window->nr, window->stratum_of);
 		err = judge(window);
 	}
 	return err;
@@ -294,53 +299,53 @@ static int window__slide(struct window *window, struct point **points, size_t nr
 
 static int by_time(const void *first, const void *second)
 {
-	const struct point *a = *(void * const *)first, *b = *(void * const *)second;
+	const struct kept_sample *a = *(void * const *)first, *b = *(void * const *)second;
 
 	return (a->serial > b->serial) - (a->serial < b->serial);
 }
 
 static int by_thread(const void *first, const void *second)
 {
-	const struct point *a = *(void * const *)first, *b = *(void * const *)second;
+	const struct kept_sample *a = *(void * const *)first, *b = *(void * const *)second;
 
 	return a->thread == b->thread ? by_time(first, second) : a->thread < b->thread ? -1 : 1;
 }
 
-static int find_levels(struct window *window, struct point **points, size_t nr)
+static int find_levels(struct window *window, struct kept_sample **kept, size_t nr)
 {
 	int err = 0;
 
-	qsort(points, nr, sizeof(*points), by_thread);
+	qsort(kept, nr, sizeof(*kept), by_thread);
 	for (size_t first = 0, end = 0; !err && first < nr; first = end) {
-		while (end < nr && points[end]->thread == points[first]->thread)
+		while (end < nr && kept[end]->thread == kept[first]->thread)
 			end++;
-		err = window__slide(window, points + first, end - first, window__judge_thread);
+		err = window__slide(window, kept + first, end - first, window__judge_thread);
 	}
-	if (err || !nr || points[0]->thread == points[nr - 1]->thread)
+	if (err || !nr || kept[0]->thread == kept[nr - 1]->thread)
 		return err;
-	qsort(points, nr, sizeof(*points), by_time);
-	return window__slide(window, points, nr, window__judge_together);
+	qsort(kept, nr, sizeof(*kept), by_time);
+	return window__slide(window, kept, nr, window__judge_together);
 }
 
-int trails__find_levels(struct trails *trails, u32 nr_instructions)
+int access_sites__find_levels(struct access_sites *sites, u32 nr_instructions)
 {
-	struct point **points = calloc(trails->points.nr + 1, sizeof(*points));
-	int *pool_of = calloc(nr_instructions + 1, sizeof(*pool_of));
+	struct kept_sample **kept = calloc(sites->kept.nr + 1, sizeof(*kept));
+	int *stratum_of = calloc(nr_instructions + 1, sizeof(*stratum_of));
 	struct window *window = calloc(1, sizeof(*window));
 	int err = -ENOMEM;
 	size_t nr = 0;
 
-	if (points && pool_of && window) {
-		for (size_t i = 0; i < trails->points.nr; i++) {
-			if (source__measures_time(trails->points.all[i].trail->key.source))
-				points[nr++] = &trails->points.all[i];
+	if (kept && stratum_of && window) {
+		for (size_t i = 0; i < sites->kept.nr; i++) {
+			if (source__measures_time(sites->kept.all[i].site->key.source))
+				kept[nr++] = &sites->kept.all[i];
 		}
-		window->hardware = &trails->recording->hardware;
-		window->pool_of = pool_of;
-		err = window->hardware->l1 ? find_levels(window, points, nr) : 0;
+		window->hardware = &sites->recording->hardware;
+		window->stratum_of = stratum_of;
+		err = window->hardware->l1 ? find_levels(window, kept, nr) : 0;
 	}
 	free(window);
-	free(pool_of);
-	free(points);
+	free(stratum_of);
+	free(kept);
 	return err;
 }

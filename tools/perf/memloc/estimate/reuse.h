@@ -5,9 +5,9 @@
 #include "memloc/estimate/access_site.h"
 
 /*
- * Sets the level of each point of the timer. Their trails must have their loops, and
+ * Sets the level of each kept sample of the timer. Their access sites must have their loops, and
  * instruction numbers below @nr_instructions. Returns 0 or -ENOMEM.
  */
-int trails__find_levels(struct trails *trails, u32 nr_instructions);
+int access_sites__find_levels(struct access_sites *sites, u32 nr_instructions);
 
 #endif /* __PERF_MEMLOC_REUSE_H */

@@ -3,10 +3,10 @@
 #include "memloc/findings/cause.h"
 #include "memloc/read/recording.h"
 
-void trails__advise(const struct trails *trails, struct value *findings)
+void access_sites__advise(const struct access_sites *sites, struct value *findings)
 {
-	recording__for_each_source(source, trails->recording) {
-		struct inquiry inquiry = { trails, source, findings };
+	recording__for_each_source(source, sites->recording) {
+		struct inquiry inquiry = { sites, source, findings };
 
 		find_conflicts_in_step(&inquiry);
 		find_strides(&inquiry);

@@ -2,10 +2,10 @@
 #ifndef __PERF_MEMLOC_ADVICE_H
 #define __PERF_MEMLOC_ADVICE_H
 
-struct trails;
+struct access_sites;
 struct value;
 
 /* Adds the findings that rest on the estimates, and on no view's table. */
-void trails__advise(const struct trails *trails, struct value *findings);
+void access_sites__advise(const struct access_sites *sites, struct value *findings);
 
 #endif /* __PERF_MEMLOC_ADVICE_H */

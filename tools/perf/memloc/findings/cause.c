@@ -13,13 +13,13 @@
 
 DECLARE_SET(causes, struct cause);
 
-const struct trail *inquiry__trail_from(const struct inquiry *inquiry, const struct row *row)
+const struct access_site *inquiry__site_from(const struct inquiry *inquiry, const struct row *row)
 {
 	for (; row; row = row->next) {
-		const struct trail *trail = container_of(row, struct trail, row);
+		const struct access_site *site = container_of(row, struct access_site, row);
 
-		if (trail->key.source == inquiry->source && !trail->key.hidden)
-			return trail;
+		if (site->key.source == inquiry->source && !site->key.hidden)
+			return site;
 	}
 	return NULL;
 }
@@ -32,25 +32,25 @@ bool inquiry__matters(const struct inquiry *inquiry, double period, double perce
 }
 
 struct cause *inquiry__causes(const struct inquiry *inquiry,
-			      double (*period)(const struct trail *trail),
-			      const void *(*key)(const struct trail *trail))
+			      double (*period)(const struct access_site *site),
+			      const void *(*key)(const struct access_site *site))
 {
 	struct causes causes = {};
 	struct cause *sorted;
 
-	inquiry__for_each_trail(trail, inquiry) {
-		double own = period(trail);
+	inquiry__for_each_site(site, inquiry) {
+		double own = period(site);
 		struct cause *cause;
 
 		if (own < 1)
 			continue;
-		cause = value__require(inquiry->findings, set__count(&causes, key(trail), own, 0));
+		cause = value__require(inquiry->findings, set__count(&causes, key(site), own, 0));
 		if (!cause)
 			break;
-		cause->is_spread |= cause->main &&
-				    trail__memory_key(cause->main) != trail__memory_key(trail);
+		cause->is_spread |= cause->main && access_site__memory_key(cause->main) !=
+							   access_site__memory_key(site);
 		if (own > cause->main_period) {
-			cause->main = trail;
+			cause->main = site;
 			cause->main_period = own;
 		}
 	}
@@ -59,58 +59,58 @@ struct cause *inquiry__causes(const struct inquiry *inquiry,
 	return sorted;
 }
 
-static const struct frame *trail__frame(const struct trail *trail)
+static const struct frame *access_site__frame(const struct access_site *site)
 {
-	return frames__own(instruction__frames(trail__code(trail)));
+	return frames__own(instruction__frames(access_site__code(site)));
 }
 
-const void *trail__line_key(const struct trail *trail)
+const void *access_site__line_key(const struct access_site *site)
 {
-	return trail__frame(trail)->source ?: trail__frame(trail)->label;
+	return access_site__frame(site)->source ?: access_site__frame(site)->label;
 }
 
-const void *trail__loop_key(const struct trail *trail)
+const void *access_site__loop_key(const struct access_site *site)
 {
-	return (const void *)(unsigned long)key__mix((unsigned long)trail->key.binary,
-						     trail->loop.head);
+	return (const void *)(unsigned long)key__mix((unsigned long)site->key.binary,
+						     site->loop.head);
 }
 
-const void *trail__memory_key(const struct trail *trail)
+const void *access_site__memory_key(const struct access_site *site)
 {
-	const struct trail_key *key = &trail->key;
+	const struct access_site_key *key = &site->key;
 
-	if (key->variable || key->site)
-		return (const void *)key->variable ?: (const void *)key->site;
+	if (key->variable || key->alloc)
+		return (const void *)key->variable ?: (const void *)key->alloc;
 	return key->object ? key->object->original : NULL;
 }
 
-double trail__far_period(const struct trail *trail)
+double access_site__far_period(const struct access_site *site)
 {
-	double period = trail->cost[COST_L3] + trail->cost[COST_DRAM];
+	double period = site->cost[COST_L3] + site->cost[COST_DRAM];
 
-	return source__measures_time(trail->key.source) ? period :
-							  period + trail->cost[COST_UNKNOWN];
+	return source__measures_time(site->key.source) ? period :
+							  period + site->cost[COST_UNKNOWN];
 }
 
-struct words trail__memory_name(const struct trail *trail)
+struct words access_site__memory_name(const struct access_site *site)
 {
-	const struct trail_key *key = &trail->key;
+	const struct access_site_key *key = &site->key;
 	struct words name;
 
 	snprintf(name.text, sizeof(name.text), "%s%s",
-		 key->site && !key->variable ? "the memory from " : "",
+		 key->alloc && !key->variable ? "the memory from " : "",
 		 key->variable ? key->variable->name :
-		 key->site ? key->site->label : object_label(key->object));
+		 key->alloc ? key->alloc->label : object_label(key->object));
 	return name;
 }
 
-struct words trail__memory_subject(const struct trail *trail)
+struct words access_site__memory_subject(const struct access_site *site)
 {
-	const struct trail_key *key = &trail->key;
+	const struct access_site_key *key = &site->key;
 	struct strbuf lasting = STRBUF_INIT;
 	struct words name = {};
 	int err = key->variable ? strbuf_addstr(&lasting, key->variable->name) :
-		  key->site ? alloc_site__lasting_name(key->site, &lasting) :
+		  key->alloc ? alloc_site__lasting_name(key->alloc, &lasting) :
 		  key->object ? object__lasting_name(key->object, &lasting) : -1;
 
 	if (!err)
@@ -119,13 +119,13 @@ struct words trail__memory_subject(const struct trail *trail)
 	return name;
 }
 
-struct words trail__data_name(const struct trail *trail)
+struct words access_site__data_name(const struct access_site *site)
 {
-	const char *member = member_words(trail->field);
+	const char *member = member_words(site->field);
 	struct words name;
 
 	if (!member)
-		return trail__memory_name(trail);
+		return access_site__memory_name(site);
 	strlcpy(name.text, member, sizeof(name.text));
 	return name;
 }

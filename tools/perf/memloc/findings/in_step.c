@@ -15,7 +15,7 @@
 
 #define FINDING_PERCENT	10
 #define MAX_ARRAYS	256
-#define MIN_POINTS	8
+#define MIN_SAMPLES	8
 #define WAY_SIZE	SZ_4K
 /* An access of more bytes uses most of its line at once, and need not find it again. */
 #define MAX_WIDTH	16
@@ -26,13 +26,13 @@
 
 /**
  * struct array - A range of memory that the loop accesses.
- * @main: The trail that has most of its samples.
+ * @main: The access site that has most of its samples.
  * @lowest: The lowest position that was sampled.
  * @highest: The highest.
  * @samples: How many samples it has.
  */
 struct array {
-	const struct trail	*main;
+	const struct access_site	*main;
 	u64			lowest, highest, samples;
 };
 
@@ -41,31 +41,31 @@ struct arrays {
 	size_t		nr;
 };
 
-static double in_narrow_loop(const struct trail *trail)
+static double in_narrow_loop(const struct access_site *site)
 {
-	if (!trail->loop.head || trail->loop.width > MAX_WIDTH || trail->nr_points < MIN_POINTS ||
-	    trail->pattern == PATTERN_FIXED || trail->loop.chases)
+	if (!site->loop.head || site->loop.width > MAX_WIDTH || site->nr_kept < MIN_SAMPLES ||
+	    site->pattern == PATTERN_FIXED || site->loop.chases)
 		return 0;
-	return trail->row.counts.period;
+	return site->row.counts.period;
 }
 
-static void arrays__add(struct arrays *arrays, const struct trail *trail)
+static void arrays__add(struct arrays *arrays, const struct access_site *site)
 {
 	struct array *array = arrays->array;
 
 	while (array < arrays->array + arrays->nr &&
-	       (array->main->key.object != trail->key.object || trail->lowest > array->highest ||
-		trail->highest < array->lowest))
+	       (array->main->key.object != site->key.object || site->lowest > array->highest ||
+		site->highest < array->lowest))
 		array++;
 	if (array == arrays->array + MAX_ARRAYS)
 		return;
 	if (array == arrays->array + arrays->nr)
-		arrays->array[arrays->nr++] = (struct array){ .main = trail, .lowest = UINT64_MAX };
-	if (trail->nr_points > array->main->nr_points)
-		array->main = trail;
-	array->lowest = min(array->lowest, trail->lowest);
-	array->highest = max(array->highest, trail->highest);
-	array->samples += trail->row.counts.samples;
+		arrays->array[arrays->nr++] = (struct array){ .main = site, .lowest = UINT64_MAX };
+	if (site->nr_kept > array->main->nr_kept)
+		array->main = site;
+	array->lowest = min(array->lowest, site->lowest);
+	array->highest = max(array->highest, site->highest);
+	array->samples += site->row.counts.samples;
 }
 
 /* How far apart the samples lie. The lowest misses the array's start by about as much. */
@@ -80,20 +80,20 @@ static bool array__fills_its_memory(const struct array *array)
 	return array->lowest - array->main->start < (array->highest - array->lowest) / 4;
 }
 
-static u64 array__index(const struct array *array, const struct point *point)
+static u64 array__index(const struct array *array, const struct kept_sample *sample)
 {
-	return point->position -
+	return sample->position -
 	       (array__fills_its_memory(array) ? array->main->start : array->lowest);
 }
 
-/* The point of @array's thread that comes first after @tick, or NULL. */
-static const struct point *array__next(const struct array *array, u32 thread, u32 tick)
+/* The kept sample of @array's thread that comes first after @tick, or NULL. */
+static const struct kept_sample *array__next(const struct array *array, u32 thread, u32 tick)
 {
-	const struct trail *trail = array->main;
+	const struct access_site *site = array->main;
 
-	for (size_t i = 0; i < trail->nr_points; i++) {
-		if (trail->points[i].thread == thread && trail->points[i].tick > tick)
-			return &trail->points[i];
+	for (size_t i = 0; i < site->nr_kept; i++) {
+		if (site->kept[i].thread == thread && site->kept[i].tick > tick)
+			return &site->kept[i];
 	}
 	return NULL;
 }
@@ -102,19 +102,20 @@ static const struct point *array__next(const struct array *array, u32 thread, u3
 static double arrays__speed(const struct arrays *arrays)
 {
 	const struct array *from = &arrays->array[0];
-	const struct point *point = &from->main->points[from->main->nr_points / 4];
+	const struct kept_sample *sample = &from->main->kept[from->main->nr_kept / 4];
 	struct moves moves = {};
 
 	for (size_t i = 0; i < arrays->nr; i++)
 		moves.span = max_t(double, moves.span,
 				   arrays->array[i].highest - arrays->array[i].lowest + 1);
 	for (int i = 0; i < MAX_MOVES; i++) {
-		const struct point *next = NULL;
+		const struct kept_sample *next = NULL;
 		const struct array *to = NULL;
 
 		for (const struct array *array = arrays->array; array < arrays->array + arrays->nr;
 		     array++) {
-			const struct point *own = array__next(array, point->thread, point->tick);
+			const struct kept_sample *own =
+				array__next(array, sample->thread, sample->tick);
 
 			if (own && (!next || own->tick < next->tick)) {
 				next = own;
@@ -123,9 +124,9 @@ static double arrays__speed(const struct arrays *arrays)
 		}
 		if (!next)
 			break;
-		moves__add(&moves, array__index(to, next) - array__index(from, point),
-			   next->tick - point->tick);
-		point = next;
+		moves__add(&moves, array__index(to, next) - array__index(from, sample),
+			   next->tick - sample->tick);
+		sample = next;
 		from = to;
 	}
 	return moves__speed(&moves);
@@ -179,10 +180,10 @@ static bool arrays__wait_throughout(const struct arrays *arrays)
 	size_t words[LINE_BYTES / MAX_WIDTH] = {}, most = 0, all = 0;
 
 	for (size_t i = 0; i < arrays->nr; i++) {
-		const struct trail *trail = arrays->array[i].main;
+		const struct access_site *site = arrays->array[i].main;
 
-		for (size_t j = 0; j < trail->nr_points; j++, all++) {
-			size_t count = ++words[trail->points[j].position % LINE_BYTES / MAX_WIDTH];
+		for (size_t j = 0; j < site->nr_kept; j++, all++) {
+			size_t count = ++words[site->kept[j].position % LINE_BYTES / MAX_WIDTH];
 
 			most = max(most, count);
 		}
@@ -190,7 +191,7 @@ static bool arrays__wait_throughout(const struct arrays *arrays)
 	return 2 * most < all;
 }
 
-static bool arrays__conflict(const struct arrays *arrays, const struct trail *main, u64 ways)
+static bool arrays__conflict(const struct arrays *arrays, const struct access_site *main, u64 ways)
 {
 	size_t most = max_t(size_t, ways + 1, arrays->nr * 3 / 4);
 	const struct counts *counts = &main->row.counts;
@@ -217,25 +218,26 @@ static bool arrays__conflict(const struct arrays *arrays, const struct trail *ma
 
 static void examine_loop(const struct inquiry *inquiry, const struct cause *loop)
 {
-	u64 ways = inquiry->trails->recording->hardware.l1_ways;
+	u64 ways = inquiry->sites->recording->hardware.l1_ways;
 	struct finding finding = {
 		.kind = "cache_conflicts",
-		.subject = frames__own(instruction__frames(trail__code(loop->main)))->function,
+		.subject =
+			frames__own(instruction__frames(access_site__code(loop->main)))->function,
 		.source = inquiry->source,
 		.period = loop->member.samples,
 	};
 	struct arrays arrays = {};
 
-	inquiry__for_each_trail(trail, inquiry) {
-		if (in_narrow_loop(trail) && trail__loop_key(trail) == loop->key)
-			arrays__add(&arrays, trail);
+	inquiry__for_each_site(site, inquiry) {
+		if (in_narrow_loop(site) && access_site__loop_key(site) == loop->key)
+			arrays__add(&arrays, site);
 	}
 	if (ways && arrays__conflict(&arrays, loop->main, ways))
 		finding__add(inquiry->findings, &finding,
 			     "Cache conflicts: %s takes %s to sweep %zu arrays in step, %s among them. They start at the same offset in a page, and so compete for the %u ways of one L1 set. Start each array 192 bytes later than the one before, or split the loop.",
-			     code_words(trail__code(loop->main)).text,
+			     code_words(access_site__code(loop->main)).text,
 			     share_words(inquiry->source, finding.period).text, arrays.nr,
-			     trail__memory_name(loop->main).text, (u32)ways);
+			     access_site__memory_name(loop->main).text, (u32)ways);
 }
 
 void find_conflicts_in_step(const struct inquiry *inquiry)
@@ -244,7 +246,7 @@ void find_conflicts_in_step(const struct inquiry *inquiry)
 
 	if (!source__measures_time(inquiry->source))
 		return;
-	loops = inquiry__causes(inquiry, in_narrow_loop, trail__loop_key);
+	loops = inquiry__causes(inquiry, in_narrow_loop, access_site__loop_key);
 	for (struct cause *loop = loops;
 	     loop && inquiry__matters(inquiry, loop->member.samples, FINDING_PERCENT); loop++)
 		examine_loop(inquiry, loop);

@@ -19,10 +19,10 @@
 #define MALLOC		"; for memory from malloc(), running with GLIBC_TUNABLES=glibc.malloc.hugetlb=1 does that."
 
 /**
- * struct paging - What the trails on one object say of its pages.
+ * struct paging - What the access sites on one object say of its pages.
  * @member: The periods of its random accesses that go beyond L2.
  * @key: The object.
- * @main: The trail that has the most of those.
+ * @main: The access site that has the most of those.
  * @lowest: The lowest position of those accesses.
  * @highest: The highest.
  * @base_pages: How many of its samples are known to lie in base pages.
@@ -31,7 +31,7 @@
 struct paging {
 	struct member		member;
 	const struct object	*key;
-	const struct trail	*main;
+	const struct access_site	*main;
 	u64			lowest, highest;
 	u64			base_pages, huge_pages;
 };
@@ -54,7 +54,7 @@ static bool can_be_huge(const struct object *object)
 
 static enum thp_mode thp_mode(const struct inquiry *inquiry, const struct object *object)
 {
-	const struct hardware *hardware = &inquiry->trails->recording->hardware;
+	const struct hardware *hardware = &inquiry->sites->recording->hardware;
 
 	return object->kind == OBJECT_POSIX_SHM ? THP_UNKNOWN :
 	       is_shmem(object) ? hardware->shmem_thp : hardware->thp;
@@ -82,39 +82,39 @@ static const char *way_to_huge_pages(const struct inquiry *inquiry, const struct
 }
 
 /* A sweep takes one TLB miss for a whole page, and the prefetcher hides even that. */
-static double lost_at_random(const struct trail *trail)
+static double lost_at_random(const struct access_site *site)
 {
-	return trail->pattern == PATTERN_RANDOM && can_be_huge(trail->key.object) ?
-	       trail__far_period(trail) : 0;
+	return site->pattern == PATTERN_RANDOM && can_be_huge(site->key.object) ?
+	       access_site__far_period(site) : 0;
 }
 
 static void pagings__gather(struct pagings *pagings, const struct inquiry *inquiry)
 {
-	inquiry__for_each_trail(trail, inquiry) {
-		u64 period = lost_at_random(trail);
+	inquiry__for_each_site(site, inquiry) {
+		u64 period = lost_at_random(site);
 		struct paging *paging;
 
 		if (!period)
 			continue;
 		paging = value__require(inquiry->findings,
-					set__count(pagings, trail->key.object, period, 0));
+					set__count(pagings, site->key.object, period, 0));
 		if (!paging)
 			return;
-		paging->lowest = paging->main ? min(paging->lowest, trail->lowest) : trail->lowest;
-		paging->highest = max(paging->highest, trail->highest);
+		paging->lowest = paging->main ? min(paging->lowest, site->lowest) : site->lowest;
+		paging->highest = max(paging->highest, site->highest);
 		if (!paging->main || period > lost_at_random(paging->main))
-			paging->main = trail;
-		paging->base_pages += trail->base_pages;
-		paging->huge_pages += trail->huge_pages;
+			paging->main = site;
+		paging->base_pages += site->base_pages;
+		paging->huge_pages += site->huge_pages;
 	}
 }
 
 void find_small_pages(const struct inquiry *inquiry)
 {
 	struct finding finding = { .kind = "small_pages", .source = inquiry->source };
-	u64 page_size = inquiry->trails->recording->page_size, base = 0, huge = 0, objects = 0;
+	u64 page_size = inquiry->sites->recording->page_size, base = 0, huge = 0, objects = 0;
 	double bytes = 0, most = 0;
-	const struct trail *main = NULL;
+	const struct access_site *main = NULL;
 	struct pagings pagings = {};
 	char others[48] = "";
 
@@ -151,20 +151,20 @@ void find_small_pages(const struct inquiry *inquiry)
 	finding__add(inquiry->findings, &finding,
 		     "Small pages: %s on random access over %.0fM of %s%s. %s %uK pages, that misses the TLB too, which huge pages avoid. %s",
 		     share_is_words(inquiry->source, finding.period).text, bytes / SZ_1M,
-		     trail__memory_name(main).text, others, base ? "With its" : "If it has",
+		     access_site__memory_name(main).text, others, base ? "With its" : "If it has",
 		     (u32)(page_size / SZ_1K),
 		     way_to_huge_pages(inquiry, main->key.object));
 }
 
-static double faulting(const struct trail *trail)
+static double faulting(const struct access_site *site)
 {
-	return trail->key.object ? trail->cost[COST_FAULTS] : 0;
+	return site->key.object ? site->cost[COST_FAULTS] : 0;
 }
 
 static void report_faults(const struct inquiry *inquiry, const struct cause *cause, double period)
 {
 	const struct object *object = cause->main->key.object;
-	struct words subject = trail__memory_subject(cause->main);
+	struct words subject = access_site__memory_subject(cause->main);
 	struct finding finding = {
 		.kind = "page_faults",
 		.subject = *subject.text ? subject.text : NULL,
@@ -177,26 +177,26 @@ static void report_faults(const struct inquiry *inquiry, const struct cause *cau
 		finding__add(inquiry->findings, &finding,
 			     "Page faults: %s goes to mapping pages at their first touch, most of all in %s. Keep the file mapped, or map it with MAP_POPULATE.",
 			     share_words(inquiry->source, period).text,
-			     trail__memory_name(cause->main).text);
+			     access_site__memory_name(cause->main).text);
 	else
 		finding__add(inquiry->findings, &finding,
 			     "Page faults: %s goes to the first touch of fresh pages, most of all in %s. If such memory is freed and allocated again, keep it and reuse it. Otherwise fault it in at once, with MAP_POPULATE%s%s",
 			     share_words(inquiry->source, period).text,
-			     trail__memory_name(cause->main).text,
+			     access_site__memory_name(cause->main).text,
 			     huge ? ", or as huge pages. " : ".",
 			     huge ? way_to_huge_pages(inquiry, object) : "");
 }
 
 void find_faults(const struct inquiry *inquiry)
 {
-	struct cause *causes = inquiry__causes(inquiry, faulting, trail__memory_key);
+	struct cause *causes = inquiry__causes(inquiry, faulting, access_site__memory_key);
 	u64 base = 0, huge = 0;
 	double period = 0;
 
-	inquiry__for_each_trail(trail, inquiry) {
-		period += faulting(trail);
-		base += faulting(trail) ? trail->base_pages : 0;
-		huge += faulting(trail) ? trail->huge_pages : 0;
+	inquiry__for_each_site(site, inquiry) {
+		period += faulting(site);
+		base += faulting(site) ? site->base_pages : 0;
+		huge += faulting(site) ? site->huge_pages : 0;
 	}
 	/* With huge pages the time goes to clearing them, which no remedy here saves. */
 	if (causes && huge <= base && inquiry__matters(inquiry, period, FAULTS_PERCENT))

@@ -12,7 +12,7 @@ struct call_stack;
 struct field;
 struct perf_sample;
 struct symbol;
-struct trail;
+struct access_site;
 
 /* Both for a read-modify-write; neither if the source does not say. */
 #define ACCESS_LOAD	1
@@ -48,7 +48,7 @@ enum access_want {
  *	It is NULL if the sample has no address and was not at a memory access.
  * @how: For the timer, how it got the address, or why it has none.
  * @assumed: Whether the timer could not prove @addr; see TIMER_ASSUMED.
- * @trail: Its trail, if the consumer has set that for the estimates.
+ * @site: Its access site, if the consumer has set that for the estimates.
  * @phys: The physical address, or 0 if it is unknown.
  * @page_size: The size of the page that mapped @addr, or 0 if it is unknown.
  * @ops: ACCESS_LOAD and ACCESS_STORE.
@@ -75,7 +75,7 @@ struct access {
 	const struct symbol	*variable;
 	struct block		block;
 	const struct field	*field;
-	const struct trail	*trail;
+	const struct access_site	*site;
 	u64			phys;
 	u64			page_size;
 	u64			weight;

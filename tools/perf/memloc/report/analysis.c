@@ -26,8 +26,8 @@
  * @max_rows: The limit on the rows and members of all views together.
  * @room: How many rows each view keeps before it gets choosy, or 0 for all.
  * @started: Whether the views have been started.
- * @estimates: Whether any of them needs estimates, and so @trails.
- * @trails: What the estimates are made from.
+ * @estimates: Whether any of them needs estimates, and so @sites.
+ * @sites: What the estimates are made from.
  * @findings: A tree that holds the findings until they are in order.
  * @report: The result.
  * @nr_groupings: How many views run.
@@ -41,7 +41,7 @@ struct analysis {
 	u64				room;
 	bool				started;
 	bool				estimates;
-	struct trails			trails;
+	struct access_sites			sites;
 	struct value			*findings;
 	struct report			report;
 	size_t				nr_groupings;
@@ -93,7 +93,7 @@ static int analysis__start(struct analysis *analysis)
 		struct grouping *grouping = analysis->groupings[i];
 		int err;
 
-		grouping->trails = analysis->estimates ? &analysis->trails : NULL;
+		grouping->sites = analysis->estimates ? &analysis->sites : NULL;
 		err = grouping__start(grouping);
 		if (err)
 			return err;
@@ -111,10 +111,10 @@ static int analysis__consume(struct access *accesses, size_t nr, void *arg)
 {
 	struct analysis *analysis = arg;
 	int err = analysis__start(analysis);
-	u64 cells = analysis->trails.rows.nr_cells;
+	u64 cells = analysis->sites.rows.nr_cells;
 
 	if (!err && analysis->estimates)
-		err = trails__add(&analysis->trails, accesses, nr);
+		err = access_sites__add(&analysis->sites, accesses, nr);
 	for (size_t i = 0; !err && i < analysis->nr_groupings; i++) {
 		struct grouping *grouping = analysis->groupings[i];
 
@@ -146,7 +146,7 @@ static int analysis__read(struct analysis *analysis)
 		wants |= (*view)->wants;
 	}
 	if (analysis->estimates)
-		wants |= TRAILS_WANT;
+		wants |= ACCESS_SITES_WANT;
 	if (err)
 		return err;
 
@@ -195,17 +195,17 @@ static int analysis__finish(struct analysis *analysis)
 		       recording->path);
 		return -EINVAL;
 	}
-	err = analysis__start(analysis) ?: trails__judge(&analysis->trails);
+	err = analysis__start(analysis) ?: access_sites__judge(&analysis->sites);
 	if (err)
 		return err;
 
 	report->name = analysis->options->scope == ANALYSIS_SUMMARY ? "summary" :
 								      analysis->options->view->name;
-	report__summarize(report, recording, analysis->groupings[0]->trails, &notes);
-	if (analysis->trails.too_rare)
+	report__summarize(report, recording, analysis->groupings[0]->sites, &notes);
+	if (analysis->sites.too_rare)
 		value__textf(notes, NULL,
 			     "%llu samples have an unknown level: there were too many pairs of instruction and data to keep the rare ones. 'perf config mem.exact-rows' makes room.",
-			     (unsigned long long)analysis->trails.too_rare);
+			     (unsigned long long)analysis->sites.too_rare);
 	analysis->findings = value__new();
 	findings = value__list(analysis->findings, "findings");
 	unavailable = value__record(report->summary, "unavailable");
@@ -230,7 +230,7 @@ static int analysis__finish(struct analysis *analysis)
 			view->conclude(grouping, report->summary, findings, shown ? notes : NULL);
 	}
 	if (analysis->options->scope != ANALYSIS_ONE_VIEW)
-		trails__advise(&analysis->trails, findings);
+		access_sites__advise(&analysis->sites, findings);
 	findings__publish(findings, report->summary);
 	return value__complete(report->summary) && value__complete(report->overview) ? 0 : -ENOMEM;
 }
@@ -243,7 +243,7 @@ static void analysis__choose_room(struct analysis *analysis)
 	limit__init(&exact, "rows", "mem.exact-rows", EXACT_ROWS);
 	if (top && top < analysis->max_rows.max)
 		analysis->room = max_t(u64, exact.max, 4 * top);
-	rows__bound(&analysis->trails.rows, analysis->room);
+	rows__bound(&analysis->sites.rows, analysis->room);
 	reader__bound_stacks(analysis->reader, CALLS_PER_ROW * analysis->room);
 }
 
@@ -258,7 +258,7 @@ struct analysis *analysis__run(const struct analysis_options *options)
 	if (!err) {
 		analysis->options = options;
 		analysis->reader = reader;
-		trails__init(&analysis->trails, reader__recording(reader));
+		access_sites__init(&analysis->sites, reader__recording(reader));
 		limit__init(&analysis->max_rows, "rows", "mem.max-rows", MAX_ROWS);
 		analysis__choose_room(analysis);
 		err = analysis__read(analysis) ?: analysis__finish(analysis);
@@ -292,7 +292,7 @@ void analysis__delete(struct analysis *analysis)
 	free(analysis->report.tables);
 	for (size_t i = 0; i < analysis->nr_groupings; i++)
 		grouping__delete(analysis->groupings[i]);
-	trails__exit(&analysis->trails);
+	access_sites__exit(&analysis->sites);
 	if (analysis->reader)
 		reader__delete(analysis->reader);
 	free(analysis);

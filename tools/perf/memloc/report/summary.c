@@ -243,13 +243,13 @@ static void add_notes(const struct recording *recording, struct value *notes)
 }
 
 void report__summarize(struct report *report, const struct recording *recording,
-		       const struct trails *trails, struct value **notes)
+		       const struct access_sites *sites, struct value **notes)
 {
 	struct value *events;
 
 	report->summary = value__new();
 	report->overview = value__new();
-	report__add_verdict(report, trails);
+	report__add_verdict(report, sites);
 	add_totals(recording, report->summary);
 	events = value__list(report->summary, "events");
 	recording__for_each_source(source, recording)

@@ -5,10 +5,10 @@
 #include "memloc/read/recording.h"
 #include "memloc/views/table.h"
 
-struct trails;
+struct access_sites;
 
 /* Fills in what does not depend on a view, and gives the list of notes that views add to. */
 void report__summarize(struct report *report, const struct recording *recording,
-		       const struct trails *trails, struct value **notes);
+		       const struct access_sites *sites, struct value **notes);
 
 #endif /* __PERF_MEMLOC_SUMMARY_H */

@@ -41,15 +41,15 @@ static const struct source *main_source(const struct recording *recording)
 	return main;
 }
 
-static void totals__add_up(struct totals *totals, const struct trails *trails)
+static void totals__add_up(struct totals *totals, const struct access_sites *sites)
 {
 	const struct source *source = totals->source;
 
-	trails__for_each(trail, trails) {
-		if (trail->key.source != source || trail->key.hidden)
+	access_sites__for_each(site, sites) {
+		if (site->key.source != source || site->key.hidden)
 			continue;
 		for (int cost = 0; cost < COST_MAX; cost++)
-			totals->percent[cost] += 100 * trail->cost[cost] / source->period;
+			totals->percent[cost] += 100 * site->cost[cost] / source->period;
 	}
 }
 
@@ -139,16 +139,16 @@ static bool judge(const struct totals *totals, const struct recording *recording
 	return false;
 }
 
-void report__add_verdict(struct report *report, const struct trails *trails)
+void report__add_verdict(struct report *report, const struct access_sites *sites)
 {
-	struct totals totals = { .source = trails ? main_source(trails->recording) : NULL };
+	struct totals totals = { .source = sites ? main_source(sites->recording) : NULL };
 	bool timed = totals.source && source__measures_time(totals.source), known = false;
 	struct value *summary = report->summary, *time, *served;
 	struct strbuf words = STRBUF_INIT;
 
 	if (totals.source) {
-		totals__add_up(&totals, trails);
-		known = judge(&totals, trails->recording, &words);
+		totals__add_up(&totals, sites);
+		known = judge(&totals, sites->recording, &words);
 		value__text(report->overview, "Verdict", words.buf);
 	}
 	value__text(summary, "verdict", totals.source ? words.buf : NULL);

@@ -4,9 +4,9 @@
 
 #include "memloc/views/table.h"
 
-struct trails;
+struct access_sites;
 
-/* Says in the summary and the overview whether memory is the problem. @trails may be NULL. */
-void report__add_verdict(struct report *report, const struct trails *trails);
+/* Says in the summary and the overview whether memory is the problem. @sites may be NULL. */
+void report__add_verdict(struct report *report, const struct access_sites *sites);
 
 #endif /* __PERF_MEMLOC_VERDICT_H */

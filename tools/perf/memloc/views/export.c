@@ -23,9 +23,9 @@
  * @code: Its instruction.
  * @object: The object that it accessed.
  * @variable: The variable in that object.
- * @site: Where the heap block there was allocated.
+ * @alloc: Where the heap block there was allocated.
  * @field: The member that it accessed.
- * @trail: What its level is estimated for.
+ * @site: What its level is estimated for.
  */
 struct export_key {
 	const char		*comm;
@@ -33,9 +33,9 @@ struct export_key {
 	struct instruction	code;
 	const struct object	*object;
 	const struct symbol	*variable;
-	const struct alloc_site	*site;
+	const struct alloc_site	*alloc;
 	const struct field	*field;
-	const struct trail	*trail;
+	const struct access_site	*site;
 };
 
 struct export_row {
@@ -54,9 +54,9 @@ static int add(struct grouping *grouping, const struct access *access)
 		.object = place->object,
 		.variable = variable_at(grouping->recording->machine, place->object,
 					place->position, &offset),
-		.site = access->block.site,
+		.alloc = access->block.site,
 		.field = access->field && access->field->type ? access->field : NULL,
-		.trail = access->trail,
+		.site = access->site,
 	};
 
 	return rows__count(&grouping->rows, struct export_row, key, access) ? 0 : -ENOMEM;
@@ -81,16 +81,16 @@ static void describe_frames(struct value *stack, struct instruction code)
 static struct value *describe_data(const struct entry *entry, struct value *out)
 {
 	const struct export_key *key = &entry__row(entry, struct export_row)->key;
-	bool has_level = key->trail && key->trail->level != COST_UNKNOWN;
+	bool has_level = key->site && key->site->level != COST_UNKNOWN;
 
 	value__count(out, "period", entry->counts->period);
 	value__text(out, "comm", *key->comm ? key->comm : NULL);
 	value__text(out, "object", key->object ? object__label(key->object) : NULL);
 	value__text(out, "symbol", key->variable ? key->variable->name : NULL);
-	value__text(out, "site", key->site ? key->site->label : NULL);
+	value__text(out, "site", key->alloc ? key->alloc->label : NULL);
 	value__text(out, "type", key->field ? type__name(key->field->type) : NULL);
 	value__text(out, "field", key->field ? key->field->path : NULL);
-	value__text(out, "data_level", has_level ? cost__name(key->trail->level) : NULL);
+	value__text(out, "data_level", has_level ? cost__name(key->site->level) : NULL);
 	return value__list(out, "stack");
 }
 
@@ -109,7 +109,7 @@ static void describe_with_calls(const struct grouping *grouping __maybe_unused,
 static void describe_with_allocation(const struct grouping *grouping __maybe_unused,
 				     const struct entry *entry, struct value *out)
 {
-	const struct alloc_site *site = entry__row(entry, struct export_row)->key.site;
+	const struct alloc_site *site = entry__row(entry, struct export_row)->key.alloc;
 	struct value *stack = describe_data(entry, out);
 
 	if (!site)

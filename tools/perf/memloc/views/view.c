@@ -80,7 +80,7 @@ struct grouping *grouping__new(const struct view *view, const struct analysis_op
 	grouping->options = options;
 	grouping->recording = recording;
 	rows__init(&grouping->rows, &view->row_type);
-	grouping->rows.follow_trails = view->estimates;
+	grouping->rows.follow_sites = view->estimates;
 	grouping->rows.skip_levels = options->scope == ANALYSIS_SUMMARY &&
 				     view->in_summary != SUMMARY_TABLE;
 	grouping->state = grouping + 1;

@@ -10,7 +10,7 @@
 #include "memloc/views/table.h"
 
 struct dram_map;
-struct trails;
+struct access_sites;
 struct view;
 
 enum analysis_scope {
@@ -46,7 +46,7 @@ struct analysis_options {
  * @view: The view.
  * @options: What the user asked for.
  * @recording: What is known of the recording as a whole.
- * @trails: The trails of the recording, or NULL if the report makes no estimates.
+ * @sites: The access sites of the recording, or NULL if the report makes no estimates.
  * @rows: The rows so far.
  * @lender: The grouping whose rows this one lists in place of its own, or NULL.
  * @companion: The grouping of the view's second table, or NULL.
@@ -60,7 +60,7 @@ struct grouping {
 	const struct view		*view;
 	const struct analysis_options	*options;
 	const struct recording		*recording;
-	const struct trails		*trails;
+	const struct access_sites		*sites;
 	struct rows			rows;
 	struct grouping			*lender, *companion;
 	void				*state;
