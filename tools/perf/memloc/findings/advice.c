@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "memloc/findings/advice.h"
-#include "memloc/findings/cause.h"
+#include "memloc/findings/inquiry.h"
 #include "memloc/read/recording.h"
 
 void access_sites__advise(const struct access_sites *sites, struct value *findings)

@@ -6,12 +6,12 @@
 #include "util/debug.h"
 #include "memloc/estimate/judge.h"
 #include "memloc/findings/advice.h"
+#include "memloc/findings/finding.h"
 #include "memloc/read/limit.h"
 #include "memloc/report/analysis.h"
 #include "memloc/report/summary.h"
 #include "memloc/report/workers.h"
 #include "memloc/views/bounds.h"
-#include "memloc/views/finding.h"
 
 #define MAX_ROWS	16000000
 #define EXACT_ROWS	100000

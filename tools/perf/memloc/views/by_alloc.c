@@ -6,11 +6,11 @@
 #include <linux/sizes.h>
 #include "util/strbuf.h"
 #include "memloc/estimate/estimate.h"
+#include "memloc/findings/finding.h"
 #include "memloc/model/number_map.h"
 #include "memloc/names/allocator.h"
 #include "memloc/read/heap_reader.h"
 #include "memloc/views/describe_alloc.h"
-#include "memloc/views/finding.h"
 #include "memloc/views/view.h"
 
 /* A site without samples is listed if it held this much, and this share of the heap's peak. */

@@ -2,9 +2,9 @@
 /* --by channel: DRAM channels, and their ranks and banks, under the user's map. */
 #include <inttypes.h>
 #include "memloc/estimate/cost.h"
+#include "memloc/findings/finding.h"
 #include "memloc/model/dram_map.h"
-#include "memloc/views/finding.h"
-#include "memloc/views/tenants.h"
+#include "memloc/views/objects.h"
 #include "memloc/views/view.h"
 
 /* A finding needs the busiest channel at this multiple of the mean, and so many samples a way. */

@@ -2,13 +2,13 @@
 /* --by line: cache lines that threads contend for, with who touches which byte from where. */
 #include <stdlib.h>
 #include "util/symbol.h"
+#include "memloc/findings/line_sharing.h"
 #include "memloc/names/symbols.h"
 #include "memloc/views/contention.h"
 #include "memloc/views/describe.h"
 #include "memloc/views/describe_alloc.h"
 #include "memloc/views/describe_code.h"
 #include "memloc/views/describe_field.h"
-#include "memloc/views/sharing_findings.h"
 
 static bool listed(const struct row *row)
 {

@@ -6,9 +6,9 @@
 #include <linux/kernel.h>
 #include <perf/cpumap.h>
 #include "util/env.h"
+#include "memloc/findings/finding.h"
 #include "memloc/model/topology.h"
 #include "memloc/views/describe.h"
-#include "memloc/views/finding.h"
 #include "memloc/views/view.h"
 
 /* A finding needs this share of remote samples, in percent, of at least so many. */

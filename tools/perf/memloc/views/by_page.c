@@ -8,10 +8,10 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include "memloc/findings/finding.h"
 #include "memloc/views/bounds.h"
 #include "memloc/views/describe.h"
 #include "memloc/views/describe_alloc.h"
-#include "memloc/views/finding.h"
 #include "memloc/views/private_page.h"
 #include "memloc/views/view.h"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* --by phys: ranges of physical memory, with the objects that lie there. */
 #include "memloc/model/topology.h"
-#include "memloc/views/tenants.h"
+#include "memloc/views/objects.h"
 #include "memloc/views/view.h"
 
 /* The key is the range's first physical address. */

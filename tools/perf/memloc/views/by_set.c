@@ -9,9 +9,9 @@
 #include <perf/cpumap.h>
 #include "util/env.h"
 #include "memloc/aggregate/pool.h"
+#include "memloc/findings/finding.h"
 #include "memloc/views/describe.h"
-#include "memloc/views/finding.h"
-#include "memloc/views/tenants.h"
+#include "memloc/views/objects.h"
 #include "memloc/views/view.h"
 
 #define MAX_CACHES		8

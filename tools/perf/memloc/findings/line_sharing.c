@@ -5,13 +5,13 @@
 #include <stdlib.h>
 #include "util/strbuf.h"
 #include "util/symbol.h"
+#include "memloc/findings/finding.h"
+#include "memloc/findings/line_sharing.h"
 #include "memloc/model/block.h"
 #include "memloc/names/alloc_site.h"
 #include "memloc/names/symbols.h"
 #include "memloc/views/contention.h"
 #include "memloc/views/describe.h"
-#include "memloc/views/finding.h"
-#include "memloc/views/sharing_findings.h"
 
 /* A finding needs this share of the samples, in percent, and this many. */
 #define FINDING_PERCENT	1

@@ -5,7 +5,7 @@
 /* What the findings of this folder share: adding up access sites, and naming them. */
 
 #include "memloc/estimate/access_site.h"
-#include "memloc/views/finding.h"
+#include "memloc/findings/finding.h"
 
 /**
  * struct inquiry - A search for findings in the samples of one event.

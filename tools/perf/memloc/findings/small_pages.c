@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <linux/kernel.h>
 #include <linux/sizes.h>
-#include "memloc/findings/cause.h"
+#include "memloc/findings/inquiry.h"
 #include "memloc/read/recording.h"
 
 #define SMALL_PAGES_PERCENT	15

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <linux/time64.h>
+#include "memloc/findings/finding.h"
 #include "memloc/names/frames.h"
 #include "memloc/types/field.h"
-#include "memloc/views/finding.h"
 
 struct words share_words(const struct source *source, double period)
 {

@@ -4,7 +4,7 @@
 #include <linux/string.h>
 #include "util/strbuf.h"
 #include "util/symbol.h"
-#include "memloc/findings/cause.h"
+#include "memloc/findings/inquiry.h"
 #include "memloc/names/alloc_site.h"
 #include "memloc/names/frames.h"
 #include "memloc/views/describe.h"

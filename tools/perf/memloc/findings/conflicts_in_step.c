@@ -9,7 +9,7 @@
 #include <linux/kernel.h>
 #include <linux/sizes.h>
 #include "memloc/estimate/pattern.h"
-#include "memloc/findings/cause.h"
+#include "memloc/findings/inquiry.h"
 #include "memloc/names/frames.h"
 #include "memloc/read/recording.h"
 

@@ -2,7 +2,7 @@
 /* The objects that lie in a range of physical memory, a DRAM bank or a cache set. */
 #include <stdlib.h>
 #include "memloc/views/describe.h"
-#include "memloc/views/tenants.h"
+#include "memloc/views/objects.h"
 
 void tenants__describe(const struct tenants *tenants, const struct source *source,
 		       struct value *out)

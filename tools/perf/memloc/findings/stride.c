@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <linux/kernel.h>
 #include <linux/sizes.h>
-#include "memloc/findings/cause.h"
+#include "memloc/findings/inquiry.h"
 #include "memloc/names/frames.h"
 #include "memloc/types/field.h"
 
