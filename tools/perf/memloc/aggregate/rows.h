@@ -96,6 +96,12 @@ static inline bool rows__are_full(const struct rows *rows)
 	return rows->room && rows->nr >= rows->room;
 }
 
+/* Whether any sample has gone uncounted for want of a row. */
+static inline bool rows__are_partial(const struct rows *rows)
+{
+	return rows->row_gate.turned_away;
+}
+
 /* Whether a new member of @set would have to pass the gate. */
 static inline bool rows__set_is_full(const struct rows *rows, const struct set *set)
 {

@@ -15,7 +15,6 @@
 #include "memloc/cmd/report.h"
 #include "memloc/cmd/report_choice.h"
 #include "memloc/output/output.h"
-#include "memloc/views/export.h"
 
 static bool has_option(int argc, const char **argv, const char *name)
 {

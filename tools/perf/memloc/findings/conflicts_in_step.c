@@ -240,7 +240,7 @@ static void examine_loop(const struct inquiry *inquiry, const struct cause *loop
 			     access_site__memory_name(loop->main).text, (u32)ways);
 }
 
-void find_conflicts_in_step(const struct inquiry *inquiry)
+static void find_conflicts_in_step(const struct inquiry *inquiry)
 {
 	struct cause *loops;
 
@@ -252,3 +252,5 @@ void find_conflicts_in_step(const struct inquiry *inquiry)
 		examine_loop(inquiry, loop);
 	free(loops);
 }
+
+REGISTER_FINDER(conflicts_in_step, .in_sites = find_conflicts_in_step);

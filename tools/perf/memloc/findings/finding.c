@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Gathers the findings of all views, and orders them by what they cost. */
+/* Gathers the findings, and orders them by what they cost. */
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -27,7 +27,6 @@ struct finding {
 	double			period;
 };
 
-/* @findings is the list that a view's conclude() gets. */
 __printf(3, 4)
 void finding__add(struct value *findings, const struct finding *finding, const char *format, ...);
 

@@ -7,11 +7,34 @@
 #include "memloc/findings/inquiry.h"
 #include "memloc/names/alloc_site.h"
 #include "memloc/names/frames.h"
+#include "memloc/read/recording.h"
 #include "memloc/views/describe.h"
 
 #define MIN_SAMPLES	20
+#define FINDING_PERCENT	5
+#define MAX_FINDINGS	3
 
 DECLARE_SET(causes, struct cause);
+
+void findings__in_sites(struct value *findings, const struct access_sites *sites)
+{
+	recording__for_each_source(source, sites->recording) {
+		for (const struct finder *finder = __start_memloc_finders;
+		     finder < __stop_memloc_finders; finder++) {
+			if (finder->in_sites)
+				finder->in_sites(&(struct inquiry){ sites, source, findings });
+		}
+	}
+}
+
+void findings__in_view(struct value *findings, const struct grouping *grouping)
+{
+	for (const struct finder *finder = __start_memloc_finders; finder < __stop_memloc_finders;
+	     finder++) {
+		if (finder->view && !strcmp(finder->view, grouping->table.name))
+			finder->in_view(grouping, findings);
+	}
+}
 
 const struct access_site *inquiry__site_from(const struct inquiry *inquiry, const struct row *row)
 {
@@ -62,6 +85,25 @@ struct cause *inquiry__causes(const struct inquiry *inquiry,
 static const struct frame *access_site__frame(const struct access_site *site)
 {
 	return frames__own(instruction__frames(access_site__code(site)));
+}
+
+void inquiry__report(const struct inquiry *inquiry, struct cause *causes,
+		     void (*report)(const struct inquiry *inquiry, const struct cause *cause,
+				    struct finding *finding))
+{
+	for (int i = 0; causes && i < MAX_FINDINGS; i++) {
+		struct finding finding = {
+			.source = inquiry->source,
+			.period = causes[i].member.samples,
+		};
+
+		if (!inquiry__matters(inquiry, finding.period, FINDING_PERCENT))
+			break;
+		/* A line's number changes with every edit above it. */
+		finding.subject = access_site__frame(causes[i].main)->function;
+		report(inquiry, &causes[i], &finding);
+	}
+	free(causes);
 }
 
 const void *access_site__line_key(const struct access_site *site)

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef __PERF_MEMLOC_CAUSE_H
-#define __PERF_MEMLOC_CAUSE_H
+#ifndef __PERF_MEMLOC_INQUIRY_H
+#define __PERF_MEMLOC_INQUIRY_H
 
-/* What the findings of this folder share: adding up access sites, and naming them. */
+/* What the finders share: how they are run, adding up access sites, and naming them. */
 
 #include "memloc/estimate/access_site.h"
 #include "memloc/findings/finding.h"
+#include "memloc/views/view.h"
 
 /**
  * struct inquiry - A search for findings in the samples of one event.
@@ -15,9 +16,32 @@
  */
 struct inquiry {
 	const struct access_sites	*sites;
-	const struct source	*source;
-	struct value		*findings;
+	const struct source		*source;
+	struct value			*findings;
 };
+
+/**
+ * struct finder - Looks for one kind of finding.
+ * @in_sites: Searches the access sites of one event. If it is NULL, the next two are set.
+ * @view: The name of the view whose rows show the finding.
+ * @in_view: Searches those rows, once their table is made.
+ */
+struct finder {
+	void		(*in_sites)(const struct inquiry *inquiry);
+	const char	*view;
+	void		(*in_view)(const struct grouping *grouping, struct value *findings);
+};
+
+/* Takes the fields of a struct finder. The linker gathers them, as it does the views. */
+#define REGISTER_FINDER(name, ...)						\
+	extern const struct finder finder_##name;				\
+	const struct finder finder_##name					\
+	__section("memloc_finders") __aligned(sizeof(void *)) = { __VA_ARGS__ }
+
+extern const struct finder __start_memloc_finders[], __stop_memloc_finders[];
+
+void findings__in_sites(struct value *findings, const struct access_sites *sites);
+void findings__in_view(struct value *findings, const struct grouping *grouping);
 
 /**
  * struct cause - Access sites that have one remedy.
@@ -30,7 +54,7 @@ struct inquiry {
 struct cause {
 	struct member		member;
 	const void		*key;
-	const struct access_site	*main;
+	const struct access_site *main;
 	double			main_period;
 	bool			is_spread;
 };
@@ -54,7 +78,12 @@ struct cause *inquiry__causes(const struct inquiry *inquiry,
 			      double (*period)(const struct access_site *site),
 			      const void *(*key)(const struct access_site *site));
 
-/* Keys for that: the user's source line; the loop; the variable, allocation site or object. */
+/* Calls @report for the few largest of @causes that matter, and frees them. */
+void inquiry__report(const struct inquiry *inquiry, struct cause *causes,
+		     void (*report)(const struct inquiry *inquiry, const struct cause *cause,
+				    struct finding *finding));
+
+/* Keys of causes: the user's source line; the loop; the variable, allocation site or object. */
 const void *access_site__loop_key(const struct access_site *site);
 const void *access_site__line_key(const struct access_site *site);
 const void *access_site__memory_key(const struct access_site *site);
@@ -69,10 +98,7 @@ struct words access_site__memory_subject(const struct access_site *site);
 /* The field, as "Order.price", if that is known, or else the memory. */
 struct words access_site__data_name(const struct access_site *site);
 
-void find_conflicts_in_step(const struct inquiry *inquiry);
-void find_strides(const struct inquiry *inquiry);
-void find_chases(const struct inquiry *inquiry);
-void find_small_pages(const struct inquiry *inquiry);
-void find_faults(const struct inquiry *inquiry);
+/* How @object could get huge pages, or NULL if it cannot or has them by default. */
+const char *inquiry__way_to_huge_pages(const struct inquiry *inquiry, const struct object *object);
 
-#endif /* __PERF_MEMLOC_CAUSE_H */
+#endif /* __PERF_MEMLOC_INQUIRY_H */

@@ -5,8 +5,7 @@
 #include <stdlib.h>
 #include "util/strbuf.h"
 #include "util/symbol.h"
-#include "memloc/findings/finding.h"
-#include "memloc/findings/line_sharing.h"
+#include "memloc/findings/inquiry.h"
 #include "memloc/model/block.h"
 #include "memloc/names/alloc_site.h"
 #include "memloc/names/symbols.h"
@@ -204,7 +203,7 @@ static int disputes__add(struct disputes *disputes, const struct grouping *group
 	return 0;
 }
 
-void lines__find_sharing(const struct grouping *grouping, struct value *findings)
+static void find_sharing(const struct grouping *grouping, struct value *findings)
 {
 	struct disputes disputes = {};
 	struct dispute *sorted;
@@ -229,3 +228,5 @@ void lines__find_sharing(const struct grouping *grouping, struct value *findings
 	free(sorted);
 	set__clear(&disputes.set);
 }
+
+REGISTER_FINDER(line_sharing, .view = "line", .in_view = find_sharing);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Findings about pages: random access that huge pages would speed up, and page faults. */
+/* Finds random access that huge pages would speed up, and says how to get them. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,7 +9,6 @@
 #include "memloc/read/recording.h"
 
 #define SMALL_PAGES_PERCENT	15
-#define FAULTS_PERCENT		10
 /* The largest TLBs hold this many pages. */
 #define TLB_PAGES		4096
 #define HUGE_PAGE		SZ_2M
@@ -81,6 +80,12 @@ static const char *way_to_huge_pages(const struct inquiry *inquiry, const struct
 					       "Call " MADVISE MALLOC;
 }
 
+const char *inquiry__way_to_huge_pages(const struct inquiry *inquiry, const struct object *object)
+{
+	return can_be_huge(object) && thp_mode(inquiry, object) != THP_ALWAYS ?
+	       way_to_huge_pages(inquiry, object) : NULL;
+}
+
 /* A sweep takes one TLB miss for a whole page, and the prefetcher hides even that. */
 static double lost_at_random(const struct access_site *site)
 {
@@ -109,7 +114,7 @@ static void pagings__gather(struct pagings *pagings, const struct inquiry *inqui
 	}
 }
 
-void find_small_pages(const struct inquiry *inquiry)
+static void find_small_pages(const struct inquiry *inquiry)
 {
 	struct finding finding = { .kind = "small_pages", .source = inquiry->source };
 	u64 page_size = inquiry->sites->recording->page_size, base = 0, huge = 0, objects = 0;
@@ -156,50 +161,4 @@ void find_small_pages(const struct inquiry *inquiry)
 		     way_to_huge_pages(inquiry, main->key.object));
 }
 
-static double faulting(const struct access_site *site)
-{
-	return site->key.object ? site->cost[COST_FAULTS] : 0;
-}
-
-static void report_faults(const struct inquiry *inquiry, const struct cause *cause, double period)
-{
-	const struct object *object = cause->main->key.object;
-	struct words subject = access_site__memory_subject(cause->main);
-	struct finding finding = {
-		.kind = "page_faults",
-		.subject = *subject.text ? subject.text : NULL,
-		.source = inquiry->source,
-		.period = period,
-	};
-	bool huge = can_be_huge(object) && thp_mode(inquiry, object) != THP_ALWAYS;
-
-	if (object->kind == OBJECT_FILE)
-		finding__add(inquiry->findings, &finding,
-			     "Page faults: %s goes to mapping pages at their first touch, most of all in %s. Keep the file mapped, or map it with MAP_POPULATE.",
-			     share_words(inquiry->source, period).text,
-			     access_site__memory_name(cause->main).text);
-	else
-		finding__add(inquiry->findings, &finding,
-			     "Page faults: %s goes to the first touch of fresh pages, most of all in %s. If such memory is freed and allocated again, keep it and reuse it. Otherwise fault it in at once, with MAP_POPULATE%s%s",
-			     share_words(inquiry->source, period).text,
-			     access_site__memory_name(cause->main).text,
-			     huge ? ", or as huge pages. " : ".",
-			     huge ? way_to_huge_pages(inquiry, object) : "");
-}
-
-void find_faults(const struct inquiry *inquiry)
-{
-	struct cause *causes = inquiry__causes(inquiry, faulting, access_site__memory_key);
-	u64 base = 0, huge = 0;
-	double period = 0;
-
-	inquiry__for_each_site(site, inquiry) {
-		period += faulting(site);
-		base += faulting(site) ? site->base_pages : 0;
-		huge += faulting(site) ? site->huge_pages : 0;
-	}
-	/* With huge pages the time goes to clearing them, which no remedy here saves. */
-	if (causes && huge <= base && inquiry__matters(inquiry, period, FAULTS_PERCENT))
-		report_faults(inquiry, &causes[0], period);
-	free(causes);
-}
+REGISTER_FINDER(small_pages, .in_sites = find_small_pages);

@@ -1,40 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Findings about how one loop goes through its data: wasteful strides, and chases. */
-#include <stdlib.h>
+/* Finds loops whose stride wastes most of each cache line that they fetch. */
 #include <linux/kernel.h>
 #include <linux/sizes.h>
 #include "memloc/findings/inquiry.h"
-#include "memloc/names/frames.h"
 #include "memloc/types/field.h"
 
-#define FINDING_PERCENT	5
-#define MAX_FINDINGS	3
 /* A stride is wasteful if it uses at most one byte in this many. */
 #define WASTE		4
-/* A CPU overlaps the misses of this many chases well enough. */
-#define ENOUGH_CHASES	3
-
-/* Reports the largest of @causes, and frees them. */
-static void report_all(const struct inquiry *inquiry, struct cause *causes,
-		       void (*report)(const struct inquiry *inquiry, const struct cause *cause,
-				      struct finding *finding))
-{
-	for (int i = 0; causes && i < MAX_FINDINGS; i++) {
-		const struct access_site *site = causes[i].main;
-		struct finding finding = {
-			.source = inquiry->source,
-			.period = causes[i].member.samples,
-		};
-
-		if (!inquiry__matters(inquiry, finding.period, FINDING_PERCENT))
-			break;
-		/* A line's number changes with every edit above it. */
-		finding.subject =
-			frames__own(instruction__frames(access_site__code(site)))->function;
-		report(inquiry, &causes[i], &finding);
-	}
-	free(causes);
-}
 
 static double wasted_on_stride(const struct access_site *site)
 {
@@ -68,36 +40,10 @@ static void report_stride(const struct inquiry *inquiry, const struct cause *cau
 		     remedy, is_member ? layout_words(site->field).text : "");
 }
 
-void find_strides(const struct inquiry *inquiry)
+static void find_strides(const struct inquiry *inquiry)
 {
-	report_all(inquiry, inquiry__causes(inquiry, wasted_on_stride, access_site__line_key),
-		   report_stride);
+	inquiry__report(inquiry, inquiry__causes(inquiry, wasted_on_stride, access_site__line_key),
+			report_stride);
 }
 
-static double lost_to_chase(const struct access_site *site)
-{
-	if (site->pattern != PATTERN_RANDOM || !site->loop.chases ||
-	    site->loop.chases >= ENOUGH_CHASES)
-		return 0;
-	return site->cost[COST_L3] + site->cost[COST_DRAM];
-}
-
-static void report_chase(const struct inquiry *inquiry, const struct cause *cause,
-			 struct finding *finding)
-{
-	const struct access_site *site = cause->main;
-
-	finding->kind = "chase";
-	finding__add(inquiry->findings, finding,
-		     "Dependent chase: %s waits %s for %s%s, in %s. Each address comes from the load before, so no two misses overlap. Run several walks or lookups in one loop, or use a flat structure: an array, a B-tree or open addressing.",
-		     code_words(access_site__code(site)).text,
-		     share_words(inquiry->source, finding->period).text,
-		     access_site__memory_name(site).text, cause->is_spread ? " and other memory" : "",
-		     site->cost[COST_DRAM] > site->cost[COST_L3] ? "DRAM" : "L3");
-}
-
-void find_chases(const struct inquiry *inquiry)
-{
-	report_all(inquiry, inquiry__causes(inquiry, lost_to_chase, access_site__loop_key),
-		   report_chase);
-}
+REGISTER_FINDER(stride, .in_sites = find_strides);

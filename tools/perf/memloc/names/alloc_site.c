@@ -23,7 +23,7 @@
 #define WRAPPER_BYTES	128
 /* One of more bytes than this does not just pass the request on. */
 #define ALLOCATOR_BYTES	512
-#define MAX_RIVALS	64
+#define MAX_COLLISIONS	64
 
 /* One frame of a stack, inlined or not, and the call that it is part of. */
 struct step {
@@ -153,9 +153,9 @@ static void site__describe(struct alloc_site *site, const struct path *path)
 	for (size_t i = 0; i < site->nr_callers; i++)
 		callers = key__mix(callers, frame__hash(site->callers[i]));
 
-	site->rival_key = *KEY((unsigned long)site->own->source, (unsigned long)site->own->label,
+	site->label_key = *KEY((unsigned long)site->own->source, (unsigned long)site->own->label,
 			       site->callee ? (unsigned long)site->callee->label : 0);
-	site->key = *KEY(frame__hash(site->own), site->rival_key.word[2], inner, callers);
+	site->key = *KEY(frame__hash(site->own), site->label_key.word[2], inner, callers);
 }
 
 static int frame__name(const struct frame *frame, const char *before, struct strbuf *to)
@@ -234,13 +234,13 @@ struct alloc_site *alloc_sites__findnew(struct alloc_sites *sites, const struct 
 	return site && !alloc_site__set_calls(site, calls, nr_calls) ? site : NULL;
 }
 
-/* Has the label of @site name the first of its callers that @rival does not have. */
-static int site__tell_from(struct alloc_site *site, const struct alloc_site *rival)
+/* Has the label of @site name the first of its callers that @other does not have. */
+static int site__tell_from(struct alloc_site *site, const struct alloc_site *other)
 {
 	size_t i = 0;
 
-	while (i < site->nr_callers && i < rival->nr_callers &&
-	       frame__hash(site->callers[i]) == frame__hash(rival->callers[i]))
+	while (i < site->nr_callers && i < other->nr_callers &&
+	       frame__hash(site->callers[i]) == frame__hash(other->callers[i]))
 		i++;
 	if (i == site->nr_callers || i < site->telling_caller)
 		return 0;
@@ -255,10 +255,10 @@ int alloc_sites__show(struct alloc_sites *sites, struct alloc_site *site, bool s
 	if (site->is_shown)
 		return 0;
 	site->is_shown = true;
-	err = hashmap__set(&sites->by_label, &site->rival_key, site, NULL, &site->rival);
-	for (struct alloc_site *rival = site->rival; !err && rival && nr++ < MAX_RIVALS;
-	     rival = rival->rival)
-		err = site__tell_from(site, rival) ?: sampled ? site__tell_from(rival, site) : 0;
+	err = hashmap__set(&sites->by_label, &site->label_key, site, NULL, &site->namesake);
+	for (struct alloc_site *other = site->namesake; !err && other && nr++ < MAX_COLLISIONS;
+	     other = other->namesake)
+		err = site__tell_from(site, other) ?: sampled ? site__tell_from(other, site) : 0;
 	return err;
 }
 

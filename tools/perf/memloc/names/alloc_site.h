@@ -45,8 +45,8 @@ struct site_totals {
  *	site that is shown has the same, a caller is added.
  * @base_length: The length of @label without that caller.
  * @telling_caller: One more than the index of that caller, or 0.
- * @rival_key: What sites with the same label have in common.
- * @rival: The previous site with that label that is shown.
+ * @label_key: What sites with the same label have in common.
+ * @namesake: The previous site with that label that is shown.
  * @calls: Its main stack, the innermost call first. Each is the byte before a return address.
  * @nr_calls: The length of @calls.
  * @nr_common_calls: How many of them, from the innermost on, all its stacks so far have.
@@ -62,8 +62,8 @@ struct alloc_site {
 	bool			is_pool, is_shown;
 	char			*label;
 	size_t			base_length, telling_caller;
-	struct key		rival_key;
-	struct alloc_site	*rival;
+	struct key		label_key;
+	struct alloc_site	*namesake;
 	struct instruction	*calls;
 	size_t			nr_calls, nr_common_calls;
 	u64			main_bytes;
@@ -90,7 +90,7 @@ struct alloc_site *alloc_sites__findnew(struct alloc_sites *sites, const struct 
 
 int alloc_site__set_calls(struct alloc_site *site, const struct instruction *calls, size_t nr);
 
-/* Marks @site as shown, which may lengthen its label, and if it is @sampled its rivals' too. */
+/* Marks @site as shown, which may lengthen its label, and if it is @sampled its namesakes'. */
 int alloc_sites__show(struct alloc_sites *sites, struct alloc_site *site, bool sampled);
 
 /* Equal for the sites of one own line. */

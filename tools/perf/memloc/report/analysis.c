@@ -5,13 +5,11 @@
 #include <linux/err.h>
 #include "util/debug.h"
 #include "memloc/estimate/judge.h"
-#include "memloc/findings/advice.h"
-#include "memloc/findings/finding.h"
+#include "memloc/findings/inquiry.h"
 #include "memloc/read/limit.h"
 #include "memloc/report/analysis.h"
 #include "memloc/report/summary.h"
 #include "memloc/report/workers.h"
-#include "memloc/views/bounds.h"
 
 #define MAX_ROWS	16000000
 #define EXACT_ROWS	100000
@@ -22,9 +20,9 @@
  * struct analysis - The views of one report, at work.
  * @options: What the user asked for.
  * @reader: The source of the accesses.
- * @crew: While they are read, runs the views that any thread can.
+ * @workers: While they are read, run the views that any thread can.
  * @max_rows: The limit on the rows and members of all views together.
- * @room: How many rows each view keeps before it gets choosy, or 0 for all.
+ * @room: How many rows each view keeps before it admits only frequent keys, or 0 for all.
  * @started: Whether the views have been started.
  * @estimates: Whether any of them needs estimates, and so @sites.
  * @sites: What the estimates are made from.
@@ -36,12 +34,12 @@
 struct analysis {
 	const struct analysis_options	*options;
 	struct reader			*reader;
-	struct crew			*crew;
+	struct workers			*workers;
 	struct limit			max_rows;
 	u64				room;
 	bool				started;
 	bool				estimates;
-	struct access_sites			sites;
+	struct access_sites		sites;
 	struct value			*findings;
 	struct report			report;
 	size_t				nr_groupings;
@@ -97,11 +95,12 @@ static int analysis__start(struct analysis *analysis)
 		err = grouping__start(grouping);
 		if (err)
 			return err;
-		if (analysis->crew && grouping__counts(grouping) && grouping->view->on_any_thread)
-			crew__take(analysis->crew, grouping);
+		if (analysis->workers && grouping__counts(grouping) &&
+		    grouping->view->on_any_thread)
+			workers__take(analysis->workers, grouping);
 	}
 	if (main->unavailable) {
-		pr_err("Cannot report by %s: %s\n", main->view->name, main->unavailable);
+		pr_err("Cannot report by %s: %s\n", main->view->table.name, main->unavailable);
 		return -EINVAL;
 	}
 	return 0;
@@ -123,14 +122,14 @@ static int analysis__consume(struct access *accesses, size_t nr, void *arg)
 		err = grouping__add(grouping, accesses, nr);
 		cells += grouping__nr_cells(grouping);
 	}
-	return err ?: crew__add(analysis->crew, accesses, nr, cells);
+	return err ?: workers__add(analysis->workers, accesses, nr, cells);
 }
 
 static int analysis__catch_up(void *arg)
 {
 	struct analysis *analysis = arg;
 
-	return crew__catch_up(analysis->crew);
+	return workers__catch_up(analysis->workers);
 }
 
 static int analysis__read(struct analysis *analysis)
@@ -150,35 +149,14 @@ static int analysis__read(struct analysis *analysis)
 	if (err)
 		return err;
 
-	analysis->crew = crew__new(analysis->nr_groupings, &analysis->max_rows);
-	if (!analysis->crew)
+	analysis->workers = workers__new(analysis->nr_groupings, &analysis->max_rows);
+	if (!analysis->workers)
 		return -ENOMEM;
 	reader__before_changes(analysis->reader, analysis__catch_up);
 	err = reader__read(analysis->reader, wants, analysis__consume, analysis);
-	crew__delete(analysis->crew);
-	analysis->crew = NULL;
+	workers__delete(analysis->workers);
+	analysis->workers = NULL;
 	return err;
-}
-
-static int report__add_table(struct report *report, const struct table *table)
-{
-	const struct table **tables = reallocarray(report->tables, report->nr_tables + 1,
-						   sizeof(*tables));
-
-	if (!tables)
-		return -ENOMEM;
-	tables[report->nr_tables++] = table;
-	report->tables = tables;
-	return 0;
-}
-
-static int analysis__show(struct analysis *analysis, const struct grouping *grouping)
-{
-	int err = report__add_table(&analysis->report, &grouping->table);
-
-	if (err || !grouping->companion || analysis->options->scope == ANALYSIS_SUMMARY)
-		return err;
-	return analysis__show(analysis, grouping->companion);
 }
 
 static int analysis__finish(struct analysis *analysis)
@@ -199,8 +177,11 @@ static int analysis__finish(struct analysis *analysis)
 	if (err)
 		return err;
 
+	report->tables = calloc(2 * analysis->nr_groupings, sizeof(*report->tables));
+	if (!report->tables)
+		return -ENOMEM;
 	report->name = analysis->options->scope == ANALYSIS_SUMMARY ? "summary" :
-								      analysis->options->view->name;
+		       analysis->options->view->table.name;
 	report__summarize(report, recording, analysis->groupings[0]->sites, &notes);
 	if (analysis->sites.too_rare)
 		value__textf(notes, NULL,
@@ -216,21 +197,24 @@ static int analysis__finish(struct analysis *analysis)
 		bool shown = analysis__takes(analysis, view, SUMMARY_TABLE);
 
 		if (grouping->unavailable) {
-			value__text(unavailable, view->name, grouping->unavailable);
+			value__text(unavailable, view->table.name, grouping->unavailable);
 			continue;
 		}
 		err = grouping__finish(grouping);
-		if (!err && shown)
-			err = analysis__show(analysis, grouping);
 		if (err)
 			return err;
+		if (shown)
+			report->tables[report->nr_tables++] = &grouping->table;
+		if (shown && grouping->companion && analysis->options->scope != ANALYSIS_SUMMARY)
+			report->tables[report->nr_tables++] = &grouping->companion->table;
 		/* A view's notes are about its table. */
-		describe_bounds(partial, shown ? notes : NULL, view->name, &grouping->rows);
+		describe_bounds(partial, shown ? notes : NULL, view->table.name, &grouping->rows);
 		if (view->conclude)
-			view->conclude(grouping, report->summary, findings, shown ? notes : NULL);
+			view->conclude(grouping, report->summary, shown ? notes : NULL);
+		findings__in_view(findings, grouping);
 	}
 	if (analysis->options->scope != ANALYSIS_ONE_VIEW)
-		access_sites__advise(&analysis->sites, findings);
+		findings__in_sites(findings, &analysis->sites);
 	findings__publish(findings, report->summary);
 	return value__complete(report->summary) && value__complete(report->overview) ? 0 : -ENOMEM;
 }

@@ -3,8 +3,9 @@
 #include <inttypes.h>
 #include <linux/kernel.h>
 #include "util/strbuf.h"
+#include "memloc/aggregate/rows.h"
+#include "memloc/read/binaries.h"
 #include "memloc/read/filter.h"
-#include "memloc/report/assumptions.h"
 #include "memloc/report/summary.h"
 #include "memloc/report/verdict.h"
 
@@ -182,6 +183,43 @@ static void add_totals(const struct recording *recording, struct value *summary)
 	add_counts(&all, summary, NULL);
 }
 
+static void assume(struct value *fields, struct strbuf *words, const char *key,
+		   const char *sentence)
+{
+	value__text(fields, key, sentence);
+	strbuf_addf(words, "%s%s", words->len ? " " : "", sentence);
+}
+
+/* What a report takes for granted, because its recording cannot show it. */
+static void add_assumptions(const struct recording *recording, struct value *summary,
+			    struct value *overview)
+{
+	struct value *fields = value__record(summary, "assumptions");
+	struct strbuf words = STRBUF_INIT;
+	u64 addresses = 0, assumed = 0;
+	char sentence[256];
+
+	recording__for_each_source(source, recording) {
+		addresses += source->with_address;
+		assumed += source->assumed;
+	}
+	if (assumed) {
+		snprintf(sentence, sizeof(sentence),
+			 "For %" PRIu64 " address%s (%.1f%%), that a loop went on, or that a pointer or the code had not changed when it was read.",
+			 assumed, assumed > 1 ? "es" : "", 100.0 * assumed / addresses);
+		assume(fields, &words, "addresses", sentence);
+	}
+	if (addresses && !recording->sees_moves)
+		assume(fields, &words, "mappings",
+		       "That mremap() put no memory in the place of other memory; only root's 'perf mem record' traces it.");
+	if (recording->sources && !recording->binaries->identified)
+		assume(fields, &words, "binaries",
+		       "That no binary was replaced before perf read it; --buildid-mmap rules that out.");
+	if (words.len)
+		value__text(overview, "Assumed", words.buf);
+	strbuf_release(&words);
+}
+
 static void add_losses(const struct recording *recording, struct value *summary,
 		       struct value *overview)
 {
@@ -242,6 +280,28 @@ static void add_notes(const struct recording *recording, struct value *notes)
 			     recording->uncertain);
 }
 
+void describe_bounds(struct value *partial, struct value *notes, const char *name,
+		     const struct rows *rows)
+{
+	const struct gate *of_rows = &rows->row_gate, *of_members = &rows->member_gate;
+	struct value *fields;
+
+	if (!of_rows->turned_away && !of_members->turned_away)
+		return;
+	fields = value__record(partial, name);
+	value__count(fields, "row_error", of_rows->turned_away ? of_rows->bar : 0);
+	value__count(fields, "list_error", of_members->turned_away ? of_members->bar : 0);
+
+	if (of_rows->turned_away)
+		value__textf(notes, NULL,
+			     "By %s, there were too many rows to keep, so counts are estimates. A row can lack as many samples as Uncounted says, and rows of up to %llu samples may be missing. --by %s --top 0 keeps all.",
+			     name, (unsigned long long)of_rows->bar, name);
+	if (of_members->turned_away)
+		value__textf(notes, NULL,
+			     "By %s, the lists of a row's users and objects are estimates: each entry can lack up to %llu samples, and smaller ones may be missing.",
+			     name, (unsigned long long)of_members->bar);
+}
+
 void report__summarize(struct report *report, const struct recording *recording,
 		       const struct access_sites *sites, struct value **notes)
 {
@@ -256,7 +316,7 @@ void report__summarize(struct report *report, const struct recording *recording,
 		add_source(source, value__record(events, NULL), report->overview);
 	if (!recording->sources)
 		value__text(report->overview, "Samples", "0");
-	describe_assumptions(recording, report->summary, report->overview);
+	add_assumptions(recording, report->summary, report->overview);
 	add_losses(recording, report->summary, report->overview);
 
 	*notes = value__list(report->summary, "notes");

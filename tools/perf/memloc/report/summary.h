@@ -6,9 +6,13 @@
 #include "memloc/views/table.h"
 
 struct access_sites;
+struct rows;
 
 /* Fills in what does not depend on a view, and gives the list of notes that views add to. */
 void report__summarize(struct report *report, const struct recording *recording,
 		       const struct access_sites *sites, struct value **notes);
+/* Adds what is missing from @rows to the record @partial under @name, and to @notes. */
+void describe_bounds(struct value *partial, struct value *notes, const char *name,
+		     const struct rows *rows);
 
 #endif /* __PERF_MEMLOC_SUMMARY_H */

@@ -42,12 +42,12 @@ struct job {
 };
 
 /**
- * struct crew - The threads, and their work.
+ * struct workers - A thread pool, and its work.
  * @max_cells: The limit on rows and members.
  * @batches: A ring. The one after those that are posted is being filled.
  * @nr_retired: How many batches all jobs have had, and are free again.
  * @nr_accesses: How many accesses it has been given.
- * @hired: Whether the time has come to start the helpers.
+ * @started: Whether the time has come to start the helpers.
  * @helpers: The threads besides the one that reads.
  * @nr_helpers: How many those are.
  * @lock: Guards the fields below, and the @cells of posted batches.
@@ -55,15 +55,15 @@ struct job {
  * @has_progress: Wakes the thread that reads.
  * @nr_posted: How many batches were ever handed to the jobs.
  * @error: The first error of a job.
- * @dismissed: Whether the helpers are to end.
+ * @stopping: Whether the helpers are to end.
  * @nr_jobs: How many jobs there are.
  * @jobs: The jobs.
  */
-struct crew {
+struct workers {
 	const struct limit	*max_cells;
 	struct batch		*batches;
 	u64			nr_retired, nr_accesses;
-	bool			hired;
+	bool			started;
 	pthread_t		helpers[MAX_THREADS - 1];
 	size_t			nr_helpers;
 
@@ -71,104 +71,106 @@ struct crew {
 	struct cond		has_work, has_progress;
 	u64			nr_posted;
 	int			error;
-	bool			dismissed;
+	bool			stopping;
 	size_t			nr_jobs;
 	struct job		jobs[];
 };
 
-struct crew *crew__new(size_t max_groupings, const struct limit *max_cells)
+struct workers *workers__new(size_t max_groupings, const struct limit *max_cells)
 {
-	struct crew *crew = calloc(1, sizeof(*crew) + max_groupings * sizeof(crew->jobs[0]));
-	struct batch *batches = crew ? pool__alloc(NR_BATCHES * sizeof(*batches)) : NULL;
+	struct workers *workers =
+		calloc(1, sizeof(*workers) + max_groupings * sizeof(workers->jobs[0]));
+	struct batch *batches = workers ? pool__alloc(NR_BATCHES * sizeof(*batches)) : NULL;
 
 	if (!batches) {
-		free(crew);
+		free(workers);
 		return NULL;
 	}
-	crew->max_cells = max_cells;
-	crew->batches = batches;
-	mutex_init(&crew->lock);
-	cond_init(&crew->has_work);
-	cond_init(&crew->has_progress);
-	return crew;
+	workers->max_cells = max_cells;
+	workers->batches = batches;
+	mutex_init(&workers->lock);
+	cond_init(&workers->has_work);
+	cond_init(&workers->has_progress);
+	return workers;
 }
 
-void crew__delete(struct crew *crew)
+void workers__delete(struct workers *workers)
 {
-	if (!crew)
+	if (!workers)
 		return;
-	mutex_lock(&crew->lock);
-	crew->dismissed = true;
-	cond_broadcast(&crew->has_work);
-	mutex_unlock(&crew->lock);
-	while (crew->nr_helpers)
-		pthread_join(crew->helpers[--crew->nr_helpers], NULL);
+	mutex_lock(&workers->lock);
+	workers->stopping = true;
+	cond_broadcast(&workers->has_work);
+	mutex_unlock(&workers->lock);
+	while (workers->nr_helpers)
+		pthread_join(workers->helpers[--workers->nr_helpers], NULL);
 
-	cond_destroy(&crew->has_progress);
-	cond_destroy(&crew->has_work);
-	mutex_destroy(&crew->lock);
-	pool__free(crew->batches, NR_BATCHES * sizeof(*crew->batches));
-	free(crew);
+	cond_destroy(&workers->has_progress);
+	cond_destroy(&workers->has_work);
+	mutex_destroy(&workers->lock);
+	pool__free(workers->batches, NR_BATCHES * sizeof(*workers->batches));
+	free(workers);
 }
 
-void crew__take(struct crew *crew, struct grouping *grouping)
+void workers__take(struct workers *workers, struct grouping *grouping)
 {
-	crew->jobs[crew->nr_jobs++].grouping = grouping;
+	workers->jobs[workers->nr_jobs++].grouping = grouping;
 }
 
 /*
  * The free job that is furthest behind, or NULL. The helpers search from one end and the
  * reader from the other, so that most jobs stay with the core that has their rows cached.
  */
-static struct job *crew__pick(struct crew *crew, bool backwards)
+static struct job *workers__pick(struct workers *workers, bool backwards)
 {
 	struct job *best = NULL;
 
-	for (size_t i = 0; !crew->error && i < crew->nr_jobs; i++) {
-		struct job *job = &crew->jobs[backwards ? crew->nr_jobs - 1 - i : i];
+	for (size_t i = 0; !workers->error && i < workers->nr_jobs; i++) {
+		struct job *job = &workers->jobs[backwards ? workers->nr_jobs - 1 - i : i];
 
-		if (!job->taken && job->nr_done < (best ? best->nr_done : crew->nr_posted))
+		if (!job->taken && job->nr_done < (best ? best->nr_done : workers->nr_posted))
 			best = job;
 	}
 	return best;
 }
 
 /* Gives @job its next batch. The lock is dropped meanwhile. */
-static void crew__work(struct crew *crew, struct job *job) EXCLUSIVE_LOCKS_REQUIRED(crew->lock)
+static void workers__work(struct workers *workers, struct job *job)
+	EXCLUSIVE_LOCKS_REQUIRED(workers->lock)
 {
-	struct batch *batch = &crew->batches[job->nr_done % NR_BATCHES];
+	struct batch *batch = &workers->batches[job->nr_done % NR_BATCHES];
 	int err;
 
 	job->taken = true;
 	/* A short recording is not worth a huge page for each view. */
-	pool__use(crew->nr_helpers ? &job->pool : NULL);
-	mutex_unlock(&crew->lock);
+	pool__use(workers->nr_helpers ? &job->pool : NULL);
+	mutex_unlock(&workers->lock);
 	err = grouping__add(job->grouping, batch->accesses, batch->nr);
-	mutex_lock(&crew->lock);
+	mutex_lock(&workers->lock);
 	pool__use(NULL);
 
 	batch->cells += grouping__nr_cells(job->grouping);
-	crew->error = crew->error ?: err;
+	workers->error = workers->error ?: err;
 	job->nr_done++;
 	job->taken = false;
 }
 
-static void *crew__help(void *arg)
+static void *workers__run(void *arg)
 {
-	struct crew *crew = arg;
+	struct workers *workers = arg;
 
-	mutex_lock(&crew->lock);
-	while (!crew->dismissed) {
-		struct job *job = crew__pick(crew, /*backwards=*/false);
+	mutex_lock(&workers->lock);
+	while (!workers->stopping) {
+		struct job *job = workers__pick(workers, /*backwards=*/false);
 
 		if (job) {
-			crew__work(crew, job);
-			cond_signal(&crew->has_progress);
+			workers__work(workers, job);
+			cond_signal(&workers->has_progress);
 		} else {
-			cond_wait(&crew->has_work, &crew->lock);
+			cond_wait(&workers->has_work, &workers->lock);
 		}
 	}
-	mutex_unlock(&crew->lock);
+	mutex_unlock(&workers->lock);
 	return NULL;
 }
 
@@ -185,87 +187,88 @@ static u64 threads_wanted(void)
 }
 
 /* The work of a thread that cannot be started falls to the others. */
-static void crew__hire(struct crew *crew)
+static void workers__start(struct workers *workers)
 {
-	u64 threads = min_t(u64, threads_wanted(), 1 + crew->nr_jobs);
+	u64 threads = min_t(u64, threads_wanted(), 1 + workers->nr_jobs);
 
-	crew->hired = true;
-	while (1 + crew->nr_helpers < threads &&
-	       !pthread_create(&crew->helpers[crew->nr_helpers], NULL, crew__help, crew))
-		crew->nr_helpers++;
-	pr_debug("Threads that count: %zu\n", 1 + crew->nr_helpers);
+	workers->started = true;
+	while (1 + workers->nr_helpers < threads &&
+	       !pthread_create(&workers->helpers[workers->nr_helpers], NULL, workers__run, workers))
+		workers->nr_helpers++;
+	pr_debug("Threads that count: %zu\n", 1 + workers->nr_helpers);
 }
 
-static bool crew__is_done_with(const struct crew *crew, u64 batch)
+static bool workers__is_done_with(const struct workers *workers, u64 batch)
 {
-	for (size_t i = 0; i < crew->nr_jobs; i++) {
-		if (crew->jobs[i].nr_done <= batch)
+	for (size_t i = 0; i < workers->nr_jobs; i++) {
+		if (workers->jobs[i].nr_done <= batch)
 			return false;
 	}
 	return true;
 }
 
 /* Helps and waits until no more than @pending batches are in use. */
-static int crew__retire(struct crew *crew, u64 pending) EXCLUSIVE_LOCKS_REQUIRED(crew->lock)
+static int workers__retire(struct workers *workers, u64 pending)
+	EXCLUSIVE_LOCKS_REQUIRED(workers->lock)
 {
-	while (!crew->error && crew->nr_posted - crew->nr_retired > pending) {
-		struct batch *oldest = &crew->batches[crew->nr_retired % NR_BATCHES];
+	while (!workers->error && workers->nr_posted - workers->nr_retired > pending) {
+		struct batch *oldest = &workers->batches[workers->nr_retired % NR_BATCHES];
 		struct job *job;
 
-		if (crew__is_done_with(crew, crew->nr_retired)) {
-			crew->error = limit__check(crew->max_cells, oldest->cells);
-			crew->nr_retired++;
+		if (workers__is_done_with(workers, workers->nr_retired)) {
+			workers->error = limit__check(workers->max_cells, oldest->cells);
+			workers->nr_retired++;
 			oldest->nr = 0;
 			continue;
 		}
-		job = crew__pick(crew, /*backwards=*/true);
+		job = workers__pick(workers, /*backwards=*/true);
 		if (!job) {
-			cond_wait(&crew->has_progress, &crew->lock);
+			cond_wait(&workers->has_progress, &workers->lock);
 			continue;
 		}
-		crew__work(crew, job);
+		workers__work(workers, job);
 		/* A helper may have gone to sleep while that job was taken. */
-		if (job->nr_done < crew->nr_posted)
-			cond_signal(&crew->has_work);
+		if (job->nr_done < workers->nr_posted)
+			cond_signal(&workers->has_work);
 	}
-	return crew->error;
+	return workers->error;
 }
 
-static struct batch *crew__filling(const struct crew *crew)
+static struct batch *workers__filling(const struct workers *workers)
 {
-	return &crew->batches[crew->nr_posted % NR_BATCHES];
+	return &workers->batches[workers->nr_posted % NR_BATCHES];
 }
 
-static int crew__post(struct crew *crew, u64 pending)
+static int workers__post(struct workers *workers, u64 pending)
 {
-	size_t nr = crew__filling(crew)->nr;
+	size_t nr = workers__filling(workers)->nr;
 	int err;
 
-	mutex_lock(&crew->lock);
-	if (nr && !crew->error)
-		crew->nr_posted++;
+	mutex_lock(&workers->lock);
+	if (nr && !workers->error)
+		workers->nr_posted++;
 	/* To wake a thread takes longer than to count a few accesses. */
 	if (nr >= ACCESS_BATCH)
-		cond_broadcast(&crew->has_work);
-	if (!crew->hired && crew->nr_accesses >= (NR_BATCHES - 1) * BATCH_SIZE)
-		crew__hire(crew);
-	err = crew__retire(crew, pending);
-	mutex_unlock(&crew->lock);
+		cond_broadcast(&workers->has_work);
+	if (!workers->started && workers->nr_accesses >= (NR_BATCHES - 1) * BATCH_SIZE)
+		workers__start(workers);
+	err = workers__retire(workers, pending);
+	mutex_unlock(&workers->lock);
 	return err;
 }
 
-int crew__add(struct crew *crew, const struct access *accesses, size_t nr, u64 cells)
+int workers__add(struct workers *workers, const struct access *accesses, size_t nr, u64 cells)
 {
-	struct batch *batch = crew__filling(crew);
+	struct batch *batch = workers__filling(workers);
 
 	memcpy(batch->accesses + batch->nr, accesses, nr * sizeof(*accesses));
 	batch->nr += nr;
-	crew->nr_accesses += nr;
+	workers->nr_accesses += nr;
 	batch->cells = cells;
-	return batch->nr + ACCESS_BATCH > BATCH_SIZE ? crew__post(crew, NR_BATCHES - 1) : 0;
+	return batch->nr + ACCESS_BATCH > BATCH_SIZE ? workers__post(workers, NR_BATCHES - 1) : 0;
 }
 
-int crew__catch_up(struct crew *crew)
+int workers__catch_up(struct workers *workers)
 {
-	return crew__post(crew, 0);
+	return workers__post(workers, 0);
 }

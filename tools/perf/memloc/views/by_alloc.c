@@ -5,8 +5,7 @@
 #include <math.h>
 #include <linux/sizes.h>
 #include "util/strbuf.h"
-#include "memloc/estimate/estimate.h"
-#include "memloc/findings/finding.h"
+#include "memloc/estimate/cost.h"
 #include "memloc/model/number_map.h"
 #include "memloc/names/allocator.h"
 #include "memloc/read/heap_reader.h"
@@ -19,11 +18,6 @@
 /* Or if it allocated this often, with this share of all blocks or bytes. */
 #define BUSY_BLOCKS		1000
 #define BUSY_SHARE		0.001
-
-/* Blocks up to this size leave the prefetcher nothing to do. */
-#define SMALL_BLOCK		256
-#define MANY_BLOCKS		1000
-#define SCATTERED_SHARE		0.05
 
 enum alloc_kind {
 	ALLOC_SITE,
@@ -42,26 +36,6 @@ static const struct {
 	[ALLOC_TRACKING]	= { "tracking", "[the cost of --heap itself]" },
 	[ALLOC_NO_BLOCK]	= { "unknown", "[unknown: heap or anonymous memory in no block]" },
 	[ALLOC_DOUBTFUL]	= { "doubtful", "[unknown: the block is in doubt]" },
-};
-
-/* An enum alloc_kind, and for ALLOC_SITE the site. */
-struct alloc_key {
-	const struct alloc_site	*site;
-	u64			kind;
-};
-
-/**
- * struct alloc_row - A site, or time on the heap that belongs to none.
- * @row: Its samples.
- * @key: What it is about.
- * @unaddressed: How many of the samples have no data address.
- * @cold: It has no samples, and held much memory.
- */
-struct alloc_row {
-	struct row		row;
-	struct alloc_key	key;
-	u64			unaddressed;
-	bool			cold;
 };
 
 /* A site's label takes half of a line of text, so the other figures get a line of their own. */
@@ -230,33 +204,28 @@ static int identify(const struct row *row, struct strbuf *name)
 }
 
 /* The bytes of all cache lines that the blocks can lie in, if each starts in a line's last word. */
-static u64 most_touched(const struct site_totals *totals)
+static u64 most_bytes(const struct grouping *grouping, const struct row *row)
 {
-	double lead = LINE_BYTES - sizeof(u64);
-	double if_all_largest = totals->blocks * ceil((lead + totals->max_size) / LINE_BYTES);
-	double slack = totals->blocks * (lead + LINE_BYTES - 1);
-	double by_sum = floor((totals->bytes + slack) / LINE_BYTES);
+	const struct alloc_site *site = container_of(row, struct alloc_row, row)->key.site;
+	double lead = LINE_BYTES - sizeof(u64), blocks, if_all_largest, by_sum;
 
+	if (!site || !site->totals.blocks || grouping->recording->heap->dropped)
+		return ~0ULL;
+	blocks = site->totals.blocks;
+	if_all_largest = blocks * ceil((lead + site->totals.max_size) / LINE_BYTES);
+	by_sum = floor((site->totals.bytes + blocks * (lead + LINE_BYTES - 1)) / LINE_BYTES);
 	return fmin(fmin(if_all_largest, by_sum), 1e15) * LINE_BYTES;
 }
 
-static void describe(const struct grouping *grouping, const struct entry *entry, struct value *out)
+static void describe(const struct grouping *grouping __maybe_unused, const struct entry *entry,
+		     struct value *out)
 {
 	const struct alloc_row *row = entry__row(entry, struct alloc_row);
 	const struct alloc_site *site = row->key.site;
-	const struct counts *counts = entry->counts;
-	struct value *label;
+	struct value *label, *percent = (struct value *)value__find(out, "percent");
 
-	for (struct value *value = out ? out->first : NULL; value; value = value->next) {
-		/* Samples alone cannot tell a site's lines from those of its neighbours. */
-		if (!strcmp(value->key, "footprint") && site && site->totals.blocks &&
-		    !grouping->recording->heap->dropped)
-			value->number = min(value->number, most_touched(&site->totals));
-		/* As in all views, that is a share of the samples that have an address. */
-		if (!strcmp(value->key, "percent") && counts->samples >= row->unaddressed &&
-		    row->unaddressed)
-			value->real *= 1 - (double)row->unaddressed / counts->samples;
-	}
+	if (percent && row->unaddressed && entry->counts->samples >= row->unaddressed)
+		percent->real *= 1 - (double)row->unaddressed / entry->counts->samples;
 	value__text(out, "kind", site && site->is_pool ? "pool" : kinds[row->key.kind].name);
 	value__text(out, "site", site ? site->label : NULL);
 	label = value__textf(out, "label", "%s%s%s", row->cold ? "[cold] " : "",
@@ -266,34 +235,6 @@ static void describe(const struct grouping *grouping, const struct entry *entry,
 		label->is_name = site;
 	value__flag(out, "cold", row->cold);
 	describe_site(out, site);
-}
-
-static void find_scattered(const struct entry *entry, struct value *findings)
-{
-	const struct alloc_site *site = entry__row(entry, struct alloc_row)->key.site;
-	const struct counts *counts = entry->counts;
-	struct strbuf subject = STRBUF_INIT;
-	struct estimate estimate;
-	struct finding about;
-	u64 size;
-
-	if (!site || !site->totals.blocks || !counts->samples)
-		return;
-	size = site->totals.bytes / site->totals.blocks;
-	estimate = counts__estimate(counts);
-	if (!size || size > SMALL_BLOCK || site->totals.peak / size < MANY_BLOCKS ||
-	    estimate.pattern != PATTERN_RANDOM ||
-	    (estimate.level != COST_L3 && estimate.level != COST_DRAM) ||
-	    cost__lost(estimate.cost) < SCATTERED_SHARE * counts->source->period)
-		return;
-
-	alloc_site__lasting_name(site, &subject);
-	about = (struct finding){ "scattered_blocks", subject.buf, counts->source, counts->period };
-	finding__add(findings, &about,
-		     "Scattered blocks: %s blocks of %" PRIu64 " bytes from %s are walked at random, for %s. Keep them in one array, in the order of their use, or in a flat container such as a sorted vector or an open-addressing table. See --by alloc.",
-		     amount_words(site->totals.peak / size, 1000).text, size, site->label,
-		     share_words(counts->source, counts->period).text);
-	strbuf_release(&subject);
 }
 
 static void add_cold_note(const struct grouping *grouping, struct value *notes)
@@ -314,8 +255,7 @@ static void add_cold_note(const struct grouping *grouping, struct value *notes)
 			     nr > 1 ? ", and it is not the only such site" : "");
 }
 
-static void conclude(const struct grouping *grouping, struct value *summary,
-		     struct value *findings, struct value *notes)
+static void conclude(const struct grouping *grouping, struct value *summary, struct value *notes)
 {
 	const struct heap_reader *heap = grouping->recording->heap;
 	struct value *out = value__record(summary, "heap");
@@ -338,15 +278,13 @@ static void conclude(const struct grouping *grouping, struct value *summary,
 			     " samples unknown, and the sites' totals inexact.",
 			     heap->dropped, samples[ALLOC_DOUBTFUL]);
 	add_cold_note(grouping, notes);
-	for (size_t i = 0; i < grouping->table.nr_rows; i++)
-		find_scattered(&grouping->entries[i], findings);
 }
 
 static const struct view view_alloc = {
-	.name = "alloc",
-	.title = "Allocation sites",
-	.if_empty = "No sample is on the heap.",
-	.columns = (const struct column[]){
+	.table.name = "alloc",
+	.table.title = "Allocation sites",
+	.table.if_empty = "No sample is on the heap.",
+	.table.columns = (const struct column[]){
 		COLUMN_SHARE, COLUMN_LATENCY, COLUMN_ESTIMATES,
 		COLUMN("sizes", "Blocks"),
 		COLUMN("peak_bytes", "Peak"),
@@ -354,14 +292,14 @@ static const struct view view_alloc = {
 		COLUMN("label", "Allocated at"),
 		{}
 	},
-	.detail = "stack",
-	.detail_columns = (const struct column[]){
+	.table.detail = "stack",
+	.table.detail_columns = (const struct column[]){
 		COLUMN("function", "Function"),
 		COLUMN("source", "Source"),
 		{}
 	},
 	.in_summary = SUMMARY_TABLE,
-	.leads_summary = true,
+	.table.leads = true,
 	.estimates = true,
 	.wants = WANT_CODE | WANT_UNADDRESSED,
 	.row_type = ROW_TYPE(struct alloc_row),
@@ -369,6 +307,7 @@ static const struct view view_alloc = {
 	.add = add,
 	.finish = finish,
 	.describe = describe,
+	.most_bytes = most_bytes,
 	.identify = identify,
 	.conclude = conclude,
 };

@@ -2,34 +2,7 @@
 /* --by channel: DRAM channels, and their ranks and banks, under the user's map. */
 #include <inttypes.h>
 #include "memloc/estimate/cost.h"
-#include "memloc/findings/finding.h"
-#include "memloc/model/dram_map.h"
-#include "memloc/views/objects.h"
-#include "memloc/views/view.h"
-
-/* A finding needs the busiest channel at this multiple of the mean, and so many samples a way. */
-#define FINDING_IMBALANCE	1.5
-#define FINDING_SAMPLES		30
-/* A line that is sampled again among about so many others is in a cache, and loads no channel. */
-#define RECENT_LINES		256
-
-/* A bank, or in the companion's table a whole channel, whose rank and bank are 0. */
-struct dram_row {
-	struct row		row;
-	struct dram_key {
-		u32		way[DRAM_PARTS];
-	}			key;
-	struct {
-		struct tenants	objects;
-	}			sets;
-	u64			uncached;	/* samples on lines that were not recent */
-};
-
-struct channel_state {
-	u64 outside;	/* samples that the map does not hold for */
-	u64 uncached;
-	u64 recent[RECENT_LINES];
-};
+#include "memloc/views/by_channel.h"
 
 static int start(struct grouping *grouping)
 {
@@ -46,7 +19,7 @@ static int count(struct rows *rows, struct dram_key key, const struct access *ac
 	if (!row)
 		return -ENOMEM;
 	row->uncached += !cached;
-	return tenants__count(&row->sets.objects, rows, &row->row, access);
+	return object_uses__count(&row->sets.objects, rows, &row->row, access);
 }
 
 static bool seems_cached(struct channel_state *state, const struct access *access)
@@ -84,7 +57,7 @@ static void describe_bank(const struct grouping *grouping, const struct entry *e
 	for (int i = 0; i < DRAM_PARTS; i++)
 		value__known_if(value__count(out, dram_part_names[i], row->key.way[i]),
 				grouping->options->dram_map->parts[i].ways);
-	tenants__describe(&row->sets.objects, entry->counts->source, out);
+	object_uses__describe(&row->sets.objects, entry->counts->source, out);
 }
 
 static void describe_channel(const struct grouping *grouping __maybe_unused,
@@ -93,30 +66,10 @@ static void describe_channel(const struct grouping *grouping __maybe_unused,
 	const struct dram_row *row = entry__row(entry, struct dram_row);
 
 	value__count(out, "channel", row->key.way[DRAM_CHANNEL]);
-	tenants__describe(&row->sets.objects, entry->counts->source, out);
+	object_uses__describe(&row->sets.objects, entry->counts->source, out);
 }
 
-static void report_uneven(const struct entry *busiest, u32 ways, struct value *findings)
-{
-	const struct counts *counts = busiest->counts;
-	struct finding finding = { "uneven_channels", NULL, counts->source, counts->period };
-
-	finding__add(findings, &finding,
-		     "Uneven channels: channel %u of %u has %s. Pad the rows or elements that are used together, so that their distance is no multiple of the interleave. See --by channel.",
-		     entry__row(busiest, struct dram_row)->key.way[DRAM_CHANNEL], ways,
-		     share_words(counts->source, counts->period).text);
-}
-
-/* One hot variable can give its channel the most samples, and never leave the cache. */
-static bool is_overloaded(const struct channel_state *state, const struct dram_row *channel,
-			  u32 ways)
-{
-	return state->uncached >= FINDING_SAMPLES * ways &&
-	       channel->uncached * ways >= FINDING_IMBALANCE * state->uncached;
-}
-
-static void conclude(const struct grouping *grouping, struct value *summary, struct value *findings,
-		     struct value *notes)
+static void conclude(const struct grouping *grouping, struct value *summary, struct value *notes)
 {
 	u32 ways = grouping->options->dram_map->parts[DRAM_CHANNEL].ways;
 	const struct channel_state *state = grouping->state;
@@ -139,9 +92,6 @@ static void conclude(const struct grouping *grouping, struct value *summary, str
 		value__textf(notes, NULL,
 			     "Imbalance of %s: %.2f. That is the busiest channel over the mean, from 1 (even) to %u (all on one).",
 			     section->event, imbalance, ways);
-		if (imbalance >= FINDING_IMBALANCE && samples >= FINDING_SAMPLES * ways &&
-		    is_overloaded(state, entry__row(busiest, struct dram_row), ways))
-			report_uneven(busiest, ways, findings);
 	}
 	value__count(summary, "channels", ways);
 	value__ratio(summary, "imbalance", (double)most_on_one * ways, most);
@@ -152,9 +102,9 @@ static void conclude(const struct grouping *grouping, struct value *summary, str
 }
 
 static const struct view view_channels = {
-	.name = "channels",
-	.title = "Channels",
-	.columns = (const struct column[]){
+	.table.name = "channels",
+	.table.title = "Channels",
+	.table.columns = (const struct column[]){
 		COLUMN_SHARE, COLUMN_SAMPLES, COLUMN_LATENCY, COLUMN_LEVEL,
 		COLUMN("channel", "Channel"),
 		COLUMN("object_names", "Objects"),
@@ -166,10 +116,10 @@ static const struct view view_channels = {
 };
 
 static const struct view view_channel = {
-	.name = "channel",
-	.title = "Channels, ranks and banks",
-	.if_empty = "No sample has a physical address that the map holds for.",
-	.columns = (const struct column[]){
+	.table.name = "channel",
+	.table.title = "Channels, ranks and banks",
+	.table.if_empty = "No sample has a physical address that the map holds for.",
+	.table.columns = (const struct column[]){
 		COLUMN_SHARE, COLUMN_SAMPLES, COLUMN_LATENCY, COLUMN_LEVEL,
 		COLUMN("channel", "Channel"),
 		COLUMN("rank", "Rank"),

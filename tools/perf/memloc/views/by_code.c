@@ -253,15 +253,15 @@ static void describe(const struct grouping *grouping __maybe_unused, const struc
 }
 
 static void conclude(const struct grouping *grouping, struct value *summary __maybe_unused,
-		     struct value *findings __maybe_unused, struct value *notes)
+		     struct value *notes)
 {
 	note_missing_names(notes, grouping, NEEDS_LINES, code_of);
 }
 
 static const struct view view_code = {
-	.name = "code",
-	.title = "Code",
-	.columns = (const struct column[]){
+	.table.name = "code",
+	.table.title = "Code",
+	.table.columns = (const struct column[]){
 		COLUMN_SHARE, COLUMN_UNCOUNTED, COLUMN_LATENCY, COLUMN_ESTIMATES,
 		COLUMN("source", "Source"),
 		COLUMN("data", "Data"),

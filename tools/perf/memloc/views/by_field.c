@@ -44,8 +44,7 @@ static void describe(const struct grouping *grouping __maybe_unused, const struc
 	describe_label(out, field, field__name(field));
 }
 
-static void conclude(const struct grouping *grouping, struct value *summary,
-		     struct value *findings __maybe_unused, struct value *notes)
+static void conclude(const struct grouping *grouping, struct value *summary, struct value *notes)
 {
 	u64 samples[UNTYPED_MAX] = {};
 	struct value *reasons;
@@ -64,9 +63,9 @@ static void conclude(const struct grouping *grouping, struct value *summary,
 }
 
 static const struct view view_field = {
-	.name = "field",
-	.title = "Fields",
-	.columns = (const struct column[]){
+	.table.name = "field",
+	.table.title = "Fields",
+	.table.columns = (const struct column[]){
 		COLUMN_SHARE, COLUMN_LATENCY, COLUMN_ESTIMATES,
 		COLUMN("offset", "Offset"),
 		COLUMN("size", "Size"),

@@ -81,15 +81,15 @@ static void describe(const struct grouping *grouping __maybe_unused, const struc
 }
 
 static void conclude(const struct grouping *grouping, struct value *summary __maybe_unused,
-		     struct value *findings __maybe_unused, struct value *notes)
+		     struct value *notes)
 {
 	note_missing_names(notes, grouping, NEEDS_FUNCTIONS, code_of);
 }
 
 static const struct view view_function = {
-	.name = "function",
-	.title = "Functions",
-	.columns = (const struct column[]){
+	.table.name = "function",
+	.table.title = "Functions",
+	.table.columns = (const struct column[]){
 		COLUMN_SHARE, COLUMN_SAMPLES, COLUMN_LATENCY, COLUMN_ESTIMATES,
 		COLUMN("binary", "Binary"),
 		{ "function", "Function", "[no symbol]" },

@@ -29,13 +29,13 @@ struct heat_row {
 		const struct alloc_site	*site;
 		u64			all_objects;
 	}				key;
-	const struct point		*points;	/* at the end, a list */
+	const struct heat_point		*points;	/* at the end, a list */
 };
 
-struct point {
+struct heat_point {
 	union {
 		struct heat_row		*row;
-		const struct point	*next;		/* at the end, of the same row */
+		const struct heat_point	*next;		/* at the end, of the same row */
 	};
 	const struct source		*source;
 	u64				place;
@@ -43,7 +43,7 @@ struct point {
 };
 
 struct heat {
-	struct point	*points;
+	struct heat_point	*points;
 	u64		nr_seen;
 	u64		first_time, last_time;
 };
@@ -64,7 +64,8 @@ static int start(struct grouping *grouping)
 
 static void stop(struct grouping *grouping)
 {
-	pool__free(((struct heat *)grouping->state)->points, MAX_POINTS * sizeof(struct point));
+	pool__free(((struct heat *)grouping->state)->points,
+		   MAX_POINTS * sizeof(struct heat_point));
 }
 
 static void heat__cover(struct heat *heat, const struct access *access)
@@ -98,7 +99,8 @@ static int add_point(struct grouping *grouping, struct heat_key key, const struc
 
 	__builtin_prefetch(&heat->points[later < MAX_POINTS ? later : 0]);
 	if (slot < MAX_POINTS)
-		heat->points[slot] = (struct point){ { row }, access->source, place, access->time };
+		heat->points[slot] =
+			(struct heat_point){ { row }, access->source, place, access->time };
 	return 0;
 }
 
@@ -133,7 +135,7 @@ static int finish(struct grouping *grouping)
 	struct heat *heat = grouping->state;
 	size_t nr = heat__nr_points(heat);
 
-	for (struct point *point = heat->points; point < heat->points + nr; point++) {
+	for (struct heat_point *point = heat->points; point < heat->points + nr; point++) {
 		struct heat_row *row = point->row;
 
 		/* Only now is the start of each object known. */
@@ -146,20 +148,21 @@ static int finish(struct grouping *grouping)
 }
 
 /* The first point from @point on that the event of @entry saw, or NULL. */
-static const struct point *point_of(const struct entry *entry, const struct point *point)
+static const struct heat_point *point_of(const struct entry *entry, const struct heat_point *point)
 {
 	while (point && point->source != entry->counts->source)
 		point = point->next;
 	return point;
 }
 
-static const struct point *first_point(const struct entry *entry)
+static const struct heat_point *first_point(const struct entry *entry)
 {
 	return point_of(entry, entry__row(entry, struct heat_row)->points);
 }
 
-#define for_each_point(pos, entry) \
-	for (const struct point *pos = first_point(entry); pos; pos = point_of(entry, pos->next))
+#define for_each_point(pos, entry)                                   \
+	for (const struct heat_point *pos = first_point(entry); pos; \
+	     pos = point_of(entry, pos->next))
 
 /**
  * struct bands - The lines of one map. Only those with samples count: memory is sparse.
@@ -266,9 +269,9 @@ static const struct column columns[] = {
 };
 
 static const struct view view_heat = {
-	.name = "heat",
-	.title = "Address over time",
-	.columns = columns,
+	.table.name = "heat",
+	.table.title = "Address over time",
+	.table.columns = columns,
 	.on_any_thread = true,
 	.needs = PERF_SAMPLE_TIME,
 	.row_type = ROW_TYPE(struct heat_row),
@@ -282,10 +285,10 @@ static const struct view view_heat = {
 };
 
 static const struct view view_heat_alloc = {
-	.name = "heat_alloc",
-	.title = "Address over time, by allocation site",
-	.if_empty = "No sample is in a known heap block. Record with: perf mem record --heap",
-	.columns = (const struct column[]){
+	.table.name = "heat_alloc",
+	.table.title = "Address over time, by allocation site",
+	.table.if_empty = "No sample is in a known heap block. Record with: perf mem record --heap",
+	.table.columns = (const struct column[]){
 		COLUMN_SHARE, COLUMN_SAMPLES,
 		COLUMN("band_size", "Band"),
 		COLUMN("site", "Allocated at"),
@@ -303,9 +306,9 @@ static const struct view view_heat_alloc = {
 };
 
 static const struct view view_heat_phys = {
-	.name = "heat_phys",
-	.title = "Physical address over time",
-	.columns = columns,
+	.table.name = "heat_phys",
+	.table.title = "Physical address over time",
+	.table.columns = columns,
 	.on_any_thread = true,
 	.needs = PERF_SAMPLE_TIME | PERF_SAMPLE_PHYS_ADDR,
 	.row_type = ROW_TYPE(struct heat_row),

@@ -35,10 +35,10 @@ static void describe(const struct grouping *grouping __maybe_unused, const struc
 }
 
 static const struct view view_kernel = {
-	.name = "kernel",
-	.title = "Kernel time, other than page faults",
-	.if_empty = "The timer has no sample in the kernel. To sample there, record as root.",
-	.columns = (const struct column[]){
+	.table.name = "kernel",
+	.table.title = "Kernel time, other than page faults",
+	.table.if_empty = "The timer has no sample in the kernel. To sample there, record as root.",
+	.table.columns = (const struct column[]){
 		COLUMN_SHARE, COLUMN_SAMPLES,
 		{ "function", "Function", "[no symbol]" },
 		{}

@@ -371,7 +371,7 @@ static int identify(const struct row *row, struct strbuf *name)
 }
 
 static void conclude(const struct grouping *grouping, struct value *summary __maybe_unused,
-		     struct value *findings __maybe_unused, struct value *notes)
+		     struct value *notes)
 {
 	const struct layout_state *state = grouping->state;
 
@@ -383,18 +383,18 @@ static void conclude(const struct grouping *grouping, struct value *summary __ma
 }
 
 static const struct view view_layout = {
-	.name = "layout",
-	.title = "Layout",
-	.if_empty = "No struct has 1% of the samples.",
-	.columns = (const struct column[]){
+	.table.name = "layout",
+	.table.title = "Layout",
+	.table.if_empty = "No struct has 1% of the samples.",
+	.table.columns = (const struct column[]){
 		COLUMN_SHARE, COLUMN_SAMPLES, COLUMN_LATENCY, COLUMN_ESTIMATES,
 		COLUMN("size", "Size"),
 		COLUMN("lines", "Lines"),
 		COLUMN("type", "Type"),
 		{}
 	},
-	.detail = "members",
-	.detail_columns = (const struct column[]){
+	.table.detail = "members",
+	.table.detail_columns = (const struct column[]){
 		COLUMN("offset", "Offset"),
 		COLUMN("size", "Size"),
 		COLUMN_SHARE,
@@ -404,7 +404,7 @@ static const struct view view_layout = {
 		COLUMN("declaration", "Member"),
 		{}
 	},
-	.is_listing = true,
+	.table.is_listing = true,
 	.estimates = true,
 	.counts_stalls = true,
 	.wants = WANT_FIELD | WANT_UNADDRESSED,

@@ -2,7 +2,6 @@
 /* --by line: cache lines that threads contend for, with who touches which byte from where. */
 #include <stdlib.h>
 #include "util/symbol.h"
-#include "memloc/findings/line_sharing.h"
 #include "memloc/names/symbols.h"
 #include "memloc/views/contention.h"
 #include "memloc/views/describe.h"
@@ -95,23 +94,21 @@ static void describe(const struct grouping *grouping, const struct entry *entry,
 	free(touches);
 }
 
-static void conclude(const struct grouping *grouping, struct value *summary, struct value *findings,
-		     struct value *notes)
+static void conclude(const struct grouping *grouping, struct value *summary, struct value *notes)
 {
 	const struct line_state *state = grouping->state;
 
 	value__bytes(summary, "line_size", state->line_size);
-	lines__find_sharing(grouping, findings);
 	if (state->forgotten && state->threads.set.nr > 1)
 		value__text(notes, NULL,
 			    "So many cache lines were sampled that idle ones were forgotten. Rarely sampled lines may be missing or lack samples.");
 }
 
 static const struct view view_line = {
-	.name = "line",
-	.title = "Contended cache lines",
-	.if_empty = "No cache line was sampled in two threads at overlapping times.",
-	.columns = (const struct column[]){
+	.table.name = "line",
+	.table.title = "Contended cache lines",
+	.table.if_empty = "No cache line was sampled in two threads at overlapping times.",
+	.table.columns = (const struct column[]){
 		COLUMN_SHARE, COLUMN_SAMPLES, COLUMN_LATENCY,
 		COLUMN("hitm", "HITM"),
 		{ "sharing", "Sharing", "unknown" },
@@ -123,8 +120,8 @@ static const struct view view_line = {
 		COLUMN_OBJECT,
 		{}
 	},
-	.detail = "accesses",
-	.detail_columns = (const struct column[]){
+	.table.detail = "accesses",
+	.table.detail_columns = (const struct column[]){
 		COLUMN("samples", "Samples"),
 		COLUMN("byte", "Byte"),
 		COLUMN("access", "Access"),

@@ -6,39 +6,12 @@
 #include <linux/kernel.h>
 #include <perf/cpumap.h>
 #include "util/env.h"
-#include "memloc/findings/finding.h"
 #include "memloc/model/topology.h"
+#include "memloc/views/by_node.h"
 #include "memloc/views/describe.h"
-#include "memloc/views/view.h"
 
-/* A finding needs this share of remote samples, in percent, of at least so many. */
-#define FINDING_PERCENT	50
-#define FINDING_SAMPLES	20
 /* What fits the width of the text report. */
 #define NODE_COLUMNS	8
-
-/* The samples of one event from one node's CPUs to one node's memory. Unknown is -1. */
-struct route {
-	struct member			member;
-	struct route_key {
-		const struct source	*source;
-		int			cpu_node, memory_node;
-	}				key;
-};
-
-DECLARE_SET(routes, struct route);
-
-/* An object, or in the matrix the CPUs of a node. The other half of the key is 0. */
-struct node_row {
-	struct row			row;
-	struct node_key {
-		const struct object	*object;
-		s64			cpu_node;
-	}				key;
-	struct {
-		struct routes		routes;
-	}				sets;
-};
 
 struct node_names {
 	char	path[24];	/* "memory.N" */
@@ -48,10 +21,6 @@ struct node_names {
 struct matrix {
 	struct node_names	*names;		/* in the order of env->numa_nodes */
 	struct column		columns[3 + NODE_COLUMNS + 1];
-};
-
-struct locality {
-	u64 local, remote;
 };
 
 static bool has_cpus(const struct numa_node *node)
@@ -113,7 +82,7 @@ static int add(struct grouping *grouping, const struct access *access)
 	       count(&grouping->companion->rows, cpus, route, access);
 }
 
-static void add_locality(struct locality *sum, const struct entry *entry)
+void locality__add(struct locality *sum, const struct entry *entry)
 {
 	set__for_each(route, &entry__row(entry, struct node_row)->sets.routes) {
 		const struct route_key *key = &route->key;
@@ -132,7 +101,7 @@ static void describe_locality(struct value *out, const struct entry *entry)
 {
 	struct locality sum = {};
 
-	add_locality(&sum, entry);
+	locality__add(&sum, entry);
 	value__count(out, "local", sum.local);
 	value__count(out, "remote", sum.remote);
 	value__percent(out, "remote_percent", sum.remote, sum.local + sum.remote);
@@ -166,34 +135,7 @@ static void describe(const struct grouping *grouping __maybe_unused, const struc
 	free(routes);
 }
 
-static void find_remote(const struct grouping *grouping, const struct section *section,
-			struct value *findings)
-{
-	const struct entry *entries = &grouping->entries[section->first], *worst = entries;
-	struct finding finding = { .kind = "remote_memory", .source = entries->counts->source };
-	struct locality all = {};
-	u64 most = 0;
-
-	for (const struct entry *entry = entries; entry < entries + section->nr_rows; entry++) {
-		u64 before = all.remote;
-
-		add_locality(&all, entry);
-		if (all.remote - before > most) {
-			most = all.remote - before;
-			worst = entry;
-		}
-	}
-	if (all.remote < FINDING_SAMPLES ||
-	    100 * all.remote <= FINDING_PERCENT * (all.local + all.remote))
-		return;
-	finding.period = (double)finding.source->period * all.remote / finding.source->samples;
-	finding__add(findings, &finding,
-		     "Remote memory: %s on data of another node than the CPU's, most of all in %s. Let the thread that uses a page be the first to touch it, or run under 'numactl --cpunodebind=N --membind=N'. See --by node.",
-		     share_is_words(finding.source, finding.period).text,
-		     object_label(entry__row(worst, struct node_row)->key.object));
-}
-
-static void conclude(const struct grouping *grouping, struct value *summary, struct value *findings,
+static void conclude(const struct grouping *grouping, struct value *summary,
 		     struct value *notes __maybe_unused)
 {
 	struct value *nodes = value__list(summary, "nodes");
@@ -206,8 +148,6 @@ static void conclude(const struct grouping *grouping, struct value *summary, str
 		value__count(item, "cpus", has_cpus(node) ? perf_cpu_map__nr(node->map) : 0);
 		value__bytes(item, "memory", node->mem_total * 1024);
 	}
-	for (size_t i = 0; i < grouping->table.nr_sections; i++)
-		find_remote(grouping, &grouping->table.sections[i], findings);
 }
 
 static bool memory_was_sampled(const struct grouping *grouping, int node)
@@ -280,8 +220,8 @@ static void matrix__stop(struct grouping *grouping)
 }
 
 static const struct view view_matrix = {
-	.name = "matrix",
-	.title = "Samples by the CPU's node and the memory's",
+	.table.name = "matrix",
+	.table.title = "Samples by the CPU's node and the memory's",
 	.needs = PERF_SAMPLE_PHYS_ADDR,
 	.row_type = ROW_TYPE_WITH_SETS(struct node_row),
 	.state_size = sizeof(struct matrix),
@@ -291,10 +231,10 @@ static const struct view view_matrix = {
 };
 
 static const struct view view_node = {
-	.name = "node",
-	.title = "Local and remote memory",
-	.if_empty = "No sample has a physical address.",
-	.columns = (const struct column[]){
+	.table.name = "node",
+	.table.title = "Local and remote memory",
+	.table.if_empty = "No sample has a physical address.",
+	.table.columns = (const struct column[]){
 		COLUMN_SHARE, COLUMN_SAMPLES, COLUMN_LATENCY, COLUMN_LEVEL,
 		COLUMN("local", "Local"),
 		COLUMN("remote", "Remote"),

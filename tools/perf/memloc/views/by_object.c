@@ -119,7 +119,7 @@ static void note_assumed(const struct grouping *grouping, struct value *notes)
 }
 
 static void conclude(const struct grouping *grouping, struct value *summary __maybe_unused,
-		     struct value *findings __maybe_unused, struct value *notes)
+		     struct value *notes)
 {
 	note_assumed(grouping, notes);
 	if (grouping->recording->heap->was_recorded)
@@ -144,9 +144,9 @@ static void conclude(const struct grouping *grouping, struct value *summary __ma
 }
 
 static const struct view view_object = {
-	.name = "object",
-	.title = "Objects",
-	.columns = (const struct column[]){
+	.table.name = "object",
+	.table.title = "Objects",
+	.table.columns = (const struct column[]){
 		COLUMN_SHARE, COLUMN_SAMPLES, COLUMN_LATENCY, COLUMN_ESTIMATES,
 		COLUMN("kind", "Kind"),
 		COLUMN("size", "Size"),

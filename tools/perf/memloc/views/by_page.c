@@ -6,19 +6,11 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include "memloc/findings/finding.h"
-#include "memloc/views/bounds.h"
 #include "memloc/views/describe.h"
 #include "memloc/views/describe_alloc.h"
-#include "memloc/views/private_page.h"
+#include "memloc/views/page.h"
 #include "memloc/views/view.h"
-
-/* A finding needs this share of the samples, in percent. */
-#define SHARED_FINDING		1
-/* And this much in page faults, if the remedy saves only those. */
-#define SHARED_FAULTS		5
 
 /* The state of both views is the rows that private_page__watch() keeps. */
 static int start(struct grouping *grouping)
@@ -153,18 +145,6 @@ static int finish(struct grouping *grouping)
 	return private_pages__join(&grouping->rows);
 }
 
-static bool is_shared(const struct row *row)
-{
-	const struct page *page = container_of(row, struct page, row);
-	const struct object *object = page->key.object;
-
-	if (!object || page->sets.users.set.nr < 2)
-		return false;
-	/* Where the inode may mislead, physical pages that differ have the last word. */
-	return object->identity != IDENTITY_UNCERTAIN || page->sets.phys.set.nr < 2 ||
-	       page->has_common_phys;
-}
-
 static const struct object *object_of(const struct row *row)
 {
 	return container_of(row, struct page, row)->key.object;
@@ -235,126 +215,7 @@ static void describe_shared(const struct grouping *grouping, const struct entry 
 	free(aliases);
 }
 
-/* The object whose shared pages have the most samples of one event. */
-struct leader {
-	const struct source	*source;
-	const struct object	*object;
-	u64			pages, fault_time;
-	double			percent;
-};
-
-/* The shared pages of one object, and their periods of one event. */
-struct page_sum {
-	struct member			member;
-	struct page_sum_key {
-		const struct source	*source;
-		const struct object	*object;
-	}				key;
-	u64				pages, fault_time;
-};
-
-DECLARE_SET(page_sums, struct page_sum);
-
-/* A page that forked processes still share is listed under any one of them. */
-static const struct object *shared_object(const struct entry *entry)
-{
-	const struct object *object = entry__row(entry, struct page)->key.object;
-
-	return is_shared(entry->row) && object->kind != OBJECT_BINARY ? object->original : NULL;
-}
-
-static struct leader find_leader(const struct grouping *grouping, struct value *findings)
-{
-	struct page_sums sums = {};
-	struct leader leader = {};
-
-	for (size_t i = 0; i < grouping->table.nr_rows; i++) {
-		const struct entry *entry = &grouping->entries[i];
-		struct page_sum_key key = { entry->counts->source, shared_object(entry) };
-		u64 times = rows__stands_for(&grouping->rows, entry->row);
-		struct page_sum *sum;
-		double percent;
-
-		if (!key.object || !times)
-			continue;
-		sum = value__require(findings,
-				     set__count(&sums, key, times * entry->counts->period, 0));
-		if (!sum)
-			break;
-		sum->pages += times;
-		sum->fault_time += times * entry__row(entry, struct page)->fault_time;
-		percent = fmin(100.0 * sum->member.samples / key.source->period, 100);
-		if (percent > leader.percent)
-			leader = (struct leader){ key.source, key.object, sum->pages,
-						  sum->fault_time, percent };
-	}
-	set__clear(&sums.set);
-	return leader;
-}
-
-/* Adds the processes on the shared pages of @object to @users. */
-static bool find_sharers(const struct grouping *grouping, const struct object *object,
-			 struct users *users, struct value *findings)
-{
-	rows__for_each(struct page, page, &grouping->rows) {
-		if (!is_shared(&page->row) || page->key.object->original != object)
-			continue;
-		set__for_each(user, &page->sets.users) {
-			if (!value__require(findings, set__count(users, user->key, 1, 0)))
-				return false;
-		}
-	}
-	return true;
-}
-
-/* NULL where the sharing is seen to cost nothing, as among a server's long-lived processes. */
-static const char *sharing_remedy(const struct grouping *grouping, const struct leader *shared)
-{
-	if (shared->object->identity == IDENTITY_PROCESS)
-		return "A write copies such a page, so keep what is written apart, or use threads.";
-	if (grouping->recording->hardware.nr_l3 > 1)
-		return "Run those on CPUs that share an L3, so that one cached copy serves all.";
-	if (source__measures_time(shared->source) &&
-	    100.0 * shared->fault_time < SHARED_FAULTS * shared->source->period)
-		return NULL;
-	return "Each faults these pages in anew, so prefer threads to short-lived processes.";
-}
-
-static void report_sharing(const struct grouping *grouping, const struct leader *shared,
-			   u32 processes, struct value *findings)
-{
-	const char *about = rows__are_partial(&grouping->rows) ? "about " : "";
-	const char *remedy = sharing_remedy(grouping, shared);
-	const struct object *object = shared->object;
-	struct finding finding = { "shared_memory", object__label(object), shared->source,
-				   shared->percent * shared->source->period / 100 };
-	char kind[32] = "";
-
-	if (!remedy)
-		return;
-	if (object->identity == IDENTITY_PROCESS)
-		finding.subject = object__kind_name(object);
-	if (object->kind != OBJECT_SHARED_ANONYMOUS)
-		snprintf(kind, sizeof(kind), " (%s)", object__kind_name(object));
-	finding__add(findings, &finding,
-		     "Shared memory: %s%s on %s%" PRIu64 " page%s of %s%s that %u processes use. %s See --by shared.",
-		     about, share_is_words(finding.source, finding.period).text, about,
-		     shared->pages, shared->pages == 1 ? "" : "s", object__label(object), kind,
-		     processes, remedy);
-}
-
-static void find_sharing(const struct grouping *grouping, struct value *findings)
-{
-	struct leader shared = find_leader(grouping, findings);
-	struct users users = {};
-
-	if (shared.percent >= SHARED_FINDING &&
-	    find_sharers(grouping, shared.object, &users, findings))
-		report_sharing(grouping, &shared, users.set.nr, findings);
-	set__clear(&users.set);
-}
-
-/* The pages that one lot has drawn. Its samples are the pages that they stand for. */
+/* The kept pages that have one sampling hash. Its samples are the pages that they stand for. */
 struct draw {
 	struct member	member;
 	u64		key;
@@ -363,7 +224,10 @@ struct draw {
 
 DECLARE_SET(draws, struct draw);
 
-/* Two standard deviations. The copies of a page in forked processes are drawn together. */
+/*
+ * Two standard deviations of the Horvitz-Thompson estimate. The copies of a page in
+ * forked processes have one hash, and so are sampled as a cluster.
+ */
 static u64 error_of_pages(const struct rows *rows, struct value *summary)
 {
 	struct draws draws = {};
@@ -388,7 +252,7 @@ static u64 error_of_pages(const struct rows *rows, struct value *summary)
 }
 
 static void conclude_page(const struct grouping *grouping, struct value *summary,
-			  struct value *findings, struct value *notes)
+			  struct value *notes)
 {
 	u64 pages = 0, placed = 0, moved = 0, error = error_of_pages(&grouping->rows, summary);
 	const char *about = error ? "About " : "";
@@ -416,21 +280,12 @@ static void conclude_page(const struct grouping *grouping, struct value *summary
 	else if (pages)
 		value__text(notes, NULL,
 			    "Frames are unknown. Record them with: perf mem record --phys-data (-p)");
-
-	find_sharing(grouping, findings);
-}
-
-static void conclude_shared(const struct grouping *grouping, struct value *summary __maybe_unused,
-			    struct value *findings, struct value *notes __maybe_unused)
-{
-	if (grouping->options->scope == ANALYSIS_ONE_VIEW)
-		find_sharing(grouping, findings);
 }
 
 static const struct view view_page = {
-	.name = "page",
-	.title = "Pages",
-	.columns = (const struct column[]){
+	.table.name = "page",
+	.table.title = "Pages",
+	.table.columns = (const struct column[]){
 		COLUMN_SHARE, COLUMN_SAMPLES, COLUMN_LATENCY, COLUMN_LEVEL,
 		COLUMN("processes", "Procs"),
 		COLUMN("writers", "Writers"),
@@ -457,10 +312,10 @@ static const struct view view_page = {
 };
 
 static const struct view view_shared = {
-	.name = "shared",
-	.title = "Shared pages",
-	.if_empty = "No page was sampled in two processes that share it. What a fork has left shared shows only with -p.",
-	.columns = (const struct column[]){
+	.table.name = "shared",
+	.table.title = "Shared pages",
+	.table.if_empty = "No page was sampled in two processes that share it. What a fork has left shared shows only with -p.",
+	.table.columns = (const struct column[]){
 		COLUMN_SHARE, COLUMN_SAMPLES, COLUMN_LATENCY, COLUMN_LEVEL,
 		COLUMN("processes", "Procs"),
 		COLUMN("readers", "Readers"),
@@ -470,8 +325,8 @@ static const struct view view_shared = {
 		COLUMN_OBJECT,
 		{}
 	},
-	.detail = "users",
-	.detail_columns = (const struct column[]){
+	.table.detail = "users",
+	.table.detail_columns = (const struct column[]){
 		COLUMN("pid", "Pid"),
 		COLUMN("comm", "Command"),
 		COLUMN("access", "Access"),
@@ -486,11 +341,10 @@ static const struct view view_shared = {
 	.prefetch = prefetch,
 	.add = add,
 	.finish = finish,
-	.listed = is_shared,
+	.listed = page__is_shared,
 	.rows_of = &view_page,
 	.describe = describe_shared,
 	.object_of = object_of,
-	.conclude = conclude_shared,
 	.stop = stop,
 };
 

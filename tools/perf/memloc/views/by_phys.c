@@ -9,7 +9,7 @@ struct range {
 	struct row		row;
 	u64			key;
 	struct {
-		struct tenants	objects;
+		struct object_uses objects;
 	}			sets;
 };
 
@@ -37,8 +37,8 @@ static void prefetch(const struct grouping *grouping, const struct row *row,
 		     const struct access *access)
 {
 	if (row)
-		tenants__prefetch(&container_of(row, struct range, row)->sets.objects,
-				  &grouping->rows, row, access);
+		object_uses__prefetch(&container_of(row, struct range, row)->sets.objects,
+				      &grouping->rows, row, access);
 }
 
 static int add(struct grouping *grouping, const struct access *access)
@@ -50,7 +50,8 @@ static int add(struct grouping *grouping, const struct access *access)
 	if (!rows__admit(rows, struct range, first, key__mix(0, first)))
 		return 0;
 	range = rows__count(rows, struct range, first, access);
-	return range ? tenants__count(&range->sets.objects, rows, &range->row, access) : -ENOMEM;
+	return range ? object_uses__count(&range->sets.objects, rows, &range->row, access) :
+		       -ENOMEM;
 }
 
 static void describe(const struct grouping *grouping, const struct entry *entry, struct value *out)
@@ -64,14 +65,14 @@ static void describe(const struct grouping *grouping, const struct entry *entry,
 	value__known_if(value__count(out, "node", node),
 			node >= 0 &&
 			node == topology__memory_node(grouping->state, first + size - 1));
-	tenants__describe(&range->sets.objects, entry->counts->source, out);
+	object_uses__describe(&range->sets.objects, entry->counts->source, out);
 }
 
 static const struct view view_phys = {
-	.name = "phys",
-	.title = "Physical memory",
-	.if_empty = "No sample has a physical address.",
-	.columns = (const struct column[]){
+	.table.name = "phys",
+	.table.title = "Physical memory",
+	.table.if_empty = "No sample has a physical address.",
+	.table.columns = (const struct column[]){
 		COLUMN_SHARE, COLUMN_SAMPLES, COLUMN_LATENCY, COLUMN_LEVEL,
 		COLUMN("phys", "Address"),
 		COLUMN("size", "Size"),

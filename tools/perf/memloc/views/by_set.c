@@ -1,20 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* --by set: the sets of each data cache and the colours of pages, with their conflicts. */
 #include <errno.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <linux/kernel.h>
-#include <linux/log2.h>
 #include <perf/cpumap.h>
-#include "util/env.h"
 #include "memloc/aggregate/pool.h"
-#include "memloc/findings/finding.h"
+#include "memloc/views/by_set.h"
 #include "memloc/views/describe.h"
-#include "memloc/views/objects.h"
-#include "memloc/views/view.h"
 
-#define MAX_CACHES		8
 #define MAX_WAYS		32
 /* Lines that are followed in a set, for each of its ways. */
 #define LINES_PER_WAY		2
@@ -22,61 +16,6 @@
 /* A conflict: the samples that do not fit a set are this many, and this multiple of the mean. */
 #define CONFLICT_SAMPLES	32
 #define CONFLICT_FACTOR		4
-/* A finding needs this share of the samples in conflicts, in percent. */
-#define FINDING_PERCENT		10
-
-/* All caches of one level and geometry. A hybrid CPU has several for a level. */
-struct cache {
-	const struct cpu_cache_level	*geometry;
-	struct perf_cpu_map		*cpus;
-	bool				has_rival;	/* at its level */
-	char				name[16];
-	u64				samples, colours;
-	u64				unplaced;	/* samples with no physical address */
-};
-
-struct caches {
-	struct cache		cache[MAX_CACHES];
-	int			nr;
-	const struct cache	*largest;	/* of those that are counted */
-};
-
-/**
- * struct cache_part - A set of a cache, or in the companion's table one of its colours.
- * @row: Its samples.
- * @key: The cache, and the number of the set or colour.
- * @sets: The objects that lie there.
- * @main: An object that has most of its samples, if any has.
- * @votes: By how many samples that object leads.
- * @excess: At the end, the samples on the lines that do not fit the set's ways.
- * @returns: How many samples were on a line that was being followed.
- * @nr_lines: How many lines of the set are followed.
- * @more_lines: Whether others were seen too.
- * @lines: Their samples, of all events, since those all fill the one cache.
- */
-struct cache_part {
-	struct row			row;
-	struct part_key {
-		const struct cache	*cache;
-		u64			number;
-	}				key;
-	struct {
-		struct tenants		objects;
-	}				sets;
-	const struct object		*main;
-	u64				votes;
-	u64				excess, returns;
-	u32				nr_lines;
-	bool				more_lines;
-	struct resident {
-		u64			line, samples;
-	}				*lines;
-};
-
-static bool cache__is_approximate(const struct cache *cache)
-{
-	return cache->geometry->level >= 3 || !is_power_of_2(cache->geometry->sets);
-}
 
 /* No finding rests on an approximate cache, so a summary does without it. */
 static bool cache__is_counted(const struct cache *cache, const struct grouping *grouping)
@@ -86,7 +25,7 @@ static bool cache__is_counted(const struct cache *cache, const struct grouping *
 
 static struct cache *caches__findnew(struct caches *caches, const struct cpu_cache_level *geometry)
 {
-	struct cache *cache, *rival = NULL;
+	struct cache *cache, *other = NULL;
 
 	for (cache = caches->cache; cache < caches->cache + caches->nr; cache++) {
 		const struct cpu_cache_level *known = cache->geometry;
@@ -95,16 +34,16 @@ static struct cache *caches__findnew(struct caches *caches, const struct cpu_cac
 			continue;
 		if (known->sets == geometry->sets && known->ways == geometry->ways)
 			return cache;
-		rival = cache;
+		other = cache;
 	}
 	if (caches->nr == MAX_CACHES)
 		return NULL;
 
 	caches->nr++;
 	cache->geometry = geometry;
-	if (rival) {
-		rival->has_rival = true;
-		cache->has_rival = true;
+	if (other) {
+		other->is_hybrid = true;
+		cache->is_hybrid = true;
 	}
 	snprintf(cache->name, sizeof(cache->name), "L%u%s", geometry->level,
 		 strcmp(geometry->type, "Data") ? "" : "d");
@@ -161,8 +100,8 @@ static void stop(struct grouping *grouping)
 }
 
 /*
- * When the set is full, a new line takes over the coldest one's count. So counts
- * err upward, and what does not fit the ways errs downward: no conflict is made up.
+ * The Space-Saving algorithm: in a full set, a new line takes over the coldest one's count.
+ * So counts err upward, and what does not fit the ways errs downward: no conflict is made up.
  */
 static int cache_part__count_line(struct cache_part *set, u32 ways, u64 line)
 {
@@ -176,7 +115,7 @@ static int cache_part__count_line(struct cache_part *set, u32 ways, u64 line)
 			set->returns++;
 			return 0;
 		}
-		/* One number for both, so that there is no branch to guess. */
+		/* The count and the index are packed into one number, to avoid a branch. */
 		coldest = min(coldest, resident->samples * MAX_LINES + i);
 	}
 	if (set->nr_lines == LINES_PER_WAY * ways) {
@@ -209,7 +148,7 @@ static struct cache_part *count(struct grouping *grouping, const struct cache *c
 	part->votes += part->main == access->place.object ? 1 : -1;
 	if (grouping->options->scope == ANALYSIS_SUMMARY)
 		return part;
-	return tenants__count(&part->sets.objects, rows, &part->row, access) ? NULL : part;
+	return object_uses__count(&part->sets.objects, rows, &part->row, access) ? NULL : part;
 }
 
 static u64 cache__set_of(const struct cache *cache, const struct access *access)
@@ -231,13 +170,13 @@ static u64 hash(const struct grouping *grouping, const struct access *access)
 	return key__hash_of(((struct part_key){ cache, cache__set_of(cache, access) }));
 }
 
-static void prefetch_tenant(const struct rows *rows, struct part_key key,
+static void prefetch_object(const struct rows *rows, struct part_key key,
 			    const struct access *access)
 {
 	const struct cache_part *part = (void *)row_index__guess(&rows->index, key__hash_of(key));
 
 	if (part)
-		tenants__prefetch(&part->sets.objects, rows, &part->row, access);
+		object_uses__prefetch(&part->sets.objects, rows, &part->row, access);
 }
 
 static void prefetch(const struct grouping *grouping, const struct row *row,
@@ -251,18 +190,18 @@ static void prefetch(const struct grouping *grouping, const struct row *row,
 	prefetch_bytes(set->lines, cache_part__lines_size(set));
 	/* With few objects, the smaller caches have all theirs at hand. */
 	if (set->sets.objects.set.nr < SET_SMALL) {
-		tenants__prefetch(&set->sets.objects, &grouping->rows, row, access);
+		object_uses__prefetch(&set->sets.objects, &grouping->rows, row, access);
 		return;
 	}
 	for (const struct cache *cache = caches->cache; cache < caches->cache + caches->nr;
 	     cache++) {
 		struct part_key key = { cache, cache__set_of(cache, access) };
 
-		prefetch_tenant(&grouping->rows, key, access);
+		prefetch_object(&grouping->rows, key, access);
 		if (cache->colours < 2)
 			continue;
 		key.number = cache__colour_of(cache, grouping, access);
-		prefetch_tenant(&grouping->companion->rows, key, access);
+		prefetch_object(&grouping->companion->rows, key, access);
 	}
 }
 
@@ -300,16 +239,11 @@ static int add(struct grouping *grouping, const struct access *access)
 	     cache++) {
 		if (!cache__is_counted(cache, grouping))
 			continue;
-		if (!cache->has_rival || access->cpu < 0 ||
+		if (!cache->is_hybrid || access->cpu < 0 ||
 		    perf_cpu_map__has(cache->cpus, (struct perf_cpu){ access->cpu }))
 			err = add_to_cache(grouping, cache, access);
 	}
 	return err;
-}
-
-static const struct cache *row__cache(const struct row *row)
-{
-	return container_of(row, struct cache_part, row)->key.cache;
 }
 
 static int resident__cmp(const void *first, const void *second)
@@ -335,7 +269,7 @@ static int finish(struct grouping *grouping)
 
 static void describe_cache(struct value *out, const struct entry *entry, u64 parts)
 {
-	const struct cache *cache = row__cache(entry->row);
+	const struct cache *cache = entry__row(entry, struct cache_part)->key.cache;
 
 	value__text(out, "cache", cache->name);
 	value__flag(out, "approximate", cache__is_approximate(cache));
@@ -347,8 +281,8 @@ static void describe_cache(struct value *out, const struct entry *entry, u64 par
 static void describe_set(const struct grouping *grouping __maybe_unused, const struct entry *entry,
 			 struct value *out)
 {
-	const struct cpu_cache_level *geometry = row__cache(entry->row)->geometry;
 	const struct cache_part *set = entry__row(entry, struct cache_part);
+	const struct cpu_cache_level *geometry = set->key.cache->geometry;
 
 	describe_cache(out, entry, geometry->sets);
 	value__count(out, "set", set->key.number);
@@ -357,7 +291,7 @@ static void describe_set(const struct grouping *grouping __maybe_unused, const s
 	value__count(out, "lines", set->nr_lines);
 	value__flag(out, "more_lines", set->more_lines);
 	value__flag(out, "conflict", entry->row->rank);
-	tenants__describe(&set->sets.objects, entry->counts->source, out);
+	object_uses__describe(&set->sets.objects, entry->counts->source, out);
 }
 
 static void describe_colour(const struct grouping *grouping __maybe_unused,
@@ -368,50 +302,11 @@ static void describe_colour(const struct grouping *grouping __maybe_unused,
 	describe_cache(out, entry, colour->key.cache->colours);
 	value__count(out, "colour", colour->key.number);
 	value__count(out, "colours", colour->key.cache->colours);
-	tenants__describe(&colour->sets.objects, entry->counts->source, out);
-}
-
-/*
- * A sweep waits at the first line of every page, and so crowds one set too. But it
- * passes far more lines than the cache could hold, and seldom comes back to one.
- */
-static bool could_be_cached(const struct entry *entry)
-{
-	const struct cache_part *set = entry__row(entry, struct cache_part);
-
-	return set->returns * set->key.cache->geometry->sets >= entry->counts->samples;
-}
-
-static void find_conflicts(const struct grouping *grouping, const struct section *section,
-			   const struct cache *cache, struct value *findings)
-{
-	const struct entry *entries = &grouping->entries[section->first];
-	const struct source *source = entries->counts->source;
-	struct finding finding = { "cache_conflicts", cache->name, source, 0 };
-	const struct cache_part *worst = NULL;
-	u32 sets = 0;
-
-	for (size_t i = 0; i < section->nr_rows && entries[i].row->rank; i++) {
-		if (row__cache(entries[i].row) == cache && could_be_cached(&entries[i])) {
-			finding.period += entries[i].counts->period;
-			worst = worst ?: entry__row(&entries[i], struct cache_part);
-			sets++;
-		}
-	}
-	if (!source__measures_cost(source) || !worst ||
-	    100 * finding.period < FINDING_PERCENT * source->period)
-		return;
-	finding__add(findings, &finding,
-		     "Cache conflicts: %s in %u of the %u sets of %s, on more lines than its %u ways hold, most of all in %s. Those lines lie a multiple of %uK apart: pad each row or element by %u bytes. See --by set.",
-		     share_is_words(source, finding.period).text, sets, cache->geometry->sets,
-		     cache->name, cache->geometry->ways,
-		     object_label(worst->main),
-		     cache->geometry->sets * cache->geometry->line_size / 1024,
-		     cache->geometry->line_size);
+	object_uses__describe(&colour->sets.objects, entry->counts->source, out);
 }
 
 static void conclude(const struct grouping *grouping, struct value *summary __maybe_unused,
-		     struct value *findings, struct value *notes)
+		     struct value *notes)
 {
 	const struct caches *caches = grouping->state;
 
@@ -425,18 +320,14 @@ static void conclude(const struct grouping *grouping, struct value *summary __ma
 			value__textf(notes, NULL,
 				     "The sets and colours of %s are approximate: such a cache usually hashes addresses over slices.",
 				     cache->name);
-		if (cache__is_approximate(cache))
-			continue;
-		for (size_t i = 0; i < grouping->table.nr_sections; i++)
-			find_conflicts(grouping, &grouping->table.sections[i], cache, findings);
 	}
 }
 
 static const struct view view_colours = {
-	.name = "colours",
-	.title = "Page colours",
-	.if_empty = "No cache has more than one colour.",
-	.columns = (const struct column[]){
+	.table.name = "colours",
+	.table.title = "Page colours",
+	.table.if_empty = "No cache has more than one colour.",
+	.table.columns = (const struct column[]){
 		COLUMN_SHARE, COLUMN_SAMPLES,
 		COLUMN("cache", "Cache"),
 		COLUMN("colour", "Colour"),
@@ -451,9 +342,9 @@ static const struct view view_colours = {
 };
 
 static const struct view view_set = {
-	.name = "set",
-	.title = "Cache sets",
-	.columns = (const struct column[]){
+	.table.name = "set",
+	.table.title = "Cache sets",
+	.table.columns = (const struct column[]){
 		COLUMN_SHARE, COLUMN_SAMPLES, COLUMN_LATENCY,
 		COLUMN("cache", "Cache"),
 		COLUMN("set", "Set"),

@@ -166,7 +166,7 @@ static struct instruction code_of(const struct row *row)
 }
 
 static void conclude(const struct grouping *grouping, struct value *summary __maybe_unused,
-		     struct value *findings __maybe_unused, struct value *notes)
+		     struct value *notes)
 {
 	u64 all = 0, unfinished = 0, shortened = grouping->recording->shortened_stacks;
 
@@ -195,9 +195,9 @@ static void conclude(const struct grouping *grouping, struct value *summary __ma
 }
 
 static const struct view view_stack = {
-	.name = "stack",
-	.title = "Call stacks",
-	.columns = (const struct column[]){
+	.table.name = "stack",
+	.table.title = "Call stacks",
+	.table.columns = (const struct column[]){
 		COLUMN_SHARE, COLUMN_SAMPLES, COLUMN_LATENCY,
 		COLUMN("memory_bound_percent", "Lost"), COLUMN_LEVEL,
 		COLUMN("source", "Source"),

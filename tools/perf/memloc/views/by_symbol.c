@@ -83,15 +83,15 @@ static struct instruction binary_of(const struct row *row)
 }
 
 static void conclude(const struct grouping *grouping, struct value *summary __maybe_unused,
-		     struct value *findings __maybe_unused, struct value *notes)
+		     struct value *notes)
 {
 	note_missing_names(notes, grouping, NEEDS_FILE, binary_of);
 }
 
 static const struct view view_symbol = {
-	.name = "symbol",
-	.title = "Variables",
-	.columns = (const struct column[]){
+	.table.name = "symbol",
+	.table.title = "Variables",
+	.table.columns = (const struct column[]){
 		COLUMN_SHARE, COLUMN_SAMPLES, COLUMN_LATENCY, COLUMN_ESTIMATES,
 		COLUMN("size", "Size"),
 		{ "symbol", "Variable", "[no symbol]" },

@@ -56,7 +56,7 @@ static void describe(const struct grouping *grouping __maybe_unused, const struc
 }
 
 static void conclude(const struct grouping *grouping, struct value *summary __maybe_unused,
-		     struct value *findings __maybe_unused, struct value *notes)
+		     struct value *notes)
 {
 	/* Otherwise the fields' view is there too, and says it. */
 	if (grouping->options->scope == ANALYSIS_ONE_VIEW)
@@ -64,9 +64,9 @@ static void conclude(const struct grouping *grouping, struct value *summary __ma
 }
 
 static const struct view view_type = {
-	.name = "type",
-	.title = "Types",
-	.columns = (const struct column[]){
+	.table.name = "type",
+	.table.title = "Types",
+	.table.columns = (const struct column[]){
 		COLUMN_SHARE, COLUMN_LATENCY, COLUMN_ESTIMATES,
 		COLUMN("size", "Size"),
 		COLUMN("fields", "Fields"),

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "util/evsel.h"
 #include "memloc/estimate/estimate.h"
-#include "memloc/views/describe_cost.h"
+#include "memloc/views/describe.h"
 
 void describe_time(struct value *out, const struct source *source, double period)
 {
@@ -12,7 +12,7 @@ void describe_time(struct value *out, const struct source *source, double period
 	value__known_if(value__seconds(out, "seconds", period), timed);
 }
 
-void describe_estimate(struct value *out, const struct counts *counts)
+void describe_estimate(struct value *out, const struct counts *counts, u64 most_bytes)
 {
 	struct estimate estimate = counts__estimate(counts);
 	s64 footprint = counts__footprint(counts);
@@ -21,7 +21,8 @@ void describe_estimate(struct value *out, const struct counts *counts)
 
 	if (!value__require(out, footprint >= 0))
 		return;
-	value__known_if(value__bytes(out, "footprint", footprint), footprint);
+	value__known_if(value__bytes(out, "footprint", min_t(u64, footprint, most_bytes)),
+			footprint);
 	value__text(out, "pattern", pattern__name(estimate.pattern));
 	value__text(out, "estimated_level",
 		    timed && estimate.level != COST_UNKNOWN ? cost__name(estimate.level) : NULL);

@@ -14,7 +14,7 @@
 #include "memloc/read/heap_reader.h"
 #include "memloc/types/field.h"
 #include "memloc/views/describe_alloc.h"
-#include "memloc/views/export.h"
+#include "memloc/views/view.h"
 
 /**
  * struct export_key - All that an export says about a sample. Any pointer may be NULL.
@@ -129,14 +129,14 @@ static int need_heap(struct grouping *grouping)
 
 static const struct view export_views[] = {
 	{
-		.name = "stack",
+		.table.name = "stack",
 		.estimates = true,
 		.wants = WANT_CODE | WANT_STACK | WANT_FIELD | WANT_UNADDRESSED,
 		.row_type = ROW_TYPE(struct export_row),
 		.add = add,
 		.describe = describe_with_calls,
 	}, {
-		.name = "alloc",
+		.table.name = "alloc",
 		.estimates = true,
 		.wants = WANT_CODE | WANT_FIELD | WANT_UNADDRESSED,
 		.row_type = ROW_TYPE(struct export_row),
@@ -149,7 +149,7 @@ static const struct view export_views[] = {
 const struct view *export_view__find(const char *by)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(export_views); i++) {
-		if (!strcasecmp(by, export_views[i].name))
+		if (!strcasecmp(by, export_views[i].table.name))
 			return &export_views[i];
 	}
 	return NULL;

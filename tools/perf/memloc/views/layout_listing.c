@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 #include <linux/kernel.h>
-#include "memloc/views/describe_cost.h"
+#include "memloc/views/describe.h"
 #include "memloc/views/layout.h"
 
 static void describe_declaration(struct value *out, const struct type_member *member,

@@ -72,4 +72,24 @@ struct page {
 	struct page			*joined;
 };
 
+static inline bool page__is_shared(const struct row *row)
+{
+	const struct page *page = container_of(row, struct page, row);
+	const struct object *object = page->key.object;
+
+	if (!object || page->sets.users.set.nr < 2)
+		return false;
+	/* Where the inode may mislead, physical pages that differ have the last word. */
+	return object->identity != IDENTITY_UNCERTAIN || page->sets.phys.set.nr < 2 ||
+	       page->has_common_phys;
+}
+
+/* @seen is where private_page__watch() remembers what lay in each physical page. */
+void private_pages__init(struct rows *seen);
+/* Takes each access to a @page that may be a private copy. */
+int private_page__watch(struct rows *seen, struct page *page, const struct access *access,
+			u64 page_size);
+/* Merges the @pages that have turned out to be one. */
+int private_pages__join(struct rows *pages);
+
 #endif /* __PERF_MEMLOC_PAGE_H */

@@ -8,7 +8,7 @@
  */
 #include <errno.h>
 #include <linux/kernel.h>
-#include "memloc/views/private_page.h"
+#include "memloc/views/page.h"
 
 /**
  * struct phys_use - One offset of some memory, seen in one physical page.

@@ -5,9 +5,7 @@
 #include <strings.h>
 #include "util/debug.h"
 #include "memloc/estimate/estimate.h"
-#include "memloc/views/bounds.h"
 #include "memloc/views/describe.h"
-#include "memloc/views/describe_cost.h"
 #include "memloc/views/view.h"
 
 /* A row with a smaller share of the samples is noise in a summary. */
@@ -16,12 +14,12 @@
 const struct view *view__find(const char *name)
 {
 	for_each_view(view) {
-		if (!strcasecmp(name, (*view)->name))
+		if (!strcasecmp(name, (*view)->table.name))
 			return *view;
 	}
 	pr_err("There is no view '%s'. --by takes one of:", name);
 	for_each_view(view)
-		pr_err(" %s", (*view)->name);
+		pr_err(" %s", (*view)->table.name);
 	pr_err("\n");
 	return NULL;
 }
@@ -38,14 +36,18 @@ static struct value *grouping__describe(const struct table *table, size_t index)
 	const struct grouping *grouping = table->priv;
 	const struct entry *entry = &grouping->entries[index];
 	const struct source *source = entry->counts->source;
+	const struct view *view = grouping->view;
 	struct value *out = value__new();
 
-	describe_counts(out, entry->counts, view__usable_samples(grouping->view, source));
-	describe_uncounted(out, &(grouping->lender ?: grouping)->rows, entry->row);
+	describe_counts(out, entry->counts, view__usable_samples(view, source));
+	if (rows__are_partial(&(grouping->lender ?: grouping)->rows))
+		value__count(out, "uncounted", entry->row->pass.uncounted);
 	describe_time(out, source, entry->counts->period);
-	if (grouping->view->estimates)
-		describe_estimate(out, entry->counts);
-	grouping->view->describe(grouping, entry, out);
+	if (view->estimates)
+		describe_estimate(out, entry->counts,
+				  view->most_bytes ? view->most_bytes(grouping, entry->row) :
+						     ~0ULL);
+	view->describe(grouping, entry, out);
 	if (value__complete(out))
 		return out;
 	value__delete(out);
@@ -84,20 +86,12 @@ struct grouping *grouping__new(const struct view *view, const struct analysis_op
 	grouping->rows.skip_levels = options->scope == ANALYSIS_SUMMARY &&
 				     view->in_summary != SUMMARY_TABLE;
 	grouping->state = grouping + 1;
-	grouping->table = (struct table){
-		.name = view->name,
-		.title = view->title,
-		.if_empty = view->if_empty ?: "No sample has a data address.",
-		.columns = view->columns,
-		.detail = view->detail,
-		.detail_columns = view->detail_columns,
-		.is_listing = view->is_listing,
-		.leads = view->leads_summary,
-		.row = grouping__describe,
-		.identify = grouping__identify,
-		.object_id = view->object_of ? grouping__object_id : NULL,
-		.priv = grouping,
-	};
+	grouping->table = view->table;
+	grouping->table.if_empty = view->table.if_empty ?: "No sample has a data address.";
+	grouping->table.row = grouping__describe;
+	grouping->table.identify = grouping__identify;
+	grouping->table.object_id = view->object_of ? grouping__object_id : NULL;
+	grouping->table.priv = grouping;
 
 	if (view->companion) {
 		grouping->companion = grouping__new(view->companion, options, recording);
@@ -244,7 +238,7 @@ int grouping__finish(struct grouping *grouping)
 	if (nr < 0)
 		return nr;
 	grouping->table.nr_rows = nr;
-	if (grouping->recording->filtered && !view->if_empty)
+	if (grouping->recording->filtered && !view->table.if_empty)
 		grouping->table.if_empty = "No sample with a data address passes the filters.";
 	if (table__make_sections(&grouping->table, grouping->entries))
 		return -ENOMEM;

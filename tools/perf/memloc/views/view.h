@@ -60,7 +60,7 @@ struct grouping {
 	const struct view		*view;
 	const struct analysis_options	*options;
 	const struct recording		*recording;
-	const struct access_sites		*sites;
+	const struct access_sites	*sites;
 	struct rows			rows;
 	struct grouping			*lender, *companion;
 	void				*state;
@@ -79,22 +79,15 @@ enum in_summary {
 
 /**
  * struct view - One way to group samples.
- * @name: What --by takes.
- * @title: The heading of its table.
- * @if_empty: A sentence to show instead of no rows, or NULL for the usual one.
- * @columns: The fields to show as text.
- * @detail: The name of a list in each row to show below that row, or NULL.
- * @detail_columns: The fields to show of that list's items.
- * @is_listing: As in struct table.
+ * @table: Its table with no rows yet: the name, which --by takes, the title and the columns.
  * @companion: The view of a second table, which @add fills too, or NULL.
  * @rows_of: A view that has the same rows. If that one runs before it, it lends them.
  * @in_summary: What a summary takes from it.
- * @leads_summary: Whether a summary shows its table before the others.
  * @estimates: Whether its rows get a level, a pattern and a footprint.
  * @counts_stalls: Whether it counts the samples that have a field and no address too.
  * @on_any_thread: Whether @add and its kin may run on another thread, while the reader goes
  *	on. Beyond the grouping they must then read only what is fixed once an access points to
- *	it, and a process. So they can look up no name. See crew.h.
+ *	it, and a process. So they can look up no name. See report/workers.h.
  * @needs: Those of PERF_SAMPLE_PHYS_ADDR, _CPU and _TIME that a sample must have.
  * @wants: The bits of enum access_want that it asks of the reader.
  * @row_type: The layout of its rows.
@@ -109,25 +102,19 @@ enum in_summary {
  * @listed: Says whether a row is in the table. By default, all are.
  * @notable: Says whether a listed row is in a summary too. By default, all are.
  * @describe: Adds the view's fields to those that all rows have.
+ * @most_bytes: What a row can have touched at most, where the view knows better than samples.
  * @object_of: The object that @describe names. It saves time where many rows have one object.
  * @identify: Appends what names a row in other runs and builds; see struct table.
- * @conclude: Adds fields to the summary, and sentences to its notes. For findings, see finding.h.
+ * @conclude: Adds fields to the summary, and sentences to its notes.
  * @stop: Frees what the state and the rows point to.
  *
  * Of the functions, only @add and @describe are required. Errors are -errno.
  */
 struct view {
-	const char		*name;
-	const char		*title;
-	const char		*if_empty;
-	const struct column	*columns;
-	const char		*detail;
-	const struct column	*detail_columns;
-	bool			is_listing;
+	struct table		table;
 	const struct view	*companion;
 	const struct view	*rows_of;
 	enum in_summary		in_summary;
-	bool			leads_summary;
 	bool			estimates;
 	bool			counts_stalls;
 	bool			on_any_thread;
@@ -146,10 +133,11 @@ struct view {
 	bool	(*notable)(const struct row *row);
 	void	(*describe)(const struct grouping *grouping, const struct entry *entry,
 			    struct value *out);
+	u64	(*most_bytes)(const struct grouping *grouping, const struct row *row);
 	const struct object *(*object_of)(const struct row *row);
 	int	(*identify)(const struct row *row, struct strbuf *name);
 	void	(*conclude)(const struct grouping *grouping, struct value *summary,
-			    struct value *findings, struct value *notes);
+			    struct value *notes);
 	void	(*stop)(struct grouping *grouping);
 };
 
@@ -182,6 +170,15 @@ extern const struct view *const __start_memloc_views[], *const __stop_memloc_vie
 
 /* The view that --by names, or NULL after a message that lists them. */
 const struct view *view__find(const char *name);
+/*
+ * The view behind the formats that other viewers read. @by is "stack" for the stack
+ * of the code, or "alloc" for that of the allocation. Returns NULL for anything else.
+ *
+ * Every sample is in one row. A row has "period", "comm", and "stack", whose frames go
+ * from the innermost outward and have "label", "file", "line" and "binary". Where they
+ * are known, it also has "object", "symbol", "site", "type", "field" and "data_level".
+ */
+const struct view *export_view__find(const char *by);
 
 /* Returns NULL if memory runs out. */
 struct grouping *grouping__new(const struct view *view, const struct analysis_options *options,

@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Finds a DRAM channel that has far more than its share of the traffic. */
+#include "memloc/findings/inquiry.h"
+#include "memloc/views/by_channel.h"
+
+/* A finding needs the busiest channel at this multiple of the mean, and so many samples a way. */
+#define FINDING_IMBALANCE	1.5
+#define FINDING_SAMPLES		30
+
+static void find_uneven(const struct grouping *grouping, struct value *findings)
+{
+	u32 ways = grouping->options->dram_map->parts[DRAM_CHANNEL].ways;
+	const struct channel_state *state = grouping->state;
+	const struct table *table = &grouping->companion->table;
+
+	for (size_t s = 0; s < table->nr_sections; s++) {
+		const struct entry *busiest =
+			&grouping->companion->entries[table->sections[s].first];
+		const struct dram_row *row = entry__row(busiest, struct dram_row);
+		const struct counts *counts = busiest->counts;
+		struct finding finding = { "uneven_channels", NULL, counts->source,
+					   counts->period };
+		u64 samples = 0;
+
+		for (size_t i = 0; i < table->sections[s].nr_rows; i++)
+			samples += busiest[i].counts->samples;
+		/* One hot variable can give its channel the most samples, and stay cached. */
+		if (min(samples, state->uncached) >= FINDING_SAMPLES * ways &&
+		    counts->samples * ways >= FINDING_IMBALANCE * samples &&
+		    row->uncached * ways >= FINDING_IMBALANCE * state->uncached)
+			finding__add(findings, &finding,
+				     "Uneven channels: channel %u of %u has %s. Pad the rows or elements that are used together, so that their distance is no multiple of the interleave. See --by channel.",
+				     row->key.way[DRAM_CHANNEL], ways,
+				     share_words(counts->source, counts->period).text);
+	}
+}
+
+REGISTER_FINDER(uneven_channels, .view = "channel", .in_view = find_uneven);
