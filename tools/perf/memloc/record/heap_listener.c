@@ -18,7 +18,7 @@
 #include "memloc/heap/channel.h"
 #include "memloc/heap/install.h"
 #include "memloc/heap/launch.h"
-#include "memloc/heap/reception.h"
+#include "memloc/heap/listen_socket.h"
 #include "memloc/heap/replay.h"
 #include "memloc/perfdata/heap_fact.h"
 #include "memloc/record/heap_listener.h"

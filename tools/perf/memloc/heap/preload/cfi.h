@@ -2,7 +2,7 @@
 #ifndef __PERF_MEMLOC_PRELOAD_CFI_H
 #define __PERF_MEMLOC_PRELOAD_CFI_H
 
-#include "memloc/heap/preload/guest.h"
+#include "memloc/heap/preload/freestanding.h"
 
 /* The CFA is the caller's stack pointer. The return address lies just below it. */
 enum cfa_base {

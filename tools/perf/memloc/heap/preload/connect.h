@@ -2,7 +2,7 @@
 #ifndef __PERF_MEMLOC_PRELOAD_CONNECT_H
 #define __PERF_MEMLOC_PRELOAD_CONNECT_H
 
-#include "memloc/heap/preload/guest.h"
+#include "memloc/heap/preload/freestanding.h"
 #include "memloc/heap/wire.h"
 
 /* Fills in @setup from the environment. Returns false if no recorder has put it there. */

@@ -2,7 +2,7 @@
 #ifndef __PERF_MEMLOC_PRELOAD_LOADED_H
 #define __PERF_MEMLOC_PRELOAD_LOADED_H
 
-#include "memloc/heap/preload/guest.h"
+#include "memloc/heap/preload/freestanding.h"
 
 /**
  * struct loaded_file - The program, or a library in it.

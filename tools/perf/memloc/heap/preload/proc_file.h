@@ -2,7 +2,7 @@
 #ifndef __PERF_MEMLOC_PRELOAD_PROC_FILE_H
 #define __PERF_MEMLOC_PRELOAD_PROC_FILE_H
 
-#include "memloc/heap/preload/guest.h"
+#include "memloc/heap/preload/freestanding.h"
 
 /* Passes the start of each line to @visit. Returns whether the file was read to its end. */
 bool proc_file__each_line(const char *path, void visit(const char *line, void *arg), void *arg);

@@ -2,7 +2,7 @@
 #ifndef __PERF_MEMLOC_PRELOAD_STACK_H
 #define __PERF_MEMLOC_PRELOAD_STACK_H
 
-#include "memloc/heap/preload/guest.h"
+#include "memloc/heap/preload/freestanding.h"
 
 /**
  * struct caller - What a hook's own frame pointer points to. The caller's stack follows.

@@ -14,7 +14,7 @@
 #include <sys/un.h>
 #include <linux/kernel.h>
 #include "memloc/heap/channel.h"
-#include "memloc/heap/reception.h"
+#include "memloc/heap/listen_socket.h"
 
 /* As many processes can start while the recorder is stopped. */
 #define BACKLOG		4096
