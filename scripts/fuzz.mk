@@ -5,7 +5,7 @@
 FUZZ ?= access dram_map mmap3 salvage types
 FUZZ_SECONDS ?= 600
 # The suites that make test runs a second time. SUITE=. takes all.
-SANITIZED := (address spaces|instruction to|mmap output|damaged|newer perf)
+SANITIZED := (address spaces|instruction to|mmap output|damaged|newer perf|diff of|allocation sites|the verdict)
 # The suites that keep a second thread busy.
 THREADED := (hard conditions|starts that fail|file that ran|pages that change|number of threads)
 

@@ -29,7 +29,7 @@ struct channel *channel__new(u32 pid, const struct wire_hello *hello, int memory
 		return NULL;
 	channel->pid = pid;
 	channel->hello = *hello;
-	channel->greeting = (struct cursor){ .channel = channel, .time = hello->time };
+	channel->at_hello = (struct cursor){ .channel = channel, .time = hello->time };
 	INIT_LIST_HEAD(&channel->cursors);
 	number_map__init(&channel->stacks);
 

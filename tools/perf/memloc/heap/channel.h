@@ -34,8 +34,8 @@ struct cursor {
  * @hello: Its first message.
  * @wire: The memory, or NULL if the process has an obstacle.
  * @process: Where its events go. It is NULL before the hello's time, and after the end.
- * @greeting: Stands for the hello among the events, and has only its time.
- * @greeted: The hello has been acted on.
+ * @at_hello: A cursor with no chunk, which queues the hello among the events by its time.
+ * @attached: The hello has been replayed, which ties the channel to its process.
  * @damaged: The memory holds something that the library cannot have written.
  * @obstacle: Why the library itself has marked it as damaged, or 0.
  * @latest: No event in this round can be later than this.
@@ -51,8 +51,8 @@ struct channel {
 	struct wire_hello	hello;
 	struct wire		*wire;
 	struct heap_process	*process;
-	struct cursor		greeting;
-	bool			greeted, damaged;
+	struct cursor		at_hello;
+	bool			attached, damaged;
 	enum heap_obstacle	obstacle;
 	u64			latest;
 	struct list_head	cursors;

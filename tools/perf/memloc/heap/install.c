@@ -101,7 +101,7 @@ static bool has_content(const char *path, const void *content, size_t size)
 
 static bool install_file(const char *folder, const char *platform, const void *content, size_t size)
 {
-	char path[PATH_MAX], draft[PATH_MAX];
+	char path[PATH_MAX], temp[PATH_MAX];
 	bool done;
 	int fd;
 
@@ -113,14 +113,14 @@ static bool install_file(const char *folder, const char *platform, const void *c
 		return true;
 
 	/* Another recorder may be doing the same. */
-	scnprintf(draft, sizeof(draft), "%s.XXXXXX", path);
-	fd = mkostemp(draft, O_CLOEXEC);
+	scnprintf(temp, sizeof(temp), "%s.XXXXXX", path);
+	fd = mkostemp(temp, O_CLOEXEC);
 	if (fd < 0)
 		return false;
 	done = writen(fd, content, size) == (ssize_t)size && !fchmod(fd, 0644);
-	done = !close(fd) && done && !rename(draft, path);
+	done = !close(fd) && done && !rename(temp, path);
 	if (!done)
-		unlink(draft);
+		unlink(temp);
 	return done;
 }
 

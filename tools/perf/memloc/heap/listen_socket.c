@@ -19,7 +19,7 @@
 /* As many processes can start while the recorder is stopped. */
 #define BACKLOG		4096
 
-int reception__open(struct reception *reception)
+int listen_socket__open(struct listen_socket *listening)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	u64 random[2];
@@ -27,30 +27,31 @@ int reception__open(struct reception *reception)
 
 	if (getrandom(random, sizeof(random), 0) != sizeof(random))
 		return -errno;
-	reception->setup.token = random[0];
-	reception->setup.socket = random[1];
+	listening->setup.token = random[0];
+	listening->setup.socket = random[1];
 	length = sprintf(address.sun_path + 1, WIRE_SOCKET_PREFIX "%016" PRIx64, random[1]);
 
-	reception->socket = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-	if (reception->socket < 0 ||
-	    bind(reception->socket, (struct sockaddr *)&address,
+	listening->fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	if (listening->fd < 0 ||
+	    bind(listening->fd, (struct sockaddr *)&address,
 		 offsetof(struct sockaddr_un, sun_path) + 1 + length) ||
-	    listen(reception->socket, BACKLOG))
+	    listen(listening->fd, BACKLOG))
 		return -errno;
 	return 0;
 }
 
-void reception__close(struct reception *reception)
+void listen_socket__close(struct listen_socket *listening)
 {
-	while (reception->nr_waiting)
-		close(reception->waiting[--reception->nr_waiting]);
-	if (reception->socket >= 0)
-		close(reception->socket);
-	reception->socket = -1;
+	while (listening->nr_waiting)
+		close(listening->waiting[--listening->nr_waiting]);
+	if (listening->fd >= 0)
+		close(listening->fd);
+	listening->fd = -1;
 }
 
 /* Returns -EAGAIN if the message is still to come. */
-static int receive(const struct reception *reception, int connection, struct list_head *channels)
+static int receive(const struct listen_socket *listening, int connection,
+		   struct list_head *channels)
 {
 	/* There is room for exactly one descriptor. The kernel closes any others. */
 	char control[CMSG_LEN(sizeof(int))] __aligned(8) = {};
@@ -72,7 +73,7 @@ static int receive(const struct reception *reception, int connection, struct lis
 	if (header->cmsg_type == SCM_RIGHTS && header->cmsg_len == sizeof(control))
 		memcpy(&memory, CMSG_DATA(header), sizeof(memory));
 
-	if (size == sizeof(hello) && hello.token == reception->setup.token &&
+	if (size == sizeof(hello) && hello.token == listening->setup.token &&
 	    !getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size)) {
 		struct channel *channel = channel__new(peer.pid, &hello, memory);
 
@@ -86,32 +87,32 @@ static int receive(const struct reception *reception, int connection, struct lis
 	return err;
 }
 
-static int serve(struct reception *reception, int connection, struct list_head *channels)
+static int serve(struct listen_socket *listening, int connection, struct list_head *channels)
 {
-	int err = receive(reception, connection, channels);
+	int err = receive(listening, connection, channels);
 
-	if (err == -EAGAIN && reception->nr_waiting < ARRAY_SIZE(reception->waiting))
-		reception->waiting[reception->nr_waiting++] = connection;
+	if (err == -EAGAIN && listening->nr_waiting < ARRAY_SIZE(listening->waiting))
+		listening->waiting[listening->nr_waiting++] = connection;
 	else
 		close(connection);
 	return err == -EAGAIN ? 0 : err;
 }
 
-int reception__admit(struct reception *reception, struct list_head *channels)
+int listen_socket__accept(struct listen_socket *listening, struct list_head *channels)
 {
-	size_t nr_waiting = reception->nr_waiting;
+	size_t nr_waiting = listening->nr_waiting;
 	int err = 0;
 
-	reception->nr_waiting = 0;
+	listening->nr_waiting = 0;
 	for (size_t i = 0; i < nr_waiting; i++)
-		err = serve(reception, reception->waiting[i], channels) ?: err;
+		err = serve(listening, listening->waiting[i], channels) ?: err;
 
-	for (int i = 0; i < BACKLOG && !err && reception->socket >= 0; i++) {
-		int connection = accept4(reception->socket, NULL, NULL, SOCK_CLOEXEC);
+	for (int i = 0; i < BACKLOG && !err && listening->fd >= 0; i++) {
+		int connection = accept4(listening->fd, NULL, NULL, SOCK_CLOEXEC);
 
 		if (connection < 0)
 			break;
-		err = serve(reception, connection, channels);
+		err = serve(listening, connection, channels);
 	}
 	return err;
 }

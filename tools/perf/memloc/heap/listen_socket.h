@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef __PERF_MEMLOC_RECEPTION_H
-#define __PERF_MEMLOC_RECEPTION_H
+#ifndef __PERF_MEMLOC_LISTEN_SOCKET_H
+#define __PERF_MEMLOC_LISTEN_SOCKET_H
 
 #include <stddef.h>
 #include "memloc/heap/wire.h"
@@ -8,24 +8,24 @@
 struct list_head;
 
 /**
- * struct reception - Where processes introduce themselves.
+ * struct listen_socket - The socket on which processes send their shared memory.
  * @setup: How they find it.
- * @socket: The listening socket, or -1.
+ * @fd: Its descriptor, or -1.
  * @waiting: Connections whose message has not come yet.
  * @nr_waiting: The length of @waiting.
  */
-struct reception {
+struct listen_socket {
 	struct wire_setup	setup;
-	int			socket;
+	int			fd;
 	int			waiting[64];
 	size_t			nr_waiting;
 };
 
 /* Fills in the token and the socket of the setup. Returns 0 or a negative errno. */
-int reception__open(struct reception *reception);
-void reception__close(struct reception *reception);
+int listen_socket__open(struct listen_socket *listening);
+void listen_socket__close(struct listen_socket *listening);
 
 /* Appends a struct channel to @channels for each process that is new. */
-int reception__admit(struct reception *reception, struct list_head *channels);
+int listen_socket__accept(struct listen_socket *listening, struct list_head *channels);
 
-#endif /* __PERF_MEMLOC_RECEPTION_H */
+#endif /* __PERF_MEMLOC_LISTEN_SOCKET_H */

@@ -29,9 +29,9 @@ struct open_call {
 	struct live_block	old;
 };
 
-static __always_inline struct live_block *young_place(struct live_heap *heap, u64 addr)
+static __always_inline struct live_block *recent_slot(struct live_heap *heap, u64 addr)
 {
-	return &heap->young[wire__hash(addr, YOUNG_BITS)];
+	return &heap->recent[wire__hash(addr, RECENT_BITS)];
 }
 
 static __always_inline void add_live(struct live_heap *heap, const struct live_block *block,
@@ -94,7 +94,7 @@ static int cut(struct live_heap *heap, u64 start, u64 end, u64 time)
 	return err;
 }
 
-static int settle(struct live_heap *heap, const struct live_block *block)
+static int add_to_tree(struct live_heap *heap, const struct live_block *block)
 {
 	u64 end = block->start + (block->size ?: 1);
 	const struct live_block *last = block_tree__last_until(&heap->tree, end - 1);
@@ -112,16 +112,16 @@ static int settle(struct live_heap *heap, const struct live_block *block)
 
 static __always_inline int place(struct live_heap *heap, const struct live_block *block)
 {
-	struct live_block *young = young_place(heap, block->start);
+	struct live_block *recent = recent_slot(heap, block->start);
 	int err = 0;
 
 	if (block->is_mapping)
-		return settle(heap, block);
-	if (young->start == block->start)
-		forget(heap, young);
-	else if (young->start)
-		err = settle(heap, young);
-	*young = *block;
+		return add_to_tree(heap, block);
+	if (recent->start == block->start)
+		forget(heap, recent);
+	else if (recent->start)
+		err = add_to_tree(heap, recent);
+	*recent = *block;
 	return err;
 }
 
@@ -144,12 +144,12 @@ static __always_inline int allocate(struct live_heap *heap, const struct heap_ev
 /* Returns 1, 0 if no block starts at @addr, or an error. */
 static __always_inline int take_out(struct live_heap *heap, u64 addr, struct live_block *block)
 {
-	struct live_block *young = young_place(heap, addr);
+	struct live_block *recent = recent_slot(heap, addr);
 
-	if (young->start != addr)
+	if (recent->start != addr)
 		return block_tree__remove(&heap->tree, addr, block);
-	*block = *young;
-	young->start = 0;
+	*block = *recent;
+	recent->start = 0;
 	return 1;
 }
 
@@ -308,8 +308,8 @@ const struct live_block *live_heap__find(const struct live_heap *heap, u64 addr)
 
 	if (found && addr >= live_block__end(found))
 		found = NULL;
-	for (size_t i = 0; i < ARRAY_SIZE(heap->young); i++) {
-		const struct live_block *block = &heap->young[i];
+	for (size_t i = 0; i < ARRAY_SIZE(heap->recent); i++) {
+		const struct live_block *block = &heap->recent[i];
 
 		if (addr - block->start < block->size && block->start &&
 		    (!found || block->born > found->born))
@@ -329,14 +329,14 @@ void live_heap__fork(struct live_heap *child, const struct live_heap *parent, u6
 {
 	child->forked_at = time;
 	child->tree = block_tree__copy(&parent->tree);
-	memcpy(child->young, parent->young, sizeof(child->young));
+	memcpy(child->recent, parent->recent, sizeof(child->recent));
 }
 
 void live_heap__clear(struct live_heap *heap)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(heap->young); i++) {
-		if (heap->young[i].start)
-			forget(heap, &heap->young[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(heap->recent); i++) {
+		if (heap->recent[i].start)
+			forget(heap, &heap->recent[i]);
 	}
 	block_tree__each_since(&heap->tree, heap->forked_at, forget, heap);
 	block_tree__clear(&heap->tree);

@@ -5,7 +5,7 @@
 #include "memloc/heap/block_tree.h"
 #include "memloc/heap/wire.h"
 
-#define YOUNG_BITS	8
+#define RECENT_BITS	8
 
 struct open_call;
 struct stack_table;
@@ -29,12 +29,12 @@ struct heap_event {
  * struct live_heap - The blocks of one process, as of the last event. Zero it, and set @stacks.
  * @stacks: Where the totals are counted.
  * @forked_at: Blocks from before this time were inherited, and count for the parent alone.
- * @tree: The blocks that are not in @young.
+ * @tree: The blocks that are not in @recent.
  * @calls: The slow calls that threads are in.
  * @nr_calls: The length of @calls.
  * @allocated_calls: Its room.
- * @young: The latest blocks, by a hash of their address. Most are freed while they are
- *	here, and never cost a search of the tree. A start of 0 marks a free place.
+ * @recent: A direct-mapped cache of the latest blocks, by a hash of their address. Most are
+ *	freed before they are evicted to the tree. A start of 0 marks a free slot.
  */
 struct live_heap {
 	struct stack_table	*stacks;
@@ -42,7 +42,7 @@ struct live_heap {
 	struct block_tree	tree;
 	struct open_call	*calls;
 	size_t			nr_calls, allocated_calls;
-	struct live_block	young[1 << YOUNG_BITS];
+	struct live_block	recent[1 << RECENT_BITS];
 };
 
 /* Gives @child, which is empty, the blocks of @parent. All of them were born before @time. */

@@ -145,7 +145,7 @@ void heap_processes__exec(struct heap_processes *processes, u32 pid, const char 
 	strlcpy(process->name, name, sizeof(process->name));
 }
 
-int heap_processes__greet(struct heap_processes *processes, struct channel *channel)
+int heap_processes__attach(struct heap_processes *processes, struct channel *channel)
 {
 	struct heap_process *process = heap_processes__findnew(processes, channel->pid);
 

@@ -73,7 +73,7 @@ struct heap_process *heap_processes__findnew(struct heap_processes *processes, u
 /* Times are in ticks. These return 0 or -ENOMEM, and ignore strangers. */
 int heap_processes__fork(struct heap_processes *processes, u32 pid, u32 parent, u64 time);
 void heap_processes__exec(struct heap_processes *processes, u32 pid, const char *name, u64 time);
-int heap_processes__greet(struct heap_processes *processes, struct channel *channel);
+int heap_processes__attach(struct heap_processes *processes, struct channel *channel);
 
 /* A thread has started (1) or ended (-1), and the process ends with its last. */
 void heap_processes__count_thread(struct heap_processes *processes, u32 pid, int change);

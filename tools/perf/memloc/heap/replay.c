@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Merges the events of all threads by time.
+ * Merges the events of all threads by time: a k-way merge, with a binary heap.
  *
  * Chunks are looked at one after another, so an event may be missed although a later
  * one is seen. That does no harm: whatever depends on the missed event happened after
@@ -90,14 +90,14 @@ int replay__refresh(struct replay *replay)
 
 	replay->nr_queued = 0;
 	list_for_each_entry_safe(channel, next_channel, &replay->channels, node) {
-		if (channel->greeted && !channel->process) {
+		if (channel->attached && !channel->process) {
 			drop_channel(replay, channel);
 			continue;
 		}
 		channel->latest = latest;
 		err = err ?: channel__refresh(channel);
-		if (!channel->greeted)
-			err = err ?: enqueue(replay, &channel->greeting);
+		if (!channel->attached)
+			err = err ?: enqueue(replay, &channel->at_hello);
 		list_for_each_entry_safe(cursor, next, &channel->cursors, node) {
 			if (!err && cursor__peek(cursor))
 				err = enqueue(replay, cursor);
@@ -188,11 +188,11 @@ int replay__until(struct replay *replay, u64 time)
 		for (size_t i = 1; i <= 2 && i < replay->nr_queued; i++)
 			until = min(until, queue[i]->time);
 
-		if (!channel->greeted) {
-			channel->greeted = true;
-			err = heap_processes__greet(&replay->processes, channel);
-			has_more = cursor != &channel->greeting;
-		} else if (cursor != &channel->greeting && channel->process && !channel->damaged) {
+		if (!channel->attached) {
+			channel->attached = true;
+			err = heap_processes__attach(&replay->processes, channel);
+			has_more = cursor != &channel->at_hello;
+		} else if (cursor != &channel->at_hello && channel->process && !channel->damaged) {
 			err = run_cursor(replay, cursor, until);
 			has_more = cursor__peek(cursor);
 		}

@@ -11,7 +11,7 @@
 #include "memloc/model/space.h"
 #include "memloc/perfdata/heap_fact.h"
 
-/* A step is one number: the callee's, then the file's, then the offset in that file. */
+/* Stacks form a trie. A step is an edge: the callee's number, the file's, and an offset there. */
 #define OFFSET_BITS	31
 #define FILE_BITS	13
 /* Once a quarter of the numbers are taken, new stacks end at this depth. */

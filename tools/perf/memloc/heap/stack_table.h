@@ -137,7 +137,7 @@ static __always_inline void stack_table__count_lifetime(struct stack_table *tabl
 	u64 life = ticks > 0 ? ticks : 1;
 	int zeros = __builtin_clzll(life);
 
-	/* The bits after the leading one are nearly the logarithm's fraction. */
+	/* Mitchell's approximation: the bits after the leading one serve as the fraction. */
 	table->totals[stack].log_lifetimes += (u64)(63 - zeros) << LOG_FRACTION_BITS |
 					      life << zeros << 1 >> (64 - LOG_FRACTION_BITS);
 	table->totals[stack].freed++;

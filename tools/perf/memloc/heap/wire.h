@@ -115,7 +115,7 @@ struct wire_chunk {
  * @filtered_since: Children that are forked after this time do not connect, because of a
  *	seccomp filter. It is 0 without one.
  * @taken: A bit for each chunk. The library sets it, and the recorder clears it.
- * @doubted: Has the bit wire__doubt_bit() set for each address whose free() was dropped.
+ * @doubted: A Bloom filter, with one hash, of the addresses whose free() was dropped.
  *	All other blocks are still as the recorder knows them.
  * @calls: Return addresses by their id. Each is filled in before an event names it.
  * @chunks: The events.
@@ -130,7 +130,7 @@ struct wire {
 	struct wire_chunk	chunks[WIRE_CHUNKS] __aligned(4096);
 };
 
-/* The top @bits bits of a product, which depend on all the bits of @value. */
+/* Fibonacci hashing, as in the kernel's hash_64(). */
 static inline u64 wire__hash(u64 value, unsigned int bits)
 {
 	return value * 0x9e3779b97f4a7c15ULL >> (64 - bits);

@@ -39,7 +39,7 @@
  * @command: The program that perf runs, or NULL.
  * @is_prepared: @replay has been set up.
  * @launch: The changes to the environment.
- * @reception: Where processes report.
+ * @socket: Where processes connect.
  * @replay: Their heaps.
  * @skid: How much older than its sample an access may be, in ticks.
  * @round_start: When this round began to look for events, in ticks.
@@ -54,7 +54,7 @@ struct heap_listener {
 	const char		*command;
 	bool			is_prepared;
 	struct launch		launch;
-	struct reception	reception;
+	struct listen_socket	socket;
 	struct replay		replay;
 	u64			skid, round_start;
 	struct heap_list	answers;
@@ -103,11 +103,11 @@ static int preload(struct heap_listener *heap)
 		heap_processes__miss(&heap->replay.processes, name, obstacle);
 
 	/* Even a static program may start others. */
-	heap->reception.setup.clock = ticks->is_tsc ? WIRE_CLOCK_TSC : ticks->clock;
-	heap->reception.setup.seccomp = launch__seccomp();
+	heap->socket.setup.clock = ticks->is_tsc ? WIRE_CLOCK_TSC : ticks->clock;
+	heap->socket.setup.seccomp = launch__seccomp();
 	if (library)
-		err = reception__open(&heap->reception) ?:
-		      launch__prepare(&heap->launch, library, &heap->reception.setup);
+		err = listen_socket__open(&heap->socket) ?:
+		      launch__prepare(&heap->launch, library, &heap->socket.setup);
 	if (err)
 		pr_err("Cannot set up --heap: %s\n", strerror(-err));
 	free(library);
@@ -154,7 +154,7 @@ static int start(struct listener *listener, struct recorder *recorder)
 	launch__undo(&heap->launch);
 	if (type != PERF_TYPE_SOFTWARE && type != PERF_TYPE_BREAKPOINT)
 		heap->skid = HARDWARE_SKID_NS * ticks__per_ns(&heap->replay.ticks);
-	if (heap->reception.socket < 0)
+	if (heap->socket.fd < 0)
 		return 0;
 	return heap_processes__findnew(&heap->replay.processes, recorder->evlist->workload.pid) ?
 	       0 : -ENOMEM;
@@ -217,7 +217,7 @@ static int begin_round(struct listener *listener, struct recorder *recorder __ma
 	struct heap_listener *heap = heap_of(listener);
 
 	heap->round_start = ticks__read(&heap->replay.ticks);
-	return reception__admit(&heap->reception, &heap->replay.channels) ?:
+	return listen_socket__accept(&heap->socket, &heap->replay.channels) ?:
 	       replay__refresh(&heap->replay);
 }
 
@@ -330,7 +330,7 @@ static void delete(struct listener *listener)
 	struct heap_listener *heap = heap_of(listener);
 
 	launch__undo(&heap->launch);
-	reception__close(&heap->reception);
+	listen_socket__close(&heap->socket);
 	if (heap->is_prepared)
 		replay__exit(&heap->replay);
 	strbuf_release(&heap->answers.bytes);
@@ -356,7 +356,7 @@ struct listener *heap_listener__new(const char *command)
 		.delete = delete,
 	};
 	heap->command = command;
-	heap->reception.socket = -1;
+	heap->socket.fd = -1;
 	heap->answers.kind = FACT_HEAP_SAMPLES;
 	return &heap->listener;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Introduces a process to the recorder. Nothing here waits, and nothing stays open. */
+/* Connects a process to the recorder. Nothing here waits, and nothing stays open. */
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -88,7 +88,7 @@ static int make_memory(void)
 static struct wire *map_memory(int fd, struct wire *inherited)
 {
 	/* This library lies far from where the kernel puts the program's own mappings. */
-	long addr = sys(mmap, inherited ?: (void *)(((u64)_end | (GUEST_PAGE - 1)) + 1),
+	long addr = sys(mmap, inherited ?: (void *)(((u64)_end | (PAGE_BYTES - 1)) + 1),
 			sizeof(struct wire), PROT_READ | PROT_WRITE,
 			MAP_SHARED | (inherited ? MAP_FIXED : 0), fd, 0);
 

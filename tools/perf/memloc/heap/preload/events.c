@@ -12,9 +12,9 @@
 #define WRITER_BITS	14
 /* A thread's writer is among this many, from where its hash points. */
 #define WRITER_WINDOW	32
-/* With all chunks taken, a thread waits for the recorder for NAPS times NAP_NS. */
-#define NAP_NS		(250 * NSEC_PER_USEC)
-#define NAPS		800
+/* With all chunks taken, a thread waits for the recorder for MAX_SLEEPS times SLEEP_NS. */
+#define SLEEP_NS		(250 * NSEC_PER_USEC)
+#define MAX_SLEEPS		800
 #define PREFETCH_WORDS	32
 /* glibc allocates memory for the values of later keys. */
 #define FREE_KEYS	32
@@ -44,7 +44,7 @@ struct writer {
 } __aligned(64);
 
 /**
- * struct guest_state - What fork() must not hand down. The kernel zeroes it in the child,
+ * struct process_state - What fork() must not hand down. The kernel zeroes it in the child,
  * which then connects by itself, however it was forked.
  * @wire: The shared memory, or NULL if nothing is recorded.
  * @started: Connecting has been tried.
@@ -52,12 +52,12 @@ struct writer {
  * @unmaps: Counts the calls of munmap(), any of which may have removed a stack.
  * @writers: A hash table, by thread.
  */
-static struct guest_state {
+static struct process_state {
 	struct wire	*wire;
 	u64		started, gave_up_at;
 	u64		unmaps;
 	struct writer	writers[(1 << WRITER_BITS) + WRITER_WINDOW];
-} __aligned(GUEST_PAGE) process;
+} __aligned(PAGE_BYTES) process;
 
 /**
  * struct program - What lasts until exec.
@@ -256,14 +256,14 @@ static struct wire_chunk *take_chunk(struct wire *wire)
 	return NULL;
 }
 
-/* A recorder that has been waited for in vain gets no more time until it shows signs of life. */
+/* After one timeout, no thread waits again until the recorder has handed a chunk back. */
 static noinline bool writer__next_chunk(struct writer *writer)
 {
-	const struct timespec nap = { .tv_nsec = NAP_NS };
+	const struct timespec pause = { .tv_nsec = SLEEP_NS };
 	struct wire *wire = process.wire;
 
 	writer__close_chunk(writer);
-	for (int naps = 0; wire; naps++) {
+	for (int sleeps = 0; wire; sleeps++) {
 		u64 returns = load_acquire(&wire->returns);
 
 		if (process.gave_up_at == returns + 1 || READ_ONCE(wire->magic) != WIRE_MAGIC)
@@ -275,11 +275,11 @@ static noinline bool writer__next_chunk(struct writer *writer)
 				pthread_setspecific(program.exit_key, writer);
 			return true;
 		}
-		if (naps >= NAPS) {
+		if (sleeps >= MAX_SLEEPS) {
 			process.gave_up_at = returns + 1;
 			break;
 		}
-		sys(nanosleep, &nap);
+		sys(nanosleep, &pause);
 	}
 	return false;
 }

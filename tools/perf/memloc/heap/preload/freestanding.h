@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef __PERF_MEMLOC_PRELOAD_GUEST_H
-#define __PERF_MEMLOC_PRELOAD_GUEST_H
+#ifndef __PERF_MEMLOC_PRELOAD_FREESTANDING_H
+#define __PERF_MEMLOC_PRELOAD_FREESTANDING_H
 
 /*
- * This library is a guest in the profiled program, and must leave no trace there.
+ * This library runs inside the profiled program, and must not change its behaviour.
  * It never allocates, not even through dlsym() or thread-local storage, since that
  * would move the program's blocks. It makes its own system calls, which leave errno
  * alone and are no cancellation points. It takes no lock, and keeps no descriptor.
@@ -16,7 +16,7 @@
 #include <linux/compiler.h>
 #include <linux/types.h>
 
-#define GUEST_PAGE	4096UL
+#define PAGE_BYTES	4096UL
 #define EXPORTED	__attribute__((visibility("default")))
 #define HIDDEN		__attribute__((visibility("hidden")))
 
@@ -45,9 +45,9 @@ struct bounds {
 	u64	start, end;
 };
 
-static inline bool extent__has(const struct bounds *extent, u64 addr)
+static inline bool bounds__has(const struct bounds *bounds, u64 addr)
 {
-	return addr - extent->start < extent->end - extent->start;
+	return addr - bounds->start < bounds->end - bounds->start;
 }
 
 /* Returns what follows @prefix in @text, or NULL if @text starts otherwise. */
@@ -60,4 +60,4 @@ static inline const char *after_prefix(const char *text, const char *prefix)
 	return text;
 }
 
-#endif /* __PERF_MEMLOC_PRELOAD_GUEST_H */
+#endif /* __PERF_MEMLOC_PRELOAD_FREESTANDING_H */

@@ -67,7 +67,7 @@ static u64 product(u64 count, u64 size)
 
 static u64 whole_pages(u64 size)
 {
-	return (size + GUEST_PAGE - 1) & ~(GUEST_PAGE - 1);
+	return (size + PAGE_BYTES - 1) & ~(PAGE_BYTES - 1);
 }
 
 HOOK(malloc, u64 size)
@@ -275,7 +275,7 @@ HOOK(mmap64, u64 wanted, u64 size, int prot, int flags, int fd, u64 offset)
 HOOK(munmap, void *addr, u64 size)
 {
 	/* The kernel refuses the others. */
-	if (!((u64)addr % GUEST_PAGE) && size && size <= WIRE_MAX_SIZE)
+	if (!((u64)addr % PAGE_BYTES) && size && size <= WIRE_MAX_SIZE)
 		events__add(WIRE_UNMAP, addr, whole_pages(size), NULL);
 	return call(&next_munmap, (u64)addr, size, 0);
 }

@@ -68,7 +68,7 @@ static int match_file(struct dl_phdr_info *info, size_t size __maybe_unused, voi
 	struct file_search *search = arg;
 
 	*search->file = describe_file(info);
-	return extent__has(&search->file->extent, search->addr);
+	return bounds__has(&search->file->extent, search->addr);
 }
 
 static void symbol_table__read(struct symbol_table *table, const Elf64_Dyn *entry, u64 bias)
@@ -196,7 +196,7 @@ static int match_symbol(struct dl_phdr_info *info, size_t size __maybe_unused, v
 	struct symbol_table table;
 	u32 index;
 
-	if (extent__has(&file.extent, (u64)match_symbol)) {
+	if (bounds__has(&file.extent, (u64)match_symbol)) {
 		search->is_later = true;
 		return !search->wants_later;
 	}
@@ -259,7 +259,7 @@ void loaded__withdraw_symbols(bool is_unwanted(const char *name))
 	symbol_table__read(&table, _DYNAMIC, 0);
 	symbols = (Elf64_Sym *)table.symbols;
 	end = symbols + table.sysv_hash[1];
-	page = (u64)symbols & ~(GUEST_PAGE - 1);
+	page = (u64)symbols & ~(PAGE_BYTES - 1);
 	if (sys(mprotect, page, (u64)end - page, PROT_READ | PROT_WRITE))
 		return;
 

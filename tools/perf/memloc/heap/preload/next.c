@@ -25,7 +25,7 @@ static void find_allocator(void)
 	struct bounds found = extent_of(loaded__next_symbol("malloc"));
 
 	/* glibc's own calls, as from strdup(), are made for the program. */
-	if (!extent__has(&found, (u64)glibc_function()))
+	if (!bounds__has(&found, (u64)glibc_function()))
 		allocator_code = found;
 	own_code = extent_of(find_allocator);
 }
@@ -42,7 +42,7 @@ bool next__look_up(struct next *next)
 	if (__sync_bool_compare_and_swap(&next->found_before, NULL, &end_of_list))
 		next->found_before = __atomic_exchange_n(&last_found, next, __ATOMIC_ACQ_REL) ?:
 				     &end_of_list;
-	next->is_direct = extent__has(&allocator_code, (u64)function);
+	next->is_direct = bounds__has(&allocator_code, (u64)function);
 	store_release(&next->function, function);
 	return true;
 }
@@ -62,7 +62,7 @@ static bool is_idle_hook(const char *name)
 	void *function = loaded__next_symbol(name);
 
 	if (after_prefix(name, "_Z"))
-		return !extent__has(&allocator_code, (u64)function);
+		return !bounds__has(&allocator_code, (u64)function);
 	/* A weak reference has found the hook already, but its calls may be bound only later. */
 	return !function && !loaded__refer_to(name);
 }

@@ -47,7 +47,7 @@ enum heap_obstacle next__obstacle(void);
 
 static __always_inline bool caller__is_program(const struct caller *caller)
 {
-	return !extent__has(&own_code, caller->ip) && !extent__has(&allocator_code, caller->ip);
+	return !bounds__has(&own_code, caller->ip) && !bounds__has(&allocator_code, caller->ip);
 }
 
 /* Starts the definition of the function that the program gets for @symbol. */

@@ -26,8 +26,8 @@ static struct bounds programs_range(const char *line)
 
 	range.start = take_number(&line, 16);
 	range.end = take_number(&line, 16);
-	if ((s64)range.start < 0 || extent__has(&own_code, range.start) ||
-	    extent__has(&shared, range.start))
+	if ((s64)range.start < 0 || bounds__has(&own_code, range.start) ||
+	    bounds__has(&shared, range.start))
 		range.end = range.start;
 	return range;
 }

@@ -83,7 +83,7 @@ union call_rule rules__learn(u64 ip)
 static void forget(const struct bounds *extent)
 {
 	for (int id = 0; id < WIRE_CALLS; id++) {
-		if (extent__has(extent, rules.all[id].ip))
+		if (bounds__has(extent, rules.all[id].ip))
 			rules.all[id].ip = UNLOADED;
 	}
 	for (int i = 0; i < RULE_CACHE_SIZE; i++) {

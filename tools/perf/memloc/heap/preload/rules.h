@@ -54,7 +54,7 @@ struct rules {
 	struct {
 		u64	ip, rule;
 	} all[WIRE_CALLS];
-} __aligned(GUEST_PAGE);
+} __aligned(PAGE_BYTES);
 
 extern struct rules rules HIDDEN;
 

@@ -52,14 +52,14 @@ static bool is_readable(u64 addr)
 
 static noinline void readable__start_at(struct bounds *readable, u64 sp)
 {
-	u64 page = sp & ~(GUEST_PAGE - 1);
+	u64 page = sp & ~(PAGE_BYTES - 1);
 
 	while (readable->start > page && readable->start - page <= MAX_FRAME_SIZE &&
-	       is_readable(readable->start - GUEST_PAGE))
-		readable->start -= GUEST_PAGE;
+	       is_readable(readable->start - PAGE_BYTES))
+		readable->start -= PAGE_BYTES;
 	/* Otherwise this is another stack, such as a coroutine's. */
-	if (!extent__has(readable, sp))
-		*readable = (struct bounds){ page, page + GUEST_PAGE };
+	if (!bounds__has(readable, sp))
+		*readable = (struct bounds){ page, page + PAGE_BYTES };
 }
 
 static noinline bool readable__extend_to(struct bounds *readable, u64 end)
@@ -67,7 +67,7 @@ static noinline bool readable__extend_to(struct bounds *readable, u64 end)
 	if (end - readable->end > MAX_FRAME_SIZE)
 		return false;
 	while (readable->end < end && is_readable(readable->end))
-		readable->end += GUEST_PAGE;
+		readable->end += PAGE_BYTES;
 	return readable->end >= end;
 }
 
@@ -109,7 +109,7 @@ unsigned int stacks__walk(const struct caller *caller, struct bounds *readable, 
 	u64 ip = caller->ip, bp = caller->bp, sp = (u64)(caller + 1), hash = 0;
 	unsigned int depth = 0;
 
-	if (unlikely(!extent__has(readable, (u64)caller)))
+	if (unlikely(!bounds__has(readable, (u64)caller)))
 		readable__start_at(readable, (u64)caller);
 
 	for (;;) {
