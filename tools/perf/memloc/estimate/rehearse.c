@@ -205,7 +205,7 @@ static struct content stage__result(struct stage *stage, const struct x86_insn *
 	u64 inputs[ZYDIS_MAX_OPERAND_COUNT] = {};
 	int nr = 0;
 
-	if (clears(insn))
+	if (insn->info.operand_count_visible >= 2 && clears(insn))
 		return result;
 	x86_insn__for_each_op(insn, op) {
 		struct content input;
