@@ -90,7 +90,7 @@ def view_of(data, view):
 class OldRecordings(harness.TestCase):
     def test_counts_and_fields(self):
         files = sorted(OLD.glob("*/*.data"))
-        self.assertGreaterEqual(len(files), 5)
+        self.assertGreaterEqual(len(files), 9)
         never_shown = {}
         for data in files:
             counts = json.loads(data.with_name("counts.json").read_text())[data.stem]
@@ -103,7 +103,7 @@ class OldRecordings(harness.TestCase):
                     promised.setdefault(view, set()).add(field)
 
             for view, wanted in promised.items():
-                with self.subTest(data=data.name, view=view):
+                with self.subTest(data=data.relative_to(OLD), view=view):
                     report = view_of(data, view)
                     missing = wanted - fields(report)
                     never_shown[view] = never_shown.get(view, missing) & missing
@@ -111,7 +111,8 @@ class OldRecordings(harness.TestCase):
                     if view == "summary" and report["line"] == []:
                         missing = {field for field in missing if not field.startswith("line.")}
                     self.assertEqual(missing, set())
-                    self.assertEqual({key: report["summary"][key] for key in counts}, counts)
+                    totals = report["summary"]["events"][0] | report["summary"]
+                    self.assertEqual({key: totals[key] for key in counts}, counts)
                     self.assertEqual(report["summary"]["cut_short"], data.stem == "cut")
         self.assertEqual(set().union(*never_shown.values()), set())
 
