@@ -20,7 +20,8 @@
 struct strbuf;
 union perf_event;
 
-#define FACT_VERSION	1
+/* The version of the format. In 1, struct timer_facts was a few bits of data_src. */
+#define FACT_VERSION	2
 
 /* Recordings hold these numbers: add new ones, never renumber. */
 enum fact_kind {

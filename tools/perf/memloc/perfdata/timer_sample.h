@@ -3,31 +3,14 @@
 #define __PERF_MEMLOC_TIMER_SAMPLE_H
 
 #include <stdbool.h>
-#include <linux/bits.h>
+#include <stddef.h>
+#include <linux/compiler.h>
 #include <linux/types.h>
 
-/*
- * The timer sampler writes cpu-clock samples with PERF_SAMPLE_ADDR and
- * PERF_SAMPLE_DATA_SRC. High bits of data_src, which the kernel leaves zero and
- * readers ignore, say where the address came from or why it is 0. The top four
- * stay clear: 'perf script' would run a 16th digit into the field before it.
- * Recordings hold these numbers: add new ones, never renumber.
- */
-#define TIMER_ADDR_SHIFT	56
-#define TIMER_ADDR_MASK		15
-#define TIMER_PHYS_SHIFT	53
-#define TIMER_PHYS_MASK		7
-/*
- * The kernel was handling a fault of the thread. Such a TIMER_ADDR_KERNEL sample
- * keeps its IP, and has the address and kind of the access that faulted, if known.
- */
-#define TIMER_IN_FAULT		BIT_ULL(52)
-/*
- * The sampled registers and the binary do not prove the address. It assumes that a loop
- * went on, or that what was read from the process after the sample had not changed.
- */
-#define TIMER_ASSUMED		BIT_ULL(51)
+struct perf_event_attr;
+struct perf_sample;
 
+/* Recordings hold the numbers in this file: add new ones, never renumber. */
 enum timer_addr {
 	TIMER_ADDR_NOT_OURS	= 0,	/* not a sample of the timer sampler */
 
@@ -50,7 +33,7 @@ enum timer_addr {
 	TIMER_ADDR_UNDECODABLE	= 13,	/* the instruction or its start is not certain */
 	TIMER_ADDR_UNMAPPED	= 15,	/* the address was in no mapping */
 
-	TIMER_ADDR_MAX		= 16,
+	TIMER_ADDR_MAX
 };
 
 /* Why a sample with an address has no physical one. */
@@ -62,8 +45,36 @@ enum timer_phys {
 	TIMER_PHYS_LATE		= 4,	/* the lookup came too late to be trusted */
 	TIMER_PHYS_DENIED	= 5,	/* the process's pagemap could not be opened */
 	TIMER_PHYS_FAULTING	= 6,	/* the process had too many page faults to watch */
-	TIMER_PHYS_MAX		= 8,
+	TIMER_PHYS_MAX
 };
+
+/*
+ * The kernel was handling a fault of the thread. Such a TIMER_ADDR_KERNEL sample
+ * keeps its IP, and has the address and kind of the access that faulted, if known.
+ */
+#define TIMER_IN_FAULT	0x01
+/*
+ * The sampled registers and the binary do not prove the address. It assumes that a loop
+ * went on, or that what was read from the process after the sample had not changed.
+ */
+#define TIMER_ASSUMED	0x02
+
+/**
+ * struct timer_facts - What the timer sampler knows of a sample and perf has no field for.
+ * @how: An enum timer_addr.
+ * @why_no_phys: An enum timer_phys.
+ * @flags: The TIMER_* bits above.
+ * @unused: Room for small fields. There must be no hidden padding.
+ *
+ * This is the sample's PERF_SAMPLE_AUX data, less its trailing words that are 0. So a
+ * new field is one more line here: little-endian, and 0 where it does not apply.
+ */
+struct timer_facts {
+	u8	how;
+	u8	why_no_phys;
+	u8	flags;
+	u8	unused[5];
+} __aligned(8);
 
 static inline bool timer_addr__has_address(enum timer_addr how)
 {
@@ -71,19 +82,14 @@ static inline bool timer_addr__has_address(enum timer_addr how)
 	       how == TIMER_ADDR_RELOADED;
 }
 
-static inline enum timer_addr timer_sample__addr_reason(u64 data_src)
-{
-	return (data_src >> TIMER_ADDR_SHIFT) & TIMER_ADDR_MASK;
-}
+/*
+ * Makes @facts the AUX data of @sample, of at least @min_size bytes. It changes @facts
+ * to their form in the file.
+ */
+void timer_facts__attach(struct timer_facts *facts, struct perf_sample *sample, size_t min_size);
 
-static inline bool timer_sample__in_fault(u64 data_src)
-{
-	return data_src & TIMER_IN_FAULT;
-}
-
-static inline enum timer_phys timer_sample__phys_reason(u64 data_src)
-{
-	return (data_src >> TIMER_PHYS_SHIFT) & TIMER_PHYS_MASK;
-}
+/* The facts of a cpu-clock sample, in any version. They are 0 if it is not the sampler's. */
+struct timer_facts timer_facts__read(const struct perf_event_attr *attr,
+				     const struct perf_sample *sample);
 
 #endif /* __PERF_MEMLOC_TIMER_SAMPLE_H */

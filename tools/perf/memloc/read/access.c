@@ -43,7 +43,10 @@ static u64 access_level(union perf_mem_data_src data_src)
 void access__init(struct access *access, struct source *source, const struct perf_sample *sample)
 {
 	union perf_mem_data_src data_src = { .val = sample->data_src };
+	struct timer_facts facts = {};
 
+	if (source->kind == SOURCE_TIMER)
+		facts = timer_facts__read(&source->evsel->core.attr, sample);
 	*access = (struct access){
 		.source = source,
 		.time = source->sample_type & PERF_SAMPLE_TIME ? sample->time : 0,
@@ -51,7 +54,10 @@ void access__init(struct access *access, struct source *source, const struct per
 		.cpu = source->sample_type & PERF_SAMPLE_CPU ? (int)sample->cpu : -1,
 		.in_kernel = sample->cpumode == PERF_RECORD_MISC_KERNEL,
 		.addr = sample->addr,
-		.how = timer_sample__addr_reason(source->kind == SOURCE_TIMER ? data_src.val : 0),
+		.how = facts.how,
+		.why_no_phys = facts.why_no_phys,
+		.in_fault = facts.flags & TIMER_IN_FAULT,
+		.assumed = facts.flags & TIMER_ASSUMED,
 		.phys = sample->phys_addr,
 		.page_size = sample->data_page_size,
 		.ops = access_ops(source, data_src),
@@ -60,8 +66,6 @@ void access__init(struct access *access, struct source *source, const struct per
 		/* SPE's SNOOPX_PEER is not that: another core supplies clean lines too. */
 		.hitm = data_src.mem_snoop & PERF_MEM_SNOOP_HITM,
 	};
-	access->in_fault = access->how && timer_sample__in_fault(data_src.val);
-	access->assumed = access->how && (data_src.val & TIMER_ASSUMED);
 	if (access->how)
 		source->gives_addresses = true;
 	if (!access->addr)
@@ -81,7 +85,6 @@ void access__init(struct access *access, struct source *source, const struct per
 void access__count(const struct access *access, const struct perf_sample *sample)
 {
 	struct source *source = access->source;
-	u64 reasons = source->kind == SOURCE_TIMER ? sample->data_src : 0;
 
 	source->samples++;
 	source->period += access->period;
@@ -97,7 +100,7 @@ void access__count(const struct access *access, const struct perf_sample *sample
 	if (access->phys)
 		source->with_phys++;
 	else
-		source->by_phys_reason[timer_sample__phys_reason(reasons)]++;
+		source->by_phys_reason[access->why_no_phys]++;
 }
 
 const char *access_ops__name(u8 ops)

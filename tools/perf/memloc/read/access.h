@@ -47,6 +47,7 @@ enum access_want {
  * @field: With WANT_FIELD, the type and member that were accessed, or why they are unknown.
  *	It is NULL if the sample has no address and was not at a memory access.
  * @how: For the timer, how it got the address, or why it has none.
+ * @why_no_phys: For the timer, an enum timer_phys.
  * @assumed: Whether the timer could not prove @addr; see TIMER_ASSUMED.
  * @site: Its access site, if the consumer has set that for the estimates.
  * @phys: The physical address, or 0 if it is unknown.
@@ -81,6 +82,7 @@ struct access {
 	u64			weight;
 	u64			level;
 	enum timer_addr		how;
+	u8			why_no_phys;
 	u8			heap_answer;
 	u8			ops;
 	bool			assumed;

@@ -11,7 +11,7 @@ enum culprit {
 	CULPRIT_BEFORE_IP,
 };
 
-static enum culprit access__culprit(const struct access *access, const struct perf_sample *sample)
+static enum culprit access__culprit(const struct access *access)
 {
 	const struct source *source = access->source;
 	unsigned int precision = source->evsel->core.attr.precise_ip;
@@ -22,7 +22,7 @@ static enum culprit access__culprit(const struct access *access, const struct pe
 		if (access->in_kernel)
 			return CULPRIT_UNKNOWN;
 		/* Our sampler moves the IP back to the stalled instruction. A bare timer cannot. */
-		if (timer_sample__addr_reason(sample->data_src))
+		if (access->how)
 			return access->ops ? CULPRIT_AT_IP : CULPRIT_UNKNOWN;
 		return CULPRIT_BEFORE_IP;
 	case SOURCE_PEBS:
@@ -42,7 +42,7 @@ static enum culprit access__culprit(const struct access *access, const struct pe
 void access__find_field(struct access *access, const struct perf_sample *sample,
 			struct typer *typer)
 {
-	enum culprit culprit = access__culprit(access, sample);
+	enum culprit culprit = access__culprit(access);
 	struct typer_query query = {
 		.code = culprit ? access->code : (struct instruction){},
 		.is_after = culprit == CULPRIT_BEFORE_IP,

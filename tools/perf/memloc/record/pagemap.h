@@ -15,8 +15,7 @@ struct changes;
  * @addr: The virtual address.
  * @time: When it was sampled.
  * @hugetlb: The mapping may be of hugetlbfs, whose pages have several sizes.
- * @data_src_at: The offset of the sample's data_src in the round's output.
- * @record_end: The offset there at which the sample ends.
+ * @facts_at: The offset of the sample's struct timer_facts in the round's output.
  * @why_not: Why there is no answer, or TIMER_PHYS_OK.
  * @entry: The page's entry in pagemap.
  * @phys: The physical address, or 0 if pagemap hides it from this user.
@@ -26,7 +25,7 @@ struct page_lookup {
 	u32		pid, tid;
 	u64		addr, time;
 	bool		hugetlb;
-	size_t		data_src_at, record_end;
+	size_t		facts_at;
 
 	enum timer_phys	why_not;
 	u64		entry;

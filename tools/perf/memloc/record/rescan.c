@@ -17,7 +17,6 @@
 #include "memloc/model/number_map.h"
 #include "memloc/perfdata/fact.h"
 #include "memloc/perfdata/mapping_fact.h"
-#include "memloc/perfdata/timer_sample.h"
 #include "memloc/record/mremap.h"
 #include "memloc/record/proc.h"
 #include "memloc/record/rescan.h"
@@ -67,7 +66,7 @@ void rescan__exit(struct rescan *rescan)
 	free(rescan->suspects);
 }
 
-int rescan__note(struct rescan *rescan, const struct perf_sample *sample)
+int rescan__note(struct rescan *rescan, const struct perf_sample *sample, bool unmapped)
 {
 	size_t index = rescan->nr_suspects;
 	struct space *space;
@@ -91,8 +90,7 @@ int rescan__note(struct rescan *rescan, const struct perf_sample *sample)
 			.pid = sample->pid, .tid = sample->tid, .since = sample->time - 1,
 		};
 	}
-	if (timer_sample__addr_reason(sample->data_src) == TIMER_ADDR_UNMAPPED ||
-	    !space__find(space, sample->addr ?: sample->ip))
+	if (unmapped || !space__find(space, sample->addr ?: sample->ip))
 		rescan->suspects[index].missed = true;
 	return 0;
 }

@@ -49,8 +49,8 @@ struct rescan {
 void rescan__init(struct rescan *rescan, struct recorder *recorder);
 void rescan__exit(struct rescan *rescan);
 
-/* In each round: note each sample, and then scan. */
-int rescan__note(struct rescan *rescan, const struct perf_sample *sample);
+/* In each round: note each sample, and then scan. @unmapped: its address was in no mapping. */
+int rescan__note(struct rescan *rescan, const struct perf_sample *sample, bool unmapped);
 void rescan__scan(struct rescan *rescan);
 
 /*

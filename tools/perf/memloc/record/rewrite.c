@@ -68,7 +68,7 @@ struct rewriter *rewriter__new(struct evsel *evsel, unsigned int ops, u64 from_p
 		attr->sample_stack_user = STACK_TOP_BYTES;
 	}
 	rewriter->written = evsel;
-	rewriter->written_type = attr->sample_type | from_pagemap;
+	rewriter->written_type = attr->sample_type | from_pagemap | PERF_SAMPLE_AUX;
 	rewriter->written_regs = attr->sample_regs_user;
 
 	attr->exclude_idle = 1;
@@ -156,26 +156,10 @@ static int append_sample(const struct perf_event_attr *attr, struct perf_sample 
 	return strbuf_setlen(out, out->len + size);
 }
 
-/*
- * A sample ends with data_src, the transaction, the registers of -I, phys_addr, the
- * cgroup, and the data's and the code's page size. --aux-sample is refused.
- */
-static size_t words_after_data_src(u64 type, struct perf_sample *sample)
-{
-	size_t words = hweight64(type & (PERF_SAMPLE_TRANSACTION | PERF_SAMPLE_REGS_INTR |
-					 PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_CGROUP |
-					 PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_CODE_PAGE_SIZE));
-
-	if ((type & PERF_SAMPLE_REGS_INTR) && perf_sample__intr_regs(sample)->abi)
-		words += hweight64(perf_sample__intr_regs(sample)->mask);
-	return words;
-}
-
 static int rewriter__want_page(struct rewriter *rewriter, const struct space *space,
 			       struct perf_sample *sample, size_t end)
 {
 	const struct mapping *mapping = space__find(space, sample->addr);
-	size_t tail = words_after_data_src(rewriter->written_type, sample);
 
 	if (realloc_array_as_needed(rewriter->lookups, rewriter->allocated_lookups,
 				    rewriter->nr_lookups, NULL))
@@ -188,8 +172,7 @@ static int rewriter__want_page(struct rewriter *rewriter, const struct space *sp
 		/* A record made from /proc does not always say hugetlb, but it has an inode. */
 		.hugetlb = !mapping || (mapping->backing->flags & MAP_HUGETLB) ||
 			   (!mapping->backing->time && mapping->backing->ino),
-		.data_src_at = end - (tail + 1) * sizeof(u64),
-		.record_end = end,
+		.facts_at = end - sample->aux_sample.size,
 	};
 	return 0;
 }
@@ -209,22 +192,29 @@ void rewriter__prefetch(struct rewriter *rewriter, struct spaces *spaces,
 }
 
 int rewriter__add(struct rewriter *rewriter, struct spaces *spaces, union perf_event *event,
-		  struct perf_sample *sample, struct strbuf *out)
+		  struct perf_sample *sample, struct timer_facts *facts, struct strbuf *out)
 {
 	int err = evsel__parse_sample(&rewriter->read, event, sample);
 	const struct space *space;
+	struct timer_facts written;
+	bool wants_page;
 
 	if (err)
 		return err;
 	space = spaces__find(spaces, sample->pid);
-	if (!timer_sampler__resolve(rewriter->sampler, space, sample))
+	if (!timer_sampler__resolve(rewriter->sampler, space, sample, facts))
 		return 0;
 
+	/* The answer of pagemap comes later, and may need room for a reason. */
+	wants_page = sample->addr && (rewriter->written_type & PERF_SAMPLE_DATA_PAGE_SIZE);
+	written = *facts;
+	timer_facts__attach(&written, sample,
+			    wants_page && (rewriter->written_type & PERF_SAMPLE_PHYS_ADDR) ? 8 : 0);
 	regs__keep(perf_sample__user_regs(sample), rewriter->written_regs);
 	if (rewriter->keeps_returns)
 		stack__keep_returns(&sample->user_stack, space);
 	err = append_sample(&rewriter->written->core.attr, sample, out);
-	if (!err && sample->addr && (rewriter->written_type & PERF_SAMPLE_DATA_PAGE_SIZE))
+	if (!err && wants_page)
 		err = rewriter__want_page(rewriter, space, sample, out->len);
 	return err ?: 1;
 }
@@ -234,11 +224,11 @@ void rewriter__look_up(struct rewriter *rewriter)
 	page_lookups__read(rewriter->lookups, rewriter->nr_lookups, rewriter->deadline);
 }
 
+/* A sample ends with phys_addr, the cgroup, two page sizes, and the AUX data after its size. */
 static void fill_in_page(const struct page_lookup *lookup, u64 type, struct strbuf *out)
 {
-	u64 *data_src = (void *)out->buf + lookup->data_src_at;
-	u64 *size = (u64 *)(out->buf + lookup->record_end) - 1 -
-		    !!(type & PERF_SAMPLE_CODE_PAGE_SIZE);
+	struct timer_facts *facts = (void *)out->buf + lookup->facts_at;
+	u64 *size = (u64 *)facts - 2 - !!(type & PERF_SAMPLE_CODE_PAGE_SIZE);
 	u64 *phys = size - 1 - !!(type & PERF_SAMPLE_CGROUP);
 
 	if (!lookup->why_not)
@@ -247,7 +237,7 @@ static void fill_in_page(const struct page_lookup *lookup, u64 type, struct strb
 		return;
 	if (!lookup->why_not)
 		*phys = lookup->phys;
-	*data_src |= (u64)lookup->why_not << TIMER_PHYS_SHIFT;
+	facts->why_no_phys = lookup->why_not;
 }
 
 void rewriter__finish(struct rewriter *rewriter, const struct changes *changes, struct strbuf *out)

@@ -10,6 +10,7 @@ struct perf_sample;
 struct rewriter;
 struct spaces;
 struct strbuf;
+struct timer_facts;
 union perf_event;
 
 /*
@@ -32,12 +33,12 @@ void rewriter__prefetch(struct rewriter *rewriter, struct spaces *spaces,
  * up their pages. It finishes once @changes has all that happened until then.
  * What is read from a process after @deadline, by rdclock(), is not believed.
  *
- * rewriter__add() fills in @sample. It returns 1 if the sample was written, 0 if
- * it is of a kind that is not kept, or an error.
+ * rewriter__add() fills in @sample and @facts. It returns 1 if the sample was written,
+ * 0 if it is of a kind that is not kept, or an error.
  */
 void rewriter__begin(struct rewriter *rewriter, u64 deadline);
 int rewriter__add(struct rewriter *rewriter, struct spaces *spaces, union perf_event *event,
-		  struct perf_sample *sample, struct strbuf *out);
+		  struct perf_sample *sample, struct timer_facts *facts, struct strbuf *out);
 void rewriter__look_up(struct rewriter *rewriter);
 void rewriter__finish(struct rewriter *rewriter, const struct changes *changes, struct strbuf *out);
 

@@ -12,6 +12,7 @@
 #include "util/evsel.h"
 #include "util/sample.h"
 #include "util/time-utils.h"
+#include "memloc/perfdata/timer_sample.h"
 #include "memloc/probe/probe.h"
 #include "memloc/record/rewrite.h"
 #include "memloc/record/rlimits.h"
@@ -122,19 +123,20 @@ static int deliver_sample(struct rounds *rounds, union perf_event *event)
 {
 	struct recorder *recorder = &rounds->recorder;
 	struct evsel *evsel = evlist__event2evsel(recorder->evlist, event);
+	struct timer_facts facts = {};
 	struct perf_sample sample;
 	int written;
 
 	perf_sample__init(&sample, /*all=*/false);
 	if (rounds->rewriter && evsel == evlist__first(recorder->evlist))
 		written = rewriter__add(rounds->rewriter, &recorder->spaces, event, &sample,
-					&recorder->out);
+					&facts, &recorder->out);
 	else
 		written = evlist__parse_sample(recorder->evlist, event, &sample) ?:
 			  strbuf_add(&recorder->out, event, event->header.size) ?: 1;
 
 	if (written >= 0)
-		written = rescan__note(&rounds->rescan, &sample) ?:
+		written = rescan__note(&rounds->rescan, &sample, facts.how == TIMER_ADDR_UNMAPPED) ?:
 			  storm__sample(&rounds->storm, &sample) ?: written;
 	if (written > 0)
 		written = rounds__tell(rounds, sample, &sample);

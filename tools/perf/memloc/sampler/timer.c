@@ -221,9 +221,7 @@ static void sample__set_access(struct perf_sample *sample, const struct timer_ac
 
 	sample->ip = access->ip;
 	sample->addr = access->addr;
-	sample->data_src = source.val | (u64)access->how << TIMER_ADDR_SHIFT |
-			   (access->addr && access->assumed ? TIMER_ASSUMED : 0) |
-			   (access->in_fault ? TIMER_IN_FAULT : 0);
+	sample->data_src = source.val;
 }
 
 void timer_sampler__begin(struct timer_sampler *timer, u64 deadline)
@@ -238,13 +236,18 @@ void timer_sampler__prefetch(struct timer_sampler *timer, const struct space *sp
 }
 
 bool timer_sampler__resolve(struct timer_sampler *timer, const struct space *space,
-			    struct perf_sample *sample)
+			    struct perf_sample *sample, struct timer_facts *facts)
 {
 	struct timer_access access;
 
 	timer->remote.space = space;
 	timer->remote.tid = sample->tid;
 	access = timer_sampler__access(timer, sample);
+	*facts = (struct timer_facts){
+		.how = access.how,
+		.flags = (access.addr && access.assumed ? TIMER_ASSUMED : 0) |
+			 (access.in_fault ? TIMER_IN_FAULT : 0),
+	};
 	if (access.op && !(access.op & timer->ops))
 		return false;
 	sample__set_access(sample, &access);

@@ -8,6 +8,7 @@
 
 struct perf_sample;
 struct space;
+struct timer_facts;
 struct timer_sampler;
 
 #ifdef HAVE_ZYDIS_SUPPORT
@@ -27,11 +28,11 @@ void timer_sampler__prefetch(struct timer_sampler *timer, const struct space *sp
 
 /*
  * Sets the ip, addr and data_src of @sample to those of the access that its thread
- * waited for. @space has the process's mappings at that time, or is NULL. Returns
- * false if the access is of a kind that is not kept.
+ * waited for, and fills in @facts. @space has the process's mappings at that time, or
+ * is NULL. Returns false if the access is of a kind that is not kept.
  */
 bool timer_sampler__resolve(struct timer_sampler *timer, const struct space *space,
-			    struct perf_sample *sample);
+			    struct perf_sample *sample, struct timer_facts *facts);
 
 #else
 
@@ -56,7 +57,8 @@ static inline void timer_sampler__prefetch(struct timer_sampler *timer __maybe_u
 
 static inline bool timer_sampler__resolve(struct timer_sampler *timer __maybe_unused,
 					  const struct space *space __maybe_unused,
-					  struct perf_sample *sample __maybe_unused)
+					  struct perf_sample *sample __maybe_unused,
+					  struct timer_facts *facts __maybe_unused)
 {
 	return false;
 }

@@ -147,14 +147,15 @@ static bool step_burst(pid_t child, struct step *steps)
 }
 
 /* Gives the sampler a timer sample with the registers of @step. */
-static void step__sample(const struct step *step, struct timer_sampler *sampler,
-			 const struct space *space, struct perf_sample *sample)
+static enum timer_addr step__sample(const struct step *step, struct timer_sampler *sampler,
+				    const struct space *space, struct perf_sample *sample)
 {
 	const struct user_regs_struct *r = &step->regs;
 	u64 values[PERF_REG_X86_64_MAX] = {
 		r->rax, r->rbx, r->rcx, r->rdx, r->rsi, r->rdi, r->rbp, r->rsp, r->rip, r->eflags,
 		[PERF_REG_X86_R8] = r->r8, r->r9, r->r10, r->r11, r->r12, r->r13, r->r14, r->r15,
 	};
+	struct timer_facts facts;
 	struct regs_dump *regs;
 
 	perf_sample__init(sample, /*all=*/true);
@@ -167,13 +168,14 @@ static void step__sample(const struct step *step, struct timer_sampler *sampler,
 	regs->mask = BIT_ULL(PERF_REG_X86_64_MAX) - 1;
 	regs->regs = values;
 
-	timer_sampler__resolve(sampler, space, sample);
+	timer_sampler__resolve(sampler, space, sample, &facts);
 	perf_sample__exit(sample);
+	return facts.how;
 }
 
-static bool step__made_access(const struct step *step, const struct perf_sample *sample)
+static bool step__made_access(const struct step *step, const struct perf_sample *sample,
+			      enum timer_addr how)
 {
-	enum timer_addr how = timer_sample__addr_reason(sample->data_src);
 	int from = how == TIMER_ADDR_STALLED || how == TIMER_ADDR_RELOADED ? -2 : 0;
 	int to = how == TIMER_ADDR_CHASED ? AHEAD : 0;
 
@@ -191,8 +193,7 @@ static void tally__add(struct tally *tally, const struct step *step, struct time
 	struct perf_sample sample;
 	enum timer_addr how;
 
-	step__sample(step, sampler, space, &sample);
-	how = timer_sample__addr_reason(sample.data_src);
+	how = step__sample(step, sampler, space, &sample);
 	tally->accesses += !!step[-1].touched[0];
 	if (!sample.addr)
 		return;
@@ -200,7 +201,7 @@ static void tally__add(struct tally *tally, const struct step *step, struct time
 	tally->claims[how]++;
 	tally->all_claims++;
 	tally->found += step[-1].touched[0] && sample.ip == step[-1].regs.rip;
-	if (step__made_access(step, &sample))
+	if (step__made_access(step, &sample, how))
 		return;
 	tally->wrong[how]++;
 	if (tally->all_wrong++ < 20)

@@ -19,7 +19,7 @@ def on_page(got, page):
 
 
 def reason(sample):
-    return sample.source >> samples.PHYS_SHIFT & samples.PHYS_MASK
+    return sample.why_no_phys
 
 
 def check_moves(test, how, times, pause_us, *options, fill="fill"):

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import harness
 import ondisk
+import samples
 from harness import PERF, STOCK, needs_stock, run, workload
 from samples import LOAD, STORE
 
@@ -65,6 +66,12 @@ class StockReads(harness.TestCase):
                 self.assertEqual(ondisk.counted("perf.data", STOCK)[0], count)
                 self.assertIn("counter", run(STOCK, "report", "--stdio", "-i", "perf.data").stdout)
                 run(STOCK, "inject", "-b", "-i", "perf.data", "-o", "copy")
+                run(STOCK, "mem", "report", "--stdio", "-i", "perf.data")
+                run(STOCK, "data", "convert", "-f", "-i", "perf.data", "--to-json", "json")
+                self.assertEqual(len(json.loads(Path("json").read_text())["samples"]), count)
+                # The high bits of data_src are the kernel's to define.
+                self.assertEqual({s.source >> 43 for s in samples.read()}, {0})
+                self.assertEqual(samples.read("copy"), samples.read())
                 for name in "perf.data", "copy":
                     addresses, messages = ondisk.script_addresses(name, STOCK)
                     self.assertEqual((len(addresses), messages), (count, ""))

@@ -285,7 +285,7 @@ class Facts(harness.TestCase):
         self.assertEqual(table("page", "address"), [(hex(AT),)])
 
     def test_bad_facts_are_refused(self):
-        for size, version, why in (PAGE, 2, "a later perf"), (12345, 1, "page size"):
+        for size, version, why in (PAGE, 3, "a later perf"), (12345, 1, "page size"):
             with Recording() as out:
                 out.fact(self.SETUP, size, 0, version=version)
                 out.sample(A, AT)

@@ -13,7 +13,6 @@ import samples
 from harness import PERF, run, workload
 from samples import LOAD, share
 
-IN_FAULT = 1 << 52
 # Where it is permitted, this keeps other programs from stalling the recorder.
 REALTIME = ["-r", "1"] * (run("chrt", "-f", "1", "true", status=None).returncode == 0)
 
@@ -158,12 +157,12 @@ class Code(harness.TestCase):
     def test_time_in_a_fault_has_the_address_that_faulted(self):
         pages, = addresses(record(workload("oddities"), "faults", 0.2).stdout)
         kernel = [sample for sample in samples.read() if sample.reason == "kernel"]
-        faults = [sample for sample in kernel if sample.source & IN_FAULT]
+        faults = [sample for sample in kernel if sample.flags & samples.IN_FAULT]
         self.assertGreater(len(faults), 0.4 * len(kernel))
         self.assertGreater(share(faults, lambda s: s.addr - pages in range(40, 1 << 20, 4096)
                                  and s.source & samples.STORE and s.ip >> 63), 0.95)
         # The rest are in madvise().
-        others = [sample for sample in kernel if not sample.source & IN_FAULT]
+        others = [sample for sample in kernel if not sample.flags & samples.IN_FAULT]
         self.assertEqual({sample.addr for sample in others}, {0})
 
     @harness.needs_root

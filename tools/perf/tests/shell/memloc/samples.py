@@ -6,36 +6,54 @@ import collections
 import json
 import os
 import re
+import struct
 from pathlib import Path
 
 import harness
+import ondisk
 
 # From memloc/perfdata/timer_sample.h.
 REASONS = ["", "stalled", "chased", "upcoming", "no operand", "kernel", "fs/gs", "gather", "32-bit",
            "overwritten", "branched", "no code", "code changed", "undecodable", "reloaded",
            "no mapping"]
 LOAD, STORE, LOCKED = 1 << 1, 1 << 2, 1 << 25
-PHYS_SHIFT, PHYS_MASK, PHYS_EXITED, PHYS_LATE = 53, 7, 3, 4
+PHYS_EXITED, PHYS_LATE = 3, 4
+IN_FAULT, ASSUMED = 1, 2
 WORD = 24
 
 # Without -o, perf writes the recording to a standard output that is a pipe. Waiting
 # for the thread that watches BPF programs would add a second to each recording.
 TIMER = ["record", "-e", "timer", "-k", "monotonic", "-o", "perf.data", "--no-bpf-event"]
 
-Sample = collections.namedtuple("Sample", "pid tid time addr source ip phys reason")
+Sample = collections.namedtuple("Sample", "pid tid time addr source ip phys reason why_no_phys flags"
+                                " facts")
+
+
+def facts_of(record):
+    """A sample's struct timer_facts, which stock perf does not show. It ends the record."""
+    words = array.array("Q", record.bytes)
+    size = next((8 * n for n in range(1, 4) if words[-n - 1] == 8 * n), 0)
+    return record.bytes[len(record.bytes) - size:].ljust(24, b"\0")
 
 
 def read(data="perf.data", phys=False):
     fields = "pid,tid,time,addr,data_src,ip" + (",phys_addr" if phys else "")
     output = harness.run(harness.STOCK or harness.PERF, "script", "-f", "--ns", "-G", "-i", data,
                          "-F", fields).stdout
+    file = Path(data).read_bytes()
+    # By thread and time. With several events, a sample starts with an identifier.
+    records = {struct.unpack_from("<4xIQ", record.bytes, at): record
+               for record in ondisk.samples(ondisk.records(file)) for at in (16, 24)}
     samples = []
     for words in map(str.split, output.splitlines()):
         pid, tid = map(int, words[0].split("/"))
-        source = int(words[3], 16)
-        samples.append(Sample(pid, tid, float(words[1].rstrip(":")), int(words[2], 16), source,
-                              int(words[-2 if phys else -1], 16),
-                              int(words[-1], 16) if phys else 0, REASONS[source >> 56]))
+        time, addr = words[1].rstrip(":"), int(words[2], 16)
+        record = records[tid, int(time.replace(".", ""))]
+        facts = facts_of(record)
+        usual = "kernel" if record.bytes[4] & 7 != 2 else "stalled" if addr else "no operand"
+        samples.append(Sample(pid, tid, float(time), addr, int(words[3], 16),
+                              int(words[-2 if phys else -1], 16), int(words[-1], 16) if phys else 0,
+                              REASONS[facts[0]] or usual, facts[1], facts[2], facts))
     return samples
 
 
@@ -83,7 +101,7 @@ class Truth:
         located = [sample for sample in inside if sample.phys]
         # The machine decides whether the recorder gets its turn in time, and before the end.
         in_time = [sample for sample in inside
-                   if sample.source >> PHYS_SHIFT & PHYS_MASK not in (PHYS_LATE, PHYS_EXITED)]
+                   if sample.why_no_phys not in (PHYS_LATE, PHYS_EXITED)]
         known = [sample for sample in located if self.phys(sample)]
         seconds = {name: where["seconds"] for name, where in self.objects.items()}
         return {
