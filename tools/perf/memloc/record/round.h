@@ -2,13 +2,13 @@
 #ifndef __PERF_MEMLOC_ROUND_H
 #define __PERF_MEMLOC_ROUND_H
 
-#include "memloc/record/intake.h"
+#include "memloc/record/fault_throttle.h"
 #include "memloc/record/listener.h"
 #include "memloc/record/mremap.h"
 #include "memloc/record/prune.h"
 #include "memloc/record/queue.h"
 #include "memloc/record/rescan.h"
-#include "memloc/record/storm.h"
+#include "memloc/record/ring_drain.h"
 #include "memloc/record/watch.h"
 
 /**

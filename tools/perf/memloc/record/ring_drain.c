@@ -14,7 +14,7 @@
 #include "util/evlist.h"
 #include "util/mmap.h"
 #include "util/time-utils.h"
-#include "memloc/record/intake.h"
+#include "memloc/record/ring_drain.h"
 
 /* A little more than the time between two rounds. */
 #define PATIENCE_NS	(7 * NSEC_PER_MSEC)

@@ -13,8 +13,8 @@
 #include "util/time-utils.h"
 #include "memloc/model/number_map.h"
 #include "memloc/record/changes.h"
+#include "memloc/record/fault_throttle.h"
 #include "memloc/record/proc.h"
-#include "memloc/record/storm.h"
 #include "memloc/record/watch.h"
 
 /* What the target pays for a sample of a fault or a system call, in a virtual machine. */
