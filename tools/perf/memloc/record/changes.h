@@ -31,7 +31,7 @@ struct change {
 
 /**
  * struct changes - The recent changes.
- * @list: They, in no order.
+ * @list: The changes, in no order.
  * @nr: How many there are.
  * @allocated: How many there is room for.
  * @collapsed: When small pages were last copied into a large one, in any process.

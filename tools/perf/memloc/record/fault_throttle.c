@@ -2,8 +2,9 @@
 /*
  * A physical address is believed if its page did not fault between the sample and
  * the lookup. But a sample of each fault slows a program that does little else by
- * half. In such a storm the watch is paused, and /proc's count of faults stands in
- * for it: only processes that have had none keep their physical addresses.
+ * half. So the watch is throttled by a leaky bucket. While it is paused, /proc's
+ * count of faults stands in for it: only processes that have had none keep their
+ * physical addresses.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -19,12 +20,12 @@
 
 /* What the target pays for a sample of a fault or a system call, in a virtual machine. */
 #define NOTICE_NS	1000
-/* The watch may take one part in this many of the target's time, and this much more at once. */
+/* The watch may cost 1/SHARE of the target's CPU time. The bucket holds MAX_DEBT_NS. */
 #define SHARE		10
 #define MAX_DEBT_NS	(3 * NSEC_PER_MSEC)
-/* The first round of a pause looks calm: it has only one reading of each count. */
-#define CALM_ROUNDS	3
-/* A switch calls the kernel for each thread and CPU. It may take one part in this many. */
+/* The first round of a pause looks quiet: it has only one reading of each count. */
+#define QUIET_ROUNDS	3
+/* A pause or resume is an ioctl for each thread and CPU: at most 1/20 of our time. */
 #define SWITCH_SHARE	20
 
 /*
@@ -47,127 +48,129 @@ struct fault_count {
 	u64	sampled;
 };
 
-void storm__init(struct storm *storm, struct watch *watch)
+void fault_throttle__init(struct fault_throttle *throttle, struct watch *watch)
 {
-	*storm = (struct storm){ .watch = watch, .round = 1 };
-	number_map__init(&storm->processes);
+	*throttle = (struct fault_throttle){ .watch = watch, .round = 1 };
+	number_map__init(&throttle->processes);
 }
 
-void storm__exit(struct storm *storm)
+void fault_throttle__exit(struct fault_throttle *throttle)
 {
 	struct hashmap_entry *entry;
 	size_t bucket;
 
-	hashmap__for_each_entry((&storm->processes), entry, bucket)
+	hashmap__for_each_entry((&throttle->processes), entry, bucket)
 		free(entry->pvalue);
-	hashmap__clear(&storm->processes);
+	hashmap__clear(&throttle->processes);
 }
 
-static bool is_blind(const struct storm *storm)
+static bool is_unwatched(const struct fault_throttle *throttle)
 {
-	return storm->paused || storm->round < storm->seen_from;
+	return throttle->paused || throttle->round < throttle->seen_from;
 }
 
-int storm__sample(struct storm *storm, const struct perf_sample *sample)
+int fault_throttle__sample(struct fault_throttle *throttle, const struct perf_sample *sample)
 {
 	struct fault_count *count;
 
-	storm->cpu_time += sample->period;
-	if (!is_blind(storm))
+	throttle->cpu_time += sample->period;
+	if (!is_unwatched(throttle))
 		return 0;
 
-	if (!hashmap__find(&storm->processes, sample->pid, &count)) {
+	if (!hashmap__find(&throttle->processes, sample->pid, &count)) {
 		count = calloc(1, sizeof(*count));
-		if (!count || hashmap__add(&storm->processes, sample->pid, count)) {
+		if (!count || hashmap__add(&throttle->processes, sample->pid, count)) {
 			free(count);
 			return -ENOMEM;
 		}
 	}
-	count->sampled = storm->round;
+	count->sampled = throttle->round;
 	return 0;
 }
 
 /* Returns whether the process has had no fault since before this round's samples. */
-static bool storm__read_count(struct storm *storm, u32 pid, struct fault_count *count)
+static bool fault_throttle__read_count(struct fault_throttle *throttle, u32 pid,
+				       struct fault_count *count)
 {
 	struct proc_status status;
 
 	if (!proc_status__read(&status, pid))
 		return false;
 	if (count->same_since && status.faults == count->faults)
-		return count->same_since + ROUNDS_TO_PASS <= storm->round;
+		return count->same_since + ROUNDS_TO_PASS <= throttle->round;
 
-	if (count->same_since && storm->paused)
-		storm->notices += status.faults - count->faults;
+	if (count->same_since && throttle->paused)
+		throttle->notices += status.faults - count->faults;
 	count->faults = status.faults;
-	count->same_since = storm->round;
+	count->same_since = throttle->round;
 	return false;
 }
 
-int storm__count_faults(struct storm *storm, struct changes *changes, u64 horizon)
+int fault_throttle__count_faults(struct fault_throttle *throttle, struct changes *changes,
+				 u64 horizon)
 {
 	struct hashmap_entry *entry, *next;
 	size_t bucket;
 	int err = 0;
 
-	hashmap__for_each_entry_safe((&storm->processes), entry, next, bucket) {
+	hashmap__for_each_entry_safe((&throttle->processes), entry, next, bucket) {
 		struct fault_count *count = entry->pvalue;
 
-		if (storm->round - count->sampled > IDLE_ROUNDS) {
-			hashmap__delete(&storm->processes, entry->key, NULL, NULL);
+		if (throttle->round - count->sampled > IDLE_ROUNDS) {
+			hashmap__delete(&throttle->processes, entry->key, NULL, NULL);
 			free(count);
-		} else if (!storm__read_count(storm, entry->key, count)) {
+		} else if (!fault_throttle__read_count(throttle, entry->key, count)) {
 			err = err ?: changes__add_unseen_faults(changes, entry->key, horizon);
 		}
 	}
 	return err;
 }
 
-static void storm__switch(struct storm *storm)
+static void fault_throttle__switch(struct fault_throttle *throttle)
 {
 	u64 start = rdclock();
 
-	if (start < storm->next_switch)
+	if (start < throttle->next_switch)
 		return;
-	storm->paused = !storm->paused;
-	storm->calm_rounds = 0;
-	storm->seen_from = storm->round + ROUNDS_TO_PASS;
-	watch__pause(storm->watch, storm->paused);
-	storm->next_switch = start + (rdclock() - start) * SWITCH_SHARE;
+	throttle->paused = !throttle->paused;
+	throttle->quiet_rounds = 0;
+	throttle->seen_from = throttle->round + ROUNDS_TO_PASS;
+	watch__pause(throttle->watch, throttle->paused);
+	throttle->next_switch = start + (rdclock() - start) * SWITCH_SHARE;
 }
 
 /*
- * Nothing counts the calls during a pause, so it takes a round with the watch on to see
- * if they go on. The pause is long enough for that round to cost half of the share.
+ * /proc counts faults but not calls, so only a round with the watch on shows whether the
+ * calls go on. Pause for long enough that such a round costs half of the allowed share.
  */
-static unsigned int storm__calm_needed(const struct storm *storm)
+static unsigned int fault_throttle__quiet_needed(const struct fault_throttle *throttle)
 {
-	u64 spent = min(storm->calls * NOTICE_NS, storm->cpu_time);
+	u64 spent = min(throttle->calls * NOTICE_NS, throttle->cpu_time);
 
-	return CALM_ROUNDS + 2 * SHARE * spent / (storm->cpu_time ?: 1);
+	return QUIET_ROUNDS + 2 * SHARE * spent / (throttle->cpu_time ?: 1);
 }
 
-void storm__end_round(struct storm *storm)
+void fault_throttle__end_round(struct fault_throttle *throttle)
 {
-	s64 excess = (s64)(storm->notices * NOTICE_NS) - (s64)(storm->cpu_time / SHARE);
+	s64 excess = (s64)(throttle->notices * NOTICE_NS) - (s64)(throttle->cpu_time / SHARE);
 
-	if (!storm->watch->faults)
+	if (!throttle->watch->faults)
 		return;
 
-	if (!storm->paused) {
-		storm->debt = min_t(s64, max_t(s64, storm->debt + excess, 0), MAX_DEBT_NS);
-		storm->calm_needed = storm__calm_needed(storm);
-		if (excess > 0 && storm->debt == MAX_DEBT_NS)
-			storm__switch(storm);
-	} else if (storm->cpu_time) {
-		storm->calm_rounds = excess > 0 ? 0 : storm->calm_rounds + 1;
-		if (storm->calm_rounds >= storm->calm_needed)
-			storm__switch(storm);
+	if (!throttle->paused) {
+		throttle->debt = min_t(s64, max_t(s64, throttle->debt + excess, 0), MAX_DEBT_NS);
+		throttle->quiet_needed = fault_throttle__quiet_needed(throttle);
+		if (excess > 0 && throttle->debt == MAX_DEBT_NS)
+			fault_throttle__switch(throttle);
+	} else if (throttle->cpu_time) {
+		throttle->quiet_rounds = excess > 0 ? 0 : throttle->quiet_rounds + 1;
+		if (throttle->quiet_rounds >= throttle->quiet_needed)
+			fault_throttle__switch(throttle);
 	}
-	if (!is_blind(storm))
-		storm__exit(storm);
-	storm->notices = 0;
-	storm->calls = 0;
-	storm->cpu_time = 0;
-	storm->round++;
+	if (!is_unwatched(throttle))
+		fault_throttle__exit(throttle);
+	throttle->notices = 0;
+	throttle->calls = 0;
+	throttle->cpu_time = 0;
+	throttle->round++;
 }

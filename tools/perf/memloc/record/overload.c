@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A round handles the samples that came during the one before. So where there is no
- * time left to sleep, the ratio of the two lengths is the recorder's load.
+ * Warns when the recorder cannot keep up. A round handles the samples that arrived
+ * during the one before, so with no sleep between them, the ratio of their lengths is
+ * the recorder's utilization.
  */
 #include <stdlib.h>
 #include <linux/kernel.h>
@@ -14,7 +15,7 @@
 #include "memloc/record/listener.h"
 #include "memloc/record/overload.h"
 
-/* One slow round may have had other work. So may the last, unless it had many samples. */
+/* One slow round may have decoded a binary. It takes several, and many samples, to warn. */
 #define SLOW_NS		(20 * NSEC_PER_MSEC)
 #define SLOW_ROUNDS	3
 #define HARMFUL_NS	(100 * NSEC_PER_MSEC)

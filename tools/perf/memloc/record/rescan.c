@@ -21,11 +21,11 @@
 #include "memloc/record/proc.h"
 #include "memloc/record/rescan.h"
 
-/* Reading /proc takes at most one part in this many of the time, at rest and otherwise. */
+/* Reading /proc takes at most 1/25 of our time, or 1/5 where a move is likely. */
 static const unsigned int scan_share[2] = { 25, 5 };
 
 /* A process that has moved memory within this time is expected to do so again. */
-#define RESTLESS_NS	(40 * NSEC_PER_MSEC)
+#define LATELY_NS	(40 * NSEC_PER_MSEC)
 
 /**
  * struct comparison - The known mappings of one process against those in /proc.
@@ -36,14 +36,14 @@ static const unsigned int scan_share[2] = { 25, 5 };
  * @earliest: The first time that a new record can have, to follow what is written already.
  * @applied: The time as of which @known holds.
  * @latest: A time by which @seen held.
- * @calm: At most one mapping has moved, so that it went straight to where it is.
+ * @single_move: At most one mapping has moved, so that it went straight to where it is.
  */
 struct comparison {
 	struct recorder		*recorder;
 	const struct suspect	*suspect;
 	const struct space	*known, *seen;
 	u64			earliest, applied, latest;
-	bool			calm;
+	bool			single_move;
 };
 
 #define for_each_mapping_in(pos, space, from, to)			\
@@ -77,10 +77,10 @@ int rescan__note(struct rescan *rescan, const struct perf_sample *sample, bool u
 	space = spaces__findnew(&rescan->recorder->spaces, sample->pid);
 	if (!space)
 		return -ENOMEM;
-	if (!rescan->blind && space__find(space, sample->ip))
+	if (!rescan->untraced && space__find(space, sample->ip))
 		return 0;
 
-	if (rescan->blind && !space->unchecked_since)
+	if (rescan->untraced && !space->unchecked_since)
 		space->unchecked_since = sample->time - 1;
 	if (!hashmap__find(&rescan->by_pid, sample->pid, &index)) {
 		if (realloc_array_as_needed(rescan->suspects, rescan->allocated, index, NULL) ||
@@ -95,13 +95,13 @@ int rescan__note(struct rescan *rescan, const struct perf_sample *sample, bool u
 	return 0;
 }
 
-static bool rescan__is_restless(struct rescan *rescan, const struct suspect *suspect)
+static bool rescan__has_moved_lately(struct rescan *rescan, const struct suspect *suspect)
 {
 	long last;
 
 	if (!hashmap__find(&rescan->last_moves, suspect->pid, &last))
 		return false;
-	if (suspect->since <= (u64)last + RESTLESS_NS)
+	if (suspect->since <= (u64)last + LATELY_NS)
 		return true;
 	hashmap__delete(&rescan->last_moves, suspect->pid, NULL, NULL);
 	return false;
@@ -122,7 +122,7 @@ void rescan__scan(struct rescan *rescan)
 	for (size_t i = 0; i < rescan->nr_suspects; i++) {
 		size_t index = (i + rescan->turn) % rescan->nr_suspects;
 		struct suspect *suspect = &rescan->suspects[index];
-		bool urgent = suspect->missed || rescan__is_restless(rescan, suspect);
+		bool urgent = suspect->missed || rescan__has_moved_lately(rescan, suspect);
 		u64 start = rdclock(), cost;
 
 		if (start < rescan->next_scan[urgent])
@@ -186,8 +186,8 @@ static int doubt_from(const struct comparison *of, const struct mapping *mapping
 }
 
 /*
- * What /proc shows may have happened in any round since the last look. This round gets a
- * fact of its own, since those of the rounds in between replace the longer one.
+ * The move may have happened in any round since /proc was last read. A report keeps only
+ * the latest doubt about a range, so this round's samples need a fact of their own.
  */
 static int doubt(const struct comparison *of, const struct mapping *mapping)
 {
@@ -205,7 +205,7 @@ static const struct mapping *grown_from(const struct comparison *of, const struc
 	const struct mapping *known = space__find(of->known, seen->start);
 	const struct mapping *next = known ? mapping__next(known) : NULL;
 
-	if (!of->calm || !known || known->start != seen->start || known->end >= seen->end ||
+	if (!of->single_move || !known || known->start != seen->start || known->end >= seen->end ||
 	    !mapping__agrees(known, seen, seen->start) || (next && next->start < seen->end))
 		return NULL;
 	return known;
@@ -232,7 +232,7 @@ static int add_moved(const struct comparison *of, const struct mapping *seen)
 					       seen->start, grown->end - grown->start,
 					       seen->start, seen->end - seen->start),
 				  &recorder->out);
-	} else if ((under && under->start < seen->end) || (!of->calm && !is_file)) {
+	} else if ((under && under->start < seen->end) || (!of->single_move && !is_file)) {
 		time = of->applied + 1;
 		err = doubt(of, seen) ?:
 		      recorder__unmap(recorder, pid, seen->start, seen->end, time);
@@ -280,12 +280,12 @@ static int forget(const struct comparison *of, const struct mapping *gone)
 
 static int rescan__compare(struct rescan *rescan, struct comparison *of)
 {
-	bool restless = rescan__is_restless(rescan, of->suspect);
+	bool moved_lately = rescan__has_moved_lately(rescan, of->suspect);
 	unsigned int moves = 0;
 	int err = 0;
 
 	/* With no look at /proc, or none that tells, what has moved may have moved again. */
-	if (restless) {
+	if (moved_lately) {
 		for_each_mapping_in(known, of->known, 0, UINT64_MAX) {
 			if (known->backing->was_moved && !backing__is_file(known->backing) &&
 			    (!of->seen || is_changing(of, known->start, known->end)))
@@ -297,10 +297,10 @@ static int rescan__compare(struct rescan *rescan, struct comparison *of)
 
 	for_each_mapping_in(seen, of->seen, 0, UINT64_MAX)
 		moves += has_moved(of, seen);
-	of->calm = !rescan->blind || (moves <= 1 && !restless);
-	if (moves && rescan->blind) {
+	of->single_move = !rescan->untraced || (moves <= 1 && !moved_lately);
+	if (moves && rescan->untraced) {
 		err = hashmap__set(&rescan->last_moves, of->suspect->pid, of->latest, NULL, NULL);
-		if (!err && !of->calm)
+		if (!err && !of->single_move)
 			err = visit_gone(of, doubt);
 	}
 
@@ -308,7 +308,7 @@ static int rescan__compare(struct rescan *rescan, struct comparison *of)
 		if (!err && moves && has_moved(of, seen))
 			err = add_moved(of, seen);
 	}
-	return err || !rescan->blind ? err : visit_gone(of, forget);
+	return err || !rescan->untraced ? err : visit_gone(of, forget);
 }
 
 int rescan__reconcile(struct rescan *rescan, u64 applied, u64 latest)

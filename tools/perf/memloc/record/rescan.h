@@ -21,7 +21,7 @@ struct suspect {
 /**
  * struct rescan - Finds the changes to mappings that have no record, by reading /proc.
  * @recorder: The recording in progress.
- * @blind: Nothing else tells of a move. Otherwise, it only looks for missing code.
+ * @untraced: Nothing else tells of a move. Otherwise, it only looks for missing code.
  * @suspects: The processes that were sampled in this round.
  * @nr_suspects: How many there are.
  * @allocated: How many there is room for.
@@ -35,7 +35,7 @@ struct suspect {
  */
 struct rescan {
 	struct recorder	*recorder;
-	bool		blind;
+	bool		untraced;
 	struct suspect	*suspects;
 	size_t		nr_suspects, allocated;
 	struct hashmap	by_pid;

@@ -17,7 +17,7 @@
 #include "memloc/record/ring_drain.h"
 
 /* A little more than the time between two rounds. */
-#define PATIENCE_NS	(7 * NSEC_PER_MSEC)
+#define OVERDUE_NS	(7 * NSEC_PER_MSEC)
 /* Beyond this the recorder will not catch up. The kernel then drops records, and counts them. */
 #define MAX_BACKLOG	SZ_128M
 
@@ -25,24 +25,24 @@
 	for (struct mmap *map = (evlist) ? (evlist)->mmap : NULL;			\
 	     map && map < (evlist)->mmap + (evlist)->core.nr_mmaps; map++)
 
-void intake__init(struct intake *intake)
+void ring_drain__init(struct ring_drain *drain)
 {
-	*intake = (struct intake){ .backlog = { STRBUF_INIT, STRBUF_INIT } };
-	mutex_init(&intake->lock);
-	cond_init(&intake->stop);
+	*drain = (struct ring_drain){ .backlog = { STRBUF_INIT, STRBUF_INIT } };
+	mutex_init(&drain->lock);
+	cond_init(&drain->stop);
 }
 
-void intake__exit(struct intake *intake)
+void ring_drain__exit(struct ring_drain *drain)
 {
 	for (int origin = 0; origin < ORIGIN_MAX; origin++)
-		strbuf_release(&intake->backlog[origin]);
-	cond_destroy(&intake->stop);
-	mutex_destroy(&intake->lock);
+		strbuf_release(&drain->backlog[origin]);
+	cond_destroy(&drain->stop);
+	mutex_destroy(&drain->lock);
 }
 
-void intake__add(struct intake *intake, enum origin origin, struct evlist *evlist)
+void ring_drain__add(struct ring_drain *drain, enum origin origin, struct evlist *evlist)
 {
-	intake->evlists[origin] = evlist;
+	drain->evlists[origin] = evlist;
 	/* perf would unmap a ring buffer once its threads have ended, without our lock. */
 	evlist__for_each_ring(evlist, map) {
 		if (map->core.base)
@@ -55,13 +55,13 @@ static int append(struct mmap *map __maybe_unused, void *backlog, void *bytes, s
 	return strbuf_add(backlog, bytes, size);
 }
 
-static int intake__pull(struct intake *intake)
+static int ring_drain__pull(struct ring_drain *drain)
 {
-	intake->last_pull = rdclock();
+	drain->last_pull = rdclock();
 	for (int origin = 0; origin < ORIGIN_MAX; origin++) {
-		struct strbuf *backlog = &intake->backlog[origin];
+		struct strbuf *backlog = &drain->backlog[origin];
 
-		evlist__for_each_ring(intake->evlists[origin], map) {
+		evlist__for_each_ring(drain->evlists[origin], map) {
 			size_t before = backlog->len;
 
 			if (!map->core.base || perf_mmap__push(map, backlog, append) >= 0)
@@ -76,68 +76,68 @@ static int intake__pull(struct intake *intake)
 
 static void *pull_when_overdue(void *arg)
 {
-	struct intake *intake = arg;
+	struct ring_drain *drain = arg;
 
-	mutex_lock(&intake->lock);
-	while (intake->running) {
-		u64 now = rdclock(), due = intake->last_pull + PATIENCE_NS;
+	mutex_lock(&drain->lock);
+	while (drain->running) {
+		u64 now = rdclock(), due = drain->last_pull + OVERDUE_NS;
 		struct timespec until;
 
 		if (now >= due) {
-			/* If memory is short, intake__take() will say so. */
-			if (intake->backlog[ORIGIN_RECORDED].len +
-			    intake->backlog[ORIGIN_WATCHED].len < MAX_BACKLOG)
-				intake__pull(intake);
-			due = now + PATIENCE_NS;
+			/* If memory is short, ring_drain__take() will say so. */
+			if (drain->backlog[ORIGIN_RECORDED].len +
+			    drain->backlog[ORIGIN_WATCHED].len < MAX_BACKLOG)
+				ring_drain__pull(drain);
+			due = now + OVERDUE_NS;
 		}
 		until = (struct timespec){ due / NSEC_PER_SEC, due % NSEC_PER_SEC };
-		pthread_cond_clockwait(&intake->stop.cond, &intake->lock.lock, CLOCK_MONOTONIC,
+		pthread_cond_clockwait(&drain->stop.cond, &drain->lock.lock, CLOCK_MONOTONIC,
 				       &until);
 	}
-	mutex_unlock(&intake->lock);
+	mutex_unlock(&drain->lock);
 	return NULL;
 }
 
-void intake__start_thread(struct intake *intake)
+void ring_drain__start_thread(struct ring_drain *drain)
 {
 	sigset_t all, mask;
 
-	if (intake->running)
+	if (drain->running)
 		return;
 
 	/* perf's handlers count on interrupting its own thread. */
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &mask);
-	intake->running = true;
-	if (pthread_create(&intake->thread, NULL, pull_when_overdue, intake))
-		intake->running = false;
+	drain->running = true;
+	if (pthread_create(&drain->thread, NULL, pull_when_overdue, drain))
+		drain->running = false;
 	pthread_sigmask(SIG_SETMASK, &mask, NULL);
 }
 
-void intake__stop_thread(struct intake *intake)
+void ring_drain__stop_thread(struct ring_drain *drain)
 {
-	if (!intake->running)
+	if (!drain->running)
 		return;
-	mutex_lock(&intake->lock);
-	intake->running = false;
-	cond_signal(&intake->stop);
-	mutex_unlock(&intake->lock);
-	pthread_join(intake->thread, NULL);
+	mutex_lock(&drain->lock);
+	drain->running = false;
+	cond_signal(&drain->stop);
+	mutex_unlock(&drain->lock);
+	pthread_join(drain->thread, NULL);
 }
 
-int intake__take(struct intake *intake, struct strbuf records[ORIGIN_MAX])
+int ring_drain__take(struct ring_drain *drain, struct strbuf records[ORIGIN_MAX])
 {
 	int err;
 
-	mutex_lock(&intake->lock);
-	err = intake__pull(intake);
+	mutex_lock(&drain->lock);
+	err = ring_drain__pull(drain);
 	for (int origin = 0; origin < ORIGIN_MAX; origin++) {
 		struct strbuf spare = records[origin];
 
-		records[origin] = intake->backlog[origin];
-		intake->backlog[origin] = spare;
-		intake->backlog[origin].len = 0;
+		records[origin] = drain->backlog[origin];
+		drain->backlog[origin] = spare;
+		drain->backlog[origin].len = 0;
 	}
-	mutex_unlock(&intake->lock);
+	mutex_unlock(&drain->lock);
 	return err;
 }

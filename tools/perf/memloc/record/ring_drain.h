@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef __PERF_MEMLOC_INTAKE_H
-#define __PERF_MEMLOC_INTAKE_H
+#ifndef __PERF_MEMLOC_RING_DRAIN_H
+#define __PERF_MEMLOC_RING_DRAIN_H
 
 #include <pthread.h>
 #include <stdbool.h>
@@ -18,7 +18,7 @@ enum origin {
 };
 
 /**
- * struct intake - Copies records out of the ring buffers, also while the recorder is busy.
+ * struct ring_drain - Copies records out of the ring buffers, also while the recorder is busy.
  * @evlists: The owners of the ring buffers, or NULL.
  * @lock: Guards the ring buffers and all fields below.
  * @backlog: The records that were copied and not taken yet.
@@ -27,7 +27,7 @@ enum origin {
  * @running: @thread is to go on.
  * @thread: Empties the ring buffers when nobody else has for a while.
  */
-struct intake {
+struct ring_drain {
 	struct evlist	*evlists[ORIGIN_MAX];
 	struct mutex	lock;	/* held only while copying */
 	struct strbuf	backlog[ORIGIN_MAX];
@@ -37,20 +37,20 @@ struct intake {
 	pthread_t	thread;
 };
 
-void intake__init(struct intake *intake);
-void intake__exit(struct intake *intake);
+void ring_drain__init(struct ring_drain *drain);
+void ring_drain__exit(struct ring_drain *drain);
 
 /* Takes in the ring buffers of @evlist, which may be NULL. They stay mapped until its end. */
-void intake__add(struct intake *intake, enum origin origin, struct evlist *evlist);
+void ring_drain__add(struct ring_drain *drain, enum origin origin, struct evlist *evlist);
 
 /* The thread must be stopped before the evlists go. Both may be called more than once. */
-void intake__start_thread(struct intake *intake);
-void intake__stop_thread(struct intake *intake);
+void ring_drain__start_thread(struct ring_drain *drain);
+void ring_drain__stop_thread(struct ring_drain *drain);
 
 /*
  * Replaces the contents of each of @records with all that the kernel has written
  * since the last call. The records of each ring buffer are in their order.
  */
-int intake__take(struct intake *intake, struct strbuf records[ORIGIN_MAX]);
+int ring_drain__take(struct ring_drain *drain, struct strbuf records[ORIGIN_MAX]);
 
-#endif /* __PERF_MEMLOC_INTAKE_H */
+#endif /* __PERF_MEMLOC_RING_DRAIN_H */

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A round reads the ring buffers, puts their records in time order and follows the
- * target's mappings through them, so that timer samples can be given addresses and
- * moved mappings their records.
+ * A round is one pass over the ring buffers, as for PERF_RECORD_FINISHED_ROUND. It
+ * puts their records in time order and follows the target's mappings through them,
+ * so that timer samples can be given addresses and moved mappings their records.
  */
 #include <errno.h>
 #include <string.h>
@@ -70,9 +70,9 @@ static int take_watched(struct rounds *rounds, union perf_event *event)
 		return err;
 
 	if (notice.kind == NOTICE_FAULT || notice.kind == NOTICE_PAGES)
-		rounds->storm.notices += notice.pid != CHANGE_ANY_PID;
+		rounds->throttle.notices += notice.pid != CHANGE_ANY_PID;
 	if (notice.kind == NOTICE_PAGES)
-		rounds->storm.calls += notice.pid != CHANGE_ANY_PID;
+		rounds->throttle.calls += notice.pid != CHANGE_ANY_PID;
 	if (notice.kind == NOTICE_FAULT)
 		return changes__add_fault(changes, notice.pid, notice.addr, notice.len,
 					  notice.time);
@@ -87,7 +87,7 @@ static int take_watched(struct rounds *rounds, union perf_event *event)
 	}
 	if (notice.kind == NOTICE_LOST) {
 		/* An mremap() may be among what was lost. */
-		rounds->rescan.blind = !rounds->remaps.kernel_records;
+		rounds->rescan.untraced = !rounds->remaps.kernel_records;
 		return remaps__lose_track(&rounds->remaps, notice.time) ?:
 		       note_process(rounds, CHANGE_ANY_PID, notice.time);
 	}
@@ -112,9 +112,9 @@ static int take_each(struct rounds *rounds, const struct strbuf *records,
 	return err;
 }
 
-static int drain(struct rounds *rounds)
+static int read_rings(struct rounds *rounds)
 {
-	return intake__take(&rounds->intake, rounds->taken) ?:
+	return ring_drain__take(&rounds->drain, rounds->taken) ?:
 	       take_each(rounds, &rounds->taken[ORIGIN_RECORDED], take_recorded) ?:
 	       take_each(rounds, &rounds->taken[ORIGIN_WATCHED], take_watched);
 }
@@ -136,8 +136,10 @@ static int deliver_sample(struct rounds *rounds, union perf_event *event)
 			  strbuf_add(&recorder->out, event, event->header.size) ?: 1;
 
 	if (written >= 0)
-		written = rescan__note(&rounds->rescan, &sample, facts.how == TIMER_ADDR_UNMAPPED) ?:
-			  storm__sample(&rounds->storm, &sample) ?: written;
+		written =
+			rescan__note(&rounds->rescan, &sample, facts.how == TIMER_ADDR_UNMAPPED) ?:
+				fault_throttle__sample(&rounds->throttle, &sample)		 ?:
+				written;
 	if (written > 0)
 		written = rounds__tell(rounds, sample, &sample);
 	perf_sample__exit(&sample);
@@ -187,15 +189,15 @@ int rounds__run(struct rounds *rounds, bool last, u64 deadline)
 
 	/* Without the thread, records are lost only where a round takes too long. */
 	if (last)
-		intake__stop_thread(&rounds->intake);
+		ring_drain__stop_thread(&rounds->drain);
 	else
-		intake__start_thread(&rounds->intake);
+		ring_drain__start_thread(&rounds->drain);
 
 	if (rounds->rewriter)
 		rewriter__begin(rounds->rewriter, deadline);
-	err = drain(rounds);
+	err = read_rings(rounds);
 	horizon = last ? UINT64_MAX : rounds->queue.latest;
-	err = err ?: drain(rounds);
+	err = err ?: read_rings(rounds);
 	err = err ?: rounds__tell(rounds, begin_round, horizon);
 	err = err ?: queue__flush(&rounds->queue, horizon, preview, deliver);
 	if (err)
@@ -203,13 +205,13 @@ int rounds__run(struct rounds *rounds, bool last, u64 deadline)
 
 	if (rounds->rewriter)
 		rewriter__look_up(rounds->rewriter);
-	err = storm__count_faults(&rounds->storm, &recorder->changes, horizon);
+	err = fault_throttle__count_faults(&rounds->throttle, &recorder->changes, horizon);
 	rescan__scan(&rounds->rescan);
 
-	err = err ?: drain(rounds);
+	err = err ?: read_rings(rounds);
 	if (!err && rounds->rewriter)
 		rewriter__finish(rounds->rewriter, &recorder->changes, &recorder->out);
-	storm__end_round(&rounds->storm);
+	fault_throttle__end_round(&rounds->throttle);
 	err = err ?: rounds__tell(rounds, end_round, last);
 
 	/* With nothing queued, all changes precede all samples still to come. */
@@ -226,9 +228,9 @@ void rounds__init(struct rounds *rounds)
 		.queue = QUEUE_INIT,
 	};
 	INIT_LIST_HEAD(&rounds->listeners);
-	intake__init(&rounds->intake);
+	ring_drain__init(&rounds->drain);
 	spaces__init(&rounds->recorder.spaces);
-	storm__init(&rounds->storm, &rounds->watch);
+	fault_throttle__init(&rounds->throttle, &rounds->watch);
 	remaps__init(&rounds->remaps, &rounds->recorder);
 	list_add(&rounds->remaps.listener.node, &rounds->listeners);
 	rescan__init(&rounds->rescan, &rounds->recorder);
@@ -247,13 +249,13 @@ int rounds__start(struct rounds *rounds, bool phys, bool calls)
 	}
 	if (phys && !rounds->watch.migration)
 		pr_warning("Without the tracepoint migrate:remove_migration_pte, a sample that just precedes the moving of its page gets the new physical address.\n");
-	intake__add(&rounds->intake, ORIGIN_RECORDED, recorder->evlist);
-	intake__add(&rounds->intake, ORIGIN_WATCHED, rounds->watch.evlist);
+	ring_drain__add(&rounds->drain, ORIGIN_RECORDED, recorder->evlist);
+	ring_drain__add(&rounds->drain, ORIGIN_WATCHED, rounds->watch.evlist);
 	if (rounds->rewriter)
 		rewriter__opened(rounds->rewriter);
 	rounds->remaps.kernel_records = probe__kernel_has("mremap");
 	rounds->remaps.traced = rounds->watch.mremap_exit && rounds->watch.munmap;
-	rounds->rescan.blind = !rounds->remaps.kernel_records && !rounds->remaps.traced;
+	rounds->rescan.untraced = !rounds->remaps.kernel_records && !rounds->remaps.traced;
 	return rounds__tell(rounds, start);
 }
 
@@ -266,12 +268,12 @@ void rounds__exit(struct rounds *rounds)
 			listener->delete(listener);
 	}
 	rewriter__delete(rounds->rewriter);
-	storm__exit(&rounds->storm);
+	fault_throttle__exit(&rounds->throttle);
 	remaps__exit(&rounds->remaps);
 	rescan__exit(&rounds->rescan);
 	pruner__exit(&rounds->pruner);
 	queue__exit(&rounds->queue);
-	intake__exit(&rounds->intake);
+	ring_drain__exit(&rounds->drain);
 	for (int origin = 0; origin < ORIGIN_MAX; origin++)
 		strbuf_release(&rounds->taken[origin]);
 	watch__close(&rounds->watch);

@@ -16,11 +16,11 @@
  * @recorder: The state that listeners share.
  * @listeners: The features that take part, in the order of their calls.
  * @watch: The events that report changes to the target's memory.
- * @intake: Empties the ring buffers.
+ * @drain: Empties the ring buffers.
  * @taken: What it last handed over.
  * @queue: The records that were read, and wait for their turn in time order.
  * @rewriter: Gives timer samples their addresses. It is NULL for other sources.
- * @storm: Pauses the watch where it would slow the target too much.
+ * @throttle: Pauses the watch where it would slow the target too much.
  * @remaps: Writes the records of moved mappings.
  * @rescan: Does so where system calls cannot be traced.
  * @pruner: Forgets what is gone.
@@ -30,11 +30,11 @@ struct rounds {
 	struct recorder		recorder;
 	struct list_head	listeners;
 	struct watch		watch;
-	struct intake		intake;
+	struct ring_drain	drain;
 	struct strbuf		taken[ORIGIN_MAX];
 	struct queue		queue;
 	struct rewriter		*rewriter;
-	struct storm		storm;
+	struct fault_throttle	throttle;
 	struct remaps		remaps;
 	struct rescan		rescan;
 	struct pruner		pruner;
