@@ -67,8 +67,10 @@ class StockReads(harness.TestCase):
                 self.assertIn("counter", run(STOCK, "report", "--stdio", "-i", "perf.data").stdout)
                 run(STOCK, "inject", "-b", "-i", "perf.data", "-o", "copy")
                 run(STOCK, "mem", "report", "--stdio", "-i", "perf.data")
-                run(STOCK, "data", "convert", "-f", "-i", "perf.data", "--to-json", "json")
-                self.assertEqual(len(json.loads(Path("json").read_text())["samples"]), count)
+                # It converts no pipe's output, not even its own.
+                if output != "-":
+                    run(STOCK, "data", "convert", "-i", "perf.data", "--to-json", "json")
+                    self.assertEqual(len(json.loads(Path("json").read_text())["samples"]), count)
                 # The high bits of data_src are the kernel's to define.
                 self.assertEqual({s.source >> 43 for s in samples.read()}, {0})
                 self.assertEqual(samples.read("copy"), samples.read())
