@@ -25,8 +25,8 @@ WORD = 24
 # for the thread that watches BPF programs would add a second to each recording.
 TIMER = ["record", "-e", "timer", "-k", "monotonic", "-o", "perf.data", "--no-bpf-event"]
 
-Sample = collections.namedtuple("Sample", "pid tid time addr source ip phys reason why_no_phys flags"
-                                " facts")
+Sample = collections.namedtuple("Sample",
+                                "pid tid time addr source ip phys reason why_no_phys flags facts")
 
 
 def facts_of(record):
