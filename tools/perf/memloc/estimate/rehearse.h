@@ -2,7 +2,7 @@
 #ifndef __PERF_MEMLOC_REHEARSE_H
 #define __PERF_MEMLOC_REHEARSE_H
 
-#include "memloc/sampler/x86/insn.h"
+#include "memloc/code/insn.h"
 
 #define ROUNDS		4
 #define MAX_ROUND	128

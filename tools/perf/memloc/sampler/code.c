@@ -5,13 +5,13 @@
 #include <sys/mman.h>
 #include <linux/hash.h>
 #include <linux/kernel.h>
+#include "memloc/code/cfg.h"
 #include "memloc/model/space.h"
 #include "memloc/sampler/code.h"
 #include "memloc/sampler/image.h"
 #include "memloc/sampler/remote.h"
 #include "memloc/sampler/snapshot.h"
 #include "memloc/sampler/x86/plan.h"
-#include "memloc/sampler/x86/routine.h"
 
 /* Past either limit the cache starts afresh. */
 #define MAX_MEMORY	(64 << 20)

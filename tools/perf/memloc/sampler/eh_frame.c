@@ -8,9 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <linux/kernel.h>
+#include "memloc/code/cfg.h"
 #include "memloc/sampler/eh_frame.h"
 #include "memloc/sampler/elf_reader.h"
-#include "memloc/sampler/x86/routine.h"
 
 /* .eh_frame_hdr as all linkers write it. Offsets count from its own address. */
 struct eh_index {

@@ -10,12 +10,12 @@
  */
 #include <stdlib.h>
 #include <linux/kernel.h>
+#include "memloc/code/jump_tables.h"
 #include "memloc/model/number_map.h"
 #include "memloc/sampler/elf_reader.h"
 #include "memloc/sampler/image.h"
 #include "memloc/sampler/planner.h"
 #include "memloc/sampler/span.h"
-#include "memloc/sampler/x86/targets.h"
 
 /* The file is not kept open while more bytes than this are decoded. */
 #define QUICK_TO_DECODE	2048

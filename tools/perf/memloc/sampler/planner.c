@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <linux/kernel.h>
 #include <linux/zalloc.h>
+#include "memloc/code/cfg.h"
 #include "memloc/sampler/planner.h"
 #include "memloc/sampler/x86/plan.h"
-#include "memloc/sampler/x86/routine.h"
 
 #define BYTES_PER_LIST	8
 

@@ -12,11 +12,11 @@
 #include <sys/mman.h>
 #include <linux/bitops.h>
 #include <linux/kernel.h>
+#include "memloc/code/jump_tables.h"
 #include "memloc/model/space.h"
 #include "memloc/sampler/remote.h"
 #include "memloc/sampler/snapshot.h"
 #include "memloc/sampler/x86/plan.h"
-#include "memloc/sampler/x86/targets.h"
 
 /* Code that flips all the time is not likely to look the same so many times. */
 #define FIRST_LOOKS	16

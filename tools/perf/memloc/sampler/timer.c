@@ -7,11 +7,11 @@
 #include <asm/perf_regs.h>
 #include "util/event.h"
 #include "util/sample.h"
+#include "memloc/code/cfg.h"
 #include "memloc/sampler/code.h"
 #include "memloc/sampler/reload.h"
 #include "memloc/sampler/remote.h"
 #include "memloc/sampler/timer.h"
-#include "memloc/sampler/x86/routine.h"
 
 /* The sampled register that gives each input of a stop. */
 static const u8 perf_reg_of[] = {

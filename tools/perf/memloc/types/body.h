@@ -2,7 +2,7 @@
 #ifndef __PERF_MEMLOC_BODY_H
 #define __PERF_MEMLOC_BODY_H
 
-#include "memloc/sampler/x86/insn.h"
+#include "memloc/code/insn.h"
 #include "memloc/types/member_path.h"
 
 /* Registers have the numbers that instructions give them. */

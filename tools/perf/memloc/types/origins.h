@@ -2,8 +2,8 @@
 #ifndef __PERF_MEMLOC_ORIGINS_H
 #define __PERF_MEMLOC_ORIGINS_H
 
+#include "memloc/types/abstract_value.h"
 #include "memloc/types/body.h"
-#include "memloc/types/held.h"
 
 /**
  * struct origin - A value that enters a function with no type.

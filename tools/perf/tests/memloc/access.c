@@ -4,8 +4,8 @@
 #include <linux/kernel.h>
 #include <linux/perf_event.h>
 #include "util/debug.h"
+#include "memloc/code/cfg.h"
 #include "memloc/sampler/x86/plan.h"
-#include "memloc/sampler/x86/routine.h"
 #include "suites.h"
 
 #define BASE	0x400000

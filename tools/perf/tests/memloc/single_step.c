@@ -27,11 +27,11 @@
 #include "util/machine.h"
 #include "util/sample.h"
 #include "util/time-utils.h"
+#include "memloc/code/insn.h"
 #include "memloc/model/space.h"
 #include "memloc/perfdata/timer_sample.h"
 #include "memloc/record/proc.h"
 #include "memloc/sampler/timer.h"
-#include "memloc/sampler/x86/insn.h"
 #include "suites.h"
 
 #define BURSTS		20

@@ -2,7 +2,7 @@
 #ifndef __PERF_MEMLOC_CHASE_H
 #define __PERF_MEMLOC_CHASE_H
 
-#include "memloc/sampler/x86/draft.h"
+#include "memloc/sampler/x86/plan_builder.h"
 
 /*
  * Adds rules for the next access of @load, if a loop comes back to it. @when is

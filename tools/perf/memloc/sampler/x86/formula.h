@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 #include <linux/bitmap.h>
-#include "memloc/sampler/x86/stop.h"
+#include "memloc/sampler/x86/registers.h"
 
 #define MAX_TERMS	4096
 

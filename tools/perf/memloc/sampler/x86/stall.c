@@ -7,7 +7,7 @@
 #include <linux/kernel.h>
 #include <linux/perf_event.h>
 #include "memloc/sampler/x86/chase.h"
-#include "memloc/sampler/x86/past.h"
+#include "memloc/sampler/x86/predecessor.h"
 #include "memloc/sampler/x86/replaced.h"
 #include "memloc/sampler/x86/stall.h"
 

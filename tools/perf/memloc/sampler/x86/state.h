@@ -2,8 +2,8 @@
 #ifndef __PERF_MEMLOC_STATE_H
 #define __PERF_MEMLOC_STATE_H
 
+#include "memloc/code/insn.h"
 #include "memloc/sampler/x86/formula.h"
-#include "memloc/sampler/x86/insn.h"
 
 #define MAX_SLOTS	4
 

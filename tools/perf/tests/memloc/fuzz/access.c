@@ -3,8 +3,8 @@
 #include <string.h>
 #include <linux/kernel.h>
 
+#include "memloc/code/jump_tables.h"
 #include "memloc/sampler/x86/plan.h"
-#include "memloc/sampler/x86/targets.h"
 #include "fuzz.h"
 
 /* The input starts with this, and goes on with the code. */

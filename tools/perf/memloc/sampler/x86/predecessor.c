@@ -4,7 +4,7 @@
  * that code again. This recovers registers that were computed from others or
  * loaded from memory, and shows what must hold if the thread came this way.
  */
-#include "memloc/sampler/x86/past.h"
+#include "memloc/sampler/x86/predecessor.h"
 
 /* The condition that @past->insn goes on to @offset. */
 static u16 past__leads_to(const struct past *past, u64 offset)

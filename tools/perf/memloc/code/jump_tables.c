@@ -9,7 +9,7 @@
  */
 #include <string.h>
 #include <linux/kernel.h>
-#include "memloc/sampler/x86/targets.h"
+#include "memloc/code/jump_tables.h"
 
 /* A table is read in parts, until one has no entry that leads into the routine. */
 #define TABLE_PART	256

@@ -2,7 +2,7 @@
 #ifndef __PERF_MEMLOC_PAST_H
 #define __PERF_MEMLOC_PAST_H
 
-#include "memloc/sampler/x86/draft.h"
+#include "memloc/sampler/x86/plan_builder.h"
 
 /* The most instructions that are run again. */
 #define MAX_REPLAY	24

@@ -2,7 +2,7 @@
 #ifndef __PERF_MEMLOC_ROUTINE_H
 #define __PERF_MEMLOC_ROUTINE_H
 
-#include "memloc/sampler/x86/insn.h"
+#include "memloc/code/insn.h"
 
 /* A direct jump or branch, by the offsets in its routine of its target and of itself. */
 struct jump {

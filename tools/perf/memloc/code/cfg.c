@@ -7,8 +7,8 @@
 #include <string.h>
 #include <linux/kernel.h>
 #include "util/util.h"
+#include "memloc/code/cfg.h"
 #include "memloc/model/search.h"
-#include "memloc/sampler/x86/routine.h"
 
 enum mark {
 	MARK_LENGTH	= 0x0f,	/* of the instruction that runs into this one, if any */

@@ -2,7 +2,7 @@
 #ifndef __PERF_MEMLOC_TARGETS_H
 #define __PERF_MEMLOC_TARGETS_H
 
-#include "memloc/sampler/x86/routine.h"
+#include "memloc/code/cfg.h"
 
 /**
  * struct surroundings - The memory around a routine, in a file or in a process.

@@ -5,7 +5,7 @@
  */
 #include <stdlib.h>
 #include <string.h>
-#include "memloc/types/held.h"
+#include "memloc/types/abstract_value.h"
 #include "memloc/types/standard.h"
 
 /* Null, the end markers of some containers, and error codes are no addresses. */

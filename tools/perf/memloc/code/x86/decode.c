@@ -2,7 +2,7 @@
 /* What the sampler needs to know about one x86-64 instruction. */
 #include <linux/bits.h>
 #include <linux/perf_event.h>
-#include "memloc/sampler/x86/insn.h"
+#include "memloc/code/insn.h"
 
 static ZydisDecoder long_mode(void)
 {

@@ -2,7 +2,7 @@
 #ifndef __PERF_MEMLOC_DRAFT_H
 #define __PERF_MEMLOC_DRAFT_H
 
-#include "memloc/sampler/x86/routine.h"
+#include "memloc/code/cfg.h"
 #include "memloc/sampler/x86/rule.h"
 #include "memloc/sampler/x86/state.h"
 

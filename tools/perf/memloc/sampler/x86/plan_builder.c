@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Collects the rules of a plan, and makes the rule for one instruction's access. */
 #include <linux/kernel.h>
-#include "memloc/sampler/x86/draft.h"
+#include "memloc/sampler/x86/plan_builder.h"
 
 void draft__init(struct draft *draft, const struct routine *routine, u32 offset)
 {
