@@ -12,6 +12,7 @@ ROOT = Path("tools/perf/memloc")
 # A folder may use those that come after it.
 LAYERS = """cmd output diff report findings views estimate aggregate read types names
             record heap sampler runtime inject probe code model perfdata"""
+DECODERS = ("code/x86", "sampler/x86")
 
 
 def layer(path: Path) -> int:
@@ -23,6 +24,8 @@ def faults(files: dict[Path, str]) -> list[str]:
     found = []
     uses: dict[Path, set[Path]] = {}
     for path, text in files.items():
+        if re.search(r"Zydis[A-Z/]|\bZY(DIS|AN)_", text) and str(path.parent) not in DECODERS:
+            found.append(f"{path} uses Zydis, which only {' and '.join(DECODERS)} may")
         for used in map(Path, re.findall(r'^#include "memloc/(.*)"', text, re.M)):
             if layer(used) < layer(path):
                 found.append(f"{path} uses {used}, which is in a layer above it")

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * x86 code cannot be decoded backwards, so the instruction before a sample is
- * found by decoding forwards from an earlier point.
+ * Builds a control-flow graph by linear sweep. Code with instructions of many lengths
+ * cannot be decoded backwards, so this is also how the one before a sample is found.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -10,14 +10,6 @@
 #include "memloc/code/cfg.h"
 #include "memloc/model/search.h"
 
-enum mark {
-	MARK_LENGTH	= 0x0f,	/* of the instruction that runs into this one, if any */
-	MARK_ENTRY	= 0x10,	/* control can arrive from code that we do not see */
-	MARK_START	= 0x20,	/* an instruction starts here */
-	MARK_NOP	= 0x40,	/* it is a nop */
-	MARK_RETURN	= 0x80,	/* it follows a call */
-};
-
 /*
  * A decoder that starts inside an instruction falls into step within a few
  * more. Until this many bytes have passed, it is not believed.
@@ -25,231 +17,332 @@ enum mark {
 #define SYNC_BYTES	32
 /* No program is mapped below this. */
 #define MIN_ADDRESS	0x10000
-#define CODE_PAGE	4096
+/* How many instructions the search for a loop looks at. */
+#define MAX_VISITS	256
 
-static int jump__cmp(const void *a, const void *b)
+/* Ranges and edges both start with the address that they are sorted by. */
+static int address__cmp(const void *a, const void *b)
 {
-	const struct jump *x = a, *y = b;
+	const u64 *x = a, *y = b;
 
-	return (x->to > y->to) - (x->to < y->to);
+	return (*x > *y) - (*x < *y);
 }
 
-/* Zeros decode as "add %al,(%rax)", but between functions they are padding. */
-static bool is_padding(const struct routine *routine, u32 at, bool reachable)
-{
-	return !routine->bytes[at] &&
-	       (!reachable || (at + 1 < routine->size && !routine->bytes[at + 1]));
-}
-
-static void routine__refer(struct routine *routine, enum reference_kind kind, s64 value)
+static void cfg__refer(struct cfg *cfg, enum reference_kind kind, s64 value)
 {
 	/* A reference that is lost may be a way in. */
-	if (realloc_array_as_needed(routine->references, routine->allocated_references,
-				    routine->nr_references, NULL))
-		routine->open = true;
+	if (realloc_array_as_needed(cfg->references, cfg->allocated_references,
+				    cfg->nr_references, NULL))
+		cfg->open = true;
 	else
-		routine->references[routine->nr_references++] = (struct reference){ kind, value };
-}
-
-static void routine__add_jump(struct routine *routine, const struct x86_insn *insn)
-{
-	if (x86_insn__target(insn) < routine->size)
-		routine->jumps[routine->nr_jumps++] = (struct jump){
-			.to = x86_insn__target(insn),
-			.from = insn->ip,
-		};
-	else
-		routine__refer(routine, x86_insn__flow(insn) == FLOW_JUMP ? REFERENCE_JUMP :
-			       REFERENCE_BRANCH, x86_insn__target(insn));
+		cfg->references[cfg->nr_references++] = (struct reference){ kind, value };
 }
 
 /* Notes the addresses in @insn, since a jump table is found through one of them. */
-static void routine__add_addresses(struct routine *routine, const struct x86_insn *insn)
+static void cfg__add_addresses(struct cfg *cfg, const struct machine_insn *insn)
 {
-	const ZydisDecodedInstruction *info = &insn->info;
-	bool relative = info->attributes & ZYDIS_ATTRIB_IS_RELATIVE;
-
-	/* A jump through one fixed place is a call through the GOT. */
-	if (info->mnemonic == ZYDIS_MNEMONIC_JMP && !relative)
-		routine->jumps_indirectly = true;
-
-	if (info->mnemonic == ZYDIS_MNEMONIC_LEA && relative)
-		routine__refer(routine, REFERENCE_RELATIVE,
-			       x86_insn__next(insn) + info->raw.disp.value);
-	else if (!relative && info->raw.disp.value >= MIN_ADDRESS)
-		routine__refer(routine, REFERENCE_ABSOLUTE, info->raw.disp.value);
-	if (info->mnemonic == ZYDIS_MNEMONIC_MOV && info->raw.imm[0].value.s >= MIN_ADDRESS)
-		routine__refer(routine, REFERENCE_ABSOLUTE, info->raw.imm[0].value.s);
+	cfg->jumps_indirectly |= insn->flow == FLOW_COMPUTED;
+	if (insn->taken_address)
+		cfg__refer(cfg, REFERENCE_RELATIVE, insn->taken_address);
+	for (size_t i = 0; i < ARRAY_SIZE(insn->constants); i++) {
+		if (insn->flow != FLOW_CALL && insn->constants[i] >= MIN_ADDRESS)
+			cfg__refer(cfg, REFERENCE_ABSOLUTE, insn->constants[i]);
+	}
 }
 
-static void routine__sweep(struct routine *routine, bool aligned)
+static void cfg__sweep(struct cfg *cfg, const struct code_range *range, bool aligned)
 {
-	u32 size = routine->size, at = 0, trusted_from = aligned ? 0 : SYNC_BYTES;
-	bool reachable = false;
-	struct x86_insn insn;
+	size_t size = range->size, trusted_from = aligned ? 0 : SYNC_BYTES;
+	bool reachable = false, is_entry = true;
+	struct machine_insn insn;
 
-	while (at < size) {
-		enum flow flow;
+	for (size_t at = 0; at < size; at += insn.length) {
+		const u8 *bytes = range->bytes + at;
 
-		if (is_padding(routine, at, reachable)) {
+		insn.length = 1;
+		/* Zeros can decode as an instruction, but between functions they are padding. */
+		if (!*bytes && (!reachable || (at + 1 < size && !bytes[1]))) {
 			reachable = false;
-			at++;
+			is_entry = false;
 			continue;
 		}
-		if (!x86_insn__skim(&insn, routine->bytes + at, size - at, at)) {
-			trusted_from = ++at + SYNC_BYTES;
+		if (!insn__skim(&insn, bytes, size - at, range->start + at)) {
+			trusted_from = at + 1 + SYNC_BYTES;
+			is_entry = true;
 			continue;
 		}
-
-		flow = x86_insn__flow(&insn);
-		if (flow == FLOW_BRANCH || flow == FLOW_JUMP)
-			routine__add_jump(routine, &insn);
-		else if (flow != FLOW_CALL)
-			routine__add_addresses(routine, &insn);
-		else if (insn.info.raw.imm[0].is_relative && x86_insn__target(&insn) < size)
-			routine->marks[x86_insn__target(&insn)] |= MARK_ENTRY;
-		routine->marks[at] |= MARK_START |
-				      (insn.info.mnemonic == ZYDIS_MNEMONIC_NOP ? MARK_NOP : 0);
-
-		if (flow == FLOW_CALL)
-			routine->marks[at + insn.info.length] |= MARK_ENTRY | MARK_RETURN;
-		else if (at < trusted_from)
-			routine->marks[at + insn.info.length] |= MARK_ENTRY;
-		else if (flow == FLOW_NEXT || flow == FLOW_BRANCH)
-			routine->marks[at + insn.info.length] |= insn.info.length;
-		reachable = flow != FLOW_JUMP && flow != FLOW_AWAY;
-		at += insn.info.length;
+		cfg->nodes[cfg->nr_nodes++] = (struct cfg_node){
+			.ip = insn.ip,
+			.distance = insn.target - insn__next(&insn),
+			.length = insn.length,
+			.flow = insn.flow,
+			.is_direct = insn.is_direct,
+			.is_padding = insn.is_padding,
+			.follows = reachable && !is_entry,
+			.is_entry = is_entry,
+		};
+		cfg__add_addresses(cfg, &insn);
+		cfg->nr_edges += insn.is_direct;
+		is_entry = insn.flow == FLOW_CALL || at < trusted_from;
+		reachable = insn.flow <= FLOW_CALL;
 	}
-	routine->marks[0] |= MARK_ENTRY;
 }
 
-struct routine *routine__new(const u8 *bytes, u32 size, bool aligned)
+static void cfg__link(struct cfg *cfg)
 {
-	struct routine *routine = calloc(1, sizeof(*routine) + 2 * (size_t)size + 1);
+	cfg->nr_edges = 0;
+	for (const struct cfg_node *node = cfg->nodes; node->length; node++) {
+		u64 target = cfg_node__target(node);
+		struct cfg_node *to;
 
-	if (!routine)
-		return NULL;
-	routine->size = size;
-	routine->marks = routine->bytes + size;
-	memcpy(routine->bytes, bytes, size);
-
-	/* No jump is shorter than two bytes. */
-	routine->jumps = calloc(size / 2 + 1, sizeof(*routine->jumps));
-	if (!routine->jumps) {
-		free(routine);
-		return NULL;
+		if (!node->is_direct)
+			continue;
+		if (!cfg_node__jumps(node)) {
+			cfg__add_entry(cfg, target);
+		} else if (!cfg__holds(cfg, target)) {
+			cfg__refer(cfg, node->flow == FLOW_JUMP ? REFERENCE_JUMP : REFERENCE_BRANCH,
+				   target);
+		} else {
+			cfg->edges[cfg->nr_edges++] = (struct cfg_edge){ target, node->ip };
+			to = cfg__find(cfg, target);
+			if (to)
+				to->is_target = true;
+		}
 	}
-	routine__sweep(routine, aligned);
-	qsort(routine->jumps, routine->nr_jumps, sizeof(*routine->jumps), jump__cmp);
-	routine->jumps = reallocarray(routine->jumps, routine->nr_jumps + 1,
-				      sizeof(*routine->jumps)) ?: routine->jumps;
-	return routine;
+	qsort(cfg->edges, cfg->nr_edges, sizeof(*cfg->edges), address__cmp);
 }
 
-void routine__delete(struct routine *routine)
+struct cfg *cfg__new(const struct code_range *ranges, size_t nr, bool aligned)
 {
-	if (!routine)
+	struct cfg *cfg;
+	size_t size = 0;
+	u8 *copy;
+
+	for (size_t i = 0; i < nr; i++)
+		size += ranges[i].size;
+	cfg = calloc(1, sizeof(*cfg) + nr * sizeof(*ranges) + size);
+	if (!cfg)
+		return NULL;
+	cfg->nodes = reallocarray(NULL, size + 1, sizeof(*cfg->nodes));
+	if (!cfg->nodes)
+		goto fail;
+	cfg->nr_ranges = nr;
+	qsort(memcpy(cfg->ranges, ranges, nr * sizeof(*ranges)), nr, sizeof(*ranges), address__cmp);
+
+	copy = (u8 *)(cfg->ranges + nr);
+	for (struct code_range *range = cfg->ranges; range < cfg->ranges + nr; range++) {
+		if (range > cfg->ranges && range->start - range[-1].start < range[-1].size)
+			goto fail;
+		range->bytes = memcpy(copy, range->bytes, range->size);
+		copy += range->size;
+		cfg__sweep(cfg, range, aligned);
+	}
+	cfg->nodes[cfg->nr_nodes] = (struct cfg_node){};
+	cfg->nodes = reallocarray(cfg->nodes, cfg->nr_nodes + 1, sizeof(*cfg->nodes)) ?: cfg->nodes;
+	cfg->edges = calloc(cfg->nr_edges + 1, sizeof(*cfg->edges));
+	if (!cfg->edges)
+		goto fail;
+	cfg__link(cfg);
+	return cfg;
+fail:
+	cfg__delete(cfg);
+	return NULL;
+}
+
+void cfg__delete(struct cfg *cfg)
+{
+	if (!cfg)
 		return;
-	free(routine->jumps);
-	free(routine->references);
-	free(routine);
+	free(cfg->nodes);
+	free(cfg->edges);
+	free(cfg->blocks);
+	free(cfg->references);
+	free(cfg);
 }
 
-bool routine__decode(const struct routine *routine, u64 base, u64 offset, struct x86_insn *insn)
+static const struct code_range *cfg__range(const struct cfg *cfg, u64 ip)
 {
-	return offset < routine->size &&
-	       x86_insn__decode(insn, routine->bytes + offset, routine->size - offset,
-				base + offset);
+	size_t i = count_leading(n, cfg->nr_ranges, cfg->ranges[n].start <= ip);
+
+	return i-- && ip - cfg->ranges[i].start < cfg->ranges[i].size ? &cfg->ranges[i] : NULL;
 }
 
-bool routine__starts_insn(const struct routine *routine, u64 offset)
+bool cfg__holds(const struct cfg *cfg, u64 ip)
 {
-	return offset < routine->size && (routine->marks[offset] & MARK_START);
+	return cfg__range(cfg, ip);
 }
 
-bool routine__in_loop(const struct routine *routine, u32 offset)
+bool cfg__decode(const struct cfg *cfg, u64 ip, struct machine_insn *insn)
 {
-	for (u32 i = 0; i < routine->nr_jumps && routine->jumps[i].to <= offset; i++) {
-		if (routine->jumps[i].from >= offset)
-			return true;
-	}
-	return false;
+	const struct code_range *range = cfg__range(cfg, ip);
+
+	return range && insn__decode(insn, range->bytes + (ip - range->start),
+				     range->size - (ip - range->start), ip);
 }
 
-bool routine__add_entry(struct routine *routine, u64 offset)
+u32 cfg__index(const struct cfg *cfg, u64 ip)
 {
-	if (!routine__starts_insn(routine, offset) || (routine->marks[offset] & MARK_ENTRY))
+	return count_leading(i, cfg->nr_nodes, cfg->nodes[i].ip < ip);
+}
+
+struct cfg_node *cfg__find(const struct cfg *cfg, u64 ip)
+{
+	struct cfg_node *node = cfg__holds(cfg, ip) ? &cfg->nodes[cfg__index(cfg, ip)] : NULL;
+
+	return node && node->length && node->ip == ip ? node : NULL;
+}
+
+bool cfg__add_entry(struct cfg *cfg, u64 ip)
+{
+	struct cfg_node *node = cfg__find(cfg, ip);
+
+	if (!node || node->is_entry)
 		return false;
-	routine->marks[offset] |= MARK_ENTRY;
+	node->is_entry = true;
 	return true;
 }
 
-void routine__add_target(struct routine *routine, s64 offset)
+void cfg__add_target(struct cfg *cfg, u64 ip)
 {
-	if ((u64)offset < routine->size)
-		routine__add_entry(routine, offset);
-	else
-		routine__refer(routine, REFERENCE_TARGET, offset);
+	struct cfg_node *node = cfg__find(cfg, ip);
+
+	if (node) {
+		node->is_case = true;
+		node->is_entry = true;
+	} else if (!cfg__holds(cfg, ip)) {
+		cfg__refer(cfg, REFERENCE_TARGET, ip);
+	}
 }
 
-static const struct jump *routine__first_jump_to(const struct routine *routine, u32 offset)
+/* Whether the code above runs into @node. The padding that follows a jump never runs. */
+static bool cfg_node__is_run_into(const struct cfg_node *node)
 {
-	return &routine->jumps[count_leading(i, routine->nr_jumps, routine->jumps[i].to < offset)];
-}
-
-/* Whether the code above runs into @offset. The nops that follow a jump never run. */
-static bool routine__falls_into(const struct routine *routine, u32 offset)
-{
-	while (routine->marks[offset] & MARK_LENGTH) {
-		const struct jump *jump;
-
-		offset -= routine->marks[offset] & MARK_LENGTH;
-		if ((routine->marks[offset] & (MARK_NOP | MARK_ENTRY)) != MARK_NOP)
-			return true;
-		jump = routine__first_jump_to(routine, offset);
-		if (jump < routine->jumps + routine->nr_jumps && jump->to == offset)
+	while (node->follows) {
+		node--;
+		if (!node->is_padding || node->is_entry || node->is_target)
 			return true;
 	}
 	return false;
 }
 
-unsigned int routine__predecessors(const struct routine *routine, u32 offset, u32 *found,
-				   unsigned int max)
+unsigned int cfg__predecessors(const struct cfg *cfg, u64 ip, u64 *found, unsigned int max)
 {
-	const struct jump *jump = routine__first_jump_to(routine, offset);
-	u8 mark = routine->marks[offset];
+	size_t edge = count_leading(i, cfg->nr_edges, cfg->edges[i].to < ip);
+	const struct cfg_node *node = cfg__find(cfg, ip);
 	unsigned int nr = 0;
 
-	if ((mark & MARK_ENTRY) || routine->open)
-		found[nr++] = ROUTINE_ELSEWHERE;
-	if (routine__falls_into(routine, offset)) {
+	if ((node && node->is_entry) || cfg->open)
+		found[nr++] = CFG_ELSEWHERE;
+	if (node && cfg_node__is_run_into(node)) {
 		if (nr == max)
 			return max + 1;
-		found[nr++] = offset - (mark & MARK_LENGTH);
+		found[nr++] = node[-1].ip;
 	}
-
-	for (; jump < routine->jumps + routine->nr_jumps && jump->to == offset; jump++) {
+	for (; edge < cfg->nr_edges && cfg->edges[edge].to == ip; edge++) {
 		if (nr == max)
 			return max + 1;
-		found[nr++] = jump->from;
+		found[nr++] = cfg->edges[edge].from;
 	}
 	/* Nothing leads here, so a jump table or a call does. */
 	if (!nr)
-		found[nr++] = ROUTINE_ELSEWHERE;
+		found[nr++] = CFG_ELSEWHERE;
 	return nr;
 }
 
-bool routine__enters_page(const struct routine *routine, u64 base, u32 offset)
+bool cfg__in_loop(const struct cfg *cfg, u64 ip)
 {
-	u32 found[2];
-	unsigned int nr = routine__predecessors(routine, offset, found, ARRAY_SIZE(found));
-
-	if (nr > ARRAY_SIZE(found) || (routine->marks[offset] & MARK_RETURN))
-		return false;
-	while (nr--) {
-		if (found[nr] != ROUTINE_ELSEWHERE &&
-		    (base + found[nr]) / CODE_PAGE == (base + offset) / CODE_PAGE)
-			return false;
+	for (u32 i = 0; i < cfg->nr_edges && cfg->edges[i].to <= ip; i++) {
+		if (cfg->edges[i].from >= ip)
+			return true;
 	}
-	return true;
+	return false;
+}
+
+/* The queue of a breadth-first search. Each node came @from the one before it on its path. */
+struct cycle_search {
+	const struct cfg_node	*nodes[MAX_VISITS];
+	int			from[MAX_VISITS];
+	int			nr;
+};
+
+/* Returns whether @node is where the search began. */
+static bool cycle_search__reach(struct cycle_search *search, const struct cfg_node *node, int from)
+{
+	for (int i = 0; i < search->nr; i++) {
+		if (search->nodes[i] == node)
+			return !i;
+	}
+	if (node && search->nr < MAX_VISITS) {
+		search->nodes[search->nr] = node;
+		search->from[search->nr++] = from;
+	}
+	return false;
+}
+
+static bool cycle_search__expand(struct cycle_search *search, const struct cfg *cfg, int i)
+{
+	const struct cfg_node *node = search->nodes[i];
+
+	if (cfg_node__jumps(node) &&
+	    cycle_search__reach(search, cfg__find(cfg, cfg_node__target(node)), i))
+		return true;
+	if (node->flow != FLOW_COMPUTED)
+		return cfg_node__falls_through(node) && cycle_search__reach(search, node + 1, i);
+
+	/* Tables are not tied to their jumps, but a switch is followed by its cases. */
+	for (node++; node->length && node->flow != FLOW_COMPUTED; node++) {
+		if (node->is_case && cycle_search__reach(search, node, i))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Takes the shortest cycle through @ip. Unlike natural loops, that needs neither
+ * dominators nor the function's entry, which generated code does not tell.
+ */
+int cfg__iteration(const struct cfg *cfg, u64 ip, struct machine_insn insns[MAX_ITERATION])
+{
+	struct cycle_search search;
+	int last, nr = 0;
+
+	search.nr = 0;
+	cycle_search__reach(&search, cfg__find(cfg, ip), -1);
+	for (last = 0; last < search.nr; last++) {
+		if (cycle_search__expand(&search, cfg, last))
+			break;
+	}
+	for (int i = last; i >= 0 && last < search.nr; i = search.from[i])
+		nr++;
+	if (nr > MAX_ITERATION)
+		return 0;
+	for (int i = last, at = nr; at; i = search.from[i])
+		cfg__decode(cfg, search.nodes[i]->ip, &insns[--at]);
+	return nr;
+}
+
+bool cfg__find_blocks(struct cfg *cfg, u64 entry)
+{
+	bool reached = false;
+
+	cfg->blocks = calloc(cfg->nr_nodes, sizeof(*cfg->blocks));
+	for (u32 i = 0; cfg->blocks && i < cfg->nr_nodes; i++) {
+		struct cfg_node *node = &cfg->nodes[i];
+		bool is_entered = node->is_target || node->ip == entry;
+
+		/* Nothing comes back from a breakpoint. */
+		if (node->is_padding && node->flow == FLOW_CALL)
+			node->flow = FLOW_AWAY;
+		/* The padding after a jump would look like a way into what follows it. */
+		if (node->is_padding && !reached && !is_entered)
+			continue;
+		if (!reached || is_entered || node->is_case || node[-1].flow == FLOW_BRANCH)
+			cfg->blocks[cfg->nr_blocks++] = (struct basic_block){
+				.first = i,
+				.has_way_in = reached || is_entered,
+			};
+		cfg->blocks[cfg->nr_blocks - 1].end = i + 1;
+		reached = cfg_node__falls_through(node);
+	}
+	return cfg->blocks;
 }

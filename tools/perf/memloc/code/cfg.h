@@ -1,81 +1,134 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef __PERF_MEMLOC_ROUTINE_H
-#define __PERF_MEMLOC_ROUTINE_H
+#ifndef __PERF_MEMLOC_CFG_H
+#define __PERF_MEMLOC_CFG_H
 
 #include "memloc/code/insn.h"
 
-/* A direct jump or branch, by the offsets in its routine of its target and of itself. */
-struct jump {
-	u32 to, from;
+/* The most instructions in an iteration that cfg__iteration() finds. */
+#define MAX_ITERATION	128
+/* In a list of predecessors: code outside the graph, or that cannot be trusted. */
+#define CFG_ELSEWHERE	((u64)-1)
+
+struct code_range {
+	u64		start;
+	size_t		size;
+	const u8	*bytes;
+};
+
+/**
+ * struct cfg_node - One instruction in the graph.
+ * @ip: Its address.
+ * @distance: If @is_direct, its target less the address of the next instruction.
+ * @length: In bytes.
+ * @flow: An enum flow. Whoever knows that a call never returns may make that FLOW_AWAY.
+ * @is_direct: As in struct machine_insn.
+ * @is_padding: The same.
+ * @follows: The one before it runs straight into it, and was decoded in step.
+ * @is_target: A direct jump in the graph leads here.
+ * @is_case: A jump table may lead here.
+ * @is_entry: Control can arrive from code that we do not see.
+ */
+struct cfg_node {
+	u64	ip;
+	s32	distance;
+	u8	length, flow;
+	bool	is_direct:1, is_padding:1, follows:1, is_target:1, is_case:1, is_entry:1;
+};
+
+/* A direct jump or branch within the graph. */
+struct cfg_edge {
+	u64 to, from;
+};
+
+/* The nodes [@first, @end). One that @has_way_in needs no computed jump to be reached. */
+struct basic_block {
+	u32	first, end;
+	bool	has_way_in;
 };
 
 enum reference_kind {
-	REFERENCE_JUMP,		/* a direct jump leaves the routine for this offset */
+	REFERENCE_JUMP,		/* a direct jump leaves the graph for this address */
 	REFERENCE_BRANCH,	/* a conditional one does */
-	REFERENCE_TARGET,	/* a jump table, or the unwinder, may leave it for this offset */
-	REFERENCE_RELATIVE,	/* a lea takes the address of this offset */
+	REFERENCE_TARGET,	/* a jump table, or the unwinder, may leave it for this address */
+	REFERENCE_RELATIVE,	/* an instruction computes this address from its own */
 	REFERENCE_ABSOLUTE,	/* an instruction holds this number, which may be an address */
 };
 
-/* A place that a routine names. An offset counts from its first byte, and can be negative. */
 struct reference {
 	enum reference_kind	kind;
 	s64			value;
 };
 
 /**
- * struct routine - A stretch of code, usually one function, and the ways through it.
- * @size: The length of the code, in bytes.
- * @jumps_indirectly: It has a jump through a register or a table.
- * @open: Code that we do not see may jump to any of its instructions.
- * @nr_jumps: The length of @jumps.
- * @jumps: The direct jumps that stay within the routine, sorted by their targets.
+ * struct cfg - The control-flow graph of some code, which is usually one function.
+ * @nodes: Its instructions by address, and then one of all zeros.
+ * @edges: Its direct jumps, sorted by their targets.
+ * @blocks: Its basic blocks by address, after cfg__find_blocks().
+ * @references: The other places that it names, which lead to more ways into it.
+ * @nr_nodes: The length of @nodes, without the last.
+ * @nr_edges: The length of @edges.
+ * @nr_blocks: The length of @blocks.
  * @nr_references: The length of @references.
  * @allocated_references: How many there is room for.
- * @references: The other places that it names, which lead to more ways into it.
- * @marks: For each byte, how control can reach an instruction that starts there.
- * @bytes: A copy of the code.
+ * @jumps_indirectly: It has a computed jump.
+ * @open: Code that we do not see may jump to any of its instructions.
+ * @nr_ranges: The length of @ranges.
+ * @ranges: A copy of the code, by address. A function can have a hot and a cold part.
  */
-struct routine {
-	u32			size;
-	bool			jumps_indirectly;
-	bool			open;
-	u32			nr_jumps;
-	struct jump		*jumps;
-	size_t			nr_references;
-	size_t			allocated_references;
+struct cfg {
+	struct cfg_node		*nodes;
+	struct cfg_edge		*edges;
+	struct basic_block	*blocks;
 	struct reference	*references;
-	u8			*marks;
-	u8			bytes[];
+	u32			nr_nodes, nr_edges, nr_blocks;
+	size_t			nr_references, allocated_references;
+	bool			jumps_indirectly, open;
+	size_t			nr_ranges;
+	struct code_range	ranges[];
 };
 
-/* In a list of predecessors: code outside the routine, or that cannot be trusted. */
-#define ROUTINE_ELSEWHERE	((u32)-1)
+/* @aligned says that each range is known to start with an instruction. */
+struct cfg *cfg__new(const struct code_range *ranges, size_t nr, bool aligned);
+void cfg__delete(struct cfg *cfg);
 
-/* @aligned says that the first byte is known to start an instruction. */
-struct routine *routine__new(const u8 *bytes, u32 size, bool aligned);
-void routine__delete(struct routine *routine);
+bool cfg__holds(const struct cfg *cfg, u64 ip);
+bool cfg__decode(const struct cfg *cfg, u64 ip, struct machine_insn *insn);
+/* The index of the first node at or after @ip; and the node at @ip, or NULL. */
+u32 cfg__index(const struct cfg *cfg, u64 ip);
+struct cfg_node *cfg__find(const struct cfg *cfg, u64 ip);
 
-/* Decodes the instruction at @offset, in a routine that is mapped at @base. */
-bool routine__decode(const struct routine *routine, u64 base, u64 offset, struct x86_insn *insn);
-bool routine__starts_insn(const struct routine *routine, u64 offset);
-/* Whether a jump goes back over the instruction at @offset. */
-bool routine__in_loop(const struct routine *routine, u32 offset);
+static inline u64 cfg_node__target(const struct cfg_node *node)
+{
+	return node->ip + node->length + node->distance;
+}
+
+static inline bool cfg_node__jumps(const struct cfg_node *node)
+{
+	return node->flow == FLOW_BRANCH || node->flow == FLOW_JUMP;
+}
+
+static inline bool cfg_node__falls_through(const struct cfg_node *node)
+{
+	return node->flow <= FLOW_CALL && node[1].length && node[1].ip == node->ip + node->length;
+}
 
 static inline bool reference__is_way_out(const struct reference *reference)
 {
 	return reference->kind != REFERENCE_RELATIVE && reference->kind != REFERENCE_ABSOLUTE;
 }
 
-/* Notes that control can come to @offset from elsewhere. Returns whether that is news. */
-bool routine__add_entry(struct routine *routine, u64 offset);
-/* Notes that the routine may go to @offset, in itself or outside, with no direct jump. */
-void routine__add_target(struct routine *routine, s64 offset);
+/* Notes that control can come to @ip from elsewhere. Returns whether that is news. */
+bool cfg__add_entry(struct cfg *cfg, u64 ip);
+/* Notes that the code may go to @ip, in the graph or outside, with no direct jump. */
+void cfg__add_target(struct cfg *cfg, u64 ip);
 
-/* Lists the instructions that can run right before @offset. Returns their number, or more. */
-unsigned int routine__predecessors(const struct routine *routine, u32 offset, u32 *found,
-				   unsigned int max);
-/* Whether no instruction in the page of the one at @offset is known to lead to it. */
-bool routine__enters_page(const struct routine *routine, u64 base, u32 offset);
+/* Lists the instructions that can run right before @ip. Returns their number, or more. */
+unsigned int cfg__predecessors(const struct cfg *cfg, u64 ip, u64 *found, unsigned int max);
+/* Whether a jump goes back over the instruction at @ip. */
+bool cfg__in_loop(const struct cfg *cfg, u64 ip);
+/* Decodes one iteration of the innermost loop around @ip, from there on. Returns its length. */
+int cfg__iteration(const struct cfg *cfg, u64 ip, struct machine_insn insns[MAX_ITERATION]);
+/* Callers go to @entry. Fails if memory is short. */
+bool cfg__find_blocks(struct cfg *cfg, u64 entry);
 
-#endif /* __PERF_MEMLOC_ROUTINE_H */
+#endif /* __PERF_MEMLOC_CFG_H */

@@ -11,14 +11,14 @@
  * @slow: Whether it takes long even on cached data, as a division does.
  * @writes_back: Whether it is a load that is soon followed by a store to the same place.
  * @head: The lowest address in the innermost loop around it, or 0 if it is in none.
- * @chases: If each round's address waits for a load of the round before, how many such
+ * @chases: If each iteration's address waits for a load of the iteration before, how many such
  *	chases the loop runs side by side. Otherwise 0.
- * @wanders: Whether the address changes from round to round, and not evenly.
- * @sweeps: Whether the address advances by the same amount in each round.
+ * @wanders: Whether the address changes from iteration to iteration, and not evenly.
+ * @sweeps: Whether the address advances by the same amount in each iteration.
  * @stride: That amount in bytes, whatever its direction, or 0 if the code does not tell.
  * @used: How many of those bytes the loop accesses.
  * @streams: How many arrays the loop sweeps.
- * @cycles: The least number of cycles that one round takes, even if all data is in L1.
+ * @cycles: The least number of cycles that one iteration takes, even if all data is in L1.
  */
 struct loop {
 	u32	width;
@@ -30,8 +30,11 @@ struct loop {
 	float	cycles;
 };
 
+struct cfg;
+
 #if defined(HAVE_DWARF_SUPPORT) && defined(HAVE_ZYDIS_SUPPORT)
-/* Fills in @loop from the binary, if that is found and is x86-64. Returns 0 or -ENOMEM. */
+/* These fill in @loop, the second if the binary is found. They return 0 or -ENOMEM. */
+int loop__measure(struct loop *loop, const struct cfg *cfg, u64 ip);
 int loop__read(struct loop *loop, struct instruction code);
 /* Sets @width to how many bytes @code accesses, if its binary tells. Returns 0 or -ENOMEM. */
 int instruction__read_width(struct instruction code, u16 *width);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Runs a few rounds of a loop on made-up values, to see how its addresses move.
+ * Runs a few iterations of a loop on made-up values, to see how its addresses move.
  *
  * Sums and products are computed, so an index that advances evenly does so here
  * too. Any other result is a hash of the inputs: it stays the same if they do,
@@ -11,13 +11,6 @@
 #include "memloc/estimate/rehearse.h"
 #include "memloc/model/key.h"
 
-/* The general-purpose registers come first. */
-#define FIRST_VECTOR	16
-#define FLAGS		(FIRST_VECTOR + 32)
-#define NR_REGS		(FLAGS + 1)
-#define STACK_POINTER	4
-/* rbx, rsp, rbp and r12 to r15. */
-#define KEPT_BY_CALLS	0xf038ULL
 #define NR_SPILLS	32
 
 /**
@@ -32,7 +25,7 @@ struct content {
 };
 
 /* Code that is not optimized keeps its variables in memory, so the last stores are kept. */
-struct stage {
+struct emulator {
 	struct content		regs[NR_REGS];
 	struct spill {
 		u64		address;
@@ -46,17 +39,9 @@ static u64 scramble(u64 seed, u64 bits)
 	return key__mix(key__mix(seed + 1, bits), 0);
 }
 
-static struct content *stage__reg(struct stage *stage, ZydisRegister reg)
+static struct content *emulator__reg(struct emulator *cpu, u8 reg)
 {
-	ZydisRegisterClass class = ZydisRegisterGetClass(reg);
-	int gpr = x86_reg__gpr(reg);
-
-	if (gpr >= 0)
-		return &stage->regs[gpr];
-	if (class == ZYDIS_REGCLASS_XMM || class == ZYDIS_REGCLASS_YMM ||
-	    class == ZYDIS_REGCLASS_ZMM)
-		return &stage->regs[FIRST_VECTOR + ZydisRegisterGetId(reg)];
-	return class == ZYDIS_REGCLASS_FLAGS ? &stage->regs[FLAGS] : NULL;
+	return reg < NR_REGS ? &cpu->regs[reg] : NULL;
 }
 
 static void content__wait_for(struct content *content, const struct content *input)
@@ -65,214 +50,148 @@ static void content__wait_for(struct content *content, const struct content *inp
 	content->ready = max(content->ready, input->ready);
 }
 
-static struct content stage__address(struct stage *stage, const struct x86_insn *insn,
-				     const ZydisDecodedOperand *op)
+static struct content emulator__address(struct emulator *cpu, const struct operand *op)
 {
-	const struct content *base = stage__reg(stage, op->mem.base);
-	const struct content *index = stage__reg(stage, op->mem.index);
-	struct content address = { .bits = op->mem.disp.value };
+	const struct content *base = emulator__reg(cpu, op->reg);
+	const struct content *index = emulator__reg(cpu, op->index);
+	struct content address = { .bits = op->value };
 
-	if (op->mem.base == ZYDIS_REGISTER_RIP)
-		address.bits += x86_insn__next(insn);
 	if (base) {
 		address.bits += base->bits;
 		content__wait_for(&address, base);
 	}
 	if (index) {
-		address.bits += index->bits * op->mem.scale;
+		address.bits += index->bits * op->scale;
 		content__wait_for(&address, index);
 	}
 	return address;
 }
 
-static struct spill *stage__spill(struct stage *stage, u64 address)
+static struct spill *emulator__spill(struct emulator *cpu, u64 address)
 {
 	for (int i = 0; i < NR_SPILLS; i++) {
-		if (stage->spills[i].address == address)
-			return &stage->spills[i];
+		if (cpu->spills[i].address == address)
+			return &cpu->spills[i];
 	}
 	return NULL;
 }
 
-static struct content stage__read(struct stage *stage, const struct x86_insn *insn,
-				  const ZydisDecodedOperand *op)
+static struct content emulator__read(struct emulator *cpu, const struct operand *op)
 {
 	const struct spill *spill;
 	struct content address;
 
-	if (op->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
-		return (struct content){ .bits = op->imm.value.u };
-	if (op->type == ZYDIS_OPERAND_TYPE_REGISTER && stage__reg(stage, op->reg.value))
-		return *stage__reg(stage, op->reg.value);
-	if (op->type != ZYDIS_OPERAND_TYPE_MEMORY)
-		return (struct content){};
-
-	address = stage__address(stage, insn, op);
-	if (op->mem.type == ZYDIS_MEMOP_TYPE_AGEN)
+	if (op->kind == OPERAND_REGISTER && op->reg < NR_REGS)
+		return cpu->regs[op->reg];
+	address = emulator__address(cpu, op);
+	if (op->kind != OPERAND_MEMORY)
 		return address;
-	spill = stage__spill(stage, address.bits);
+	spill = emulator__spill(cpu, address.bits);
 	if (spill)
 		return spill->content;
 	return (struct content){ scramble(0, address.bits), address.loads + 1, address.ready + 4 };
 }
 
-static void stage__store(struct stage *stage, u64 address, struct content content)
+static void emulator__store(struct emulator *cpu, u64 address, struct content content)
 {
-	struct spill *spill = stage__spill(stage, address) ?:
-			      &stage->spills[stage->nr_stores++ % NR_SPILLS];
+	struct spill *spill = emulator__spill(cpu, address) ?:
+			      &cpu->spills[cpu->nr_stores++ % NR_SPILLS];
 
 	*spill = (struct spill){ address, content };
 }
 
-/* The result of @insn, whose first inputs are @in; or @other if it is not followed. */
-static u64 compute(const struct x86_insn *insn, const u64 *in, u64 other)
+/* The result of @insn, whose inputs are @a and @b; or @other if it is not followed. */
+static u64 compute(const struct machine_insn *insn, u64 a, u64 b, u64 other)
 {
-	switch (insn->info.mnemonic) {
-	case ZYDIS_MNEMONIC_CDQE:
-	case ZYDIS_MNEMONIC_LEA:
-	case ZYDIS_MNEMONIC_MOV:
-	case ZYDIS_MNEMONIC_MOVSX:
-	case ZYDIS_MNEMONIC_MOVSXD:
-	case ZYDIS_MNEMONIC_MOVZX:
-		return in[0];
+	switch (insn->op) {
+	case INSN_MOVE:
+	case INSN_SIGN_EXTEND:
+		return a;
 	/* A mask only makes an index wrap around now and then. */
-	case ZYDIS_MNEMONIC_AND:
-	case ZYDIS_MNEMONIC_ADD:
-		return in[0] + in[1];
-	case ZYDIS_MNEMONIC_SUB:
-		return in[0] - in[1];
-	case ZYDIS_MNEMONIC_INC:
-		return in[0] + 1;
-	case ZYDIS_MNEMONIC_DEC:
-		return in[0] - 1;
-	case ZYDIS_MNEMONIC_NEG:
-		return -in[0];
-	case ZYDIS_MNEMONIC_IMUL:
-		return insn->info.operand_count_visible > 1 ? in[0] * in[1] : other;
-	case ZYDIS_MNEMONIC_SHL:
-		return in[0] << (in[1] & 63);
+	case INSN_AND:
+	case INSN_ADD:
+		return a + b;
+	case INSN_SUB:
+		return a - b;
+	case INSN_NEGATE:
+		return -a;
+	case INSN_MUL:
+		return a * b;
+	case INSN_SHL:
+		return a << (b & 63);
 	default:
 		return other;
 	}
 }
 
-/* In cycles, on the fastest CPUs. */
-static u32 latency(const struct x86_insn *insn)
-{
-	if (x86_insn__is_slow(insn))
-		return 10;
-	switch (insn->info.mnemonic) {
-	case ZYDIS_MNEMONIC_IMUL:
-	case ZYDIS_MNEMONIC_MUL:
-	case ZYDIS_MNEMONIC_MULPD ... ZYDIS_MNEMONIC_MULSS:
-	case ZYDIS_MNEMONIC_VMULPD ... ZYDIS_MNEMONIC_VMULSS:
-		return 3;
-	case ZYDIS_MNEMONIC_ADDPD ... ZYDIS_MNEMONIC_ADDSS:
-	case ZYDIS_MNEMONIC_VADDPD ... ZYDIS_MNEMONIC_VADDSS:
-		return 2;
-	default:
-		return insn->info.meta.category != ZYDIS_CATEGORY_DATAXFER;
-	}
-}
-
-/* As "xor %eax, %eax", which does not wait for the old value. */
-static bool clears(const struct x86_insn *insn)
-{
-	const ZydisDecodedOperand *last = &insn->ops[insn->info.operand_count_visible - 1];
-
-	switch (insn->info.mnemonic) {
-	case ZYDIS_MNEMONIC_PXOR:
-	case ZYDIS_MNEMONIC_VPXOR:
-	case ZYDIS_MNEMONIC_VXORPD ... ZYDIS_MNEMONIC_VXORPS:
-	case ZYDIS_MNEMONIC_XOR ... ZYDIS_MNEMONIC_XORPS:
-		return last[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
-		       last[-1].type == ZYDIS_OPERAND_TYPE_REGISTER &&
-		       last[0].reg.value == last[-1].reg.value;
-	default:
-		return false;
-	}
-}
-
-static bool is_input(const ZydisDecodedOperand *op)
-{
-	return (op->actions & (ZYDIS_OPERAND_ACTION_MASK_READ | ZYDIS_OPERAND_ACTION_CONDWRITE)) ||
-	       (op->type == ZYDIS_OPERAND_TYPE_MEMORY && op->mem.type == ZYDIS_MEMOP_TYPE_AGEN);
-}
-
-static struct content stage__result(struct stage *stage, const struct x86_insn *insn)
+static struct content emulator__result(struct emulator *cpu, const struct machine_insn *insn)
 {
 	struct content result = { .bits = insn->ip };
-	u64 inputs[ZYDIS_MAX_OPERAND_COUNT] = {};
-	int nr = 0;
 
-	if (insn->info.operand_count_visible >= 2 && clears(insn))
-		return result;
-	x86_insn__for_each_op(insn, op) {
+	insn__for_each_op(insn, op) {
 		struct content input;
 
-		if (!is_input(op))
+		if (!op->is_input)
 			continue;
-		input = stage__read(stage, insn, op);
-		inputs[nr++] = input.bits;
+		input = emulator__read(cpu, op);
 		result.bits = scramble(result.bits, input.bits);
 		content__wait_for(&result, &input);
 	}
-	result.bits = compute(insn, inputs, result.bits);
-	result.ready += latency(insn);
+	if (insn->dest.kind)
+		result.bits = compute(insn, emulator__read(cpu, &insn->a).bits,
+				      emulator__read(cpu, &insn->b).bits, result.bits);
+	result.ready += insn->latency;
 	return result;
 }
 
-static void stage__run(struct stage *stage, const struct x86_insn *insn)
+static void emulator__run(struct emulator *cpu, const struct machine_insn *insn)
 {
-	struct content result = stage__result(stage, insn);
+	struct content result = emulator__result(cpu, insn);
 
-	if (x86_insn__flow(insn) == FLOW_CALL) {
+	if (insn->flow == FLOW_CALL) {
 		for (int reg = 0; reg < NR_REGS; reg++) {
-			if (!(KEPT_BY_CALLS >> reg & 1))
-				stage->regs[reg] =
-					(struct content){ .bits = scramble(1, ++stage->nr_calls) };
+			if (!(ABI_CALLEE_SAVED & BIT_ULL(reg)))
+				cpu->regs[reg] =
+					(struct content){ .bits = scramble(1, ++cpu->nr_calls) };
 		}
 		return;
 	}
 	/* Memory first: its address may rest on a register that is written too. */
-	x86_insn__for_each_op(insn, op) {
-		if (x86_insn__mem_op(insn, op) & PERF_MEM_OP_STORE)
-			stage__store(stage, stage__address(stage, insn, op).bits, result);
+	insn__for_each_op(insn, op) {
+		if (op->mem_op & PERF_MEM_OP_STORE)
+			emulator__store(cpu, emulator__address(cpu, op).bits, result);
 	}
-	x86_insn__for_each_op(insn, op) {
-		struct content *reg = op->type == ZYDIS_OPERAND_TYPE_REGISTER ?
-				      stage__reg(stage, op->reg.value) : NULL;
-
-		/* The stack pointer is the same again at the end of a round. */
-		if (reg && reg != &stage->regs[STACK_POINTER] &&
-		    (op->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
-			*reg = result;
+	insn__for_each_op(insn, op) {
+		/* The stack pointer is the same again at the end of an iteration. */
+		if (op->kind == OPERAND_REGISTER && op->is_output && op->reg < NR_REGS &&
+		    op->reg != REG_STACK)
+			cpu->regs[op->reg] = result;
 	}
 }
 
-void rehearse(const struct x86_insn *round, int nr, struct rehearsal *result)
+void rehearse(const struct machine_insn *insns, int nr, struct rehearsal *result)
 {
-	struct stage stage = {};
+	struct emulator cpu = {};
 
 	for (int reg = 0; reg < NR_REGS; reg++)
-		stage.regs[reg].bits = scramble(2, reg);
+		cpu.regs[reg].bits = scramble(2, reg);
 
-	/* Two rounds go unrecorded, until every register has what the loop puts there. */
-	for (int turn = -2; turn < ROUNDS; turn++) {
-		int at = max(turn, 0);
+	/* Two iterations go unrecorded, until every register has what the loop puts there. */
+	for (int n = -2; n < ITERATIONS; n++) {
+		int at = max(n, 0);
 
 		for (int i = 0; i < nr; i++) {
-			const ZydisDecodedOperand *op = x86_insn__memory_operand(&round[i], 0);
+			const struct operand *op = insn__memory_operand(&insns[i], 0);
 			struct content address = {};
 
 			if (op)
-				address = stage__address(&stage, &round[i], op);
+				address = emulator__address(&cpu, op);
 			result->address[i][at] = address.bits;
 			result->loads[i][at] = address.loads;
-			stage__run(&stage, &round[i]);
+			emulator__run(&cpu, &insns[i]);
 		}
 		result->cycles[at] = 0;
 		for (int reg = 0; reg < NR_REGS; reg++)
-			result->cycles[at] = max(result->cycles[at], stage.regs[reg].ready);
+			result->cycles[at] = max(result->cycles[at], cpu.regs[reg].ready);
 	}
 }

@@ -2,24 +2,23 @@
 #ifndef __PERF_MEMLOC_REHEARSE_H
 #define __PERF_MEMLOC_REHEARSE_H
 
-#include "memloc/code/insn.h"
+#include "memloc/code/cfg.h"
 
-#define ROUNDS		4
-#define MAX_ROUND	128
+#define ITERATIONS	4
 
 /**
- * struct rehearsal - How a few rounds of a loop went, on made-up values.
- * @address: What each instruction accessed in each round, or 0. Only differences matter.
+ * struct rehearsal - How a few iterations of a loop went, on made-up values.
+ * @address: What each instruction accessed in each iteration, or 0. Only differences matter.
  * @loads: How many loads, one after another, each of those addresses waited for.
- * @cycles: When each round's slowest result was ready.
+ * @cycles: When each iteration's slowest result was ready.
  */
 struct rehearsal {
-	u64	address[MAX_ROUND][ROUNDS];
-	u32	loads[MAX_ROUND][ROUNDS];
-	u32	cycles[ROUNDS];
+	u64	address[MAX_ITERATION][ITERATIONS];
+	u32	loads[MAX_ITERATION][ITERATIONS];
+	u32	cycles[ITERATIONS];
 };
 
-/* @round has the @nr instructions of one round, in the order in which they run. */
-void rehearse(const struct x86_insn *round, int nr, struct rehearsal *result);
+/* @insns has the @nr instructions of one iteration, in the order in which they run. */
+void rehearse(const struct machine_insn *insns, int nr, struct rehearsal *result);
 
 #endif /* __PERF_MEMLOC_REHEARSE_H */

@@ -18,6 +18,7 @@
 #include "util/namespaces.h"
 #include "util/path.h"
 #include "util/symbol.h"
+#include "memloc/code/jump_tables.h"
 #include "memloc/model/number_map.h"
 #include "memloc/names/binary.h"
 #include "memloc/names/code_index.h"
@@ -225,6 +226,9 @@ void debug_file__delete(struct debug_file *file)
 {
 	if (!file)
 		return;
+#ifdef HAVE_ZYDIS_SUPPORT
+	cfg__delete(file->loops);
+#endif
 	code_index__delete(file->index);
 	dwfl_end(file->dwfl);
 	dso__put(file->dso);
@@ -304,6 +308,41 @@ const u8 *debug_file__bytes(struct debug_file *file, u64 address, size_t *size)
 	}
 	return NULL;
 }
+
+#ifdef HAVE_ZYDIS_SUPPORT
+static size_t read_bytes(void *file, u64 address, void *buf, size_t size)
+{
+	size_t left;
+	const u8 *bytes = debug_file__bytes(file, address, &left);
+
+	if (!bytes)
+		return 0;
+	memcpy(buf, bytes, min(size, left));
+	return min(size, left);
+}
+
+struct cfg *debug_file__cfg(struct debug_file *file, struct code_range *ranges, size_t nr)
+{
+	struct surroundings around = { .code_start = -1, .read = read_bytes, .context = file };
+	GElf_Ehdr header;
+	struct cfg *cfg;
+
+	if (!gelf_getehdr(file->elf, &header) || header.e_machine != ARCH_ELF_MACHINE)
+		return NULL;
+	for (struct code_range *range = ranges; range < ranges + nr; range++) {
+		size_t left = 0;
+
+		range->bytes = debug_file__bytes(file, range->start, &left) ?: (const u8 *)"";
+		range->size = min(range->size, left);
+		around.code_start = min(around.code_start, range->start);
+		around.code_end = max(around.code_end, range->start + range->size);
+	}
+	cfg = cfg__new(ranges, nr, /*aligned=*/true);
+	if (cfg)
+		cfg__follow_tables(cfg, &around);
+	return cfg;
+}
+#endif
 
 static bool debug_file__index(struct debug_file *file)
 {

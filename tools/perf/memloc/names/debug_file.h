@@ -6,7 +6,9 @@
 #include <elfutils/libdwfl.h>
 #include <linux/types.h>
 
+struct cfg;
 struct code_index;
+struct code_range;
 struct dso;
 struct map;
 
@@ -20,6 +22,7 @@ struct map;
  * @dwfl: The libdwfl session that owns @elf and @dwarf.
  * @module: The one module of that session.
  * @index: Finds units and functions by address. It is built on first use.
+ * @loops: The code in which a loop was last looked for, or NULL.
  *
  * All addresses here are those of the ELF file, as objdump prints them.
  */
@@ -32,6 +35,7 @@ struct debug_file {
 	Dwfl			*dwfl;
 	Dwfl_Module		*module;
 	struct code_index	*index;
+	struct cfg		*loops;
 };
 
 /*
@@ -50,6 +54,9 @@ bool debug_file__address(struct debug_file *file, struct map *map, u64 map_ip, u
 
 /* The file's bytes from @address to the end of their section, which is @size away; or NULL. */
 const u8 *debug_file__bytes(struct debug_file *file, u64 address, size_t *size);
+
+/* The control-flow graph of @ranges, whose bytes this finds. NULL if they cannot be decoded. */
+struct cfg *debug_file__cfg(struct debug_file *file, struct code_range *ranges, size_t nr);
 
 /*
  * The unit with the code at @address. With split DWARF that is the skeleton,

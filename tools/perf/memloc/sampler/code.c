@@ -280,14 +280,14 @@ static struct plan *code_cache__look_up(struct code_cache *cache, const struct r
 
 /*
  * A live patch or a debugger can change code without a trace in the records. This
- * compares the routine of @plan with the process, within the page that holds @ip,
+ * compares the code of @plan with the process, within the page that holds @ip,
  * unless that was done in the last @max_age rounds.
  */
 static const struct shortcut *code_cache__compare(struct code_cache *cache, struct remote *remote,
 						  const struct mapping *mapping,
 						  const struct plan *plan, u64 ip, u16 max_age)
 {
-	const struct routine *routine = plan->routine;
+	const struct cfg *cfg = plan->cfg;
 	u64 base = ip - plan->offset;
 	u64 page = round_down(ip, SNAPSHOT_PAGE), start = max(base, page);
 	u32 slot = slot_of(remote->space, start, COMPARISON_BITS);
@@ -300,13 +300,13 @@ static const struct shortcut *code_cache__compare(struct code_cache *cache, stru
 		return comparison;
 
 	size = remote__read(remote, start, live,
-			    min(base + routine->size, page + SNAPSHOT_PAGE) - start);
+			    min(base + cfg->ranges->size, page + SNAPSHOT_PAGE) - start);
 	*comparison = (struct shortcut){
 		.space = remote->space->id,
 		.addr = start,
 		.mapped = mapping->backing->time,
 		.compared = remote->round,
-		.patched = memcmp(live, routine->bytes + (start - base), size),
+		.patched = memcmp(live, cfg->ranges->bytes + (start - base), size),
 	};
 	return comparison;
 }
@@ -319,7 +319,7 @@ static struct plan *code_cache__plan_from_file(struct code_cache *cache, struct 
 	struct plan *plan = shortcut->plan;
 	u16 max_age = COMPARE_ROUNDS;
 
-	if (!plan || !shortcut__is_for(shortcut, remote, mapping, ip) || !plan->routine) {
+	if (!plan || !shortcut__is_for(shortcut, remote, mapping, ip) || !plan->cfg) {
 		plan = code_cache__look_up(cache, remote, mapping, ip);
 	} else if (shortcut->uses == COMPARE_SAMPLES - 1) {
 		max_age = 0;

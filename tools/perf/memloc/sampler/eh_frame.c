@@ -174,7 +174,7 @@ struct unwind_entry extent__read_entry(const struct extent *extent, const struct
 /* The LSDA lists the function's calls, each with where an exception from it lands. */
 void unwind_entry__add_landing_pads(const struct unwind_entry *entry,
 				    const struct elf_reader *reader, u64 function,
-				    struct routine *routine, u64 base)
+				    struct cfg *cfg, u64 base)
 {
 	struct cursor lsda = { .reader = reader, .addr = entry->lsda };
 	u64 origin = function, end;
@@ -200,7 +200,7 @@ void unwind_entry__add_landing_pads(const struct unwind_entry *entry,
 		pad = cursor__number(&lsda, encoding);
 		cursor__number(&lsda, DW_EH_PE_uleb128);
 		if (pad)
-			routine__add_target(routine, origin + pad - base);
+			cfg__add_target(cfg, origin + pad - base);
 	}
-	routine->open |= lsda.failed;
+	cfg->open |= lsda.failed;
 }

@@ -7,7 +7,7 @@
 
 struct eh_index;
 struct elf_reader;
-struct routine;
+struct cfg;
 
 /**
  * struct extent - The code from one function's start to the next one's.
@@ -42,10 +42,10 @@ struct unwind_entry extent__read_entry(const struct extent *extent,
 				       const struct elf_reader *reader);
 /*
  * Adds the places where an exception lands in the function that starts at @function
- * as targets of @routine, which is at @base.
+ * as targets of @cfg, which is at @base.
  */
 void unwind_entry__add_landing_pads(const struct unwind_entry *entry,
 				    const struct elf_reader *reader, u64 function,
-				    struct routine *routine, u64 base);
+				    struct cfg *cfg, u64 base);
 
 #endif /* __PERF_MEMLOC_EH_FRAME_H */

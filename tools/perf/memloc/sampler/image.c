@@ -121,7 +121,7 @@ static u64 window_key(const struct extent *extent, u64 addr)
 
 static bool function__holds(const struct function *function, u64 addr)
 {
-	return addr - function->start < function->planner.routine->size;
+	return addr - function->start < function->planner.cfg->ranges->size;
 }
 
 static struct function *image__find(const struct image *image, const struct extent *extent,
@@ -154,8 +154,8 @@ static size_t read_relocated(void *reader, u64 addr, void *buf, size_t size)
 	return elf_reader__read_relocated(reader, addr, buf, size);
 }
 
-static struct routine *image__read_routine(struct image *image, const GElf_Phdr *segment,
-					   const struct span *span)
+static struct cfg *image__read_routine(struct image *image, const GElf_Phdr *segment,
+				       const struct span *span)
 {
 	struct surroundings around = {
 		.base = span->start,
@@ -165,24 +165,25 @@ static struct routine *image__read_routine(struct image *image, const GElf_Phdr 
 		.context = &image->reader,
 	};
 	size_t size = span->end - span->start;
-	struct routine *routine = NULL;
+	struct cfg *cfg = NULL;
 	u8 *bytes = malloc(size);
 
 	if (bytes && elf_reader__read(&image->reader, span->start, bytes, size) == size) {
 		if (size > QUICK_TO_DECODE)
 			elf_reader__close(&image->reader);
-		routine = routine__new(bytes, size, span->good_start == span->start);
+		cfg = cfg__new(&(struct code_range){ 0, size, bytes }, 1,
+			       span->good_start == span->start);
 	}
 	free(bytes);
-	if (!routine || !image__open(image)) {
-		routine__delete(routine);
+	if (!cfg || !image__open(image)) {
+		cfg__delete(cfg);
 		return NULL;
 	}
 
-	routine__follow_tables(routine, &around);
+	cfg__follow_tables(cfg, &around);
 	if (span->good_start != span->start || span->good_end != span->end)
-		routine__scan_nearby(routine, &around);
-	return routine;
+		cfg__scan_nearby(cfg, &around);
+	return cfg;
 }
 
 /* The function at @addr, which is read if it has to be. */
@@ -190,7 +191,7 @@ static struct function *image__load(struct image *image, u64 addr)
 {
 	const GElf_Phdr *segment = elf_reader__code_at(&image->reader, addr);
 	struct function *function;
-	struct routine *routine;
+	struct cfg *cfg;
 	struct extent extent;
 	struct span span;
 
@@ -202,19 +203,19 @@ static struct function *image__load(struct image *image, u64 addr)
 		return function;
 
 	span = span__find(&image->reader, &extent, addr);
-	routine = image__read_routine(image, segment, &span);
-	function = routine ? calloc(1, sizeof(*function)) : NULL;
+	cfg = image__read_routine(image, segment, &span);
+	function = cfg ? calloc(1, sizeof(*function)) : NULL;
 	if (!function) {
-		routine__delete(routine);
+		cfg__delete(cfg);
 		return NULL;
 	}
-	unwind_entry__add_landing_pads(&span.entry, &image->reader, extent.start, routine,
+	unwind_entry__add_landing_pads(&span.entry, &image->reader, extent.start, cfg,
 				       span.start);
 	function->start = span.start;
 	function->exact = span.exact;
-	function->orphan = span.exact && span.entry.mid_frame && !routine->open;
-	routine->open |= function->orphan;
-	planner__init(&function->planner, routine, image->memory);
+	function->orphan = span.exact && span.entry.mid_frame && !cfg->open;
+	cfg->open |= function->orphan;
+	planner__init(&function->planner, cfg, image->memory);
 	image__add(image, function, &span, &extent, addr);
 	return function;
 }
@@ -222,18 +223,18 @@ static struct function *image__load(struct image *image, u64 addr)
 /* Notes in @to where @from jumps into it. */
 static void function__enter(struct function *to, const struct function *from)
 {
-	const struct routine *source = from->planner.routine;
-	struct routine *routine = to->planner.routine;
+	const struct cfg *source = from->planner.cfg;
+	struct cfg *cfg = to->planner.cfg;
 	bool changed = false;
 
 	for (size_t i = 0; i < source->nr_references; i++) {
 		const struct reference *reference = &source->references[i];
 		u64 offset = from->start + reference->value - to->start;
 
-		if (!reference__is_way_out(reference) || offset >= routine->size)
+		if (!reference__is_way_out(reference) || offset >= cfg->ranges->size)
 			continue;
-		changed |= routine__add_entry(routine, offset) || to->orphan;
-		routine->open &= !to->orphan;
+		changed |= cfg__add_entry(cfg, offset) || to->orphan;
+		cfg->open &= !to->orphan;
 		to->orphan = false;
 	}
 	if (changed)
@@ -242,18 +243,18 @@ static void function__enter(struct function *to, const struct function *from)
 
 static void image__link(struct image *image, struct function *function)
 {
-	const struct routine *routine = function->planner.routine;
+	const struct cfg *cfg = function->planner.cfg;
 	struct function *partners[MAX_PARTNERS];
 	unsigned int nr = 0;
 
-	for (size_t i = 0; i < routine->nr_references && nr < MAX_PARTNERS; i++) {
-		enum reference_kind kind = routine->references[i].kind;
+	for (size_t i = 0; i < cfg->nr_references && nr < MAX_PARTNERS; i++) {
+		enum reference_kind kind = cfg->references[i].kind;
 		unsigned int seen = 0;
 
 		/* A span of several functions has too many tail calls to follow. */
 		if (kind != REFERENCE_BRANCH && (kind != REFERENCE_JUMP || !function->exact))
 			continue;
-		partners[nr] = image__load(image, function->start + routine->references[i].value);
+		partners[nr] = image__load(image, function->start + cfg->references[i].value);
 		while (partners[seen] != partners[nr])
 			seen++;
 		nr += partners[nr] && seen == nr;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Keeps the plans of one routine, so that each is worked out once. */
+/* Keeps the plans of one piece of code, so that each is worked out once. */
 #include <stdlib.h>
 #include <linux/kernel.h>
 #include <linux/zalloc.h>
@@ -15,44 +15,44 @@ static void planner__resize(struct planner *planner, size_t size)
 	planner->size = size;
 }
 
-static size_t routine__nr_lists(const struct routine *routine)
+static size_t cfg__nr_lists(const struct cfg *cfg)
 {
-	return routine->size / BYTES_PER_LIST + 1;
+	return cfg->ranges->size / BYTES_PER_LIST + 1;
 }
 
-static size_t routine__size(const struct routine *routine)
+static size_t cfg__size(const struct cfg *cfg)
 {
-	return 2 * routine->size + routine__nr_lists(routine) * sizeof(struct plan *) +
-	       routine->nr_jumps * sizeof(struct jump) +
-	       routine->allocated_references * sizeof(struct reference);
+	return cfg->ranges->size + cfg__nr_lists(cfg) * sizeof(struct plan *) +
+	       cfg->nr_nodes * sizeof(struct cfg_node) + cfg->nr_edges * sizeof(struct cfg_edge) +
+	       cfg->allocated_references * sizeof(struct reference);
 }
 
-void planner__init(struct planner *planner, struct routine *routine, size_t *total)
+void planner__init(struct planner *planner, struct cfg *cfg, size_t *total)
 {
-	*planner = (struct planner){ .routine = routine, .total = total };
-	planner__resize(planner, routine__size(routine));
+	*planner = (struct planner){ .cfg = cfg, .total = total };
+	planner__resize(planner, cfg__size(cfg));
 }
 
 void planner__start_over(struct planner *planner)
 {
-	for (size_t i = 0; planner->plans && i < routine__nr_lists(planner->routine); i++) {
+	for (size_t i = 0; planner->plans && i < cfg__nr_lists(planner->cfg); i++) {
 		for (struct plan *plan = planner->plans[i], *next; plan; plan = next) {
 			next = plan->next;
-			plan->routine = NULL;
+			plan->cfg = NULL;
 			plan__put(plan);
 		}
 	}
 	zfree(&planner->plans);
-	planner__resize(planner, routine__size(planner->routine));
+	planner__resize(planner, cfg__size(planner->cfg));
 }
 
 void planner__exit(struct planner *planner)
 {
-	if (!planner->routine)
+	if (!planner->cfg)
 		return;
 	planner__start_over(planner);
 	planner__resize(planner, 0);
-	routine__delete(planner->routine);
+	cfg__delete(planner->cfg);
 	*planner = (struct planner){};
 }
 
@@ -61,16 +61,16 @@ struct plan *planner__plan(struct planner *planner, u32 offset)
 	struct plan **list, *plan;
 
 	if (!planner->plans)
-		planner->plans = calloc(routine__nr_lists(planner->routine), sizeof(plan));
+		planner->plans = calloc(cfg__nr_lists(planner->cfg), sizeof(plan));
 	if (!planner->plans)
 		return NULL;
-	list = &planner->plans[min(offset, planner->routine->size) / BYTES_PER_LIST];
+	list = &planner->plans[min_t(size_t, offset, planner->cfg->ranges->size) / BYTES_PER_LIST];
 	for (plan = *list; plan; plan = plan->next) {
 		if (plan->offset == offset)
 			return plan;
 	}
 
-	plan = plan__new(planner->routine, offset);
+	plan = plan__new(planner->cfg, offset);
 	if (!plan)
 		return NULL;
 	plan->next = *list;

@@ -38,12 +38,12 @@ static bool load(void *remote, u64 addr, void *value, size_t size)
 }
 
 static enum outcome reload(struct remote *remote, const struct plan *plan, const struct rule *rule,
-			   const struct stop *stop, u64 *addr)
+			   const struct registers *regs, u64 *addr)
 {
 	struct evaluation evaluation;
 	bool proven;
 
-	evaluation__init(&evaluation, plan->terms, plan->nr_terms, stop);
+	evaluation__init(&evaluation, plan->terms, plan->nr_terms, regs);
 	evaluation.load = load;
 	evaluation.context = remote;
 	*addr = evaluation__value(&evaluation, rule->addr);
@@ -55,7 +55,7 @@ static void recheck__run(const struct recheck *recheck, struct remote *remote)
 {
 	struct reload_record *record = &recheck->plan->reloads;
 	u64 addr;
-	enum outcome outcome = reload(remote, recheck->plan, recheck->rule, &recheck->stop, &addr);
+	enum outcome outcome = reload(remote, recheck->plan, recheck->rule, &recheck->regs, &addr);
 
 	if (outcome == PROVEN && addr != recheck->addr) {
 		record->fooled = true;
@@ -93,7 +93,7 @@ static bool reload_record__is_bad(const struct reload_record *record)
 }
 
 u64 reloader__address(struct reloader *reloader, struct remote *remote, struct plan *plan,
-		      const struct rule *rule, const struct stop *stop)
+		      const struct rule *rule, const struct registers *regs)
 {
 	struct reload_record *record = &plan->reloads;
 	bool one_of_few = ++record->samples % FEW == 0, proven;
@@ -103,7 +103,7 @@ u64 reloader__address(struct reloader *reloader, struct remote *remote, struct p
 	if ((reload_record__is_bad(record) && !one_of_few) || remote__is_late(remote))
 		return 0;
 
-	proven = reload(remote, plan, rule, stop, &addr) == PROVEN;
+	proven = reload(remote, plan, rule, regs, &addr) == PROVEN;
 	record->failures = record->failures << 1 | (proven ? 0 : 1);
 	if (!proven)
 		return 0;
@@ -112,7 +112,7 @@ u64 reloader__address(struct reloader *reloader, struct remote *remote, struct p
 		reloader->rechecks[reloader->nr_rechecks++] = (struct recheck){
 			.plan = plan__get(plan),
 			.rule = rule,
-			.stop = *stop,
+			.regs = *regs,
 			.space = remote->space->id,
 			.round = remote->round,
 			.addr = addr,

@@ -12,7 +12,7 @@ struct remote;
  * struct recheck - A sample whose address is to be reloaded again in a later round.
  * @plan: The plan of its instruction, to which this holds a reference.
  * @rule: The rule that applied.
- * @stop: Its registers.
+ * @regs: Its registers.
  * @space: The id of its process's space.
  * @round: The round in which its address was first reloaded.
  * @addr: That address.
@@ -20,7 +20,7 @@ struct remote;
 struct recheck {
 	struct plan		*plan;
 	const struct rule	*rule;
-	struct stop		stop;
+	struct registers		regs;
 	u64			space;
 	u64			round;
 	u64			addr;
@@ -40,6 +40,6 @@ void reloader__exit(struct reloader *reloader);
 
 /* The address by a TIMER_ADDR_RELOADED @rule of @plan, or 0 if it is not certain. */
 u64 reloader__address(struct reloader *reloader, struct remote *remote, struct plan *plan,
-		      const struct rule *rule, const struct stop *stop);
+		      const struct rule *rule, const struct registers *regs);
 
 #endif /* __PERF_MEMLOC_RELOAD_H */

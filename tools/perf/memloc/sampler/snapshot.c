@@ -44,15 +44,16 @@ static bool snapshot__decode(struct snapshot *snapshot, struct remote *remote,
 			     const struct mapping *mapping, u64 base, const u8 *bytes,
 			     size_t *memory)
 {
-	struct routine *routine = routine__new(bytes, SNAPSHOT_SIZE, /*aligned=*/false);
+	struct cfg *cfg =
+		cfg__new(&(struct code_range){ 0, SNAPSHOT_SIZE, bytes }, 1, /*aligned=*/false);
 	struct surroundings around = { base, mapping->start, mapping->end, read_remote, remote };
 
-	if (!routine)
+	if (!cfg)
 		return false;
-	routine__follow_tables(routine, &around);
-	routine__scan_nearby(routine, &around);
+	cfg__follow_tables(cfg, &around);
+	cfg__scan_nearby(cfg, &around);
 	planner__exit(&snapshot->planner);
-	planner__init(&snapshot->planner, routine, memory);
+	planner__init(&snapshot->planner, cfg, memory);
 	return true;
 }
 
@@ -62,7 +63,7 @@ bool snapshot__look(struct snapshot *snapshot, struct remote *remote,
 	u64 base = round_down(ip, SNAPSHOT_PAGE) - SNAPSHOT_MARGIN;
 	u64 start = max(base, mapping->start);
 	u64 size = min(base + SNAPSHOT_SIZE, mapping->end) - start;
-	const struct routine *old = snapshot->planner.routine;
+	const struct cfg *old = snapshot->planner.cfg;
 	const struct backing *backing = mapping->backing;
 	u8 bytes[SNAPSHOT_SIZE];
 	bool changed;
@@ -82,15 +83,16 @@ bool snapshot__look(struct snapshot *snapshot, struct remote *remote,
 	snapshot->mapped = backing->time;
 	snapshot->looks++;
 
-	changed = !old || memcmp(bytes, old->bytes, SNAPSHOT_SIZE);
+	changed = !old || memcmp(bytes, old->ranges->bytes, SNAPSHOT_SIZE);
 	for (u32 at = 0; old && at < SNAPSHOT_SIZE; at += SNAPSHOT_LINE) {
 		u64 *history = &snapshot->history[at / SNAPSHOT_LINE];
 
-		*history = *history << 1 | (changed && is_overwritten(old->bytes + at, bytes + at));
+		*history = *history << 1 |
+			   (changed && is_overwritten(old->ranges->bytes + at, bytes + at));
 	}
 	if (changed && !snapshot__decode(snapshot, remote, mapping, base, bytes, memory))
 		planner__exit(&snapshot->planner);
-	return snapshot->planner.routine;
+	return snapshot->planner.cfg;
 }
 
 /* Code that changed at nearly every look can also change and change back between two. */

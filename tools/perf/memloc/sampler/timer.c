@@ -7,20 +7,19 @@
 #include <asm/perf_regs.h>
 #include "util/event.h"
 #include "util/sample.h"
-#include "memloc/code/cfg.h"
 #include "memloc/sampler/code.h"
 #include "memloc/sampler/reload.h"
 #include "memloc/sampler/remote.h"
 #include "memloc/sampler/timer.h"
 
-/* The sampled register that gives each input of a stop. */
+/* The sampled register that gives each input. */
 static const u8 perf_reg_of[] = {
 	PERF_REG_X86_AX, PERF_REG_X86_CX, PERF_REG_X86_DX, PERF_REG_X86_BX,
 	PERF_REG_X86_SP, PERF_REG_X86_BP, PERF_REG_X86_SI, PERF_REG_X86_DI,
 	PERF_REG_X86_R8, PERF_REG_X86_R9, PERF_REG_X86_R10, PERF_REG_X86_R11,
 	PERF_REG_X86_R12, PERF_REG_X86_R13, PERF_REG_X86_R14, PERF_REG_X86_R15,
-	[STOP_FLAGS] = PERF_REG_X86_FLAGS,
-	[STOP_IP] = PERF_REG_X86_IP,
+	[INPUT_FLAGS] = PERF_REG_X86_FLAGS,
+	[INPUT_IP] = PERF_REG_X86_IP,
 };
 
 /**
@@ -94,23 +93,23 @@ u64 timer_sampler__registers(void)
 	return mask;
 }
 
-static void timer_sampler__stop(struct timer_sampler *timer, struct perf_sample *sample,
-				struct stop *stop)
+static void timer_sampler__read_registers(struct timer_sampler *timer, struct perf_sample *sample,
+					  struct registers *regs)
 {
-	const struct regs_dump *regs = perf_sample__user_regs(sample);
+	const struct regs_dump *dump = perf_sample__user_regs(sample);
 
-	for (size_t i = 0; regs->mask != timer->mask && i < ARRAY_SIZE(perf_reg_of); i++)
-		timer->position[i] = hweight64(regs->mask & (BIT_ULL(perf_reg_of[i]) - 1));
-	timer->mask = regs->mask;
+	for (size_t i = 0; dump->mask != timer->mask && i < ARRAY_SIZE(perf_reg_of); i++)
+		timer->position[i] = hweight64(dump->mask & (BIT_ULL(perf_reg_of[i]) - 1));
+	timer->mask = dump->mask;
 
 	for (size_t i = 0; i < ARRAY_SIZE(perf_reg_of); i++)
-		stop->input[i] = regs->regs[timer->position[i]];
+		regs->input[i] = dump->regs[timer->position[i]];
 
 	/* Nothing tells which side a copy waits for, so each gets half of the samples. */
 	if (timer->ops == (PERF_MEM_OP_LOAD | PERF_MEM_OP_STORE))
-		stop->input[STOP_PREFERS_STORE] = __builtin_parityll(sample->time);
+		regs->input[INPUT_PREFERS_STORE] = __builtin_parityll(sample->time);
 	else
-		stop->input[STOP_PREFERS_STORE] = timer->ops == PERF_MEM_OP_STORE;
+		regs->input[INPUT_PREFERS_STORE] = timer->ops == PERF_MEM_OP_STORE;
 }
 
 /* A value that is no address is the program's data, and must not reach the file. */
@@ -129,13 +128,13 @@ static void timer_sampler__check(struct timer_sampler *timer, struct timer_acces
 }
 
 static struct timer_access timer_sampler__apply(struct timer_sampler *timer, struct plan *plan,
-						const struct stop *stop)
+						const struct registers *regs)
 {
 	struct evaluation evaluation;
-	const struct rule *rule = plan__choose(plan, stop, &evaluation);
+	const struct rule *rule = plan__choose(plan, regs, &evaluation);
 	struct timer_access access = {
 		.how = rule->how,
-		.ip = stop->input[STOP_IP] + rule->distance,
+		.ip = regs->input[INPUT_IP] + rule->distance,
 		.op = rule->op,
 		.locked = rule->locked,
 		.assumed = rule->assumed || plan->read_later,
@@ -144,7 +143,7 @@ static struct timer_access timer_sampler__apply(struct timer_sampler *timer, str
 	if (!timer_addr__has_address(access.how))
 		return access;
 	if (access.how == TIMER_ADDR_RELOADED)
-		access.addr = reloader__address(&timer->reloader, &timer->remote, plan, rule, stop);
+		access.addr = reloader__address(&timer->reloader, &timer->remote, plan, rule, regs);
 	else
 		access.addr = evaluation__value(&evaluation, rule->addr);
 	timer_sampler__check(timer, &access);
@@ -155,24 +154,24 @@ static struct timer_access timer_sampler__apply(struct timer_sampler *timer, str
  * A sample in the kernel has the registers with which the thread left user mode. A
  * fault sets the resume flag in those, while a system call or an interrupt does not.
  */
-static void timer_sampler__find_fault(struct timer_sampler *timer, const struct stop *stop,
+static void timer_sampler__find_fault(struct timer_sampler *timer, const struct registers *regs,
 				      struct timer_access *access)
 {
-	u64 ip = stop->input[STOP_IP], addr;
+	u64 ip = regs->input[INPUT_IP], addr;
 	struct evaluation evaluation;
 	enum timer_addr why_not;
 	struct plan *plan;
 
-	access->in_fault = stop->input[STOP_FLAGS] & ZYDIS_CPUFLAG_RF;
+	access->in_fault = regs->input[INPUT_FLAGS] & RF;
 	if (!access->in_fault)
 		return;
 
 	/* At the first instruction to run in a page, it may be the code that faulted. */
 	plan = code_cache__plan(timer->code, &timer->remote, ip, &why_not);
-	if (!plan || routine__enters_page(plan->routine, ip - plan->offset, plan->offset))
+	if (!plan || plan__enters_page(plan, ip))
 		return;
 
-	evaluation__init(&evaluation, plan->terms, plan->nr_terms, stop);
+	evaluation__init(&evaluation, plan->terms, plan->nr_terms, regs);
 	addr = evaluation__value(&evaluation, plan->fault.addr);
 	if (addr && remote__is_mapped(&timer->remote, addr)) {
 		access->addr = addr;
@@ -192,18 +191,18 @@ static struct timer_access timer_sampler__access(struct timer_sampler *timer,
 		.ip = sample->ip,
 	};
 	struct plan *plan;
-	struct stop stop;
+	struct registers regs;
 
 	if (abi != PERF_SAMPLE_REGS_ABI_64)
 		return access;
-	timer_sampler__stop(timer, sample, &stop);
+	timer_sampler__read_registers(timer, sample, &regs);
 	if (in_kernel) {
-		timer_sampler__find_fault(timer, &stop, &access);
+		timer_sampler__find_fault(timer, &regs, &access);
 		return access;
 	}
 
-	plan = code_cache__plan(timer->code, &timer->remote, stop.input[STOP_IP], &access.how);
-	return plan ? timer_sampler__apply(timer, plan, &stop) : access;
+	plan = code_cache__plan(timer->code, &timer->remote, regs.input[INPUT_IP], &access.how);
+	return plan ? timer_sampler__apply(timer, plan, &regs) : access;
 }
 
 static void sample__set_access(struct perf_sample *sample, const struct timer_access *access)

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Arithmetic on values that are partly known. To find the member in a[i].x, it
- * is enough to know that the code adds a multiple of the element's size.
+ * Abstract interpretation in the domain of congruences: a value is an offset plus an
+ * unknown multiple of a stride. To find the member in a[i].x, it is enough to know
+ * that the code adds a multiple of the element's size.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -22,24 +23,24 @@ static s64 gcd(s64 a, s64 b)
 	return llabs(a);
 }
 
-static struct held held__checked(struct held held)
+static struct absval absval__checked(struct absval value)
 {
-	if (held.spot.offset <= -TYPE_MAX_SIZE || held.spot.offset >= TYPE_MAX_SIZE ||
-	    held.spot.stride <= -TYPE_MAX_SIZE || held.spot.stride >= TYPE_MAX_SIZE)
-		return HELD_ANYTHING;
-	return held;
+	if (value.pos.offset <= -TYPE_MAX_SIZE || value.pos.offset >= TYPE_MAX_SIZE ||
+	    value.pos.stride <= -TYPE_MAX_SIZE || value.pos.stride >= TYPE_MAX_SIZE)
+		return ABSVAL_ANYTHING;
+	return value;
 }
 
-struct held held__constant(s64 number)
+struct absval absval__constant(s64 number)
 {
-	return held__checked((struct held){ .kind = HELD_NUMBER, .spot.offset = number });
+	return absval__checked((struct absval){ .kind = ABSVAL_NUMBER, .pos.offset = number });
 }
 
-struct held held__of_type(struct type *type)
+struct absval absval__of_type(struct type *type)
 {
 	if (!type || type->kind != TYPE_POINTER || type__target(type) == &type_void)
-		return HELD_ANYTHING;
-	return (struct held){ .kind = HELD_POINTER, .spot.type = type->target };
+		return ABSVAL_ANYTHING;
+	return (struct absval){ .kind = ABSVAL_POINTER, .pos.type = type->target };
 }
 
 static struct lineage lineage__add(struct lineage lineage, s64 offset, s64 stride)
@@ -51,104 +52,104 @@ static struct lineage lineage__add(struct lineage lineage, s64 offset, s64 strid
 	return (struct lineage){ lineage.origin, offset, stride };
 }
 
-struct held held__add(struct held a, struct held b)
+struct absval absval__add(struct absval a, struct absval b)
 {
-	if (a.kind == HELD_NOTHING || b.kind == HELD_NOTHING)
-		return (struct held){};
-	if (b.kind != HELD_NUMBER)
-		return a.kind == HELD_NUMBER ? held__add(b, a) : HELD_ANYTHING;
-	if (a.kind == HELD_DISTANCE)
+	if (a.kind == ABSVAL_NOTHING || b.kind == ABSVAL_NOTHING)
+		return (struct absval){};
+	if (b.kind != ABSVAL_NUMBER)
+		return a.kind == ABSVAL_NUMBER ? absval__add(b, a) : ABSVAL_ANYTHING;
+	if (a.kind == ABSVAL_DISTANCE)
 		return a;
 
-	if (a.kind != HELD_NUMBER || (a.lineage.origin && b.lineage.origin))
+	if (a.kind != ABSVAL_NUMBER || (a.lineage.origin && b.lineage.origin))
 		a.lineage = (struct lineage){};
 	else if (b.lineage.origin)
-		a.lineage = lineage__add(b.lineage, a.spot.offset, a.spot.stride);
+		a.lineage = lineage__add(b.lineage, a.pos.offset, a.pos.stride);
 	else
-		a.lineage = lineage__add(a.lineage, b.spot.offset, b.spot.stride);
+		a.lineage = lineage__add(a.lineage, b.pos.offset, b.pos.stride);
 
-	a.spot.offset += b.spot.offset;
-	a.spot.is_either = a.spot.stride ? a.spot.is_either && !b.spot.stride : b.spot.is_either;
-	if (a.kind == HELD_NUMBER && !a.spot.stride) {
-		a.spot.stride = b.spot.stride;
+	a.pos.offset += b.pos.offset;
+	a.pos.is_either = a.pos.stride ? a.pos.is_either && !b.pos.stride : b.pos.is_either;
+	if (a.kind == ABSVAL_NUMBER && !a.pos.stride) {
+		a.pos.stride = b.pos.stride;
 		a.factor = b.factor;
 	} else if (a.factor && a.factor == b.factor) {
-		a.spot.stride += b.spot.stride;
-	} else if (b.spot.stride) {
-		a.spot.stride = a.spot.stride ? gcd(a.spot.stride, b.spot.stride) : b.spot.stride;
+		a.pos.stride += b.pos.stride;
+	} else if (b.pos.stride) {
+		a.pos.stride = a.pos.stride ? gcd(a.pos.stride, b.pos.stride) : b.pos.stride;
 		a.factor = 0;
 	}
-	return held__checked(a);
+	return absval__checked(a);
 }
 
-struct held held__subtract(struct held a, struct held b)
+struct absval absval__subtract(struct absval a, struct absval b)
 {
-	if (a.kind == HELD_NOTHING || b.kind == HELD_NOTHING || b.kind == HELD_NUMBER)
-		return held__add(a, held__multiply(b, -1));
-	if (a.kind != HELD_POINTER || b.kind != HELD_POINTER ||
-	    !type__same(a.spot.type, b.spot.type))
-		return (struct held){ .kind = HELD_DISTANCE };
+	if (a.kind == ABSVAL_NOTHING || b.kind == ABSVAL_NOTHING || b.kind == ABSVAL_NUMBER)
+		return absval__add(a, absval__multiply(b, -1));
+	if (a.kind != ABSVAL_POINTER || b.kind != ABSVAL_POINTER ||
+	    !type__same(a.pos.type, b.pos.type))
+		return (struct absval){ .kind = ABSVAL_DISTANCE };
 
-	return held__checked((struct held){
-		.kind = HELD_NUMBER,
-		.spot.offset = a.spot.offset - b.spot.offset,
-		.spot.stride = gcd(gcd(a.spot.stride, b.spot.stride), a.spot.type->size) ?: 1,
+	return absval__checked((struct absval){
+		.kind = ABSVAL_NUMBER,
+		.pos.offset = a.pos.offset - b.pos.offset,
+		.pos.stride = gcd(gcd(a.pos.stride, b.pos.stride), a.pos.type->size) ?: 1,
 	});
 }
 
-struct held held__multiply(struct held a, s64 number)
+struct absval absval__multiply(struct absval a, s64 number)
 {
-	if (a.kind == HELD_NOTHING || number == 1)
+	if (a.kind == ABSVAL_NOTHING || number == 1)
 		return a;
-	if (a.kind != HELD_NUMBER)
-		a = HELD_ANYTHING;
+	if (a.kind != ABSVAL_NUMBER)
+		a = ABSVAL_ANYTHING;
 	a.lineage = (struct lineage){};
-	if (__builtin_mul_overflow(a.spot.offset, number, &a.spot.offset) ||
-	    __builtin_mul_overflow(a.spot.stride, number, &a.spot.stride))
-		return HELD_ANYTHING;
-	return held__checked(a);
+	if (__builtin_mul_overflow(a.pos.offset, number, &a.pos.offset) ||
+	    __builtin_mul_overflow(a.pos.stride, number, &a.pos.stride))
+		return ABSVAL_ANYTHING;
+	return absval__checked(a);
 }
 
-struct held held__shift_right(struct held a, unsigned int bits)
+struct absval absval__shift_right(struct absval a, unsigned int bits)
 {
-	if (a.kind == HELD_NOTHING)
+	if (a.kind == ABSVAL_NOTHING)
 		return a;
-	if (a.kind != HELD_NUMBER || bits > 32 || a.spot.offset < 0 ||
-	    a.spot.stride % (1LL << bits))
-		return HELD_ANYTHING;
-	a.spot.offset >>= bits;
-	a.spot.stride /= 1LL << bits;
+	if (a.kind != ABSVAL_NUMBER || bits > 32 || a.pos.offset < 0 ||
+	    a.pos.stride % (1LL << bits))
+		return ABSVAL_ANYTHING;
+	a.pos.offset >>= bits;
+	a.pos.stride /= 1LL << bits;
 	a.factor = 0;
 	a.lineage = (struct lineage){};
 	return a;
 }
 
-struct held held__mask(struct held a, s64 mask)
+struct absval absval__mask(struct absval a, s64 mask)
 {
 	s64 lowest = mask & -(u64)mask;
 
-	if (a.kind == HELD_NOTHING)
+	if (a.kind == ABSVAL_NOTHING)
 		return a;
-	if (held__is_constant(&a))
-		return held__constant(a.spot.offset & mask);
+	if (absval__is_constant(&a))
+		return absval__constant(a.pos.offset & mask);
 	/* The low bits of a pointer can hold flags. */
-	if (a.kind == HELD_POINTER && mask < 0 && mask >= -8 && !a.spot.offset && !a.spot.stride)
+	if (a.kind == ABSVAL_POINTER && mask < 0 && mask >= -8 && !a.pos.offset && !a.pos.stride)
 		return a;
-	if (a.kind == HELD_NUMBER) {
-		s64 known = gcd(a.spot.offset, a.spot.stride);
+	if (a.kind == ABSVAL_NUMBER) {
+		s64 known = gcd(a.pos.offset, a.pos.stride);
 
 		if ((known & -known) > lowest)
 			lowest = known & -known;
 	}
-	return held__multiply(HELD_ANYTHING, lowest);
+	return absval__multiply(ABSVAL_ANYTHING, lowest);
 }
 
-static bool held__is_small(const struct held *held)
+static bool absval__is_small(const struct absval *value)
 {
-	return held__is_constant(held) && llabs(held->spot.offset) < SMALL_NUMBER;
+	return absval__is_constant(value) && llabs(value->pos.offset) < SMALL_NUMBER;
 }
 
-static struct spot spot__widen(struct spot a, const struct spot *b)
+static struct typed_offset typed_offset__widen(struct typed_offset a, const struct typed_offset *b)
 {
 	a.is_either &= b->is_either && a.offset == b->offset && a.stride == b->stride &&
 		       a.stride > 0;
@@ -157,54 +158,54 @@ static struct spot spot__widen(struct spot a, const struct spot *b)
 	return a;
 }
 
-static struct held held__join_pointers(struct held a, const struct held *b)
+static struct absval absval__join_pointers(struct absval a, const struct absval *b)
 {
-	struct spot common;
+	struct typed_offset common;
 	struct member_path path;
 
 	if (a.via != b->via)
 		a.via = NULL;
-	if (type__same(a.spot.type, b->spot.type)) {
+	if (type__same(a.pos.type, b->pos.type)) {
 		/* A loop can start one step before its array. */
-		struct spot first = spot__widen(a.spot, &b->spot);
-		struct spot second = spot__widen(b->spot, &a.spot);
+		struct typed_offset first = typed_offset__widen(a.pos, &b->pos);
+		struct typed_offset second = typed_offset__widen(b->pos, &a.pos);
 
-		if (first.stride == a.spot.stride || path__find(&path, &first, 0)) {
-			a.spot = first;
+		if (first.stride == a.pos.stride || path__find(&path, &first, 0)) {
+			a.pos = first;
 			return a;
 		}
 		if (path__find(&path, &second, 0)) {
-			a.spot = second;
+			a.pos = second;
 			return a;
 		}
 	}
-	if (!spot__common(&a.spot, &b->spot, &common))
-		return HELD_ANYTHING;
+	if (!typed_offset__common(&a.pos, &b->pos, &common))
+		return ABSVAL_ANYTHING;
 	/* A search ends at a node, or at the container's own head, which has no data. */
-	if (!common.offset && !b->spot.offset && standard__is_node(b->spot.type, common.type))
+	if (!common.offset && !b->pos.offset && standard__is_node(b->pos.type, common.type))
 		return *b;
-	if (common.offset || a.spot.offset || !standard__is_node(a.spot.type, common.type))
-		a.spot = common;
+	if (common.offset || a.pos.offset || !standard__is_node(a.pos.type, common.type))
+		a.pos = common;
 	return a;
 }
 
-static struct held held__join(struct held a, const struct held *b)
+static struct absval absval__join(struct absval a, const struct absval *b)
 {
-	if (b->kind == HELD_NOTHING || (a.kind == HELD_POINTER && held__is_small(b)))
+	if (b->kind == ABSVAL_NOTHING || (a.kind == ABSVAL_POINTER && absval__is_small(b)))
 		return a;
-	if (a.kind == HELD_NOTHING || (b->kind == HELD_POINTER && held__is_small(&a)))
+	if (a.kind == ABSVAL_NOTHING || (b->kind == ABSVAL_POINTER && absval__is_small(&a)))
 		return *b;
-	if (a.kind == HELD_DISTANCE || b->kind == HELD_DISTANCE)
-		return (struct held){ .kind = HELD_DISTANCE };
+	if (a.kind == ABSVAL_DISTANCE || b->kind == ABSVAL_DISTANCE)
+		return (struct absval){ .kind = ABSVAL_DISTANCE };
 	if (a.kind != b->kind)
-		return HELD_ANYTHING;
-	if (a.kind == HELD_POINTER)
-		return held__join_pointers(a, b);
+		return ABSVAL_ANYTHING;
+	if (a.kind == ABSVAL_POINTER)
+		return absval__join_pointers(a, b);
 	/* Null does not make a pointer another one. */
-	if (held__is_constant(&a) && !a.spot.offset)
+	if (absval__is_constant(&a) && !a.pos.offset)
 		a.lineage = b->lineage;
-	a.spot = spot__widen(a.spot, &b->spot);
-	if (held__is_constant(b) && !b->spot.offset)
+	a.pos = typed_offset__widen(a.pos, &b->pos);
+	if (absval__is_constant(b) && !b->pos.offset)
 		return a;
 	if (a.lineage.origin != b->lineage.origin)
 		a.lineage.origin = 0;
@@ -213,51 +214,51 @@ static struct held held__join(struct held a, const struct held *b)
 	return a;
 }
 
-bool held__merge(struct held *into, const struct held *other)
+bool absval__merge(struct absval *into, const struct absval *other)
 {
-	struct held old = *into;
+	struct absval old = *into;
 
-	*into = held__checked(held__join(old, other));
+	*into = absval__checked(absval__join(old, other));
 	into->factor = 0;
-	into->spot.is_either &= into->spot.stride > 0;
-	into->spot.stride = llabs(into->spot.stride);
+	into->pos.is_either &= into->pos.stride > 0;
+	into->pos.stride = llabs(into->pos.stride);
 	return into->kind != old.kind || into->via != old.via ||
 	       memcmp(&into->lineage, &old.lineage, sizeof(old.lineage)) ||
-	       into->spot.type != old.spot.type || into->spot.offset != old.spot.offset ||
-	       into->spot.stride != old.spot.stride || into->spot.is_single != old.spot.is_single ||
-	       into->spot.is_either != old.spot.is_either;
+	       into->pos.type != old.pos.type || into->pos.offset != old.pos.offset ||
+	       into->pos.stride != old.pos.stride || into->pos.is_single != old.pos.is_single ||
+	       into->pos.is_either != old.pos.is_either;
 }
 
-struct held held__choose(struct held a, struct held b)
+struct absval absval__choose(struct absval a, struct absval b)
 {
-	if (a.kind == b.kind && (a.kind == HELD_NUMBER || a.kind == HELD_POINTER) &&
-	    a.spot.type == b.spot.type && !a.spot.stride && !b.spot.stride &&
-	    a.spot.offset != b.spot.offset) {
-		a.spot.stride = b.spot.offset - a.spot.offset;
-		a.spot.is_either = true;
-		return held__checked(a);
+	if (a.kind == b.kind && (a.kind == ABSVAL_NUMBER || a.kind == ABSVAL_POINTER) &&
+	    a.pos.type == b.pos.type && !a.pos.stride && !b.pos.stride &&
+	    a.pos.offset != b.pos.offset) {
+		a.pos.stride = b.pos.offset - a.pos.offset;
+		a.pos.is_either = true;
+		return absval__checked(a);
 	}
-	held__merge(&a, &b);
+	absval__merge(&a, &b);
 	return a;
 }
 
-void held__refine(struct held *held, const struct spot *spot)
+void absval__refine(struct absval *value, const struct typed_offset *pos)
 {
-	struct spot *own = &held->spot;
+	struct typed_offset *own = &value->pos;
 
-	if (held->kind == HELD_FRAME)
+	if (value->kind == ABSVAL_FRAME)
 		return;
-	if (held->kind == HELD_POINTER &&
-	    (spot__contains(own, spot) || (own->is_either && type__is_scalar(spot->type))))
+	if (value->kind == ABSVAL_POINTER &&
+	    (typed_offset__contains(own, pos) || (own->is_either && type__is_scalar(pos->type))))
 		return;
-	if (held->kind == HELD_POINTER && type__same(own->type, spot->type)) {
+	if (value->kind == ABSVAL_POINTER && type__same(own->type, pos->type)) {
 		/* The variable has moved on to another element, so there is an array. */
 		bool moved = !own->stride && own->type->size &&
-			     !((own->offset - spot->offset) % own->type->size);
+			     !((own->offset - pos->offset) % own->type->size);
 
-		*own = *spot;
+		*own = *pos;
 		own->stride = moved ? own->type->size : 0;
 		return;
 	}
-	*held = (struct held){ .kind = HELD_POINTER, .spot = *spot };
+	*value = (struct absval){ .kind = ABSVAL_POINTER, .pos = *pos };
 }

@@ -1,17 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef __PERF_MEMLOC_HELD_H
-#define __PERF_MEMLOC_HELD_H
+#ifndef __PERF_MEMLOC_ABSTRACT_VALUE_H
+#define __PERF_MEMLOC_ABSTRACT_VALUE_H
 
 #include "memloc/types/member_path.h"
 
 struct field;
 
-enum held_kind {
-	HELD_NOTHING,	/* no way here has been seen to give it a value */
-	HELD_NUMBER,	/* with a stride of 1 this is anything, also a pointer of unknown type */
-	HELD_POINTER,
-	HELD_FRAME,	/* an address on the stack, counted from where it was before the call */
-	HELD_DISTANCE,	/* from one object to another, so that adding it changes the type */
+enum absval_kind {
+	ABSVAL_NOTHING,	/* the bottom: no path here has given it a value yet */
+	ABSVAL_NUMBER,	/* with a stride of 1 this is anything, also a pointer of unknown type */
+	ABSVAL_POINTER,
+	ABSVAL_FRAME,	/* an address on the stack, counted from where it was before the call */
+	ABSVAL_DISTANCE,	/* from one object to another, so that adding it changes the type */
 };
 
 /**
@@ -26,45 +26,45 @@ struct lineage {
 };
 
 /**
- * struct held - What a register or a stack slot is known to hold.
+ * struct absval - An abstract value: what a register or a stack slot is known to hold.
  * @kind: Only a pointer has a type.
- * @spot: The value is its offset plus an unknown multiple of its stride.
+ * @pos: The value is its offset plus an unknown multiple of its stride.
  * @factor: Numbers that have the same one, other than 0, are the same multiple of their
  *	strides. That is how 8 * i - i is seen to be a multiple of 7.
  * @lineage: For a number, where it came from.
  * @via: The member that a pointer was loaded from, or NULL.
  */
-struct held {
-	enum held_kind		kind;
+struct absval {
+	enum absval_kind	kind;
 	u32			factor;
-	struct spot		spot;
+	struct typed_offset	pos;
 	struct lineage		lineage;
 	const struct field	*via;
 };
 
-#define HELD_ANYTHING	((struct held){ .kind = HELD_NUMBER, .spot.stride = 1 })
-#define HELD_FLAG	((struct held){ HELD_NUMBER, .spot = { .stride = 1, .is_either = true } })
+#define ABSVAL_ANYTHING	((struct absval){ .kind = ABSVAL_NUMBER, .pos.stride = 1 })
+#define ABSVAL_FLAG ((struct absval){ ABSVAL_NUMBER, .pos = { .stride = 1, .is_either = true } })
 
-struct held held__constant(s64 number);
+struct absval absval__constant(s64 number);
 /* What a variable or member of this type holds. */
-struct held held__of_type(struct type *type);
+struct absval absval__of_type(struct type *type);
 
-static inline bool held__is_constant(const struct held *held)
+static inline bool absval__is_constant(const struct absval *value)
 {
-	return held->kind == HELD_NUMBER && !held->spot.stride;
+	return value->kind == ABSVAL_NUMBER && !value->pos.stride;
 }
 
-struct held held__add(struct held a, struct held b);
-struct held held__subtract(struct held a, struct held b);
-struct held held__multiply(struct held a, s64 number);
-struct held held__shift_right(struct held a, unsigned int bits);
-struct held held__mask(struct held a, s64 mask);
+struct absval absval__add(struct absval a, struct absval b);
+struct absval absval__subtract(struct absval a, struct absval b);
+struct absval absval__multiply(struct absval a, s64 number);
+struct absval absval__shift_right(struct absval a, unsigned int bits);
+struct absval absval__mask(struct absval a, s64 mask);
 
-/* Where two ways meet, @into becomes what is true on both. Returns whether it changed. */
-bool held__merge(struct held *into, const struct held *other);
+/* The join, where two paths meet: @into becomes what is true on both. Returns whether it changed. */
+bool absval__merge(struct absval *into, const struct absval *other);
 /* One of the two, as a conditional move picks it. */
-struct held held__choose(struct held a, struct held b);
-/* A variable that holds this value points to @spot. Keeps the better of the two. */
-void held__refine(struct held *held, const struct spot *spot);
+struct absval absval__choose(struct absval a, struct absval b);
+/* A variable that holds this value points to @pos. Keeps the better of the two. */
+void absval__refine(struct absval *value, const struct typed_offset *pos);
 
-#endif /* __PERF_MEMLOC_HELD_H */
+#endif /* __PERF_MEMLOC_ABSTRACT_VALUE_H */

@@ -41,7 +41,7 @@ void binary_types__delete(struct binary_types *binary)
 static struct typed_accesses *follow_types(struct binary_types *binary, Dwarf_Die function)
 {
 	struct typed_accesses *accesses = NULL;
-	struct body body = {};
+	struct body body;
 
 	dwarf_body__read(function, &binary->types, &body);
 	if (!body.failed)
@@ -73,7 +73,7 @@ static void name_string_routine(struct typed_accesses *accesses, Dwarf_Die funct
 	if (!character)
 		return;
 	*character = (struct type){ .kind = TYPE_INTEGER, .name = "char", .size = 1 };
-	path__find(&path, &(struct spot){ .type = character }, 1);
+	path__find(&path, &(struct typed_offset){ .type = character }, 1);
 
 	for (size_t i = 0; i < accesses->nr; i++) {
 		struct typed_access *access = &accesses->entries[i].access;
@@ -85,7 +85,7 @@ static void name_string_routine(struct typed_accesses *accesses, Dwarf_Die funct
 }
 
 /* Leaves only what holds for all the functions that share this code. */
-static void blur(struct typed_accesses *accesses, enum folding folding)
+static void generalize(struct typed_accesses *accesses, enum folding folding)
 {
 	for (size_t i = 0; folding && i < accesses->nr; i++) {
 		struct typed_access *access = &accesses->entries[i].access;
@@ -115,7 +115,7 @@ static enum untyped binary_types__function(struct binary_types *binary, u64 addr
 		*accesses = follow_types(binary, function);
 		if (*accesses) {
 			name_string_routine(*accesses, function);
-			blur(*accesses, catalog__folding(binary->types.catalog, address));
+			generalize(*accesses, catalog__folding(binary->types.catalog, address));
 		}
 		if (hashmap__add(&binary->functions, function.addr, *accesses))
 			zfree(accesses);

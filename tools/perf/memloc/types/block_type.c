@@ -39,7 +39,7 @@ void block_type__apply(struct block_type *known, const struct block *block, u64 
 	bool is_number = said && !is_struct && said->size > 1;
 	s64 offset = addr - block->start;
 	struct member_path path;
-	struct spot spot;
+	struct typed_offset pos;
 	bool is_first;
 
 	if (is_struct && !said->size)
@@ -50,11 +50,13 @@ void block_type__apply(struct block_type *known, const struct block *block, u64 
 	if (!known->type || known->is_refuted || !block__can_hold(block, known->type))
 		return;
 
-	spot = (struct spot){ .type = known->type, .offset = offset, .stride = known->type->size };
+	pos = (struct typed_offset){ .type = known->type,
+				     .offset = offset,
+				     .stride = known->type->size };
 	is_first = offset < known->type->size || type__is_open_ended(known->type);
 	if (is_first)
-		spot.stride = 0;
-	if (!path__find(&path, &spot, access->size) && !path__find(&path, &spot, 0)) {
+		pos.stride = 0;
+	if (!path__find(&path, &pos, access->size) && !path__find(&path, &pos, 0)) {
 		known->is_refuted |= is_struct || is_number;
 		return;
 	}

@@ -2,73 +2,58 @@
 #ifndef __PERF_MEMLOC_BODY_H
 #define __PERF_MEMLOC_BODY_H
 
-#include "memloc/code/insn.h"
+#include "memloc/code/cfg.h"
 #include "memloc/types/member_path.h"
 
-/* Registers have the numbers that instructions give them. */
-enum {
-	BODY_AX, BODY_CX, BODY_DX, BODY_BX, BODY_SP, BODY_BP, BODY_SI, BODY_DI,
-	BODY_R8, BODY_R9, BODY_R12 = 12, BODY_REGISTERS = 16,
-	BODY_FRAME = BODY_REGISTERS,	/* the stack pointer before the call: DWARF's CFA */
-};
+/* DWARF's canonical frame address: the stack pointer before the call. */
+#define REG_CFA		(REG_NONE + 1)
 
-enum clue_kind {
-	CLUE_POINTER,	/* a variable in the register points to the spot */
-	CLUE_NEARBY,	/* the register is a constant away from where a variable points or lies */
-	CLUE_MEMORY,	/* the spot lies at an offset from the register */
+enum location_kind {
+	LOCATION_POINTER,	/* a variable in the register points to the typed offset */
+	LOCATION_NEARBY,	/* the register is a constant away from a variable or its target */
+	LOCATION_MEMORY,	/* the typed offset lies at a distance from the register */
 };
 
 /**
- * struct clue - What the debug info says of a register while a variable lives.
- * @kind: How @spot relates to the register.
- * @reg: The register. For CLUE_MEMORY it may be BODY_FRAME.
- * @spot: A position in a typed object.
- * @offset: For CLUE_MEMORY, the distance of @spot from the register.
- * @size: For CLUE_MEMORY, how many bytes of the object lie there.
+ * struct var_location - What the debug info says of a register while a variable lives.
+ * @kind: How @pos relates to the register.
+ * @reg: The register. For LOCATION_MEMORY it may be REG_CFA.
+ * @pos: A position in a typed object.
+ * @offset: For LOCATION_MEMORY, the distance of @pos from the register.
+ * @size: For LOCATION_MEMORY, how many bytes of the object lie there.
  */
-struct clue {
-	enum clue_kind		kind;
+struct var_location {
+	enum location_kind	kind;
 	u8			reg;
-	struct spot		spot;
+	struct typed_offset	pos;
 	s64			offset, size;
 };
 
 /**
- * struct body_insn - What is known of one instruction before types are followed.
- * @address: In the file.
- * @bytes: Its code.
- * @target: Where a direct jump or call goes, or 0.
+ * struct insn_notes - What the debug info says of one instruction.
  * @result: For a call, what the callee returns, if that is known.
- * @clues: The first of its links to clues, or 0.
- * @length: In bytes.
- * @flow: An enum flow. A call that never returns has FLOW_AWAY.
- * @is_padding: It does nothing.
- * @is_target: A jump in this function leads here.
+ * @locations: The first of its links to the locations that hold before it, or 0.
  * @keeps_registers: It calls a helper of Go's runtime that saves them all.
  */
-struct body_insn {
-	u64		address;
-	const u8	*bytes;
-	u64		target;
+struct insn_notes {
 	struct type	*result;
-	u32		clues;
-	u8		length, flow;
-	bool		is_padding, is_target, keeps_registers;
+	u32		locations;
+	bool		keeps_registers;
 };
 
-struct clue_link {
-	u32 clue, next;
+struct location_link {
+	u32 location, next;
 };
 
 /**
  * struct body - A function's code, and what the debug info says about it.
- * @instructions: Those of all its parts, by address.
- * @nr: Their number.
+ * @cfg: The code of all its parts.
+ * @notes: One for each node of @cfg.
  * @entry: The address that callers go to.
  * @language: Go passes results and saves registers in its own way.
- * @clues: All clues.
- * @nr_clues: Their number.
- * @links: Lists of the clues that hold before each instruction. Entry 0 is unused.
+ * @locations: Where its variables are.
+ * @nr_locations: Their number.
+ * @links: Lists of those, one for each instruction. Entry 0 is unused.
  * @nr_links: Their number.
  * @is_absolute: The code is not position-independent, so a constant can be an address.
  * @global: Finds the variable that holds an address. Its type is &type_void if there is none.
@@ -76,35 +61,34 @@ struct clue_link {
  * @failed: Memory ran out, or the function is beyond our limits.
  */
 struct body {
-	struct body_insn	*instructions;
-	u32			nr;
+	struct cfg		*cfg;
+	struct insn_notes	*notes;
 	u64			entry;
 	enum language		language;
-	struct clue		*clues;
-	u32			nr_clues;
-	struct clue_link	*links;
+	struct var_location	*locations;
+	u32			nr_locations;
+	struct location_link	*links;
 	u32			nr_links;
 	bool			is_absolute;
-	struct spot		(*global)(void *context, u64 address);
+	struct typed_offset	(*global)(void *context, u64 address);
 	void			*context;
 	bool			failed;
 };
 
-/* Add all the code, then finish it, then add clues. */
-void body__add_code(struct body *body, u64 address, const u8 *bytes, size_t size);
-void body__finish_code(struct body *body);
-/* @clue holds before each instruction in [@start, @end). */
-void body__add_clue(struct body *body, const struct clue *clue, u64 start, u64 end);
+/* The body takes over @cfg, which may be NULL. */
+void body__init(struct body *body, struct cfg *cfg, u64 entry);
+/* @loc holds before each instruction in [@start, @end). */
+void body__add_location(struct body *body, const struct var_location *loc, u64 start, u64 end);
 void body__exit(struct body *body);
 
-/* The first instruction at or after @address; @body->nr if there is none. */
-u32 body__index(const struct body *body, u64 address);
-/* The instruction that starts at @address, or NULL. */
-struct body_insn *body__find(const struct body *body, u64 address);
+static inline struct insn_notes *body__notes(const struct body *body, const struct cfg_node *node)
+{
+	return &body->notes[node - body->cfg->nodes];
+}
 
-#define body__for_each_clue(body, instruction, item)					\
-	for (u32 link = (instruction)->clues;						\
-	     link && (item = &(body)->clues[(body)->links[link].clue]);		\
+#define body__for_each_location(body, node, item)				\
+	for (u32 link = body__notes(body, node)->locations;			\
+	     link && (item = &(body)->locations[(body)->links[link].location]);	\
 	     link = (body)->links[link].next)
 
 #endif /* __PERF_MEMLOC_BODY_H */

@@ -132,7 +132,7 @@ static struct btf *load_btf(struct debug_file *file)
 	GElf_Shdr unused;
 	Elf_Data *data;
 
-	if (file->elf && gelf_getehdr(file->elf, &header) && header.e_machine == EM_X86_64) {
+	if (file->elf && gelf_getehdr(file->elf, &header) && header.e_machine == ARCH_ELF_MACHINE) {
 		data = elf_getdata(elf_section_by_name(file->elf, &header, &unused, ".BTF", NULL),
 				   NULL);
 		return data && data->d_buf ? btf__new(data->d_buf, data->d_size) : NULL;
@@ -202,59 +202,60 @@ static const struct btf_type *find_prototype(struct btf_types *types, const stru
 static void add_parameters(struct btf_types *types, struct body *body,
 			   const struct btf_type *prototype)
 {
-	static const u8 registers[] = { BODY_DI, BODY_SI, BODY_DX, BODY_CX, BODY_R8, BODY_R9 };
+	static const u8 registers[] = ABI_ARGUMENTS;
 
 	/* A large result is written through a hidden first parameter. */
 	if (type__has_members(read_type(types, prototype->type, 0)))
 		return;
 	for (size_t i = 0; i < btf_vlen(prototype) && i < ARRAY_SIZE(registers); i++) {
 		struct type *type = read_type(types, btf_params(prototype)[i].type, 0);
-		struct clue clue = { .kind = CLUE_POINTER, .reg = registers[i] };
+		struct var_location loc = { .kind = LOCATION_POINTER, .reg = registers[i] };
 
 		if (type->kind == TYPE_FLOAT || !type->size || type->size > (s64)sizeof(u64))
 			return;
-		clue.spot.type = type->kind == TYPE_POINTER ? type__target(type) : &type_void;
-		if (clue.spot.type != &type_void)
-			body__add_clue(body, &clue, body->entry, body->entry + 1);
+		loc.pos.type = type->kind == TYPE_POINTER ? type__target(type) : &type_void;
+		if (loc.pos.type != &type_void)
+			body__add_location(body, &loc, body->entry, body->entry + 1);
 	}
 }
 
 static void add_results(struct btf_types *types, struct body *body, struct map *map)
 {
-	for (struct body_insn *call = body->instructions; call < body->instructions + body->nr;
-	     call++) {
+	for (struct cfg_node *call = body->cfg->nodes; call->length; call++) {
 		const struct btf_type *prototype;
 		struct symbol *callee;
 
-		if (call->flow != FLOW_CALL || !call->target)
+		if (call->flow != FLOW_CALL || !call->is_direct)
 			continue;
-		callee = map__find_symbol(map, call->target);
+		callee = map__find_symbol(map, cfg_node__target(call));
 		prototype = find_prototype(types, callee);
 		if (prototype)
-			call->result = read_type(types, prototype->type, 0);
+			body__notes(body, call)->result = read_type(types, prototype->type, 0);
 	}
 }
 
-static struct spot no_global(void *context __maybe_unused, u64 address __maybe_unused)
+static struct typed_offset no_global(void *context __maybe_unused, u64 address __maybe_unused)
 {
-	return (struct spot){ .type = &type_void };
+	return (struct typed_offset){ .type = &type_void };
 }
 
 static struct typed_accesses *follow_types(struct btf_types *types, struct map *map,
 					   const struct symbol *function)
 {
 	const struct btf_type *prototype = find_prototype(types, function);
-	struct body body = { .entry = function->start, .global = no_global };
 	ssize_t size = min_t(u64, symbol__size(function), MAX_FUNCTION);
 	struct typed_accesses *accesses = NULL;
 	u8 *bytes = malloc(size);
+	struct cfg *cfg = NULL;
+	struct body body;
 
 	if (bytes)
 		size = dso__data_read_offset(map__dso(map), types->machine, function->start, bytes,
 					     size);
 	if (bytes && size > 0)
-		body__add_code(&body, function->start, bytes, size);
-	body__finish_code(&body);
+		cfg = cfg__new(&(struct code_range){ function->start, size, bytes }, 1, true);
+	body__init(&body, cfg, function->start);
+	body.global = no_global;
 	if (!body.failed) {
 		if (prototype)
 			add_parameters(types, &body, prototype);

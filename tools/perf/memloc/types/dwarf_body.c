@@ -12,14 +12,12 @@
 #include "memloc/types/field.h"
 
 #define MAX_NESTING	256
+#define MAX_RANGES	256
 #define NO_REGISTER	(-1)
 
-static const u8 dwarf_registers[BODY_REGISTERS] = {
-	BODY_AX, BODY_DX, BODY_CX, BODY_BX, BODY_SI, BODY_DI, BODY_BP, BODY_SP,
-	8, 9, 10, 11, 12, 13, 14, 15,
-};
+static const u8 dwarf_registers[NR_GPRS] = ABI_DWARF_REGISTERS;
 
-struct reading {
+struct body_reader {
 	struct body		*body;
 	struct dwarf_types	*types;
 	int			frame_base;	/* the register that DW_OP_fbreg counts from */
@@ -27,72 +25,74 @@ struct reading {
 
 /* A variable, or a piece of one, over the range of code in which it stays in one place. */
 struct piece {
-	struct spot	spot;
-	s64		size;
-	Dwarf_Die	*scope;		/* gives the range if @end is 0 */
-	Dwarf_Addr	start, end;
+	struct typed_offset	pos;
+	s64			size;
+	Dwarf_Die		*scope;	/* gives the range if @end is 0 */
+	Dwarf_Addr		start, end;
 };
 
 static int register_of(unsigned int atom, unsigned int first)
 {
-	return atom - first < BODY_REGISTERS ? dwarf_registers[atom - first] : NO_REGISTER;
+	return atom - first < NR_GPRS ? dwarf_registers[atom - first] : NO_REGISTER;
 }
 
-static void add_clue(struct reading *reading, const struct piece *piece, const struct clue *clue)
+static void add_to_body(struct body_reader *reader, const struct piece *piece,
+			const struct var_location *loc)
 {
 	Dwarf_Addr base, start, end;
 	ptrdiff_t at = 0;
 
 	if (piece->end) {
-		body__add_clue(reading->body, clue, piece->start, piece->end);
+		body__add_location(reader->body, loc, piece->start, piece->end);
 		return;
 	}
 	while ((at = dwarf_ranges(piece->scope, at, &base, &start, &end)) > 0)
-		body__add_clue(reading->body, clue, start, end);
+		body__add_location(reader->body, loc, start, end);
 }
 
 /* The piece's value is that of @reg, plus @distance. */
-static void add_value(struct reading *reading, const struct piece *piece, int reg, s64 distance)
+static void add_value(struct body_reader *reader, const struct piece *piece, int reg, s64 distance)
 {
-	struct clue clue = { .kind = distance ? CLUE_NEARBY : CLUE_POINTER, .reg = reg };
+	struct var_location loc = { .kind = distance ? LOCATION_NEARBY : LOCATION_POINTER,
+				    .reg = reg };
 	struct type *pointer, *target;
 	struct member_path path;
 
-	if (piece->size != sizeof(u64) || reg == BODY_SP || reg == BODY_FRAME ||
-	    !path__find(&path, &piece->spot, sizeof(u64)))
+	if (piece->size != sizeof(u64) || reg == REG_STACK || reg == REG_CFA ||
+	    !path__find(&path, &piece->pos, sizeof(u64)))
 		return;
 	pointer = path__pointer(&path);
 	target = pointer ? type__target(pointer) : &type_void;
 	if (target == &type_void || type__is_empty(target))
 		return;
-	clue.spot = (struct spot){
+	loc.pos = (struct typed_offset){
 		.type = target,
 		.offset = -distance,
 		.is_single = distance && type__is_scalar(target),
 	};
-	add_clue(reading, piece, &clue);
+	add_to_body(reader, piece, &loc);
 }
 
 /* The piece lies in memory, at @distance from where @reg points. */
-static void add_memory(struct reading *reading, const struct piece *piece, int reg, s64 distance)
+static void add_memory(struct body_reader *reader, const struct piece *piece, int reg, s64 distance)
 {
-	struct clue clue = {
-		.kind = CLUE_MEMORY,
+	struct var_location loc = {
+		.kind = LOCATION_MEMORY,
 		.reg = reg,
-		.spot = piece->spot,
+		.pos = piece->pos,
 		.offset = distance,
 		.size = piece->size,
 	};
 
-	if (reg == BODY_FRAME || reg == BODY_SP || reg == BODY_BP)
-		add_clue(reading, piece, &clue);
+	if (reg == REG_CFA || reg == REG_STACK || reg == REG_FRAME)
+		add_to_body(reader, piece, &loc);
 
 	/* Such as an argument that is passed by a hidden pointer. */
-	if (reg != BODY_FRAME && reg != BODY_SP && reg != reading->frame_base &&
-	    type__has_members(piece->spot.type) && piece->size == piece->spot.type->size) {
-		clue.kind = CLUE_NEARBY;
-		clue.spot.offset -= distance;
-		add_clue(reading, piece, &clue);
+	if (reg != REG_CFA && reg != REG_STACK && reg != reader->frame_base &&
+	    type__has_members(piece->pos.type) && piece->size == piece->pos.type->size) {
+		loc.kind = LOCATION_NEARBY;
+		loc.pos.offset -= distance;
+		add_to_body(reader, piece, &loc);
 	}
 }
 
@@ -101,21 +101,21 @@ static bool is_constant(const Dwarf_Op *op)
 	return op->atom >= DW_OP_const1u && op->atom <= DW_OP_consts;
 }
 
-static void add_piece(struct reading *reading, const struct piece *piece, const Dwarf_Op *op,
+static void add_piece(struct body_reader *reader, const struct piece *piece, const Dwarf_Op *op,
 		      const Dwarf_Op *end)
 {
 	int reg = register_of(op->atom, DW_OP_reg0);
 	u64 distance = op->number;
 
 	if (reg != NO_REGISTER && op + 1 == end) {
-		add_value(reading, piece, reg, 0);
+		add_value(reader, piece, reg, 0);
 		return;
 	}
 	if (op->atom == DW_OP_call_frame_cfa) {
-		reg = BODY_FRAME;
+		reg = REG_CFA;
 		distance = 0;
 	} else {
-		reg = op->atom == DW_OP_fbreg ? reading->frame_base :
+		reg = op->atom == DW_OP_fbreg ? reader->frame_base :
 						register_of(op->atom, DW_OP_breg0);
 	}
 	for (op++; op < end; op++) {
@@ -130,12 +130,12 @@ static void add_piece(struct reading *reading, const struct piece *piece, const 
 	if (reg == NO_REGISTER || distance + TYPE_MAX_SIZE > 2 * TYPE_MAX_SIZE)
 		return;
 	if (op == end)
-		add_memory(reading, piece, reg, distance);
+		add_memory(reader, piece, reg, distance);
 	else if (op->atom == DW_OP_stack_value && op + 1 == end)
-		add_value(reading, piece, reg, distance);
+		add_value(reader, piece, reg, distance);
 }
 
-static void add_location(struct reading *reading, struct piece piece, const Dwarf_Op *ops,
+static void add_location(struct body_reader *reader, struct piece piece, const Dwarf_Op *ops,
 			 size_t nr)
 {
 	const Dwarf_Op *first = ops;
@@ -148,17 +148,17 @@ static void add_location(struct reading *reading, struct piece piece, const Dwar
 			continue;
 		piece.size = op->number;
 		if (op > first)
-			add_piece(reading, &piece, first, op);
-		piece.spot.offset += piece.size;
+			add_piece(reader, &piece, first, op);
+		piece.pos.offset += piece.size;
 		first = op + 1;
 	}
 	if (first == ops && nr)
-		add_piece(reading, &piece, ops, ops + nr);
+		add_piece(reader, &piece, ops, ops + nr);
 }
 
-static void add_variable(struct reading *reading, Dwarf_Die *variable, Dwarf_Die *scope)
+static void add_variable(struct body_reader *reader, Dwarf_Die *variable, Dwarf_Die *scope)
 {
-	struct piece piece = { .scope = scope, .spot.is_single = true };
+	struct piece piece = { .scope = scope, .pos.is_single = true };
 	Dwarf_Attribute location;
 	Dwarf_Addr base;
 	ptrdiff_t at = 0;
@@ -167,8 +167,8 @@ static void add_variable(struct reading *reading, Dwarf_Die *variable, Dwarf_Die
 
 	if (!dwarf_attr(variable, DW_AT_location, &location))
 		return;
-	piece.spot.type = dwarf_types__of(reading->types, variable);
-	piece.size = piece.spot.type->size;
+	piece.pos.type = dwarf_types__of(reader->types, variable);
+	piece.size = piece.pos.type->size;
 	if (!piece.size)
 		return;
 
@@ -179,7 +179,7 @@ static void add_variable(struct reading *reading, Dwarf_Die *variable, Dwarf_Die
 			piece.end = 0;
 		else if (piece.start >= piece.end)
 			continue;
-		add_location(reading, piece, ops, nr);
+		add_location(reader, piece, ops, nr);
 	}
 }
 
@@ -198,27 +198,28 @@ static struct type *go_result(struct dwarf_types *types, Dwarf_Die *callee)
 	return &type_void;
 }
 
-static void add_callee(struct reading *reading, struct body_insn *call, Dwarf_Die *callee)
+static void add_callee(struct body_reader *reader, struct cfg_node *call, Dwarf_Die *callee)
 {
+	struct insn_notes *notes = body__notes(reader->body, call);
 	const char *name = dwarf_diename(callee) ?: "";
 
 	if (dwarf_hasattr_integrate(callee, DW_AT_noreturn))
 		call->flow = FLOW_AWAY;
-	if (reading->body->language != LANGUAGE_GO) {
-		call->result = dwarf_types__of(reading->types, callee);
+	if (reader->body->language != LANGUAGE_GO) {
+		notes->result = dwarf_types__of(reader->types, callee);
 		return;
 	}
-	call->result = go_result(reading->types, callee);
-	call->keeps_registers = strstarts(name, "runtime.gcWriteBarrier") ||
-				strstarts(name, "runtime.duff");
+	notes->result = go_result(reader->types, callee);
+	notes->keeps_registers = strstarts(name, "runtime.gcWriteBarrier") ||
+				 strstarts(name, "runtime.duff");
 	if (strstarts(name, "runtime.panic") || strstarts(name, "runtime.morestack") ||
 	    !strcmp(name, "runtime.gopanic") || !strcmp(name, "runtime.throw"))
 		call->flow = FLOW_AWAY;
 }
 
-static void add_call_site(struct reading *reading, Dwarf_Die *site)
+static void add_call_site(struct body_reader *reader, Dwarf_Die *site)
 {
-	struct body *body = reading->body;
+	struct cfg_node *nodes = reader->body->cfg->nodes;
 	Dwarf_Attribute attr;
 	Dwarf_Addr after;
 	Dwarf_Die callee;
@@ -229,23 +230,22 @@ static void add_call_site(struct reading *reading, Dwarf_Die *site)
 	    !dwarf_formref_die(dwarf_attr(site, DW_AT_call_origin, &attr) ?:
 			       dwarf_attr(site, DW_AT_abstract_origin, &attr), &callee))
 		return;
-	i = body__index(body, after);
-	if (i-- && body->instructions[i].flow == FLOW_CALL &&
-	    body->instructions[i].address + body->instructions[i].length == after)
-		add_callee(reading, &body->instructions[i], &callee);
+	i = cfg__index(reader->body->cfg, after);
+	if (i-- && nodes[i].flow == FLOW_CALL && nodes[i].ip + nodes[i].length == after)
+		add_callee(reader, &nodes[i], &callee);
 }
 
 /* After LTO, the unit of the source file declares the globals that the code uses. */
-static void read_origin(struct reading *reading, Dwarf_Die *function)
+static void read_origin(struct body_reader *reader, Dwarf_Die *function)
 {
 	Dwarf_Attribute attr;
 	Dwarf_Die origin;
 
 	if (dwarf_formref_die(dwarf_attr(function, DW_AT_abstract_origin, &attr), &origin))
-		catalog__read_unit(reading->types->catalog, &origin);
+		catalog__read_unit(reader->types->catalog, &origin);
 }
 
-static void add_scope(struct reading *reading, Dwarf_Die *parent, Dwarf_Die *scope, int depth)
+static void add_scope(struct body_reader *reader, Dwarf_Die *parent, Dwarf_Die *scope, int depth)
 {
 	Dwarf_Die die;
 	int status;
@@ -253,45 +253,45 @@ static void add_scope(struct reading *reading, Dwarf_Die *parent, Dwarf_Die *sco
 	if (dwarf_hasattr(parent, DW_AT_ranges) || dwarf_hasattr(parent, DW_AT_high_pc))
 		scope = parent;
 	for (status = depth > MAX_NESTING ? -1 : dwarf_child(parent, &die);
-	     !status && !reading->body->failed; status = dwarf_siblingof(&die, &die)) {
+	     !status && !reader->body->failed; status = dwarf_siblingof(&die, &die)) {
 		switch (dwarf_tag(&die)) {
 		case DW_TAG_variable:
 		case DW_TAG_formal_parameter:
-			add_variable(reading, &die, scope);
+			add_variable(reader, &die, scope);
 			break;
 		case DW_TAG_inlined_subroutine:
 		case DW_TAG_lexical_block:
 		case DW_TAG_GNU_formal_parameter_pack:
-			add_scope(reading, &die, scope, depth + 1);
+			add_scope(reader, &die, scope, depth + 1);
 			break;
 		case DW_TAG_call_site:
 		case DW_TAG_GNU_call_site:
-			add_call_site(reading, &die);
+			add_call_site(reader, &die);
 			break;
 		default:
 			break;
 		}
 	}
 	if (status < 0)
-		reading->types->file->damaged = true;
+		reader->types->file->damaged = true;
 }
 
 /* Without call sites, callees are looked up if that reads no other unit. Go has few units. */
-static void add_other_calls(struct reading *reading)
+static void add_other_calls(struct body_reader *reader)
 {
-	struct debug_file *file = reading->types->file;
-	struct body *body = reading->body;
+	struct debug_file *file = reader->types->file;
+	struct body *body = reader->body;
 	Dwarf_Die own, unit, callee;
 
 	if (!debug_file__unit(file, body->entry, &own))
 		return;
-	for (struct body_insn *call = body->instructions; call < body->instructions + body->nr;
-	     call++) {
-		if (call->flow == FLOW_CALL && call->target && !call->result &&
-		    debug_file__unit(file, call->target, &unit) &&
+	for (struct cfg_node *call = body->cfg->nodes; call->length; call++) {
+		if (call->flow == FLOW_CALL && call->is_direct &&
+		    !body__notes(body, call)->result &&
+		    debug_file__unit(file, cfg_node__target(call), &unit) &&
 		    (unit.addr == own.addr || body->language == LANGUAGE_GO) &&
-		    debug_file__function(file, call->target, &callee))
-			add_callee(reading, call, &callee);
+		    debug_file__function(file, cfg_node__target(call), &callee))
+			add_callee(reader, call, &callee);
 	}
 }
 
@@ -303,39 +303,34 @@ static int frame_base(Dwarf_Die *function)
 
 	if (dwarf_getlocation(dwarf_attr(function, DW_AT_frame_base, &attr), &op, &nr) || nr != 1)
 		return NO_REGISTER;
-	return op->atom == DW_OP_call_frame_cfa ? BODY_FRAME : register_of(op->atom, DW_OP_reg0);
+	return op->atom == DW_OP_call_frame_cfa ? REG_CFA : register_of(op->atom, DW_OP_reg0);
 }
 
-static struct spot find_global(void *context, u64 address)
+static struct typed_offset find_global(void *context, u64 address)
 {
-	struct spot spot = { .is_single = true };
+	struct typed_offset pos = { .is_single = true };
 	struct dwarf_types *types = context;
 
 	/* A unit declares the variables that it uses, except in Go. */
-	spot.type = dwarf_types__global(types, address, types->language == LANGUAGE_GO,
-					&spot.offset);
-	return spot;
+	pos.type = dwarf_types__global(types, address, types->language == LANGUAGE_GO, &pos.offset);
+	return pos;
 }
 
 void dwarf_body__read(Dwarf_Die subprogram, struct dwarf_types *types, struct body *body)
 {
 	Dwarf_Die *function = &subprogram;
-	struct reading reading = { body, types, frame_base(function) };
+	struct body_reader reader = { body, types, frame_base(function) };
+	struct code_range ranges[MAX_RANGES] = {};
 	Dwarf_Addr base, start, end;
 	ptrdiff_t at = 0;
 	GElf_Ehdr header;
+	size_t nr = 0;
 
-	body->failed = !gelf_getehdr(types->file->elf, &header) || header.e_machine != EM_X86_64;
-	while (!body->failed && (at = dwarf_ranges(function, at, &base, &start, &end)) > 0) {
-		size_t size;
-		const u8 *bytes = debug_file__bytes(types->file, start, &size);
-
-		/* The hot part comes first, though the cold one may lie below it. */
-		body->entry = body->entry ?: start;
-		if (bytes && end > start)
-			body__add_code(body, start, bytes, min_t(u64, size, end - start));
-	}
-	body__finish_code(body);
+	while (nr < MAX_RANGES && (at = dwarf_ranges(function, at, &base, &start, &end)) > 0)
+		ranges[nr++] = (struct code_range){ .start = start, .size = end - start };
+	/* The hot part comes first, though the cold one may lie below it. */
+	body__init(body, debug_file__cfg(types->file, ranges, nr), ranges->start);
+	body->failed |= !gelf_getehdr(types->file->elf, &header);
 	if (body->failed)
 		return;
 
@@ -345,7 +340,7 @@ void dwarf_body__read(Dwarf_Die subprogram, struct dwarf_types *types, struct bo
 	body->global = find_global;
 	body->context = types;
 	catalog__read_unit(types->catalog, function);
-	read_origin(&reading, function);
-	add_scope(&reading, function, function, 0);
-	add_other_calls(&reading);
+	read_origin(&reader, function);
+	add_scope(&reader, function, function, 0);
+	add_other_calls(&reader);
 }

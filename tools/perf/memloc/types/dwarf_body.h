@@ -5,7 +5,7 @@
 #include "memloc/types/body.h"
 #include "memloc/types/dwarf_types.h"
 
-/* Fills in a zeroed @body from a DW_TAG_subprogram. Check @body->failed after it. */
+/* Fills in @body from a DW_TAG_subprogram. Check @body->failed after it. */
 void dwarf_body__read(Dwarf_Die subprogram, struct dwarf_types *types, struct body *body);
 
 #endif /* __PERF_MEMLOC_DWARF_BODY_H */

@@ -29,29 +29,29 @@ static s64 modulo(s64 number, s64 divisor)
 	return (number % divisor + divisor) % divisor;
 }
 
-/* Moves a spot in an array of its type to the first element. Fails if it is outside. */
-static bool spot__normalize(struct spot *spot)
+/* Moves a typed offset in an array of its type to the first element. Fails if it is outside. */
+static bool typed_offset__normalize(struct typed_offset *pos)
 {
-	struct type *type = type__complete(spot->type);
+	struct type *type = type__complete(pos->type);
 
 	if (type->kind == TYPE_OPAQUE || type->kind == TYPE_FUNCTION)
 		return false;
 	if (type__is_open_ended(type))
-		return spot->offset >= 0;
+		return pos->offset >= 0;
 	if (!type->size)
 		return false;
 	/*
 	 * Beyond a struct there is more often a derived struct than a second one,
 	 * so that takes an index or a loop as proof.
 	 */
-	if (!spot->is_single &&
-	    (type__is_scalar(type) || (spot->stride && !(spot->stride % type->size)))) {
-		spot->offset = modulo(spot->offset, type->size);
-		spot->stride = 0;
-	} else if (!spot->is_single && llabs(spot->stride) > 1 && !(type->size % spot->stride)) {
-		spot->offset = modulo(spot->offset, type->size);
+	if (!pos->is_single &&
+	    (type__is_scalar(type) || (pos->stride && !(pos->stride % type->size)))) {
+		pos->offset = modulo(pos->offset, type->size);
+		pos->stride = 0;
+	} else if (!pos->is_single && llabs(pos->stride) > 1 && !(type->size % pos->stride)) {
+		pos->offset = modulo(pos->offset, type->size);
 	}
-	return spot->offset >= 0 && spot->offset < type->size;
+	return pos->offset >= 0 && pos->offset < type->size;
 }
 
 static bool member__covers(const struct type_member *member, struct type *holder, s64 offset)
@@ -63,39 +63,40 @@ static bool member__covers(const struct type_member *member, struct type *holder
 		type__is_open_ended(member->type));
 }
 
-/* Moves @spot from an array to its element. */
-static bool spot__enter_element(struct spot *spot)
+/* Moves @pos from an array to its element. */
+static bool typed_offset__enter_element(struct typed_offset *pos)
 {
-	struct type *element = type__target(spot->type);
+	struct type *element = type__target(pos->type);
 
 	if (!element->size ||
-	    (spot->offset >= spot->type->size && !type__is_open_ended(spot->type)))
+	    (pos->offset >= pos->type->size && !type__is_open_ended(pos->type)))
 		return false;
-	if (!(spot->stride % element->size) || type__is_scalar(element))
-		spot->stride = 0;
-	spot->offset %= element->size;
-	spot->type = element;
+	if (!(pos->stride % element->size) || type__is_scalar(element))
+		pos->stride = 0;
+	pos->offset %= element->size;
+	pos->type = element;
 	return true;
 }
 
-static struct spot spot__enter_member(struct spot spot, const struct type_member *member)
+static struct typed_offset typed_offset__enter_member(struct typed_offset pos,
+						      const struct type_member *member)
 {
-	spot.type = member->type;
-	spot.offset -= member->offset;
-	return spot;
+	pos.type = member->type;
+	pos.offset -= member->offset;
+	return pos;
 }
 
-static enum fit scalar_fit(const struct spot *spot, u32 size)
+static enum fit scalar_fit(const struct typed_offset *pos, u32 size)
 {
-	if (spot->stride || spot->offset >= spot->type->size)
+	if (pos->stride || pos->offset >= pos->type->size)
 		return FIT_NONE;
-	if (!size || (!spot->offset && size == spot->type->size))
+	if (!size || (!pos->offset && size == pos->type->size))
 		return FIT_EXACT;
-	if (!spot->offset && size > spot->type->size)
+	if (!pos->offset && size > pos->type->size)
 		return FIT_LOOSE;
 	/* x87 moves 10 of the 16 bytes of a long double. */
-	return (spot->type->kind == TYPE_INTEGER || size == 10) &&
-	       spot->offset + size <= spot->type->size ? FIT_LOOSE : FIT_NONE;
+	return (pos->type->kind == TYPE_INTEGER || size == 10) &&
+	       pos->offset + size <= pos->type->size ? FIT_LOOSE : FIT_NONE;
 }
 
 static struct type *path__last_pointer(const struct member_path *path)
@@ -105,9 +106,9 @@ static struct type *path__last_pointer(const struct member_path *path)
 	return last->type->kind == TYPE_POINTER && !last->offset ? last->type : NULL;
 }
 
-static enum fit descend(struct search *search, struct spot spot, int depth);
+static enum fit descend(struct search *search, struct typed_offset pos, int depth);
 
-static enum fit descend_member(struct search *search, const struct spot *spot, int depth,
+static enum fit descend_member(struct search *search, const struct typed_offset *pos, int depth,
 			       const struct type_member *member)
 {
 	struct member_path *path = search->path;
@@ -118,17 +119,17 @@ static enum fit descend_member(struct search *search, const struct spot *spot, i
 		path->steps[depth + 1] = (struct path_step){ .type = member->type };
 		path->nr = depth + 2;
 		path->certain = path->nr;
-		return spot->stride ? FIT_NONE : FIT_EXACT;
+		return pos->stride ? FIT_NONE : FIT_EXACT;
 	}
-	fit = descend(search, spot__enter_member(*spot, member), depth + 1);
+	fit = descend(search, typed_offset__enter_member(*pos, member), depth + 1);
 	/* Rust hides an enum's tag in the values that a variant's data cannot have. */
-	if (fit && member->is_hidden && spot->type->kind == TYPE_UNION && member->size == 8)
+	if (fit && member->is_hidden && pos->type->kind == TYPE_UNION && member->size == 8)
 		return FIT_LOOSE;
 	return fit;
 }
 
 /* Members overlap in a union, and so do empty base classes and bit fields in a struct. */
-static enum fit descend_members(struct search *search, const struct spot *spot, int depth)
+static enum fit descend_members(struct search *search, const struct typed_offset *pos, int depth)
 {
 	const struct type_member *best = NULL, *last = NULL;
 	struct type *best_pointer = NULL, *pointer;
@@ -136,11 +137,11 @@ static enum fit descend_members(struct search *search, const struct spot *spot, 
 	enum fit best_fit = FIT_NONE, fit;
 	bool several = false, mixed = false;
 
-	type__for_each_member(spot->type, member) {
-		if (!member__covers(member, spot->type, spot->offset))
+	type__for_each_member(pos->type, member) {
+		if (!member__covers(member, pos->type, pos->offset))
 			continue;
 		last = member;
-		fit = descend_member(search, spot, depth, member);
+		fit = descend_member(search, pos, depth, member);
 		if (fit == FIT_NONE || fit < best_fit)
 			continue;
 		pointer = path__last_pointer(path);
@@ -153,46 +154,47 @@ static enum fit descend_members(struct search *search, const struct spot *spot, 
 		}
 		best_fit = fit;
 	}
-	if (!best || (best != last && !descend_member(search, spot, depth, best)))
+	if (!best || (best != last && !descend_member(search, pos, depth, best)))
 		return FIT_NONE;
-	if (several && spot->type->kind == TYPE_UNION)
+	if (several && pos->type->kind == TYPE_UNION)
 		path->certain = depth + 1;
 	path->is_mixed |= mixed;
 	return best_fit;
 }
 
-static enum fit descend(struct search *search, struct spot spot, int depth)
+static enum fit descend(struct search *search, struct typed_offset pos, int depth)
 {
 	struct member_path *path = search->path;
 
 	if (depth >= TYPE_MAX_DEPTH - 1 || --search->visits < 0)
 		return FIT_NONE;
-	path->steps[depth] = (struct path_step){ type__complete(spot.type), spot.offset, NULL };
+	path->steps[depth] = (struct path_step){ type__complete(pos.type), pos.offset, NULL };
 	path->nr = depth + 1;
 	path->certain = path->nr;
 	path->is_mixed = false;
 
-	if (type__has_members(spot.type))
-		return descend_members(search, &spot, depth);
-	if (spot.type->kind == TYPE_ARRAY) {
+	if (type__has_members(pos.type))
+		return descend_members(search, &pos, depth);
+	if (pos.type->kind == TYPE_ARRAY) {
 		/* Words in the bytes after a struct belong to whatever was put there. */
-		if (search->size >= sizeof(u64) && type__is_open_ended(spot.type) &&
-		    type__target(spot.type)->size == 1)
+		if (search->size >= sizeof(u64) && type__is_open_ended(pos.type) &&
+		    type__target(pos.type)->size == 1)
 			return FIT_NONE;
-		return spot__enter_element(&spot) ? descend(search, spot, depth + 1) : FIT_NONE;
+		return typed_offset__enter_element(&pos) ? descend(search, pos, depth + 1) :
+							   FIT_NONE;
 	}
-	if (spot.type->kind == TYPE_OPAQUE)
-		return spot.stride ? FIT_NONE : FIT_LOOSE;
-	return scalar_fit(&spot, search->size);
+	if (pos.type->kind == TYPE_OPAQUE)
+		return pos.stride ? FIT_NONE : FIT_LOOSE;
+	return scalar_fit(&pos, search->size);
 }
 
-static bool path__search(struct member_path *path, const struct spot *spot, u32 size)
+static bool path__search(struct member_path *path, const struct typed_offset *pos, u32 size)
 {
 	struct search search = { .path = path, .size = size, .visits = MAX_VISITS };
-	struct spot start = *spot;
+	struct typed_offset start = *pos;
 	enum fit fit;
 
-	if (!spot__normalize(&start))
+	if (!typed_offset__normalize(&start))
 		return false;
 	fit = descend(&search, start, 0);
 	/* A char pointer can point at anything. Other scalars can be read by the vector. */
@@ -203,12 +205,12 @@ static bool path__search(struct member_path *path, const struct spot *spot, u32 
 }
 
 /* Code for a[i - 1] has a displacement just before the array. */
-static bool path__search_next_element(struct member_path *path, struct spot spot, u32 size)
+static bool path__search_next_element(struct member_path *path, struct typed_offset pos, u32 size)
 {
-	s64 stride = llabs(spot.stride);
+	s64 stride = llabs(pos.stride);
 
-	spot.offset += stride;
-	if (stride < 2 || !path__search(path, &spot, size))
+	pos.offset += stride;
+	if (stride < 2 || !path__search(path, &pos, size))
 		return false;
 	for (int i = 1; i < path->nr - 1; i++) {
 		if (!path->steps[i].member && path->steps[i + 1].type->size == stride &&
@@ -219,19 +221,19 @@ static bool path__search_next_element(struct member_path *path, struct spot spot
 }
 
 /* Takes two members of one struct and of one type, such as a node's left and right. */
-static bool path__search_either(struct member_path *path, struct spot spot, u32 size)
+static bool path__search_either(struct member_path *path, struct typed_offset pos, u32 size)
 {
 	struct member_path other;
-	s64 stride = spot.stride;
+	s64 stride = pos.stride;
 	int last;
 
-	spot.stride = 0;
-	spot.offset += min_t(s64, stride, 0);
-	if (!path__search(path, &spot, size))
+	pos.stride = 0;
+	pos.offset += min_t(s64, stride, 0);
+	if (!path__search(path, &pos, size))
 		return false;
-	spot.offset += llabs(stride);
+	pos.offset += llabs(stride);
 	last = path->nr - 2;
-	if (!path__search(&other, &spot, size) || other.nr != path->nr || last < 0 ||
+	if (!path__search(&other, &pos, size) || other.nr != path->nr || last < 0 ||
 	    path->certain < path->nr || !other.steps[last].member ||
 	    !type__same(other.steps[last + 1].type, path->steps[last + 1].type))
 		return false;
@@ -243,15 +245,15 @@ static bool path__search_either(struct member_path *path, struct spot spot, u32 
 	return true;
 }
 
-bool path__find(struct member_path *path, const struct spot *spot, u32 size)
+bool path__find(struct member_path *path, const struct typed_offset *pos, u32 size)
 {
 	path->rival = NULL;
 	path->bits = 0;
 	path->is_nil_check = false;
-	if (path__search(path, spot, size))
+	if (path__search(path, pos, size))
 		return true;
-	return spot->is_either ? path__search_either(path, *spot, size) :
-				 path__search_next_element(path, *spot, size);
+	return pos->is_either ? path__search_either(path, *pos, size) :
+				 path__search_next_element(path, *pos, size);
 }
 
 struct type *path__pointer(const struct member_path *path)
@@ -266,39 +268,39 @@ struct type *path__pointer(const struct member_path *path)
 	return pointer;
 }
 
-static bool starts_at(struct spot spot, struct type *wanted, int *visits)
+static bool starts_at(struct typed_offset pos, struct type *wanted, int *visits)
 {
 	if (--*visits < 0)
 		return false;
-	if (!spot.offset && spot.type->size == wanted->size && type__same(spot.type, wanted))
-		return !spot.stride;
-	if (spot.type->kind == TYPE_ARRAY) {
-		if (!spot__enter_element(&spot))
+	if (!pos.offset && pos.type->size == wanted->size && type__same(pos.type, wanted))
+		return !pos.stride;
+	if (pos.type->kind == TYPE_ARRAY) {
+		if (!typed_offset__enter_element(&pos))
 			return false;
 		/* An array of bytes often holds numbers of a size that is chosen at run time. */
-		return (spot.type->size == 1 && wanted->kind == TYPE_INTEGER) ||
-		       starts_at(spot, wanted, visits);
+		return (pos.type->size == 1 && wanted->kind == TYPE_INTEGER) ||
+		       starts_at(pos, wanted, visits);
 	}
 	/* Code reads a long as an unsigned long, and any pointer as a void pointer. */
-	if (!type__has_members(spot.type))
-		return !spot.offset && !spot.stride && spot.type->size == wanted->size &&
-		       type__is_scalar(spot.type) && type__is_scalar(wanted) &&
-		       (spot.type->kind == TYPE_FLOAT) == (wanted->kind == TYPE_FLOAT);
+	if (!type__has_members(pos.type))
+		return !pos.offset && !pos.stride && pos.type->size == wanted->size &&
+		       type__is_scalar(pos.type) && type__is_scalar(wanted) &&
+		       (pos.type->kind == TYPE_FLOAT) == (wanted->kind == TYPE_FLOAT);
 
-	type__for_each_member(spot.type, member) {
-		if (!member__covers(member, spot.type, spot.offset))
+	type__for_each_member(pos.type, member) {
+		if (!member__covers(member, pos.type, pos.offset))
 			continue;
 		if (member->type->kind == TYPE_OPAQUE)
 			type__complete(member->type);
-		if (starts_at(spot__enter_member(spot, member), wanted, visits))
+		if (starts_at(typed_offset__enter_member(pos, member), wanted, visits))
 			return true;
 	}
 	return false;
 }
 
-bool spot__contains(const struct spot *outer, const struct spot *inner)
+bool typed_offset__contains(const struct typed_offset *outer, const struct typed_offset *inner)
 {
-	struct spot start = *outer;
+	struct typed_offset start = *outer;
 	int visits = 8 * TYPE_MAX_DEPTH;
 
 	start.offset -= inner->offset;
@@ -307,10 +309,11 @@ bool spot__contains(const struct spot *outer, const struct spot *inner)
 	if (outer->type->kind == TYPE_OPAQUE || inner->type->kind == TYPE_OPAQUE)
 		return !start.offset && outer->type->name && inner->type->name &&
 		       !strcmp(outer->type->name, inner->type->name);
-	return spot__normalize(&start) && starts_at(start, inner->type, &visits);
+	return typed_offset__normalize(&start) && starts_at(start, inner->type, &visits);
 }
 
-bool spot__common(const struct spot *a, const struct spot *b, struct spot *common)
+bool typed_offset__common(const struct typed_offset *a, const struct typed_offset *b,
+			  struct typed_offset *common)
 {
 	struct member_path path;
 
@@ -319,8 +322,8 @@ bool spot__common(const struct spot *a, const struct spot *b, struct spot *commo
 	for (int i = 0; i < path.certain; i++) {
 		const struct path_step *step = &path.steps[i];
 
-		*common = (struct spot){ .type = step->type, .offset = step->offset };
-		if (spot__contains(b, common) && spot__contains(a, common))
+		*common = (struct typed_offset){ .type = step->type, .offset = step->offset };
+		if (typed_offset__contains(b, common) && typed_offset__contains(a, common))
 			return true;
 	}
 	return false;

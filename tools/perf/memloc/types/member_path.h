@@ -5,14 +5,14 @@
 #include "memloc/types/type.h"
 
 /**
- * struct spot - A position in an object, as far as the code tells it.
+ * struct typed_offset - A position in an object, as far as the code tells it.
  * @type: The type of the object.
  * @offset: Bytes from the start of the object. It may lie outside.
  * @stride: An unknown multiple of this is added, as by an index. It is 0 if nothing is.
  * @is_single: The object is known not to be one of an array.
  * @is_either: The multiple of @stride is 0 or 1, as when a comparison picks a child.
  */
-struct spot {
+struct typed_offset {
 	struct type	*type;
 	s64		offset, stride;
 	bool		is_single, is_either;
@@ -44,16 +44,17 @@ struct member_path {
 	bool				is_mixed, is_nil_check;
 };
 
-/* Fails unless an access of @size bytes at @spot fits the type. Any size fits 0. */
-bool path__find(struct member_path *path, const struct spot *spot, u32 size);
+/* Fails unless an access of @size bytes at @pos fits the type. Any size fits 0. */
+bool path__find(struct member_path *path, const struct typed_offset *pos, u32 size);
 
 /* The type of the pointer that the path ends at the start of, or NULL. */
 struct type *path__pointer(const struct member_path *path);
 
 /* Whether both can describe one address, with the object of @inner inside that of @outer. */
-bool spot__contains(const struct spot *outer, const struct spot *inner);
+bool typed_offset__contains(const struct typed_offset *outer, const struct typed_offset *inner);
 
 /* The largest part of its object that @a has in common with @b. */
-bool spot__common(const struct spot *a, const struct spot *b, struct spot *common);
+bool typed_offset__common(const struct typed_offset *a, const struct typed_offset *b,
+			  struct typed_offset *common);
 
 #endif /* __PERF_MEMLOC_MEMBER_PATH_H */

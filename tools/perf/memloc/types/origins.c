@@ -1,98 +1,103 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Types that run against the flow. A pointer often arrives as a void pointer, or
+ * Propagates types backwards. A pointer often arrives as a void pointer, or
  * in a register that DWARF says nothing of, and only a later statement puts it
  * into a variable. We note that at its origin, and go through the function again.
  */
 #include <linux/zalloc.h>
 #include "memloc/types/origins.h"
 
-#define FIRST_RESULT	(1 + BODY_REGISTERS)
+#define FIRST_RESULT	(1 + NR_GPRS)
 
 struct origins *origins__new(const struct body *body)
 {
-	struct origins *origins = zalloc(sizeof(*origins) +
-					 (FIRST_RESULT + body->nr) * sizeof(struct origin));
+	struct origins *origins = zalloc(sizeof(*origins) + (FIRST_RESULT + body->cfg->nr_nodes) *
+								    sizeof(struct origin));
 
 	if (origins)
 		origins->body = body;
 	return origins;
 }
 
-static struct held origins__value(const struct origins *origins, u32 origin)
+static u32 origins__of(const struct origins *origins, const struct cfg_node *at)
 {
-	struct held held = HELD_ANYTHING;
-
-	if (origins->is_applied && origins->entries[origin].learnt.kind == HELD_POINTER)
-		return origins->entries[origin].learnt;
-	held.lineage.origin = origin;
-	return held;
+	return FIRST_RESULT + (at - origins->body->cfg->nodes);
 }
 
-struct held origins__argument(const struct origins *origins, int reg)
+static struct absval origins__value(const struct origins *origins, u32 origin)
+{
+	struct absval value = ABSVAL_ANYTHING;
+
+	if (origins->is_applied && origins->entries[origin].learnt.kind == ABSVAL_POINTER)
+		return origins->entries[origin].learnt;
+	value.lineage.origin = origin;
+	return value;
+}
+
+struct absval origins__argument(const struct origins *origins, int reg)
 {
 	return origins__value(origins, 1 + reg);
 }
 
-struct held origins__result(const struct origins *origins, const struct body_insn *at)
+struct absval origins__result(const struct origins *origins, const struct cfg_node *at)
 {
-	return origins__value(origins, FIRST_RESULT + (at - origins->body->instructions));
+	return origins__value(origins, origins__of(origins, at));
 }
 
-struct type *origins__result_type(const struct origins *origins, const struct body_insn *at)
+struct type *origins__result_type(const struct origins *origins, const struct cfg_node *at)
 {
-	const struct held *learnt = &origins->entries[FIRST_RESULT +
-						      (at - origins->body->instructions)].learnt;
+	const struct absval *learnt = &origins->entries[origins__of(origins, at)].learnt;
 
-	return learnt->kind == HELD_POINTER && !learnt->spot.offset ? learnt->spot.type : NULL;
+	return learnt->kind == ABSVAL_POINTER && !learnt->pos.offset ? learnt->pos.type : NULL;
 }
 
-void origins__learn(struct origins *origins, const struct held *held, const struct spot *spot)
+void origins__learn(struct origins *origins, const struct absval *value,
+		    const struct typed_offset *pos)
 {
-	struct held *learnt = &origins->entries[held->lineage.origin].learnt;
-	struct held now = { .kind = HELD_POINTER, .spot = *spot };
-	s64 size = spot->type->size;
+	struct absval *learnt = &origins->entries[value->lineage.origin].learnt;
+	struct absval now = { .kind = ABSVAL_POINTER, .pos = *pos };
+	s64 size = pos->type->size;
 
 	/* A pointer to a scalar says too little: it may point into anything. */
-	if (origins->is_applied || held->kind != HELD_NUMBER || !held->lineage.origin ||
-	    !type__has_members(spot->type) || !size || held->lineage.stride % size)
+	if (origins->is_applied || value->kind != ABSVAL_NUMBER || !value->lineage.origin ||
+	    !type__has_members(pos->type) || !size || value->lineage.stride % size)
 		return;
-	now.spot.offset -= held->lineage.offset;
-	now.spot.stride = held->lineage.stride ? size : spot->stride;
-	now.spot.is_single = false;
+	now.pos.offset -= value->lineage.offset;
+	now.pos.stride = value->lineage.stride ? size : pos->stride;
+	now.pos.is_single = false;
 
-	if (learnt->kind == HELD_POINTER && spot__contains(&learnt->spot, &now.spot))
+	if (learnt->kind == ABSVAL_POINTER && typed_offset__contains(&learnt->pos, &now.pos))
 		return;
-	if (learnt->kind == HELD_POINTER && spot__contains(&now.spot, &learnt->spot))
+	if (learnt->kind == ABSVAL_POINTER && typed_offset__contains(&now.pos, &learnt->pos))
 		*learnt = now;
 	else
-		held__merge(learnt, &now);
+		absval__merge(learnt, &now);
 }
 
-bool origins__is_returned(const struct origins *origins, const struct body_insn *at)
+bool origins__is_returned(const struct origins *origins, const struct cfg_node *at)
 {
-	return origins->entries[FIRST_RESULT + (at - origins->body->instructions)].is_returned;
+	return origins->entries[origins__of(origins, at)].is_returned;
 }
 
-void origins__return(struct origins *origins, const struct held *held)
+void origins__return(struct origins *origins, const struct absval *value)
 {
-	if (held->kind == HELD_NUMBER && !held->lineage.offset && !held->lineage.stride)
-		origins->entries[held->lineage.origin].is_returned = true;
+	if (value->kind == ABSVAL_NUMBER && !value->lineage.offset && !value->lineage.stride)
+		origins->entries[value->lineage.origin].is_returned = true;
 }
 
-void origins__miss(struct origins *origins, const struct held *held)
+void origins__miss(struct origins *origins, const struct absval *value)
 {
-	if (held->kind == HELD_NUMBER)
-		origins->entries[held->lineage.origin].is_missed = true;
+	if (value->kind == ABSVAL_NUMBER)
+		origins->entries[value->lineage.origin].is_missed = true;
 }
 
 bool origins__apply(struct origins *origins)
 {
 	origins->is_applied = true;
-	for (u32 i = 1; i < FIRST_RESULT + origins->body->nr; i++) {
+	for (u32 i = 1; i < FIRST_RESULT + origins->body->cfg->nr_nodes; i++) {
 		const struct origin *origin = &origins->entries[i];
 
-		if (origin->is_missed && origin->learnt.kind == HELD_POINTER)
+		if (origin->is_missed && origin->learnt.kind == ABSVAL_POINTER)
 			return true;
 	}
 	return false;

@@ -7,12 +7,12 @@
 
 /**
  * struct origin - A value that enters a function with no type.
- * @learnt: What later code takes it for. Its kind is HELD_NOTHING until some does.
+ * @learnt: What later code takes it for. Its kind is ABSVAL_NOTHING until some does.
  * @is_missed: An access through it has no type.
  * @is_returned: The function returns it as it is.
  */
 struct origin {
-	struct held	learnt;
+	struct absval	learnt;
 	bool		is_missed, is_returned;
 };
 
@@ -32,18 +32,19 @@ struct origins {
 struct origins *origins__new(const struct body *body);
 
 /* What the caller passed in @reg; and the untyped value that @at loads or gets from a call. */
-struct held origins__argument(const struct origins *origins, int reg);
-struct held origins__result(const struct origins *origins, const struct body_insn *at);
+struct absval origins__argument(const struct origins *origins, int reg);
+struct absval origins__result(const struct origins *origins, const struct cfg_node *at);
 /* What the code takes that value to point to the start of, or NULL. */
-struct type *origins__result_type(const struct origins *origins, const struct body_insn *at);
-bool origins__is_returned(const struct origins *origins, const struct body_insn *at);
+struct type *origins__result_type(const struct origins *origins, const struct cfg_node *at);
+bool origins__is_returned(const struct origins *origins, const struct cfg_node *at);
 
-/* @held, which may have a lineage, has turned out to point to @spot. */
-void origins__learn(struct origins *origins, const struct held *held, const struct spot *spot);
-/* The function returns @held. */
-void origins__return(struct origins *origins, const struct held *held);
-/* An access through @held has no type. */
-void origins__miss(struct origins *origins, const struct held *held);
+/* @value, which may have a lineage, has turned out to point to @pos. */
+void origins__learn(struct origins *origins, const struct absval *value,
+		    const struct typed_offset *pos);
+/* The function returns @value. */
+void origins__return(struct origins *origins, const struct absval *value);
+/* An access through @value has no type. */
+void origins__miss(struct origins *origins, const struct absval *value);
 /* Applies what has been learnt from now on. Returns whether that helps any access. */
 bool origins__apply(struct origins *origins);
 

@@ -1,16 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What each x86-64 instruction does to the types in registers and on the stack. */
+/* The transfer function: what an instruction does to the types in registers and stack slots. */
+#include <linux/bitops.h>
 #include <linux/kernel.h>
 #include "memloc/types/tracker.h"
 
 /* Once the stack pointer is aligned or moved by a variable, its slots count from here. */
 #define MOVED_STACK	(-(1LL << 36))
 
-struct step {
+struct transfer {
 	struct tracker			*tracker;
 	const struct body		*body;
-	const struct body_insn	*at;
-	const struct x86_insn		*insn;
+	const struct cfg_node		*at;
+	const struct machine_insn	*insn;
 };
 
 static void tracker__forget(struct tracker *tracker, s64 offset, s64 size)
@@ -22,29 +23,30 @@ static void tracker__forget(struct tracker *tracker, s64 offset, s64 size)
 	}
 }
 
-static void tracker__store(struct tracker *tracker, const struct held *address, s64 size,
-			   struct held held)
+static void tracker__store(struct tracker *tracker, const struct absval *address, s64 size,
+			   struct absval value)
 {
-	if (address->kind != HELD_FRAME || address->spot.stride)
+	if (address->kind != ABSVAL_FRAME || address->pos.stride)
 		return;
-	tracker__forget(tracker, address->spot.offset, size);
-	if (size != sizeof(u64) || (held.kind == HELD_NUMBER && held.spot.stride == 1 &&
-				    !held.lineage.origin))
+	tracker__forget(tracker, address->pos.offset, size);
+	if (size != sizeof(u64) || (value.kind == ABSVAL_NUMBER && value.pos.stride == 1 &&
+				    !value.lineage.origin))
 		return;
 	/* Pointers matter most, so the last slots are kept for them. */
-	if (tracker->nr_slots < (held.kind == HELD_NUMBER ? TRACKER_SLOTS / 2 : TRACKER_SLOTS))
-		tracker->slots[tracker->nr_slots++] = (struct slot){ address->spot.offset, held };
+	if (tracker->nr_slots < (value.kind == ABSVAL_NUMBER ? TRACKER_SLOTS / 2 : TRACKER_SLOTS))
+		tracker->slots[tracker->nr_slots++] =
+			(struct stack_slot){ address->pos.offset, value };
 }
 
-static struct held tracker__slot(const struct tracker *tracker, const struct held *address)
+static struct absval tracker__slot(const struct tracker *tracker, const struct absval *address)
 {
-	if (address->kind != HELD_FRAME || address->spot.stride)
-		return HELD_ANYTHING;
+	if (address->kind != ABSVAL_FRAME || address->pos.stride)
+		return ABSVAL_ANYTHING;
 	for (u32 i = 0; i < tracker->nr_slots; i++) {
-		if (tracker->slots[i].offset == address->spot.offset)
-			return tracker->slots[i].held;
+		if (tracker->slots[i].offset == address->pos.offset)
+			return tracker->slots[i].value;
 	}
-	return HELD_ANYTHING;
+	return ABSVAL_ANYTHING;
 }
 
 static bool is_number(const struct referent *referent)
@@ -54,299 +56,258 @@ static bool is_number(const struct referent *referent)
 	return !referent->untyped && path->steps[path->nr - 1].type->kind == TYPE_INTEGER;
 }
 
-static struct held load(const struct step *step, const ZydisDecodedOperand *op)
+static struct absval load(const struct transfer *step, const struct operand *op)
 {
-	struct held address, held, declared;
+	struct absval address, value, declared;
 	struct referent referent;
 
-	if (op->size != 64)
-		return HELD_ANYTHING;
-	address = tracker__address(step->tracker, step->body, step->insn, op);
-	/* So far only null has come here. A later round of the loop will tell more. */
-	if (address.kind == HELD_NOTHING ||
-	    (held__is_constant(&address) && op->mem.base != ZYDIS_REGISTER_NONE &&
-	     address.spot.offset < 4096))
-		return (struct held){};
+	if (op->bits != 64)
+		return ABSVAL_ANYTHING;
+	address = tracker__address(step->tracker, op);
+	/* So far only null has come here. A later iteration of the loop will tell more. */
+	if (address.kind == ABSVAL_NOTHING ||
+	    (absval__is_constant(&address) && op->reg != REG_NONE &&
+	     address.pos.offset < 4096))
+		return (struct absval){};
 
-	held = tracker__slot(step->tracker, &address);
-	tracker__resolve(step->tracker, step->body, step->at, step->insn, op, &referent);
-	declared = referent.untyped ? HELD_ANYTHING : held__of_type(path__pointer(&referent.path));
-	if (declared.kind != HELD_POINTER) {
-		bool is_new = held.kind == HELD_NUMBER && held.spot.stride == 1 &&
-			      !held.lineage.origin;
+	value = tracker__slot(step->tracker, &address);
+	tracker__resolve(step->tracker, step->at, step->insn, op, &referent);
+	declared = referent.untyped ? ABSVAL_ANYTHING :
+				      absval__of_type(path__pointer(&referent.path));
+	if (declared.kind != ABSVAL_POINTER) {
+		bool is_new = value.kind == ABSVAL_NUMBER && value.pos.stride == 1 &&
+			      !value.lineage.origin;
 
 		return is_new && !is_number(&referent) ?
-		       origins__result(step->tracker->origins, step->at) : held;
+		       origins__result(step->tracker->origins, step->at) : value;
 	}
-	if (held.kind == HELD_POINTER || held.kind == HELD_FRAME) {
-		held__refine(&held, &declared.spot);
-		return held;
+	if (value.kind == ABSVAL_POINTER || value.kind == ABSVAL_FRAME) {
+		absval__refine(&value, &declared.pos);
+		return value;
 	}
 
-	if (!type__has_members(declared.spot.type) || declared.spot.type->is_library) {
+	if (!type__has_members(declared.pos.type) || declared.pos.type->is_library) {
 		const struct field *from = field__at(&referent.path, sizeof(u64), referent.via);
 
 		declared.via = from->path && !from->type->is_library ? from :
-			       declared.spot.type->is_library ? from->via : NULL;
+			       declared.pos.type->is_library ? from->via : NULL;
 	}
 	return declared;
 }
 
-static struct held get(const struct step *step, const ZydisDecodedOperand *op)
+static struct absval get(const struct transfer *step, const struct operand *op)
 {
-	switch (op->type) {
-	case ZYDIS_OPERAND_TYPE_REGISTER:
-		return tracker__read(step->tracker, op->reg.value);
-	case ZYDIS_OPERAND_TYPE_IMMEDIATE:
-		return tracker__constant(step->body, op->imm.value.s);
-	case ZYDIS_OPERAND_TYPE_MEMORY:
-		return load(step, op);
+	switch (op->kind) {
+	case OPERAND_REGISTER:
+		return tracker__read(step->tracker, op->reg, op->bits);
+	case OPERAND_IMMEDIATE:
+		return tracker__constant(step->body, op->value);
+	case OPERAND_ADDRESS:
+		return tracker__address(step->tracker, op);
 	default:
-		return HELD_ANYTHING;
+		return load(step, op);
 	}
 }
 
 /* A value that is stored in a typed pointer has that type. */
-static void learn_from_store(const struct step *step, const ZydisDecodedOperand *op,
-			     const struct held *held)
+static void learn_from_store(const struct transfer *step, const struct operand *op,
+			     const struct absval *value)
 {
 	struct referent referent;
-	struct held declared;
+	struct absval declared;
 
-	if (!held->lineage.origin || op->size != 64)
+	if (!value->lineage.origin || op->bits != 64)
 		return;
-	tracker__resolve(step->tracker, step->body, step->at, step->insn, op, &referent);
+	tracker__resolve(step->tracker, step->at, step->insn, op, &referent);
 	if (referent.untyped || referent.path.certain < referent.path.nr)
 		return;
-	declared = held__of_type(path__pointer(&referent.path));
-	if (declared.kind == HELD_POINTER)
-		origins__learn(step->tracker->origins, held, &declared.spot);
+	declared = absval__of_type(path__pointer(&referent.path));
+	if (declared.kind == ABSVAL_POINTER)
+		origins__learn(step->tracker->origins, value, &declared.pos);
 }
 
-static void put(const struct step *step, const ZydisDecodedOperand *op, struct held held)
+static void put(const struct transfer *step, const struct operand *op, struct absval value)
 {
 	struct tracker *tracker = step->tracker;
-	int reg = op->type == ZYDIS_OPERAND_TYPE_REGISTER ? tracker__register(op->reg.value) : -1;
+	int reg = operand__gpr(op);
 
-	if (op->type == ZYDIS_OPERAND_TYPE_MEMORY) {
-		struct held address = tracker__address(tracker, step->body, step->insn, op);
+	if (op->kind == OPERAND_MEMORY) {
+		struct absval address = tracker__address(tracker, op);
 
-		learn_from_store(step, op, &held);
-		tracker__store(tracker, &address, op->size / 8, held);
-	} else if (reg == BODY_SP && (held.kind != HELD_FRAME || held.spot.stride)) {
+		learn_from_store(step, op, &value);
+		tracker__store(tracker, &address, op->bits / 8, value);
+	} else if (reg == REG_STACK && (value.kind != ABSVAL_FRAME || value.pos.stride)) {
 		tracker__forget(tracker, 2 * MOVED_STACK, -MOVED_STACK - MOVED_STACK / 2);
-		tracker->regs[reg] = (struct held){ HELD_FRAME, .spot.offset = MOVED_STACK };
+		tracker->regs[reg] = (struct absval){ ABSVAL_FRAME, .pos.offset = MOVED_STACK };
 	} else if (reg >= 0) {
-		tracker->regs[reg] = op->size < 32 ? HELD_ANYTHING : held;
+		tracker->regs[reg] = op->bits < 32 ? ABSVAL_ANYTHING : value;
 	}
 }
 
-static void push(struct tracker *tracker, struct held held)
+static void push(struct tracker *tracker, struct absval value)
 {
-	tracker->regs[BODY_SP] = held__add(tracker->regs[BODY_SP], held__constant(-8));
-	tracker__store(tracker, &tracker->regs[BODY_SP], sizeof(u64), held);
+	tracker->regs[REG_STACK] = absval__add(tracker->regs[REG_STACK], absval__constant(-8));
+	tracker__store(tracker, &tracker->regs[REG_STACK], sizeof(u64), value);
 }
 
-static struct held pop(struct tracker *tracker)
+static struct absval pop(struct tracker *tracker)
 {
-	struct held held = tracker__slot(tracker, &tracker->regs[BODY_SP]);
+	struct absval value = tracker__slot(tracker, &tracker->regs[REG_STACK]);
 
-	tracker__store(tracker, &tracker->regs[BODY_SP], sizeof(u64), HELD_ANYTHING);
-	tracker->regs[BODY_SP] = held__add(tracker->regs[BODY_SP], held__constant(8));
-	return held;
+	tracker__store(tracker, &tracker->regs[REG_STACK], sizeof(u64), ABSVAL_ANYTHING);
+	tracker->regs[REG_STACK] = absval__add(tracker->regs[REG_STACK], absval__constant(8));
+	return value;
 }
 
 /*
  * Code reads no register that a call has spoilt, so only those that return
  * something need to be forgotten. gcc does keep values in the others.
  */
-static void call(const struct step *step)
+static void call(const struct transfer *step)
 {
-	static const u8 go_results[] = { BODY_BX, BODY_CX, BODY_DI, BODY_SI, 8, 9, 10, 11 };
-	struct type *result = step->at->result;
+	u32 results = step->body->language == LANGUAGE_GO ? ABI_GO_RESULTS : ABI_RESULTS;
+	const struct insn_notes *notes = body__notes(step->body, step->at);
+	struct type *result = notes->result;
 	struct tracker *tracker = step->tracker;
 
-	if (step->at->keeps_registers)
+	if (notes->keeps_registers)
 		return;
-	if (!step->at->target) {
-		struct held callee = get(step, &step->insn->ops[0]);
+	if (!step->at->is_direct) {
+		struct absval callee = get(step, &step->insn->a);
 
-		if (callee.kind == HELD_POINTER && callee.spot.type->kind == TYPE_FUNCTION)
-			result = type__target(callee.spot.type);
+		if (callee.kind == ABSVAL_POINTER && callee.pos.type->kind == TYPE_FUNCTION)
+			result = type__target(callee.pos.type);
 	}
-	tracker->regs[BODY_AX] = held__of_type(result);
-	if (tracker->regs[BODY_AX].kind != HELD_POINTER)
-		tracker->regs[BODY_AX] = origins__result(tracker->origins, step->at);
-	tracker->regs[BODY_DX] = HELD_ANYTHING;
-	for (size_t i = 0; step->body->language == LANGUAGE_GO && i < ARRAY_SIZE(go_results); i++)
-		tracker->regs[go_results[i]] = HELD_ANYTHING;
+	for (; results; results &= results - 1)
+		tracker->regs[__ffs(results)] = ABSVAL_ANYTHING;
+	tracker->regs[REG_RESULT] = absval__of_type(result);
+	if (tracker->regs[REG_RESULT].kind != ABSVAL_POINTER)
+		tracker->regs[REG_RESULT] = origins__result(tracker->origins, step->at);
 
 	/* The callee may have been given a slot to fill in. */
 	for (u32 i = 0; i < tracker->nr_slots; i++) {
-		if (held__is_constant(&tracker->slots[i].held))
+		if (absval__is_constant(&tracker->slots[i].value))
 			tracker->slots[i--] = tracker->slots[--tracker->nr_slots];
 	}
 }
 
-static bool is_same_register(const ZydisDecodedOperand *ops)
-{
-	return ops[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
-	       ops[1].type == ZYDIS_OPERAND_TYPE_REGISTER && ops[0].reg.value == ops[1].reg.value;
-}
-
 /* A few of the instructions that compilers compute addresses with take a constant. */
-static struct held with_constant(const struct step *step, struct held a, struct held b)
+static struct absval with_constant(const struct transfer *step, struct absval a, struct absval b)
 {
-	ZydisMnemonic mnemonic = step->insn->info.mnemonic;
 	s64 number;
 
-	if (mnemonic == ZYDIS_MNEMONIC_IMUL && held__is_constant(&a))
-		return held__multiply(b, a.spot.offset);
-	if (!held__is_constant(&b))
-		return HELD_ANYTHING;
-	number = b.spot.offset;
+	if (step->insn->op == INSN_MUL && absval__is_constant(&a))
+		return absval__multiply(b, a.pos.offset);
+	if (!absval__is_constant(&b))
+		return ABSVAL_ANYTHING;
+	number = b.pos.offset;
 
-	switch (mnemonic) {
-	case ZYDIS_MNEMONIC_IMUL:
-		return held__multiply(a, number);
-	case ZYDIS_MNEMONIC_SHL:
-		return (u64)number < 40 ? held__multiply(a, 1LL << number) : HELD_ANYTHING;
-	case ZYDIS_MNEMONIC_SHR:
-	case ZYDIS_MNEMONIC_SAR:
-		return held__shift_right(a, number);
-	case ZYDIS_MNEMONIC_AND:
-		return held__mask(a, number);
+	switch (step->insn->op) {
+	case INSN_MUL:
+		return absval__multiply(a, number);
+	case INSN_SHL:
+		return (u64)number < 40 ? absval__multiply(a, 1LL << number) : ABSVAL_ANYTHING;
+	case INSN_SHR:
+	case INSN_SAR:
+		return absval__shift_right(a, number);
+	case INSN_AND:
+		return absval__mask(a, number);
 	default:
 		/* Into bits that are known to be zero, "or" adds. */
-		return a.kind == HELD_NUMBER && number >= 0 && !a.spot.offset &&
-		       number < (a.spot.stride & -a.spot.stride) ? held__add(a, b) : HELD_ANYTHING;
+		return a.kind == ABSVAL_NUMBER && number >= 0 && !a.pos.offset &&
+				       number < (a.pos.stride & -a.pos.stride) ?
+			       absval__add(a, b) :
+			       ABSVAL_ANYTHING;
 	}
 }
 
-static struct held get_number(const struct step *step, const ZydisDecodedOperand *op)
+static struct absval get_number(const struct transfer *step, const struct operand *op)
 {
-	return op->type == ZYDIS_OPERAND_TYPE_IMMEDIATE ? held__constant(op->imm.value.s) :
-							  get(step, op);
+	return op->kind == OPERAND_IMMEDIATE ? absval__constant(op->value) : get(step, op);
 }
 
-/* Sets what the first operand will hold, if that is all that the instruction changes. */
-static bool compute(const struct step *step, struct held *result)
+/* Whether the instruction widens a register that holds the outcome of a comparison. */
+static bool extends_flag(const struct tracker *tracker, const struct machine_insn *insn)
 {
-	const ZydisDecodedInstruction *info = &step->insn->info;
-	const ZydisDecodedOperand *ops = step->insn->ops;
-	int last = info->operand_count_visible - 1;
-	struct held other;
+	const struct typed_offset *from;
 
-	switch (info->mnemonic) {
-	case ZYDIS_MNEMONIC_MOV:
-	case ZYDIS_MNEMONIC_MOVSXD:
-	case ZYDIS_MNEMONIC_CDQE:
-		*result = get(step, &ops[1]);
-		return true;
-	case ZYDIS_MNEMONIC_LEA:
-		*result = tracker__address(step->tracker, step->body, step->insn, &ops[1]);
-		return true;
-	case ZYDIS_MNEMONIC_ADD:
-		*result = get(step, &ops[0]);
-		other = result->kind == HELD_NUMBER ? get(step, &ops[1]) :
-						      get_number(step, &ops[1]);
-		*result = held__add(*result, other);
-		return true;
-	case ZYDIS_MNEMONIC_SUB:
-		*result = held__subtract(get(step, &ops[0]), get_number(step, &ops[1]));
-		return true;
-	case ZYDIS_MNEMONIC_INC:
-	case ZYDIS_MNEMONIC_DEC:
-		*result = held__add(get(step, &ops[0]),
-				    held__constant(info->mnemonic == ZYDIS_MNEMONIC_INC ? 1 : -1));
-		return true;
-	case ZYDIS_MNEMONIC_NEG:
-		*result = held__subtract(held__constant(0), get(step, &ops[0]));
-		return true;
-	case ZYDIS_MNEMONIC_XOR:
-		*result = held__constant(0);
-		return is_same_register(ops);
-	case ZYDIS_MNEMONIC_IMUL:
-	case ZYDIS_MNEMONIC_SHL:
-	case ZYDIS_MNEMONIC_SHR:
-	case ZYDIS_MNEMONIC_SAR:
-	case ZYDIS_MNEMONIC_AND:
-	case ZYDIS_MNEMONIC_OR:
-		if (last < 1)
-			return false;
-		*result = with_constant(step, get(step, &ops[last - 1]),
-					get_number(step, &ops[last]));
-		return true;
-	default:
-		if (info->meta.category != ZYDIS_CATEGORY_CMOV)
-			return false;
-		*result = held__choose(get(step, &ops[0]), get(step, &ops[1]));
-		return true;
-	}
-}
-
-/* Whether the instruction puts the outcome of a comparison into a register, as 0 or 1. */
-static bool passes_flag(const struct tracker *tracker, const struct x86_insn *insn)
-{
-	const ZydisDecodedOperand *ops = insn->ops;
-	const struct spot *from;
-
-	if (insn->info.meta.category == ZYDIS_CATEGORY_SETCC)
-		return ops[0].type == ZYDIS_OPERAND_TYPE_REGISTER;
-	if (insn->info.mnemonic != ZYDIS_MNEMONIC_MOVZX ||
-	    ops[1].type != ZYDIS_OPERAND_TYPE_REGISTER)
+	if (insn->op != INSN_MOVE || operand__gpr(&insn->a) < 0 || insn->a.bits >= insn->dest.bits)
 		return false;
-	from = &tracker->regs[tracker__register(ops[1].reg.value)].spot;
+	from = &tracker->regs[insn->a.reg].pos;
 	return from->is_either && from->stride == 1 && !from->offset;
 }
 
-void tracker__step(struct tracker *tracker, const struct body *body, const struct body_insn *at,
-		   const struct x86_insn *insn)
+/* What the destination will hold. */
+static struct absval compute(const struct transfer *step)
 {
-	const struct step step = { tracker, body, at, insn };
-	const ZydisDecodedOperand *ops = insn->ops;
-	struct held first, second;
+	const struct machine_insn *insn = step->insn;
+	struct absval a = get(step, &insn->a);
 
-	switch (insn->info.mnemonic) {
-	case ZYDIS_MNEMONIC_CALL:
-		call(&step);
-		return;
-	case ZYDIS_MNEMONIC_RET:
-		origins__return(tracker->origins, &tracker->regs[BODY_AX]);
-		return;
-	case ZYDIS_MNEMONIC_PUSH:
-		push(tracker, get(&step, &ops[0]));
-		return;
-	case ZYDIS_MNEMONIC_POP:
-		put(&step, &ops[0], pop(tracker));
-		return;
-	case ZYDIS_MNEMONIC_LEAVE:
-		tracker->regs[BODY_SP] = tracker->regs[BODY_BP];
-		tracker->regs[BODY_BP] = pop(tracker);
-		return;
-	case ZYDIS_MNEMONIC_XCHG:
-		first = get(&step, &ops[0]);
-		second = get(&step, &ops[1]);
-		put(&step, &ops[0], second);
-		put(&step, &ops[1], first);
-		return;
-	case ZYDIS_MNEMONIC_CMPXCHG:
-		tracker->regs[BODY_AX] = get(&step, &ops[0]);
-		return;
+	switch (insn->op) {
+	case INSN_MOVE:
+	case INSN_SIGN_EXTEND:
+		return a;
+	case INSN_ADD:
+		return absval__add(a, a.kind == ABSVAL_NUMBER ? get(step, &insn->b) :
+								get_number(step, &insn->b));
+	case INSN_SUB:
+		return absval__subtract(a, get_number(step, &insn->b));
+	case INSN_NEGATE:
+		return absval__subtract(absval__constant(0), a);
+	case INSN_XOR:
+		return insn->a.kind == OPERAND_IMMEDIATE ? a : ABSVAL_ANYTHING;
+	case INSN_SELECT:
+		return absval__choose(a, get(step, &insn->b));
 	default:
-		break;
+		return with_constant(step, a, get_number(step, &insn->b));
 	}
+}
 
-	if (passes_flag(tracker, insn)) {
-		tracker->regs[tracker__register(ops[0].reg.value)] = HELD_FLAG;
+void tracker__step(struct tracker *tracker, const struct cfg_node *at,
+		   const struct machine_insn *insn)
+{
+	const struct transfer step = { tracker, tracker->origins->body, at, insn };
+	struct absval first, second;
+
+	if ((insn->op == INSN_SET || extends_flag(tracker, insn)) &&
+	    operand__gpr(&insn->dest) >= 0) {
+		tracker->regs[insn->dest.reg] = ABSVAL_FLAG;
 		return;
 	}
-	if (compute(&step, &first)) {
-		put(&step, &ops[0], first);
-		return;
-	}
-	x86_insn__for_each_op(insn, op) {
-		if (op->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
-			put(&step, op, HELD_ANYTHING);
+	switch (insn->op) {
+	case INSN_MOVE ... INSN_SELECT:
+		if (insn->dest.kind)
+			put(&step, &insn->dest, compute(&step));
+		break;
+	case INSN_CALL:
+		call(&step);
+		break;
+	case INSN_RETURN:
+		origins__return(tracker->origins, &tracker->regs[REG_RESULT]);
+		break;
+	case INSN_PUSH:
+		push(tracker, get(&step, &insn->a));
+		break;
+	case INSN_POP:
+		put(&step, &insn->dest, pop(tracker));
+		break;
+	case INSN_LEAVE:
+		tracker->regs[REG_STACK] = tracker->regs[REG_FRAME];
+		tracker->regs[REG_FRAME] = pop(tracker);
+		break;
+	case INSN_SWAP:
+		first = get(&step, &insn->a);
+		second = get(&step, &insn->b);
+		put(&step, &insn->a, second);
+		put(&step, &insn->b, first);
+		break;
+	case INSN_COMPARE_SWAP:
+		tracker->regs[REG_RESULT] = get(&step, &insn->a);
+		break;
+	default:
+		insn__for_each_op(insn, op) {
+			if (op->is_output)
+				put(&step, op, ABSVAL_ANYTHING);
+		}
 	}
 }

@@ -13,8 +13,8 @@
 void tracker__init(struct tracker *tracker, struct origins *origins)
 {
 	tracker->origins = origins;
-	for (int reg = 0; reg < BODY_REGISTERS; reg++)
-		tracker->regs[reg] = HELD_ANYTHING;
+	for (int reg = 0; reg < NR_GPRS; reg++)
+		tracker->regs[reg] = ABSVAL_ANYTHING;
 	tracker->nr_slots = 0;
 	tracker->factors = 0;
 }
@@ -25,55 +25,55 @@ static bool is_bytes(const struct type *type)
 }
 
 /* A char pointer, or a variable that points nearby, counts only where little else is known. */
-static void held__consider(struct held *held, const struct clue *clue)
+static void absval__consider(struct absval *value, const struct var_location *loc)
 {
-	const struct spot *spot = &clue->spot;
+	const struct typed_offset *pos = &loc->pos;
 	struct member_path path;
 
-	if (held->kind == HELD_POINTER) {
-		bool is_better = clue->kind == CLUE_POINTER ?
-				 !is_bytes(held->spot.type) && !path__find(&path, &held->spot, 0) :
-				 !spot->is_single && spot__contains(spot, &held->spot);
+	if (value->kind == ABSVAL_POINTER) {
+		bool is_better = loc->kind == LOCATION_POINTER ?
+				 !is_bytes(value->pos.type) && !path__find(&path, &value->pos, 0) :
+				 !pos->is_single && typed_offset__contains(pos, &value->pos);
 
-		if (!is_better && !type__same(held->spot.type, spot->type))
+		if (!is_better && !type__same(value->pos.type, pos->type))
 			return;
 	}
-	held__refine(held, spot);
+	absval__refine(value, pos);
 }
 
-void tracker__learn(struct tracker *tracker, const struct body *body, const struct body_insn *at)
+void tracker__learn(struct tracker *tracker, const struct cfg_node *at)
 {
-	struct held said[BODY_REGISTERS] = {};
-	bool disputed[BODY_REGISTERS] = {};
-	const struct clue *clue;
+	struct absval said[NR_GPRS] = {};
+	bool disputed[NR_GPRS] = {};
+	const struct var_location *loc;
 
-	body__for_each_clue(body, at, clue) {
-		struct held held = { .kind = HELD_POINTER, .spot = clue->spot }, *so_far;
+	body__for_each_location(tracker->origins->body, at, loc) {
+		struct absval value = { .kind = ABSVAL_POINTER, .pos = loc->pos }, *so_far;
 
-		if (clue->kind != CLUE_POINTER || is_bytes(clue->spot.type))
+		if (loc->kind != LOCATION_POINTER || is_bytes(loc->pos.type))
 			continue;
-		so_far = &said[clue->reg];
+		so_far = &said[loc->reg];
 		/* One pointer is often cast to several types, before a test picks one. */
-		if (!so_far->kind || (!disputed[clue->reg] &&
-				      spot__contains(&clue->spot, &so_far->spot))) {
-			*so_far = held;
-		} else if (disputed[clue->reg] || !spot__contains(&so_far->spot, &clue->spot)) {
-			disputed[clue->reg] = true;
-			held__merge(so_far, &held);
+		if (!so_far->kind || (!disputed[loc->reg] &&
+				      typed_offset__contains(&loc->pos, &so_far->pos))) {
+			*so_far = value;
+		} else if (disputed[loc->reg] || !typed_offset__contains(&so_far->pos, &loc->pos)) {
+			disputed[loc->reg] = true;
+			absval__merge(so_far, &value);
 		}
 	}
-	for (int reg = 0; reg < BODY_REGISTERS; reg++) {
-		if (said[reg].kind == HELD_POINTER)
-			origins__learn(tracker->origins, &tracker->regs[reg], &said[reg].spot);
-		if (disputed[reg] && tracker->regs[reg].kind != HELD_FRAME)
+	for (int reg = 0; reg < NR_GPRS; reg++) {
+		if (said[reg].kind == ABSVAL_POINTER)
+			origins__learn(tracker->origins, &tracker->regs[reg], &said[reg].pos);
+		if (disputed[reg] && tracker->regs[reg].kind != ABSVAL_FRAME)
 			tracker->regs[reg] = said[reg];
 		else if (said[reg].kind)
-			held__refine(&tracker->regs[reg], &said[reg].spot);
+			absval__refine(&tracker->regs[reg], &said[reg].pos);
 	}
 
-	body__for_each_clue(body, at, clue) {
-		if (clue->kind != CLUE_MEMORY && !said[clue->reg].kind)
-			held__consider(&tracker->regs[clue->reg], clue);
+	body__for_each_location(tracker->origins->body, at, loc) {
+		if (loc->kind != LOCATION_MEMORY && !said[loc->reg].kind)
+			absval__consider(&tracker->regs[loc->reg], loc);
 	}
 }
 
@@ -81,20 +81,20 @@ bool tracker__merge(struct tracker *into, const struct tracker *other)
 {
 	bool changed = false;
 
-	for (int reg = 0; reg < BODY_REGISTERS; reg++) {
-		/* Real ways agree on the stack pointer. This one follows a call that never ends. */
-		if (reg == BODY_SP && into->regs[reg].kind == HELD_FRAME)
+	for (int reg = 0; reg < NR_GPRS; reg++) {
+		/* Real paths agree on the stack pointer. This one follows a call that never ends. */
+		if (reg == REG_STACK && into->regs[reg].kind == ABSVAL_FRAME)
 			continue;
-		changed |= held__merge(&into->regs[reg], &other->regs[reg]);
+		changed |= absval__merge(&into->regs[reg], &other->regs[reg]);
 	}
 
 	for (u32 i = 0; i < into->nr_slots; i++) {
-		const struct slot *match = other->slots, *end = match + other->nr_slots;
+		const struct stack_slot *match = other->slots, *end = match + other->nr_slots;
 
 		while (match < end && match->offset != into->slots[i].offset)
 			match++;
 		if (match < end) {
-			changed |= held__merge(&into->slots[i].held, &match->held);
+			changed |= absval__merge(&into->slots[i].value, &match->value);
 		} else {
 			into->slots[i--] = into->slots[--into->nr_slots];
 			changed = true;
@@ -103,130 +103,125 @@ bool tracker__merge(struct tracker *into, const struct tracker *other)
 	return changed;
 }
 
-struct held tracker__read(struct tracker *tracker, ZydisRegister reg)
+struct absval tracker__read(struct tracker *tracker, u8 reg, unsigned int bits)
 {
-	int number = tracker__register(reg), width;
-	struct held *held;
+	struct absval *value;
 
-	if (reg == ZYDIS_REGISTER_NONE)
-		return held__constant(0);
-	if (number < 0)
-		return HELD_ANYTHING;
-	held = &tracker->regs[number];
-	width = ZydisRegisterGetWidth(ZYDIS_MACHINE_MODE_LONG_64, reg);
-	if (width < 32 || (width < 64 && held->kind > HELD_NUMBER))
-		return HELD_ANYTHING;
-	if (held->kind == HELD_NUMBER && held->spot.stride && !held->factor)
-		held->factor = ++tracker->factors;
-	if (width < 64)
-		return (struct held){ held->kind, held->factor, held->spot, {}, NULL };
-	return *held;
+	if (reg >= NR_GPRS)
+		return reg == REG_NONE ? absval__constant(0) : ABSVAL_ANYTHING;
+	value = &tracker->regs[reg];
+	if (bits < 32 || (bits < 64 && value->kind > ABSVAL_NUMBER))
+		return ABSVAL_ANYTHING;
+	if (value->kind == ABSVAL_NUMBER && value->pos.stride && !value->factor)
+		value->factor = ++tracker->factors;
+	if (bits < 64)
+		return (struct absval){ value->kind, value->factor, value->pos, {}, NULL };
+	return *value;
 }
 
-static struct held global_at(const struct body *body, u64 address)
+static struct absval global_at(const struct body *body, u64 address)
 {
-	struct held held = { .kind = HELD_POINTER, .spot = body->global(body->context, address) };
+	struct absval value = { .kind = ABSVAL_POINTER,
+				.pos = body->global(body->context, address) };
 
-	return held.spot.type == &type_void ? HELD_ANYTHING : held;
+	return value.pos.type == &type_void ? ABSVAL_ANYTHING : value;
 }
 
-struct held tracker__constant(const struct body *body, s64 number)
+struct absval tracker__constant(const struct body *body, s64 number)
 {
 	if (body->is_absolute && (u64)number >= LOWEST_ADDRESS) {
-		struct held global = global_at(body, number);
+		struct absval global = global_at(body, number);
 
-		if (global.kind == HELD_POINTER)
+		if (global.kind == ABSVAL_POINTER)
 			return global;
 	}
-	return held__constant(number);
+	return absval__constant(number);
 }
 
-struct held tracker__address(struct tracker *tracker, const struct body *body,
-			     const struct x86_insn *insn, const ZydisDecodedOperand *op)
+struct absval tracker__address(struct tracker *tracker, const struct operand *op)
 {
-	s64 displacement = op->mem.disp.value;
-	struct held sum;
+	const struct body *body = tracker->origins->body;
+	struct absval sum, index;
 
-	if (op->mem.segment == ZYDIS_REGISTER_FS || op->mem.segment == ZYDIS_REGISTER_GS)
-		return HELD_ANYTHING;
-	if (op->mem.base == ZYDIS_REGISTER_RIP)
-		return global_at(body, x86_insn__next(insn) + displacement);
+	if (op->is_thread_local)
+		return ABSVAL_ANYTHING;
+	if (op->reg == REG_IP)
+		return global_at(body, op->value);
 
-	sum = tracker__read(tracker, op->mem.base);
-	sum = held__add(sum, held__multiply(tracker__read(tracker, op->mem.index),
-					    op->mem.scale ?: 1));
-	return held__add(sum, sum.kind == HELD_NUMBER ? tracker__constant(body, displacement) :
-							held__constant(displacement));
+	sum = tracker__read(tracker, op->reg, op->address_bits);
+	index = tracker__read(tracker, op->index, op->address_bits);
+	sum = absval__add(sum, absval__multiply(index, op->scale));
+	return absval__add(sum, sum.kind == ABSVAL_NUMBER ? tracker__constant(body, op->value) :
+							absval__constant(op->value));
 }
 
 /* Several variables can claim one place. They must lie within each other. */
-static void referent__offer(struct referent *referent, const struct spot *spot, u32 size,
+static void referent__offer(struct referent *referent, const struct typed_offset *pos, u32 size,
 			    bool *disputed)
 {
 	struct member_path path;
 
-	if (!path__find(&path, spot, size))
+	if (!path__find(&path, pos, size))
 		return;
-	if (!referent->untyped && !spot__contains(spot, &referent->spot)) {
-		*disputed |= !spot__contains(&referent->spot, spot);
+	if (!referent->untyped && !typed_offset__contains(pos, &referent->pos)) {
+		*disputed |= !typed_offset__contains(&referent->pos, pos);
 		return;
 	}
-	*referent = (struct referent){ .spot = *spot, .path = path };
+	*referent = (struct referent){ .pos = *pos, .path = path };
 }
 
-static void resolve_on_stack(const struct tracker *tracker, const struct body *body,
-			     const struct body_insn *at, const struct spot *address, u32 size,
+static void resolve_on_stack(const struct tracker *tracker, const struct cfg_node *at,
+			     const struct typed_offset *address, u32 size,
 			     struct referent *referent)
 {
-	const struct clue *clue;
+	const struct var_location *loc;
 	bool disputed = false;
 
-	body__for_each_clue(body, at, clue) {
-		s64 inside = address->offset - clue->offset;
-		struct spot spot = clue->spot;
+	body__for_each_location(tracker->origins->body, at, loc) {
+		s64 inside = address->offset - loc->offset;
+		struct typed_offset pos = loc->pos;
 
-		if (clue->kind != CLUE_MEMORY)
+		if (loc->kind != LOCATION_MEMORY)
 			continue;
-		if (clue->reg != BODY_FRAME) {
-			const struct held *base = &tracker->regs[clue->reg];
+		if (loc->reg != REG_CFA) {
+			const struct absval *base = &tracker->regs[loc->reg];
 
-			if (base->kind != HELD_FRAME || base->spot.stride)
+			if (base->kind != ABSVAL_FRAME || base->pos.stride)
 				continue;
-			inside -= base->spot.offset;
+			inside -= base->pos.offset;
 		}
-		if (inside < 0 || inside >= clue->size)
+		if (inside < 0 || inside >= loc->size)
 			continue;
-		spot.offset += inside;
-		spot.stride = address->stride;
-		referent__offer(referent, &spot, size, &disputed);
+		pos.offset += inside;
+		pos.stride = address->stride;
+		referent__offer(referent, &pos, size, &disputed);
 	}
 	if (disputed)
 		referent->untyped = UNTYPED_STACK;
 }
 
 /* A register has one type in the tracker, but can serve for a header before its object too. */
-static void resolve_by_clues(struct tracker *tracker, const struct body *body,
-			     const struct body_insn *at, const struct x86_insn *insn,
-			     const ZydisDecodedOperand *op, struct referent *referent)
+static void resolve_by_locations(struct tracker *tracker, const struct cfg_node *at,
+				 const struct operand *op, struct referent *referent)
 {
-	int base = tracker__register(op->mem.base);
-	const struct clue *clue;
+	u8 base = op->reg;
+	const struct var_location *loc;
 	bool disputed = false;
-	struct held kept;
+	struct absval kept;
 
-	if (base < 0)
+	if (base >= NR_GPRS)
 		return;
 	kept = tracker->regs[base];
-	body__for_each_clue(body, at, clue) {
-		struct held address;
+	body__for_each_location(tracker->origins->body, at, loc) {
+		struct absval address;
 
-		if (clue->kind == CLUE_MEMORY || clue->reg != base)
+		if (loc->kind == LOCATION_MEMORY || loc->reg != base)
 			continue;
-		tracker->regs[base] = (struct held){ .kind = HELD_POINTER, .spot = clue->spot };
-		address = tracker__address(tracker, body, insn, op);
-		address.spot.is_single |= kept.kind == HELD_POINTER;
-		if (address.kind == HELD_POINTER)
-			referent__offer(referent, &address.spot, op->size / 8, &disputed);
+		tracker->regs[base] = (struct absval){ .kind = ABSVAL_POINTER, .pos = loc->pos };
+		address = tracker__address(tracker, op);
+		address.pos.is_single |= kept.kind == ABSVAL_POINTER;
+		if (address.kind == ABSVAL_POINTER)
+			referent__offer(referent, &address.pos, op->bits / 8, &disputed);
 	}
 	tracker->regs[base] = kept;
 	if (disputed)
@@ -234,56 +229,53 @@ static void resolve_by_clues(struct tracker *tracker, const struct body *body,
 }
 
 static void path__note_purpose(struct member_path *path, const struct body *body,
-			       const struct x86_insn *insn)
+			       const struct machine_insn *insn)
 {
-	const ZydisDecodedOperand *other = &insn->ops[1];
-	ZydisMnemonic mnemonic = insn->info.mnemonic;
+	const struct operand *other = &insn->b;
+	bool is_test = !insn->dest.kind;
 
-	if (mnemonic != ZYDIS_MNEMONIC_TEST && mnemonic != ZYDIS_MNEMONIC_AND &&
-	    mnemonic != ZYDIS_MNEMONIC_OR && mnemonic != ZYDIS_MNEMONIC_XOR)
+	if (insn->op != INSN_AND && insn->op != INSN_OR && insn->op != INSN_XOR)
 		return;
-	if (other->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
-		path->bits = mnemonic == ZYDIS_MNEMONIC_AND ? ~other->imm.value.u :
-							      other->imm.value.u;
-	else if (body->language == LANGUAGE_GO && mnemonic == ZYDIS_MNEMONIC_TEST)
-		path->is_nil_check = other->reg.value == ZYDIS_REGISTER_AL &&
+	if (other->kind == OPERAND_IMMEDIATE)
+		path->bits = insn->op == INSN_AND && !is_test ? ~other->value : other->value;
+	else if (body->language == LANGUAGE_GO && is_test)
+		path->is_nil_check = other->reg == REG_RESULT && other->bits == 8 &&
 				     !path->steps[0].offset;
 }
 
-void tracker__resolve(struct tracker *tracker, const struct body *body,
-		      const struct body_insn *at, const struct x86_insn *insn,
-		      const ZydisDecodedOperand *op, struct referent *referent)
+void tracker__resolve(struct tracker *tracker,
+		      const struct cfg_node *at, const struct machine_insn *insn,
+		      const struct operand *op, struct referent *referent)
 {
-	struct held address = tracker__address(tracker, body, insn, op);
+	struct absval address = tracker__address(tracker, op);
 
 	referent->untyped = UNTYPED_POINTER;
-	if (x86_insn__repeats(insn) && x86_insn__is_string(insn)) {
+	if (insn->repeats && insn->op == INSN_STRING) {
 		referent->untyped = UNTYPED_BYTES;
 		return;
 	}
-	if (op->mem.type == ZYDIS_MEMOP_TYPE_VSIB)
+	if (operand__is_gather(op))
 		return;
 
-	if (address.kind == HELD_FRAME || op->mem.base == ZYDIS_REGISTER_RSP) {
+	if (address.kind == ABSVAL_FRAME || op->reg == REG_STACK) {
 		referent->untyped = UNTYPED_STACK;
-		if (op->mem.base == ZYDIS_REGISTER_RSP &&
-		    op->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN)
+		if (op->reg == REG_STACK && op->is_implicit)
 			return;
-		if (address.kind == HELD_FRAME)
-			resolve_on_stack(tracker, body, at, &address.spot, op->size / 8, referent);
-	} else if (address.kind == HELD_POINTER) {
-		referent->spot = address.spot;
+		if (address.kind == ABSVAL_FRAME)
+			resolve_on_stack(tracker, at, &address.pos, op->bits / 8, referent);
+	} else if (address.kind == ABSVAL_POINTER) {
+		referent->pos = address.pos;
 		referent->via = address.via;
-		if (path__find(&referent->path, &address.spot, op->size / 8))
+		if (path__find(&referent->path, &address.pos, op->bits / 8))
 			referent->untyped = UNTYPED_NOT;
-		else if (is_bytes(address.spot.type))
+		else if (is_bytes(address.pos.type))
 			referent->untyped = UNTYPED_BYTES;
-		else if (address.spot.type->kind != TYPE_OPAQUE)
+		else if (address.pos.type->kind != TYPE_OPAQUE)
 			referent->untyped = UNTYPED_DOUBTFUL;
 	}
 	origins__miss(tracker->origins, &address);
 	if (referent->untyped)
-		resolve_by_clues(tracker, body, at, insn, op, referent);
+		resolve_by_locations(tracker, at, op, referent);
 	if (!referent->untyped)
-		path__note_purpose(&referent->path, body, insn);
+		path__note_purpose(&referent->path, tracker->origins->body, insn);
 }

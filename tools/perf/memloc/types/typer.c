@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Weighs the two witnesses of a sample's type. The instruction says what the
+ * Weighs the two sources of a sample's type. The instruction says what the
  * code took its pointer for. The address says what lies there, if that is a
  * global variable or a heap block of known type.
  */
@@ -182,7 +182,8 @@ static bool data_address(Elf *elf, const struct segments *overlapping, u64 posit
 	return false;
 }
 
-static bool typer__find_global(struct typer *typer, const struct place *place, struct spot *spot)
+static bool typer__find_global(struct typer *typer, const struct place *place,
+			       struct typed_offset *pos)
 {
 	bool in_kernel = place->object->kind == OBJECT_KERNEL;
 	struct map *map = in_kernel ? machine__kernel_map(typer->machine) : place->object->map;
@@ -197,19 +198,19 @@ static bool typer__find_global(struct typer *typer, const struct place *place, s
 				      segments__if_overlapping(map, typer->machine),
 				      place->position, &address))
 		return false;
-	*spot = (struct spot){ .is_single = true };
-	spot->type = dwarf_types__global(&binary->types->types, address, /*search=*/true,
-					 &spot->offset);
+	*pos = (struct typed_offset){ .is_single = true };
+	pos->type =
+		dwarf_types__global(&binary->types->types, address, /*search=*/true, &pos->offset);
 	return true;
 }
 
 /* Here the type is certain, so an access that fits no member still lies in one. */
-static struct typed_access access_at(const struct spot *spot, u32 size)
+static struct typed_access access_at(const struct typed_offset *pos, u32 size)
 {
 	struct typed_access access = typed_access__unknown(UNTYPED_DOUBTFUL);
 	struct member_path path;
 
-	if (path__find(&path, spot, size) || path__find(&path, spot, 0)) {
+	if (path__find(&path, pos, size) || path__find(&path, pos, 0)) {
 		access.size = size;
 		typed_access__fill(&access, &path, NULL);
 	}
@@ -220,10 +221,10 @@ static struct typed_access typer__by_global(struct typer *typer, const struct pl
 					    u32 size)
 {
 	struct recent *recent;
-	struct spot spot;
+	struct typed_offset pos;
 
 	if (!recall(typer->data, place->object, place->position << 7 | size, &recent))
-		recent->access = typer__find_global(typer, place, &spot) ? access_at(&spot, size) :
+		recent->access = typer__find_global(typer, place, &pos) ? access_at(&pos, size) :
 				 typed_access__unknown(UNTYPED_POINTER);
 	return recent->access;
 }

@@ -11,7 +11,6 @@
 #define BASE	0x400000
 #define LOAD	PERF_MEM_OP_LOAD
 #define STORE	PERF_MEM_OP_STORE
-#define ZERO	ZYDIS_CPUFLAG_ZF
 
 /* Register number n holds n + 1 followed by four hex zeros, unless it is rcx. */
 #define AX	0x10000
@@ -57,7 +56,7 @@ static const struct example {
 	{ "rep stosb, in progress", CODE("\x90", "\xf3\xaa"), TIMER_ADDR_STALLED, DI, STORE },
 	{ "movsq", CODE("\x48\xa5", ""), TIMER_ADDR_STALLED, SI - 8, LOAD },
 	{ "scasb, downwards", CODE("\xae", ""),
-	  TIMER_ADDR_STALLED, DI + 1, LOAD, false, ZYDIS_CPUFLAG_DF },
+	  TIMER_ADDR_STALLED, DI + 1, LOAD, false, DF },
 	{ "vmovdqu %ymm0,0x20(%rdi)", CODE("\xc5\xfe\x7f\x47\x20", ""),
 	  TIMER_ADDR_STALLED, DI + 0x20, STORE },
 	{ "vmovdqu64 0x80(%rsi),%zmm1", CODE("\x62\xf1\xfe\x48\x6f\x4e\x02", ""),
@@ -129,7 +128,7 @@ static const struct example {
 	{ "mov %eax,(%rdi), but rbx holds the IP", CODE("\x89\x07", "\x90"),
 	  TIMER_ADDR_BRANCHED, .jumped = true },
 	{ "je over a load, flags for it", CODE("\x74\x02\x8b\x17", "\x90"),
-	  TIMER_ADDR_NO_OPERAND, 0, 0, false, ZERO },
+	  TIMER_ADDR_NO_OPERAND, 0, 0, false, ZF },
 	{ "loop over a load, which nothing decides", CODE("\xe2\x02\x8b\x17", "\x90"),
 	  TIMER_ADDR_BRANCHED },
 	{ "je over a load, flags against it", CODE("\x74\x02\x8b\x17", "\x90"),
@@ -147,25 +146,26 @@ static bool load(void *context __maybe_unused, u64 addr, void *value, size_t siz
 
 static bool example__holds(const struct example *example)
 {
-	struct routine *routine = routine__new((const u8 *)example->code, example->size, true);
-	struct plan *plan = plan__new(routine, example->stop);
+	struct code_range code = { 0, example->size, (const u8 *)example->code };
+	struct cfg *cfg = cfg__new(&code, 1, true);
+	struct plan *plan = plan__new(cfg, example->stop);
 	struct evaluation evaluation;
-	struct stop stop = {};
+	struct registers regs = {};
 	struct rule got;
 	u64 addr;
 
-	for (int gpr = 0; gpr < GPR_COUNT; gpr++)
-		stop.input[gpr] = gpr == GPR_CX ? CX : (gpr + 1) << 16;
-	stop.input[STOP_FLAGS] = example->flags;
-	stop.input[STOP_IP] = BASE + example->stop;
+	for (int gpr = 0; gpr < NR_GPRS; gpr++)
+		regs.input[gpr] = gpr == GPR_CX ? CX : (gpr + 1) << 16;
+	regs.input[INPUT_FLAGS] = example->flags;
+	regs.input[INPUT_IP] = BASE + example->stop;
 	if (example->jumped)
-		stop.input[GPR_BX] = stop.input[STOP_IP];
+		regs.input[GPR_BX] = regs.input[INPUT_IP];
 
-	got = *plan__choose(plan, &stop, &evaluation);
+	got = *plan__choose(plan, &regs, &evaluation);
 	evaluation.load = load;
 	addr = evaluation__value(&evaluation, got.addr);
 	plan__put(plan);
-	routine__delete(routine);
+	cfg__delete(cfg);
 
 	if (got.how == example->how && addr == example->addr && got.op == example->op &&
 	    got.locked == example->locked &&

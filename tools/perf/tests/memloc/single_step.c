@@ -23,11 +23,11 @@
 #include <linux/kernel.h>
 #include <linux/time64.h>
 #include <asm/perf_regs.h>
+#include <Zydis/Zydis.h>
 #include "util/debug.h"
 #include "util/machine.h"
 #include "util/sample.h"
 #include "util/time-utils.h"
-#include "memloc/code/insn.h"
 #include "memloc/model/space.h"
 #include "memloc/perfdata/timer_sample.h"
 #include "memloc/record/proc.h"
@@ -109,20 +109,23 @@ static void step__note_accesses(struct step *step, pid_t child)
 	u8 bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
 	struct iovec here = { bytes, sizeof(bytes) }, there = { (void *)r->rip, sizeof(bytes) };
 	ZydisRegisterContext context = {};
-	struct x86_insn insn;
+	ZydisDecodedOperand ops[ZYDIS_MAX_OPERAND_COUNT];
+	ZydisDecodedInstruction info;
+	ZydisDecoder decoder;
 	int nr = 0;
 
 	memset(step->touched, 0, sizeof(step->touched));
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	if (process_vm_readv(child, &here, 1, &there, 1, 0) <= 0 ||
-	    !x86_insn__decode(&insn, bytes, sizeof(bytes), r->rip))
+	    ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, bytes, sizeof(bytes), &info, ops)))
 		return;
 	memcpy(&context.values[ZYDIS_REGISTER_RAX], gprs, sizeof(gprs));
 
-	x86_insn__for_each_op(&insn, op) {
+	for (const ZydisDecodedOperand *op = ops; op < ops + info.operand_count; op++) {
 		if (op->type != ZYDIS_OPERAND_TYPE_MEMORY || !op->actions || nr == 2 ||
-		    insn.info.mnemonic == ZYDIS_MNEMONIC_NOP)
+		    info.mnemonic == ZYDIS_MNEMONIC_NOP)
 			continue;
-		ZydisCalcAbsoluteAddressEx(&insn.info, op, r->rip, &context, &step->touched[nr]);
+		ZydisCalcAbsoluteAddressEx(&info, op, r->rip, &context, &step->touched[nr]);
 		if (op->mem.base == ZYDIS_REGISTER_RSP &&
 		    op->actions == ZYDIS_OPERAND_ACTION_WRITE &&
 		    op->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN)

@@ -1,45 +1,37 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What the sampler needs to know about one x86-64 instruction. */
-#include <linux/bits.h>
+/* Decodes x86-64 with Zydis. */
+#include <string.h>
 #include <linux/perf_event.h>
+#include <Zydis/Zydis.h>
 #include "memloc/code/insn.h"
 
-static ZydisDecoder long_mode(void)
+#define MODE		ZYDIS_MACHINE_MODE_LONG_64
+#define IS(name)	[ZYDIS_MNEMONIC_##name]
+
+static const u8 op_of[ZYDIS_MNEMONIC_MAX_VALUE + 1] = {
+	IS(MOV) = INSN_MOVE, IS(MOVZX) = INSN_MOVE, IS(LEA) = INSN_MOVE,
+	IS(MOVSX) = INSN_SIGN_EXTEND, IS(MOVSXD) = INSN_SIGN_EXTEND, IS(CDQE) = INSN_SIGN_EXTEND,
+	IS(ADD) = INSN_ADD, IS(INC) = INSN_ADD, IS(NEG) = INSN_NEGATE, IS(IMUL) = INSN_MUL,
+	IS(SUB) = INSN_SUB, IS(DEC) = INSN_SUB, IS(CMP) = INSN_SUB,
+	IS(AND) = INSN_AND, IS(TEST) = INSN_AND, IS(OR) = INSN_OR, IS(XOR) = INSN_XOR,
+	IS(SHL) = INSN_SHL, IS(SHR) = INSN_SHR, IS(SAR) = INSN_SAR,
+	IS(XCHG) = INSN_SWAP, IS(CMPXCHG) = INSN_COMPARE_SWAP, IS(XLAT) = INSN_TRANSLATE,
+	IS(PUSH) = INSN_PUSH, IS(PUSHFQ) = INSN_PUSH, IS(POP) = INSN_POP, IS(POPFQ) = INSN_POP,
+	IS(LEAVE) = INSN_LEAVE, IS(CALL) = INSN_CALL, IS(RET) = INSN_RETURN,
+	IS(BT) = INSN_BIT, IS(BTC) = INSN_BIT, IS(BTR) = INSN_BIT, IS(BTS) = INSN_BIT,
+};
+
+static enum flow flow_of(const ZydisDecodedInstruction *info)
 {
-	ZydisDecoder decoder;
+	bool direct = info->raw.imm[0].is_relative;
 
-	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	return decoder;
-}
-
-bool x86_insn__decode(struct x86_insn *insn, const u8 *bytes, size_t size, u64 ip)
-{
-	ZydisDecoder decoder = long_mode();
-
-	insn->ip = ip;
-	insn->bytes = bytes;
-	return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, size, &insn->info, insn->ops));
-}
-
-bool x86_insn__skim(struct x86_insn *insn, const u8 *bytes, size_t size, u64 ip)
-{
-	ZydisDecoder decoder = long_mode();
-
-	insn->ip = ip;
-	insn->bytes = bytes;
-	return ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, bytes, size,
-							  &insn->info));
-}
-
-enum flow x86_insn__flow(const struct x86_insn *insn)
-{
-	bool direct = insn->info.raw.imm[0].is_relative;
-
-	switch (insn->info.meta.category) {
+	switch (info->meta.category) {
 	case ZYDIS_CATEGORY_COND_BR:
 		return direct ? FLOW_BRANCH : FLOW_NEXT;
 	case ZYDIS_CATEGORY_UNCOND_BR:
-		return direct ? FLOW_JUMP : FLOW_AWAY;
+		/* A jump through one fixed place is a call through the GOT. */
+		return direct ? FLOW_JUMP :
+		       info->attributes & ZYDIS_ATTRIB_IS_RELATIVE ? FLOW_AWAY : FLOW_COMPUTED;
 	case ZYDIS_CATEGORY_CALL:
 	case ZYDIS_CATEGORY_SYSCALL:
 	case ZYDIS_CATEGORY_INTERRUPT:
@@ -47,132 +39,227 @@ enum flow x86_insn__flow(const struct x86_insn *insn)
 	case ZYDIS_CATEGORY_RET:
 		return FLOW_AWAY;
 	default:
-		return insn->info.mnemonic == ZYDIS_MNEMONIC_UD2 ? FLOW_AWAY : FLOW_NEXT;
+		return info->mnemonic == ZYDIS_MNEMONIC_UD2 ? FLOW_AWAY : FLOW_NEXT;
 	}
 }
 
-bool x86_insn__is_string(const struct x86_insn *insn)
+/* With no @ops, the operands are not decoded. */
+static bool decode(struct machine_insn *insn, const u8 *bytes, size_t size, u64 ip,
+		   ZydisDecodedInstruction *info, ZydisDecodedOperand *ops)
 {
-	return insn->info.meta.category == ZYDIS_CATEGORY_STRINGOP;
+	ZydisDecoder decoder;
+	bool relative;
+
+	ZydisDecoderInit(&decoder, MODE, ZYDIS_STACK_WIDTH_64);
+	if (ZYAN_FAILED(ops ? ZydisDecoderDecodeFull(&decoder, bytes, size, info, ops) :
+			      ZydisDecoderDecodeInstruction(&decoder, NULL, bytes, size, info)))
+		return false;
+	relative = info->attributes & ZYDIS_ATTRIB_IS_RELATIVE;
+	insn->ip = ip;
+	insn->length = info->length;
+	insn->flow = flow_of(info);
+	insn->is_direct = info->raw.imm[0].is_relative;
+	insn->target = insn__next(insn) + info->raw.imm[0].value.s;
+	insn->is_padding = info->mnemonic == ZYDIS_MNEMONIC_NOP ||
+			   info->mnemonic == ZYDIS_MNEMONIC_INT3;
+	insn->taken_address = info->mnemonic == ZYDIS_MNEMONIC_LEA && relative ?
+			      insn__next(insn) + info->raw.disp.value : 0;
+	insn->constants[0] = relative ? 0 : info->raw.disp.value;
+	insn->constants[1] = info->mnemonic == ZYDIS_MNEMONIC_MOV ? info->raw.imm[0].value.s : 0;
+	return true;
 }
 
-bool x86_insn__repeats(const struct x86_insn *insn)
+bool insn__skim(struct machine_insn *insn, const u8 *bytes, size_t size, u64 ip)
 {
-	return insn->info.attributes &
-	       (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE);
+	ZydisDecodedInstruction info;
+
+	return decode(insn, bytes, size, ip, &info, NULL);
 }
 
-bool x86_insn__is_slow(const struct x86_insn *insn)
+static u8 number_of(ZydisRegister reg)
 {
-	switch (insn->info.mnemonic) {
+	switch (ZydisRegisterGetClass(reg)) {
+	case ZYDIS_REGCLASS_GPR8 ... ZYDIS_REGCLASS_GPR64:
+		return ZydisRegisterGetLargestEnclosing(MODE, reg) - ZYDIS_REGISTER_RAX;
+	case ZYDIS_REGCLASS_XMM ... ZYDIS_REGCLASS_ZMM:
+		return REG_VECTOR + ZydisRegisterGetId(reg);
+	case ZYDIS_REGCLASS_FLAGS:
+		return REG_FLAGS;
+	case ZYDIS_REGCLASS_IP:
+		return REG_IP;
+	default:
+		return reg ? REG_OTHER : REG_NONE;
+	}
+}
+
+static void set_memory(struct operand *op, const struct machine_insn *insn,
+		       const ZydisDecodedInstruction *info, const ZydisDecodedOperand *from)
+{
+	ZydisInstructionCategory category = info->meta.category;
+
+	op->kind = from->mem.type == ZYDIS_MEMOP_TYPE_AGEN ? OPERAND_ADDRESS : OPERAND_MEMORY;
+	op->is_input |= op->kind == OPERAND_ADDRESS;
+	op->reg = number_of(from->mem.base);
+	op->index = insn->op == INSN_TRANSLATE ? REG_NONE : number_of(from->mem.index);
+	op->scale = from->mem.scale ?: 1;
+	op->value = from->mem.disp.value + (op->reg == REG_IP ? insn__next(insn) : 0);
+	/* The address-size prefix does not apply to the stack. */
+	op->address_bits = op->is_implicit && insn->op != INSN_STRING ? 64 : info->address_width;
+	op->is_thread_local = from->mem.segment == ZYDIS_REGISTER_FS ||
+			      from->mem.segment == ZYDIS_REGISTER_GS;
+
+	if (category == ZYDIS_CATEGORY_PREFETCH || category == ZYDIS_CATEGORY_PREFETCHWT1)
+		op->mem_op = PERF_MEM_OP_LOAD | PERF_MEM_OP_PFETCH;
+	else if (category != ZYDIS_CATEGORY_NOP && category != ZYDIS_CATEGORY_WIDENOP &&
+		 op->kind == OPERAND_MEMORY && from->mem.type != ZYDIS_MEMOP_TYPE_MIB)
+		op->mem_op = (op->is_output ? PERF_MEM_OP_STORE : 0) |
+			(from->actions & ZYDIS_OPERAND_ACTION_MASK_READ ? PERF_MEM_OP_LOAD : 0);
+}
+
+static struct operand operand_of(const struct machine_insn *insn,
+				 const ZydisDecodedInstruction *info,
+				 const ZydisDecodedOperand *from)
+{
+	struct operand op = {
+		.kind = OPERAND_IMMEDIATE,
+		.bits = from->size,
+		.reg = REG_NONE,
+		.index = REG_NONE,
+		.is_input = from->actions & ~ZYDIS_OPERAND_ACTION_WRITE,
+		.is_output = from->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE,
+		.is_implicit = from->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN,
+	};
+
+	if (from->type == ZYDIS_OPERAND_TYPE_REGISTER) {
+		op.kind = OPERAND_REGISTER;
+		op.reg = number_of(from->reg.value);
+		if (from->reg.value >= ZYDIS_REGISTER_AH && from->reg.value <= ZYDIS_REGISTER_BH)
+			op.shift = 8;
+	} else if (from->type == ZYDIS_OPERAND_TYPE_MEMORY) {
+		set_memory(&op, insn, info, from);
+	} else {
+		op.value = from->imm.value.s;
+	}
+	return op;
+}
+
+static bool is_slow(const ZydisDecodedInstruction *info)
+{
+	switch (info->mnemonic) {
 	case ZYDIS_MNEMONIC_CPUID:
-	case ZYDIS_MNEMONIC_DIV:
-	case ZYDIS_MNEMONIC_DIVPD ... ZYDIS_MNEMONIC_DIVSS:
+	case ZYDIS_MNEMONIC_DIV ... ZYDIS_MNEMONIC_DIVSS:
 	case ZYDIS_MNEMONIC_IDIV:
 	case ZYDIS_MNEMONIC_LFENCE:
 	case ZYDIS_MNEMONIC_MFENCE:
 	case ZYDIS_MNEMONIC_PAUSE:
-	case ZYDIS_MNEMONIC_RDRAND:
-	case ZYDIS_MNEMONIC_RDSEED:
-	case ZYDIS_MNEMONIC_RDTSC:
-	case ZYDIS_MNEMONIC_RDTSCP:
+	case ZYDIS_MNEMONIC_RDRAND ... ZYDIS_MNEMONIC_RDSEED:
+	case ZYDIS_MNEMONIC_RDTSC ... ZYDIS_MNEMONIC_RDTSCP:
 	case ZYDIS_MNEMONIC_SQRTPD ... ZYDIS_MNEMONIC_SQRTSS:
 	case ZYDIS_MNEMONIC_SYSCALL:
 	case ZYDIS_MNEMONIC_VDIVPD ... ZYDIS_MNEMONIC_VDIVSS:
 	case ZYDIS_MNEMONIC_VSQRTPD ... ZYDIS_MNEMONIC_VSQRTSS:
 		return true;
 	default:
-		return insn->info.meta.category == ZYDIS_CATEGORY_X87_ALU;
+		return info->meta.category == ZYDIS_CATEGORY_X87_ALU;
 	}
 }
 
-unsigned int x86_insn__mem_op(const struct x86_insn *insn, const ZydisDecodedOperand *op)
+static u8 latency_of(const ZydisDecodedInstruction *info)
 {
-	if (op->type != ZYDIS_OPERAND_TYPE_MEMORY ||
-	    (op->mem.type != ZYDIS_MEMOP_TYPE_MEM && op->mem.type != ZYDIS_MEMOP_TYPE_VSIB))
-		return 0;
-
-	switch (insn->info.meta.category) {
-	case ZYDIS_CATEGORY_NOP:
-	case ZYDIS_CATEGORY_WIDENOP:
-		return 0;
-	case ZYDIS_CATEGORY_PREFETCH:
-	case ZYDIS_CATEGORY_PREFETCHWT1:
-		return PERF_MEM_OP_LOAD | PERF_MEM_OP_PFETCH;
+	switch (info->mnemonic) {
+	case ZYDIS_MNEMONIC_IMUL:
+	case ZYDIS_MNEMONIC_MUL ... ZYDIS_MNEMONIC_MULSS:
+	case ZYDIS_MNEMONIC_VMULPD ... ZYDIS_MNEMONIC_VMULSS:
+		return 3;
+	case ZYDIS_MNEMONIC_ADDPD ... ZYDIS_MNEMONIC_ADDSS:
+	case ZYDIS_MNEMONIC_VADDPD ... ZYDIS_MNEMONIC_VADDSS:
+		return 2;
 	default:
-		return (op->actions & ZYDIS_OPERAND_ACTION_MASK_READ ? PERF_MEM_OP_LOAD : 0) |
-		       (op->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE ? PERF_MEM_OP_STORE : 0);
+		return is_slow(info) ? 10 : info->meta.category != ZYDIS_CATEGORY_DATAXFER;
 	}
 }
 
-const ZydisDecodedOperand *x86_insn__memory_operand(const struct x86_insn *insn,
-						    unsigned int prefer)
+/* Brings the instruction into three-address form. @visible operands are in its text. */
+static void insn__set_inputs(struct machine_insn *insn, ZydisMnemonic mnemonic, int visible)
 {
-	const ZydisDecodedOperand *first = NULL;
+	const struct operand none = { .reg = REG_NONE, .index = REG_NONE };
+	struct operand constant = none, *ops = insn->ops;
+	bool is_move = insn->op == INSN_MOVE || insn->op == INSN_SIGN_EXTEND;
+	int first = is_move ? 1 : visible > 2 ? visible - 2 : 0;
 
-	x86_insn__for_each_op(insn, op) {
-		unsigned int mem_op = x86_insn__mem_op(insn, op);
+	insn->dest = (visible || is_move) && ops[0].is_output ? ops[0] : none;
+	insn->a = first < visible || is_move ? ops[first] : none;
+	insn->b = first + 1 < visible ? ops[first + 1] : none;
+	constant.kind = OPERAND_IMMEDIATE;
+	constant.bits = insn->a.bits;
 
-		if (mem_op & prefer)
-			return op;
-		if (mem_op && !first)
-			first = op;
+	switch (mnemonic) {
+	case ZYDIS_MNEMONIC_INC:
+	case ZYDIS_MNEMONIC_DEC:
+		insn->b = constant;
+		insn->b.value = 1;
+		break;
+	case ZYDIS_MNEMONIC_IMUL:
+		/* The form with one operand writes two other registers. */
+		insn->op = visible > 1 ? INSN_MUL : INSN_OTHER;
+		break;
+	case ZYDIS_MNEMONIC_PXOR:
+	case ZYDIS_MNEMONIC_VPXOR:
+	case ZYDIS_MNEMONIC_VXORPD ... ZYDIS_MNEMONIC_VXORPS:
+	case ZYDIS_MNEMONIC_XOR ... ZYDIS_MNEMONIC_XORPS:
+		/* The zeroing idiom does not depend on the old value. */
+		if (insn->a.kind != OPERAND_REGISTER || insn->b.kind != OPERAND_REGISTER ||
+		    insn->a.reg != insn->b.reg || insn->a.shift != insn->b.shift)
+			break;
+		insn->a = constant;
+		insn->b = constant;
+		ops[first].is_input = false;
+		ops[first + 1].is_input = false;
+		insn->latency = 0;
+		break;
+	default:
+		break;
 	}
-	return first;
 }
 
-bool x86_insn__is_locked(const struct x86_insn *insn)
+bool insn__decode(struct machine_insn *insn, const u8 *bytes, size_t size, u64 ip)
 {
+	ZydisDecodedOperand ops[ZYDIS_MAX_OPERAND_COUNT];
+	const ZydisAccessedFlags *flags;
+	ZydisDecodedInstruction info;
+
+	if (!decode(insn, bytes, size, ip, &info, ops))
+		return false;
+	insn->op = info.meta.category == ZYDIS_CATEGORY_STRINGOP ? INSN_STRING :
+		   info.meta.category == ZYDIS_CATEGORY_CMOV ? INSN_SELECT :
+		   info.meta.category == ZYDIS_CATEGORY_SETCC ? INSN_SET : op_of[info.mnemonic];
+	insn->bits = info.operand_width;
+	/* The opcode of a jcc ends in its condition code. */
+	insn->condition = info.opcode >> 4 == 7 || info.opcode >> 4 == 8 ? info.opcode & 15 : -1;
+	insn->latency = latency_of(&info);
+	insn->is_slow = is_slow(&info);
 	/* xchg with memory is locked without the prefix. */
-	return (insn->info.attributes & ZYDIS_ATTRIB_HAS_LOCK) ||
-	       insn->info.mnemonic == ZYDIS_MNEMONIC_XCHG;
-}
+	insn->is_locked = (info.attributes & ZYDIS_ATTRIB_HAS_LOCK) || insn->op == INSN_SWAP;
+	insn->is_masked = info.avx.mask.reg > ZYDIS_REGISTER_K0 ||
+			  strstr(ZydisMnemonicGetString(info.mnemonic), "maskmov");
+	insn->repeats = info.attributes &
+			(ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE);
+	flags = info.cpu_flags;
+	insn->flags_written = flags ? flags->modified | flags->set_0 | flags->set_1 |
+				      flags->undefined : 0;
 
-int x86_reg__gpr(ZydisRegister reg)
-{
-	reg = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg);
-	if (reg < ZYDIS_REGISTER_RAX || reg > ZYDIS_REGISTER_R15)
-		return -1;
-	return reg - ZYDIS_REGISTER_RAX;
-}
+	for (insn->nr_ops = 0; insn->nr_ops < info.operand_count; insn->nr_ops++)
+		insn->ops[insn->nr_ops] = operand_of(insn, &info, &ops[insn->nr_ops]);
+	insn__set_inputs(insn, info.mnemonic, info.operand_count_visible);
 
-static u32 gpr_bit(ZydisRegister reg)
-{
-	int gpr = x86_reg__gpr(reg);
-
-	return gpr < 0 ? 0 : BIT(gpr);
-}
-
-u32 x86_op__address_regs(const ZydisDecodedOperand *op)
-{
-	return gpr_bit(op->mem.base) | gpr_bit(op->mem.index);
-}
-
-u32 x86_insn__written(const struct x86_insn *insn)
-{
-	u32 written = 0;
-
-	x86_insn__for_each_op(insn, op) {
-		if (op->type == ZYDIS_OPERAND_TYPE_REGISTER &&
-		    (op->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
-			written |= gpr_bit(op->reg.value);
+	insn->reads = 0;
+	insn->writes = 0;
+	insn__for_each_op(insn, op) {
+		if (op->kind != OPERAND_MEMORY && op->is_input)
+			insn->reads |= operand__gprs(op);
 		/* Zydis 4.0 does not list the pointers of cmps and scas as written. */
-		if (op->type == ZYDIS_OPERAND_TYPE_MEMORY && x86_insn__is_string(insn))
-			written |= gpr_bit(op->mem.base);
+		if (op->kind == OPERAND_MEMORY ? insn->op == INSN_STRING : op->is_output)
+			insn->writes |= operand__gprs(op);
 	}
-	return written;
-}
-
-u32 x86_insn__read(const struct x86_insn *insn)
-{
-	u32 read = 0;
-
-	x86_insn__for_each_op(insn, op) {
-		if (op->type == ZYDIS_OPERAND_TYPE_REGISTER &&
-		    (op->actions & ZYDIS_OPERAND_ACTION_MASK_READ))
-			read |= gpr_bit(op->reg.value);
-		if (op->type == ZYDIS_OPERAND_TYPE_MEMORY && op->mem.type == ZYDIS_MEMOP_TYPE_AGEN)
-			read |= x86_op__address_regs(op);
-	}
-	return read;
+	return true;
 }

@@ -1,19 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Decoding instructions takes microseconds, and most samples hit code that was
- * hit before. So the sampler reasons about code once, with terms in place of the
- * registers' values, and each sample only evaluates the few terms that matter.
+ * hit before. So the sampler runs code once, by symbolic execution: with terms in place
+ * of the registers' values. Each sample only evaluates the few terms that matter.
  */
 #include <string.h>
 #include <linux/bits.h>
-#include <Zydis/Zydis.h>
 #include "memloc/sampler/x86/formula.h"
-
-#define CF	ZYDIS_CPUFLAG_CF
-#define PF	ZYDIS_CPUFLAG_PF
-#define ZF	ZYDIS_CPUFLAG_ZF
-#define SF	ZYDIS_CPUFLAG_SF
-#define OF	ZYDIS_CPUFLAG_OF
 
 static u64 truncate_to(u64 value, unsigned int bits)
 {
@@ -242,21 +235,21 @@ u16 formula__copy(struct formula *to, const struct formula *from, u16 term, u16 
 }
 
 void evaluation__init(struct evaluation *evaluation, const struct term *terms, unsigned int nr,
-		      const struct stop *stop)
+		      const struct registers *regs)
 {
 	evaluation->terms = terms;
-	evaluation->stop = stop;
+	evaluation->regs = regs;
 	evaluation->load = NULL;
 	evaluation->failed = false;
 	bitmap_zero(evaluation->done, nr);
 }
 
-static bool stop__jumped_here(const struct stop *stop)
+static bool registers__jumped_here(const struct registers *regs)
 {
 	bool found = false;
 
-	for (int gpr = 0; gpr < GPR_COUNT; gpr++)
-		found |= stop->input[gpr] == stop->input[STOP_IP];
+	for (int gpr = 0; gpr < NR_GPRS; gpr++)
+		found |= regs->input[gpr] == regs->input[INPUT_IP];
 	return found;
 }
 
@@ -265,11 +258,11 @@ static u64 evaluation__compute(struct evaluation *evaluation, const struct term 
 	u64 a, loaded = 0;
 
 	if (term->op == OP_INPUT)
-		return evaluation->stop->input[term->a];
+		return evaluation->regs->input[term->a];
 	if (term->op == OP_CONSTANT)
 		return 0;
 	if (term->op == OP_JUMPED_HERE)
-		return stop__jumped_here(evaluation->stop);
+		return registers__jumped_here(evaluation->regs);
 
 	a = evaluation__value(evaluation, term->a);
 	if (term->op == OP_BOTH && !a)

@@ -11,7 +11,7 @@
 enum term_op {
 	/* Without operands: */
 	OP_CONSTANT,
-	OP_INPUT,	/* the input of the stop whose number is a */
+	OP_INPUT,	/* the sampled input whose number is a */
 	OP_JUMPED_HERE,	/* whether a register holds the IP, as it does after "jmp *%rax" */
 
 	/* With one: */
@@ -19,7 +19,7 @@ enum term_op {
 	OP_ASSUME,	/* a, which is only likely to be right */
 	OP_SIGN_EXTEND,
 
-	/* With two: */
+	/* With two. The first line is in the order of enum insn_op. */
 	OP_ADD, OP_SUB, OP_MUL, OP_AND, OP_OR, OP_XOR, OP_SHL, OP_SHR, OP_SAR,
 	OP_EQUAL,
 	OP_BOTH,	/* a && b */
@@ -56,7 +56,7 @@ enum {
 };
 
 /**
- * struct formula - Terms that compute values from a stop, whatever its registers are.
+ * struct formula - Terms that compute values from the registers of any sample.
  * @nr: The number of terms.
  * @overflowed: A term did not fit, and was made unknown.
  * @terms: The terms. Each comes after its operands.
@@ -99,9 +99,9 @@ bool formula__distance(const struct formula *formula, u16 a, u16 b, s64 *distanc
 u16 formula__copy(struct formula *to, const struct formula *from, u16 term, u16 *copies);
 
 /**
- * struct evaluation - The values of terms for one stop, each computed when it is needed.
+ * struct evaluation - The values of terms for one sample, each computed when it is needed.
  * @terms: The terms.
- * @stop: The registers.
+ * @regs: The registers.
  * @load: Reads @size bytes of the process for an OP_LOAD. Sure terms do not need it.
  * @context: The first argument of @load.
  * @failed: A load failed, so the values mean nothing.
@@ -110,7 +110,7 @@ u16 formula__copy(struct formula *to, const struct formula *from, u16 term, u16 
  */
 struct evaluation {
 	const struct term	*terms;
-	const struct stop	*stop;
+	const struct registers	*regs;
 	bool			(*load)(void *context, u64 addr, void *value, size_t size);
 	void			*context;
 	bool			failed;
@@ -119,7 +119,7 @@ struct evaluation {
 };
 
 void evaluation__init(struct evaluation *evaluation, const struct term *terms, unsigned int nr,
-		      const struct stop *stop);
+		      const struct registers *regs);
 u64 evaluation__value(struct evaluation *evaluation, u16 term);
 
 #endif /* __PERF_MEMLOC_FORMULA_H */

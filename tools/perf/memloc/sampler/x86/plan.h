@@ -5,7 +5,7 @@
 #include "memloc/sampler/x86/formula.h"
 #include "memloc/sampler/x86/rule.h"
 
-struct routine;
+struct cfg;
 
 /**
  * struct reload_record - How reading a plan's pointers again has fared. It starts as zeros.
@@ -23,11 +23,11 @@ struct reload_record {
 
 /**
  * struct plan - All that follows from the code for the samples at one instruction.
- * @routine: The code. NULL once that, or what is known of the jumps into it, has changed.
- * @next: Another plan of the routine, in its planner's list.
- * @offset: The place in the routine of the instruction that a sample's IP is at.
+ * @cfg: The code. NULL once that, or what is known of the jumps into it, has changed.
+ * @next: Another plan of the code, in its planner's list.
+ * @offset: The place in the code of the instruction that a sample's IP is at.
  * @refs: The number of its users.
- * @first: The offset in the routine of the first byte that the rules depend on.
+ * @first: The offset in the code of the first byte that the rules depend on.
  * @end: The offset after the last such byte.
  * @read_later: The code was read from the process after the sample, and is not a file's.
  * @reloads: Decides whether a reloaded address is believed.
@@ -38,7 +38,7 @@ struct reload_record {
  * @rules: The first whose condition holds is the answer. The last always does.
  */
 struct plan {
-	const struct routine	*routine;
+	const struct cfg	*cfg;
 	struct plan		*next;
 	u32			offset;
 	unsigned int		refs;
@@ -52,13 +52,16 @@ struct plan {
 };
 
 /* For a thread that stops before the instruction at @offset. NULL if memory is short. */
-struct plan *plan__new(const struct routine *routine, u32 offset);
+struct plan *plan__new(const struct cfg *cfg, u32 offset);
 struct plan *plan__get(struct plan *plan);
 void plan__put(struct plan *plan);
 size_t plan__size(const struct plan *plan);
 
-/* Finds the rule for @stop. Its terms can then be had from @evaluation. */
-const struct rule *plan__choose(const struct plan *plan, const struct stop *stop,
+/* Whether no instruction in the page of the one at @ip is known to lead to it. */
+bool plan__enters_page(const struct plan *plan, u64 ip);
+
+/* Finds the rule for @regs. Its terms can then be had from @evaluation. */
+const struct rule *plan__choose(const struct plan *plan, const struct registers *regs,
 				struct evaluation *evaluation);
 
 #endif /* __PERF_MEMLOC_PLAN_H */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef __PERF_MEMLOC_DRAFT_H
-#define __PERF_MEMLOC_DRAFT_H
+#ifndef __PERF_MEMLOC_PLAN_BUILDER_H
+#define __PERF_MEMLOC_PLAN_BUILDER_H
 
 #include "memloc/code/cfg.h"
 #include "memloc/sampler/x86/rule.h"
@@ -9,9 +9,9 @@
 #define MAX_RULES	64
 
 /**
- * struct draft - A plan while it is being worked out.
- * @routine: The code.
- * @offset: The place in @routine of the instruction that the thread was to run next.
+ * struct plan_builder - A plan while it is being worked out.
+ * @cfg: The code.
+ * @offset: The place in @cfg of the instruction that the thread was to run next.
  * @first: The offset of the first byte that the rules depend on.
  * @end: The offset after the last such byte.
  * @sampled: The registers at the sample.
@@ -20,8 +20,8 @@
  * @rules: The rules, in the order in which they are to be tried.
  * @formula: The terms of the rules, among many that turn out not to be needed.
  */
-struct draft {
-	const struct routine	*routine;
+struct plan_builder {
+	const struct cfg	*cfg;
 	u32			offset;
 	u32			first, end;
 	struct x86_state	sampled;
@@ -31,20 +31,56 @@ struct draft {
 	struct formula		formula;
 };
 
-void draft__init(struct draft *draft, const struct routine *routine, u32 offset);
+void builder__init(struct plan_builder *builder, const struct cfg *cfg, u32 offset);
 
 /* Decodes the instruction at @offset, on which the rules then depend. */
-bool draft__decode(struct draft *draft, u64 offset, struct x86_insn *insn);
+bool builder__decode(struct plan_builder *builder, u64 offset, struct machine_insn *insn);
 
 /*
  * The access that @insn makes through @op when it runs with @state, as @how or
  * with the reason against. An overwritten address keeps its term, which is unsure.
  */
-struct rule draft__access(const struct draft *draft, const struct x86_insn *insn,
-			  const ZydisDecodedOperand *op, const struct x86_state *state,
-			  enum timer_addr how);
+struct rule builder__access(const struct plan_builder *builder, const struct machine_insn *insn,
+			    const struct operand *op, const struct x86_state *state,
+			    enum timer_addr how);
 
 /* Adds @rule for the samples that meet the condition @when, and no earlier rule's. */
-void draft__add(struct draft *draft, u16 when, struct rule rule);
+void builder__add(struct plan_builder *builder, u16 when, struct rule rule);
 
-#endif /* __PERF_MEMLOC_DRAFT_H */
+/* The most instructions that are run again. */
+#define MAX_REPLAY	24
+
+/**
+ * struct predecessor - An instruction that may have been the last to run before a sample.
+ * @insn: The instruction.
+ * @state: What is known of the registers before it.
+ * @fits: The condition that the sampled registers can have come about this way.
+ */
+struct predecessor {
+	struct machine_insn		insn;
+	struct x86_state	state;
+	u16			fits;
+};
+
+/*
+ * Fills in @pred for the instruction at @offset, from up to @depth instructions that
+ * end with it. If it is a branch after a compare with memory, @pred is the compare.
+ */
+bool predecessor__replay(struct predecessor *pred, struct plan_builder *builder, u32 offset,
+			 unsigned int depth);
+
+/*
+ * Adds rules for the next access of @load, if a loop comes back to it. @when is
+ * the condition that it ran last. With @hopeful, a loop is taken to go on where
+ * the registers alone do not tell.
+ */
+void builder__add_chase(struct plan_builder *builder, u16 when, const struct machine_insn *load,
+			bool hopeful);
+
+/* Whether the thread goes straight on to store to memory that the term @addr is loaded from. */
+bool builder__replaces_pointer(const struct plan_builder *builder, u16 addr);
+
+/* Adds all the rules for the builder's place. The last one always applies. */
+void builder__find_stall(struct plan_builder *builder);
+
+#endif /* __PERF_MEMLOC_PLAN_BUILDER_H */

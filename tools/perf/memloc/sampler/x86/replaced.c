@@ -10,7 +10,7 @@
 #include <linux/hash.h>
 #include <linux/kernel.h>
 #include <linux/perf_event.h>
-#include "memloc/sampler/x86/replaced.h"
+#include "memloc/sampler/x86/plan_builder.h"
 
 #define MAX_AHEAD	24
 
@@ -39,11 +39,11 @@ static bool load(void *context, u64 addr, void *value, size_t size)
 static u64 evaluate(const struct formula *formula, u16 term, struct made_up_memory *memory)
 {
 	struct evaluation evaluation;
-	struct stop stop;
+	struct registers regs;
 
-	for (size_t i = 0; i < ARRAY_SIZE(stop.input); i++)
-		stop.input[i] = made_up(i);
-	evaluation__init(&evaluation, formula->terms, formula->nr, &stop);
+	for (size_t i = 0; i < ARRAY_SIZE(regs.input); i++)
+		regs.input[i] = made_up(i);
+	evaluation__init(&evaluation, formula->terms, formula->nr, &regs);
 	evaluation.load = load;
 	evaluation.context = memory;
 	return evaluation__value(&evaluation, term);
@@ -61,24 +61,23 @@ static bool is_loaded_from(const struct formula *formula, u16 term, u16 place)
 	return memory.hit;
 }
 
-bool draft__replaces_pointer(const struct draft *draft, u16 addr)
+bool builder__replaces_pointer(const struct plan_builder *builder, u16 addr)
 {
-	struct x86_state state = draft->sampled;
-	u64 offset = draft->offset;
-	struct x86_insn insn;
+	struct x86_state state = builder->sampled;
+	u64 offset = builder->offset;
+	struct machine_insn insn;
 
-	for (int i = 0; i < MAX_AHEAD && routine__decode(draft->routine, 0, offset, &insn); i++) {
-		const ZydisDecodedOperand *op = x86_insn__memory_operand(&insn, PERF_MEM_OP_STORE);
-		enum flow flow = x86_insn__flow(&insn);
+	for (int i = 0; i < MAX_AHEAD && cfg__decode(builder->cfg, offset, &insn); i++) {
+		const struct operand *op = insn__memory_operand(&insn, PERF_MEM_OP_STORE);
 
-		offset = x86_insn__next(&insn);
-		if (flow == FLOW_BRANCH || flow == FLOW_JUMP || flow == FLOW_AWAY)
+		offset = insn__next(&insn);
+		if (insn.flow != FLOW_NEXT && insn.flow != FLOW_CALL)
 			break;
-		if (flow == FLOW_CALL) {
+		if (insn.flow == FLOW_CALL) {
 			x86_state__skip_call(&state);
 			continue;
 		}
-		if (op && (x86_insn__mem_op(&insn, op) & PERF_MEM_OP_STORE) &&
+		if (op && (op->mem_op & PERF_MEM_OP_STORE) &&
 		    is_loaded_from(state.formula, addr, x86_state__address(&state, &insn, op)))
 			return true;
 		x86_state__step(&state, &insn);

@@ -21,9 +21,9 @@ struct slot {
 /**
  * struct x86_state - A thread's registers at some point, as terms of the sampled ones.
  * @formula: Holds the terms.
- * @code: The term for the address of the routine. Instructions are decoded as if
+ * @code: The term for the address of the code. Instructions are decoded as if
  *	that were 0.
- * @gpr: The general-purpose registers, indexed by enum gpr. Any can be TERM_UNKNOWN.
+ * @gpr: The general-purpose registers, by their numbers. Any can be TERM_UNKNOWN.
  * @flags: The flags register.
  * @known_flags: The bits of @flags that hold their flag's value.
  * @slots: The latest stores, the newest first.
@@ -31,7 +31,7 @@ struct slot {
 struct x86_state {
 	struct formula	*formula;
 	u16		code;
-	u16		gpr[GPR_COUNT];
+	u16		gpr[NR_GPRS];
 	u16		flags;
 	u32		known_flags;
 	struct slot	slots[MAX_SLOTS];
@@ -41,9 +41,9 @@ struct x86_state {
 void x86_state__init(struct x86_state *state, struct formula *formula, u32 offset);
 
 /* Turns the state before @insn into the state after it, as far as that can be known. */
-void x86_state__step(struct x86_state *state, const struct x86_insn *insn);
+void x86_state__step(struct x86_state *state, const struct machine_insn *insn);
 /* The reverse. */
-void x86_state__undo(struct x86_state *state, const struct x86_insn *insn);
+void x86_state__undo(struct x86_state *state, const struct machine_insn *insn);
 
 /* Compiled code reads a register after a call only if the call keeps it, or returns in it. */
 static inline void x86_state__skip_call(struct x86_state *state)
@@ -57,8 +57,8 @@ static inline void x86_state__skip_call(struct x86_state *state)
 u16 x86_state__merge(struct x86_state *state, const struct x86_state *other);
 
 /* These take the state before @insn. The condition that it branches is sure, or unknown. */
-u16 x86_state__branches(const struct x86_state *state, const struct x86_insn *insn);
-u16 x86_state__address(const struct x86_state *state, const struct x86_insn *insn,
-		       const ZydisDecodedOperand *op);
+u16 x86_state__branches(const struct x86_state *state, const struct machine_insn *insn);
+u16 x86_state__address(const struct x86_state *state, const struct machine_insn *insn,
+		       const struct operand *op);
 
 #endif /* __PERF_MEMLOC_STATE_H */

@@ -9,7 +9,7 @@
 
 /* The input starts with this, and goes on with the code. */
 struct setting {
-	u64 gpr[GPR_COUNT];
+	u64 gpr[NR_GPRS];
 	u64 flags, base;
 	u16 ip;
 	u8 aligned, store;
@@ -18,16 +18,16 @@ struct setting {
 /* The memory that tables and pointers are read from is the code, over and over. */
 static size_t read_code(void *context, u64 addr, void *buf, size_t size)
 {
-	const struct routine *routine = context;
+	const struct cfg *cfg = context;
 
-	size = min_t(size_t, size, routine->size - addr % routine->size);
-	memcpy(buf, routine->bytes + addr % routine->size, size);
+	size = min_t(size_t, size, cfg->ranges->size - addr % cfg->ranges->size);
+	memcpy(buf, cfg->ranges->bytes + addr % cfg->ranges->size, size);
 	return size;
 }
 
-static bool load(void *routine, u64 addr, void *value, size_t size)
+static bool load(void *cfg, u64 addr, void *value, size_t size)
 {
-	return read_code(routine, addr, value, size) == size;
+	return read_code(cfg, addr, value, size) == size;
 }
 
 int fuzz__access(const u8 *data, size_t size)
@@ -35,10 +35,10 @@ int fuzz__access(const u8 *data, size_t size)
 	struct evaluation evaluation;
 	struct surroundings around;
 	const struct rule *rule;
-	struct routine *routine;
+	struct cfg *cfg;
 	struct setting setting;
 	struct plan *plan;
-	struct stop stop;
+	struct registers regs;
 	u32 offset;
 
 	if (size <= sizeof(setting))
@@ -48,28 +48,29 @@ int fuzz__access(const u8 *data, size_t size)
 	offset = setting.ip % size;
 	setting.base >>= 16;
 
-	routine = routine__new(data + sizeof(setting), size, setting.aligned & 1);
-	must(routine);
+	cfg = cfg__new(&(struct code_range){ 0, size, data + sizeof(setting) }, 1,
+		       setting.aligned & 1);
+	must(cfg);
 	around = (struct surroundings){
-		setting.base, setting.base / 2, setting.base + 2 * size, read_code, routine,
+		setting.base, setting.base / 2, setting.base + 2 * size, read_code, cfg,
 	};
-	routine__follow_tables(routine, &around);
-	routine__scan_nearby(routine, &around);
-	plan = plan__new(routine, offset);
+	cfg__follow_tables(cfg, &around);
+	cfg__scan_nearby(cfg, &around);
+	plan = plan__new(cfg, offset);
 	must(plan && plan->first <= offset && offset < plan->end && plan->end <= size);
 
-	memcpy(stop.input, setting.gpr, sizeof(setting.gpr));
-	stop.input[STOP_FLAGS] = setting.flags;
-	stop.input[STOP_IP] = setting.base + offset;
-	stop.input[STOP_PREFERS_STORE] = setting.store & 1;
-	rule = plan__choose(plan, &stop, &evaluation);
+	memcpy(regs.input, setting.gpr, sizeof(setting.gpr));
+	regs.input[INPUT_FLAGS] = setting.flags;
+	regs.input[INPUT_IP] = setting.base + offset;
+	regs.input[INPUT_PREFERS_STORE] = setting.store & 1;
+	rule = plan__choose(plan, &regs, &evaluation);
 
 	evaluation__value(&evaluation, plan->fault.addr);
 
 	/* Only a reload may read memory: for the others that would crash here. */
 	if (rule->how == TIMER_ADDR_RELOADED) {
 		evaluation.load = load;
-		evaluation.context = routine;
+		evaluation.context = cfg;
 	}
 	evaluation__value(&evaluation, rule->addr);
 	evaluation__value(&evaluation, rule->proof);
@@ -79,6 +80,6 @@ int fuzz__access(const u8 *data, size_t size)
 	must((rule->how == TIMER_ADDR_RELOADED) == (rule->proof != TERM_UNKNOWN));
 	must(offset + rule->distance < size);
 	plan__put(plan);
-	routine__delete(routine);
+	cfg__delete(cfg);
 	return 0;
 }
