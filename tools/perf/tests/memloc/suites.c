@@ -6,6 +6,10 @@ struct test_suite *memloc_tests[] = {
 #ifdef HAVE_ZYDIS_SUPPORT
 	&suite__memloc_access,
 	&suite__memloc_single_step,
+#ifdef HAVE_DWARF_SUPPORT
+	&suite__memloc_loops,
+	&suite__memloc_type_tracking,
+#endif
 #endif
 	&suite__memloc_block_tree,
 	&suite__memloc_mmap_output,

@@ -9,6 +9,8 @@ extern struct test_suite *memloc_tests[];
 
 DECLARE_SUITE(memloc_access);
 DECLARE_SUITE(memloc_single_step);
+DECLARE_SUITE(memloc_loops);
+DECLARE_SUITE(memloc_type_tracking);
 DECLARE_SUITE(memloc_block_tree);
 DECLARE_SUITE(memloc_mmap_output);
 DECLARE_SUITE(memloc_shorten);
