@@ -168,7 +168,7 @@ out:
 	return 0;
 }
 
-/* Returns 1 if @code is at @ip in @file, 0 if it is in no binary that can be decoded, or -ENOMEM. */
+/* Returns 1 if @code is at @ip in @file, 0 if it is in no binary for this CPU, or -ENOMEM. */
 static int instruction__locate(struct instruction code, struct debug_file **file, u64 *ip)
 {
 	GElf_Ehdr header;

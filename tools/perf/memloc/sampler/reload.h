@@ -20,7 +20,7 @@ struct remote;
 struct recheck {
 	struct plan		*plan;
 	const struct rule	*rule;
-	struct registers		regs;
+	struct registers	regs;
 	u64			space;
 	u64			round;
 	u64			addr;

@@ -60,7 +60,7 @@ struct absval absval__multiply(struct absval a, s64 number);
 struct absval absval__shift_right(struct absval a, unsigned int bits);
 struct absval absval__mask(struct absval a, s64 mask);
 
-/* The join, where two paths meet: @into becomes what is true on both. Returns whether it changed. */
+/* The join: @into becomes what is true on both of two paths. Returns whether it changed. */
 bool absval__merge(struct absval *into, const struct absval *other);
 /* One of the two, as a conditional move picks it. */
 struct absval absval__choose(struct absval a, struct absval b);

@@ -20,8 +20,8 @@ enum fit {
 
 struct search {
 	struct member_path	*path;
-	u32		size;
-	int		visits;
+	u32			size;
+	int			visits;
 };
 
 static s64 modulo(s64 number, s64 divisor)

@@ -82,7 +82,7 @@ bool tracker__merge(struct tracker *into, const struct tracker *other)
 	bool changed = false;
 
 	for (int reg = 0; reg < NR_GPRS; reg++) {
-		/* Real paths agree on the stack pointer. This one follows a call that never ends. */
+		/* Real paths agree on the stack pointer. This follows a call that never ends. */
 		if (reg == REG_STACK && into->regs[reg].kind == ABSVAL_FRAME)
 			continue;
 		changed |= absval__merge(&into->regs[reg], &other->regs[reg]);

@@ -121,7 +121,9 @@ static void step__note_accesses(struct step *step, pid_t child)
 		return;
 	memcpy(&context.values[ZYDIS_REGISTER_RAX], gprs, sizeof(gprs));
 
-	for (const ZydisDecodedOperand *op = ops; op < ops + info.operand_count; op++) {
+	for (int i = 0; i < info.operand_count; i++) {
+		const ZydisDecodedOperand *op = &ops[i];
+
 		if (op->type != ZYDIS_OPERAND_TYPE_MEMORY || !op->actions || nr == 2 ||
 		    info.mnemonic == ZYDIS_MNEMONIC_NOP)
 			continue;

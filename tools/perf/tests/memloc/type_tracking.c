@@ -41,7 +41,8 @@ struct example {
 
 static bool example__holds(const struct example *example)
 {
-	struct var_location order = { LOCATION_POINTER, GPR_DI }, item = { LOCATION_POINTER, GPR_SI };
+	struct var_location order = { LOCATION_POINTER, GPR_DI },
+			    item = { LOCATION_POINTER, GPR_SI };
 	struct typed_accesses *accesses;
 	struct types types;
 	struct body body;
@@ -83,8 +84,9 @@ static int test__memloc_type_tracking(struct test_suite *test __maybe_unused,
 		{ "an index", ASSEMBLE("lea rax, [rdx + rdx * 2];" HERE "mov rax, [rsi + rax * 8]"),
 		  "item.price" },
 		{ "an index by shifts",
-		  ASSEMBLE("mov rax, rdx; shl rax, 2; sub rax, rdx;"
-			   HERE "mov rax, [rsi + rax * 8 + 16]"), "item.tax" },
+		  ASSEMBLE("mov rax, rdx; shl rax, 2; sub rax, rdx;" HERE
+			   "mov rax, [rsi + rax * 8 + 16]"),
+		  "item.tax" },
 		{ "an index of another size", ASSEMBLE(HERE "mov rax, [rsi + rdx * 8]") },
 		{ "a sweep", ASSEMBLE("2:" HERE "add rax, [rsi + 8]; add rsi, 24; jne 2b"),
 		  "item.count" },
@@ -100,13 +102,14 @@ static int test__memloc_type_tracking(struct test_suite *test __maybe_unused,
 		{ "lost in a call", ASSEMBLE("mov rax, rsi; call rcx;" HERE "mov rax, [rax]") },
 		{ "a pointer or null", ASSEMBLE("je 2f; xor edi, edi; 2:" HERE "mov rax, [rdi]"),
 		  "order.id" },
-		{ "one of two types", ASSEMBLE("je 2f; mov rdi, rsi; 2:" HERE "mov rax, [rdi + 8]") },
+		{ "one of two types, which start alike",
+		  ASSEMBLE("je 2f; mov rdi, rsi; 2:" HERE "mov rax, [rdi]"), "long" },
 		{ "learnt from a later store",
 		  ASSEMBLE(HERE "mov rax, [rdx + 8]; mov [rdi + 16], rdx"), "item.count" },
 		{ "a case of a switch", ASSEMBLE("jmp rax; ret;" HERE "mov rax, [rsi]"),
 		  "item.price" },
 		{ "a case that another runs into",
-		  ASSEMBLE("jmp rax; mov rdi, rsi;" HERE "mov rax, [rdi + 8]"), NULL, 5 },
+		  ASSEMBLE("jmp rax; mov rdi, rsi;" HERE "mov rax, [rdi]"), "long", 5 },
 	};
 	int result = TEST_OK;
 

@@ -6,19 +6,21 @@
 #include "memloc/code/insn.h"
 
 #define MODE		ZYDIS_MACHINE_MODE_LONG_64
-#define IS(name)	[ZYDIS_MNEMONIC_##name]
+#define M(name)		ZYDIS_MNEMONIC_##name
 
 static const u8 op_of[ZYDIS_MNEMONIC_MAX_VALUE + 1] = {
-	IS(MOV) = INSN_MOVE, IS(MOVZX) = INSN_MOVE, IS(LEA) = INSN_MOVE,
-	IS(MOVSX) = INSN_SIGN_EXTEND, IS(MOVSXD) = INSN_SIGN_EXTEND, IS(CDQE) = INSN_SIGN_EXTEND,
-	IS(ADD) = INSN_ADD, IS(INC) = INSN_ADD, IS(NEG) = INSN_NEGATE, IS(IMUL) = INSN_MUL,
-	IS(SUB) = INSN_SUB, IS(DEC) = INSN_SUB, IS(CMP) = INSN_SUB,
-	IS(AND) = INSN_AND, IS(TEST) = INSN_AND, IS(OR) = INSN_OR, IS(XOR) = INSN_XOR,
-	IS(SHL) = INSN_SHL, IS(SHR) = INSN_SHR, IS(SAR) = INSN_SAR,
-	IS(XCHG) = INSN_SWAP, IS(CMPXCHG) = INSN_COMPARE_SWAP, IS(XLAT) = INSN_TRANSLATE,
-	IS(PUSH) = INSN_PUSH, IS(PUSHFQ) = INSN_PUSH, IS(POP) = INSN_POP, IS(POPFQ) = INSN_POP,
-	IS(LEAVE) = INSN_LEAVE, IS(CALL) = INSN_CALL, IS(RET) = INSN_RETURN,
-	IS(BT) = INSN_BIT, IS(BTC) = INSN_BIT, IS(BTR) = INSN_BIT, IS(BTS) = INSN_BIT,
+	[M(MOV)] = INSN_MOVE, [M(MOVZX)] = INSN_MOVE, [M(LEA)] = INSN_MOVE,
+	[M(MOVSX)] = INSN_SIGN_EXTEND, [M(MOVSXD)] = INSN_SIGN_EXTEND,
+	[M(CDQE)] = INSN_SIGN_EXTEND, [M(NEG)] = INSN_NEGATE,
+	[M(ADD)] = INSN_ADD, [M(INC)] = INSN_ADD, [M(IMUL)] = INSN_MUL,
+	[M(SUB)] = INSN_SUB, [M(DEC)] = INSN_SUB, [M(CMP)] = INSN_SUB,
+	[M(AND)] = INSN_AND, [M(TEST)] = INSN_AND, [M(OR)] = INSN_OR, [M(XOR)] = INSN_XOR,
+	[M(SHL)] = INSN_SHL, [M(SHR)] = INSN_SHR, [M(SAR)] = INSN_SAR,
+	[M(XCHG)] = INSN_SWAP, [M(CMPXCHG)] = INSN_COMPARE_SWAP, [M(XLAT)] = INSN_TRANSLATE,
+	[M(PUSH)] = INSN_PUSH, [M(PUSHFQ)] = INSN_PUSH,
+	[M(POP)] = INSN_POP, [M(POPFQ)] = INSN_POP,
+	[M(LEAVE)] = INSN_LEAVE, [M(CALL)] = INSN_CALL, [M(RET)] = INSN_RETURN,
+	[M(BT)] = INSN_BIT, [M(BTC)] = INSN_BIT, [M(BTR)] = INSN_BIT, [M(BTS)] = INSN_BIT,
 };
 
 static enum flow flow_of(const ZydisDecodedInstruction *info)
@@ -39,7 +41,7 @@ static enum flow flow_of(const ZydisDecodedInstruction *info)
 	case ZYDIS_CATEGORY_RET:
 		return FLOW_AWAY;
 	default:
-		return info->mnemonic == ZYDIS_MNEMONIC_UD2 ? FLOW_AWAY : FLOW_NEXT;
+		return info->mnemonic == M(UD2) ? FLOW_AWAY : FLOW_NEXT;
 	}
 }
 
@@ -60,12 +62,12 @@ static bool decode(struct machine_insn *insn, const u8 *bytes, size_t size, u64 
 	insn->flow = flow_of(info);
 	insn->is_direct = info->raw.imm[0].is_relative;
 	insn->target = insn__next(insn) + info->raw.imm[0].value.s;
-	insn->is_padding = info->mnemonic == ZYDIS_MNEMONIC_NOP ||
-			   info->mnemonic == ZYDIS_MNEMONIC_INT3;
-	insn->taken_address = info->mnemonic == ZYDIS_MNEMONIC_LEA && relative ?
+	insn->is_padding = info->mnemonic == M(NOP) ||
+			   info->mnemonic == M(INT3);
+	insn->taken_address = info->mnemonic == M(LEA) && relative ?
 			      insn__next(insn) + info->raw.disp.value : 0;
 	insn->constants[0] = relative ? 0 : info->raw.disp.value;
-	insn->constants[1] = info->mnemonic == ZYDIS_MNEMONIC_MOV ? info->raw.imm[0].value.s : 0;
+	insn->constants[1] = info->mnemonic == M(MOV) ? info->raw.imm[0].value.s : 0;
 	return true;
 }
 
@@ -146,18 +148,18 @@ static struct operand operand_of(const struct machine_insn *insn,
 static bool is_slow(const ZydisDecodedInstruction *info)
 {
 	switch (info->mnemonic) {
-	case ZYDIS_MNEMONIC_CPUID:
-	case ZYDIS_MNEMONIC_DIV ... ZYDIS_MNEMONIC_DIVSS:
-	case ZYDIS_MNEMONIC_IDIV:
-	case ZYDIS_MNEMONIC_LFENCE:
-	case ZYDIS_MNEMONIC_MFENCE:
-	case ZYDIS_MNEMONIC_PAUSE:
-	case ZYDIS_MNEMONIC_RDRAND ... ZYDIS_MNEMONIC_RDSEED:
-	case ZYDIS_MNEMONIC_RDTSC ... ZYDIS_MNEMONIC_RDTSCP:
-	case ZYDIS_MNEMONIC_SQRTPD ... ZYDIS_MNEMONIC_SQRTSS:
-	case ZYDIS_MNEMONIC_SYSCALL:
-	case ZYDIS_MNEMONIC_VDIVPD ... ZYDIS_MNEMONIC_VDIVSS:
-	case ZYDIS_MNEMONIC_VSQRTPD ... ZYDIS_MNEMONIC_VSQRTSS:
+	case M(CPUID):
+	case M(DIV) ... M(DIVSS):
+	case M(IDIV):
+	case M(LFENCE):
+	case M(MFENCE):
+	case M(PAUSE):
+	case M(RDRAND) ... M(RDSEED):
+	case M(RDTSC) ... M(RDTSCP):
+	case M(SQRTPD) ... M(SQRTSS):
+	case M(SYSCALL):
+	case M(VDIVPD) ... M(VDIVSS):
+	case M(VSQRTPD) ... M(VSQRTSS):
 		return true;
 	default:
 		return info->meta.category == ZYDIS_CATEGORY_X87_ALU;
@@ -167,12 +169,12 @@ static bool is_slow(const ZydisDecodedInstruction *info)
 static u8 latency_of(const ZydisDecodedInstruction *info)
 {
 	switch (info->mnemonic) {
-	case ZYDIS_MNEMONIC_IMUL:
-	case ZYDIS_MNEMONIC_MUL ... ZYDIS_MNEMONIC_MULSS:
-	case ZYDIS_MNEMONIC_VMULPD ... ZYDIS_MNEMONIC_VMULSS:
+	case M(IMUL):
+	case M(MUL) ... M(MULSS):
+	case M(VMULPD) ... M(VMULSS):
 		return 3;
-	case ZYDIS_MNEMONIC_ADDPD ... ZYDIS_MNEMONIC_ADDSS:
-	case ZYDIS_MNEMONIC_VADDPD ... ZYDIS_MNEMONIC_VADDSS:
+	case M(ADDPD) ... M(ADDSS):
+	case M(VADDPD) ... M(VADDSS):
 		return 2;
 	default:
 		return is_slow(info) ? 10 : info->meta.category != ZYDIS_CATEGORY_DATAXFER;
@@ -194,19 +196,19 @@ static void insn__set_inputs(struct machine_insn *insn, ZydisMnemonic mnemonic, 
 	constant.bits = insn->a.bits;
 
 	switch (mnemonic) {
-	case ZYDIS_MNEMONIC_INC:
-	case ZYDIS_MNEMONIC_DEC:
+	case M(INC):
+	case M(DEC):
 		insn->b = constant;
 		insn->b.value = 1;
 		break;
-	case ZYDIS_MNEMONIC_IMUL:
+	case M(IMUL):
 		/* The form with one operand writes two other registers. */
 		insn->op = visible > 1 ? INSN_MUL : INSN_OTHER;
 		break;
-	case ZYDIS_MNEMONIC_PXOR:
-	case ZYDIS_MNEMONIC_VPXOR:
-	case ZYDIS_MNEMONIC_VXORPD ... ZYDIS_MNEMONIC_VXORPS:
-	case ZYDIS_MNEMONIC_XOR ... ZYDIS_MNEMONIC_XORPS:
+	case M(PXOR):
+	case M(VPXOR):
+	case M(VXORPD) ... M(VXORPS):
+	case M(XOR) ... M(XORPS):
 		/* The zeroing idiom does not depend on the old value. */
 		if (insn->a.kind != OPERAND_REGISTER || insn->b.kind != OPERAND_REGISTER ||
 		    insn->a.reg != insn->b.reg || insn->a.shift != insn->b.shift)

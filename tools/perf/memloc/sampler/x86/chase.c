@@ -26,9 +26,9 @@
  * @end: The offset after the last.
  */
 struct chase {
-	struct plan_builder			*builder;
-	const struct machine_insn		*load;
-	const struct operand	*link;
+	struct plan_builder		*builder;
+	const struct machine_insn	*load;
+	const struct operand		*link;
 	unsigned int			steps;
 	unsigned int			iterations;
 	unsigned int			max_guesses;

@@ -57,7 +57,7 @@ void builder__add(struct plan_builder *builder, u16 when, struct rule rule);
  * @fits: The condition that the sampled registers can have come about this way.
  */
 struct predecessor {
-	struct machine_insn		insn;
+	struct machine_insn	insn;
 	struct x86_state	state;
 	u16			fits;
 };
@@ -66,8 +66,8 @@ struct predecessor {
  * Fills in @pred for the instruction at @offset, from up to @depth instructions that
  * end with it. If it is a branch after a compare with memory, @pred is the compare.
  */
-bool predecessor__replay(struct predecessor *pred, struct plan_builder *builder, u32 offset,
-			 unsigned int depth);
+bool pred__replay(struct predecessor *pred, struct plan_builder *builder, u32 offset,
+		  unsigned int depth);
 
 /*
  * Adds rules for the next access of @load, if a loop comes back to it. @when is

@@ -7,7 +7,7 @@
 #include "memloc/sampler/x86/plan_builder.h"
 
 /* The condition that @pred->insn goes on to @offset. */
-static u16 predecessor__leads_to(const struct predecessor *pred, u64 offset)
+static u16 pred__leads_to(const struct predecessor *pred, u64 offset)
 {
 	const struct machine_insn *insn = &pred->insn;
 	u16 taken;
@@ -32,9 +32,9 @@ static unsigned int go_back(struct predecessor *path, struct plan_builder *build
 		pred->state = nr ? path[nr - 1].state : builder->sampled;
 		x86_state__undo(&pred->state, &pred->insn);
 		pred->fits =
-			predecessor__leads_to(pred, nr ? path[nr - 1].insn.ip : builder->offset);
+			pred__leads_to(pred, nr ? path[nr - 1].insn.ip : builder->offset);
 
-		/* The instruction before a branch is always needed: see predecessor__replay(). */
+		/* The instruction before a branch is always needed: see pred__replay(). */
 		if (++nr >= depth && (nr > 1 || pred->insn.flow != FLOW_BRANCH))
 			break;
 		if (cfg__predecessors(builder->cfg, offset, &offset, 1) != 1 ||
@@ -44,8 +44,8 @@ static unsigned int go_back(struct predecessor *path, struct plan_builder *build
 	return nr;
 }
 
-bool predecessor__replay(struct predecessor *pred, struct plan_builder *builder, u32 offset,
-			 unsigned int depth)
+bool pred__replay(struct predecessor *pred, struct plan_builder *builder, u32 offset,
+		  unsigned int depth)
 {
 	struct formula *formula = &builder->formula;
 	struct predecessor path[MAX_REPLAY];

@@ -19,50 +19,50 @@
  * @unseen: The condition that the thread may have come yet another way.
  */
 struct predecessors {
-	unsigned int	nr;
+	unsigned int		nr;
 	struct predecessor	all[MAX_PREDECESSORS];
-	u16		unseen;
+	u16			unseen;
 };
 
-#define predecessors__for_each(preds, pred) \
+#define preds__for_each(preds, pred) \
 	for (struct predecessor *pred = (preds)->all; pred < (preds)->all + (preds)->nr; pred++)
 
-static const struct operand *predecessor__operand(const struct predecessor *pred)
+static const struct operand *pred__operand(const struct predecessor *pred)
 {
 	return insn__memory_operand(&pred->insn, PERF_MEM_OP_LOAD);
 }
 
-static struct rule predecessor__access(const struct predecessor *pred,
-				       const struct plan_builder *builder)
+static struct rule pred__access(const struct predecessor *pred,
+				const struct plan_builder *builder)
 {
-	return builder__access(builder, &pred->insn, predecessor__operand(pred), &pred->state,
-			     TIMER_ADDR_STALLED);
+	return builder__access(builder, &pred->insn, pred__operand(pred), &pred->state,
+			       TIMER_ADDR_STALLED);
 }
 
-static bool predecessor__lost_address(const struct predecessor *pred,
-				      const struct plan_builder *builder)
+static bool pred__lost_address(const struct predecessor *pred,
+			       const struct plan_builder *builder)
 {
-	return predecessor__operand(pred) &&
-	       predecessor__access(pred, builder).how == TIMER_ADDR_OVERWRITTEN;
+	return pred__operand(pred) &&
+	       pred__access(pred, builder).how == TIMER_ADDR_OVERWRITTEN;
 }
 
 /* Replays no more code than it takes, as the rules get longer with it. */
-static void predecessors__find(struct predecessors *preds, struct plan_builder *builder)
+static void preds__find(struct predecessors *preds, struct plan_builder *builder)
 {
 	u64 found[MAX_PREDECESSORS], offsets[MAX_PREDECESSORS];
 	unsigned int nr = cfg__predecessors(builder->cfg, builder->offset, found,
-						MAX_PREDECESSORS);
+					    MAX_PREDECESSORS);
 	bool unseen = nr > MAX_PREDECESSORS, matters = false;
 
 	preds->nr = 0;
 	for (unsigned int i = 0; i < min_t(unsigned int, nr, MAX_PREDECESSORS); i++) {
 		struct predecessor *pred = &preds->all[preds->nr];
 
-		if (found[i] == CFG_ELSEWHERE || !predecessor__replay(pred, builder, found[i], 1)) {
+		if (found[i] == CFG_ELSEWHERE || !pred__replay(pred, builder, found[i], 1)) {
 			unseen = true;
 			continue;
 		}
-		matters |= predecessor__operand(pred) || pred->insn.is_slow;
+		matters |= pred__operand(pred) || pred->insn.is_slow;
 		offsets[preds->nr++] = found[i];
 	}
 	/* A jump through a register gives itself away, wherever it is. */
@@ -71,20 +71,20 @@ static void predecessors__find(struct predecessors *preds, struct plan_builder *
 	for (unsigned int i = 0; matters && !unseen && i < preds->nr; i++) {
 		struct predecessor *pred = &preds->all[i];
 
-		if (preds->nr > 1 || predecessor__lost_address(pred, builder))
-			predecessor__replay(pred, builder, offsets[i], SHORT_REPLAY);
-		if (predecessor__lost_address(pred, builder))
-			predecessor__replay(pred, builder, offsets[i], MAX_REPLAY);
+		if (preds->nr > 1 || pred__lost_address(pred, builder))
+			pred__replay(pred, builder, offsets[i], SHORT_REPLAY);
+		if (pred__lost_address(pred, builder))
+			pred__replay(pred, builder, offsets[i], MAX_REPLAY);
 	}
 }
 
 /* The condition that no other way than @pred's fits the registers. */
-static u16 predecessors__only(struct predecessors *preds, const struct predecessor *pred,
-			      struct formula *formula)
+static u16 preds__only(struct predecessors *preds, const struct predecessor *pred,
+		       struct formula *formula)
 {
 	u16 others = preds->unseen;
 
-	predecessors__for_each(preds, other) {
+	preds__for_each(preds, other) {
 		if (other != pred)
 			others = formula__either(formula, others, other->fits);
 	}
@@ -121,7 +121,7 @@ static void add_accesses(struct plan_builder *builder, u16 when, const struct ma
 static void add_reload(struct plan_builder *builder, u16 when, const struct predecessor *pred)
 {
 	struct formula *formula = &builder->formula;
-	struct rule rule = predecessor__access(pred, builder);
+	struct rule rule = pred__access(pred, builder);
 	u32 written = pred->insn.writes;
 	struct x86_state after = pred->state;
 	u16 result;
@@ -136,26 +136,26 @@ static void add_reload(struct plan_builder *builder, u16 when, const struct pred
 
 	rule.how = TIMER_ADDR_RELOADED;
 	rule.assumed = true;
-	rule.proof =
-		formula__binary(formula, OP_EQUAL, result, builder->sampled.gpr[__ffs(written)]);
+	rule.proof = formula__binary(formula, OP_EQUAL, result,
+				     builder->sampled.gpr[__ffs(written)]);
 	builder__add(builder, when, rule);
 }
 
 static void add_stalls(struct plan_builder *builder, struct predecessors *preds)
 {
-	predecessors__for_each(preds, pred) {
+	preds__for_each(preds, pred) {
 		u16 when;
 
-		if (!predecessor__operand(pred) && !pred->insn.is_slow)
+		if (!pred__operand(pred) && !pred->insn.is_slow)
 			continue;
-		when = predecessors__only(preds, pred, &builder->formula);
+		when = preds__only(preds, pred, &builder->formula);
 		if (when == TERM_ZERO)
 			continue;
-		if (predecessor__lost_address(pred, builder)) {
+		if (pred__lost_address(pred, builder)) {
 			builder__add_chase(builder, when, &pred->insn, /*hopeful=*/true);
 			add_reload(builder, when, pred);
 		}
-		if (predecessor__operand(pred))
+		if (pred__operand(pred))
 			add_accesses(builder, when, &pred->insn, &pred->state, TIMER_ADDR_STALLED,
 				     /*needs_address=*/false);
 		else
@@ -163,8 +163,8 @@ static void add_stalls(struct plan_builder *builder, struct predecessors *preds)
 	}
 
 	/* At the head of a loop, the next iteration's access is real whichever way we came. */
-	predecessors__for_each(preds, pred) {
-		if (predecessor__operand(pred) && (preds->nr > 1 || preds->unseen == TERM_ONE))
+	preds__for_each(preds, pred) {
+		if (pred__operand(pred) && (preds->nr > 1 || preds->unseen == TERM_ONE))
 			builder__add_chase(builder, pred->fits, &pred->insn, /*hopeful=*/false);
 	}
 }
@@ -174,8 +174,8 @@ static void add_reasons(struct plan_builder *builder, struct predecessors *preds
 	struct formula *formula = &builder->formula;
 	u16 may_have_stalled = preds->unseen;
 
-	predecessors__for_each(preds, pred) {
-		if (predecessor__operand(pred))
+	preds__for_each(preds, pred) {
+		if (pred__operand(pred))
 			may_have_stalled = formula__either(formula, may_have_stalled, pred->fits);
 	}
 	builder__add(builder, may_have_stalled, (struct rule){ .how = TIMER_ADDR_BRANCHED });
@@ -214,7 +214,7 @@ void builder__find_stall(struct plan_builder *builder)
 			     TIMER_ADDR_STALLED, /*needs_address=*/false);
 	}
 
-	predecessors__find(&preds, builder);
+	preds__find(&preds, builder);
 	add_stalls(builder, &preds);
 	if (!next.repeats)
 		add_accesses(builder, TERM_ONE, &next, &builder->sampled, TIMER_ADDR_UPCOMING,
