@@ -32,7 +32,8 @@ Sample = collections.namedtuple("Sample",
 def facts_of(record):
     """A sample's struct timer_facts, which stock perf does not show. It ends the record."""
     words = array.array("Q", record.bytes)
-    size = next((8 * n for n in range(1, 4) if words[-n - 1] == 8 * n), 0)
+    # Its size comes first. A last word of 0 is that size, unless it is the only word.
+    size = next(8 * n for n in (1, 0, 2, 3) if words[-n - 1] == 8 * n)
     return record.bytes[len(record.bytes) - size:].ljust(24, b"\0")
 
 
