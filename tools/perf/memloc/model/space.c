@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Which mapping covers an address of a process, as the records so far tell it. */
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -297,4 +298,20 @@ int spaces__update(struct spaces *spaces, const union perf_event *event, u64 tim
 	default:
 		return 0;
 	}
+}
+
+void backing__to_record(const struct backing *backing, u32 tid, u64 start, u64 end,
+			struct perf_record_mmap2 *record)
+{
+	*record = (struct perf_record_mmap2){
+		.tid = tid, .start = start, .len = end - start,
+		.maj = backing->maj, .min = backing->min,
+		.ino = backing->ino, .ino_generation = backing->generation,
+	};
+	if (!backing->has_inode && backing->build_id.size) {
+		record->header.misc = PERF_RECORD_MISC_MMAP_BUILD_ID;
+		record->build_id_size = backing->build_id.size;
+		memcpy(record->build_id, backing->build_id.data, sizeof(record->build_id));
+	}
+	snprintf(record->filename, sizeof(record->filename), "%s", backing->name);
 }

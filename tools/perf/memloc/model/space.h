@@ -8,6 +8,7 @@
 #include "util/build-id.h"
 #include "util/hashmap.h"
 
+struct perf_record_mmap2;
 union perf_event;
 
 /**
@@ -117,6 +118,10 @@ struct space *spaces__find(struct spaces *spaces, u32 pid);
 struct space *spaces__findnew(struct spaces *spaces, u32 pid);
 /* An EXIT record ends a thread, so only the caller can tell that a process is gone. */
 void spaces__remove(struct spaces *spaces, u32 pid);
+
+/* The record that would map @backing from @start to @end in the thread @tid. */
+void backing__to_record(const struct backing *backing, u32 tid, u64 start, u64 end,
+			struct perf_record_mmap2 *record);
 
 struct mapping *space__find(const struct space *space, u64 addr);
 /* Lets a space__find() of @addr that comes soon skip its search. @mapping must be in @space. */

@@ -18,8 +18,7 @@ static bool is_unchanged(int fd, const struct stat *was)
 	struct stat now;
 
 	errno = ESTALE;
-	return !was || (!fstat(fd, &now) && now.st_size == was->st_size &&
-			timespec__ns(now.st_mtim) == timespec__ns(was->st_mtim));
+	return !was || (!fstat(fd, &now) && stat__same_contents(&now, was));
 }
 
 int binary__copy(int fd, const struct stat *st, const char *path)

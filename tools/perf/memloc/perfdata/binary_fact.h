@@ -40,6 +40,11 @@ static inline u64 timespec__ns(struct timespec time)
 	return time.tv_sec * NSEC_PER_SEC + time.tv_nsec;
 }
 
+static inline bool stat__same_contents(const struct stat *a, const struct stat *b)
+{
+	return a->st_size == b->st_size && timespec__ns(a->st_mtim) == timespec__ns(b->st_mtim);
+}
+
 static inline bool binary_fact__describes(const struct binary_fact *fact, const struct stat *st)
 {
 	return fact->size == (u64)st->st_size && fact->mtime == timespec__ns(st->st_mtim);

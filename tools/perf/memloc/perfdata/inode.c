@@ -2,7 +2,6 @@
 /* What the kernel puts in a mapping record, found from user space. */
 #include <elf.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -124,52 +123,4 @@ bool inode__is_mapped_by(int fd, const struct perf_record_mmap2 *record)
 
 	generation = record->ino_generation ? inode__generation(fd) : 0;
 	return !generation || generation == record->ino_generation;
-}
-
-static int open_if_mapped(const char *path, const struct perf_record_mmap2 *record)
-{
-	int fd = open(path, O_PATH | O_CLOEXEC);
-
-	if (fd < 0 || inode__is_mapped_by(fd, record))
-		return fd;
-	close(fd);
-	return -1;
-}
-
-int inode__open_mapped(const struct perf_record_mmap2 *record)
-{
-	char path[PATH_MAX + 64];
-	int fd;
-
-	/* Not the inode number: SysV segment 0 has inode 0. */
-	if (!record->maj && !record->min)
-		return -1;
-
-	/* This reaches files with no name too, but only for a privileged user. */
-	snprintf(path, sizeof(path), "/proc/%u/map_files/%" PRI_lx64 "-%" PRI_lx64,
-		 record->tid, record->start, record->start + record->len);
-	fd = open_if_mapped(path, record);
-	if (fd >= 0)
-		return fd;
-
-	/* The mapping pins its inode, so no other file can have taken the number. */
-	snprintf(path, sizeof(path), "/proc/%u/root%s", record->tid, record->filename);
-	fd = open_if_mapped(path, record);
-	if (fd >= 0)
-		return fd;
-
-	snprintf(path, sizeof(path), "/proc/%u/exe", record->tid);
-	return open_if_mapped(path, record);
-}
-
-u64 inode__mapped_generation(const struct perf_record_mmap2 *record)
-{
-	int fd = inode__open_mapped(record);
-	u64 generation;
-
-	if (fd < 0)
-		return 0;
-	generation = inode__generation(fd);
-	close(fd);
-	return generation;
 }

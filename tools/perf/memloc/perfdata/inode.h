@@ -20,14 +20,4 @@ bool inode__stat_hides_device(int fd);
 /* Whether @fd is the inode in @record. An unknown generation matches any. */
 bool inode__is_mapped_by(int fd, const struct perf_record_mmap2 *record);
 
-/*
- * The inode behind a mapping of a running process, as an O_PATH descriptor, or
- * -1. @record holds what /proc/PID/maps says: pid, tid, start, len, maj, min,
- * ino and filename. Its ino_generation is 0, or the real one.
- */
-int inode__open_mapped(const struct perf_record_mmap2 *record);
-
-/* The generation of that inode, or 0 if it is unknown. */
-u64 inode__mapped_generation(const struct perf_record_mmap2 *record);
-
 #endif /* __PERF_MEMLOC_INODE_H */

@@ -72,7 +72,11 @@ static bool is_build_of(const char *path, struct dso *dso)
 	       dso__build_id_equal(dso, &id);
 }
 
-bool build_is_within_reach(struct dso *dso, struct nsinfo *process)
+/*
+ * Whether perf will find a file with the build id of @dso, which @process has mapped. With
+ * only a debug file, whose offsets are not the binary's, it would shift all names.
+ */
+static bool is_within_reach(struct dso *dso, struct nsinfo *process)
 {
 	char path[PATH_MAX + 32];
 
@@ -86,43 +90,51 @@ bool build_is_within_reach(struct dso *dso, struct nsinfo *process)
 	return is_build_of(path, dso);
 }
 
-/* Without this, the source lines would still be those of the file at its path. */
-static void leave_without_names(struct dso *dso)
+/* The build-id cache's copy of the binary @id, to be freed; or NULL. */
+static char *cached_copy(const struct build_id *id)
 {
-	dso__set_loaded(dso);
-	dso__set_has_srcline(dso, false);
+	char text[SBUILD_ID_SIZE], link[PATH_MAX], path[PATH_MAX + 8];
+
+	build_id__sprintf(id, text);
+	if (!id->size || !build_id_cache__linkname(text, link, sizeof(link)))
+		return NULL;
+	snprintf(path, sizeof(path), "%s/elf", link);
+	return is_regular_file(path) ? strdup(path) : NULL;
 }
 
-/* Lets @dso take names from that build only. */
+bool dso__bind_build(struct dso *dso, const struct binary_fact *fact, struct build_id *id,
+		     struct nsinfo *process, char *copy)
+{
+	struct stat st;
+	bool found;
+
+	if (fact->state == BINARY_HAS_ID) {
+		dso__set_build_id(dso, id);
+		found = !copy && is_within_reach(dso, process);
+	} else {
+		/* The header's id may be another file's. With --symfs, the user vouches for it. */
+		RC_CHK_ACCESS(dso)->has_build_id = false;
+		found = !copy && (*symbol_conf.symfs || (!stat(dso__long_name(dso), &st) &&
+							 binary_fact__describes(fact, &st)));
+		if (!found && !copy)
+			copy = cached_copy(id);
+	}
+
+	if (copy) {
+		dso__set_long_name(dso, copy, /*name_allocated=*/true);
+	} else if (!found) {
+		/* Or perf would take names and source lines from the file at its path. */
+		dso__set_loaded(dso);
+		dso__set_has_srcline(dso, false);
+	}
+	return found;
+}
+
 static void known_build__bind(struct known_build *build, struct dso *dso)
 {
-	char id[SBUILD_ID_SIZE], link[PATH_MAX], *copy = NULL;
-	struct stat st;
-
 	dso__put(build->dso);
 	build->dso = dso__get(dso);
-	if (build->fact.state == BINARY_HAS_ID) {
-		dso__set_build_id(dso, &build->id);
-		if (!build_is_within_reach(dso, dso__nsinfo(dso)))
-			leave_without_names(dso);
-		return;
-	}
-
-	/* The header's id may be another file's. With --symfs, the user vouches for the files. */
-	RC_CHK_ACCESS(dso)->has_build_id = false;
-	if (*symbol_conf.symfs ||
-	    (!stat(dso__long_name(dso), &st) && binary_fact__describes(&build->fact, &st)))
-		return;
-	build_id__sprintf(&build->id, id);
-	if (build->id.size && build_id_cache__linkname(id, link, sizeof(link)) &&
-	    asprintf(&copy, "%s/elf", link) < 0)
-		copy = NULL;
-	if (copy && is_regular_file(copy)) {
-		dso__set_long_name(dso, copy, /*name_allocated=*/true);
-		return;
-	}
-	free(copy);
-	leave_without_names(dso);
+	dso__bind_build(dso, &build->fact, &build->id, dso__nsinfo(dso), NULL);
 }
 
 static bool known_build__has_namesake(const struct known_build *build)

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <linux/types.h>
 
+struct binary_fact;
+struct build_id;
 struct dso;
 struct machine;
 struct map;
@@ -22,9 +24,11 @@ void known_builds__apply(struct machine *machine, struct map *map, const union p
 void known_builds__forget(const struct machine *machine);
 
 /*
- * Whether perf will find a file with the build id of @dso, which @process has mapped. With
- * only a debug file, whose offsets are not the binary's, it would shift all names.
+ * Lets @dso take names only from the build that @fact and @id describe, which @process has
+ * mapped. @copy is the path of a copy to read instead, which @dso takes over, or NULL.
+ * Returns whether perf will find the build by itself.
  */
-bool build_is_within_reach(struct dso *dso, struct nsinfo *process);
+bool dso__bind_build(struct dso *dso, const struct binary_fact *fact, struct build_id *id,
+		     struct nsinfo *process, char *copy);
 
 #endif /* __PERF_MEMLOC_KNOWN_BUILDS_H */

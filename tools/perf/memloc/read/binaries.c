@@ -92,37 +92,18 @@ void binaries__exit(struct binaries *binaries)
 	free(binaries->archive);
 }
 
-/* Takes over @path, and returns it if there is a file. With --symfs, the user says where. */
-static char *if_there(char *path, int length)
-{
-	if (length >= 0 && !*symbol_conf.symfs && is_regular_file(path))
-		return path;
-	if (length >= 0)
-		free(path);
-	return NULL;
-}
-
-/* The path of the archive's file @name for the build @id, to be freed; or NULL. */
+/*
+ * The path of the archive's file @name for the build @id, to be freed; or NULL. With
+ * --symfs, the user says where the files are.
+ */
 static char *binaries__archived(const struct binaries *binaries, const struct build_id *id,
 				const char *name)
 {
-	char text[SBUILD_ID_SIZE], *path;
-	int length;
+	char text[SBUILD_ID_SIZE], path[PATH_MAX];
 
 	build_id__sprintf(id, text);
-	length = asprintf(&path, "%s/%s/%s", binaries->archive, text, name);
-	return if_there(path, length);
-}
-
-static char *cached(const struct build_id *id)
-{
-	char text[SBUILD_ID_SIZE], link[PATH_MAX], *path;
-	int length;
-
-	build_id__sprintf(id, text);
-	length = build_id_cache__linkname(text, link, sizeof(link)) ?
-		 asprintf(&path, "%s/elf", link) : -1;
-	return length < 0 ? NULL : if_there(path, length);
+	snprintf(path, sizeof(path), "%s/%s/%s", binaries->archive, text, name);
+	return !*symbol_conf.symfs && is_regular_file(path) ? strdup(path) : NULL;
 }
 
 static struct dso *binaries__new_dso(const struct binaries *binaries, struct dso *like,
@@ -131,32 +112,15 @@ static struct dso *binaries__new_dso(const struct binaries *binaries, struct dso
 	const char *name = dso__name(like), *deleted = strstr(name, DELETED);
 	char *path = strndup(name, deleted ? (size_t)(deleted - name) : strlen(name)), *copy;
 	struct dso *dso = path ? dso__new(path) : NULL;
-	bool found = false;
-	struct stat st;
 
 	free(path);
 	if (!dso)
 		return NULL;
 	dso__set_short_name(dso, basename(dso__name(dso)), /*name_allocated=*/false);
-	if (inode->fact.state == BINARY_HAS_ID) {
-		dso__set_build_id(dso, &inode->id);
-		found = build_is_within_reach(dso, dso__nsinfo(like));
-	}
-
 	copy = binaries__archived(binaries, &inode->id, dso__short_name(dso));
-	if (inode->fact.state == BINARY_LACKS_ID) {
-		found = *symbol_conf.symfs ||
-			(!stat(dso__name(dso), &st) && binary_fact__describes(&inode->fact, &st));
-		if (!found && !copy)
-			copy = cached(&inode->id);
-	}
-
-	if (copy)
-		dso__set_long_name(dso, copy, /*name_allocated=*/true);
-	else if (!found)
-		dso__set_loaded(dso);
-	else if (dso__has_build_id(dso))
-		/* A container that still runs may have debug files. */
+	/* A container that still runs may have debug files. */
+	if (dso__bind_build(dso, &inode->fact, &inode->id, dso__nsinfo(like), copy) &&
+	    dso__has_build_id(dso))
 		dso__set_nsinfo(dso, nsinfo__get(dso__nsinfo(like)));
 	return dso;
 }

@@ -1,16 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A mapping record has a path. By the end of the recording, that may lead to another
- * build, to the host's file in place of a container's, or nowhere. So each executable
- * file is looked at as soon as it is mapped, through the process that maps it.
+ * Notes which build each executable file is, as soon as it is mapped. By the end of the
+ * recording, its path may lead to another.
  */
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
 #include <time.h>
 #include <unistd.h>
 #include <sys/mman.h>
-#include <linux/string.h>
 #include <subcmd/parse-options.h>
 #include "util/callchain.h"
 #include "util/dso.h"
@@ -19,6 +15,7 @@
 #include "util/record.h"
 #include "util/sample.h"
 #include "util/symbol.h"
+#include "memloc/code/mapped_file.h"
 #include "memloc/model/key.h"
 #include "memloc/perfdata/binary_fact.h"
 #include "memloc/perfdata/fact.h"
@@ -67,34 +64,12 @@ static struct key backing__key(const struct backing *backing)
 	return *KEY(-1, key__hash_bytes(backing->build_id.data, BUILD_ID_SIZE));
 }
 
-/* Returns an O_PATH descriptor, or -1. */
 static int open_mapped(const struct mapping *mapping, u32 tid)
 {
-	const struct backing *backing = mapping->backing;
-	struct perf_record_mmap2 record = {
-		.tid = tid, .start = mapping->start, .len = mapping->end - mapping->start,
-		.maj = backing->maj, .min = backing->min, .ino = backing->ino,
-		.ino_generation = backing->generation,
-	};
-	char in_process[PATH_MAX + 32];
-	struct build_id id;
-	int fd;
+	struct perf_record_mmap2 record;
 
-	strlcpy(record.filename, backing->name, sizeof(record.filename));
-	fd = inode__open_mapped(&record);
-	snprintf(in_process, sizeof(in_process), "/proc/%u/root%s", tid, backing->name);
-
-	/* The process may have ended, and --buildid-mmap gives no inode. */
-	for (int tries = backing->has_inode ? 1 : 2; fd < 0 && tries; tries--) {
-		fd = open(tries == 2 ? in_process : backing->name, O_PATH | O_CLOEXEC);
-		if (fd < 0 || (backing->has_inode ? inode__is_mapped_by(fd, &record) :
-			       inode__build_id(fd, &id) &&
-			       !memcmp(id.data, backing->build_id.data, id.size)))
-			continue;
-		close(fd);
-		fd = -1;
-	}
-	return fd;
+	backing__to_record(mapping->backing, tid, mapping->start, mapping->end, &record);
+	return mapped_file__open(&record, /*spare_mounts=*/false);
 }
 
 static void binary__identify(struct binary *binary, int fd, const struct stat *st)

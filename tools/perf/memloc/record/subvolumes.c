@@ -4,51 +4,32 @@
  * generation in a mapping record, and so can files of two subvolumes. Yet each
  * has its own pages. Only stat() tells them apart, by a device that it makes up.
  */
-#include <fcntl.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 #include <sys/stat.h>
 #include <linux/kernel.h>
 #include "util/event.h"
+#include "memloc/code/mapped_file.h"
 #include "memloc/perfdata/fact.h"
-#include "memloc/perfdata/inode.h"
 #include "memloc/perfdata/mapping_fact.h"
 #include "memloc/record/listener.h"
 #include "memloc/record/subvolumes.h"
 
-/* The device of the file at @path, or 0 if that is not the inode in @record. */
-static u64 device_at(const char *path, const struct perf_record_mmap2 *record)
-{
-	int fd = open(path, O_PATH | O_CLOEXEC);
-	struct stat st;
-	u64 device;
-
-	if (fd < 0)
-		return 0;
-	device = inode__is_mapped_by(fd, record) && !fstat(fd, &st) ? st.st_dev : 0;
-	close(fd);
-	return device;
-}
-
-/* The path comes first, since a snapshot may have been mapped at that address by now. */
+/* The device that stat() gives the mapped file, or 0 if that is out of reach. */
 static u64 find_device(const struct mapping *mapping, u32 tid)
 {
-	const struct backing *backing = mapping->backing;
-	const struct perf_record_mmap2 record = {
-		.min = backing->min, .ino = backing->ino, .ino_generation = backing->generation,
-	};
-	char path[PATH_MAX + 64];
+	struct perf_record_mmap2 record;
+	struct stat st;
 	u64 device;
+	int fd;
 
-	snprintf(path, sizeof(path), "/proc/%u/root%s", tid, backing->name);
-	device = device_at(path, &record);
-	if (device)
-		return device;
-	snprintf(path, sizeof(path), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, tid,
-		 mapping->start, mapping->end);
-	return device_at(path, &record) ?: device_at(backing->name, &record);
+	backing__to_record(mapping->backing, tid, mapping->start, mapping->end, &record);
+	fd = mapped_file__open(&record, /*spare_mounts=*/false);
+	if (fd < 0)
+		return 0;
+	device = fstat(fd, &st) ? 0 : st.st_dev;
+	close(fd);
+	return device;
 }
 
 static int on_record(struct listener *listener __maybe_unused, struct recorder *recorder,

@@ -5,6 +5,7 @@
 #include "util/build-id.h"
 #include "util/debug.h"
 #include "util/symbol_conf.h"
+#include "memloc/code/mapped_file.h"
 #include "memloc/perfdata/inode.h"
 #include "memloc/probe/probe.h"
 #include "memloc/record/synthesize.h"
@@ -23,7 +24,7 @@ union perf_event *mmap3__synthesize(const union perf_event *mmap2, union mmap_bu
 {
 	union perf_event *event = mmap_record__convert(mmap2, PERF_RECORD_MMAP3, to);
 	/* Not by its path, which may lead to a newer build by now. */
-	int fd = inode__open_mapped(&mmap2->mmap2);
+	int fd = mapped_file__open(&mmap2->mmap2, /*spare_mounts=*/true);
 	struct build_id bid;
 
 	if (fd < 0)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Finds the file behind a mapping of code, and reads it as the loader would lay it out. */
+/* Reads the file behind a mapping of code as the loader would lay it out. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -7,9 +7,11 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <linux/kernel.h>
-#include "util/symbol.h"
+#include "util/event.h"
 #include "util/vdso.h"
+#include "memloc/code/mapped_file.h"
 #include "memloc/model/space.h"
+#include "memloc/perfdata/binary_fact.h"
 #include "memloc/sampler/elf_reader.h"
 
 #define MAX_DYNAMIC	256
@@ -28,75 +30,27 @@ static int open_vdso(void)
 	return fd;
 }
 
-static bool is_recorded(const char *path, const struct stat *st, const struct backing *backing)
-{
-	struct build_id id = {};
-
-	/* The devices differ on overlayfs and btrfs. */
-	if (backing->has_inode)
-		return st->st_ino == backing->ino;
-	return filename__read_build_id(path, &id) > 0 && id.size == backing->build_id.size &&
-	       !memcmp(id.data, backing->build_id.data, id.size);
-}
-
-static bool is_unchanged(const struct stat *st, const struct stat *old)
-{
-	return st->st_ino == old->st_ino && st->st_size == old->st_size &&
-	       st->st_mtim.tv_sec == old->st_mtim.tv_sec &&
-	       st->st_mtim.tv_nsec == old->st_mtim.tv_nsec;
-}
-
-static int open_if_same(const char *path, const struct backing *backing, const struct stat *old)
-{
-	struct stat st;
-
-	/* Opening a device can have effects. */
-	if (stat(path, &st) || !S_ISREG(st.st_mode) ||
-	    !(old ? is_unchanged(&st, old) : is_recorded(path, &st, backing)))
-		return -1;
-	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-}
-
-static bool is_on_same_device(const char *path, const char *other)
-{
-	struct stat a, b;
-
-	return !stat(path, &a) && !stat(other, &b) && a.st_dev == b.st_dev;
-}
-
-/*
- * Right after a program has ended is when its file system may be unmounted, and that
- * fails if we have a file open just then. It takes root, though, and the recorder
- * keeps the file systems of "/" and "." busy anyway.
- */
-static bool may_be_unmounted(const char *path, u32 tid)
-{
-	char root[32];
-
-	snprintf(root, sizeof(root), "/proc/%u/root", tid);
-	return !geteuid() && access(root, F_OK) && !is_on_same_device(path, "/") &&
-	       !is_on_same_device(path, ".");
-}
-
 /* @old is the file as it was when it was first opened, or NULL the first time. */
 static int open_backing(const struct backing *backing, u32 tid, const struct stat *old)
 {
-	char path[PATH_MAX + 32];
-	int fd;
+	struct perf_record_mmap2 record;
+	int found, fd = -1;
+	struct stat st;
+	char path[32];
 
 	if (!strcmp(backing->name, VDSO__MAP_NAME))
 		return open_vdso();
+	backing__to_record(backing, tid, 0, 0, &record);
+	found = mapped_file__open(&record, /*spare_mounts=*/true);
+	if (found < 0)
+		return -1;
 
-	snprintf(path, sizeof(path), "/proc/%u/root%s", tid, backing->name);
-	fd = open_if_same(path, backing, old);
-	if (fd < 0 && !may_be_unmounted(backing->name, tid))
-		fd = open_if_same(backing->name, backing, old);
-	if (fd >= 0)
-		return fd;
-
-	/* A program that was upgraded while it ran. */
-	snprintf(path, sizeof(path), "/proc/%u/exe", tid);
-	return open_if_same(path, backing, old);
+	/* Opening a device can have effects. */
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", found);
+	if (!fstat(found, &st) && S_ISREG(st.st_mode) && (!old || stat__same_contents(&st, old)))
+		fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	close(found);
+	return fd;
 }
 
 static void elf_reader__find_relocations(struct elf_reader *reader, const GElf_Phdr *dynamic)
