@@ -7,11 +7,11 @@
 #include "util/symbol.h"
 #include "memloc/model/key.h"
 #include "memloc/names/binary.h"
+#include "memloc/names/folded_functions.h"
 #include "memloc/names/frames.h"
 #include "memloc/names/library.h"
 #include "memloc/names/lines.h"
 #include "memloc/names/shorten.h"
-#include "memloc/names/twins.h"
 
 #define MAX_INLINING	128
 

@@ -4,9 +4,9 @@
 #include "util/path.h"
 #include "util/strbuf.h"
 #include "memloc/names/binary.h"
+#include "memloc/names/folded_functions.h"
 #include "memloc/names/frames.h"
 #include "memloc/names/lines.h"
-#include "memloc/names/twins.h"
 #include "memloc/views/missing_names.h"
 
 /* Less than this, in percent of all samples, is not worth a note. */

@@ -9,10 +9,10 @@
 #include "util/symbol.h"
 #include "memloc/model/number_map.h"
 #include "memloc/names/binary.h"
+#include "memloc/names/folded_functions.h"
 #include "memloc/names/globals.h"
 #include "memloc/names/library.h"
 #include "memloc/names/shorten.h"
-#include "memloc/names/twins.h"
 
 static struct hashmap tables;	/* of symbols, by debug file */
 
