@@ -89,17 +89,6 @@ static const struct comparable *comparable__find(const char *name)
 	return NULL;
 }
 
-static const struct source *main_source(const struct recording *recording)
-{
-	const struct source *main = recording->sources;
-
-	recording__for_each_source(source, recording) {
-		if (source->with_address > main->with_address)
-			main = source;
-	}
-	return main;
-}
-
 static int comparison__read(struct comparison *comparison, enum side side,
 			    const struct read_options *input)
 {
@@ -119,7 +108,7 @@ static int comparison__read(struct comparison *comparison, enum side side,
 
 	run->recording = analysis__main(comparison->analyses[side])->recording;
 	run->summary = analysis__report(comparison->analyses[side])->summary;
-	run->source = main_source(run->recording);
+	run->source = run->recording->main_source;
 	if (run->source && run->source->period)
 		return 0;
 	pr_err("%s has no samples to compare%s.\n", input->input,

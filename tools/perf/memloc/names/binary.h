@@ -4,10 +4,47 @@
 
 /* A binary is what perf calls a dso: a program, a library, the kernel, or a JIT's code. */
 
+#include <stdlib.h>
 #include "util/dso.h"
 #include "util/map.h"
 #include "util/path.h"
+#include "memloc/model/number_map.h"
 #include "memloc/model/place.h"
+
+/**
+ * struct binary_names - What has been looked up in one binary.
+ * @frames: The frames of its instructions, by address.
+ * @labels: The short names of its functions, by the pointer to their whole name.
+ * @file: Its debug info, once that has been looked for.
+ * @functions: Its symbol table, once it has been searched for folded functions.
+ * @segments: Its layout, if that is unusual.
+ * @segments_read: Whether @segments has been looked for.
+ *
+ * It hangs on the dso, so two recordings that are open at once share none of it.
+ */
+struct binary_names {
+	struct hashmap		frames, labels;
+	struct debug_file	*file;
+	struct globals		*functions;
+	struct segments		*segments;
+	bool			segments_read;
+};
+
+/* They live until binary__forget_names(). Returns NULL if memory runs out. */
+static inline struct binary_names *binary__names(struct dso *dso)
+{
+	struct binary_names *names = RC_CHK_ACCESS(dso)->priv;
+
+	if (names)
+		return names;
+	names = calloc(1, sizeof(*names));
+	if (names) {
+		number_map__init(&names->frames);
+		number_map__init(&names->labels);
+	}
+	RC_CHK_ACCESS(dso)->priv = names;
+	return names;
+}
 
 /* For keys: a token that is the same for all instructions of one binary, or NULL. */
 static inline const void *instruction__binary(struct instruction code)

@@ -19,12 +19,10 @@
 #include "util/path.h"
 #include "util/symbol.h"
 #include "memloc/code/jump_tables.h"
-#include "memloc/model/number_map.h"
 #include "memloc/names/binary.h"
 #include "memloc/names/code_index.h"
 #include "memloc/names/debug_file.h"
 
-static struct hashmap files;	/* by dso */
 static char search_path[PATH_MAX + 64];
 static char *search_path_pointer = search_path;
 
@@ -196,21 +194,16 @@ static void debug_file__find(struct debug_file *file)
 
 struct debug_file *debug_file__of(struct dso *dso)
 {
-	struct debug_file *file;
+	struct binary_names *names = binary__names(dso);
 
-	if (!files.hash_fn)
-		number_map__init(&files);
-	if (hashmap__find(&files, RC_CHK_ACCESS(dso), &file))
-		return file;
-
-	file = zalloc(sizeof(*file));
-	if (!file || hashmap__add(&files, RC_CHK_ACCESS(dso), file)) {
-		free(file);
-		return NULL;
+	if (!names || names->file)
+		return names ? names->file : NULL;
+	names->file = zalloc(sizeof(*names->file));
+	if (names->file) {
+		names->file->dso = dso__get(dso);
+		debug_file__find(names->file);
 	}
-	file->dso = dso__get(dso);
-	debug_file__find(file);
-	return file;
+	return names->file;
 }
 
 struct debug_file *debug_file__open(const char *path)
@@ -234,16 +227,6 @@ void debug_file__delete(struct debug_file *file)
 	dso__put(file->dso);
 	free(file->problem);
 	free(file);
-}
-
-void debug_files__close(void)
-{
-	struct hashmap_entry *entry;
-	size_t bucket;
-
-	hashmap__for_each_entry((&files), entry, bucket)
-		debug_file__delete(entry->pvalue);
-	hashmap__clear(&files);
 }
 
 /* The kernel moves at boot. The recording says where one of its symbols was. */

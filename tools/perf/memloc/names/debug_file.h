@@ -40,10 +40,9 @@ struct debug_file {
 
 /*
  * Opens the files of @dso on the first call, and keeps them until
- * debug_files__close(). Returns NULL only if memory runs out.
+ * binary__forget_names(). Returns NULL only if memory runs out.
  */
 struct debug_file *debug_file__of(struct dso *dso);
-void debug_files__close(void);
 
 /* For a binary that is in no recording. The caller deletes it. */
 struct debug_file *debug_file__open(const char *path);

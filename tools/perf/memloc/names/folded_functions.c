@@ -1,42 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Linkers and compilers keep one copy of functions that have the same code. Which of
+ * Identical code folding keeps one copy of functions that have the same code. Which of
  * them was called is then unknown, but perf keeps only one of their names.
  */
 #include <stdlib.h>
 #include <string.h>
 #include <linux/kernel.h>
 #include "util/symbol.h"
-#include "memloc/model/number_map.h"
 #include "memloc/names/binary.h"
 #include "memloc/names/folded_functions.h"
 #include "memloc/names/globals.h"
 #include "memloc/names/library.h"
 #include "memloc/names/shorten.h"
 
-static struct hashmap tables;	/* of symbols, by debug file */
-
-static struct globals *symbols_of(struct debug_file *file)
-{
-	struct globals *globals;
-
-	if (!tables.hash_fn)
-		number_map__init(&tables);
-	if (hashmap__find(&tables, file, &globals))
-		return globals;
-	globals = globals__new(file);
-	if (!hashmap__add(&tables, file, globals))
-		return globals;
-	globals__delete(globals);
-	return NULL;
-}
-
-char *twins__name(struct instruction code, const struct symbol *symbol)
+char *folded_functions__name(struct instruction code, const struct symbol *symbol)
 {
 	struct dso *dso = map__dso(code.map);
 	char *other = NULL, *name;
 	struct debug_file *file;
-	struct globals *globals;
+	struct binary_names *binary;
 	const char *names[3];
 	size_t nr;
 	u64 address;
@@ -47,8 +29,12 @@ char *twins__name(struct instruction code, const struct symbol *symbol)
 	file = debug_file__of(dso);
 	if (!file || !debug_file__address(file, code.map, code.addr, &address))
 		return NULL;
-	globals = symbols_of(file);
-	nr = globals ? globals__functions_at(globals, address, names, ARRAY_SIZE(names)) : 0;
+	binary = binary__names(dso);
+	if (!binary->functions)
+		binary->functions = globals__new(file);
+	if (!binary->functions)
+		return NULL;
+	nr = globals__functions_at(binary->functions, address, names, ARRAY_SIZE(names));
 	if (nr != 2)
 		return nr > 2 ? strdup("others") : NULL;
 
@@ -60,14 +46,4 @@ char *twins__name(struct instruction code, const struct symbol *symbol)
 	}
 	/* Overloads have one name. */
 	return other ?: strdup("others");
-}
-
-void twins__exit(void)
-{
-	struct hashmap_entry *entry;
-	size_t bucket;
-
-	hashmap__for_each_entry((&tables), entry, bucket)
-		globals__delete(entry->pvalue);
-	hashmap__clear(&tables);
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef __PERF_MEMLOC_TWINS_H
-#define __PERF_MEMLOC_TWINS_H
+#ifndef __PERF_MEMLOC_FOLDED_FUNCTIONS_H
+#define __PERF_MEMLOC_FOLDED_FUNCTIONS_H
 
 #include <linux/compiler.h>
 #include "memloc/model/place.h"
@@ -15,18 +15,13 @@ struct symbol;
  * If other functions than @symbol have the code at @code, returns what to call them, to
  * be freed: a short name, or "others". Otherwise NULL.
  */
-char *twins__name(struct instruction code, const struct symbol *symbol);
-void twins__exit(void);
+char *folded_functions__name(struct instruction code, const struct symbol *symbol);
 #else
-static inline char *twins__name(struct instruction code __maybe_unused,
-				const struct symbol *symbol __maybe_unused)
+static inline char *folded_functions__name(struct instruction code __maybe_unused,
+					   const struct symbol *symbol __maybe_unused)
 {
 	return NULL;
 }
-
-static inline void twins__exit(void)
-{
-}
 #endif
 
-#endif /* __PERF_MEMLOC_TWINS_H */
+#endif /* __PERF_MEMLOC_FOLDED_FUNCTIONS_H */

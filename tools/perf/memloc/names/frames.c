@@ -1,66 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Puts an instruction in the programmer's words, from the symbol table and from DWARF. */
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <linux/string.h>
+#include <linux/zalloc.h>
 #include "util/symbol.h"
 #include "memloc/model/key.h"
 #include "memloc/names/binary.h"
 #include "memloc/names/folded_functions.h"
 #include "memloc/names/frames.h"
+#include "memloc/names/intern.h"
 #include "memloc/names/library.h"
 #include "memloc/names/lines.h"
+#include "memloc/names/segments.h"
 #include "memloc/names/shorten.h"
+#ifdef HAVE_DWARF_SUPPORT
+#include "memloc/names/globals.h"
+#endif
 
 #define MAX_INLINING	128
 
 struct known_instruction {
-	struct key	key;
 	struct frames	frames;
 	struct frame	frame[];
 };
 
-static size_t text__hash(long text, void *ctx __maybe_unused)
-{
-	return str_hash((const char *)text);
-}
-
-static bool text__equal(long a, long b, void *ctx __maybe_unused)
-{
-	return !strcmp((const char *)a, (const char *)b);
-}
-
-static struct hashmap instructions = { .hash_fn = key__hash, .equal_fn = key__equal };
-/* Each text is its own value. */
-static struct hashmap texts = { .hash_fn = text__hash, .equal_fn = text__equal };
-/* From a function's name to its short name. Both are in @texts. */
-static struct hashmap labels = { .hash_fn = text__hash, .equal_fn = text__equal };
-
-/* Takes over @text, which may be NULL, and returns the one copy of it. */
-static const char *intern(char *text)
-{
-	const char *known = NULL;
-
-	if (text && !hashmap__find(&texts, text, &known) && !hashmap__add(&texts, text, text))
-		return text;
-	free(text);
-	return known;
-}
-
-static __printf(1, 2) const char *internf(const char *format, ...)
-{
-	va_list args;
-	char *text;
-	int length;
-
-	va_start(args, format);
-	length = vasprintf(&text, format, args);
-	va_end(args);
-	return length < 0 ? NULL : intern(text);
-}
-
-static const char *make_label(const char *function, struct instruction code)
+static const char *make_label(struct binary_names *names, const char *function,
+			      struct instruction code)
 {
 	struct dso *dso = code.map ? map__dso(code.map) : NULL;
 	unsigned long long addr = code.addr;
@@ -70,9 +35,9 @@ static const char *make_label(const char *function, struct instruction code)
 		return internf("%s+%#llx", dso__short_name(dso), addr);
 	if (!function)
 		return internf("%#llx", addr);
-	if (!hashmap__find(&labels, function, &label)) {
+	if (!hashmap__find(&names->labels, function, &label)) {
 		label = intern(name__shorten(function, SHORT_NAME_LENGTH));
-		hashmap__add(&labels, function, label);
+		hashmap__add(&names->labels, function, label);
 	}
 	return label;
 }
@@ -101,18 +66,18 @@ static void frame__set_line(struct frame *frame, const struct dwarf_line *line)
 		frame->source = internf("%s:%u", basename(line->file), line->line);
 }
 
-static void frame__note_twins(struct frame *frame, struct instruction code,
-			      const struct symbol *symbol)
+static void frame__note_folding(struct frame *frame, struct instruction code,
+				const struct symbol *symbol)
 {
-	char *twins = twins__name(code, symbol);
+	char *others = folded_functions__name(code, symbol);
 
-	frame->folded = twins;
-	if (twins)
-		frame->label = internf("%s (or %s)", frame->label, twins) ?: "?";
-	free(twins);
+	frame->folded = others;
+	if (others)
+		frame->label = internf("%s (or %s)", frame->label, others) ?: "?";
+	free(others);
 }
 
-static struct known_instruction *look_up(struct instruction code)
+static struct known_instruction *look_up(struct binary_names *names, struct instruction code)
 {
 	struct symbol *symbol = code.map ? map__find_symbol(code.map, code.addr) : NULL;
 	struct dso *dso = code.map ? map__dso(code.map) : NULL;
@@ -135,9 +100,9 @@ static struct known_instruction *look_up(struct instruction code)
 
 		frame->inlined = depth;
 		frame->function = function_name(dso, depth ? NULL : symbol, &lines[depth]);
-		frame->label = make_label(frame->function, code) ?: "?";
+		frame->label = make_label(names, frame->function, code) ?: "?";
 		if (!depth && symbol)
-			frame__note_twins(frame, code, symbol);
+			frame__note_folding(frame, code, symbol);
 		frame__set_line(frame, &lines[depth]);
 		if (!dso)
 			continue;
@@ -159,27 +124,37 @@ const struct frames *instruction__frames(struct instruction code)
 {
 	static const struct frame unknown_frame = { .label = "?" };
 	static const struct frames unknown = { .nr = 1, .label = "?", .frame = &unknown_frame };
-	const void *binary = instruction__binary(code);
-	const struct key *key = KEY((unsigned long)binary, code.addr);
-	struct known_instruction *known = key_map__find(&instructions, key);
+	static struct binary_names unmapped = {
+		.frames = { .hash_fn = number_map__hash, .equal_fn = number_map__equal },
+	};
+	struct binary_names *names = code.map ? binary__names(map__dso(code.map)) : &unmapped;
+	struct known_instruction *known;
 
-	if (known)
+	if (!names)
+		return &unknown;
+	if (hashmap__find(&names->frames, (long)code.addr, &known))
 		return &known->frames;
-	known = look_up(code);
-	if (known) {
-		known->key = *key;
-		if (!hashmap__add(&instructions, &known->key, known))
-			return &known->frames;
-	}
+	known = look_up(names, code);
+	if (known && !hashmap__add(&names->frames, (long)code.addr, known))
+		return &known->frames;
 	free(known);
 	return &unknown;
 }
 
-void frames__exit(void)
+void binary__forget_names(struct dso *dso)
 {
-	key_map__free(&instructions);
-	key_map__free(&texts);
-	hashmap__clear(&labels);
-	twins__exit();
-	lines__exit();
+	struct binary_names *names = RC_CHK_ACCESS(dso)->priv;
+
+	if (!names)
+		return;
+	key_map__free(&names->frames);
+	hashmap__clear(&names->labels);
+	if (names->segments)
+		dso__put(names->segments->variables);
+	free(names->segments);
+#ifdef HAVE_DWARF_SUPPORT
+	globals__delete(names->functions);
+	debug_file__delete(names->file);
+#endif
+	zfree(&RC_CHK_ACCESS(dso)->priv);
 }

@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include "memloc/model/place.h"
 
+struct dso;
+
 /**
  * struct frame - One function that an instruction is part of, and the line in it.
  * @function: The function's whole name, demangled, or NULL if it is unknown.
@@ -48,10 +50,11 @@ struct frames {
 
 /*
  * Never returns NULL: what cannot be found is unknown. The result is remembered, and lives
- * until frames__exit(). For a return address, ask for the byte before it.
+ * until binary__forget_names(). For a return address, ask for the byte before it.
  */
 const struct frames *instruction__frames(struct instruction code);
-void frames__exit(void);
+/* Frees all that has been looked up in @dso, and closes its files. */
+void binary__forget_names(struct dso *dso);
 
 static inline const struct frame *frames__own(const struct frames *frames)
 {

@@ -99,8 +99,3 @@ const char *lines__problem(struct dso *dso)
 
 	return file ? file->problem : NULL;
 }
-
-void lines__exit(void)
-{
-	debug_files__close();
-}

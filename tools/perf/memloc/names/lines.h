@@ -30,8 +30,6 @@ struct dwarf_line {
 size_t lines__find(struct instruction code, struct dwarf_line *lines, size_t room);
 /* Sentences on why @dso has no debug info, or NULL if it has. */
 const char *lines__problem(struct dso *dso);
-/* Closes the files, which the names point into. */
-void lines__exit(void);
 #else
 static inline size_t lines__find(struct instruction code __maybe_unused,
 				 struct dwarf_line *lines __maybe_unused,
@@ -43,10 +41,6 @@ static inline size_t lines__find(struct instruction code __maybe_unused,
 static inline const char *lines__problem(struct dso *dso __maybe_unused)
 {
 	return "this perf was built without libdw. Install libdw-dev, and build it again.";
-}
-
-static inline void lines__exit(void)
-{
 }
 #endif
 

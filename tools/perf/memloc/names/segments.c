@@ -8,11 +8,8 @@
 #include "util/dso.h"
 #include "util/map.h"
 #include "util/symbol.h"
-#include "memloc/model/number_map.h"
+#include "memloc/names/binary.h"
 #include "memloc/names/segments.h"
-
-/* By dso. An ordinary binary has NULL. */
-static struct hashmap known = { .hash_fn = number_map__hash, .equal_fn = number_map__equal };
 
 static struct segments *segments__read(int fd)
 {
@@ -42,20 +39,18 @@ static struct segments *segments__read(int fd)
 struct segments *segments__if_overlapping(struct map *map, struct machine *machine)
 {
 	struct dso *dso = map__dso(map);
-	struct segments *segments = NULL;
+	struct binary_names *names = binary__names(dso);
 	int fd;
 
-	if (hashmap__find(&known, RC_CHK_ACCESS(dso), &segments))
-		return segments;
+	if (!names || names->segments_read)
+		return names ? names->segments : NULL;
+	names->segments_read = true;
 	fd = dso__data_get_fd(dso, machine);
 	if (fd >= 0) {
-		segments = segments__read(fd);
+		names->segments = segments__read(fd);
 		dso__data_put_fd(dso);
 	}
-	if (!hashmap__add(&known, RC_CHK_ACCESS(dso), segments))
-		return segments;
-	free(segments);
-	return NULL;
+	return names->segments;
 }
 
 static void segments__add_variables(struct segments *segments, Elf *elf, Elf_Scn *section,
@@ -112,19 +107,4 @@ struct symbol *segments__variable(struct segments *segments, struct map *map, u6
 						 dso__symsrc_filename(dso) ?: dso__long_name(dso));
 	}
 	return dso__find_symbol_nocache(segments->variables, position);
-}
-
-void segments__exit(void)
-{
-	struct hashmap_entry *entry;
-	size_t bucket;
-
-	hashmap__for_each_entry((&known), entry, bucket) {
-		struct segments *segments = entry->pvalue;
-
-		if (segments)
-			dso__put(segments->variables);
-		free(segments);
-	}
-	hashmap__clear(&known);
 }

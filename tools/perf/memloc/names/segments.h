@@ -30,10 +30,9 @@ struct segments {
 };
 
 #ifdef HAVE_LIBELF_SUPPORT
-/* NULL for an ordinary binary. The result lives until segments__exit(). */
+/* NULL for an ordinary binary. The result lives until binary__forget_names(). */
 struct segments *segments__if_overlapping(struct map *map, struct machine *machine);
 struct symbol *segments__variable(struct segments *segments, struct map *map, u64 position);
-void segments__exit(void);
 #else
 static inline struct segments *segments__if_overlapping(struct map *map __maybe_unused,
 							struct machine *machine __maybe_unused)
@@ -46,10 +45,6 @@ static inline struct symbol *segments__variable(struct segments *segments __mayb
 						u64 position __maybe_unused)
 {
 	return NULL;
-}
-
-static inline void segments__exit(void)
-{
 }
 #endif
 

@@ -19,6 +19,7 @@
 #include "util/vdso.h"
 #include "memloc/model/object.h"
 #include "memloc/names/binary.h"
+#include "memloc/names/frames.h"
 #include "memloc/perfdata/binary_fact.h"
 #include "memloc/perfdata/fact.h"
 #include "memloc/perfdata/known_builds.h"
@@ -75,19 +76,27 @@ static void inode__forget_early(struct inode *inode)
 	}
 }
 
+static int forget_names(struct dso *dso, const struct build_id *id __maybe_unused,
+			void *arg __maybe_unused)
+{
+	if (dso)
+		binary__forget_names(dso);
+	return 0;
+}
+
 void binaries__exit(struct binaries *binaries)
 {
 	struct hashmap_entry *entry;
 	size_t bucket;
 
+	if (binaries->machine)
+		binaries__for_each(binaries, forget_names, NULL);
 	hashmap__for_each_entry((&binaries->inodes), entry, bucket)
 		inode__forget_early(entry->pvalue);
 	hashmap__for_each_entry((&binaries->builds), entry, bucket)
 		dso__put(((struct build *)entry->pvalue)->dso);
 	key_map__free(&binaries->inodes);
 	key_map__free(&binaries->builds);
-	if (symbol_conf.kallsyms_name == binaries->kallsyms)
-		symbol_conf.kallsyms_name = NULL;
 	free(binaries->kallsyms);
 	free(binaries->archive);
 }

@@ -12,14 +12,13 @@
 #include "util/debug.h"
 #include "util/evlist.h"
 #include "util/evsel.h"
+#include "util/machine.h"
 #include "util/map.h"
 #include "util/session.h"
 #include "util/symbol.h"
 #include "util/tool.h"
 #include "memloc/model/locator.h"
 #include "memloc/model/region_facts.h"
-#include "memloc/names/frames.h"
-#include "memloc/names/segments.h"
 #include "memloc/names/symbols.h"
 #include "memloc/perfdata/mmap3_read.h"
 #include "memloc/read/access_field.h"
@@ -49,6 +48,7 @@
  * @locator: The processes and their memory, as of the last record.
  * @scout: Fetches what the next samples will need.
  * @binaries: Which build each executable file is.
+ * @user_kallsyms: The path that the user gave for the kernel's symbols, or NULL.
  * @call_graph: The call stacks so far.
  * @facts: The facts that are not due yet.
  * @heap: The heap blocks and their sites.
@@ -77,6 +77,7 @@ struct reader {
 	struct locator			locator;
 	struct scout			scout;
 	struct binaries			binaries;
+	const char			*user_kallsyms;
 	struct call_graph		call_graph;
 	struct fact_queue		facts;
 	struct heap_reader		heap;
@@ -452,6 +453,7 @@ struct reader *reader__new(const struct read_options *options)
 		.recording.page_size = SZ_4K,
 		.data = { .path = options->input, .mode = PERF_DATA_MODE_READ,
 			  .force = options->force },
+		.user_kallsyms = symbol_conf.kallsyms_name,
 		.itrace = { .set = true, .mem = true, .default_no_sample = true },
 	};
 	limit__init(&reader->max_mappings, "mappings", "mem.max-mappings", MAX_MAPPINGS);
@@ -474,6 +476,18 @@ const struct recording *reader__recording(const struct reader *reader)
 	return &reader->recording;
 }
 
+/* The main event is the timer, or else one that measures cost; among equals, by addresses. */
+static int source__rank(const struct source *source)
+{
+	return source__can_judge(source) ? 1 + source__measures_time(source) : 0;
+}
+
+static bool source__outranks(const struct source *a, const struct source *b)
+{
+	return source__rank(a) != source__rank(b) ? source__rank(a) > source__rank(b) :
+						    a->with_address > b->with_address;
+}
+
 static void reader__sum_up(struct reader *reader)
 {
 	struct recording *recording = &reader->recording;
@@ -483,8 +497,11 @@ static void reader__sum_up(struct reader *reader)
 		typer__finish(recording->typer);
 	/* A program can end before its first sample. */
 	recording->has_addresses = !recording->sources && recording->sample_type;
-	recording__for_each_source(source, recording)
+	recording__for_each_source(source, recording) {
 		recording->has_addresses |= source->gives_addresses;
+		if (!recording->main_source || source__outranks(source, recording->main_source))
+			recording->main_source = source;
+	}
 	/* A file's header lists the caches of all CPUs. A pipe has only the fact. */
 	if (recording->env->caches_cnt)
 		hardware__set_caches(&recording->hardware, recording->env->caches,
@@ -495,6 +512,19 @@ static void reader__sum_up(struct reader *reader)
 	recording->sees_moves = reader->locator.regions.sees_moves;
 	recording->lost += max(reader->lost_in_ring, reader->lost_by_count);
 	recording->skipped_records = reader->session->evlist->stats.nr_unknown_events;
+}
+
+/*
+ * perf has one path for kallsyms, and reads it when it first needs a name. If this recording
+ * has brought its own, read that now, so that the next recording cannot get these names.
+ */
+static void reader__settle_kernel_names(struct reader *reader)
+{
+	struct map *kernel = machine__kernel_map(reader->recording.machine);
+
+	if (kernel && symbol_conf.kallsyms_name != reader->user_kallsyms)
+		map__load(kernel);
+	symbol_conf.kallsyms_name = reader->user_kallsyms;
 }
 
 void reader__before_changes(struct reader *reader, int (*catch_up)(void *arg))
@@ -527,6 +557,7 @@ int reader__read(struct reader *reader, unsigned int wants, access_consumer_t co
 		return -EINVAL;
 	}
 	reader__sum_up(reader);
+	reader__settle_kernel_names(reader);
 	return reader__catch_up(reader) ?: fact_queue__advance(&reader->facts, UINT64_MAX);
 }
 
@@ -544,8 +575,7 @@ void reader__delete(struct reader *reader)
 	heap_reader__exit(&reader->heap);
 	fact_queue__exit(&reader->facts);
 	call_graph__exit(&reader->call_graph);
-	frames__exit();
-	segments__exit();
+	symbol_conf.kallsyms_name = reader->user_kallsyms;
 	binaries__exit(&reader->binaries);
 	locator__exit(&reader->locator);
 	if (reader->session) {

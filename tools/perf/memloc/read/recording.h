@@ -25,6 +25,7 @@ struct typer;
  * @sample_type: The PERF_SAMPLE_* fields that any event with data addresses has.
  * @hardware: That machine's caches and its setting for huge pages.
  * @sources: The events that have samples, in their order.
+ * @main_source: The one that stands for the recording where only one can, or NULL.
  * @has_addresses: Whether any event tried to give data addresses.
  * @cut_short: Whether the end of the file is missing.
  * @sees_unmaps: Whether each munmap() is known.
@@ -53,6 +54,7 @@ struct recording {
 
 	struct hardware	hardware;
 	struct source	*sources;
+	const struct source *main_source;
 	bool		has_addresses;
 	bool		cut_short;
 	bool		sees_unmaps, sees_moves;

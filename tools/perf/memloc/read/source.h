@@ -81,6 +81,12 @@ static inline bool source__measures_cost(const struct source *source)
 	return source->kind != SOURCE_FAULTS && source->kind != SOURCE_BREAKPOINT;
 }
 
+/* Whether it has samples that a verdict can rest on. */
+static inline bool source__can_judge(const struct source *source)
+{
+	return source->gives_addresses && source->samples && source__measures_cost(source);
+}
+
 static inline bool source__measures_time(const struct source *source)
 {
 	return source->kind == SOURCE_TIMER;

@@ -160,13 +160,11 @@ static void add_source(const struct source *source, struct value *out, struct va
 /* Counts of records over all events. Weights are measures, so they are not added. */
 static void add_totals(const struct recording *recording, struct value *summary)
 {
-	const struct source *main = NULL;
+	const struct source *main = recording->main_source;
 	struct source all = {};
 	int weighted = 0;
 
 	recording__for_each_source(source, recording) {
-		if (!main || source->with_address > main->with_address)
-			main = source;
 		all.samples += source->samples;
 		all.with_address += source->with_address;
 		all.assumed += source->assumed;

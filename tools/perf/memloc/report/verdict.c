@@ -25,22 +25,6 @@ struct totals {
 	double			percent[COST_MAX];
 };
 
-/* The timer if there is one, since only it measures time. */
-static const struct source *main_source(const struct recording *recording)
-{
-	const struct source *main = NULL;
-
-	recording__for_each_source(source, recording) {
-		if (!source->gives_addresses || !source->samples || !source__measures_cost(source))
-			continue;
-		if (source__measures_time(source))
-			return source;
-		if (!main || source->with_address > main->with_address)
-			main = source;
-	}
-	return main;
-}
-
 static void totals__add_up(struct totals *totals, const struct access_sites *sites)
 {
 	const struct source *source = totals->source;
@@ -141,7 +125,8 @@ static bool judge(const struct totals *totals, const struct recording *recording
 
 void report__add_verdict(struct report *report, const struct access_sites *sites)
 {
-	struct totals totals = { .source = sites ? main_source(sites->recording) : NULL };
+	const struct source *main = sites ? sites->recording->main_source : NULL;
+	struct totals totals = { .source = main && source__can_judge(main) ? main : NULL };
 	bool timed = totals.source && source__measures_time(totals.source), known = false;
 	struct value *summary = report->summary, *time, *served;
 	struct strbuf words = STRBUF_INIT;

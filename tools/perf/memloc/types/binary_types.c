@@ -11,11 +11,11 @@
 #include "memloc/types/dwarf_body.h"
 #endif
 
-struct binary_types *binary_types__new(struct debug_file *file)
+struct binary_types *binary_types__new(struct debug_file *file, struct type_table *table)
 {
 	struct binary_types *binary = zalloc(sizeof(*binary));
 
-	if (!binary || !dwarf_types__init(&binary->types, file)) {
+	if (!binary || !dwarf_types__init(&binary->types, file, table)) {
 		free(binary);
 		return NULL;
 	}
@@ -58,7 +58,8 @@ static struct typed_accesses *follow_types(struct binary_types *binary __maybe_u
 #endif
 
 /* glibc's are in assembly, so only their names tell what they read. */
-static void name_string_routine(struct typed_accesses *accesses, Dwarf_Die function)
+static void name_string_routine(struct typed_accesses *accesses, Dwarf_Die function,
+				struct type_table *table)
 {
 	const char *name = dwarf_diename(&function) ?: "";
 	bool is_text = strstarts(name, "__str") || strstarts(name, "__stp");
@@ -69,10 +70,11 @@ static void name_string_routine(struct typed_accesses *accesses, Dwarf_Die funct
 	if ((!is_text && !strstarts(name, "__mem")) || !dwarf_diecu(&function, &unit, NULL, NULL) ||
 	    dwarf_srclang(&unit) != DW_LANG_Mips_Assembler)
 		return;
-	character = types__alloc(sizeof(*character));
+	character = type_table__alloc(table, sizeof(*character));
 	if (!character)
 		return;
-	*character = (struct type){ .kind = TYPE_INTEGER, .name = "char", .size = 1 };
+	*character =
+		(struct type){ .table = table, .kind = TYPE_INTEGER, .name = "char", .size = 1 };
 	path__find(&path, &(struct typed_offset){ .type = character }, 1);
 
 	for (size_t i = 0; i < accesses->nr; i++) {
@@ -114,7 +116,7 @@ static enum untyped binary_types__function(struct binary_types *binary, u64 addr
 				    dwarf_srclang(&unit) == DW_LANG_Rust;
 		*accesses = follow_types(binary, function);
 		if (*accesses) {
-			name_string_routine(*accesses, function);
+			name_string_routine(*accesses, function, binary->types.table);
 			generalize(*accesses, catalog__folding(binary->types.catalog, address));
 		}
 		if (hashmap__add(&binary->functions, function.addr, *accesses))

@@ -12,7 +12,7 @@ struct binary_types {
 	bool			has_rust;	/* among those functions */
 };
 
-struct binary_types *binary_types__new(struct debug_file *file);
+struct binary_types *binary_types__new(struct debug_file *file, struct type_table *table);
 void binary_types__delete(struct binary_types *binary);
 
 /* As typed_accesses__find(), in the function that holds @address. */

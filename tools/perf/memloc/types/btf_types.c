@@ -22,6 +22,7 @@
 #define MAX_FUNCTION	SZ_256K
 
 struct btf_types {
+	struct type_table *table;
 	struct btf	*btf;
 	struct machine	*machine;
 	struct hashmap	by_id;
@@ -56,7 +57,7 @@ static void complete_struct(struct type *type)
 	struct btf_backed *from = container_of(type, struct btf_backed, type);
 	const struct btf_type *source = from->source;
 
-	type->members = types__alloc(btf_vlen(source) * sizeof(*type->members));
+	type->members = type_table__alloc(type->table, btf_vlen(source) * sizeof(*type->members));
 	for (u32 i = 0; type->members && i < btf_vlen(source); i++) {
 		struct type_member *member = &type->members[type->nr_members++];
 		u32 first_bit = btf_member_bit_offset(source, i);
@@ -114,10 +115,11 @@ static struct type *read_type(struct btf_types *types, u32 id, int depth)
 		if (btf_is_typedef(source))
 			standard__name_by_typedef(type, name_at(types, source->name_off));
 	} else {
-		from = types__alloc(sizeof(*from));
+		from = type_table__alloc(types->table, sizeof(*from));
 		if (!from)
 			return &type_void;
 		*from = (struct btf_backed){ .types = types, .source = source, .type.line = id };
+		from->type.table = types->table;
 		read_new_type(from, depth);
 		type = &from->type;
 	}
@@ -143,7 +145,8 @@ static struct btf *load_btf(struct debug_file *file)
 	return NULL;
 }
 
-struct btf_types *btf_types__new(struct debug_file *file, struct machine *machine)
+struct btf_types *btf_types__new(struct debug_file *file, struct machine *machine,
+				 struct type_table *table)
 {
 	struct btf *btf = load_btf(file);
 	struct btf_types *types = btf ? zalloc(sizeof(*types)) : NULL;
@@ -152,6 +155,7 @@ struct btf_types *btf_types__new(struct debug_file *file, struct machine *machin
 		btf__free(btf);
 		return NULL;
 	}
+	types->table = table;
 	types->btf = btf;
 	types->machine = machine;
 	number_map__init(&types->by_id);

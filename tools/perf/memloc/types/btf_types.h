@@ -11,14 +11,16 @@ struct machine;
 
 #if defined(HAVE_LIBBPF_SUPPORT) && defined(HAVE_ZYDIS_SUPPORT)
 /* The BTF in a binary's file, or that of the running kernel if it is this one; or NULL. */
-struct btf_types *btf_types__new(struct debug_file *file, struct machine *machine);
+struct btf_types *btf_types__new(struct debug_file *file, struct machine *machine,
+				 struct type_table *table);
 void btf_types__delete(struct btf_types *types);
 /* As typed_accesses__find(), in the function that holds @code. */
 struct typed_access btf_types__access(struct btf_types *types, struct instruction code,
 				      bool is_after, bool is_store);
 #else
 static inline struct btf_types *btf_types__new(struct debug_file *file __maybe_unused,
-					       struct machine *machine __maybe_unused)
+					       struct machine *machine __maybe_unused,
+					       struct type_table *table __maybe_unused)
 {
 	return NULL;
 }

@@ -6,6 +6,7 @@
 #include <linux/zalloc.h>
 #include "ui/progress.h"
 #include "memloc/model/number_map.h"
+#include "memloc/names/intern.h"
 #include "memloc/types/catalog.h"
 #include "memloc/types/type.h"
 
@@ -19,6 +20,7 @@ struct scope {
 
 /* The maps hold a DIE by its address in memory, for dwarf_die_addr_die(). */
 struct catalog {
+	struct type_table	*table;
 	struct debug_file	*file;
 	struct globals		*globals;
 	struct hashmap		units;		/* those read; true once their scopes are kept */
@@ -31,12 +33,13 @@ struct catalog {
 	bool			keeps_scopes;	/* a search does not, to save memory */
 };
 
-struct catalog *catalog__new(struct debug_file *file)
+struct catalog *catalog__new(struct debug_file *file, struct type_table *table)
 {
 	struct catalog *catalog = zalloc(sizeof(*catalog));
 
 	if (!catalog)
 		return NULL;
+	catalog->table = table;
 	catalog->file = file;
 	number_map__init(&catalog->units);
 	number_map__init(&catalog->scopes);
@@ -107,7 +110,8 @@ static void catalog__walk(struct catalog *catalog, Dwarf_Die *parent, struct sco
 static void catalog__enter(struct catalog *catalog, Dwarf_Die *die, struct scope *outer,
 			   const char *name, int depth)
 {
-	struct scope passing, *scope = catalog->keeps_scopes ? types__alloc(sizeof(*scope)) : NULL;
+	struct scope passing, *scope = catalog->keeps_scopes ?
+				       type_table__alloc(catalog->table, sizeof(*scope)) : NULL;
 
 	if (!scope && catalog->keeps_scopes)
 		return;
@@ -205,8 +209,8 @@ static const char *scope__prefix(struct scope *scope)
 	if (!scope)
 		return "";
 	if (!scope->prefix)
-		scope->prefix = types__printf("%s%s::", scope__prefix((void *)scope->parent),
-					      scope->name);
+		scope->prefix = internf("%s%s::", scope__prefix((void *)scope->parent),
+					scope->name);
 	return scope->prefix ?: "";
 }
 
@@ -224,7 +228,7 @@ const char *catalog__full_name(struct catalog *catalog, Dwarf_Die *die)
 	catalog__read_unit(catalog, die);
 	if (!hashmap__find(&catalog->scopes, die->addr, &scope))
 		return name;
-	return types__printf("%s%s", scope__prefix(scope), name);
+	return internf("%s%s", scope__prefix(scope), name);
 }
 
 static u64 count_units(Dwarf *dwarf, Dwarf_CU *cu)

@@ -10,14 +10,15 @@
  * read when it is first asked about.
  */
 struct catalog;
+struct type_table;
 
-struct catalog *catalog__new(struct debug_file *file);
+struct catalog *catalog__new(struct debug_file *file, struct type_table *table);
 void catalog__delete(struct catalog *catalog);
 
 /* Makes the variables and types of the unit that holds @die known. */
 void catalog__read_unit(struct catalog *catalog, Dwarf_Die *die);
 
-/* "namespace::class::name", or NULL. It lives as long as the types. */
+/* "namespace::class::name", or NULL. */
 const char *catalog__full_name(struct catalog *catalog, Dwarf_Die *die);
 
 /* Finds the struct with this full name. It reads further units until one has it. */

@@ -24,9 +24,11 @@ struct dwarf_type {
 
 static struct type *read_type(struct dwarf_types *types, Dwarf_Die *die, int depth);
 
-bool dwarf_types__init(struct dwarf_types *types, struct debug_file *file)
+bool dwarf_types__init(struct dwarf_types *types, struct debug_file *file,
+		       struct type_table *table)
 {
-	*types = (struct dwarf_types){ .file = file, .catalog = catalog__new(file) };
+	*types = (struct dwarf_types){ .table = table, .file = file,
+				       .catalog = catalog__new(file, table) };
 	number_map__init(&types->by_die);
 	return types->catalog;
 }
@@ -187,8 +189,8 @@ static void complete_struct(struct type *type)
 	struct type_member *end;
 
 	read_children(from->types, type, &from->die, 0);
-	type->members = types__alloc(type->nr_members * sizeof(*type->members));
-	type->related = types__alloc(type->nr_related * sizeof(*type->related));
+	type->members = type_table__alloc(type->table, type->nr_members * sizeof(*type->members));
+	type->related = type_table__alloc(type->table, type->nr_related * sizeof(*type->related));
 	type->nr_members = 0;
 	type->nr_related = 0;
 	if (!type->members || !type->related)
@@ -258,9 +260,10 @@ static void read_array(struct dwarf_type *from, int depth)
 		type__complete(element);
 
 	for (nr = max(nr, 1); nr--; element = array) {
-		array = nr ? types__alloc(sizeof(*array)) : &from->type;
+		array = nr ? type_table__alloc(from->type.table, sizeof(*array)) : &from->type;
 		if (!array)
 			return;
+		array->table = from->type.table;
 		array->kind = TYPE_ARRAY;
 		array->language = from->type.language;
 		array->target = element;
@@ -271,13 +274,14 @@ static void read_array(struct dwarf_type *from, int depth)
 
 static struct type *read_new_type(struct dwarf_types *types, Dwarf_Die *die, int depth)
 {
-	struct dwarf_type *from = types__alloc(sizeof(*from));
+	struct dwarf_type *from = type_table__alloc(types->table, sizeof(*from));
 	struct type *type = &from->type;
 
 	if (!from)
 		return &type_void;
 	from->types = types;
 	from->die = *die;
+	type->table = types->table;
 	type->language = dwarf_types__language(types, die);
 	type->name = dwarf_diename(die);
 	type->size = die_number(die, DW_AT_byte_size, 0);

@@ -8,13 +8,15 @@
 
 /* The types that have been read from one binary. */
 struct dwarf_types {
+	struct type_table	*table;
 	struct debug_file	*file;
 	struct catalog		*catalog;
 	struct hashmap		by_die;
 	enum language		language;	/* for dwz's shared units, which name none */
 };
 
-bool dwarf_types__init(struct dwarf_types *types, struct debug_file *file);
+bool dwarf_types__init(struct dwarf_types *types, struct debug_file *file,
+		       struct type_table *table);
 void dwarf_types__exit(struct dwarf_types *types);
 
 /* The type of a variable or member, or the result of a function. */

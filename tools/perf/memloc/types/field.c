@@ -9,7 +9,7 @@
 #include <linux/kernel.h>
 #include <linux/string.h>
 #include "memloc/model/key.h"
-#include "memloc/model/number_map.h"
+#include "memloc/names/intern.h"
 #include "memloc/names/shorten.h"
 #include "memloc/types/field.h"
 #include "memloc/types/member_path.h"
@@ -35,9 +35,6 @@ static const struct {
 	[UNTYPED_BYTES]		= { "bytes", "copied or scanned as plain bytes" },
 	[UNTYPED_DOUBTFUL]	= { "doubtful", "does not fit the pointer's type" },
 };
-
-static struct hashmap fields;	/* by a hash of type, path and via */
-static struct field *last_field;
 
 /* A field's path, while it is put together. */
 struct naming {
@@ -190,15 +187,17 @@ static int path__named_step(const struct member_path *path)
 static struct field *field__new(const struct member_path *path, int first,
 				const struct naming *naming)
 {
-	struct field_holder *holders = types__alloc((naming->end - first + 1) * sizeof(*holders));
-	struct field *field = types__alloc(sizeof(*field));
+	struct type_table *table = path->steps[0].type->table;
+	struct field *field = type_table__alloc(table, sizeof(*field));
+	struct field_holder *holders = type_table__alloc(table, (naming->end - first + 1) *
+								 sizeof(*holders));
 	s64 start = 0;
 
 	if (!field || !holders)
 		return NULL;
 	field->holders = holders;
 	field->type = type__canonical(path->steps[first].type);
-	field->path = naming->length ? types__printf("%s", naming->text) : NULL;
+	field->path = naming->length ? internf("%s", naming->text) : NULL;
 	field->size = naming->size;
 	field->offset = naming->offset;
 	for (int i = first; i < naming->end; i++)
@@ -218,23 +217,22 @@ static struct field *field__new(const struct member_path *path, int first,
 
 static long fields__key(const struct type *type, const char *path, const struct field *via)
 {
-	if (!fields.hash_fn)
-		number_map__init(&fields);
 	return key__mix(key__mix(str_hash(path), (uintptr_t)type), (uintptr_t)via);
 }
 
-static struct field *fields__add(long key, struct field *field)
+static struct field *fields__add(struct type_table *table, long key, struct field *field)
 {
-	if (!field || hashmap__add(&fields, key, field))
+	if (!field || hashmap__add(&table->fields, key, field))
 		return field__untyped(UNTYPED_DOUBTFUL);
-	field->next = last_field;
-	last_field = field;
+	field->next = table->last_field;
+	table->last_field = field;
 	field->reach = field->offset + field->size;
 	return field;
 }
 
 struct field *field__at(const struct member_path *path, u32 size, const struct field *via)
 {
+	struct type_table *table = path->steps[0].type->table;
 	int first = path__named_step(path);
 	struct type *type = type__canonical(path->steps[first].type);
 	struct naming naming;
@@ -245,48 +243,38 @@ struct field *field__at(const struct member_path *path, u32 size, const struct f
 	if (type__has_members(type) && !type->is_library)
 		via = NULL;
 	key = fields__key(type, naming.text, via);
-	if (hashmap__find(&fields, key, &field))
+	if (hashmap__find(&table->fields, key, &field))
 		return field;
 	field = field__new(path, first, &naming);
 	if (field)
 		field->via = via;
-	return fields__add(key, field);
+	return fields__add(table, key, field);
 }
 
 struct field *field__of_any_instance(const struct field *field)
 {
 	const char *name = type__name(field->type);
-	struct type *type = types__alloc(sizeof(*type));
+	struct type_table *table = field->type->table;
+	struct type *type = type_table__alloc(table, sizeof(*type));
 	struct field *any;
 	long key;
 
 	if (!type)
 		return field__untyped(UNTYPED_FOLDED);
+	type->table = table;
 	type->kind = TYPE_STRUCT;
 	type->language = field->type->language;
 	type->is_library = true;
-	type->name = strchr(name, '<') ? types__printf("%.*s<..>", (int)strcspn(name, "<"), name) :
-					 name;
+	type->name = strchr(name, '<') ? internf("%.*s<..>", (int)strcspn(name, "<"), name) : name;
 	type = type__canonical(type);
 	key = key__mix(fields__key(type, field->path, NULL), field->offset);
-	if (hashmap__find(&fields, key, &any))
+	if (hashmap__find(&table->fields, key, &any))
 		return any;
-	any = types__alloc(sizeof(*any));
+	any = type_table__alloc(table, sizeof(*any));
 	if (any)
 		*any = (struct field){ .type = type, .path = field->path, .offset = field->offset,
 				       .size = field->size };
-	return fields__add(key, any);
-}
-
-const struct field *fields__first(void)
-{
-	return last_field;
-}
-
-void fields__forget(void)
-{
-	last_field = NULL;
-	hashmap__clear(&fields);
+	return fields__add(table, key, any);
 }
 
 static const char *type__shorten(struct type *type, size_t length)
@@ -297,9 +285,9 @@ static const char *type__shorten(struct type *type, size_t length)
 	if (type->language == LANGUAGE_GO || type->kind == TYPE_ARRAY)
 		return name;
 	if (type->kind == TYPE_POINTER && !type->name && type__has_members(type__target(type)))
-		return types__printf("%s *", type__shorten(type->target, length)) ?: name;
+		return internf("%s *", type__shorten(type->target, length)) ?: name;
 	shortened = type__has_members(type) ? name__shorten(name, length) : NULL;
-	name = shortened ? types__printf("%s", shortened) ?: name : name;
+	name = shortened ? internf("%s", shortened) ?: name : name;
 	free(shortened);
 	return name;
 }
@@ -318,8 +306,8 @@ const char *type__brief(struct type *type)
 const char *field__brief(const struct field *field)
 {
 	if (!field->path && field->via)
-		return types__printf("%s[]", field__brief(field->via) ?: "?");
-	return field->path ? types__printf("%s.%s", type__brief(field->type), field->path) :
+		return internf("%s[]", field__brief(field->via) ?: "?");
+	return field->path ? internf("%s.%s", type__brief(field->type), field->path) :
 			     type__brief(field->type);
 }
 
@@ -332,9 +320,9 @@ const char *field__name(const struct field *field)
 	/* Where a container is named, its nodes need not be told from those of others. */
 	name = field->via ? type__brief(field->type) : type__label(field->type);
 	if (field->path)
-		name = types__printf("%s.%s", name, field->path);
+		name = internf("%s.%s", name, field->path);
 	if (name && field->via)
-		name = types__printf("%s at %s", name, field__name(field->via) ?: "?");
+		name = internf("%s at %s", name, field__name(field->via) ?: "?");
 	return name;
 }
 

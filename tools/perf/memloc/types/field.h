@@ -62,8 +62,6 @@ struct field *field__at(const struct member_path *path, u32 size, const struct f
 /* The same member of a template whose arguments are not known. It has no holders. */
 struct field *field__of_any_instance(const struct field *field);
 struct field *field__untyped(enum untyped reason);
-const struct field *fields__first(void);
-void fields__forget(void);
 
 /* Its name, which loses namespaces and template arguments if it is long. */
 const char *type__label(struct type *type);

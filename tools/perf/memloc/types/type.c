@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Data types, whichever kind of debug info they came from. */
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <linux/kernel.h>
 #include "memloc/model/key.h"
 #include "memloc/model/number_map.h"
+#include "memloc/names/intern.h"
 #include "memloc/types/type.h"
 
 /* A search through members gives up after this many: damaged types can branch without end. */
@@ -15,52 +14,39 @@
 
 struct type type_void = { .name = "void", .canonical = &type_void };
 
-static struct allocation {
+struct allocation {
 	struct allocation	*next;
 	u64			data[];
-} *allocations;
+};
 
-static struct hashmap canonical_types;	/* by fingerprint */
-
-void *types__alloc(size_t size)
+void type_table__init(struct type_table *table)
 {
-	struct allocation *allocation = calloc(1, sizeof(*allocation) + size);
+	*table = (struct type_table){};
+	number_map__init(&table->canonical);
+	number_map__init(&table->fields);
+}
+
+void type_table__exit(struct type_table *table)
+{
+	while (table->allocations) {
+		struct allocation *next = table->allocations->next;
+
+		free(table->allocations);
+		table->allocations = next;
+	}
+	hashmap__clear(&table->canonical);
+	hashmap__clear(&table->fields);
+}
+
+void *type_table__alloc(struct type_table *table, size_t size)
+{
+	struct allocation *allocation = table ? calloc(1, sizeof(*allocation) + size) : NULL;
 
 	if (!allocation)
 		return NULL;
-	allocation->next = allocations;
-	allocations = allocation;
+	allocation->next = table->allocations;
+	table->allocations = allocation;
 	return allocation->data;
-}
-
-const char *types__printf(const char *format, ...)
-{
-	va_list args;
-	char *text;
-	int length;
-
-	va_start(args, format);
-	length = vsnprintf(NULL, 0, format, args);
-	va_end(args);
-	text = length < 0 ? NULL : types__alloc(length + 1);
-	if (text) {
-		va_start(args, format);
-		vsnprintf(text, length + 1, format, args);
-		va_end(args);
-	}
-	return text;
-}
-
-void types__free(void)
-{
-	while (allocations) {
-		struct allocation *next = allocations->next;
-
-		free(allocations);
-		allocations = next;
-	}
-	hashmap__clear(&canonical_types);
-	type_void.pointer = NULL;
 }
 
 /* A pointer goes by its target's name, as some units see only a declaration of that. */
@@ -92,11 +78,9 @@ struct type *type__canonical(struct type *type)
 	if (!type->canonical) {
 		long fingerprint = type__fingerprint(type);
 
-		if (!canonical_types.hash_fn)
-			number_map__init(&canonical_types);
-		if (!hashmap__find(&canonical_types, fingerprint, &type->canonical)) {
+		if (!hashmap__find(&type->table->canonical, fingerprint, &type->canonical)) {
 			type->canonical = type;
-			hashmap__add(&canonical_types, fingerprint, type);
+			hashmap__add(&type->table->canonical, fingerprint, type);
 		}
 	}
 	if (!type->canonical->alias)
@@ -107,10 +91,11 @@ struct type *type__canonical(struct type *type)
 struct type *type__pointer_to(struct type *type)
 {
 	if (!type->pointer) {
-		type->pointer = types__alloc(sizeof(*type));
+		type->pointer = type_table__alloc(type->table, sizeof(*type));
 		if (!type->pointer)
 			return &type_void;
 		*type->pointer = (struct type){
+			.table = type->table,
 			.kind = TYPE_POINTER,
 			.language = type->language,
 			.size = sizeof(u64),
@@ -135,17 +120,17 @@ static const char *type__spell(struct type *type, int depth)
 
 	target = type__spell(type__target(type), depth + 1) ?: "?";
 	if (type->kind == TYPE_POINTER && type->language >= LANGUAGE_RUST)
-		return types__printf("*%s", target);
+		return internf("*%s", target);
 	if (type->kind == TYPE_POINTER)
-		return types__printf("%s%s*", target, type->target &&
+		return internf("%s%s*", target, type->target &&
 				     type->target->kind == TYPE_POINTER ? "" : " ");
 
 	bounds = type__target(type)->kind == TYPE_ARRAY ? strchrnul(target, '[') : "";
 	if (!type->size || !type__target(type)->size)
-		return types__printf("%.*s[]%s", (int)(strlen(target) - strlen(bounds)), target,
-				     bounds);
-	return types__printf("%.*s[%" PRId64 "]%s", (int)(strlen(target) - strlen(bounds)), target,
-			     type->size / type->target->size, bounds);
+		return internf("%.*s[]%s", (int)(strlen(target) - strlen(bounds)), target,
+			       bounds);
+	return internf("%.*s[%" PRId64 "]%s", (int)(strlen(target) - strlen(bounds)), target,
+		       type->size / type->target->size, bounds);
 }
 
 const char *type__name(struct type *type)

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <linux/compiler.h>
 #include <linux/types.h>
+#include "util/hashmap.h"
 
 /* Sizes and offsets stay below this, so that sums of a few cannot overflow. */
 #define TYPE_MAX_SIZE	0x10000000000LL
@@ -30,6 +31,19 @@ enum language {
 };
 
 /**
+ * struct type_table - The types and fields of one recording.
+ * @allocations: The memory that they lie in.
+ * @canonical: The first copy of each type, by its fingerprint.
+ * @fields: The fields, by a hash of their type, path and via.
+ * @last_field: The list of the fields, the latest first.
+ */
+struct type_table {
+	struct allocation	*allocations;
+	struct hashmap		canonical, fields;
+	struct field		*last_field;
+};
+
+/**
  * struct type_member - A data member or a base class.
  * @name: It is NULL for a base class and for an anonymous struct or union.
  * @type: What it holds.
@@ -52,6 +66,7 @@ struct type_member {
 
 /**
  * struct type - A data type, without typedefs and qualifiers.
+ * @table: What it belongs to. Only type_void has none.
  * @kind: Says which of the other fields have a meaning.
  * @language: The language of the unit that describes it.
  * @name: With its namespaces. It is NULL for pointers, arrays and anonymous types.
@@ -71,6 +86,7 @@ struct type_member {
  * @is_library: The language's own library defines it, so its members mean little to users.
  */
 struct type {
+	struct type_table	*table;
 	enum type_kind		kind;
 	enum language		language;
 	const char		*name, *alias;
@@ -121,7 +137,7 @@ static inline bool type__is_scalar(const struct type *type)
 	for (const struct type_member *member = type__complete(type)->members;	\
 	     member < (type)->members + (type)->nr_members; member++)
 
-/* The first copy that was seen of this type, in any unit or binary. */
+/* The first copy that was seen of this type, in any unit or binary of its table. */
 struct type *type__canonical(struct type *type);
 
 static inline bool type__same(struct type *a, struct type *b)
@@ -130,7 +146,7 @@ static inline bool type__same(struct type *a, struct type *b)
 }
 
 struct type *type__pointer_to(struct type *type);
-/* As its language writes it. The text lives as long as the types. */
+/* As its language writes it. */
 const char *type__name(struct type *type);
 u32 type__alignment(struct type *type);
 /* Whether it holds no data, as most allocators and comparators do not. */
@@ -138,9 +154,9 @@ bool type__is_empty(struct type *type);
 /* Whether it ends in an array that goes on beyond its size. */
 bool type__is_open_ended(struct type *type);
 
-/* Zeroed memory and text that live until types__free(); NULL if memory runs out. */
-void *types__alloc(size_t size);
-__printf(1, 2) const char *types__printf(const char *format, ...);
-void types__free(void);
+void type_table__init(struct type_table *table);
+void type_table__exit(struct type_table *table);
+/* Zeroed memory that lives as long as @table; NULL if memory runs out. */
+void *type_table__alloc(struct type_table *table, size_t size);
 
 #endif /* __PERF_MEMLOC_TYPE_H */

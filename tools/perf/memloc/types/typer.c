@@ -19,6 +19,7 @@
 #include "memloc/model/object.h"
 #include "memloc/names/alloc_site.h"
 #include "memloc/names/folded_functions.h"
+#include "memloc/names/intern.h"
 #include "memloc/names/segments.h"
 #include "memloc/types/binary_types.h"
 #include "memloc/types/block_type.h"
@@ -46,6 +47,7 @@ struct recent {
 };
 
 struct typer {
+	struct type_table table;
 	struct machine	*machine;
 	struct binary	*binaries;
 	struct hashmap	by_file;
@@ -59,6 +61,7 @@ struct typer *typer__new(struct machine *machine)
 
 	if (typer) {
 		typer->machine = machine;
+		type_table__init(&typer->table);
 		number_map__init(&typer->by_file);
 		number_map__init(&typer->block_types);
 	}
@@ -79,8 +82,7 @@ void typer__delete(struct typer *typer)
 	}
 	hashmap__clear(&typer->by_file);
 	hashmap__clear(&typer->block_types);
-	fields__forget();
-	types__free();
+	type_table__exit(&typer->table);
 	free(typer);
 }
 
@@ -110,9 +112,9 @@ static struct binary *typer__binary(struct typer *typer, struct map *map)
 	}
 	binary->file = file;
 	if (file->dwarf)
-		binary->types = binary_types__new(file);
+		binary->types = binary_types__new(file, &typer->table);
 	else
-		binary->btf = btf_types__new(file, typer->machine);
+		binary->btf = btf_types__new(file, typer->machine, &typer->table);
 	binary->next = typer->binaries;
 	typer->binaries = binary;
 	return binary;
@@ -255,7 +257,7 @@ static void typer__by_block(struct typer *typer, const struct typer_query *query
 	if (!site || site->is_pool)
 		return;
 	if (!hashmap__find(&typer->block_types, site, &known)) {
-		known = types__alloc(sizeof(*known));
+		known = type_table__alloc(&typer->table, sizeof(*known));
 		if (!known || hashmap__add(&typer->block_types, site, known))
 			return;
 	}
@@ -318,11 +320,11 @@ void typer__notes(const struct typer *typer, typer_note_t note, void *arg)
 		if (!strcmp(dso__short_name(file->dso), WIRE_LIBRARY))
 			continue;
 		if (!text && file->damaged)
-			text = types__printf("The debug info of %s is damaged, so some types are missing.",
-					     name);
+			text = internf("The debug info of %s is damaged, so some types are missing.",
+				       name);
 		if (!text && binary->undescribed)
-			text = types__printf("Parts of %s have no debug info. Build them with -g, and with gcc also -fno-ipa-icf.",
-					     name);
+			text = internf("Parts of %s have no debug info. Build them with -g, and with gcc also -fno-ipa-icf.",
+				       name);
 		if (text)
 			note(text, file->damaged ? UINT64_MAX : binary->undescribed, arg);
 		if (binary->types && binary->types->has_rust && !dso__kernel(file->dso))

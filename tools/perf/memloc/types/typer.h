@@ -2,7 +2,7 @@
 #ifndef __PERF_MEMLOC_TYPER_H
 #define __PERF_MEMLOC_TYPER_H
 
-/* Gives samples their type and field. Types are shared, so there is one typer at a time. */
+/* Gives samples their type and field. */
 
 #include "memloc/model/place.h"
 #include "memloc/types/field.h"
@@ -33,7 +33,7 @@ typedef void (*typer_note_t)(const char *sentences, u64 nr_samples, void *arg);
 
 #ifdef HAVE_DWARF_SUPPORT
 struct typer *typer__new(struct machine *machine);
-/* This ends the life of all fields and types. */
+/* This ends the life of its fields and types. */
 void typer__delete(struct typer *typer);
 /* Never NULL. If the field has no type, it says why. */
 const struct field *typer__field(struct typer *typer, const struct typer_query *query);

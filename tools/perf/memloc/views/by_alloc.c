@@ -110,17 +110,6 @@ static int add(struct grouping *grouping, const struct access *access)
 	return 0;
 }
 
-static const struct source *main_source(const struct recording *recording)
-{
-	const struct source *main = NULL;
-
-	recording__for_each_source(source, recording) {
-		if (!main || source->with_address > main->with_address)
-			main = source;
-	}
-	return main;
-}
-
 static struct site_totals whole_heap(const struct alloc_sites *sites)
 {
 	struct site_totals all = {};
@@ -186,7 +175,7 @@ static int add_unsampled_sites(struct grouping *grouping, const struct source *s
 static int finish(struct grouping *grouping)
 {
 	const struct recording *recording = grouping->recording;
-	const struct source *source = main_source(recording);
+	const struct source *source = recording->main_source;
 	int err = heap_reader__sum_up(recording->heap);
 
 	/* Under a filter, to have no samples says nothing of a site. */

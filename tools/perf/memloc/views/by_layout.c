@@ -279,7 +279,9 @@ static bool layout__count_writers(struct layout *layout, const struct struct_row
 
 static void layout__add_alongside(struct layout *layout)
 {
-	for (const struct field *field = fields__first(); field; field = field->next) {
+	const struct type_table *table = layout->type->table;
+
+	for (const struct field *field = table->last_field; field; field = field->next) {
 		for (int i = 0; field->alongside && i < field->nr_holders; i++) {
 			s64 offset = field->holders[i].offset;
 			struct member_heat *heat = field->holders[i].type != layout->type ? NULL :

@@ -31,6 +31,7 @@ int fuzz__types(const u8 *data, size_t size)
 {
 	struct binary_types *binary = NULL;
 	Elf_Scn *section = NULL;
+	struct type_table table;
 	struct debug_file *file;
 	GElf_Shdr header;
 
@@ -38,8 +39,9 @@ int fuzz__types(const u8 *data, size_t size)
 	unsetenv("DEBUGINFOD_URLS");
 	file = debug_file__open(fuzz__file(data, size));
 	must(file);
+	type_table__init(&table);
 	if (file->dwarf)
-		binary = binary_types__new(file);
+		binary = binary_types__new(file, &table);
 
 	while (binary && (section = elf_nextscn(file->elf, section))) {
 		if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_EXECINSTR))
@@ -48,8 +50,7 @@ int fuzz__types(const u8 *data, size_t size)
 	if (binary)
 		binary_types__credit_neighbours(binary);
 	binary_types__delete(binary);
-	fields__forget();
-	types__free();
+	type_table__exit(&table);
 	debug_file__delete(file);
 	return 0;
 }
