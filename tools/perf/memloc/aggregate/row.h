@@ -17,8 +17,8 @@
  *	};
  */
 
-#include "memloc/aggregate/gate.h"
 #include "memloc/aggregate/set.h"
+#include "memloc/aggregate/sketch.h"
 
 struct source;
 struct access_site;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <linux/kernel.h>
 #include <linux/sizes.h>
-#include "memloc/aggregate/pool.h"
+#include "memloc/aggregate/arena.h"
 #include "memloc/aggregate/row_index.h"
 
 static void row_index__put(struct row_index *index, struct row_slot entry)

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <linux/kernel.h>
 #include "util/util.h"
-#include "memloc/aggregate/pool.h"
+#include "memloc/aggregate/arena.h"
 #include "memloc/aggregate/rows.h"
 
 /* A gate gets harder each time that it has let in this part of the room. */

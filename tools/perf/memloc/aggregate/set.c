@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <linux/kernel.h>
-#include "memloc/aggregate/pool.h"
+#include "memloc/aggregate/arena.h"
 #include "memloc/aggregate/set.h"
 
 static struct member *set__at(const struct set *set, void *array, size_t index)

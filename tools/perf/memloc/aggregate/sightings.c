@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <linux/sizes.h>
-#include "memloc/aggregate/pool.h"
+#include "memloc/aggregate/arena.h"
 #include "memloc/aggregate/sightings.h"
 #include "memloc/model/prefetch.h"
 

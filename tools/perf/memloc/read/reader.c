@@ -28,8 +28,8 @@
 #include "memloc/read/fact_queue.h"
 #include "memloc/read/heap_reader.h"
 #include "memloc/read/limit.h"
+#include "memloc/read/read_ahead.h"
 #include "memloc/read/reader.h"
-#include "memloc/read/scout.h"
 #include "memloc/types/typer.h"
 
 #define MAX_MAPPINGS	8000000

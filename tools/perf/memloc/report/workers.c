@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include "util/debug.h"
 #include "util/mutex.h"
-#include "memloc/aggregate/pool.h"
+#include "memloc/aggregate/arena.h"
 #include "memloc/read/limit.h"
 #include "memloc/report/workers.h"
 

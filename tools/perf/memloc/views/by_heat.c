@@ -9,7 +9,7 @@
 #include <linux/bits.h>
 #include <linux/kernel.h>
 #include <linux/perf_event.h>
-#include "memloc/aggregate/pool.h"
+#include "memloc/aggregate/arena.h"
 #include "memloc/views/describe.h"
 #include "memloc/views/describe_alloc.h"
 #include "memloc/views/view.h"

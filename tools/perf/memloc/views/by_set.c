@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <linux/kernel.h>
 #include <perf/cpumap.h>
-#include "memloc/aggregate/pool.h"
+#include "memloc/aggregate/arena.h"
 #include "memloc/views/by_set.h"
 #include "memloc/views/describe.h"
 

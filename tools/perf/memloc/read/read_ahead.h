@@ -2,7 +2,7 @@
 #ifndef __PERF_MEMLOC_SCOUT_H
 #define __PERF_MEMLOC_SCOUT_H
 
-#include "memloc/model/warm_up.h"
+#include "memloc/model/mapping_prefetch.h"
 
 struct locator;
 struct ordered_event;

@@ -2,8 +2,8 @@
 #include <stdint.h>
 #include <linux/kernel.h>
 #include <linux/sizes.h>
-#include "memloc/aggregate/gate.h"
-#include "memloc/aggregate/pool.h"
+#include "memloc/aggregate/arena.h"
+#include "memloc/aggregate/sketch.h"
 #include "memloc/model/key.h"
 
 #define NR_COUNTERS	SZ_1M

@@ -11,7 +11,7 @@
 #include <sys/mman.h>
 #include <linux/kernel.h>
 #include <linux/sizes.h>
-#include "memloc/aggregate/pool.h"
+#include "memloc/aggregate/arena.h"
 
 #define CHUNK		SZ_2M
 

@@ -5,9 +5,9 @@
  * their misses overlap. The real search then has a hint, and finds the rest in the cache.
  */
 #include <linux/kernel.h>
+#include "memloc/model/mapping_prefetch.h"
 #include "memloc/model/prefetch.h"
 #include "memloc/model/region.h"
-#include "memloc/model/warm_up.h"
 
 /**
  * struct search - A search in the tree of one address space.

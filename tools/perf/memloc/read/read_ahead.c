@@ -6,7 +6,7 @@
 #include "util/event.h"
 #include "util/ordered-events.h"
 #include "memloc/model/locator.h"
-#include "memloc/read/scout.h"
+#include "memloc/read/read_ahead.h"
 
 #define LEAD		(WARM_UP_BATCH + 16)
 /* So few mappings stay in the core's own caches. */
