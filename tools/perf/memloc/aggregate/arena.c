@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A report visits its rows at random, and so spends its time on misses of the
- * cache and the TLB. Here they lie in huge pages with no headers between them,
- * and a row's first sets come right after it. What is freed is used again for
- * the same size, and goes back to the system when perf ends.
+ * An arena with segregated free lists. A report visits its rows at random, and so
+ * spends its time on misses of the cache and the TLB. Here they lie in huge pages
+ * with no headers between them, and a row's first sets come right after it. What is
+ * freed is used again for the same size, and goes back to the system when perf ends.
  */
 #include <stdint.h>
 #include <stdlib.h>
@@ -23,15 +23,15 @@
 #else
 #define SANITIZED	false
 #endif
-#define POOLED(size)	(!SANITIZED && (size) <= POOL_LARGEST)
+#define IN_ARENA(size)	(!SANITIZED && (size) <= ARENA_LARGEST)
 #define MAPPED(size)	(!SANITIZED && (size) >= CHUNK)
 
-static struct pool common_pool;
-static __thread struct pool *current_pool = &common_pool;
+static struct arena common_arena;
+static __thread struct arena *current_arena = &common_arena;
 
-void pool__use(struct pool *pool)
+void arena__use(struct arena *arena)
 {
-	current_pool = pool ?: &common_pool;
+	current_arena = arena ?: &common_arena;
 }
 
 /* It starts as zeroes, and costs nothing until it is touched. */
@@ -53,37 +53,36 @@ static void *map_huge(size_t size)
 	return start;
 }
 
-static void *pool__take(struct pool *pool, size_t size)
+static void *arena__take(struct arena *arena, size_t size)
 {
-	void **freed = &pool->freed[size / POOL_GRAIN], *memory = *freed;
+	void **freed = &arena->freed[size / ARENA_GRAIN], *memory = *freed;
 
 	if (memory) {
 		*freed = *(void **)memory;
-		__builtin_prefetch(*freed);
 		return memset(memory, 0, size);
 	}
-	if ((size_t)(pool->end - pool->next) < size) {
+	if ((size_t)(arena->end - arena->next) < size) {
 		memory = map_huge(CHUNK);
 		if (!memory)
 			return NULL;
-		pool->next = memory;
-		pool->end = pool->next + CHUNK;
+		arena->next = memory;
+		arena->end = arena->next + CHUNK;
 	}
-	pool->next += size;
-	return pool->next - size;
+	arena->next += size;
+	return arena->next - size;
 }
 
-void *pool__alloc(size_t size)
+void *arena__alloc(size_t size)
 {
-	if (POOLED(size))
-		return pool__take(current_pool, round_up(size, POOL_GRAIN));
+	if (IN_ARENA(size))
+		return arena__take(current_arena, round_up(size, ARENA_GRAIN));
 	return MAPPED(size) ? map_huge(size) : calloc(1, size);
 }
 
-void pool__free(void *memory, size_t size)
+void arena__free(void *memory, size_t size)
 {
-	if (memory && POOLED(size)) {
-		void **freed = &current_pool->freed[round_up(size, POOL_GRAIN) / POOL_GRAIN];
+	if (memory && IN_ARENA(size)) {
+		void **freed = &current_arena->freed[round_up(size, ARENA_GRAIN) / ARENA_GRAIN];
 
 		*(void **)memory = *freed;
 		*freed = memory;

@@ -3,9 +3,9 @@
 #define __PERF_MEMLOC_LOOKAHEAD_H
 
 /*
- * To count an access takes three cache misses, each of which waits for the one before:
- * the slot in the index, the row, and the row's members. So these are asked for while
- * earlier accesses are counted, one step at a time. None of this changes a result.
+ * Software-pipelined prefetching. To count an access takes three dependent cache misses:
+ * the slot in the index, the row, and the row's members. So each is prefetched in a stage
+ * of its own, while earlier accesses are counted. None of this changes a result.
  */
 
 #include <sys/types.h>
@@ -16,7 +16,7 @@
 #define LOOKAHEAD	(3 * LOOKAHEAD_STEP)
 #define LOOKAHEAD_RING	32
 
-/* So few rows and members stay in the core's own caches. */
+/* Up to this many rows and members fit in the core's own caches, and need no prefetching. */
 #define CACHED_CELLS	2000
 
 /**
@@ -83,17 +83,5 @@ static inline const struct access *lookahead__members(const struct lookahead *ah
 	}
 	return &ahead->accesses[index];
 }
-
-/* These two fetch what rows__admit() and rows__admit_member() need, from the same arguments. */
-#define rows__prefetch_gate(rows, hash) ({				\
-	if (rows__are_full(rows))					\
-		gate__prefetch(&(rows)->row_gate, hash);		\
-})
-
-#define rows__prefetch_member(rows, s, k, hash) ({			\
-	set__prefetch(s, k);						\
-	if (rows__set_is_full(rows, &(s)->set))				\
-		gate__prefetch(&(rows)->member_gate, hash);		\
-})
 
 #endif /* __PERF_MEMLOC_LOOKAHEAD_H */

@@ -67,15 +67,15 @@ struct counts {
  * @counts: The first in the list of each event's counts.
  * @next: The row that was made before this one.
  * @serial: How many rows were made before this one.
- * @pass: How it got in. Before the rows are full, it misses nothing and stands for itself.
+ * @admission: How it was admitted. Until the rows are full, with weight 1 and nothing missed.
  * @rank: A row of higher rank is listed first, whatever its samples.
  */
 struct row {
-	struct counts	counts;
-	struct row	*next;
-	u64		serial;
-	struct pass	pass;
-	int		rank;
+	struct counts		counts;
+	struct row		*next;
+	u64			serial;
+	struct admission	admission;
+	int			rank;
 };
 
 /**

@@ -28,7 +28,7 @@ static int row_index__grow(struct row_index *index)
 	struct row_index larger = *index;
 
 	larger.size = index->size * 2 ?: 64;
-	larger.slots = pool__alloc(larger.size * sizeof(*larger.slots));
+	larger.slots = arena__alloc(larger.size * sizeof(*larger.slots));
 	if (!larger.slots)
 		return -ENOMEM;
 	for (size_t i = 0; i < index->size; i++) {
@@ -53,6 +53,6 @@ int row_index__add(struct row_index *index, struct row *row)
 
 void row_index__clear(struct row_index *index)
 {
-	pool__free(index->slots, index->size * sizeof(*index->slots));
+	arena__free(index->slots, index->size * sizeof(*index->slots));
 	*index = (struct row_index){ .type = index->type };
 }

@@ -7,12 +7,12 @@
 /**
  * struct row_index - Finds rows by key.
  * @type: The type of the rows. With this set and all else 0, the index is empty.
- * @slots: A hash table of each row with the hash of its key.
+ * @slots: A hash table with linear probing, of each row with the hash of its key.
  * @nr: How many rows there are.
  * @size: How many slots there are.
  *
  * Rows lie all over the heap, so a report spends its time on cache misses.
- * Unlike those of util/hashmap, these can be started ahead of time.
+ * Unlike those of util/hashmap, these can be prefetched.
  */
 struct row_index {
 	const struct row_type	*type;

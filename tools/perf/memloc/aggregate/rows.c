@@ -7,19 +7,19 @@
 #include "memloc/aggregate/arena.h"
 #include "memloc/aggregate/rows.h"
 
-/* A gate gets harder each time that it has let in this part of the room. */
+/* A sketch's step is this part of the room. */
 #define STEPS_PER_ROOM	16
 
 void rows__init(struct rows *rows, const struct row_type *type)
 {
-	*rows = (struct rows){ .index.type = type, .next_pass.stands_for = 1 };
+	*rows = (struct rows){ .index.type = type, .next_admission.weight = 1 };
 }
 
 void rows__bound(struct rows *rows, u64 room)
 {
 	rows->room = room;
-	rows->row_gate = (struct gate){ .step = room / STEPS_PER_ROOM + 1 };
-	rows->member_gate = (struct gate){ .step = MEMBERS_PER_ROW * rows->row_gate.step };
+	rows->row_sketch = (struct sketch){ .step = room / STEPS_PER_ROOM + 1 };
+	rows->member_sketch = (struct sketch){ .step = MEMBERS_PER_ROW * rows->row_sketch.step };
 }
 
 static void rows__clear_row(struct rows *rows, struct row *row)
@@ -50,16 +50,16 @@ void rows__exit(struct rows *rows)
 
 		rows->all = row->next;
 		rows__clear_row(rows, row);
-		pool__free(row, rows->index.type->size);
+		arena__free(row, rows->index.type->size);
 	}
 	row_index__clear(&rows->index);
-	gate__exit(&rows->row_gate);
-	gate__exit(&rows->member_gate);
+	sketch__exit(&rows->row_sketch);
+	sketch__exit(&rows->member_sketch);
 }
 
 struct row *__rows__add(struct rows *rows, const void *key)
 {
-	struct row *row = pool__alloc(rows->index.type->size);
+	struct row *row = arena__alloc(rows->index.type->size);
 
 	if (!row)
 		return NULL;
@@ -70,8 +70,8 @@ struct row *__rows__add(struct rows *rows, const void *key)
 	rows->recent = row;
 	rows->nr_cells++;
 	rows->nr++;
-	row->pass = rows->next_pass;
-	rows->next_pass = (struct pass){ .stands_for = 1 };
+	row->admission = rows->next_admission;
+	rows->next_admission = (struct admission){ .weight = 1 };
 	return row_index__add(&rows->index, row) ? NULL : row;
 }
 
@@ -147,7 +147,7 @@ int rows__merge(struct rows *rows, struct row *into, struct row *from)
 			return -ENOMEM;
 		rows->nr_cells += set->nr;
 	}
-	into->pass.uncounted += from->pass.uncounted;
+	into->admission.uncounted += from->admission.uncounted;
 	rows__clear_row(rows, from);
 	return 0;
 }
@@ -169,7 +169,7 @@ s64 rows__drop(struct rows *rows, bool (*unwanted)(const struct row *row, void *
 		rows__clear_row(rows, row);
 		rows->nr_cells--;
 		rows->nr--;
-		pool__free(row, rows->index.type->size);
+		arena__free(row, rows->index.type->size);
 		dropped++;
 	}
 	return dropped;

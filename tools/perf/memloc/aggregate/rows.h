@@ -14,10 +14,10 @@
  * @nr_cells: How many rows and members there are now, which is what takes memory.
  * @nr: How many of those are rows.
  * @nr_site_parts: How many parts of access sites have been made in the rows.
- * @room: How many rows get in freely, or 0 if all do. See rows__admit().
- * @row_gate: Decides on the rows beyond that.
- * @member_gate: Decides on members, once there are MEMBERS_PER_ROW times as many.
- * @next_pass: How the row that is made next got in.
+ * @room: How many rows are made without asking the sketch, or 0 for all. See rows__admit().
+ * @row_sketch: Decides on the rows beyond that.
+ * @member_sketch: Decides on members, once there are MEMBERS_PER_ROW times as many.
+ * @next_admission: How the row that is made next was admitted.
  * @skip_levels: Whether the rows do without their levels, since none of them is shown.
  * @follow_sites: Whether each row remembers its access sites, which estimates need.
  */
@@ -27,8 +27,8 @@ struct rows {
 	u64			nr_made;
 	u64			nr_cells;
 	u64			nr, nr_site_parts, room;
-	struct gate		row_gate, member_gate;
-	struct pass		next_pass;
+	struct sketch		row_sketch, member_sketch;
+	struct admission	next_admission;
 	bool			skip_levels, follow_sites;
 };
 
@@ -99,10 +99,10 @@ static inline bool rows__are_full(const struct rows *rows)
 /* Whether any sample has gone uncounted for want of a row. */
 static inline bool rows__are_partial(const struct rows *rows)
 {
-	return rows->row_gate.turned_away;
+	return rows->row_sketch.rejected;
 }
 
-/* Whether a new member of @set would have to pass the gate. */
+/* Whether a new member of @set would have to be admitted by the sketch. */
 static inline bool rows__set_is_full(const struct rows *rows, const struct set *set)
 {
 	return rows->room && set->nr >= SET_SMALL &&
@@ -111,23 +111,24 @@ static inline bool rows__set_is_full(const struct rows *rows, const struct set *
 
 /*
  * Where keys can be as many as samples, ask these before each is counted, and skip it
- * if they say no. @hash is as for gate__admits(), and is evaluated only when it is needed.
- * A set's first few members always get in.
+ * if they say no. @hash is as for sketch__admits(), and is evaluated only when it is needed.
+ * A set's first few members are always admitted.
  */
 #define rows__admit(rows, type, k, hash)				\
 	(!rows__are_full(rows) || rows__find(rows, type, k) ||		\
-	 gate__admits(&(rows)->row_gate, hash, &(rows)->next_pass))
+	 sketch__admits(&(rows)->row_sketch, hash, &(rows)->next_admission))
 
 #define rows__admit_member(rows, s, k, hash)				\
 	(!rows__set_is_full(rows, &(s)->set) || set__find(s, k) ||	\
-	 gate__admits(&(rows)->member_gate, hash, &(struct pass){}))
+	 sketch__admits(&(rows)->member_sketch, hash, &(struct admission){}))
 
-/* For how many rows like it @row stands in a total. Those well above the bar are all there. */
-static inline u64 rows__stands_for(const struct rows *rows, const struct row *row)
+/* How many rows @row stands for in a total. Those well above the threshold are all there. */
+static inline u64 rows__weight(const struct rows *rows, const struct row *row)
 {
-	u64 most = row->counts.samples + row->pass.uncounted;
+	u64 most = row->counts.samples + row->admission.uncounted;
+	u64 threshold = rows->row_sketch.threshold;
 
-	return rows->row_gate.bar && most > 2 * rows->row_gate.bar ? 1 : row->pass.stands_for;
+	return threshold && most > 2 * threshold ? 1 : row->admission.weight;
 }
 
 /* The loop does not come to rows that are made meanwhile. */

@@ -38,7 +38,7 @@ static bool set__make_room(struct set *set)
 		return true;
 
 	larger.shift = set->slots ? set->shift + 1 : 0;
-	larger.slots = pool__alloc((size_t)set->member_size << larger.shift);
+	larger.slots = arena__alloc((size_t)set->member_size << larger.shift);
 	if (!larger.slots)
 		return false;
 	for_each_member(member, set) {
@@ -128,6 +128,6 @@ int set__merge(struct set *into, const struct set *from)
 
 void set__clear(struct set *set)
 {
-	pool__free(set->slots, set__nr_slots(set) * set->member_size);
+	arena__free(set->slots, set__nr_slots(set) * set->member_size);
 	*set = (struct set){};
 }

@@ -8,8 +8,6 @@
 
 #define NR_BUCKETS	SZ_64K
 #define BUCKET_SLOTS	8
-/* How far ahead the ring is fetched. */
-#define RING_LEAD	8
 
 /* One cache line. A slot is free if its number is 0, or if the ring has gone round since. */
 struct sighting_bucket {
@@ -22,15 +20,15 @@ struct sighting_bucket {
 int sightings__init(struct sightings *sightings)
 {
 	/* A short recording touches little of the ring. */
-	sightings->ring = pool__alloc(MAX_SIGHTINGS * sizeof(*sightings->ring));
-	sightings->buckets = pool__alloc(NR_BUCKETS * sizeof(*sightings->buckets));
+	sightings->ring = arena__alloc(MAX_SIGHTINGS * sizeof(*sightings->ring));
+	sightings->buckets = arena__alloc(NR_BUCKETS * sizeof(*sightings->buckets));
 	return sightings->ring && sightings->buckets ? 0 : -ENOMEM;
 }
 
 void sightings__exit(struct sightings *sightings)
 {
-	pool__free(sightings->ring, MAX_SIGHTINGS * sizeof(*sightings->ring));
-	pool__free(sightings->buckets, NR_BUCKETS * sizeof(*sightings->buckets));
+	arena__free(sightings->ring, MAX_SIGHTINGS * sizeof(*sightings->ring));
+	arena__free(sightings->buckets, NR_BUCKETS * sizeof(*sightings->buckets));
 }
 
 static struct sighting_slot *sightings__slots(const struct sightings *sightings, u64 hash)
@@ -111,7 +109,5 @@ bool sightings__add(struct sightings *sightings, u64 hash, const struct access *
 	sightings->ring[sightings->nr_added++ % MAX_SIGHTINGS] = *access;
 	slots[__builtin_ctz(free_slots)] =
 		(struct sighting_slot){ hash >> 32, sightings->nr_added };
-	prefetch_bytes(&sightings->ring[(sightings->nr_added + RING_LEAD) % MAX_SIGHTINGS],
-		       sizeof(*access));
 	return true;
 }

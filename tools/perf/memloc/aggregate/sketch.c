@@ -8,72 +8,67 @@
 
 #define NR_COUNTERS	SZ_1M
 #define COUNTERS_SIZE	(NR_COUNTERS * sizeof(u32))
-#define LOWEST_BAR	16
+#define MIN_THRESHOLD	16
 #define MAX_DOUBLINGS	26
 
-static u32 *gate__counter(const struct gate *gate, u64 hash)
+static u32 *sketch__counter(const struct sketch *sketch, u64 hash)
 {
-	return &gate->counters[key__mix(hash, 1) % NR_COUNTERS];
+	return &sketch->counters[key__mix(hash, 1) % NR_COUNTERS];
 }
 
-static unsigned int gate__doublings(const struct gate *gate, u64 nr)
+static unsigned int sketch__doublings(const struct sketch *sketch, u64 nr)
 {
-	return min_t(u64, nr / gate->step, MAX_DOUBLINGS);
+	return min_t(u64, nr / sketch->step, MAX_DOUBLINGS);
 }
 
-/* The odds only ever lengthen, so a key that loses with its first sample loses with all. */
-static bool gate__draws(struct gate *gate, u64 hash, struct pass *pass)
+/* The probability only falls, so a key that is not picked at first is never picked. */
+static bool sketch__picks(struct sketch *sketch, u64 hash, struct admission *admission)
 {
-	u32 odds = 2U << gate__doublings(gate, gate->nr_drawn);
+	u32 weight = 2U << sketch__doublings(sketch, sketch->nr_sampled);
 
-	if (!gate->draws_lots || ((key__mix(key__mix(hash, 2), 3) >> 32) & (odds - 1)))
+	if (!sketch->hash_sampling || ((key__mix(key__mix(hash, 2), 3) >> 32) & (weight - 1)))
 		return false;
-	gate->nr_drawn++;
-	*pass = (struct pass){ .stands_for = odds };
+	sketch->nr_sampled++;
+	*admission = (struct admission){ .weight = weight };
 	return true;
 }
 
-bool gate__admits(struct gate *gate, u64 hash, struct pass *pass)
+bool sketch__admits(struct sketch *sketch, u64 hash, struct admission *admission)
 {
 	u32 *counter;
 
-	if (gate__draws(gate, hash, pass))
+	if (sketch__picks(sketch, hash, admission))
 		return true;
-	if (!gate->counters)
-		gate->counters = pool__alloc(COUNTERS_SIZE);
+	if (!sketch->counters)
+		sketch->counters = arena__alloc(COUNTERS_SIZE);
 	/* Making the row will then find that memory has run out. */
-	if (!gate->counters) {
-		*pass = (struct pass){ .stands_for = 1 };
+	if (!sketch->counters) {
+		*admission = (struct admission){ .weight = 1 };
 		return true;
 	}
 
-	/* It stays well above what a counter has from rare keys alone. */
-	gate->bar = max_t(u64, (u64)LOWEST_BAR << gate__doublings(gate, gate->nr_frequent),
-			  LOWEST_BAR + 4 * gate->turned_away / NR_COUNTERS);
-	counter = gate__counter(gate, hash);
-	if (*counter < gate->bar) {
+	/* It stays at four times the mean counter, which rare keys reach by collisions alone. */
+	sketch->threshold = MIN_THRESHOLD << sketch__doublings(sketch, sketch->nr_frequent);
+	sketch->threshold = max_t(u64, sketch->threshold,
+				  MIN_THRESHOLD + 4 * sketch->rejected / NR_COUNTERS);
+	counter = sketch__counter(sketch, hash);
+	if (*counter < sketch->threshold) {
 		++*counter;
-		gate->turned_away++;
+		sketch->rejected++;
 		return false;
 	}
-	gate->nr_frequent++;
-	*pass = (struct pass){ .uncounted = *counter };
+	sketch->nr_frequent++;
+	*admission = (struct admission){ .uncounted = *counter };
 	return true;
 }
 
-void gate__prefetch(const struct gate *gate, u64 hash)
+u32 sketch__uncounted(const struct sketch *sketch, u64 hash)
 {
-	if (gate->counters)
-		__builtin_prefetch(gate__counter(gate, hash));
+	return sketch->counters ? *sketch__counter(sketch, hash) : 0;
 }
 
-u32 gate__uncounted(const struct gate *gate, u64 hash)
+void sketch__exit(struct sketch *sketch)
 {
-	return gate->counters ? *gate__counter(gate, hash) : 0;
-}
-
-void gate__exit(struct gate *gate)
-{
-	pool__free(gate->counters, COUNTERS_SIZE);
-	gate->counters = NULL;
+	arena__free(sketch->counters, COUNTERS_SIZE);
+	sketch->counters = NULL;
 }

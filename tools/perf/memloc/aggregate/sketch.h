@@ -1,60 +1,58 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef __PERF_MEMLOC_GATE_H
-#define __PERF_MEMLOC_GATE_H
+#ifndef __PERF_MEMLOC_SKETCH_H
+#define __PERF_MEMLOC_SKETCH_H
 
 /*
- * Scattered data makes a row of nearly every sample, and a report of the top rows
- * needs few of them. So once there are enough rows, a gate decides which further
- * keys get one. It counts the samples that it turns away in a fixed table, by a
- * hash of their key, and lets a key in when its counter reaches the bar. Keys
- * share counters, so a counter is the most that a key's row can have missed.
+ * Scattered data makes a row of nearly every sample, and a report needs only the heavy
+ * hitters. So once there are enough rows, the samples of other keys go into a count-min
+ * sketch of depth 1, and a key is admitted when its counter reaches a threshold. Keys
+ * share counters, so a counter is an upper bound on the samples that a row has missed.
  *
- * For totals over all keys, it can also let in some by lot, each of which then
- * stands for others like it. Whenever a step's worth of keys has come in either
- * way, that way gets twice as hard. So memory grows only with the logarithm of
- * the samples, and no row is ever dropped.
+ * For totals over all keys, it can also admit rare keys by hash sampling, each with the
+ * inverse of its probability as a weight (Horvitz-Thompson). After each step of admitted
+ * keys, the threshold doubles or the probability halves. So memory grows with the
+ * logarithm of the samples, and no row is ever dropped.
  */
 
 #include <stdbool.h>
 #include <linux/types.h>
 
 /**
- * struct gate - Decides which keys get in. Set the first two fields, and leave the rest 0.
- * @step: How many keys get in before that is made harder.
- * @draws_lots: Whether some rare keys get in too.
- * @counters: The samples that were turned away, by hash.
- * @turned_away: How many those are in all.
- * @bar: The count at which a key gets in. One with more samples than that is in.
- * @nr_frequent: How many keys have got in by their count.
- * @nr_drawn: How many have got in by lot.
+ * struct sketch - Decides which keys get a row. Set the first two fields; the rest start as 0.
+ * @step: How many keys are admitted before that is made harder.
+ * @hash_sampling: Whether a sample of the rare keys is admitted too.
+ * @counters: The samples that were rejected, by the hash of their key.
+ * @rejected: How many those are in all.
+ * @threshold: A key with more samples than this has been admitted.
+ * @nr_frequent: How many keys were admitted for their count.
+ * @nr_sampled: How many were admitted by hash sampling.
  */
-struct gate {
+struct sketch {
 	u64	step;
-	bool	draws_lots;
+	bool	hash_sampling;
 	u32	*counters;
-	u64	turned_away;
-	u64	bar;
-	u64	nr_frequent, nr_drawn;
+	u64	rejected;
+	u64	threshold;
+	u64	nr_frequent, nr_sampled;
 };
 
 /**
- * struct pass - How a key got in.
+ * struct admission - How a key was admitted.
  * @uncounted: The most samples that it can have had before.
- * @stands_for: For how many keys it stands in a total: 0 if it got in by its count.
+ * @weight: How many keys it stands for in a total: 0 if it was admitted for its count.
  */
-struct pass {
+struct admission {
 	u32	uncounted;
-	u32	stands_for;
+	u32	weight;
 };
 
 /*
- * Takes one sample of a key that is not in. @hash must not depend on pointers, so that
- * a report can be repeated. Fills in @pass if the key gets in.
+ * Takes one sample of a key that has no row. @hash must not depend on pointers, so that
+ * a report can be repeated. Fills in @admission if the key is admitted.
  */
-bool gate__admits(struct gate *gate, u64 hash, struct pass *pass);
-void gate__prefetch(const struct gate *gate, u64 hash);
-/* The most samples with @hash that have been turned away. */
-u32 gate__uncounted(const struct gate *gate, u64 hash);
-void gate__exit(struct gate *gate);
+bool sketch__admits(struct sketch *sketch, u64 hash, struct admission *admission);
+/* The most samples with @hash that have been rejected. */
+u32 sketch__uncounted(const struct sketch *sketch, u64 hash);
+void sketch__exit(struct sketch *sketch);
 
-#endif /* __PERF_MEMLOC_GATE_H */
+#endif /* __PERF_MEMLOC_SKETCH_H */

@@ -11,7 +11,7 @@
 #include "memloc/read/binaries.h"
 
 /**
- * struct search - A look through one recording's binaries for those that the other lacks.
+ * struct matching - A look through one recording's binaries for those that the other lacks.
  * @builds: The result.
  * @other: The other recording's binaries.
  * @id: The build that is being looked for.
@@ -19,7 +19,7 @@
  * @program: The name of a program that @other has neither by name nor by build.
  * @has_several: Whether there is more than one such name.
  */
-struct search {
+struct matching {
 	struct builds		*builds;
 	struct binaries		*other;
 	const struct build_id	*id;
@@ -29,12 +29,12 @@ struct search {
 
 static int is_build(struct dso *dso, const struct build_id *id, void *arg)
 {
-	struct search *search = arg;
+	struct matching *matching = arg;
 
-	if (!id->size || id->size != search->id->size ||
-	    memcmp(id->data, search->id->data, id->size))
+	if (!id->size || id->size != matching->id->size ||
+	    memcmp(id->data, matching->id->data, id->size))
 		return 0;
-	search->name = dso__short_name(dso);
+	matching->name = dso__short_name(dso);
 	return 1;
 }
 
@@ -46,9 +46,9 @@ static int is_called(struct dso *dso, const struct build_id *id __maybe_unused, 
 /* With no build id, it may have changed. */
 static int is_other_build(struct dso *dso, const struct build_id *id, void *other)
 {
-	struct search search = { .id = id };
+	struct matching matching = { .id = id };
 
-	return dso__has_symbols(dso) && !binaries__for_each(other, is_build, &search);
+	return dso__has_symbols(dso) && !binaries__for_each(other, is_build, &matching);
 }
 
 static int builds__add_rename(struct builds *builds, const char *from, const char *to)
@@ -62,25 +62,27 @@ static int builds__add_rename(struct builds *builds, const char *from, const cha
 static int look_for_namesake(struct dso *dso, const struct build_id *id, void *arg)
 {
 	const char *name = dso__short_name(dso);
-	struct search *search = arg;
+	struct matching *matching = arg;
 
 	if (!dso__loaded(dso) || dso__kernel(dso) || binary__is_generated(dso) ||
-	    binaries__for_each(search->other, is_called, (void *)name))
+	    binaries__for_each(matching->other, is_called, (void *)name))
 		return 0;
-	search->id = id;
-	if (binaries__for_each(search->other, is_build, search))
-		return search->builds ? builds__add_rename(search->builds, name, search->name) : 0;
+	matching->id = id;
+	if (binaries__for_each(matching->other, is_build, matching))
+		return matching->builds ?
+			       builds__add_rename(matching->builds, name, matching->name) :
+			       0;
 	/* One library that goes and another that comes need not be related. */
 	if (*binary__name(dso) == '/' && !strstr(name, ".so")) {
-		search->has_several |= search->program && strcmp(search->program, name);
-		search->program = name;
+		matching->has_several |= matching->program && strcmp(matching->program, name);
+		matching->program = name;
 	}
 	return 0;
 }
 
 int builds__init(struct builds *builds, struct binaries *old, struct binaries *new)
 {
-	struct search gone = { .builds = builds, .other = new }, come = { .other = old };
+	struct matching gone = { .builds = builds, .other = new }, come = { .other = old };
 	int err;
 
 	/* A rebuild leaves each recording with a binary that the other lacks. */

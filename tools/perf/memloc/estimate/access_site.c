@@ -87,7 +87,7 @@ static struct access_site_key access_site_key(const struct access *access)
 	};
 }
 
-static u64 lot_of(const struct access *access)
+static u64 stable_hash(const struct access *access)
 {
 	return key__mix(key__mix(0, access->code.addr), object__number(access->place.object));
 }
@@ -126,7 +126,7 @@ static int access_sites__add_one(struct access_sites *sites, struct access *acce
 	if (!source__measures_cost(access->source))
 		return 0;
 	cost = known_cost(access);
-	if (!rows__admit(&sites->rows, struct access_site, key, lot_of(access)))
+	if (!rows__admit(&sites->rows, struct access_site, key, stable_hash(access)))
 		return access_sites__overflow(sites, access, cost);
 	site = rows__count(&sites->rows, struct access_site, key, access);
 	if (!site)
@@ -170,11 +170,8 @@ static void access_sites__look_ahead(struct access_sites *sites, struct lookahea
 				key__hash_of(access_site_key(&ahead->accesses[at + LOOKAHEAD])));
 	lookahead__row(ahead, at);
 	access = lookahead__members(ahead, at, &row);
-	if (!access)
-		return;
-	kept_samples__prefetch(&sites->kept, access);
-	if (!row)
-		rows__prefetch_gate(&sites->rows, lot_of(access));
+	if (access)
+		kept_samples__prefetch(&sites->kept, access);
 }
 
 int access_sites__add(struct access_sites *sites, struct access *accesses, size_t nr)

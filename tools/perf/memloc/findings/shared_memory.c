@@ -48,7 +48,7 @@ static struct leader find_leader(const struct grouping *grouping, struct value *
 	for (size_t i = 0; i < grouping->table.nr_rows; i++) {
 		const struct entry *entry = &grouping->entries[i];
 		struct page_sum_key key = { entry->counts->source, shared_object(entry) };
-		u64 times = rows__stands_for(&grouping->rows, entry->row);
+		u64 times = rows__weight(&grouping->rows, entry->row);
 		struct page_sum *sum;
 		double percent;
 

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef __PERF_MEMLOC_WARM_UP_H
-#define __PERF_MEMLOC_WARM_UP_H
+#ifndef __PERF_MEMLOC_MAPPING_PREFETCH_H
+#define __PERF_MEMLOC_MAPPING_PREFETCH_H
 
 #include <stddef.h>
 #include <linux/types.h>
 
 struct regions;
 
-#define WARM_UP_BATCH	32
+#define PREFETCH_GROUP	32
 
 struct process_address {
 	u32	pid;
@@ -15,7 +15,7 @@ struct process_address {
 };
 
 /* Brings into the cache what it takes to find the objects at @addresses. No result changes. */
-void regions__warm_up(struct regions *regions,
-		      const struct process_address addresses[WARM_UP_BATCH]);
+void regions__prefetch(struct regions *regions,
+		       const struct process_address addresses[PREFETCH_GROUP]);
 
-#endif /* __PERF_MEMLOC_WARM_UP_H */
+#endif /* __PERF_MEMLOC_MAPPING_PREFETCH_H */

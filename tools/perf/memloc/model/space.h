@@ -138,7 +138,7 @@ void backing__put(struct backing *backing);
 
 /*
  * Whether the file may be on Btrfs, where subvolumes have the same device, inode numbers
- * and generations. Those count up from 256 and from 0; tmpfs draws its generations by lot.
+ * and generations. Those count up from 256 and from 0; tmpfs draws its generations at random.
  */
 static inline bool backing__may_be_in_subvolume(const struct backing *backing)
 {

@@ -6,7 +6,6 @@
 #include <linux/kernel.h>
 #include <linux/types.h>
 #include "memloc/model/key.h"
-#include "memloc/model/prefetch.h"
 #include "memloc/model/region.h"
 
 /**
@@ -67,12 +66,6 @@ void tasks__exit(struct tasks *tasks);
 
 /* Returns NULL if memory runs out. */
 struct task *tasks__findnew(struct tasks *tasks, u32 pid, u32 tid);
-
-static inline void tasks__prefetch(const struct tasks *tasks, u32 tid)
-{
-	prefetch_bytes(tasks->recent[tid % ARRAY_SIZE(tasks->recent)],
-		       offsetof(struct task, led));
-}
 
 /* Applies a COMM, FORK or EXIT record. Returns 1 if that ends a process, 0 or -ENOMEM. */
 int tasks__update(struct tasks *tasks, const union perf_event *event);

@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The session's queue is a list that soon lies all over the heap, and so do the mappings. */
+/* Walks the session's queue ahead of the reader, to prefetch the records and their mappings. */
 #include <linux/bitops.h>
 #include <linux/kernel.h>
 #include <linux/list.h>
 #include "util/event.h"
 #include "util/ordered-events.h"
 #include "memloc/model/locator.h"
+#include "memloc/model/prefetch.h"
 #include "memloc/read/read_ahead.h"
 
-#define LEAD		(WARM_UP_BATCH + 16)
-/* So few mappings stay in the core's own caches. */
+#define LEAD		(PREFETCH_GROUP + 16)
+/* Up to this many mappings fit in the core's own caches, and need no prefetching. */
 #define CACHED_MAPPINGS	2000
 /* Enough for the fields of most samples. */
 #define SAMPLE_BYTES	96
@@ -17,43 +18,42 @@
 #define BEFORE_TID	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP)
 #define BEFORE_ADDR	(BEFORE_TID | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
 
-static void scout__note(struct scout *scout, const union perf_event *event, u64 sample_type,
-			struct locator *locator)
+static void read_ahead__note(struct read_ahead *ahead, const union perf_event *event,
+			     u64 sample_type, struct locator *locator)
 {
-	size_t ids_at = hweight64(sample_type & BEFORE_TID);
+	size_t pid_at = hweight64(sample_type & BEFORE_TID);
 	size_t addr_at = hweight64(sample_type & BEFORE_ADDR);
-	u32 ids[2];
+	u32 pid;
 
 	if (event->header.type != PERF_RECORD_SAMPLE ||
 	    event->header.size < sizeof(event->header) + (addr_at + 1) * sizeof(u64))
 		return;
-	memcpy(ids, &event->sample.array[ids_at], sizeof(ids));
-	tasks__prefetch(&locator->tasks, ids[1]);
-	scout->addresses[scout->nr_addresses++] =
-		(struct process_address){ ids[0], event->sample.array[addr_at] };
-	if (scout->nr_addresses < WARM_UP_BATCH)
+	memcpy(&pid, &event->sample.array[pid_at], sizeof(pid));
+	ahead->addresses[ahead->nr_addresses++] =
+		(struct process_address){ pid, event->sample.array[addr_at] };
+	if (ahead->nr_addresses < PREFETCH_GROUP)
 		return;
-	regions__warm_up(&locator->regions, scout->addresses);
-	scout->nr_addresses = 0;
+	regions__prefetch(&locator->regions, ahead->addresses);
+	ahead->nr_addresses = 0;
 }
 
-void scout__advance(struct scout *scout, const struct ordered_events *queue, u64 sample_type,
-		    struct locator *locator)
+void read_ahead__advance(struct read_ahead *ahead, const struct ordered_events *queue,
+			 u64 sample_type, struct locator *locator)
 {
 	if (list_empty(&queue->events))
 		return;
 	/* The queue keeps the entries of delivered records for reuse, with no event. */
-	if (!scout->at || !scout->at->event || !scout->lead--) {
-		scout->at = list_first_entry(&queue->events, struct ordered_event, list);
-		scout->lead = 0;
+	if (!ahead->at || !ahead->at->event || !ahead->lead--) {
+		ahead->at = list_first_entry(&queue->events, struct ordered_event, list);
+		ahead->lead = 0;
 	}
-	for (int steps = 0; steps < 2 && scout->lead < LEAD; steps++, scout->lead++) {
-		if (list_is_last(&scout->at->list, &queue->events))
+	for (int steps = 0; steps < 2 && ahead->lead < LEAD; steps++, ahead->lead++) {
+		if (list_is_last(&ahead->at->list, &queue->events))
 			return;
 		if (locator__nr_mappings(locator) > CACHED_MAPPINGS)
-			scout__note(scout, scout->at->event, sample_type, locator);
-		scout->at = list_next_entry(scout->at, list);
-		prefetch_bytes(scout->at->list.next, sizeof(*scout->at));
-		prefetch_bytes(scout->at->event, SAMPLE_BYTES);
+			read_ahead__note(ahead, ahead->at->event, sample_type, locator);
+		ahead->at = list_next_entry(ahead->at, list);
+		prefetch_bytes(ahead->at->list.next, sizeof(*ahead->at));
+		prefetch_bytes(ahead->at->event, SAMPLE_BYTES);
 	}
 }

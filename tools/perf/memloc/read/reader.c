@@ -46,7 +46,7 @@
  * @itrace: How Arm SPE's trace is decoded to samples.
  * @session: perf's reader of the file.
  * @locator: The processes and their memory, as of the last record.
- * @scout: Fetches what the next samples will need.
+ * @ahead: Fetches what the next samples will need.
  * @binaries: Which build each executable file is.
  * @user_kallsyms: The path that the user gave for the kernel's symbols, or NULL.
  * @call_graph: The call stacks so far.
@@ -75,7 +75,7 @@ struct reader {
 	struct itrace_synth_opts	itrace;
 	struct perf_session		*session;
 	struct locator			locator;
-	struct scout			scout;
+	struct read_ahead		ahead;
 	struct binaries			binaries;
 	const char			*user_kallsyms;
 	struct call_graph		call_graph;
@@ -280,8 +280,8 @@ static int on_sample(const struct perf_tool *tool, union perf_event *event __may
 
 	if (!reader__advance(reader, sample))
 		return 0;
-	scout__advance(&reader->scout, &reader->session->ordered_events,
-		       evsel->core.attr.sample_type, &reader->locator);
+	read_ahead__advance(&reader->ahead, &reader->session->ordered_events,
+			    evsel->core.attr.sample_type, &reader->locator);
 	return reader__checkpoint(reader, reader__sample(reader, sample, evsel, machine));
 }
 

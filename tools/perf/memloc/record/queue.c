@@ -10,8 +10,6 @@
 #include "util/util.h"
 #include "memloc/record/queue.h"
 
-#define LOOK_AHEAD	8
-
 int queue__add(struct queue *queue, const union perf_event *event, u64 time, u32 tag)
 {
 	size_t at = queue->bytes.len;
@@ -62,10 +60,9 @@ static union perf_event *queue__event(const struct queue *queue, size_t index)
 }
 
 int queue__flush(struct queue *queue, u64 horizon,
-		 void preview(struct queue *queue, const union perf_event *event, u32 tag),
 		 int deliver(struct queue *queue, union perf_event *event, u64 time, u32 tag))
 {
-	size_t done = 0, previewed = 0;
+	size_t done = 0;
 	int err = 0;
 
 	if (queue->nr)
@@ -73,9 +70,6 @@ int queue__flush(struct queue *queue, u64 horizon,
 	while (!err && done < queue->nr && queue->entries[done].time <= horizon) {
 		const struct queued *entry = &queue->entries[done];
 
-		for (; previewed < min(done + LOOK_AHEAD, queue->nr); previewed++)
-			preview(queue, queue__event(queue, previewed),
-				queue->entries[previewed].tag);
 		err = deliver(queue, queue__event(queue, done++), entry->time, entry->tag);
 	}
 	return queue__drop_first(queue, done) ?: err;

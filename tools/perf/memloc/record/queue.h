@@ -38,12 +38,8 @@ struct queue {
 #define QUEUE_INIT	{ .bytes = STRBUF_INIT, .spare = STRBUF_INIT }
 
 int queue__add(struct queue *queue, const union perf_event *event, u64 time, u32 tag);
-/*
- * Delivers and drops the records up to @horizon. @deliver may change them, but adds none.
- * @preview sees each a few turns before, in time to prefetch what it will need.
- */
+/* Delivers and drops the records up to @horizon. @deliver may change them, but adds none. */
 int queue__flush(struct queue *queue, u64 horizon,
-		 void preview(struct queue *queue, const union perf_event *event, u32 tag),
 		 int deliver(struct queue *queue, union perf_event *event, u64 time, u32 tag));
 void queue__exit(struct queue *queue);
 

@@ -177,20 +177,6 @@ static int rewriter__want_page(struct rewriter *rewriter, const struct space *sp
 	return 0;
 }
 
-void rewriter__prefetch(struct rewriter *rewriter, struct spaces *spaces,
-			const union perf_event *event)
-{
-	/* 'perf record' asks for these in every sample. */
-	const struct {
-		u64	ip;
-		u32	pid, tid;
-	} *head = (void *)&event->sample.array[!!(rewriter->written_type & PERF_SAMPLE_IDENTIFIER)];
-	const struct space *space = spaces__find(spaces, head->pid);
-
-	if (space)
-		timer_sampler__prefetch(rewriter->sampler, space, head->ip);
-}
-
 int rewriter__add(struct rewriter *rewriter, struct spaces *spaces, union perf_event *event,
 		  struct perf_sample *sample, struct timer_facts *facts, struct strbuf *out)
 {

@@ -24,10 +24,6 @@ void rewriter__delete(struct rewriter *rewriter);
 /* The event is open: from now on its attr describes what is written, not what is read. */
 void rewriter__opened(struct rewriter *rewriter);
 
-/* The sample @event is among the next few. */
-void rewriter__prefetch(struct rewriter *rewriter, struct spaces *spaces,
-			const union perf_event *event);
-
 /*
  * A round rewrites its samples in time order, appending them to @out, and looks
  * up their pages. It finishes once @changes has all that happened until then.

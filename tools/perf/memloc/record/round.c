@@ -146,15 +146,6 @@ static int deliver_sample(struct rounds *rounds, union perf_event *event)
 	return min(written, 0);
 }
 
-static void preview(struct queue *queue, const union perf_event *event, u32 origin)
-{
-	struct rounds *rounds = container_of(queue, struct rounds, queue);
-
-	if (rounds->rewriter && origin == ORIGIN_RECORDED &&
-	    event->header.type == PERF_RECORD_SAMPLE)
-		rewriter__prefetch(rounds->rewriter, &rounds->recorder.spaces, event);
-}
-
 static int deliver(struct queue *queue, union perf_event *event, u64 time, u32 origin)
 {
 	struct rounds *rounds = container_of(queue, struct rounds, queue);
@@ -199,7 +190,7 @@ int rounds__run(struct rounds *rounds, bool last, u64 deadline)
 	horizon = last ? UINT64_MAX : rounds->queue.latest;
 	err = err ?: read_rings(rounds);
 	err = err ?: rounds__tell(rounds, begin_round, horizon);
-	err = err ?: queue__flush(&rounds->queue, horizon, preview, deliver);
+	err = err ?: queue__flush(&rounds->queue, horizon, deliver);
 	if (err)
 		return err;
 

@@ -281,23 +281,23 @@ static void add_notes(const struct recording *recording, struct value *notes)
 void describe_bounds(struct value *partial, struct value *notes, const char *name,
 		     const struct rows *rows)
 {
-	const struct gate *of_rows = &rows->row_gate, *of_members = &rows->member_gate;
+	const struct sketch *of_rows = &rows->row_sketch, *of_members = &rows->member_sketch;
 	struct value *fields;
 
-	if (!of_rows->turned_away && !of_members->turned_away)
+	if (!of_rows->rejected && !of_members->rejected)
 		return;
 	fields = value__record(partial, name);
-	value__count(fields, "row_error", of_rows->turned_away ? of_rows->bar : 0);
-	value__count(fields, "list_error", of_members->turned_away ? of_members->bar : 0);
+	value__count(fields, "row_error", of_rows->rejected ? of_rows->threshold : 0);
+	value__count(fields, "list_error", of_members->rejected ? of_members->threshold : 0);
 
-	if (of_rows->turned_away)
+	if (of_rows->rejected)
 		value__textf(notes, NULL,
 			     "By %s, there were too many rows to keep, so counts are estimates. A row can lack as many samples as Uncounted says, and rows of up to %llu samples may be missing. --by %s --top 0 keeps all.",
-			     name, (unsigned long long)of_rows->bar, name);
-	if (of_members->turned_away)
+			     name, (unsigned long long)of_rows->threshold, name);
+	if (of_members->rejected)
 		value__textf(notes, NULL,
 			     "By %s, the lists of a row's users and objects are estimates: each entry can lack up to %llu samples, and smaller ones may be missing.",
-			     name, (unsigned long long)of_members->bar);
+			     name, (unsigned long long)of_members->threshold);
 }
 
 void report__summarize(struct report *report, const struct recording *recording,

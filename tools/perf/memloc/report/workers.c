@@ -32,13 +32,13 @@ struct batch {
  * @grouping: The grouping.
  * @nr_done: How many batches it has had.
  * @taken: Whether a thread is at work on it.
- * @pool: Where its rows come from, once there are threads.
+ * @arena: Where its rows come from, once there are threads.
  */
 struct job {
 	struct grouping	*grouping;
 	u64		nr_done;
 	bool		taken;
-	struct pool	pool;
+	struct arena	arena;
 };
 
 /**
@@ -80,7 +80,7 @@ struct workers *workers__new(size_t max_groupings, const struct limit *max_cells
 {
 	struct workers *workers =
 		calloc(1, sizeof(*workers) + max_groupings * sizeof(workers->jobs[0]));
-	struct batch *batches = workers ? pool__alloc(NR_BATCHES * sizeof(*batches)) : NULL;
+	struct batch *batches = workers ? arena__alloc(NR_BATCHES * sizeof(*batches)) : NULL;
 
 	if (!batches) {
 		free(workers);
@@ -108,7 +108,7 @@ void workers__delete(struct workers *workers)
 	cond_destroy(&workers->has_progress);
 	cond_destroy(&workers->has_work);
 	mutex_destroy(&workers->lock);
-	pool__free(workers->batches, NR_BATCHES * sizeof(*workers->batches));
+	arena__free(workers->batches, NR_BATCHES * sizeof(*workers->batches));
 	free(workers);
 }
 
@@ -143,11 +143,11 @@ static void workers__work(struct workers *workers, struct job *job)
 
 	job->taken = true;
 	/* A short recording is not worth a huge page for each view. */
-	pool__use(workers->nr_helpers ? &job->pool : NULL);
+	arena__use(workers->nr_helpers ? &job->arena : NULL);
 	mutex_unlock(&workers->lock);
 	err = grouping__add(job->grouping, batch->accesses, batch->nr);
 	mutex_lock(&workers->lock);
-	pool__use(NULL);
+	arena__use(NULL);
 
 	batch->cells += grouping__nr_cells(job->grouping);
 	workers->error = workers->error ?: err;

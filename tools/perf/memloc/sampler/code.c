@@ -27,9 +27,6 @@
 #define COMPARE_SAMPLES	32
 
 /* A shortcut has this many samples' time to arrive, and its plan the rest. */
-#define PREFETCH_STEPS	4
-#define PREFETCH_BYTES	256
-#define CACHE_LINE	64
 
 struct file_id {
 	u64		ino, generation;
@@ -95,8 +92,6 @@ struct shortcut {
  * @pages: The pages of code that no file holds, by their process and address.
  * @processes: The processes that have such pages, by the ids of their spaces.
  * @memory: About how many bytes all three take.
- * @upcoming: The places in @plans that were prefetched last.
- * @nr_prefetches: How many there have been.
  * @plans: Leads most samples straight to their plan.
  * @comparisons: Spares most of the others a look at the process.
  */
@@ -105,8 +100,6 @@ struct code_cache {
 	struct hashmap	pages;
 	struct hashmap	processes;
 	size_t		memory;
-	u32		upcoming[PREFETCH_STEPS];
-	u64		nr_prefetches;
 	struct shortcut	plans[1 << PLAN_BITS];
 	struct shortcut	comparisons[1 << COMPARISON_BITS];
 };
@@ -195,19 +188,6 @@ void code_cache__delete(struct code_cache *cache)
 static u32 slot_of(const struct space *space, u64 addr, unsigned int bits)
 {
 	return hash_64(addr ^ space->id << 40, bits);
-}
-
-/* The recorder sleeps between rounds, and each plan is then several cache misses away. */
-void code_cache__prefetch(struct code_cache *cache, const struct space *space, u64 ip)
-{
-	u32 *slot = &cache->upcoming[cache->nr_prefetches++ % PREFETCH_STEPS];
-	const char *plan = (void *)cache->plans[*slot].plan;
-
-	for (int at = 0; plan && at < PREFETCH_BYTES; at += CACHE_LINE)
-		__builtin_prefetch(plan + at);
-	*slot = slot_of(space, ip, PLAN_BITS);
-	__builtin_prefetch(&cache->plans[*slot]);
-	__builtin_prefetch(&cache->plans[*slot].plan);
 }
 
 static bool shortcut__is_for(const struct shortcut *shortcut, const struct remote *remote,

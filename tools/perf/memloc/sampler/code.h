@@ -13,9 +13,6 @@ struct space;
 struct code_cache *code_cache__new(void);
 void code_cache__delete(struct code_cache *cache);
 
-/* Starts to bring the plan for @ip into the CPU's cache, over this call and the next few. */
-void code_cache__prefetch(struct code_cache *cache, const struct space *space, u64 ip);
-
 /*
  * The plan for a sample of @remote at @ip, which lasts until the next call. If the
  * code that ran there is not known, returns NULL and sets @why_not.

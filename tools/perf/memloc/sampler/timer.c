@@ -229,11 +229,6 @@ void timer_sampler__begin(struct timer_sampler *timer, u64 deadline)
 	timer->remote.deadline = deadline;
 }
 
-void timer_sampler__prefetch(struct timer_sampler *timer, const struct space *space, u64 ip)
-{
-	code_cache__prefetch(timer->code, space, ip);
-}
-
 bool timer_sampler__resolve(struct timer_sampler *timer, const struct space *space,
 			    struct perf_sample *sample, struct timer_facts *facts)
 {

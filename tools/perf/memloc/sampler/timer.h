@@ -23,9 +23,6 @@ u64 timer_sampler__registers(void);
 /* Starts a round. What is read from a process after @deadline, by rdclock(), is not believed. */
 void timer_sampler__begin(struct timer_sampler *timer, u64 deadline);
 
-/* A sample at @ip is among the next few. */
-void timer_sampler__prefetch(struct timer_sampler *timer, const struct space *space, u64 ip);
-
 /*
  * Sets the ip, addr and data_src of @sample to those of the access that its thread
  * waited for, and fills in @facts. @space has the process's mappings at that time, or
@@ -50,10 +47,6 @@ static inline u64 timer_sampler__registers(void)
 
 static inline void timer_sampler__begin(struct timer_sampler *timer __maybe_unused,
 					u64 deadline __maybe_unused) {}
-
-static inline void timer_sampler__prefetch(struct timer_sampler *timer __maybe_unused,
-					   const struct space *space __maybe_unused,
-					   u64 ip __maybe_unused) {}
 
 static inline bool timer_sampler__resolve(struct timer_sampler *timer __maybe_unused,
 					  const struct space *space __maybe_unused,

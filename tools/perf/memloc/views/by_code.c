@@ -81,14 +81,14 @@ static bool is_summary(const struct grouping *grouping)
 	return grouping->options->scope == ANALYSIS_SUMMARY;
 }
 
-/* The same for all instructions of a row, so that the gate's count holds for their line. */
-static u64 lot_of(struct instruction code, const struct object *object)
+/* The same for all instructions of a row, so that the sketch's count holds for their line. */
+static u64 stable_hash(struct instruction code, const struct object *object)
 {
 	const struct frames *frames = instruction__frames(code);
 	const char *function = frames__outermost(frames)->function;
-	u64 lot = frames__own(frames)->line ?: function ? strlen(function) : code.addr;
+	u64 hash = frames__own(frames)->line ?: function ? strlen(function) : code.addr;
 
-	return key__mix(key__mix(0, lot), object__number(object));
+	return key__mix(key__mix(0, hash), object__number(object));
 }
 
 static int add_data(struct rows *rows, struct code_row *row, struct data_key data,
@@ -121,14 +121,11 @@ static u64 hash(const struct grouping *grouping, const struct access *access)
 	return key__hash_of(key_of(grouping, access));
 }
 
-static void prefetch(const struct grouping *grouping, const struct row *row,
+static void prefetch(const struct grouping *grouping __maybe_unused, const struct row *row,
 		     const struct access *access)
 {
 	if (row && access->place.object)
-		rows__prefetch_member(&grouping->rows,
-				      &container_of(row, struct code_row, row)->sets.data,
-				      data_of(access),
-				      key__mix(row->serial, access->place.object->id));
+		set__prefetch(&container_of(row, struct code_row, row)->sets.data, data_of(access));
 }
 
 static int add(struct grouping *grouping, const struct access *access)
@@ -144,7 +141,7 @@ static int add(struct grouping *grouping, const struct access *access)
 		return 0;
 
 	if (!rows__admit(&grouping->rows, struct code_row, key,
-			 lot_of(access->code, key.data.object)))
+			 stable_hash(access->code, key.data.object)))
 		return 0;
 	row = rows__count(&grouping->rows, struct code_row, key, access);
 	if (!row || add_data(&grouping->rows, row, data_of(access), access))
@@ -186,8 +183,9 @@ static int join_line(struct grouping *grouping, struct code_row *instruction)
 	}
 	if (rows__merge(&grouping->rows, &line->row, &instruction->row))
 		return -ENOMEM;
-	line->row.pass.uncounted = gate__uncounted(&grouping->rows.row_gate,
-						   lot_of(instruction->busiest, key.data.object));
+	line->row.admission.uncounted =
+		sketch__uncounted(&grouping->rows.row_sketch,
+				  stable_hash(instruction->busiest, key.data.object));
 	return 0;
 }
 

@@ -58,14 +58,14 @@ static int start(struct grouping *grouping)
 	struct heat *heat = grouping->state;
 
 	heat->first_time = UINT64_MAX;
-	heat->points = pool__alloc(MAX_POINTS * sizeof(*heat->points));
+	heat->points = arena__alloc(MAX_POINTS * sizeof(*heat->points));
 	return heat->points ? 0 : -ENOMEM;
 }
 
 static void stop(struct grouping *grouping)
 {
-	pool__free(((struct heat *)grouping->state)->points,
-		   MAX_POINTS * sizeof(struct heat_point));
+	arena__free(((struct heat *)grouping->state)->points,
+		    MAX_POINTS * sizeof(struct heat_point));
 }
 
 static void heat__cover(struct heat *heat, const struct access *access)
@@ -90,14 +90,13 @@ static int add_point(struct grouping *grouping, struct heat_key key, const struc
 {
 	struct heat_row *row = rows__count(&grouping->rows, struct heat_row, key, access);
 	struct heat *heat = grouping->state;
-	u64 slot = slot_of(heat->nr_seen++), later = slot_of(heat->nr_seen + LOOKAHEAD);
+	u64 slot = slot_of(heat->nr_seen++);
 
 	if (!row)
 		return -ENOMEM;
 	row->row.rank = key.all_objects;
 	heat__cover(heat, access);
 
-	__builtin_prefetch(&heat->points[later < MAX_POINTS ? later : 0]);
 	if (slot < MAX_POINTS)
 		heat->points[slot] =
 			(struct heat_point){ { row }, access->source, place, access->time };

@@ -59,15 +59,6 @@ static u64 hash(const struct grouping *grouping __maybe_unused, const struct acc
 	return key__hash_of((struct node_key){ .object = access->place.object });
 }
 
-static void prefetch(const struct grouping *grouping __maybe_unused, const struct row *row,
-		     const struct access *access)
-{
-	/* An object has few routes, so they lie together. */
-	if (row)
-		set__prefetch(&container_of(row, struct node_row, row)->sets.routes,
-			      (struct route_key){ .source = access->source });
-}
-
 static int add(struct grouping *grouping, const struct access *access)
 {
 	struct route_key route = {
@@ -250,7 +241,6 @@ static const struct view view_node = {
 	.state_size = sizeof(struct topology),
 	.start = start,
 	.hash = hash,
-	.prefetch = prefetch,
 	.add = add,
 	.describe = describe,
 	.conclude = conclude,

@@ -21,14 +21,6 @@ static u64 hash(const struct grouping *grouping __maybe_unused, const struct acc
 	return key__hash_of(access->place.object);
 }
 
-static void prefetch(const struct grouping *grouping __maybe_unused, const struct row *row,
-		     const struct access *access)
-{
-	if (row)
-		set__prefetch(&container_of(row, struct object_row, row)->sets.users,
-			      access->task->process);
-}
-
 static int add(struct grouping *grouping, const struct access *access)
 {
 	struct rows *rows = &grouping->rows;
@@ -162,7 +154,6 @@ static const struct view view_object = {
 	.on_any_thread = true,
 	.row_type = ROW_TYPE_WITH_SETS(struct object_row),
 	.hash = hash,
-	.prefetch = prefetch,
 	.add = add,
 	.describe = describe,
 	.identify = identify,

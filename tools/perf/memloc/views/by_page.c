@@ -16,7 +16,7 @@
 static int start(struct grouping *grouping)
 {
 	private_pages__init(grouping->state);
-	grouping->rows.row_gate.draws_lots = true;
+	grouping->rows.row_sketch.hash_sampling = true;
 	return 0;
 }
 
@@ -40,7 +40,7 @@ static u64 hash(const struct grouping *grouping, const struct access *access)
 	return key__hash_of(page_key(grouping, access));
 }
 
-static u64 user_lot(const struct page *page, const struct access *access)
+static u64 user_hash(const struct page *page, const struct access *access)
 {
 	return key__mix(page->row.serial, access->task->process->pid);
 }
@@ -49,14 +49,10 @@ static void prefetch(const struct grouping *grouping, const struct row *row,
 		     const struct access *access)
 {
 	const struct page *page = (const struct page *)row;
-	struct span_key key = page_key(grouping, access);
 
-	if (!page) {
-		rows__prefetch_gate(&grouping->rows, span_key__hash(&key));
+	if (!page)
 		return;
-	}
-	rows__prefetch_member(&grouping->rows, &page->sets.users, access->task->process,
-			      user_lot(page, access));
+	set__prefetch(&page->sets.users, access->task->process);
 	set__prefetch(&page->sets.phys, page_of(grouping, access->phys));
 }
 
@@ -100,17 +96,17 @@ static void vote(struct page *page, const struct block *block)
 static int add_user(struct grouping *grouping, struct page *page, const struct access *access)
 {
 	struct alias_key alias = { access->task->process, page_of(grouping, access->addr) };
-	u64 lot = user_lot(page, access);
+	u64 hash = user_hash(page, access);
 	struct rows *rows = &grouping->rows;
 	struct user *user;
 
-	if (!rows__admit_member(rows, &page->sets.users, alias.process, lot))
+	if (!rows__admit_member(rows, &page->sets.users, alias.process, hash))
 		return 0;
 	user = users__count(&page->sets.users, rows, access);
 	if (!user)
 		return -ENOMEM;
 	if (page_of(grouping, user->first_addr) == alias.address ||
-	    !rows__admit_member(rows, &page->sets.aliases, alias, key__mix(lot, alias.address)))
+	    !rows__admit_member(rows, &page->sets.aliases, alias, key__mix(hash, alias.address)))
 		return 0;
 	return rows__count_member(rows, &page->sets.aliases, alias, access) ? 0 : -ENOMEM;
 }
@@ -234,7 +230,7 @@ static u64 error_of_pages(const struct rows *rows, struct value *summary)
 	double variance = 0;
 
 	rows__for_each(struct page, page, rows) {
-		u64 times = rows__stands_for(rows, &page->row);
+		u64 times = rows__weight(rows, &page->row);
 		struct draw *draw;
 
 		if (!page->row.counts.source || times < 2)
@@ -258,7 +254,7 @@ static void conclude_page(const struct grouping *grouping, struct value *summary
 	const char *about = error ? "About " : "";
 
 	rows__for_each(struct page, page, &grouping->rows) {
-		u64 times = rows__stands_for(&grouping->rows, &page->row);
+		u64 times = rows__weight(&grouping->rows, &page->row);
 
 		if (!page->row.counts.source)
 			continue;

@@ -33,14 +33,6 @@ static u64 hash(const struct grouping *grouping, const struct access *access)
 	return key__hash_of(range_of(grouping, access));
 }
 
-static void prefetch(const struct grouping *grouping, const struct row *row,
-		     const struct access *access)
-{
-	if (row)
-		object_uses__prefetch(&container_of(row, struct range, row)->sets.objects,
-				      &grouping->rows, row, access);
-}
-
 static int add(struct grouping *grouping, const struct access *access)
 {
 	u64 first = range_of(grouping, access);
@@ -86,7 +78,6 @@ static const struct view view_phys = {
 	.state_size = sizeof(struct topology),
 	.start = start,
 	.hash = hash,
-	.prefetch = prefetch,
 	.add = add,
 	.describe = describe,
 	.stop = stop,

@@ -96,7 +96,7 @@ static void stop(struct grouping *grouping)
 	for (int i = 0; i < caches->nr; i++)
 		perf_cpu_map__put(caches->cache[i].cpus);
 	rows__for_each(struct cache_part, set, &grouping->rows)
-		pool__free(set->lines, cache_part__lines_size(set));
+		arena__free(set->lines, cache_part__lines_size(set));
 }
 
 /*
@@ -126,7 +126,7 @@ static int cache_part__count_line(struct cache_part *set, u32 ways, u64 line)
 	}
 
 	if (!set->lines)
-		set->lines = pool__alloc(cache_part__lines_size(set));
+		set->lines = arena__alloc(cache_part__lines_size(set));
 	if (!set->lines)
 		return -ENOMEM;
 	set->lines[set->nr_lines++] = (struct resident){ line, 1 };
@@ -168,41 +168,6 @@ static u64 hash(const struct grouping *grouping, const struct access *access)
 	const struct cache *cache = ((const struct caches *)grouping->state)->largest;
 
 	return key__hash_of(((struct part_key){ cache, cache__set_of(cache, access) }));
-}
-
-static void prefetch_object(const struct rows *rows, struct part_key key,
-			    const struct access *access)
-{
-	const struct cache_part *part = (void *)row_index__guess(&rows->index, key__hash_of(key));
-
-	if (part)
-		object_uses__prefetch(&part->sets.objects, rows, &part->row, access);
-}
-
-static void prefetch(const struct grouping *grouping, const struct row *row,
-		     const struct access *access)
-{
-	const struct cache_part *set = (const struct cache_part *)row;
-	const struct caches *caches = grouping->state;
-
-	if (!set)
-		return;
-	prefetch_bytes(set->lines, cache_part__lines_size(set));
-	/* With few objects, the smaller caches have all theirs at hand. */
-	if (set->sets.objects.set.nr < SET_SMALL) {
-		object_uses__prefetch(&set->sets.objects, &grouping->rows, row, access);
-		return;
-	}
-	for (const struct cache *cache = caches->cache; cache < caches->cache + caches->nr;
-	     cache++) {
-		struct part_key key = { cache, cache__set_of(cache, access) };
-
-		prefetch_object(&grouping->rows, key, access);
-		if (cache->colours < 2)
-			continue;
-		key.number = cache__colour_of(cache, grouping, access);
-		prefetch_object(&grouping->companion->rows, key, access);
-	}
 }
 
 static int add_to_cache(struct grouping *grouping, struct cache *cache, const struct access *access)
@@ -362,7 +327,6 @@ static const struct view view_set = {
 	.state_size = sizeof(struct caches),
 	.start = start,
 	.hash = hash,
-	.prefetch = prefetch,
 	.add = add,
 	.finish = finish,
 	.describe = describe_set,

@@ -29,14 +29,6 @@ static u64 hash(const struct grouping *grouping __maybe_unused, const struct acc
 	return key__hash_of(key_of(access));
 }
 
-static void prefetch(const struct grouping *grouping __maybe_unused, const struct row *row,
-		     const struct access *access)
-{
-	if (row)
-		set__prefetch(&container_of(row, struct variable_row, row)->sets.users,
-			      access->task->process);
-}
-
 static int add(struct grouping *grouping, const struct access *access)
 {
 	struct variable_row *row = rows__count(&grouping->rows, struct variable_row, key_of(access),
@@ -104,7 +96,6 @@ static const struct view view_symbol = {
 	.wants = WANT_VARIABLE,
 	.row_type = ROW_TYPE_WITH_SETS(struct variable_row),
 	.hash = hash,
-	.prefetch = prefetch,
 	.add = add,
 	.notable = notable,
 	.describe = describe,

@@ -72,14 +72,14 @@ static struct touch_key touch_of(const struct line_state *state, const struct ac
 	};
 }
 
-static u64 thread_lot(const struct line *line, const struct task *task)
+static u64 thread_hash(const struct line *line, const struct task *task)
 {
 	return key__mix(line->row.serial, task->tid);
 }
 
-static u64 touch_lot(const struct line *line, struct touch_key use)
+static u64 touch_hash(const struct line *line, struct touch_key use)
 {
-	return key__mix(key__mix(thread_lot(line, use.task), use.ip), use.byte);
+	return key__mix(key__mix(thread_hash(line, use.task), use.ip), use.byte);
 }
 
 u64 lines__hash(const struct grouping *grouping, const struct access *access)
@@ -104,9 +104,8 @@ void lines__prefetch(const struct grouping *grouping, const struct row *row,
 		sightings__prefetch_sample(&state->firsts, span_key__hash_copy(&key));
 		return;
 	}
-	rows__prefetch_member(&grouping->rows, &line->sets.threads, use.task,
-			      thread_lot(line, use.task));
-	rows__prefetch_member(&grouping->rows, &line->sets.touches, use, touch_lot(line, use));
+	set__prefetch(&line->sets.threads, use.task);
+	set__prefetch(&line->sets.touches, use);
 }
 
 void lines__stop(struct grouping *grouping)
@@ -172,8 +171,8 @@ static int add_to_row(struct grouping *grouping, const struct access *access, u6
 	if (!line)
 		return -ENOMEM;
 	line->samples++;
-	if (!rows__admit_member(rows, &line->sets.threads, use.task, thread_lot(line, use.task)) ||
-	    !rows__admit_member(rows, &line->sets.touches, use, touch_lot(line, use)))
+	if (!rows__admit_member(rows, &line->sets.threads, use.task, thread_hash(line, use.task)) ||
+	    !rows__admit_member(rows, &line->sets.touches, use, touch_hash(line, use)))
 		return 0;
 	thread = rows__count_member(rows, &line->sets.threads, access->task, access);
 	touch = rows__count_member(rows, &line->sets.touches, use, access);

@@ -3,7 +3,7 @@
 #define __PERF_MEMLOC_OBJECTS_H
 
 #include <errno.h>
-#include "memloc/aggregate/lookahead.h"
+#include "memloc/aggregate/rows.h"
 #include "memloc/views/value.h"
 
 /**
@@ -26,21 +26,16 @@ static inline struct object_use_key object_use_key(const struct access *access)
 	return (struct object_use_key){ access->source, access->place.object };
 }
 
-static inline u64 object_use_lot(const struct row *row, const struct access *access)
+static inline u64 object_use_hash(const struct row *row, const struct access *access)
 {
 	return key__mix(row->serial, object__number(access->place.object));
-}
-
-static inline void object_uses__prefetch(const struct object_uses *objects, const struct rows *rows,
-					 const struct row *row, const struct access *access)
-{
-	rows__prefetch_member(rows, objects, object_use_key(access), object_use_lot(row, access));
 }
 
 static inline int object_uses__count(struct object_uses *objects, struct rows *rows,
 				     const struct row *row, const struct access *access)
 {
-	if (!rows__admit_member(rows, objects, object_use_key(access), object_use_lot(row, access)))
+	if (!rows__admit_member(rows, objects, object_use_key(access),
+				object_use_hash(row, access)))
 		return 0;
 	return rows__count_member(rows, objects, object_use_key(access), access) ? 0 : -ENOMEM;
 }

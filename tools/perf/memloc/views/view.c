@@ -41,7 +41,7 @@ static struct value *grouping__describe(const struct table *table, size_t index)
 
 	describe_counts(out, entry->counts, view__usable_samples(view, source));
 	if (rows__are_partial(&(grouping->lender ?: grouping)->rows))
-		value__count(out, "uncounted", entry->row->pass.uncounted);
+		value__count(out, "uncounted", entry->row->admission.uncounted);
 	describe_time(out, source, entry->counts->period);
 	if (view->estimates)
 		describe_estimate(out, entry->counts,

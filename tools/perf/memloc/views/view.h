@@ -28,7 +28,7 @@ enum analysis_scope {
  * @layout: The name of the struct that the layout view is about, or NULL for the hot ones.
  * @granularity: The size of a range in the phys view.
  * @top: The most rows of a table that will be shown, or 0 for all. With a number, a
- *	view may keep only part of its rows: see aggregate/gate.h.
+ *	view may keep only part of its rows: see aggregate/sketch.h.
  * @dram_map: How physical addresses map to channels, or NULL.
  */
 struct analysis_options {
@@ -95,7 +95,7 @@ enum in_summary {
  * @start: Runs before the first sample. It may make the grouping unavailable.
  * @hash: Gives key__hash_bytes() of the key that @add will use, so that the row can
  *	be fetched ahead. That pays if there are very many rows.
- * @prefetch: With @hash, fetches the members and the gates' counters that @add will need.
+ * @prefetch: With @hash, fetches the members that @add will need.
  *	Its row is likely the one of the access, or is NULL if that has none yet.
  * @add: Counts one access.
  * @finish: Runs after the last sample, before the rows are sorted.

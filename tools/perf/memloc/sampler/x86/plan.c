@@ -97,10 +97,6 @@ const struct rule *plan__choose(const struct plan *plan, const struct registers 
 {
 	const struct rule *rule = plan->rules;
 
-	/* A plan is seldom in the CPU's cache, and its misses can at least overlap. */
-	for (unsigned int term = FIXED_TERMS; term < plan->nr_terms; term += 4)
-		__builtin_prefetch(&plan->terms[term]);
-
 	evaluation__init(evaluation, plan->terms, plan->nr_terms, regs);
 	while (!evaluation__value(evaluation, rule->when))
 		rule++;

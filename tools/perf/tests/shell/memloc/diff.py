@@ -7,11 +7,13 @@ import json
 import os
 import random
 import shutil
+import struct
+from pathlib import Path
 
 import harness
 from exports import ledger
 from harness import PERF, SCRATCH, WORKLOADS, run, workload
-from synthetic import MS, PAGE, STORE, Recording
+from synthetic import KERNEL, MS, PAGE, STORE, Recording, padded
 
 FLAGS = ["-fno-inline", "-fno-ipa-icf"]
 
@@ -167,6 +169,21 @@ class Constructed(harness.TestCase):
                 out.mmap(1, i * PAGE, PAGE, f"/file{i}", ino=i)
                 for _ in range(samples):
                     out.sample(1, i * PAGE)
+
+    def test_each_kernel_has_the_names_in_its_own_archive(self):
+        text = 0xffffffff81000000
+        for side, build in ("old", b"\1" * 20), ("new", b"\2" * 20):
+            with Recording(side) as out:
+                out.fact(65, text=build)
+                out.sideband(1, struct.pack("IIQQQ", 2**32 - 1, 0, text, PAGE, text)
+                             + padded("[kernel.kallsyms]_text"), misc=KERNEL)
+                out.sample(1, PAGE, ip=text + 100, mode=KERNEL)
+            os.makedirs(f"{side}.files/{build.hex()}")
+            Path(f"{side}.files/{build.hex()}/kallsyms").write_text(
+                f"{text:x} T _text\n{text + 64:x} T only_in_{side}\n{text + 128:x} T _etext\n")
+        rows = diff("old", "new")["rows"]
+        self.assertEqual({row["function"]: row["new_samples"] for row in rows},
+                         {"only_in_old": 0, "only_in_new": 1})
 
     def test_chance_is_not_significant_and_a_doubling_is(self):
         rng = random.Random(1)
