@@ -13,6 +13,7 @@
 
 /* struct item { long price, count, tax; }; struct order { long id; order *next; item *items; } */
 struct types {
+	struct type_table	table;
 	struct type		number, order, item;
 	struct type_member	of_order[3], of_item[3];
 };
@@ -20,14 +21,17 @@ struct types {
 static void types__init(struct types *t)
 {
 	*t = (struct types){
-		.number = { TYPE_INTEGER, .name = "long", .size = 8 },
-		.order = { TYPE_STRUCT, .name = "order", .size = 24, .members = t->of_order, 3 },
-		.item = { TYPE_STRUCT, .name = "item", .size = 24, .members = t->of_item, 3 },
+		.number = { &t->table, TYPE_INTEGER, .name = "long", .size = 8 },
+		.order = { &t->table, TYPE_STRUCT, .name = "order", .size = 24,
+			   .members = t->of_order, 3 },
+		.item = { &t->table, TYPE_STRUCT, .name = "item", .size = 24,
+			   .members = t->of_item, 3 },
 		.of_order = { { "id", &t->number, 0, 8 }, { "next", NULL, 8, 8 },
 			      { "items", NULL, 16, 8 } },
 		.of_item = { { "price", &t->number, 0, 8 }, { "count", &t->number, 8, 8 },
 			     { "tax", &t->number, 16, 8 } },
 	};
+	type_table__init(&t->table);
 	t->of_order[1].type = type__pointer_to(&t->order);
 	t->of_order[2].type = type__pointer_to(&t->item);
 }
@@ -66,8 +70,7 @@ static bool example__holds(const struct example *example)
 		pr_debug("%s: %s\n", example->name, got ?: "no field");
 	free(accesses);
 	body__exit(&body);
-	fields__forget();
-	types__free();
+	type_table__exit(&types.table);
 	return holds;
 }
 
