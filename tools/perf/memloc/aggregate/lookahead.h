@@ -84,4 +84,16 @@ static inline const struct access *lookahead__members(const struct lookahead *ah
 	return &ahead->accesses[index];
 }
 
+/* These two fetch what rows__admit() and rows__admit_member() need, from the same arguments. */
+#define rows__prefetch_sketch(rows, hash) ({				\
+	if (rows__are_full(rows))					\
+		sketch__prefetch(&(rows)->row_sketch, hash);		\
+})
+
+#define rows__prefetch_member(rows, s, k, hash) ({			\
+	set__prefetch(s, k);						\
+	if (rows__set_is_full(rows, &(s)->set))				\
+		sketch__prefetch(&(rows)->member_sketch, hash);		\
+})
+
 #endif /* __PERF_MEMLOC_LOOKAHEAD_H */

@@ -62,6 +62,12 @@ bool sketch__admits(struct sketch *sketch, u64 hash, struct admission *admission
 	return true;
 }
 
+void sketch__prefetch(const struct sketch *sketch, u64 hash)
+{
+	if (sketch->counters)
+		__builtin_prefetch(sketch__counter(sketch, hash));
+}
+
 u32 sketch__uncounted(const struct sketch *sketch, u64 hash)
 {
 	return sketch->counters ? *sketch__counter(sketch, hash) : 0;

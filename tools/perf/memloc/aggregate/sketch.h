@@ -51,6 +51,7 @@ struct admission {
  * a report can be repeated. Fills in @admission if the key is admitted.
  */
 bool sketch__admits(struct sketch *sketch, u64 hash, struct admission *admission);
+void sketch__prefetch(const struct sketch *sketch, u64 hash);
 /* The most samples with @hash that have been rejected. */
 u32 sketch__uncounted(const struct sketch *sketch, u64 hash);
 void sketch__exit(struct sketch *sketch);

@@ -170,8 +170,11 @@ static void access_sites__look_ahead(struct access_sites *sites, struct lookahea
 				key__hash_of(access_site_key(&ahead->accesses[at + LOOKAHEAD])));
 	lookahead__row(ahead, at);
 	access = lookahead__members(ahead, at, &row);
-	if (access)
-		kept_samples__prefetch(&sites->kept, access);
+	if (!access)
+		return;
+	kept_samples__prefetch(&sites->kept, access);
+	if (!row)
+		rows__prefetch_sketch(&sites->rows, stable_hash(access));
 }
 
 int access_sites__add(struct access_sites *sites, struct access *accesses, size_t nr)

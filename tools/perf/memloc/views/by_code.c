@@ -121,11 +121,14 @@ static u64 hash(const struct grouping *grouping, const struct access *access)
 	return key__hash_of(key_of(grouping, access));
 }
 
-static void prefetch(const struct grouping *grouping __maybe_unused, const struct row *row,
+static void prefetch(const struct grouping *grouping, const struct row *row,
 		     const struct access *access)
 {
 	if (row && access->place.object)
-		set__prefetch(&container_of(row, struct code_row, row)->sets.data, data_of(access));
+		rows__prefetch_member(&grouping->rows,
+				      &container_of(row, struct code_row, row)->sets.data,
+				      data_of(access),
+				      key__mix(row->serial, access->place.object->id));
 }
 
 static int add(struct grouping *grouping, const struct access *access)

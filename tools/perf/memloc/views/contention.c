@@ -105,7 +105,7 @@ void lines__prefetch(const struct grouping *grouping, const struct row *row,
 		return;
 	}
 	set__prefetch(&line->sets.threads, use.task);
-	set__prefetch(&line->sets.touches, use);
+	rows__prefetch_member(&grouping->rows, &line->sets.touches, use, touch_hash(line, use));
 }
 
 void lines__stop(struct grouping *grouping)

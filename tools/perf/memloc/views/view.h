@@ -95,7 +95,7 @@ enum in_summary {
  * @start: Runs before the first sample. It may make the grouping unavailable.
  * @hash: Gives key__hash_bytes() of the key that @add will use, so that the row can
  *	be fetched ahead. That pays if there are very many rows.
- * @prefetch: With @hash, fetches the members that @add will need.
+ * @prefetch: With @hash, fetches the members and sketch counters that @add will need.
  *	Its row is likely the one of the access, or is NULL if that has none yet.
  * @add: Counts one access.
  * @finish: Runs after the last sample, before the rows are sorted.
