@@ -48,6 +48,7 @@ enum fact_kind {
 	/* See model/hardware.h. */
 	FACT_HARDWARE	= 48,
 	FACT_PAGE_SIZE,
+	FACT_SETTINGS,	/* Its bytes are what runtimes__in_force() gave. */
 
 	/* See binary_fact.h. */
 	FACT_BINARY	= 64,

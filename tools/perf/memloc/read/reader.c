@@ -166,6 +166,10 @@ static int reader__apply_fact(struct fact_queue *queue, const struct fact *fact)
 	case FACT_PAGE_SIZE:
 		fact__numbers(fact, &reader->page, sizeof(reader->page));
 		return 0;
+	case FACT_SETTINGS:
+		scnprintf(reader->recording.settings, sizeof(reader->recording.settings), "%.*s",
+			  (int)fact->nr_bytes, (const char *)fact->bytes);
+		return 0;
 	case FACT_DETACHED:
 		reader->recording.detached++;
 		return 0;

@@ -9,7 +9,9 @@ struct binaries;
 struct filter;
 struct heap_reader;
 struct machine;
+struct map;
 struct perf_env;
+struct runtime;
 struct typer;
 
 /**
@@ -24,6 +26,7 @@ struct typer;
  * @page_size: The size of a base page on that machine.
  * @sample_type: The PERF_SAMPLE_* fields that any event with data addresses has.
  * @hardware: That machine's caches and its setting for huge pages.
+ * @settings: The switches of allocators that its programs ran with, a line for each.
  * @sources: The events that have samples, in their order.
  * @main_source: The one that stands for the recording where only one can, or NULL.
  * @has_addresses: Whether any event tried to give data addresses.
@@ -53,6 +56,7 @@ struct recording {
 	u64		sample_type;
 
 	struct hardware	hardware;
+	char		settings[256];
 	struct source	*sources;
 	const struct source *main_source;
 	bool		has_addresses;
@@ -62,6 +66,12 @@ struct recording {
 	u64		lost, throttled, skipped_records, detached;
 	u64		shortened_stacks;
 };
+
+/*
+ * What allocates the memory of the program that @code is part of, or NULL if that is unknown.
+ * With a NULL @code, of any program that had samples. It is for after the last sample.
+ */
+const struct runtime *recording__runtime(const struct recording *recording, struct map *code);
 
 #define recording__for_each_source(pos, recording) \
 	for (const struct source *pos = (recording)->sources; pos; pos = pos->next)

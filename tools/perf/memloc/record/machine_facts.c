@@ -4,10 +4,13 @@
  * are set up. Advice on huge pages also has to know if the program has them already.
  * Looking that up for every sample costs too much to do unasked, and a few suffice.
  */
+#include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <api/fs/fs.h>
 #include <linux/kernel.h>
+#include <linux/log2.h>
 #include <linux/time64.h>
 #include <linux/zalloc.h>
 #ifdef __x86_64__
@@ -17,17 +20,19 @@
 #include "util/header.h"
 #include "util/record.h"
 #include "util/sample.h"
+#include "util/strbuf.h"
 #include "memloc/model/hardware.h"
 #include "memloc/perfdata/fact.h"
 #include "memloc/record/listener.h"
 #include "memloc/record/machine_facts.h"
 #include "memloc/record/pagemap.h"
+#include "memloc/runtime/runtime.h"
 
 #define LOOKUP_INTERVAL	(20 * NSEC_PER_MSEC)
 
 struct machine_listener {
 	struct listener	listener;
-	u64		next_lookup;
+	u64		next_lookup, nr_lookups;
 };
 
 /* The file lists all modes, with the chosen one in brackets. */
@@ -76,6 +81,28 @@ static int begin_file(struct listener *listener __maybe_unused, struct recorder 
 					   .numbers_size = sizeof(hardware) }, &recorder->out);
 }
 
+/* So that reports advise no switch that is set already. The rest of the environment stays out. */
+static int write_settings(struct recorder *recorder, u32 pid)
+{
+	struct fact fact = { .kind = FACT_SETTINGS };
+	struct strbuf settings = STRBUF_INIT;
+	char path[32], *environment;
+	size_t size;
+	int err;
+
+	snprintf(path, sizeof(path), "/proc/%u/environ", pid);
+	if (filename__read_str(path, &environment, &size))
+		return 0;
+	err = runtimes__in_force(environment, size, &settings);
+	fact.bytes = settings.buf;
+	fact.nr_bytes = settings.len;
+	if (!err && settings.len)
+		err = fact__write(&fact, &recorder->out);
+	strbuf_release(&settings);
+	free(environment);
+	return err;
+}
+
 static int on_sample(struct listener *listener, struct recorder *recorder,
 		     const struct perf_sample *sample)
 {
@@ -83,10 +110,14 @@ static int on_sample(struct listener *listener, struct recorder *recorder,
 	struct page_size_fact page = { .addr = sample->addr };
 	struct page_lookup lookup = { .pid = sample->pid, .tid = sample->tid, .addr = page.addr };
 
-	if (!sample->addr || sample->time < state->next_lookup ||
-	    recorder->opts->sample_data_page_size)
+	if (!sample->addr || sample->time < state->next_lookup)
 		return 0;
 	state->next_lookup = sample->time + LOOKUP_INTERVAL;
+	/* More than once, since the first samples may be a wrapper's. */
+	if (is_power_of_2(++state->nr_lookups) && write_settings(recorder, sample->pid))
+		return -ENOMEM;
+	if (recorder->opts->sample_data_page_size)
+		return 0;
 	page_lookups__read(&lookup, 1, /*deadline=*/UINT64_MAX);
 	page.size = lookup.why_not ? 0 : lookup.page_size;
 	if (!page.size)
