@@ -85,7 +85,8 @@ def coverage() -> None:
         heap = summary["heap"]
         placed = heap["site"] + heap["unknown"] + heap["doubtful"]
         print(f"{name}: {heap['site'] / placed:.1%} of {placed} heap samples have a site; "
-              f"{heap['tracking'] / summary['samples']:.1%} of all samples are in the library; "
+              f"{heap['tracking'] / (heap['tracking'] + summary['samples']):.1%} of all samples "
+              "are in the library; "
               f"the file has {Path('perf.data').stat().st_size / 1e6:.2f} MB")
 
 

@@ -15,6 +15,7 @@
 #include "util/mem-events.h"
 #include "memloc/cmd/record.h"
 #include "memloc/probe/probe.h"
+#include "memloc/record/accounting.h"
 #include "memloc/record/build_ids.h"
 #include "memloc/record/carry_over.h"
 #include "memloc/record/heap_listener.h"
@@ -203,7 +204,8 @@ static int add_listeners(struct mem_stream *stream, const struct mem_record *com
 		  mem_stream__listen(stream, thread_stacks__new()) ?:
 		  mem_stream__listen(stream, carry_over__new()) ?:
 		  mem_stream__listen(stream, machine_listener__new()) ?:
-		  mem_stream__listen(stream, setuid_notes__new());
+		  mem_stream__listen(stream, setuid_notes__new()) ?:
+		  mem_stream__listen(stream, accounting__new());
 
 	if (!err && command->heap)
 		err = mem_stream__listen(stream, heap_listener__new(command->program));

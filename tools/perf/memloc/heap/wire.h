@@ -21,6 +21,7 @@
 #define WIRE_VARIABLE		"PERF_MEM_HEAP"
 #define WIRE_SOCKET_PREFIX	"perf-mem-heap-"
 #define WIRE_LIBRARY		"libperf-heap.so"
+#define WIRE_MEMORY		"perf-heap"
 
 #define WIRE_MAGIC		0x706165682d666570ULL
 #define WIRE_CLOCK_TSC		0xffff

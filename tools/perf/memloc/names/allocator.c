@@ -7,7 +7,6 @@
 #include "util/dso.h"
 #include "util/map.h"
 #include "util/symbol.h"
-#include "memloc/heap/wire.h"
 #include "memloc/names/allocator.h"
 
 #define NAME_SIZE	128
@@ -161,27 +160,22 @@ static bool precedes_glibc_allocator(struct dso *dso, u64 addr)
 	return next && is_glibc_allocator_name(next->name);
 }
 
-enum heap_code instruction__heap_code(struct instruction code)
+bool instruction__is_allocator(struct instruction code)
 {
 	struct dso *dso = code.map ? map__dso(code.map) : NULL;
 	const struct symbol *symbol;
 	const char *file;
-	bool is_allocator;
 
 	if (!dso || dso__kernel(dso))
-		return CODE_OF_PROGRAM;
+		return false;
 	file = dso__short_name(dso);
-	if (!strcmp(file, WIRE_LIBRARY))
-		return CODE_OF_TRACKING;
 	if (any(file, has_start, allocator_libraries))
-		return CODE_OF_ALLOCATOR;
+		return true;
 
 	symbol = map__find_symbol(code.map, code.addr);
 	if (strstarts(file, "libc.so") || strstarts(file, "libc-2."))
-		is_allocator = symbol ? is_glibc_allocator_name(symbol->name) :
-					precedes_glibc_allocator(dso, code.addr);
-	else
-		is_allocator = symbol && (any(symbol->name, is_same, entry_points) ||
-					  any(symbol->name, has_start, linked_prefixes));
-	return is_allocator ? CODE_OF_ALLOCATOR : CODE_OF_PROGRAM;
+		return symbol ? is_glibc_allocator_name(symbol->name) :
+				precedes_glibc_allocator(dso, code.addr);
+	return symbol && (any(symbol->name, is_same, entry_points) ||
+			  any(symbol->name, has_start, linked_prefixes));
 }

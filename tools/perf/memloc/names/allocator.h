@@ -11,12 +11,7 @@ bool is_allocator_name(const char *function);
 /* Whether it gets large blocks in order to hand out small ones. */
 bool is_pool_name(const char *function);
 
-enum heap_code {
-	CODE_OF_PROGRAM,
-	CODE_OF_ALLOCATOR,
-	CODE_OF_TRACKING,	/* the library that --heap preloads */
-};
-
-enum heap_code instruction__heap_code(struct instruction code);
+/* Whether it is in malloc() or its kin, of any allocator. */
+bool instruction__is_allocator(struct instruction code);
 
 #endif /* __PERF_MEMLOC_ALLOCATOR_H */

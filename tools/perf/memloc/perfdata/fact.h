@@ -53,6 +53,9 @@ enum fact_kind {
 	/* See binary_fact.h. */
 	FACT_BINARY	= 64,
 	FACT_KERNEL,	/* Its bytes are the build id of the kernel. */
+
+	/* See run_fact.h. */
+	FACT_RUN	= 96,
 };
 
 /**

@@ -8,6 +8,8 @@
 #include <linux/kernel.h>
 #include <linux/string.h>
 #include "util/debug.h"
+#include "util/dso.h"
+#include "util/map.h"
 #include "util/util.h"
 #include "memloc/heap/wire.h"
 #include "memloc/model/block.h"
@@ -226,6 +228,23 @@ int heap_reader__find_block(struct heap_reader *heap, struct access *access)
 	err = give_answer(heap, sample, access);
 	free(sample);
 	return err;
+}
+
+static bool is_our_library(struct map *map)
+{
+	return map && !strcmp(dso__short_name(map__dso(map)), WIRE_LIBRARY);
+}
+
+/* Its page faults, and the functions that it calls, show only by the data that they touch. */
+bool access__is_heap_overhead(const struct access *access)
+{
+	const struct object *object = access->place.object;
+
+	if (is_our_library(access->code.map))
+		return true;
+	if (object && object->kind == OBJECT_MEMFD)
+		return !strcmp(object__name(object), "/memfd:" WIRE_MEMORY);
+	return object && is_our_library(object->map);
 }
 
 static void site_totals__add(struct site_totals *sum, const struct heap_totals_entry *stack)

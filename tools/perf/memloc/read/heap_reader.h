@@ -51,6 +51,9 @@ int heap_reader__apply(struct heap_reader *heap, const struct fact *fact, struct
 /* Sets the block and the answer of @access, whose task is known. */
 int heap_reader__find_block(struct heap_reader *heap, struct access *access);
 
+/* Whether @access, whose code is known, is the work of the library that --heap preloads. */
+bool access__is_heap_overhead(const struct access *access);
+
 /* After the last sample: gives each site its totals. That takes the names of all stacks. */
 int heap_reader__sum_up(struct heap_reader *heap);
 

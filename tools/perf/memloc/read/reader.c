@@ -170,6 +170,9 @@ static int reader__apply_fact(struct fact_queue *queue, const struct fact *fact)
 		scnprintf(reader->recording.settings, sizeof(reader->recording.settings), "%.*s",
 			  (int)fact->nr_bytes, (const char *)fact->bytes);
 		return 0;
+	case FACT_RUN:
+		fact__numbers(fact, &reader->recording.run, sizeof(struct run_fact));
+		return 0;
 	case FACT_DETACHED:
 		reader->recording.detached++;
 		return 0;
@@ -251,9 +254,15 @@ static int reader__sample(struct reader *reader, const struct perf_sample *sampl
 	access__settle_position(access, &reader->locator, machine);
 	if (heap_reader__find_block(&reader->heap, access))
 		return -ENOMEM;
-	if (reader->wants & (WANT_CODE | WANT_FIELD | WANT_STACK))
+	if ((reader->wants & (WANT_CODE | WANT_FIELD | WANT_STACK)) || reader->heap.was_recorded)
 		access->code = locator__find_code(&reader->locator, machine, sample->pid,
 						  sample->cpumode, sample->ip);
+	if (reader->heap.was_recorded && access__is_heap_overhead(access)) {
+		source->overhead_samples++;
+		source->overhead_period += access->period;
+		return 0;
+	}
+	source->unfiltered_period += access->period;
 	if (reader->wants & WANT_FIELD)
 		access__find_field(access, sample, reader->recording.typer);
 

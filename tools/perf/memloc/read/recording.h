@@ -3,6 +3,7 @@
 #define __PERF_MEMLOC_RECORDING_H
 
 #include "memloc/model/hardware.h"
+#include "memloc/perfdata/run_fact.h"
 #include "memloc/read/source.h"
 
 struct binaries;
@@ -27,6 +28,7 @@ struct typer;
  * @sample_type: The PERF_SAMPLE_* fields that any event with data addresses has.
  * @hardware: That machine's caches and its setting for huge pages.
  * @settings: The switches of allocators that its programs ran with, a line for each.
+ * @run: How long the target really ran, and how it ended.
  * @sources: The events that have samples, in their order.
  * @main_source: The one that stands for the recording where only one can, or NULL.
  * @has_addresses: Whether any event tried to give data addresses.
@@ -57,6 +59,7 @@ struct recording {
 
 	struct hardware	hardware;
 	char		settings[256];
+	struct run_fact	run;
 	struct source	*sources;
 	const struct source *main_source;
 	bool		has_addresses;
@@ -75,5 +78,15 @@ const struct runtime *recording__runtime(const struct recording *recording, stru
 
 #define recording__for_each_source(pos, recording) \
 	for (const struct source *pos = (recording)->sources; pos; pos = pos->next)
+
+/* The nanoseconds that the timer found in the library of --heap. */
+static inline u64 recording__overhead(const struct recording *recording)
+{
+	u64 overhead = 0;
+
+	recording__for_each_source(source, recording)
+		overhead += source__measures_time(source) ? source->overhead_period : 0;
+	return overhead;
+}
 
 #endif /* __PERF_MEMLOC_RECORDING_H */

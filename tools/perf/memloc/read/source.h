@@ -44,6 +44,9 @@ enum source_kind {
  * @weight: The sum of their weights.
  * @period: The sum of their periods: nanoseconds, for the timer.
  * @whole_period: The same with the hidden samples, so that hiding changes no row's share.
+ * @unfiltered_period: The same with all samples that the filters left out.
+ * @overhead_samples: How many more were in the library of --heap. Nothing else counts those.
+ * @overhead_period: The sum of their periods.
  * @by_addr_reason: For the timer, the samples by how they got an address or why not.
  * @by_phys_reason: For the timer, those with an address by why they have no physical one.
  */
@@ -61,7 +64,8 @@ struct source {
 	bool			sees_stores;
 	bool			sees_hitm;
 	u64			samples, with_address, assumed, stalls, with_phys;
-	u64			unmapped, weight, period, whole_period;
+	u64			unmapped, weight, period, whole_period, unfiltered_period;
+	u64			overhead_samples, overhead_period;
 	u64			by_addr_reason[TIMER_ADDR_MAX];
 	u64			by_phys_reason[TIMER_PHYS_MAX];
 };

@@ -23,6 +23,8 @@ union perf_event;
  * @spaces: The target's mappings, as of the record that is being handled.
  * @changes: The recent changes to the target's memory, also those still queued.
  * @files_before: How many files were begun before the present call.
+ * @stopped: In the last round: a signal, a limit or an error ends the recording, and not
+ *	the end of its target.
  * @out: The records that go into the file next. To add a fact, call
  *	fact__write(&fact, &recorder->out).
  */
@@ -33,6 +35,7 @@ struct recorder {
 	struct spaces		spaces;
 	struct changes		changes;
 	unsigned int		files_before;
+	bool			stopped;
 	struct strbuf		out;
 };
 

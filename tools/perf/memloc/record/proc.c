@@ -6,6 +6,7 @@
 #include <unistd.h>
 #include <linux/ctype.h>
 #include <linux/kernel.h>
+#include <linux/time64.h>
 #include "util/event.h"
 #include "util/machine.h"
 #include "util/synthetic-events.h"
@@ -47,7 +48,8 @@ bool proc_status__read(struct proc_status *status, u32 pid)
 {
 	char text[512], *name, *rest;
 	unsigned int flags, threads;
-	unsigned long minor, major;
+	unsigned long minor, major, user[2], system[2];
+	u64 tick = NSEC_PER_SEC / sysconf(_SC_CLK_TCK);
 	int fd, parent;
 	ssize_t size;
 
@@ -63,19 +65,37 @@ bool proc_status__read(struct proc_status *status, u32 pid)
 	name = strchr(text, '(');
 	rest = strrchr(text, ')');
 	if (!name || !rest ||
-	    sscanf(rest, ") %*c %d %*d %*d %*d %*d %u %lu %*s %lu %*s %*s %*s %*s %*s %*s %*s %u",
-		   &parent, &flags, &minor, &major, &threads) != 5)
+	    sscanf(rest, ") %*c %d %*d %*d %*d %*d %u %lu %*s %lu %*s %lu %lu %lu %lu %*s %*s %u",
+		   &parent, &flags, &minor, &major, &user[0], &system[0], &user[1], &system[1],
+		   &threads) != 9)
 		return false;
 
 	*status = (struct proc_status){
 		.parent = parent,
 		.faults = (u64)minor + major,
+		.cpu = tick * (user[0] + user[1] + system[0] + system[1]),
+		.system = tick * (system[0] + system[1]),
 		.exiting = flags & PF_EXITING,
 		.ended = (flags & PF_EXITING) && threads <= 1,
 	};
 	for (size_t i = 0; ++name < rest && i < sizeof(status->comm) - 1; i++)
 		status->comm[i] = iscntrl(*name) ? '?' : *name;
 	return true;
+}
+
+u64 proc_busy_time(void)
+{
+	unsigned long long user, nice, system, irq, softirq, steal;
+	FILE *file = fopen("/proc/stat", "re");
+	u64 ticks = 0;
+
+	if (!file)
+		return 0;
+	if (fscanf(file, "cpu %llu %llu %llu %*u %*u %llu %llu %llu", &user, &nice, &system, &irq,
+		   &softirq, &steal) == 6)
+		ticks = user + nice + system + irq + softirq + steal;
+	fclose(file);
+	return ticks * (NSEC_PER_SEC / sysconf(_SC_CLK_TCK));
 }
 
 bool proc_is_ours(void)

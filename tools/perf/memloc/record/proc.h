@@ -16,18 +16,23 @@ bool spaces__read_proc(struct spaces *spaces, struct machine *machine, u32 pid, 
  * @comm: Its name, with '?' for each character that a terminal would act on.
  * @parent: The pid of its parent.
  * @faults: How many page faults its threads have had, the ended ones too.
+ * @cpu: Their CPU time in nanoseconds, with that of the children that it has waited for.
+ * @system: The part of that in the kernel.
  * @exiting: Its first thread is ending or has ended.
  * @ended: All its threads have.
  */
 struct proc_status {
 	char	comm[16];
 	int	parent;
-	u64	faults;
+	u64	faults, cpu, system;
 	bool	exiting, ended;
 };
 
 /* Returns false, and leaves @status alone, if the process is gone. */
 bool proc_status__read(struct proc_status *status, u32 pid);
+
+/* The nanoseconds that all CPUs have been busy or stolen, by /proc/stat, or 0. */
+u64 proc_busy_time(void);
 
 /* Whether the pids in /proc are those of our samples, and not another namespace's. */
 bool proc_is_ours(void);

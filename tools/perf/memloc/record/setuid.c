@@ -5,17 +5,13 @@
  * record of a process that lives on.
  */
 #include <errno.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-#include <sys/wait.h>
 #include <linux/kernel.h>
 #include <linux/time64.h>
-#include <internal/xyarray.h>
 #include "util/debug.h"
-#include "util/evlist.h"
-#include "util/evsel.h"
+#include "util/event.h"
 #include "util/time-utils.h"
 #include "memloc/perfdata/fact.h"
 #include "memloc/record/listener.h"
@@ -47,14 +43,12 @@ struct survivor {
  * @survivors: Those that have not settled yet.
  * @last_round: When the previous round ended, by rdclock().
  * @noted: How many survivors have settled.
- * @lost_command: The command that perf started is among them.
  */
 struct setuid_notes {
 	struct listener		listener;
 	struct list_head	survivors;
 	u64			last_round;
 	unsigned int		noted;
-	bool			lost_command;
 };
 
 static int setuid_notes__record(struct listener *listener, struct recorder *recorder __maybe_unused,
@@ -97,27 +91,7 @@ static int setuid_notes__note(struct setuid_notes *notes, struct recorder *recor
 	if (notes->noted++ < MAX_WARNINGS)
 		pr_warning("The kernel stopped sampling %s (pid %u): the program is setuid, setgid, unreadable or has capabilities. To sample it, record as root with -a.\n",
 			   survivor->status.comm, survivor->pid);
-	notes->lost_command |= (pid_t)survivor->pid == recorder->evlist->workload.pid;
 	return fact__write(&fact, &recorder->out);
-}
-
-static bool has_hung_up(struct evlist *evlist)
-{
-	const int *fd = xyarray__entry(evlist__first(evlist)->core.fd, 0, 0);
-	struct pollfd event = { .fd = *fd };
-
-	return poll(&event, 1, 0) > 0 && (event.revents & POLLHUP);
-}
-
-/* With no event left, perf takes the command to have ended, and would send it SIGTERM. */
-static void await_command(pid_t pid)
-{
-	siginfo_t info = {};
-
-	/* Any signal ends the wait, as it ends a recording. */
-	while (!waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) && !info.si_pid &&
-	       !poll(NULL, 0, MSEC_PER_SEC))
-		;
 }
 
 static int setuid_notes__end_round(struct listener *listener, struct recorder *recorder, bool last)
@@ -137,8 +111,6 @@ static int setuid_notes__end_round(struct listener *listener, struct recorder *r
 		free(survivor);
 	}
 	notes->last_round = rdclock();
-	if (last && notes->lost_command && has_hung_up(recorder->evlist))
-		await_command(recorder->evlist->workload.pid);
 	return err;
 }
 

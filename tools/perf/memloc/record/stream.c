@@ -318,6 +318,12 @@ int mem_stream__read(struct mem_stream *stream, bool last, void *to,
 	return err;
 }
 
+void mem_stream__end(struct mem_stream *stream, bool stopped)
+{
+	if (stream)
+		stream->rounds.recorder.stopped = stopped;
+}
+
 int mem_stream__poll_timeout(const struct mem_stream *stream)
 {
 	u64 now = rdclock(), next;

@@ -54,5 +54,7 @@ bool mem_stream__active(const struct mem_stream *stream);
 int mem_stream__read(struct mem_stream *stream, bool last, void *to,
 		     int push(struct mmap *map, void *to, void *buf, size_t size));
 int mem_stream__poll_timeout(const struct mem_stream *stream);
+/* Before the last read. See struct recorder for @stopped. */
+void mem_stream__end(struct mem_stream *stream, bool stopped);
 
 #endif /* __PERF_MEMLOC_STREAM_H */

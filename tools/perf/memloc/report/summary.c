@@ -6,6 +6,7 @@
 #include "memloc/aggregate/rows.h"
 #include "memloc/read/binaries.h"
 #include "memloc/read/filter.h"
+#include "memloc/report/coverage.h"
 #include "memloc/report/summary.h"
 #include "memloc/report/verdict.h"
 
@@ -308,6 +309,7 @@ void report__summarize(struct report *report, const struct recording *recording,
 	report->summary = value__new();
 	report->overview = value__new();
 	report__add_verdict(report, sites);
+	describe_coverage(recording, report->summary, report->overview);
 	add_totals(recording, report->summary);
 	events = value__list(report->summary, "events");
 	recording__for_each_source(source, recording)

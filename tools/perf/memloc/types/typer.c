@@ -14,7 +14,6 @@
 #include "util/dso.h"
 #include "util/machine.h"
 #include "util/map.h"
-#include "memloc/heap/wire.h"
 #include "memloc/model/number_map.h"
 #include "memloc/model/object.h"
 #include "memloc/names/alloc_site.h"
@@ -317,8 +316,6 @@ void typer__notes(const struct typer *typer, typer_note_t note, void *arg)
 		const struct debug_file *file = binary->file;
 		const char *name = dso__long_name(file->dso), *text = file->problem;
 
-		if (!strcmp(dso__short_name(file->dso), WIRE_LIBRARY))
-			continue;
 		if (!text && file->damaged)
 			text = internf("The debug info of %s is damaged, so some types are missing.",
 				       name);

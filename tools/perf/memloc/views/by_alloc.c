@@ -22,7 +22,6 @@
 enum alloc_kind {
 	ALLOC_SITE,
 	ALLOC_ALLOCATOR,
-	ALLOC_TRACKING,
 	ALLOC_NO_BLOCK,
 	ALLOC_DOUBTFUL,
 	NR_ALLOC_KINDS
@@ -33,7 +32,6 @@ static const struct {
 } kinds[NR_ALLOC_KINDS] = {
 	[ALLOC_SITE]		= { "site", NULL },
 	[ALLOC_ALLOCATOR]	= { "allocator", "[the allocator and its bookkeeping]" },
-	[ALLOC_TRACKING]	= { "tracking", "[the cost of --heap itself]" },
 	[ALLOC_NO_BLOCK]	= { "unknown", "[unknown: heap or anonymous memory in no block]" },
 	[ALLOC_DOUBTFUL]	= { "doubtful", "[unknown: the block is in doubt]" },
 };
@@ -74,12 +72,9 @@ static int start(struct grouping *grouping)
 /* Returns an enum alloc_kind, or -1 if the access has nothing to do with the heap. */
 static int kind_of(const struct heap_reader *heap, const struct access *access)
 {
-	enum heap_code code = instruction__heap_code(access->code);
 	const struct object *object = access->place.object;
 
-	if (code == CODE_OF_TRACKING)
-		return ALLOC_TRACKING;
-	if (code == CODE_OF_ALLOCATOR || access->heap_answer == HEAP_IN_ALLOCATOR)
+	if (instruction__is_allocator(access->code) || access->heap_answer == HEAP_IN_ALLOCATOR)
 		return ALLOC_ALLOCATOR;
 	if (access->block.site)
 		return ALLOC_SITE;
@@ -248,7 +243,7 @@ static void conclude(const struct grouping *grouping, struct value *summary, str
 {
 	const struct heap_reader *heap = grouping->recording->heap;
 	struct value *out = value__record(summary, "heap");
-	u64 samples[NR_ALLOC_KINDS] = {};
+	u64 samples[NR_ALLOC_KINDS] = {}, overhead = 0;
 
 	rows__for_each(struct alloc_row, row, &grouping->rows) {
 		for (const struct counts *counts = &row->row.counts; counts; counts = counts->next)
@@ -256,6 +251,9 @@ static void conclude(const struct grouping *grouping, struct value *summary, str
 	}
 	for (int kind = 0; kind < NR_ALLOC_KINDS; kind++)
 		value__count(out, kinds[kind].name, samples[kind]);
+	recording__for_each_source(source, grouping->recording)
+		overhead += source->overhead_samples;
+	value__count(out, "tracking", overhead);
 	value__count(out, "dropped_calls", heap->dropped);
 
 	for (size_t i = 0; i < heap->nr_missed; i++)

@@ -108,6 +108,15 @@ struct value *value__seconds(struct value *parent, const char *key, double nanos
 	return value;
 }
 
+struct duration duration(double nanoseconds)
+{
+	double seconds = nanoseconds / NSEC_PER_SEC;
+	struct duration words;
+
+	snprintf(words.text, sizeof(words.text), "%.*f s", seconds__decimals(seconds), seconds);
+	return words;
+}
+
 struct value *value__textf(struct value *parent, const char *key, const char *format, ...)
 {
 	struct value *value = value__add(parent, key, VALUE_TEXT, 0);

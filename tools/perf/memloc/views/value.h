@@ -81,6 +81,13 @@ static inline int seconds__decimals(double seconds)
 	return seconds < 0.0995 ? 3 : seconds < 9.995 ? 2 : 1;
 }
 
+struct duration {
+	char	text[24];
+};
+
+/* Such as "0.25 s". */
+struct duration duration(double nanoseconds);
+
 static inline void value__known_if(struct value *value, bool known)
 {
 	if (value && !known)

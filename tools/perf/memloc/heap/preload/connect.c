@@ -77,7 +77,7 @@ static int make_memory(void)
 		return -1;
 
 	/* With these seals, the recorder cannot lose its pages while it reads them. */
-	fd = sys(memfd_create, "perf-heap", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	fd = sys(memfd_create, WIRE_MEMORY, MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	if (fd < 0 || (!sys(ftruncate, fd, sizeof(struct wire)) &&
 		       !sys(fcntl, fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL)))
 		return fd;

@@ -154,7 +154,11 @@ class KnownTruth(Case):
         record(workload("allocs"), 200, "bare", options=["-e", "timer"])
         samples = {row["kind"]: row["samples"] for row in rows()}
         binaries = run(PERF, "script", "-f", "-G", "-F", "ip,dso").stdout
-        self.assertEqual(samples["tracking"], binaries.count("/libperf-heap.so"))
+        self.assertNotIn("tracking", samples)
+        # The others are its page faults, which are in the kernel.
+        own = report("perf.data", "alloc")["summary"]["heap"]["tracking"]
+        self.assertIn(own - binaries.count("/libperf-heap.so"),
+                      range(binaries.count("[kernel.kallsyms]") + 3))
         self.assertNotIn("libperf-heap", str(report("perf.data", "code")["summary"]["notes"]))
         # A few of the samples in libc are the program's start and its clock.
         self.assertAlmostEqual(samples["allocator"], binaries.count("/libc.so"), delta=5)
