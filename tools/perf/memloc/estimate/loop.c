@@ -11,8 +11,8 @@
 #include <linux/sizes.h>
 #include "util/dso.h"
 #include "util/map.h"
+#include "memloc/code/emulate.h"
 #include "memloc/estimate/loop.h"
-#include "memloc/estimate/rehearse.h"
 #include "memloc/names/debug_file.h"
 
 /* So much code is decoded on either side of the page that holds an instruction. */

@@ -8,7 +8,7 @@
  */
 #include <linux/kernel.h>
 #include <linux/perf_event.h>
-#include "memloc/estimate/rehearse.h"
+#include "memloc/code/emulate.h"
 #include "memloc/model/key.h"
 
 #define NR_SPILLS	32
