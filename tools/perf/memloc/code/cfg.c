@@ -286,7 +286,15 @@ static bool cycle_search__expand(struct cycle_search *search, const struct cfg *
 	if (cfg_node__jumps(node) &&
 	    cycle_search__reach(search, cfg__find(cfg, cfg_node__target(node)), i))
 		return true;
-	return cfg_node__falls_through(node) && cycle_search__reach(search, node + 1, i);
+	if (node->flow != FLOW_COMPUTED)
+		return cfg_node__falls_through(node) && cycle_search__reach(search, node + 1, i);
+
+	/* Tables are not tied to their jumps, but a switch is followed by its cases. */
+	for (node++; node->length && node->flow != FLOW_COMPUTED; node++) {
+		if (node->is_case && cycle_search__reach(search, node, i))
+			return true;
+	}
+	return false;
 }
 
 /*

@@ -1,51 +1,76 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Runs a few iterations of a loop on made-up values, to see how its addresses move.
+ * Finds a loop's induction variables by random interpretation: it runs a few
+ * iterations on made-up values, and sees how the addresses move.
  *
  * Sums and products are computed, so an index that advances evenly does so here
  * too. Any other result is a hash of the inputs: it stays the same if they do,
  * and otherwise jumps about, which is all that needs to be known of it.
  */
+#include <stdlib.h>
 #include <linux/kernel.h>
 #include <linux/perf_event.h>
 #include "memloc/code/emulate.h"
 #include "memloc/model/key.h"
 
 #define NR_SPILLS	32
+/* So many iterations go unrecorded, until every register has what the loop puts there. */
+#define WARM_UP		2
+/* A made-up value has this many bits, so that its small multiples can be recognized. */
+#define VALUE_BITS	44
+#define MAX_FACTOR	(1 << 16)
+#define MAX_ADDEND	(1 << 20)
 
 /**
  * struct content - What a register or a word of memory holds.
  * @bits: Its made-up value.
  * @loads: The longest chain of loads that it comes from.
+ * @index_load: The address of the last load in that chain whose own address varies, or 0.
  * @ready: The earliest cycle at which a fast CPU could have it.
  */
 struct content {
-	u64	bits;
+	u64	bits, index_load;
 	u32	loads, ready;
 };
 
-/* Code that is not optimized keeps its variables in memory, so the last stores are kept. */
+/**
+ * struct emulator - The state of the made-up machine.
+ * @regs: The registers, and the address of the code in REG_IP.
+ * @spills: The latest stores. Code that is not optimized keeps its variables in memory.
+ * @nr_stores: How many stores there have been.
+ * @nr_calls: How many calls.
+ * @last: What each instruction had in the iteration before.
+ * @last.address: The address that it accessed.
+ * @last.a: Its first input.
+ */
 struct emulator {
-	struct content		regs[NR_REGS];
+	struct content		regs[REG_IP + 1];
 	struct spill {
 		u64		address;
 		struct content	content;
 	}			spills[NR_SPILLS];
 	u64			nr_stores, nr_calls;
+	struct insn_history {
+		u64		address, a;
+	}			last[MAX_ITERATION];
 };
+
+enum { SEED_MEMORY, SEED_CALL, SEED_REGISTER };
 
 static u64 scramble(u64 seed, u64 bits)
 {
-	return key__mix(key__mix(seed + 1, bits), 0);
+	return key__mix(key__mix(seed + 1, bits), 0) >> (64 - VALUE_BITS) | BIT_ULL(VALUE_BITS - 1);
 }
 
 static struct content *emulator__reg(struct emulator *cpu, u8 reg)
 {
-	return reg < NR_REGS ? &cpu->regs[reg] : NULL;
+	return reg <= REG_IP ? &cpu->regs[reg] : NULL;
 }
 
 static void content__wait_for(struct content *content, const struct content *input)
 {
+	if (input->index_load && (!content->index_load || input->loads > content->loads))
+		content->index_load = input->index_load;
 	content->loads = max(content->loads, input->loads);
 	content->ready = max(content->ready, input->ready);
 }
@@ -89,7 +114,11 @@ static struct content emulator__read(struct emulator *cpu, const struct operand 
 	spill = emulator__spill(cpu, address.bits);
 	if (spill)
 		return spill->content;
-	return (struct content){ scramble(0, address.bits), address.loads + 1, address.ready + 4 };
+	return (struct content){
+		.bits = scramble(SEED_MEMORY, address.bits),
+		.loads = address.loads + 1,
+		.ready = address.ready + 4,
+	};
 }
 
 static void emulator__store(struct emulator *cpu, u64 address, struct content content)
@@ -101,14 +130,21 @@ static void emulator__store(struct emulator *cpu, u64 address, struct content co
 }
 
 /* The result of @insn, whose inputs are @a and @b; or @other if it is not followed. */
-static u64 compute(const struct machine_insn *insn, u64 a, u64 b, u64 other)
+static u64 compute(const struct machine_insn *insn, u64 a, u64 b, u64 other,
+		   bool a_varies)
 {
 	switch (insn->op) {
 	case INSN_MOVE:
 	case INSN_SIGN_EXTEND:
 		return a;
-	/* A mask only makes an index wrap around now and then. */
 	case INSN_AND:
+		/* A wide mask only makes an index wrap around now and then. */
+		if (insn->b.kind == OPERAND_IMMEDIATE)
+			return (b & 0xff) == 0xff || (s64)b < 0 ? a : other;
+		return a_varies ? a : b;
+	case INSN_OR:
+		/* Into bits that are known to be zero, "or" adds. */
+		return insn->b.kind == OPERAND_IMMEDIATE ? a + b : other;
 	case INSN_ADD:
 		return a + b;
 	case INSN_SUB:
@@ -124,9 +160,11 @@ static u64 compute(const struct machine_insn *insn, u64 a, u64 b, u64 other)
 	}
 }
 
-static struct content emulator__result(struct emulator *cpu, const struct machine_insn *insn)
+static struct content emulator__result(struct emulator *cpu, const struct machine_insn *insn,
+				       struct insn_history *last)
 {
 	struct content result = { .bits = insn->ip };
+	u64 a = emulator__read(cpu, &insn->a).bits;
 
 	insn__for_each_op(insn, op) {
 		struct content input;
@@ -138,21 +176,33 @@ static struct content emulator__result(struct emulator *cpu, const struct machin
 		content__wait_for(&result, &input);
 	}
 	if (insn->dest.kind)
-		result.bits = compute(insn, emulator__read(cpu, &insn->a).bits,
-				      emulator__read(cpu, &insn->b).bits, result.bits);
+		result.bits = compute(insn, a, emulator__read(cpu, &insn->b).bits, result.bits,
+				      a != last->a);
+	last->a = a;
 	result.ready += insn->latency;
 	return result;
 }
 
-static void emulator__run(struct emulator *cpu, const struct machine_insn *insn)
+static void emulator__run(struct emulator *cpu, const struct machine_insn *insn,
+			  struct insn_history *last, struct access_trace *trace, int n)
 {
-	struct content result = emulator__result(cpu, insn);
+	const struct operand *memory = insn__memory_operand(insn, 0);
+	struct content address = memory ? emulator__address(cpu, memory) : (struct content){};
+	struct content result = emulator__result(cpu, insn, last);
+
+	trace->address[n] = address.bits;
+	trace->loads[n] = address.loads;
+	trace->index_load = address.index_load;
+	if (memory && (memory->mem_op & PERF_MEM_OP_LOAD) && address.bits != last->address)
+		result.index_load = insn->ip;
+	last->address = address.bits;
 
 	if (insn->flow == FLOW_CALL) {
 		for (int reg = 0; reg < NR_REGS; reg++) {
 			if (!(ABI_CALLEE_SAVED & BIT_ULL(reg)))
-				cpu->regs[reg] =
-					(struct content){ .bits = scramble(1, ++cpu->nr_calls) };
+				cpu->regs[reg] = (struct content){
+					.bits = scramble(SEED_CALL, ++cpu->nr_calls),
+				};
 		}
 		return;
 	}
@@ -169,29 +219,70 @@ static void emulator__run(struct emulator *cpu, const struct machine_insn *insn)
 	}
 }
 
-void rehearse(const struct machine_insn *insns, int nr, struct rehearsal *result)
+bool emulation__run(struct emulation *loop, const struct cfg *cfg, u64 ip)
 {
 	struct emulator cpu = {};
 
-	for (int reg = 0; reg < NR_REGS; reg++)
-		cpu.regs[reg].bits = scramble(2, reg);
+	loop->nr = cfg__iteration(cfg, ip, loop->insns);
+	for (int reg = 0; reg <= REG_IP; reg++)
+		cpu.regs[reg].bits = scramble(SEED_REGISTER, reg);
 
-	/* Two iterations go unrecorded, until every register has what the loop puts there. */
-	for (int n = -2; n < ITERATIONS; n++) {
+	for (int n = -WARM_UP; loop->nr && n < ITERATIONS; n++) {
 		int at = max(n, 0);
 
-		for (int i = 0; i < nr; i++) {
-			const struct operand *op = insn__memory_operand(&insns[i], 0);
-			struct content address = {};
-
-			if (op)
-				address = emulator__address(&cpu, op);
-			result->address[i][at] = address.bits;
-			result->loads[i][at] = address.loads;
-			emulator__run(&cpu, &insns[i]);
-		}
-		result->cycles[at] = 0;
+		for (int reg = 0; reg < NR_GPRS; reg++)
+			loop->advances[reg] = -cpu.regs[reg].bits;
+		for (int i = 0; i < loop->nr; i++)
+			emulator__run(&cpu, &loop->insns[i], &cpu.last[i], &loop->traces[i], at);
+		for (int reg = 0; reg < NR_GPRS; reg++)
+			loop->advances[reg] = cpu.regs[reg].bits + loop->advances[reg];
+		loop->cycles[at] = 0;
 		for (int reg = 0; reg < NR_REGS; reg++)
-			result->cycles[at] = max(result->cycles[at], cpu.regs[reg].ready);
+			loop->cycles[at] = max(loop->cycles[at], cpu.regs[reg].ready);
 	}
+	return loop->nr;
+}
+
+s64 emulation__step(const struct emulation *loop, int index)
+{
+	const u64 *address = loop->traces[index].address;
+	u64 step = address[1] - address[0];
+
+	for (int i = 2; i < ITERATIONS; i++) {
+		if (address[i] - address[i - 1] != step)
+			return 0;
+	}
+	return step;
+}
+
+static bool linear__fits(struct linear *linear, s64 number, s64 value, s64 max_addend)
+{
+	if (number > value * MAX_FACTOR || number < -value * MAX_FACTOR)
+		return false;
+	linear->factor = (number + (number < 0 ? -value : value) / 2) / value;
+	linear->constant = number - linear->factor * value;
+	return llabs(linear->constant) < max_addend;
+}
+
+bool emulation__solve(const struct emulation *loop, s64 number, struct linear *linear)
+{
+	*linear = (struct linear){ .constant = number };
+	if (number > -MAX_CONSTANT && number < MAX_CONSTANT)
+		return true;
+	for (linear->reg = 0; linear->reg < NR_GPRS; linear->reg++) {
+		if (linear__fits(linear, number, scramble(SEED_REGISTER, linear->reg), MAX_ADDEND))
+			return true;
+	}
+	linear->reg = REG_NONE;
+	for (; linear->load < loop->nr; linear->load++) {
+		const u64 *address = loop->traces[linear->load].address;
+
+		if (address[0] && address[0] == address[1] &&
+		    linear__fits(linear, number, scramble(SEED_MEMORY, address[0]), MAX_ADDEND))
+			return true;
+	}
+	/* A global variable can be far from the code. */
+	linear->reg = REG_IP;
+	return linear__fits(linear, number, scramble(SEED_REGISTER, REG_IP), MAX_CONSTANT) &&
+	       linear->factor == 1;
 }

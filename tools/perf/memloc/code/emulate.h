@@ -1,24 +1,54 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef __PERF_MEMLOC_REHEARSE_H
-#define __PERF_MEMLOC_REHEARSE_H
+#ifndef __PERF_MEMLOC_EMULATE_H
+#define __PERF_MEMLOC_EMULATE_H
 
 #include "memloc/code/cfg.h"
 
 #define ITERATIONS	4
+/* Made-up values are larger than this, and the constants of a loop are smaller. */
+#define MAX_CONSTANT	(1LL << 31)
 
 /**
- * struct rehearsal - How a few iterations of a loop went, on made-up values.
- * @address: What each instruction accessed in each iteration, or 0. Only differences matter.
- * @loads: How many loads, one after another, each of those addresses waited for.
+ * struct emulation - How a few iterations of a loop went, on made-up values.
+ * @nr: The number of instructions in one iteration.
+ * @insns: Those, in the order in which they run.
+ * @traces: What each of them accessed.
+ * @traces.address: In each iteration, or 0. Only differences matter.
+ * @traces.loads: How many loads, one after another, each of those addresses waited for.
+ * @traces.index_load: The address of the last of them that moves through memory, or 0.
+ * @advances: By how much each register grew in the last iteration.
  * @cycles: When each iteration's slowest result was ready.
  */
-struct rehearsal {
-	u64	address[MAX_ITERATION][ITERATIONS];
-	u32	loads[MAX_ITERATION][ITERATIONS];
-	u32	cycles[ITERATIONS];
+struct emulation {
+	int			nr;
+	struct machine_insn	insns[MAX_ITERATION];
+	struct access_trace {
+		u64		address[ITERATIONS];
+		u32		loads[ITERATIONS];
+		u64		index_load;
+	}			traces[MAX_ITERATION];
+	s64			advances[NR_GPRS];
+	u32			cycles[ITERATIONS];
 };
 
-/* @insns has the @nr instructions of one iteration, in the order in which they run. */
-void rehearse(const struct machine_insn *insns, int nr, struct rehearsal *result);
+/**
+ * struct linear - A value that the loop does not change, times @factor, plus @constant.
+ * @factor: It is 0 if there is only the constant.
+ * @constant: What is added.
+ * @reg: The register that holds the value, or REG_NONE if it is in memory.
+ * @load: In that case, the index of an instruction that loads it.
+ */
+struct linear {
+	s64	factor, constant;
+	u8	reg;
+	int	load;
+};
 
-#endif /* __PERF_MEMLOC_REHEARSE_H */
+/* Runs the innermost loop around @ip, with that as the first instruction. Fails if none is. */
+bool emulation__run(struct emulation *loop, const struct cfg *cfg, u64 ip);
+/* By how much the address of the instruction at @index advances in every iteration, or 0. */
+s64 emulation__step(const struct emulation *loop, int index);
+/* Finds which made-up value a step or an address of @loop comes from, and how. */
+bool emulation__solve(const struct emulation *loop, s64 number, struct linear *linear);
+
+#endif /* __PERF_MEMLOC_EMULATE_H */

@@ -136,7 +136,7 @@ static int access_sites__add_one(struct access_sites *sites, struct access *acce
 		site->field = access->field;
 		site->level = COST_UNKNOWN;
 		if (access->block.site)
-			offset = access->addr - access->block.start;
+			offset = access__data(access) - access->block.start;
 		else if (key.variable)
 			variable_at(recording->machine, key.object, place->position, &offset);
 		else if (key.object)

@@ -18,19 +18,11 @@
 /* So much code is decoded on either side of the page that holds an instruction. */
 #define MARGIN		SZ_4K
 #define MAX_WRITE_DELAY	6
-/* A larger step comes from a made-up value: the real one is in a register. */
-#define MAX_STRIDE	SZ_16M
+#define MAX_COPIES	32
 /* Arrays that lie closer than this are taken as one. */
 #define NEARBY		SZ_4K
 /* The most instructions that any CPU finishes in a cycle. */
 #define MAX_IPC		8
-
-/* The @nr instructions of one iteration, from the sampled one on, and what they do. */
-struct loop_body {
-	struct machine_insn	insns[MAX_ITERATION];
-	int			nr;
-	struct rehearsal	rehearsal;
-};
 
 static bool writes_back(const struct cfg *cfg, struct machine_insn insn, struct operand place)
 {
@@ -49,87 +41,147 @@ static bool writes_back(const struct cfg *cfg, struct machine_insn insn, struct 
 	return false;
 }
 
-/* By how much the address of the instruction at @index advances in every iteration, or 0. */
-static u64 loop_body__step(const struct loop_body *body, int index)
-{
-	const u64 *address = body->rehearsal.address[index];
-	u64 step = address[1] - address[0];
-
-	for (int i = 2; i < ITERATIONS; i++) {
-		if (address[i] - address[i - 1] != step)
-			return 0;
-	}
-	return step;
-}
-
 static u64 magnitude(u64 difference)
 {
 	return min(difference, -difference);
 }
 
-/* The first instruction before @index that sweeps within @reach bytes of it, or @index. */
-static int loop_body__first_near(const struct loop_body *body, int index, u64 reach)
+static const struct operand *operand_at(const struct emulation *run, int index)
 {
-	const struct rehearsal *rehearsal = &body->rehearsal;
-	int i = 0;
-
-	while (loop_body__step(body, i) != loop_body__step(body, index) ||
-	       magnitude(rehearsal->address[i][0] - rehearsal->address[index][0]) > reach)
-		i++;
-	return i;
+	return insn__memory_operand(&run->insns[index], 0);
 }
 
-static void loop__measure_sweep(struct loop *loop, const struct loop_body *body)
+static s64 distance(const struct emulation *run, int from, int to)
 {
-	u64 step = magnitude(loop_body__step(body, 0));
+	return run->traces[to].address[0] - run->traces[from].address[0];
+}
 
-	loop->wanders = !step && body->rehearsal.address[0][0] != body->rehearsal.address[0][1];
-	loop->sweeps = step;
-	loop->stride = step <= MAX_STRIDE ? step : 0;
-	for (int i = 0; i < body->nr; i++) {
-		if (!loop_body__step(body, i) || loop_body__first_near(body, i, 0) != i)
-			continue;
-		loop->streams += loop_body__first_near(body, i, NEARBY) == i;
-		if (!loop_body__first_near(body, i, loop->stride))
-			loop->used += insn__memory_operand(&body->insns[i], 0)->bits / 8;
+/* Whether the instruction at @other accesses memory as the one at @index does, and as fast. */
+static bool is_alike(const struct emulation *run, int index, int other)
+{
+	return emulation__step(run, other) == emulation__step(run, index) &&
+	       operand_at(run, other)->bits == operand_at(run, index)->bits &&
+	       operand_at(run, other)->mem_op == operand_at(run, index)->mem_op;
+}
+
+/* Whether accesses like that at @index divide its step into @copies equal parts. */
+static bool is_divided(const struct emulation *run, int index, u32 copies)
+{
+	s64 step = magnitude(emulation__step(run, index)), stride = step / copies;
+	u64 parts = 0;
+
+	for (int i = 0; step > 0 && step % copies == 0 && i < run->nr; i++) {
+		s64 apart = distance(run, index, i);
+
+		if (magnitude(apart) < (u64)step && apart % stride == 0 && is_alike(run, index, i))
+			parts |= BIT_ULL((apart / stride + copies) % copies);
 	}
-	if (loop->stride)
-		loop->used = min(loop->used, loop->stride);
+	return parts == GENMASK_ULL(copies - 1, 0);
+}
+
+/*
+ * Where the step is in a register, each copy may have a pointer of its own, and made-up
+ * values do not show that those belong together. The loop's counter then counts the copies.
+ */
+static u32 count_copies(const struct emulation *run, int index)
+{
+	u32 alike = 0, copies;
+
+	for (int i = 0; i < run->nr && alike < MAX_COPIES; i++)
+		alike += is_alike(run, index, i);
+	for (copies = alike; copies > 1; copies--) {
+		if (is_divided(run, index, copies))
+			return copies;
+	}
+	for (int reg = 0; magnitude(emulation__step(run, index)) >= MAX_CONSTANT && reg < NR_GPRS;
+	     reg++) {
+		u64 advance = magnitude(run->advances[reg]);
+
+		if (advance == 1)
+			return 1;
+		if (advance && alike % advance == 0)
+			copies = advance;
+	}
+	return copies;
+}
+
+/* Whether the access at @other is to the array that @index sweeps. If so, sets its @offset. */
+static bool is_in_stream(const struct emulation *run, int index, u64 stride, int other, u64 *offset)
+{
+	u64 step = magnitude(emulation__step(run, index));
+	s64 apart = distance(run, index, other);
+
+	if (emulation__step(run, other) != emulation__step(run, index) ||
+	    magnitude(apart) > max_t(u64, step, NEARBY))
+		return false;
+	*offset = (apart < 0 ? stride - -apart % stride : (u64)apart) % stride;
+	return step < MAX_CONSTANT || min(*offset, stride - *offset) <= NEARBY;
+}
+
+static void loop__measure_sweep(struct loop *loop, const struct emulation *run)
+{
+	u64 offsets[MAX_ITERATION];
+	bool counted[MAX_ITERATION] = {};
+	int nr = 0;
+
+	/* The first stream is the instruction's own. */
+	for (int first = 0; first < run->nr; first++) {
+		u64 stride = magnitude(emulation__step(run, first));
+		u32 copies = stride && !counted[first] ? count_copies(run, first) : 0;
+
+		if (!copies)
+			continue;
+		stride /= copies;
+		loop->streams++;
+		for (int i = first, seen; i < run->nr; i++) {
+			if (counted[i] || !is_in_stream(run, first, stride, i, &offsets[nr]))
+				continue;
+			counted[i] = true;
+			for (seen = 0; offsets[seen] != offsets[nr]; seen++)
+				;
+			if (!first && seen == nr) {
+				loop->used += operand_at(run, i)->bits / 8;
+				nr++;
+			}
+		}
+		if (!first) {
+			loop->sweeps = true;
+			loop->copies = copies;
+			loop->stride = stride < MAX_CONSTANT ? stride : 0;
+			loop->used = min_t(u64, loop->used, stride);
+		}
+	}
 }
 
 /* By how many loads the wait for the address of the instruction at @index grows each iteration. */
-static u32 loop_body__delay(const struct loop_body *body, int index)
+static u32 delay(const struct emulation *run, int index)
 {
-	const u32 *loads = body->rehearsal.loads[index];
+	const u32 *loads = run->traces[index].loads;
 
-	return loads[ITERATIONS - 1] > loads[ITERATIONS - 2] ?
-		       loads[ITERATIONS - 1] - loads[ITERATIONS - 2] :
-		       0;
+	return max(loads[ITERATIONS - 1], loads[ITERATIONS - 2]) - loads[ITERATIONS - 2];
 }
 
-static u32 loop_body__count_chases(const struct loop_body *body)
+static u32 count_chases(const struct emulation *run)
 {
-	const struct rehearsal *rehearsal = &body->rehearsal;
 	u32 nodes = 0;
 
-	if (!loop_body__delay(body, 0))
+	if (!delay(run, 0))
 		return 0;
-	for (int i = 0; i < body->nr; i++) {
+	for (int i = 0; i < run->nr; i++) {
 		int first = 0;
 
-		while (magnitude(rehearsal->address[first][0] - rehearsal->address[i][0]) > NEARBY)
+		while (magnitude(distance(run, first, i)) > NEARBY)
 			first++;
-		nodes += first == i && loop_body__delay(body, i);
+		nodes += first == i && delay(run, i);
 	}
-	return max(nodes / loop_body__delay(body, 0), 1U);
+	return max(nodes / delay(run, 0), 1U);
 }
 
 int loop__measure(struct loop *loop, const struct cfg *cfg, u64 ip)
 {
-	const struct rehearsal *rehearsal;
 	const struct operand *op;
 	struct machine_insn insn;
-	struct loop_body *body;
+	struct emulation *run;
 
 	op = cfg__decode(cfg, ip, &insn) ? insn__memory_operand(&insn, 0) : NULL;
 	if (!op)
@@ -144,27 +196,26 @@ int loop__measure(struct loop *loop, const struct cfg *cfg, u64 ip)
 		loop->stride = loop->width;
 		loop->used = loop->width;
 		loop->streams = 1;
+		loop->copies = 1;
 		return 0;
 	}
-	body = malloc(sizeof(*body));
-	if (!body)
+	run = malloc(sizeof(*run));
+	if (!run)
 		return -ENOMEM;
-	body->nr = cfg__iteration(cfg, ip, body->insns);
-	if (!body->nr)
-		goto out;
+	if (emulation__run(run, cfg, ip)) {
+		const struct access_trace *own = run->traces;
 
-	rehearsal = &body->rehearsal;
-	rehearse(body->insns, body->nr, &body->rehearsal);
-	loop->head = ip;
-	for (int i = 0; i < body->nr; i++)
-		loop->head = min(loop->head, body->insns[i].ip);
-	loop->chases = loop_body__count_chases(body);
-	loop->cycles =
-		max((float)rehearsal->cycles[ITERATIONS - 1] - rehearsal->cycles[ITERATIONS - 2],
-		    (float)body->nr / MAX_IPC);
-	loop__measure_sweep(loop, body);
-out:
-	free(body);
+		loop->head = ip;
+		for (int i = 0; i < run->nr; i++)
+			loop->head = min(loop->head, run->insns[i].ip);
+		loop->chases = count_chases(run);
+		loop->index_load = loop->chases ? 0 : own->index_load;
+		loop->cycles = max((float)run->cycles[ITERATIONS - 1] - run->cycles[ITERATIONS - 2],
+				   (float)run->nr / MAX_IPC);
+		loop__measure_sweep(loop, run);
+		loop->wanders = !loop->sweeps && own->address[0] != own->address[1];
+	}
+	free(run);
 	return 0;
 }
 
@@ -204,7 +255,11 @@ int loop__read(struct loop *loop, struct instruction code)
 		cfg__delete(file->loops);
 		file->loops = debug_file__cfg(file, &range, 1);
 	}
-	return file->loops ? loop__measure(loop, file->loops, ip) : -ENOMEM;
+	if (!file->loops || loop__measure(loop, file->loops, ip))
+		return -ENOMEM;
+	if (loop->index_load)
+		loop->index_load += code.addr - ip;
+	return 0;
 }
 
 int instruction__read_width(struct instruction code, u16 *width)

@@ -13,9 +13,15 @@
  * @head: The lowest address in the innermost loop around it, or 0 if it is in none.
  * @chases: If each iteration's address waits for a load of the iteration before, how many such
  *	chases the loop runs side by side. Otherwise 0.
+ * @index_load: If the address rests on what an earlier load in the iteration has read, as in
+ *	a[b[i]], and this is no chase: the address of that load, in the same terms as the
+ *	instruction's own. Otherwise 0.
  * @wanders: Whether the address changes from iteration to iteration, and not evenly.
  * @sweeps: Whether the address advances by the same amount in each iteration.
- * @stride: That amount in bytes, whatever its direction, or 0 if the code does not tell.
+ * @copies: For a sweep, how many accesses of its stream one iteration makes, evenly spaced.
+ *	That is more than 1 if the loop is unrolled.
+ * @stride: The bytes from one of those to the next, whatever the direction. It is 0 if the
+ *	code does not tell: then it is a sample's step, divided by @copies.
  * @used: How many of those bytes the loop accesses.
  * @streams: How many arrays the loop sweeps.
  * @cycles: The least number of cycles that one iteration takes, even if all data is in L1.
@@ -23,10 +29,10 @@
 struct loop {
 	u32	width;
 	bool	slow, writes_back;
-	u64	head;
+	u64	head, index_load;
 	u32	chases;
 	bool	wanders, sweeps;
-	u32	stride, used, streams;
+	u32	stride, used, streams, copies;
 	float	cycles;
 };
 

@@ -88,7 +88,7 @@ static bool is_kernel_address(struct machine *machine, const struct perf_sample 
 }
 
 int locator__find_data(struct locator *locator, struct machine *machine,
-		       const struct perf_sample *sample, struct place *place)
+		       const struct perf_sample *sample, u64 addr, struct place *place)
 {
 	struct regions *regions = &locator->regions;
 	struct space *space = spaces__findnew(&regions->vmas, sample->pid);
@@ -97,12 +97,12 @@ int locator__find_data(struct locator *locator, struct machine *machine,
 
 	if (!space)
 		return -ENOMEM;
-	*place = (struct place){ .position = sample->addr, .owner = space->id, .writable = true };
+	*place = (struct place){ .position = addr, .owner = space->id, .writable = true };
 	if (sample__is_guest(sample))
 		return 0;
 
 	/* Whatever the CPU's mode: the kernel also reads and writes user memory. */
-	vma = space__find(space, sample->addr);
+	vma = space__find(space, addr);
 	if (!vma && is_kernel_address(machine, sample)) {
 		place->object = objects__findnew_kernel(&regions->objects);
 		place->owner = 0;
@@ -110,18 +110,18 @@ int locator__find_data(struct locator *locator, struct machine *machine,
 	}
 
 	if (regions->doubts.nr_mappings &&
-	    regions__in_doubt(regions, sample->pid, sample->addr, sample->time))
+	    regions__in_doubt(regions, sample->pid, addr, sample->time))
 		return 0;
 
 	mapping = vma;
 	if (vma && !mapping__region(vma)->object &&
-	    pieces__find(regions, sample->pid, sample->addr, &mapping))
+	    pieces__find(regions, sample->pid, addr, &mapping))
 		return -ENOMEM;
 	if (!mapping)
 		return 0;
 
 	region = mapping__region(mapping);
-	place->position = mapping__offset(mapping, sample->addr);
+	place->position = mapping__offset(mapping, addr);
 	place->writable = !vma->backing->has_flags || (vma->backing->prot & PROT_WRITE);
 	if (!region->object || region->copied) {
 		place->mapped = vma->backing->time;

@@ -32,7 +32,7 @@ int locator__mapping_event(struct locator *locator, const union perf_event *even
 			   struct map *code);
 
 int locator__find_data(struct locator *locator, struct machine *machine,
-		       const struct perf_sample *sample, struct place *place);
+		       const struct perf_sample *sample, u64 addr, struct place *place);
 /* @cpumode is a PERF_RECORD_MISC_* mode. The map lives as long as the locator. */
 struct instruction locator__find_code(struct locator *locator, struct machine *machine, u32 pid,
 				      u8 cpumode, u64 ip);

@@ -3,6 +3,7 @@
  * Where a timer sample keeps its facts. Any perf skips AUX data for which it has no
  * decoder, and copies it. PERF_SAMPLE_RAW would crash 'perf data convert --to-json'.
  */
+#include <endian.h>
 #include <string.h>
 #include <linux/kernel.h>
 #include <linux/perf_event.h>
@@ -24,6 +25,8 @@ void timer_facts__attach(struct timer_facts *facts, struct perf_sample *sample, 
 
 	if (facts->how == usual_reason(sample))
 		facts->how = 0;
+	facts->step = htole32(facts->step);
+	facts->base = htole64(facts->base);
 	while (size > min_size && !words[size / sizeof(u64) - 1])
 		size -= sizeof(u64);
 	sample->aux_sample = (struct aux_sample){ .size = size, .data = facts };
@@ -38,6 +41,8 @@ struct timer_facts timer_facts__read(const struct perf_event_attr *attr,
 	if ((attr->sample_type & PERF_SAMPLE_AUX) && !attr->aux_sample_size) {
 		memcpy(&facts, sample->aux_sample.data,
 		       min_t(u64, sample->aux_sample.size, sizeof(facts)));
+		facts.step = le32toh(facts.step);
+		facts.base = sample->addr ? 0 : le64toh(facts.base);
 		if (!facts.how || facts.how >= TIMER_ADDR_MAX)
 			facts.how = usual_reason(sample);
 	} else if (sample->data_src >> 56 & 15) {

@@ -64,7 +64,9 @@ enum timer_phys {
  * @how: An enum timer_addr.
  * @why_no_phys: An enum timer_phys.
  * @flags: The TIMER_* bits above.
- * @unused: Room for small fields. There must be no hidden padding.
+ * @unused: Room for a small field. There must be no hidden padding.
+ * @step: The bytes by which a loop advances the address in each iteration, if that is known.
+ * @base: For a sample with no address, that of the array which the instruction indexed.
  *
  * This is the sample's PERF_SAMPLE_AUX data, less its trailing words that are 0. So a
  * new field is one more line here: little-endian, and 0 where it does not apply.
@@ -73,7 +75,9 @@ struct timer_facts {
 	u8	how;
 	u8	why_no_phys;
 	u8	flags;
-	u8	unused[5];
+	u8	unused;
+	s32	step;
+	u64	base;
 } __aligned(8);
 
 static inline bool timer_addr__has_address(enum timer_addr how)

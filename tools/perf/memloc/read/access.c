@@ -54,6 +54,8 @@ void access__init(struct access *access, struct source *source, const struct per
 		.cpu = source->sample_type & PERF_SAMPLE_CPU ? (int)sample->cpu : -1,
 		.in_kernel = sample->cpumode == PERF_RECORD_MISC_KERNEL,
 		.addr = sample->addr,
+		.base = facts.base,
+		.step = facts.step,
 		.how = facts.how,
 		.why_no_phys = facts.why_no_phys,
 		.in_fault = facts.flags & TIMER_IN_FAULT,

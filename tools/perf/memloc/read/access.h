@@ -26,6 +26,7 @@ enum access_want {
 	WANT_FIELD		= 1 << 3,	/* the type and member, and the instruction */
 	WANT_STACK		= 1 << 4,	/* the call stack, and the instruction */
 	WANT_VARIABLE		= 1 << 5,	/* the variable */
+	WANT_BASES		= 1 << 6,	/* samples that have only their array's address */
 };
 
 /**
@@ -39,7 +40,10 @@ enum access_want {
  * @in_fault: Whether it was handling a page fault. @addr is then what faulted, if known.
  * @code: With WANT_CODE, the instruction that made the access.
  * @stack: With WANT_STACK, that instruction and its callers; NULL with no call graph.
- * @addr: The data address. It is 0 only with WANT_UNADDRESSED, and so is @place then.
+ * @addr: The data address. It is 0 only with WANT_UNADDRESSED or WANT_BASES.
+ * @base: With no @addr, the address of the array that was indexed, or 0. It then gives
+ *	@place, @variable and @block, but says nothing of the page or the line.
+ * @step: For the timer, the bytes by which a loop advances @addr in each iteration, or 0.
  * @place: The object that @addr lies in, and where in it.
  * @variable: With WANT_VARIABLE, the global variable there, or NULL.
  * @block: The heap block that held @addr at that moment. It has no site if none is known.
@@ -71,7 +75,8 @@ struct access {
 	struct instruction	code;
 	const struct call_stack	*stack;
 
-	u64			addr;
+	u64			addr, base;
+	s64			step;
 	struct place		place;
 	const struct symbol	*variable;
 	struct block		block;
@@ -93,9 +98,16 @@ struct access {
 /* Consumers get this many at a time, so that they can fetch rows ahead. */
 #define ACCESS_BATCH	256
 
+/* An address in the data that was accessed, or 0. */
+static inline u64 access__data(const struct access *access)
+{
+	return access->addr ?: access->base;
+}
+
 static inline bool access__is_wanted(const struct access *access, unsigned int wants)
 {
-	return (access->addr || (wants & WANT_UNADDRESSED)) &&
+	return (access->addr || (wants & WANT_UNADDRESSED) ||
+		(access->base && (wants & WANT_BASES))) &&
 	       (!access->hidden || (wants & WANT_HIDDEN));
 }
 

@@ -49,7 +49,7 @@ void access__find_field(struct access *access, const struct perf_sample *sample,
 		.is_store = access->ops == ACCESS_STORE,
 		.addr = access->addr,
 		.place = &access->place,
-		.block = access->block.site ? &access->block : NULL,
+		.block = access->addr && access->block.site ? &access->block : NULL,
 	};
 	const struct field *field;
 

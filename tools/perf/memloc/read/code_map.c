@@ -92,9 +92,9 @@ void access__settle_position(struct access *access, struct locator *locator,
 		return;
 	segments = segments__if_overlapping(binary->map, machine);
 	space = segments ? spaces__find(&locator->regions.vmas, access->task->process->pid) : NULL;
-	code = space ? vma__code_below(space__find(space, access->addr), binary) : NULL;
+	code = space ? vma__code_below(space__find(space, access__data(access)), binary) : NULL;
 	if (!code)
 		return;
-	access->place.position = access->addr - code->bias + segments->code_shift;
+	access->place.position = access__data(access) - code->bias + segments->code_shift;
 	binary->end = max(binary->end, access->place.position + 1);
 }

@@ -228,9 +228,9 @@ int filter__judge(struct filter *filter, const struct access *access)
 
 	/* When a thread ran shows in all its samples, so those on other data remain as context. */
 	if (filter->objects)
-		shown &= access->addr && census__count(&filter->seen[FILTER_OBJECTS],
-						       object_is_listed(filter->objects, object),
-						       (long)object);
+		shown &= access__data(access) &&
+			 census__count(&filter->seen[FILTER_OBJECTS],
+				       object_is_listed(filter->objects, object), (long)object);
 	if (filter->types)
 		shown &= access->field &&
 			 census__count(&filter->seen[FILTER_TYPES],

@@ -206,7 +206,7 @@ static int give_answer(struct heap_reader *heap, const struct heap_sample_entry 
 		access->heap_answer = sample->answer;
 		return 0;
 	}
-	if (access->addr - sample->start >= sample->size)
+	if (access__data(access) - sample->start >= sample->size)
 		return 0;
 	site = find_site(heap, sample->stack);
 	if (!site)

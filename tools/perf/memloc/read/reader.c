@@ -249,7 +249,8 @@ static int reader__sample(struct reader *reader, const struct perf_sample *sampl
 		access->page_size = reader->page.size;
 		reader->page.size = 0;
 	}
-	if (access->addr && locator__find_data(&reader->locator, machine, sample, &access->place))
+	if (access__data(access) && locator__find_data(&reader->locator, machine, sample,
+						       access__data(access), &access->place))
 		return -ENOMEM;
 	access__settle_position(access, &reader->locator, machine);
 	if (heap_reader__find_block(&reader->heap, access))

@@ -140,6 +140,8 @@ static int deliver_sample(struct rounds *rounds, union perf_event *event)
 			rescan__note(&rounds->rescan, &sample, facts.how == TIMER_ADDR_UNMAPPED) ?:
 				fault_throttle__sample(&rounds->throttle, &sample)		 ?:
 				written;
+	/* The listeners find out what the data is, and for that its array is enough. */
+	sample.addr = sample.addr ?: facts.base;
 	if (written > 0)
 		written = rounds__tell(rounds, sample, &sample);
 	perf_sample__exit(&sample);

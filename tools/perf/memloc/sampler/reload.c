@@ -9,6 +9,7 @@
  * some of its samples are reloaded once more, a round later. If one then passes
  * with another address, the instruction's addresses are not believed.
  */
+#include <stdlib.h>
 #include <linux/bitops.h>
 #include "memloc/model/space.h"
 #include "memloc/sampler/reload.h"
@@ -118,4 +119,29 @@ u64 reloader__address(struct reloader *reloader, struct remote *remote, struct p
 			.addr = addr,
 		};
 	return record->passed >= FIRST_RECHECKS && !reload_record__is_bad(record) ? addr : 0;
+}
+
+/*
+ * By now the function may have returned, and its stack may hold the program's data. So a
+ * step must be the same in two rounds, and fit into the mapping of the address.
+ */
+s32 reload__step(struct remote *remote, struct plan *plan, const struct rule *rule,
+		 const struct registers *regs, u64 addr)
+{
+	u64 stamp = remote->round ^ remote->space->id << 32 ^ (u64)rule->step << 52;
+	struct step_record *last = &plan->steps;
+	const struct mapping *mapping = space__find(remote->space, addr);
+
+	if (last->stamp != stamp && !remote__is_late(remote)) {
+		struct evaluation evaluation;
+		s32 step;
+
+		evaluation__init(&evaluation, plan->terms, plan->nr_terms, regs);
+		evaluation.load = load;
+		evaluation.context = remote;
+		step = evaluation__value(&evaluation, rule->step);
+		*last = (struct step_record){ stamp, step, step == last->step && !evaluation.failed };
+	}
+	return last->stamp == stamp && last->repeated && mapping &&
+	       (u64)llabs(last->step) < mapping->end - mapping->start ? last->step : 0;
 }

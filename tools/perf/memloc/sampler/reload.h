@@ -42,4 +42,8 @@ void reloader__exit(struct reloader *reloader);
 u64 reloader__address(struct reloader *reloader, struct remote *remote, struct plan *plan,
 		      const struct rule *rule, const struct registers *regs);
 
+/* The step by a @rule whose term for it reads memory, or 0 if it is not certain. */
+s32 reload__step(struct remote *remote, struct plan *plan, const struct rule *rule,
+		 const struct registers *regs, u64 addr);
+
 #endif /* __PERF_MEMLOC_RELOAD_H */

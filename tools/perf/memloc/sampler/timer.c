@@ -7,6 +7,7 @@
 #include <asm/perf_regs.h>
 #include "util/event.h"
 #include "util/sample.h"
+#include "memloc/model/space.h"
 #include "memloc/sampler/code.h"
 #include "memloc/sampler/reload.h"
 #include "memloc/sampler/remote.h"
@@ -45,6 +46,8 @@ struct timer_sampler {
  * @how: Where the address came from, or why there is none.
  * @ip: The address of the accessing instruction, or the sample's if there is none.
  * @addr: The address of the data, or 0 if @how gives a reason for none.
+ * @base: With no @addr, the address of the array that was indexed, or 0.
+ * @step: The bytes by which a loop advances @addr, or 0.
  * @op: The PERF_MEM_OP_* bits of the access, or 0 if the instruction is not known.
  * @locked: The access is atomic.
  * @assumed: The address is not proven; see TIMER_ASSUMED.
@@ -53,7 +56,8 @@ struct timer_sampler {
 struct timer_access {
 	enum timer_addr	how;
 	u64		ip;
-	u64		addr;
+	u64		addr, base;
+	s32		step;
 	unsigned int	op;
 	bool		locked;
 	bool		assumed;
@@ -140,13 +144,23 @@ static struct timer_access timer_sampler__apply(struct timer_sampler *timer, str
 		.assumed = rule->assumed || plan->read_later,
 	};
 
-	if (!timer_addr__has_address(access.how))
-		return access;
 	if (access.how == TIMER_ADDR_RELOADED)
 		access.addr = reloader__address(&timer->reloader, &timer->remote, plan, rule, regs);
 	else
 		access.addr = evaluation__value(&evaluation, rule->addr);
-	timer_sampler__check(timer, &access);
+	if (timer_addr__has_address(access.how))
+		timer_sampler__check(timer, &access);
+
+	if (!access.addr) {
+		access.base = evaluation__value(&evaluation, rule->base);
+		if (access.base && !space__find(timer->remote.space, access.base))
+			access.base = 0;
+	} else if (rule->step && plan->terms[rule->step].unsure) {
+		access.step = reload__step(&timer->remote, plan, rule, regs, access.addr);
+	} else {
+		/* Cutting it to 32 bits also gives the sign of a step in a 32-bit register. */
+		access.step = evaluation__value(&evaluation, rule->step);
+	}
 	return access;
 }
 
@@ -241,6 +255,8 @@ bool timer_sampler__resolve(struct timer_sampler *timer, const struct space *spa
 		.how = access.how,
 		.flags = (access.addr && access.assumed ? TIMER_ASSUMED : 0) |
 			 (access.in_fault ? TIMER_IN_FAULT : 0),
+		.step = access.step,
+		.base = access.base,
 	};
 	if (access.op && !(access.op & timer->ops))
 		return false;

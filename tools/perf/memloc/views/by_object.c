@@ -149,6 +149,7 @@ static const struct view view_object = {
 		COLUMN_OBJECT,
 		{}
 	},
+	.wants = WANT_BASES,
 	.in_summary = SUMMARY_TABLE,
 	.estimates = true,
 	.on_any_thread = true,

@@ -30,7 +30,7 @@ static inline struct user *users__count(struct users *users, struct rows *rows,
 	if (!user)
 		return NULL;
 	if (user->member.samples == 1)
-		user->first_addr = access->addr;
+		user->first_addr = access__data(access);
 	user->comm = user->key->comm;
 	return user;
 }

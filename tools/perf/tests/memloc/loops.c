@@ -8,8 +8,9 @@
 
 #define START	0x400000
 #define LOOP(body)	ASSEMBLE("2: " body "; dec r15; jne 2b")
-#define SWEEP(bytes, of, nr) \
-	.head = START, .sweeps = true, .stride = of, .used = bytes, .streams = nr
+#define UNROLLED(times, bytes, of, nr) \
+	.head = START, .sweeps = true, .copies = times, .stride = of, .used = bytes, .streams = nr
+#define SWEEP(bytes, of, nr)	UNROLLED(1, bytes, of, nr)
 
 struct example {
 	const char		*name;
@@ -35,12 +36,14 @@ static bool example__holds(const struct example *example)
 	CHECK(slow);
 	CHECK(writes_back);
 	CHECK(head);
+	CHECK(index_load);
 	CHECK(chases);
 	CHECK(wanders);
 	CHECK(sweeps);
 	CHECK(stride);
 	CHECK(used);
 	CHECK(streams);
+	CHECK(copies);
 	cfg__delete(cfg);
 	return holds;
 }
@@ -66,7 +69,34 @@ static int test__memloc_loops(struct test_suite *test __maybe_unused, int subtes
 		  { 8, SWEEP(8, 0, 1) } },
 		{ "the inner of two loops",
 		  LOOP("add rdi, 4096; 3:" HERE "add al, [rdi + rcx]; inc rcx; jne 3b"),
-		  { 1, .head = START + 7, .sweeps = true, .stride = 1, .used = 1, .streams = 1 } },
+		  { 1, .head = START + 7, .sweeps = true, .stride = 1, .used = 1, .streams = 1,
+		    .copies = 1 } },
+		{ "a ring", LOOP("inc ecx; and ecx, 0xffff;" HERE "add rax, [rdi + rcx * 8]"),
+		  { 8, SWEEP(8, 8, 1) } },
+		{ "a ring whose mask is in a register",
+		  LOOP("mov rcx, rdx; and rcx, r15;" HERE "add rax, [rdi + rcx * 8]"),
+		  { 8, SWEEP(8, 8, 1) } },
+		{ "unrolled",
+		  LOOP("add rax, [rdi - 240];" HERE "add rax, [rdi]; add rax, [rdi + 240];"
+		       "add rdi, 720"), { 8, UNROLLED(3, 8, 240, 1) } },
+		{ "unrolled, with two members",
+		  LOOP(HERE "add rax, [rdi]; add rax, [rdi + 8]; add rax, [rdi + 100];"
+		       "add rax, [rdi + 108]; add rdi, 200"), { 8, UNROLLED(2, 16, 100, 1) } },
+		{ "vectors",
+		  LOOP(HERE "paddq xmm0, [rdi]; paddq xmm1, [rdi + 16]; add rdi, 32"),
+		  { 16, UNROLLED(2, 16, 16, 1) } },
+		{ "unrolled, with a step in a register",
+		  LOOP(HERE "add rax, [rdi]; add rax, [rdi + rsi]; lea rdi, [rdi + rsi * 2]"),
+		  { 8, UNROLLED(2, 8, 0, 1) } },
+		{ "unrolled, with a pointer for each copy",
+		  ASSEMBLE("2:" HERE "add rax, [rdi + rcx]; add rax, [rbx + rcx]; add rcx, rsi;"
+			   "sub rdx, 2; jne 2b"), { 8, UNROLLED(2, 8, 0, 2) } },
+		{ "two matrices",
+		  LOOP(HERE "add rax, [rdi + rcx]; add rax, [rbx + rcx]; add rcx, rsi"),
+		  { 8, SWEEP(8, 0, 2) } },
+		{ "a[b[i]]",
+		  LOOP("nop; mov ecx, [rsi + r15 * 4]; mov rdi, [rsp];" HERE "add al, [rdi + rcx]"),
+		  { 1, .head = START, .index_load = START + 1, .wanders = true } },
 		{ "a repeated store", ASSEMBLE(HERE "rep stosq"), { 8, SWEEP(8, 8, 1) } },
 		{ "a list", LOOP(HERE "mov rdi, [rdi + 8]"),
 		  { 8, .head = START, .chases = 1, .wanders = true } },

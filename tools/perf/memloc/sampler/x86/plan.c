@@ -21,6 +21,8 @@ static void builder__prune(struct plan_builder *builder, struct formula *needed)
 		rule->when = formula__copy(needed, all, rule->when, copies);
 		rule->addr = formula__copy(needed, all, rule->addr, copies);
 		rule->proof = formula__copy(needed, all, rule->proof, copies);
+		rule->step = formula__copy(needed, all, rule->step, copies);
+		rule->base = formula__copy(needed, all, rule->base, copies);
 		if (rule->when == TERM_ONE)
 			builder->nr_rules = i + 1;
 	}
@@ -36,6 +38,7 @@ struct plan *plan__new(const struct cfg *cfg, u32 offset)
 
 	builder__init(&builder, cfg, offset);
 	builder__find_stall(&builder);
+	builder__add_steps(&builder);
 	builder__prune(&builder, &needed);
 
 	rules_size = builder.nr_rules * sizeof(struct rule);

@@ -22,6 +22,18 @@ struct reload_record {
 };
 
 /**
+ * struct step_record - The last reading of a step that lies in memory. It starts as zeros.
+ * @stamp: Tells the round, the process and the rule.
+ * @step: What was read.
+ * @repeated: The reading before it gave the same.
+ */
+struct step_record {
+	u64	stamp;
+	s32	step;
+	bool	repeated;
+};
+
+/**
  * struct plan - All that follows from the code for the samples at one instruction.
  * @cfg: The code. NULL once that, or what is known of the jumps into it, has changed.
  * @next: Another plan of the code, in its planner's list.
@@ -31,6 +43,7 @@ struct reload_record {
  * @end: The offset after the last such byte.
  * @read_later: The code was read from the process after the sample, and is not a file's.
  * @reloads: Decides whether a reloaded address is believed.
+ * @steps: The same for a step.
  * @fault: The access of the instruction at @offset, in case that faulted. Its
  *	address can be TERM_UNKNOWN.
  * @nr_terms: The length of @terms.
@@ -45,6 +58,7 @@ struct plan {
 	u32			first, end;
 	bool			read_later;
 	struct reload_record	reloads;
+	struct step_record	steps;
 	struct rule		fault;
 	unsigned int		nr_terms;
 	struct term		*terms;

@@ -24,6 +24,24 @@ bool builder__decode(struct plan_builder *builder, u64 offset, struct machine_in
 	return true;
 }
 
+/*
+ * The term for the array that @op indexes, if the registers have that. With a scale of 1
+ * either register can be the pointer. A negative displacement belongs to the index.
+ */
+static u16 array_of(const struct x86_state *state, const struct operand *op)
+{
+	struct formula *formula = state->formula;
+	u16 base = op->reg < NR_GPRS ? state->gpr[op->reg] : TERM_ZERO;
+
+	if (op->index == REG_NONE)
+		return TERM_UNKNOWN;
+	if (!formula__is_sure(formula, base) && op->scale == 1 && op->index < NR_GPRS)
+		base = state->gpr[op->index];
+	if (!formula__is_sure(formula, base))
+		return TERM_UNKNOWN;
+	return op->value > 0 ? formula__plus(formula, base, op->value) : base;
+}
+
 struct rule builder__access(const struct plan_builder *builder, const struct machine_insn *insn,
 			    const struct operand *op, const struct x86_state *state,
 			    enum timer_addr how)
@@ -42,6 +60,8 @@ struct rule builder__access(const struct plan_builder *builder, const struct mac
 		rule.how = TIMER_ADDR_GATHER;
 	else if (!formula__is_sure(&builder->formula, rule.addr))
 		rule.how = TIMER_ADDR_OVERWRITTEN;
+	if (rule.how == TIMER_ADDR_GATHER || rule.how == TIMER_ADDR_OVERWRITTEN)
+		rule.base = array_of(state, op);
 	return rule;
 }
 

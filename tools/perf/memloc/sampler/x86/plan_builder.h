@@ -83,4 +83,7 @@ bool builder__replaces_pointer(const struct plan_builder *builder, u16 addr);
 /* Adds all the rules for the builder's place. The last one always applies. */
 void builder__find_stall(struct plan_builder *builder);
 
+/* Gives each rule whose access is in a loop the term for its step. */
+void builder__add_steps(struct plan_builder *builder);
+
 #endif /* __PERF_MEMLOC_PLAN_BUILDER_H */

@@ -10,6 +10,8 @@
  * @addr: The term for the address of the data, if @how is a kind of address.
  * @proof: For a reloaded address, the term for the condition that the data there
  *	explains what the instruction left in its register.
+ * @step: The term for the bytes by which a loop advances the address, or TERM_UNKNOWN.
+ * @base: The term for the array's address, in case the index is lost; or TERM_UNKNOWN.
  * @how: An enum timer_addr: where the address comes from, or why there is none.
  * @op: The PERF_MEM_OP_* bits of the access, or 0 if there is no such instruction.
  * @locked: The access is atomic.
@@ -20,6 +22,7 @@ struct rule {
 	u16	when;
 	u16	addr;
 	u16	proof;
+	u16	step, base;
 	u8	how;
 	u8	op;
 	bool	locked, assumed;

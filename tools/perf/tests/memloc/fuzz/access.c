@@ -66,6 +66,7 @@ int fuzz__access(const u8 *data, size_t size)
 	rule = plan__choose(plan, &regs, &evaluation);
 
 	evaluation__value(&evaluation, plan->fault.addr);
+	evaluation__value(&evaluation, rule->base);
 
 	/* Only a reload may read memory: for the others that would crash here. */
 	if (rule->how == TIMER_ADDR_RELOADED) {
@@ -74,6 +75,9 @@ int fuzz__access(const u8 *data, size_t size)
 	}
 	evaluation__value(&evaluation, rule->addr);
 	evaluation__value(&evaluation, rule->proof);
+	evaluation.load = load;
+	evaluation.context = cfg;
+	evaluation__value(&evaluation, rule->step);
 
 	must(rule->how > TIMER_ADDR_NOT_OURS && rule->how < TIMER_ADDR_MAX);
 	must(timer_addr__has_address(rule->how) ? rule->op && rule->addr : !rule->addr);

@@ -65,6 +65,55 @@ class Patterns(harness.TestCase):
         self.check("memcpy")
 
 
+class Steps(harness.TestCase):
+    def steps(self, walk, *flags, compiler="gcc"):
+        """The steps of the loads from the matrix, in rows of 1,000 longs."""
+        lines, got = sample_program(workload("steps", *flags, compiler=compiler), walk, 1000)
+        start, end = addresses(lines[0])
+        steps = [int.from_bytes(s.facts[4:8], "little", signed=True) / 8000 for s in got
+                 if start <= s.addr < end and not s.source & samples.STORE]
+        self.assertGreater(len(steps), 100)
+        return steps
+
+    def check(self, rows, *arguments, **options):
+        steps = self.steps(*arguments, **options)
+        self.assertLessEqual(set(steps), {0, rows})
+        self.assertGreater(steps.count(rows), 0.7 * len(steps))
+
+    def test_in_a_register(self):
+        self.check(1, "down")
+        self.check(-1, "up", "-fno-unroll-loops", compiler="clang")
+
+    def test_in_memory(self):
+        self.check(1, "down", "-O0")
+
+    def test_unrolled(self):
+        self.check(8, "down", "-funroll-loops", "--param=max-unroll-times=8")
+
+    def test_generated_code(self):
+        self.check(1, "generated")
+
+    def test_random_access_has_none(self):
+        self.assertEqual(set(self.steps("scattered")), {0})
+
+    def test_a_lost_index_leaves_the_data_known(self):
+        program = workload("steps")
+        for walk, view, key, name in (("lost", "alloc", "function", "main"),
+                                      ("lost_global", "symbol", "symbol", "table")):
+            with self.subTest(view):
+                lines, got = sample_program(program, walk, 1000, options=["--heap"])
+                lost = [s for s in got if s.reason == "overwritten"]
+                self.assertGreater(len(lost), 0.5 * len(got))
+                self.assertEqual({(s.addr, int.from_bytes(s.facts[8:16], "little")) for s in lost},
+                                 {(0, addresses(lines[0])[0])})
+                row = harness.report("perf.data", view)["rows"][0]
+                self.assertEqual(row[key], name)
+                for row in row, harness.report("perf.data", "object")["rows"][0]:
+                    self.assertGreaterEqual(row["samples"], len(lost))
+                pages = harness.report("perf.data", "page")["rows"]
+                self.assertLess(max(page["samples"] for page in pages), len(lost) / 2)
+
+
 class Code(harness.TestCase):
     def check_spin(self, *flags, strip=False):
         program = workload("spin", "-no-pie", *flags)
