@@ -193,7 +193,8 @@ static void emulator__run(struct emulator *cpu, const struct machine_insn *insn,
 	trace->address[n] = address.bits;
 	trace->loads[n] = address.loads;
 	trace->index_load = address.index_load;
-	if (memory && (memory->mem_op & PERF_MEM_OP_LOAD) && address.bits != last->address)
+	if (memory && (memory->mem_op & PERF_MEM_OP_LOAD) && last->address &&
+	    last->address != address.bits)
 		result.index_load = insn->ip;
 	last->address = address.bits;
 

@@ -96,7 +96,7 @@ static int test__memloc_loops(struct test_suite *test __maybe_unused, int subtes
 		  { 8, SWEEP(8, 0, 2) } },
 		{ "a[b[i]]",
 		  LOOP("nop; mov ecx, [rsi + r15 * 4]; mov rdi, [rsp];" HERE "add al, [rdi + rcx]"),
-		  { 1, .head = START, .index_load = START + 1, .wanders = true } },
+		  { 1, .head = START, .index_load = START + 1, .wanders = true, .streams = 1 } },
 		{ "a repeated store", ASSEMBLE(HERE "rep stosq"), { 8, SWEEP(8, 8, 1) } },
 		{ "a list", LOOP(HERE "mov rdi, [rdi + 8]"),
 		  { 8, .head = START, .chases = 1, .wanders = true } },

@@ -24,22 +24,30 @@ bool builder__decode(struct plan_builder *builder, u64 offset, struct machine_in
 	return true;
 }
 
-/*
- * The term for the array that @op indexes, if the registers have that. With a scale of 1
- * either register can be the pointer. A negative displacement belongs to the index.
- */
+/* Of two numbers that are added, either can be the pointer. An offset is below 4G. */
+static u16 pointer_of(struct formula *formula, u16 a, u16 b)
+{
+	u16 sure = formula__is_sure(formula, a) ? a : b;
+	u16 high = formula__binary(formula, OP_SHR, sure, formula__constant(formula, 32));
+
+	return formula__binary(formula, OP_MUL, sure,
+			       formula__not(formula, formula__not(formula, high)));
+}
+
+/* The term for the array that @op indexes. A negative displacement belongs to the index. */
 static u16 array_of(const struct x86_state *state, const struct operand *op)
 {
 	struct formula *formula = state->formula;
 	u16 base = op->reg < NR_GPRS ? state->gpr[op->reg] : TERM_ZERO;
+	const struct term *sum = &formula->terms[base];
 
 	if (op->index == REG_NONE)
-		return TERM_UNKNOWN;
-	if (!formula__is_sure(formula, base) && op->scale == 1 && op->index < NR_GPRS)
-		base = state->gpr[op->index];
-	if (!formula__is_sure(formula, base))
-		return TERM_UNKNOWN;
-	return op->value > 0 ? formula__plus(formula, base, op->value) : base;
+		base = sum->op == OP_ADD ? pointer_of(formula, sum->a, sum->b) : TERM_UNKNOWN;
+	else if (op->scale == 1 && op->index < NR_GPRS)
+		base = pointer_of(formula, base, state->gpr[op->index]);
+	else if (op->value > 0)
+		base = formula__plus(formula, base, op->value);
+	return formula__is_sure(formula, base) ? base : TERM_UNKNOWN;
 }
 
 struct rule builder__access(const struct plan_builder *builder, const struct machine_insn *insn,

@@ -67,7 +67,7 @@ class Patterns(harness.TestCase):
 
 class Steps(harness.TestCase):
     def steps(self, walk, *flags, compiler="gcc"):
-        """The steps of the loads from the matrix, in rows of 1,000 longs."""
+        """The steps of the loads from the matrix, in rows of 1,000 doubles."""
         lines, got = sample_program(workload("steps", *flags, compiler=compiler), walk, 1000)
         start, end = addresses(lines[0])
         steps = [int.from_bytes(s.facts[4:8], "little", signed=True) / 8000 for s in got

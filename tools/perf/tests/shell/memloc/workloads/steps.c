@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * steps WALK WIDTH: goes through a matrix of WIDTH longs a row for a third of a second,
+ * steps WALK WIDTH: goes through a matrix of WIDTH numbers a row for a third of a second,
  * after it has printed where that lies.
  */
 #include <stdio.h>
@@ -13,16 +13,16 @@
 #define WALK	static __attribute__((noinline)) long
 
 struct matrix {
-	long *cells;
+	double *cells;
 	int width, height;
 };
 
-static long table[CELLS];
+static double table[CELLS];
 static unsigned long seed;
 
 WALK down(struct matrix *matrix, int column)
 {
-	long sum = 0;
+	double sum = 0;
 
 	for (int row = 0; row < matrix->height; row++)
 		sum += matrix->cells[row * matrix->width + column];
@@ -31,7 +31,7 @@ WALK down(struct matrix *matrix, int column)
 
 WALK up(struct matrix *matrix, int column)
 {
-	long sum = 0;
+	double sum = 0;
 
 	for (long row = matrix->height - 1; row >= 0; row--)
 		sum += matrix->cells[row * matrix->width + column];
@@ -49,13 +49,13 @@ WALK generated(struct matrix *matrix, int column)
 		memcpy(page + 256, code, sizeof(code));
 		mprotect(page, 4096, PROT_READ | PROT_EXEC);
 	}
-	return ((long (*)(long *, long, int))(page + 256))(matrix->cells + column,
+	return ((long (*)(double *, long, int))(page + 256))(matrix->cells + column,
 							   8L * matrix->width, matrix->height);
 }
 
 WALK scattered(struct matrix *matrix, int column)
 {
-	long sum = 0;
+	double sum = 0;
 
 	for (int i = 0; i < 1000; i++) {
 		seed = seed * 6364136223846793005UL + 1;
@@ -67,7 +67,7 @@ WALK scattered(struct matrix *matrix, int column)
 /* The index is put into its register by an instruction that cannot be replayed. */
 WALK lost(struct matrix *matrix, int column)
 {
-	long sum = 0, value;
+	unsigned long sum = 0, value;
 
 	for (int i = 0; i < 1000; i++) {
 		seed = seed * 6364136223846793005UL + 1 + sum;
@@ -76,7 +76,7 @@ WALK lost(struct matrix *matrix, int column)
 			     : "xmm0");
 		sum += value;
 	}
-	return sum;
+	return sum % 2;
 }
 
 int main(int argc, char **argv)
@@ -90,13 +90,13 @@ int main(int argc, char **argv)
 		.width = atoi(argv[2]),
 		.height = CELLS / atoi(argv[2]),
 	};
-	volatile long sum = 0;
+	unsigned long sum = 0;
 
-	memset(matrix.cells, 1, sizeof(table));
+	memset(matrix.cells, 0x3f, sizeof(table));
 	printf("%p %p\n", matrix.cells, matrix.cells + CELLS);
 	for (clock_t end = clock() + CLOCKS_PER_SEC / 3; clock() < end; ) {
-		for (int column = 0; column < matrix.width; column += 64)
+		for (int column = 0; column < matrix.width; column += 8)
 			sum += walk(&matrix, column);
 	}
-	return 0;
+	return sum == -1UL;
 }
