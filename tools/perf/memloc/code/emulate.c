@@ -18,8 +18,8 @@
 #define WARM_UP		2
 /* A made-up value has this many bits, so that its small multiples can be recognized. */
 #define VALUE_BITS	44
-#define MAX_FACTOR	(1 << 16)
-#define MAX_ADDEND	(1 << 20)
+#define MAX_FACTOR	0x10000
+#define MAX_ADDEND	0x100000
 
 /**
  * struct content - What a register or a word of memory holds.

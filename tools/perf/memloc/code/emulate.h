@@ -6,7 +6,7 @@
 
 #define ITERATIONS	4
 /* Made-up values are larger than this, and the constants of a loop are smaller. */
-#define MAX_CONSTANT	(1LL << 31)
+#define MAX_CONSTANT	0x80000000LL
 
 /**
  * struct emulation - How a few iterations of a loop went, on made-up values.

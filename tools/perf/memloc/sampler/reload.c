@@ -140,7 +140,8 @@ s32 reload__step(struct remote *remote, struct plan *plan, const struct rule *ru
 		evaluation.load = load;
 		evaluation.context = remote;
 		step = evaluation__value(&evaluation, rule->step);
-		*last = (struct step_record){ stamp, step, step == last->step && !evaluation.failed };
+		*last = (struct step_record){ stamp, step,
+					      step == last->step && !evaluation.failed };
 	}
 	return last->stamp == stamp && last->repeated && mapping &&
 	       (u64)llabs(last->step) < mapping->end - mapping->start ? last->step : 0;

@@ -94,6 +94,8 @@ static const struct example {
 	{ "1: mov (%rbx),%rax; twice mov (%rax),%rax; jmp 1b",
 	  CODE("\x48\x8b\x03\x48\x8b\x00", "\x48\x8b\x00\xeb\xf5"),
 	  TIMER_ADDR_RELOADED, AT(BX), LOAD },
+	{ "1: mov (%rdi,%rax),%rax; mov (%rax),%rax, which is no copy of it; jmp 1b",
+	  CODE("\x48\x8b\x04\x07\x48\x8b\x00", "\xeb\xf7"), TIMER_ADDR_OVERWRITTEN, 0, LOAD },
 	{ "a->b->c is no chase", CODE("\x48\x8b\x00", "\x48\x8b\x00"),
 	  TIMER_ADDR_OVERWRITTEN, 0, LOAD },
 	{ "mov (%rdi,%rcx,8),%rax; inc %rcx; mov 8(%rax),%rax",

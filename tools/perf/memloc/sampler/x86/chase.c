@@ -64,7 +64,8 @@ static bool is_copy(const struct chase *chase, const struct machine_insn *insn,
 	return insn->writes &&
 	       op->mem_op == chase->link->mem_op && op->bits == chase->link->bits &&
 	       op->value == chase->link->value &&
-	       op->scale == chase->link->scale;
+	       op->scale == chase->link->scale &&
+	       (op->index == REG_NONE) == (chase->link->index == REG_NONE);
 }
 
 static struct rule path__access(const struct chase_path *path, const struct chase *chase,

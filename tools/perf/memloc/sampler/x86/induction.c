@@ -39,7 +39,8 @@ void builder__add_steps(struct plan_builder *builder)
 {
 	struct emulation loop;
 
-	for (struct rule *rule = builder->rules; rule < builder->rules + builder->nr_rules; rule++) {
+	for (struct rule *rule = builder->rules; rule < builder->rules + builder->nr_rules;
+	     rule++) {
 		u64 ip = builder->offset + rule->distance;
 
 		if (rule->how != TIMER_ADDR_CHASED && timer_addr__has_address(rule->how) &&

@@ -10,7 +10,7 @@
 #include <sys/mman.h>
 
 #define CELLS	(4L << 20)
-#define WALK	static __attribute__((noinline)) long
+#define WALK	static __attribute_noinline__ long
 
 struct matrix {
 	double *cells;
@@ -50,7 +50,7 @@ WALK generated(struct matrix *matrix, int column)
 		mprotect(page, 4096, PROT_READ | PROT_EXEC);
 	}
 	return ((long (*)(double *, long, int))(page + 256))(matrix->cells + column,
-							   8L * matrix->width, matrix->height);
+							     8L * matrix->width, matrix->height);
 }
 
 WALK scattered(struct matrix *matrix, int column)
@@ -82,9 +82,7 @@ WALK lost(struct matrix *matrix, int column)
 int main(int argc, char **argv)
 {
 	const char *name = argv[1];
-	long (*walk)(struct matrix *matrix, int column) =
-		!strcmp(name, "down") ? down : !strcmp(name, "up") ? up :
-		!strcmp(name, "generated") ? generated : !strcmp(name, "scattered") ? scattered : lost;
+	typeof(down) *walk = lost;
 	struct matrix matrix = {
 		.cells = strcmp(name, "lost_global") ? malloc(sizeof(table)) : table,
 		.width = atoi(argv[2]),
@@ -92,6 +90,14 @@ int main(int argc, char **argv)
 	};
 	unsigned long sum = 0;
 
+	if (!strcmp(name, "down"))
+		walk = down;
+	else if (!strcmp(name, "up"))
+		walk = up;
+	else if (!strcmp(name, "generated"))
+		walk = generated;
+	else if (!strcmp(name, "scattered"))
+		walk = scattered;
 	memset(matrix.cells, 0x3f, sizeof(table));
 	printf("%p %p\n", matrix.cells, matrix.cells + CELLS);
 	for (clock_t end = clock() + CLOCKS_PER_SEC / 3; clock() < end; ) {
