@@ -3,6 +3,7 @@
  * perf mem archive: puts what a recording's names come from into a folder beside it.
  * A report finds that folder by its name, so there is nothing to unpack or to install.
  */
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -13,14 +14,20 @@
 #include <linux/err.h>
 #include <linux/kernel.h>
 #include <subcmd/parse-options.h>
-#include "util/copyfile.h"
 #include "util/debug.h"
 #include "util/path.h"
+#include "util/strbuf.h"
+#include "util/string2.h"
+#include "util/strlist.h"
+#include "util/symbol.h"
 #include "util/vdso.h"
 #include "memloc/cmd/archive.h"
 #include "memloc/names/binary.h"
 #include "memloc/names/call_stack.h"
+#include "memloc/names/symbols.h"
+#include "memloc/output/output.h"
 #include "memloc/perfdata/binary_copy.h"
+#include "memloc/perfdata/replace.h"
 #include "memloc/read/binaries.h"
 #include "memloc/read/reader.h"
 #ifdef HAVE_DWARF_SUPPORT
@@ -31,57 +38,104 @@
 /**
  * struct archive - The folder, while it is filled.
  * @binaries: What the reader knows of the recording's binaries.
- * @nr_files: How many files have been put in.
- * @bytes: Their size.
+ * @written: The paths of the files that have been put in.
+ * @kernel_names: The kernel's symbols that samples need.
+ * @bytes: The size of the files.
  */
 struct archive {
 	struct binaries	*binaries;
-	unsigned int	nr_files;
+	struct strlist	*written;
+	struct strlist	*kernel_names;
 	u64		bytes;
 };
 
-/* Loading a binary's symbols marks it as needed. The reader does so for allocation sites. */
-static int load_binaries(struct access *accesses, size_t nr, void *arg __maybe_unused)
+static int archive__need_name(struct archive *archive, const struct symbol *symbol)
 {
-	for (const struct access *access = accesses; access < accesses + nr; access++) {
-		if (access->code.map)
-			map__load(access->code.map);
-		if (access->place.object && access->place.object->map)
-			map__load(access->place.object->map);
-		for (const struct call_stack *stack = access->stack; stack; stack = stack->caller) {
-			if (stack->code.map)
-				map__load(stack->code.map);
-		}
+	/* perf appends the module to the name. */
+	char *name = strndup(symbol->name, strcspn(symbol->name, "\t"));
+	int err = name ? strlist__add(archive->kernel_names, name) : -ENOMEM;
+
+	free(name);
+	return err == -EEXIST ? 0 : err;
+}
+
+/* Loading a binary's symbols marks it as needed. The reader does so for allocation sites. */
+static int archive__need_code(struct archive *archive, struct instruction code)
+{
+	const struct symbol *function = instruction__function(code);
+
+	return function && dso__kernel(map__dso(code.map)) ?
+	       archive__need_name(archive, function) : 0;
+}
+
+static int archive__note_needs(struct access *accesses, size_t nr, void *archive)
+{
+	int err = 0;
+
+	for (const struct access *access = accesses; !err && access < accesses + nr; access++) {
+		const struct object *object = access->place.object;
+
+		err = archive__need_code(archive, access->code);
+		for (const struct call_stack *stack = access->stack; stack; stack = stack->caller)
+			err = err ?: archive__need_code(archive, stack->code);
+		if (object && object->map)
+			map__load(object->map);
+		if (access->variable && object->kind == OBJECT_KERNEL)
+			err = err ?: archive__need_name(archive, access->variable);
 	}
-	return 0;
+	return err;
+}
+
+/* Prints @format, whose one %s is a text of the recording's. */
+static void warn_of(const char *format, const char *name)
+{
+	struct strbuf safe = STRBUF_INIT;
+
+	if (!text__escape(&safe, name, ESCAPE_CONTROLS))
+		pr_warning(format, safe.buf);
+	strbuf_release(&safe);
+}
+
+/* Makes @folder within the archive, and gives the @path there for the last part of @name. */
+static int archive__place(const struct archive *archive, const char *folder, const char *name,
+			  char path[3 * PATH_MAX])
+{
+	const char *slash = strrchr(name, '/');
+	int length = scnprintf(path, 3 * PATH_MAX, "%s%s%s", archive->binaries->archive,
+			       *folder ? "/" : "", folder);
+	int err = mkdir(path, 0700) && errno != EEXIST;
+
+	scnprintf(path + length, 3 * PATH_MAX - length, "/%s", slash ? slash + 1 : name);
+	return err;
+}
+
+/* Counts the file at @path, unless writing it has @failed. */
+static int archive__count(struct archive *archive, const char *path, bool failed)
+{
+	struct stat st;
+
+	if (failed || stat(path, &st)) {
+		int cause = errno;
+
+		warn_of("Cannot write %s: ", path);
+		pr_err("%s\n", strerror(cause));
+		return -EIO;
+	}
+	if (strlist__has_entry(archive->written, path))
+		return 0;
+	archive->bytes += st.st_size;
+	return strlist__add(archive->written, path);
 }
 
 /* Copies @source to @folder within the archive, under the last part of @name. */
 static int archive__add(struct archive *archive, const char *source, const char *folder,
 			const char *name)
 {
-	const char *slash = strrchr(name, '/');
-	int fd = open(source, O_RDONLY | O_CLOEXEC), err;
 	char path[3 * PATH_MAX];
-	struct stat st;
+	int fd = archive__place(archive, folder, name, path) ? -1 :
+							       open(source, O_RDONLY | O_CLOEXEC);
+	int err = archive__count(archive, path, fd < 0 || binary__copy(fd, NULL, path));
 
-	snprintf(path, sizeof(path), "%s/%s", archive->binaries->archive, folder);
-	err = fd < 0 || fstat(fd, &st) || (mkdir(path, 0700) && errno != EEXIST);
-	snprintf(path, sizeof(path), "%s/%s/%s", archive->binaries->archive, folder,
-		 slash ? slash + 1 : name);
-	/* A file in /proc has no size. */
-	if (!err && !st.st_size)
-		err = (unlink(path) && errno != ENOENT) || copyfile_mode(source, path, 0600);
-	else if (!err)
-		err = binary__copy(fd, NULL, path);
-
-	if (err || stat(path, &st)) {
-		pr_err("Cannot copy %s to %s: %s\n", source, path, strerror(errno));
-		err = -EIO;
-	} else {
-		archive->nr_files++;
-		archive->bytes += st.st_size;
-	}
 	if (fd >= 0)
 		close(fd);
 	return err;
@@ -126,14 +180,59 @@ static int archive__add_debug_info(struct archive *archive __maybe_unused,
 }
 #endif
 
+/* Copies the lines of the symbols that are needed. Each next line says where one ends. */
+static void archive__pick_symbols(const struct archive *archive, FILE *from, FILE *to)
+{
+	char line[1024], name[sizeof(line)] = "";
+	bool follows = false;
+
+	while (fgets(line, sizeof(line), from)) {
+		bool needed = sscanf(line, "%*s %*s %s", name) == 1 &&
+			      strlist__has_entry(archive->kernel_names, name);
+
+		/* perf finds out by the first two how far the kernel had moved. */
+		if (needed || follows || !strcmp(name, "_text") || !strcmp(name, "_stext") ||
+		    !strcmp(name, "_etext"))
+			fputs(line, to);
+		follows = needed;
+	}
+}
+
+/* The whole list would give away the address of everything in a kernel that may still run. */
 static int archive__add_kernel(struct archive *archive, const char *id)
 {
-	char cached[PATH_MAX];
+	const char *source = archive->binaries->kallsyms;
+	char cached[PATH_MAX], path[3 * PATH_MAX];
+	struct replacement copy;
+	FILE *from;
+	int err;
 
-	if (build_id_cache__kallsyms_path(id, cached, sizeof(cached)))
-		return archive__add(archive, cached, id, "kallsyms");
-	return archive->binaries->other_kernel ? 0 :
-	       archive__add(archive, "/proc/kallsyms", id, "kallsyms");
+	if (!source && build_id_cache__kallsyms_path(id, cached, sizeof(cached)))
+		source = cached;
+	if (strlist__empty(archive->kernel_names) || (!source && archive->binaries->other_kernel))
+		return 0;
+	from = archive__place(archive, id, "kallsyms", path) ? NULL :
+	       fopen(source ?: "/proc/kallsyms", "re");
+	if (!from)
+		return archive__count(archive, path, /*failed=*/true);
+	err = replacement__open(&copy, path);
+	if (!err) {
+		archive__pick_symbols(archive, from, copy.stream);
+		err = replacement__close(&copy, /*keep=*/true);
+	}
+	fclose(from);
+	return err ?: archive__count(archive, path, /*failed=*/false);
+}
+
+/* The list in /tmp may be gone by now, and an earlier archive have the only copy. */
+static int archive__add_generated(struct archive *archive, const char *source)
+{
+	char path[3 * PATH_MAX];
+
+	if (is_regular_file(source))
+		return archive__add(archive, source, "", source);
+	archive__place(archive, "", source, path);
+	return is_regular_file(path) ? archive__count(archive, path, /*failed=*/false) : 0;
 }
 
 static int archive__add_binary(struct dso *dso, const struct build_id *build_id, void *arg)
@@ -145,7 +244,7 @@ static int archive__add_binary(struct dso *dso, const struct build_id *build_id,
 	if (!dso__loaded(dso))
 		return 0;
 	if (binary__is_generated(dso))
-		return is_regular_file(source) ? archive__add(archive, source, ".", source) : 0;
+		return archive__add_generated(archive, source);
 	build_id__sprintf(build_id, id);
 	if (dso__kernel(dso))
 		return !dso__is_kmod(dso) && *id ? archive__add_kernel(archive, id) : 0;
@@ -157,19 +256,56 @@ static int archive__add_binary(struct dso *dso, const struct build_id *build_id,
 		source = cached;
 	if (!*id || binary__is_missing(dso) || !is_regular_file(source) ||
 	    (dso__has_build_id(dso) && binary__has_other_id(source, id))) {
-		pr_warning("Left out %s: the file that ran is not here.\n", binary__name(dso));
+		warn_of("Left out %s: the file that ran is not here.\n", binary__name(dso));
 		return 0;
 	}
 	return archive__add(archive, source, id, dso__short_name(dso)) ?:
 	       archive__add_debug_info(archive, dso, id);
 }
 
-static int archive__write(struct reader *reader, const char *input)
+/* Whether an archive has entries with this name at its top: a build id, or a JIT's list. */
+static bool is_archive_entry(const char *name)
 {
-	struct archive archive = { .binaries = reader__recording(reader)->binaries };
-	const char *folder = archive.binaries->archive;
-	int err = reader__read(reader, WANT_CODE | WANT_STACK | WANT_UNADDRESSED, load_binaries,
-			       NULL);
+	size_t digits = strspn(name, "0123456789abcdef");
+
+	return (digits >= 8 && !name[digits]) || strglobmatch(name, "perf-*.map*");
+}
+
+/* Removes what an earlier archive has left in @folder. */
+static int archive__prune(const struct archive *archive, const char *folder, bool is_top)
+{
+	DIR *entries = opendir(folder);
+	const struct dirent *entry;
+	int err = 0;
+
+	while (entries && !err && (entry = readdir(entries))) {
+		char path[3 * PATH_MAX];
+		struct stat st;
+
+		path__join(path, sizeof(path), folder, entry->d_name);
+		if (!strcmp(entry->d_name, ".") || !strcmp(entry->d_name, "..") ||
+		    strlist__has_entry(archive->written, path) || lstat(path, &st))
+			continue;
+		if (is_top && !is_archive_entry(entry->d_name)) {
+			warn_of("%s is no part of the archive.\n", path);
+		} else if (S_ISDIR(st.st_mode)) {
+			err = archive__prune(archive, path, /*is_top=*/false);
+			rmdir(path);
+		} else if (unlink(path)) {
+			warn_of("Cannot remove %s, which belongs to another recording.\n", path);
+			err = -EIO;
+		}
+	}
+	if (entries)
+		closedir(entries);
+	return err;
+}
+
+static int archive__write(struct archive *archive, struct reader *reader, const char *input)
+{
+	const char *folder = archive->binaries->archive;
+	int err = reader__read(reader, WANT_CODE | WANT_STACK | WANT_VARIABLE | WANT_UNADDRESSED,
+			       archive__note_needs, archive);
 
 	if (err)
 		return err;
@@ -177,10 +313,31 @@ static int archive__write(struct reader *reader, const char *input)
 		pr_err("Cannot make the folder %s: %s\n", folder, strerror(errno));
 		return -EIO;
 	}
-	err = binaries__for_each(archive.binaries, archive__add_binary, &archive);
-	if (!err)
-		printf("Wrote %u files, %.1f MB. Copy %s and the folder %s, and keep them side by side.\n",
-		       archive.nr_files, archive.bytes / 1e6, input, folder);
+	err = binaries__for_each(archive->binaries, archive__add_binary, archive) ?:
+	      archive__prune(archive, folder, /*is_top=*/true);
+	if (err)
+		return err;
+	printf("Wrote %u files, %.1f MB. Copy %s and the folder %s, and keep them side by side.\n",
+	       strlist__nr_entries(archive->written), archive->bytes / 1e6, input, folder);
+	printf("The recording holds the whole command line, the host's name and the paths of mapped files.\n");
+	if (!strlist__empty(archive->kernel_names))
+		printf("Its samples in the kernel show where the kernel lies in memory. 'perf mem record -U' takes none.\n");
+	return 0;
+}
+
+static int make_archive(struct reader *reader, const char *input)
+{
+	struct archive archive = {
+		.binaries = reader__recording(reader)->binaries,
+		.written = strlist__new(NULL, NULL),
+		.kernel_names = strlist__new(NULL, NULL),
+	};
+	int err = archive.written && archive.kernel_names ?
+			  archive__write(&archive, reader, input) :
+			  -ENOMEM;
+
+	strlist__delete(archive.written);
+	strlist__delete(archive.kernel_names);
 	return err;
 }
 
@@ -218,8 +375,9 @@ int mem_archive__command(int argc, const char **argv, bool force)
 		return 1;
 	}
 
+	progress__start();
 	reader = reader__new(&read);
-	err = PTR_ERR_OR_ZERO(reader) ?: archive__write(reader, read.input);
+	err = PTR_ERR_OR_ZERO(reader) ?: make_archive(reader, read.input);
 	if (err == -ENOMEM)
 		pr_err("Not enough memory to read %s.\n", read.input);
 	if (!IS_ERR(reader))

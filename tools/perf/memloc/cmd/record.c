@@ -199,7 +199,7 @@ bool mem_record__uses_hardware(const struct mem_record *command)
 /* Each feature that takes part in the recording has a line here. See struct listener. */
 static int add_listeners(struct mem_stream *stream, const struct mem_record *command)
 {
-	int err = mem_stream__listen(stream, build_id_listener__new()) ?:
+	int err = mem_stream__listen(stream, build_id_listener__new(command->heap)) ?:
 		  mem_stream__listen(stream, subvolumes__new()) ?:
 		  mem_stream__listen(stream, thread_stacks__new()) ?:
 		  mem_stream__listen(stream, carry_over__new()) ?:

@@ -17,8 +17,6 @@
 #include "memloc/names/globals.h"
 #endif
 
-#define MAX_INLINING	128
-
 struct known_instruction {
 	struct frames	frames;
 	struct frame	frame[];

@@ -7,6 +7,9 @@
 
 struct dso;
 
+/* The most frames that one instruction has. */
+#define MAX_INLINING	128
+
 /**
  * struct frame - One function that an instruction is part of, and the line in it.
  * @function: The function's whole name, demangled, or NULL if it is unknown.

@@ -5,14 +5,15 @@
  * of its own as soon as it is met, and the whole is never in memory.
  */
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
 #include <zlib.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
-#include "util/hashmap.h"
 #include "util/strbuf.h"
+#include "memloc/model/key.h"
+#include "memloc/model/number_map.h"
+#include "memloc/names/frames.h"
 #include "memloc/output/output.h"
 #include "memloc/output/pprof.pb-c.h"
 
@@ -24,24 +25,22 @@ static const struct {
 	{ "type", "type" }, { "field", "field" }, { "level", "data_level" },
 };
 
-/* Each sort of thing is numbered from 1. A key in the map starts with its sort. */
-enum sort { TEXT = 1, BINARY, FUNCTION, LOCATION, NR_SORTS };
+/* Each sort of thing is numbered from 1. */
+enum sort { TEXT, BINARY, FUNCTION, LOCATION, NR_SORTS };
 
 /**
  * struct profile - A profile that is being written.
  * @buffer: What protobuf-c writes to.
  * @file: Where that goes.
  * @table: The rows to write.
- * @ids: The number of each thing that has been written.
- * @last_id: The highest number of each sort.
+ * @ids: For each sort, the number of each thing that has been written.
  * @error: The first error.
  */
 struct profile {
 	ProtobufCBuffer		buffer;
 	gzFile			file;
 	const struct table	*table;
-	struct hashmap		ids;
-	long			last_id[NR_SORTS];
+	struct hashmap		ids[NR_SORTS];
 	int			error;
 };
 
@@ -62,32 +61,25 @@ static void profile__append(ProtobufCBuffer *buffer, size_t size, const uint8_t 
 	pprof__profile__pack_to_buffer(&part, &(profile)->buffer);	\
 } while (0)
 
-/* Gives the thing that the format describes its @id. Returns whether that is a new one. */
-static __printf(4, 5) bool profile__is_new(struct profile *profile, enum sort sort, long *id,
-					   const char *format, ...)
+/* Gives the thing with the 64-bit fingerprint @hash its @id. Returns whether that is a new one. */
+static bool profile__is_new(struct profile *profile, enum sort sort, u64 hash, long *id)
 {
-	char *key = NULL, *description;
-	va_list args;
-
-	*id = 0;
-	va_start(args, format);
-	if (vasprintf(&description, format, args) >= 0) {
-		if (asprintf(&key, "%d %s", sort, description) < 0)
-			key = NULL;
-		free(description);
-	}
-	va_end(args);
-
-	if (key && !hashmap__find(&profile->ids, key, id)) {
-		*id = ++profile->last_id[sort];
-		if (!hashmap__add(&profile->ids, key, *id))
-			return true;
-		*id = 0;
-	}
-	if (!*id)
+	if (hashmap__find(&profile->ids[sort], hash, id))
+		return false;
+	*id = hashmap__size(&profile->ids[sort]) + 1;
+	if (hashmap__add(&profile->ids[sort], hash, *id))
 		profile->error = -ENOMEM;
-	free(key);
-	return false;
+	return true;
+}
+
+/* Not str_hash(), which is the same for "Aa" and "BB". */
+static u64 text__fingerprint(const char *text)
+{
+	u64 hash = 0;
+
+	while (*text)
+		hash = key__mix(hash, *text++);
+	return hash;
 }
 
 /* Number 0 is the empty text. */
@@ -98,7 +90,7 @@ static long profile__text(struct profile *profile, const char *text)
 
 	if (!text || !*text)
 		return 0;
-	if (profile__is_new(profile, TEXT, &id, "%s", text)) {
+	if (profile__is_new(profile, TEXT, text__fingerprint(text), &id)) {
 		if (text__escape(&safe, text, ESCAPE_CONTROLS))
 			profile->error = -ENOMEM;
 		profile__put(profile, strings, safe.buf);
@@ -112,7 +104,7 @@ static long profile__binary(struct profile *profile, const char *path)
 	Pprof__Binary binary = PPROF__BINARY__INIT;
 	long id;
 
-	if (profile__is_new(profile, BINARY, &id, "%s", path)) {
+	if (profile__is_new(profile, BINARY, text__fingerprint(path), &id)) {
 		binary.id = id;
 		binary.path = profile__text(profile, path);
 		/* Or pprof would look for the file, to find them itself. */
@@ -129,30 +121,44 @@ static long profile__function(struct profile *profile, const struct value *frame
 
 	function.name = profile__text(profile, value__text_at(frame, "label"));
 	function.file = profile__text(profile, value__text_at(frame, "file"));
-	if (profile__is_new(profile, FUNCTION, &id, "%" PRId64 " %" PRId64, function.name,
-			    function.file)) {
+	if (profile__is_new(profile, FUNCTION, function.name << 32 | function.file, &id)) {
 		function.id = id;
 		profile__put(profile, functions, &function);
 	}
 	return id;
 }
 
-/* With no address, so that the profiles of different builds merge by name. */
-static long profile__location(struct profile *profile, const struct value *frame)
+/*
+ * Takes the frames of one instruction from @frames: those that are inlined, and the function
+ * that holds them. A location has no address, so that profiles of different builds merge by name.
+ */
+static long profile__location(struct profile *profile, const struct value **frames)
 {
-	const struct value *number = value__find(frame, "line");
 	Pprof__Location location = PPROF__LOCATION__INIT;
-	Pprof__Line line = PPROF__LINE__INIT, *lines = &line;
+	Pprof__Line lines[MAX_INLINING], *used[MAX_INLINING];
+	const struct value *frame, *number, *inlined;
+	u64 hash;
 	long id;
 
-	location.binary = profile__binary(profile, value__text_at(frame, "binary") ?: "[unknown]");
-	line.function = profile__function(profile, frame);
-	line.number = number ? number->number : 0;
-	if (profile__is_new(profile, LOCATION, &id, "%" PRIu64 " %" PRIu64 " %" PRId64,
-			    location.binary, line.function, line.number)) {
+	location.binary = profile__binary(profile, value__text_at(*frames, "binary") ?: "[unknown]");
+	location.lines = used;
+	hash = location.binary;
+	do {
+		Pprof__Line *line = &lines[location.n_lines];
+
+		frame = *frames;
+		*frames = frame->next;
+		number = value__find(frame, "line");
+		inlined = value__find(frame, "inlined");
+		pprof__line__init(line);
+		line->function = profile__function(profile, frame);
+		line->number = number ? number->number : 0;
+		hash = key__mix(key__mix(hash, line->function), line->number);
+		used[location.n_lines++] = line;
+	} while (inlined && inlined->number);
+
+	if (profile__is_new(profile, LOCATION, hash, &id)) {
 		location.id = id;
-		location.n_lines = 1;
-		location.lines = &lines;
 		profile__put(profile, locations, &location);
 	}
 	return id;
@@ -191,8 +197,8 @@ static int profile__add_row(const struct value *row, void *arg)
 	sample.locations = calloc(stack->number + 1, sizeof(*sample.locations));
 	if (sample.values && sample.locations) {
 		profile__fill_values(profile, row, sample.values);
-		value__for_each(frame, stack)
-			sample.locations[sample.n_locations++] = profile__location(profile, frame);
+		for (const struct value *frame = stack->first; frame;)
+			sample.locations[sample.n_locations++] = profile__location(profile, &frame);
 		profile__put(profile, samples, &sample);
 	} else {
 		profile->error = -ENOMEM;
@@ -256,16 +262,6 @@ static void profile__begin(struct profile *profile, const struct value *summary)
 		profile__put(profile, comments, profile__text(profile, note->text));
 }
 
-static size_t hash_text(long key, void *ctx __maybe_unused)
-{
-	return str_hash((const char *)key);
-}
-
-static bool equal_text(long a, long b, void *ctx __maybe_unused)
-{
-	return !strcmp((const char *)a, (const char *)b);
-}
-
 int output_pprof(FILE *out, const struct report *report, size_t top)
 {
 	struct profile profile = {
@@ -273,19 +269,17 @@ int output_pprof(FILE *out, const struct report *report, size_t top)
 		.file = gzdopen(dup(fileno(out)), "wb"),
 		.table = report->tables[0],
 	};
-	struct hashmap_entry *entry;
-	size_t bucket;
 	int err;
 
 	if (!profile.file)
 		return -errno;
-	hashmap__init(&profile.ids, hash_text, equal_text, NULL);
+	for (int sort = 0; sort < NR_SORTS; sort++)
+		number_map__init(&profile.ids[sort]);
 	profile__begin(&profile, report->summary);
 	err = table__visit_rows(profile.table, top, profile__add_row, &profile) ?: profile.error;
 
-	hashmap__for_each_entry((&profile.ids), entry, bucket)
-		free((void *)entry->pkey);
-	hashmap__clear(&profile.ids);
+	for (int sort = 0; sort < NR_SORTS; sort++)
+		hashmap__clear(&profile.ids[sort]);
 	if (gzclose(profile.file) != Z_OK && !err)
 		err = -errno ?: -EIO;
 	return err;

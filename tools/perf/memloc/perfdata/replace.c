@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <linux/kernel.h>
 #include <linux/zalloc.h>
 #include "util/debug.h"
 #include "util/hashmap.h"
@@ -129,29 +130,62 @@ int replacement__make_room(struct replacement *file)
 	return rename_data(file->path, file->old);
 }
 
+/* The draft that a signal would leave behind, or NULL. */
+static const struct replacement *unfinished;
+static const int fatal_signals[] = { SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGTERM };
+
+static void remove_draft_and_die(int number)
+{
+	if (unfinished) {
+		unlink(unfinished->draft);
+		rmdir(unfinished->draft_dir);
+	}
+	signal(number, SIG_DFL);
+	raise(number);
+}
+
+static int make_draft_dir(struct replacement *file)
+{
+	const char *slash = strrchr(file->path, '/');
+	char *name;
+
+	if (asprintf(&name, "%.*s.perf-XXXXXX", slash ? (int)(slash + 1 - file->path) : 0,
+		     file->path) < 0)
+		return -1;
+	if (!mkdtemp(name)) {
+		free(name);
+		return -1;
+	}
+	file->draft_dir = name;
+	if (asprintf(&name, "%s/draft", file->draft_dir) < 0)
+		return -1;
+	file->draft = name;
+	unfinished = file;
+	return 0;
+}
+
 const char *replacement__draft(struct replacement *file)
 {
-	const char *slash;
-	char *name;
+	sigset_t fatal, before;
+	struct sigaction old;
+	int err;
 
 	/* A size limit is then an error like a full disk. */
 	signal(SIGXFSZ, SIG_IGN);
 	if (!file->path || file->direct)
 		return file->path ?: "-";
 
-	slash = strrchr(file->path, '/');
-	if (asprintf(&name, "%.*s.perf-XXXXXX", slash ? (int)(slash + 1 - file->path) : 0,
-		     file->path) < 0)
-		return NULL;
-	if (!mkdtemp(name)) {
-		free(name);
-		return NULL;
+	sigemptyset(&fatal);
+	for (size_t i = 0; i < ARRAY_SIZE(fatal_signals); i++) {
+		sigaddset(&fatal, fatal_signals[i]);
+		if (!sigaction(fatal_signals[i], NULL, &old) && old.sa_handler == SIG_DFL)
+			signal(fatal_signals[i], remove_draft_and_die);
 	}
-	file->draft_dir = name;
-	if (asprintf(&name, "%s/draft", file->draft_dir) < 0)
-		return NULL;
-	file->draft = name;
-	return name;
+	/* The handler must know of the folder from the moment that it exists. */
+	sigprocmask(SIG_BLOCK, &fatal, &before);
+	err = make_draft_dir(file);
+	sigprocmask(SIG_SETMASK, &before, NULL);
+	return err ? NULL : file->draft;
 }
 
 int replacement__publish(struct replacement *file)
@@ -198,8 +232,10 @@ void replacement__end(struct replacement *file, bool keep)
 		replacement__drop_oldest(file);
 	else if (file->path)
 		put_back(file);
-	if (file->draft_dir)
+	if (file->draft_dir) {
 		rm_rf(file->draft_dir);
+		unfinished = NULL;
+	}
 	if (file->path && file->lock >= 0)
 		close(file->lock);
 

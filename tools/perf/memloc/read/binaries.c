@@ -244,7 +244,7 @@ static int binaries__load_generated(const struct binaries *binaries, struct dso 
 
 	if (!binaries->has_archive || dso__loaded(dso))
 		return 0;
-	snprintf(path, sizeof(path), "%s/%s", binaries->archive, dso__short_name(dso));
+	snprintf(path, sizeof(path), "%s/%s", binaries->archive, basename(dso__name(dso)));
 	file = fopen(path, "re");
 	if (!file)
 		return 0;

@@ -4,6 +4,7 @@
  * recording, its path may lead to another.
  */
 #include <errno.h>
+#include <signal.h>
 #include <time.h>
 #include <unistd.h>
 #include <sys/mman.h>
@@ -15,6 +16,7 @@
 #include "util/record.h"
 #include "util/sample.h"
 #include "util/symbol.h"
+#include "util/time-utils.h"
 #include "memloc/code/mapped_file.h"
 #include "memloc/model/key.h"
 #include "memloc/perfdata/binary_fact.h"
@@ -23,6 +25,9 @@
 #include "memloc/record/build_ids.h"
 #include "memloc/record/copier.h"
 #include "memloc/record/listener.h"
+
+/* A binary that stays mapped this long is copied with no sample, as it may get some later. */
+#define SHORT_LIFE_NS	(100 * NSEC_PER_MSEC)
 
 /**
  * struct binary - An inode that was mapped executable.
@@ -38,20 +43,32 @@ struct binary {
 	bool			copied;
 };
 
+/* A mapping of a binary that has not been copied. */
+struct young_mapping {
+	struct list_head	node;
+	u32			pid, tid;
+	u64			start, time;
+};
+
 /**
  * struct build_ids - The listener.
  * @listener: Its place in the recording.
  * @binaries: The binaries so far.
  * @copier: Makes the copies.
  * @no_copies: Whether the user has turned the build-id cache off.
- * @sampled_only: Whether to copy only what has samples, as the target is the whole system.
+ * @young: The young mappings, the oldest first.
+ * @nr_uncopied: How many binaries have not been given to the copier.
+ * @when: When a binary is copied, at the latest.
  * @wall_offset: At most what the wall clock is ahead of the samples' clock, or 0.
  */
 struct build_ids {
 	struct listener	listener;
 	struct hashmap	binaries;
 	struct copier	copier;
-	bool		no_copies, sampled_only;
+	bool		no_copies;
+	struct list_head young;
+	size_t		nr_uncopied;
+	enum { WHEN_MAPPED, WHEN_OLD, WHEN_SAMPLED } when;
 	u64		wall_offset;
 };
 
@@ -78,7 +95,6 @@ static void binary__identify(struct binary *binary, int fd, const struct stat *s
 
 	fact->size = st->st_size;
 	fact->mtime = timespec__ns(st->st_mtim);
-	binary->copied = false;
 	if (inode__build_id(fd, &binary->id)) {
 		fact->state = BINARY_HAS_ID;
 	} else if (inode__is_elf(fd)) {
@@ -121,6 +137,7 @@ static void build_ids__copy(struct build_ids *ids, struct binary *binary, int fd
 	if (binary->copied || ids->no_copies)
 		return;
 	binary->copied = true;
+	ids->nr_uncopied--;
 	if (binary->id.size && !fstat(fd, &st) && binary_fact__describes(&binary->fact, &st))
 		copier__add(&ids->copier, fd, &st, name, &binary->id);
 }
@@ -150,9 +167,14 @@ static bool build_ids__look(struct build_ids *ids, struct binary *binary,
 		}
 	} else {
 		changed = !binary_fact__describes(&binary->fact, &st);
-		if (changed)
+		if (changed) {
 			binary__identify(binary, fd, &st);
-		if (!ids->sampled_only && (mapping->backing->prot & PROT_EXEC))
+			ids->nr_uncopied += binary->copied;
+			binary->copied = false;
+		}
+		if ((mapping->backing->prot & PROT_EXEC) &&
+		    (ids->when == WHEN_MAPPED ||
+		     (ids->when == WHEN_OLD && !mapping->backing->time)))
 			build_ids__copy(ids, binary, fd, mapping->backing->name);
 	}
 	if (fd >= 0)
@@ -175,6 +197,7 @@ static struct binary *build_ids__findnew(struct build_ids *ids, const struct bac
 		.fact = { .maj = backing->maj, .min = backing->min, .ino = backing->ino,
 			  .generation = backing->generation },
 	};
+	ids->nr_uncopied++;
 	if (!hashmap__add(&ids->binaries, &binary->key, binary))
 		return binary;
 	free(binary);
@@ -190,6 +213,18 @@ static bool build_ids__is_loaded_again(const struct build_ids *ids, const struct
 	       key_map__find(&ids->binaries, &key);
 }
 
+static int build_ids__watch(struct build_ids *ids, const struct perf_record_mmap *record)
+{
+	struct young_mapping *young = malloc(sizeof(*young));
+
+	if (!young)
+		return -ENOMEM;
+	*young = (struct young_mapping){ .pid = record->pid, .tid = record->tid,
+					 .start = record->start, .time = rdclock() };
+	list_add_tail(&young->node, &ids->young);
+	return 0;
+}
+
 static int on_record(struct listener *listener, struct recorder *recorder,
 		     const union perf_event *event, u64 time)
 {
@@ -198,6 +233,7 @@ static int on_record(struct listener *listener, struct recorder *recorder,
 	const struct mapping *mapping;
 	const struct space *space;
 	struct binary *binary;
+	bool changed;
 
 	if (event->header.type != PERF_RECORD_MMAP2 && event->header.type != PERF_RECORD_MMAP3)
 		return 0;
@@ -211,14 +247,17 @@ static int on_record(struct listener *listener, struct recorder *recorder,
 	binary = build_ids__findnew(ids, backing);
 	if (!binary)
 		return -ENOMEM;
-	if (!build_ids__look(ids, binary, mapping, event->mmap.tid))
+	changed = build_ids__look(ids, binary, mapping, event->mmap.tid);
+	if (ids->when == WHEN_OLD && !binary->copied && build_ids__watch(ids, &event->mmap))
+		return -ENOMEM;
+	if (!changed)
 		return 0;
 	if (binary->fact.state == BINARY_HAS_ID && !backing->build_id.size)
 		tell_perf(recorder->machine, backing, &binary->id);
 	return binary__write(binary, time, recorder);
 }
 
-static void build_ids__sampled(struct build_ids *ids, const struct space *space, u32 tid, u64 addr)
+static void build_ids__need(struct build_ids *ids, const struct space *space, u32 tid, u64 addr)
 {
 	const struct mapping *mapping = space__find(space, addr);
 	struct binary *binary;
@@ -244,13 +283,14 @@ static int on_sample(struct listener *listener, struct recorder *recorder,
 	struct build_ids *ids = to_build_ids(listener);
 	const struct space *space;
 
-	space = ids->sampled_only ? spaces__find(&recorder->spaces, sample->pid) : NULL;
+	space = ids->nr_uncopied && ids->when != WHEN_MAPPED ?
+		spaces__find(&recorder->spaces, sample->pid) : NULL;
 	if (!space)
 		return 0;
-	build_ids__sampled(ids, space, sample->tid, sample->ip);
-	build_ids__sampled(ids, space, sample->tid, sample->addr);
+	build_ids__need(ids, space, sample->tid, sample->ip);
+	build_ids__need(ids, space, sample->tid, sample->addr);
 	for (u64 i = 0; sample->callchain && i < sample->callchain->nr; i++)
-		build_ids__sampled(ids, space, sample->tid, sample->callchain->ips[i]);
+		build_ids__need(ids, space, sample->tid, sample->callchain->ips[i]);
 	return 0;
 }
 
@@ -263,7 +303,11 @@ static int prepare(struct listener *listener, struct recorder *recorder)
 		if (option->short_name == 'N' || option->short_name == 'B')
 			ids->no_copies |= *(bool *)option->value;
 	}
-	ids->sampled_only = !ids->no_copies && target__has_cpu(&recorder->opts->target);
+	/* Only a report finds out which binaries are in a stack that has to be unwound. */
+	if (ids->no_copies || callchain_param.record_mode == CALLCHAIN_DWARF)
+		ids->when = WHEN_MAPPED;
+	if (!ids->no_copies && target__has_cpu(&recorder->opts->target))
+		ids->when = WHEN_SAMPLED;
 	return 0;
 }
 
@@ -294,29 +338,48 @@ static int begin_round(struct listener *listener, struct recorder *recorder __ma
 	return 0;
 }
 
-static int end_round(struct listener *listener, struct recorder *recorder __maybe_unused, bool last)
+static int end_round(struct listener *listener, struct recorder *recorder, bool last)
 {
+	struct build_ids *ids = to_build_ids(listener);
+	struct young_mapping *young, *next;
+
+	list_for_each_entry_safe(young, next, &ids->young, node) {
+		const struct space *space = spaces__find(&recorder->spaces, young->pid);
+
+		if (young->time + SHORT_LIFE_NS > rdclock())
+			break;
+		/* The spaces of processes that have ended linger for a while. */
+		if (space && (!kill(young->pid, 0) || errno != ESRCH))
+			build_ids__need(ids, space, young->tid, young->start);
+		list_del(&young->node);
+		free(young);
+	}
 	if (last)
-		copier__finish(&to_build_ids(listener)->copier);
+		copier__finish(&ids->copier);
 	return 0;
 }
 
 static void delete(struct listener *listener)
 {
 	struct build_ids *ids = to_build_ids(listener);
+	struct young_mapping *young, *next;
 
+	list_for_each_entry_safe(young, next, &ids->young, node)
+		free(young);
 	copier__finish(&ids->copier);
 	key_map__free(&ids->binaries);
 	free(ids);
 }
 
-struct listener *build_id_listener__new(void)
+struct listener *build_id_listener__new(bool has_heap)
 {
 	struct build_ids *ids = calloc(1, sizeof(*ids));
 
 	if (!ids)
 		return NULL;
 	key_map__init(&ids->binaries);
+	INIT_LIST_HEAD(&ids->young);
+	ids->when = has_heap ? WHEN_MAPPED : WHEN_OLD;
 	ids->listener = (struct listener){
 		.prepare = prepare,
 		.begin_file = begin_file,

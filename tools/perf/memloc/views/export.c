@@ -73,6 +73,7 @@ static void describe_frames(struct value *stack, struct instruction code)
 		value__text(item, "label", frame->label);
 		value__text(item, "file", frame->file);
 		value__known_if(value__count(item, "line", frame->line), frame->line);
+		value__flag(item, "inlined", frame->inlined);
 		value__text(item, "binary", code.map ? binary__name(map__dso(code.map)) : NULL);
 	}
 }

@@ -2,9 +2,14 @@
 """--format folded and pprof. Go's own pprof reads the second."""
 
 import functools
+import os
 import re
+import signal
+import subprocess
+import time
 
 import harness
+import synthetic
 from harness import PERF, SCRATCH, report, run, workload
 from synthetic import PAGE, Recording
 
@@ -97,9 +102,28 @@ class Pprof(harness.TestCase):
                           for event in ("loads", "stores")}, {"loads": 3, "stores": 1})
         self.assertIn(r"/a;b 7\x0a\x1b\xff", pprof("-tags", "out.pprof"))
 
+    def test_inlined_frames_are_lines_of_one_location(self):
+        run(PERF, "mem", "record", "-e", "timer", "-U", "-g", "-o", "perf.data",
+            workload("stacks", "-fno-omit-frame-pointer"), "20000")
+        run(PERF, "mem", "report", "-o", "out.pprof")
+        self.assertRegex(pprof("-top", "out.pprof"), r"cum%\n.* bump \(inline\)\n")
+        self.assertRegex(pprof("-top", "-noinlines", "out.pprof"), r"cum%\n.* descend\n")
+
     def test_a_full_disk_is_an_error(self):
         self.assertIn("No space", run(PERF, "mem", "report", "-i", ledger(), "--format", "pprof",
                                       "-o", "/dev/full", status=1).stderr)
+
+
+class Interrupted(harness.TestCase):
+    def test_a_signal_leaves_nothing_behind(self):
+        synthetic.large("perf.data", 50_000)
+        for number in signal.SIGINT, signal.SIGTERM:
+            with subprocess.Popen([PERF, "mem", "report", "--by", "page", "-o", "out.json"],
+                                  preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)) as perf:
+                while os.listdir() == ["perf.data"] and perf.poll() is None:
+                    time.sleep(0.001)
+                perf.send_signal(number)
+            self.assertEqual((perf.returncode, os.listdir()), (-number, ["perf.data"]))
 
 
 if __name__ == "__main__":

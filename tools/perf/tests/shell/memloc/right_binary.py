@@ -11,6 +11,7 @@ from pathlib import Path
 from harness import (BUILDID_CACHE, PERF, STOCK, TestCase, main, needs_root, needs_stock,
                      needs_unprivileged_perf, report, run, unprivileged_perf, workload)
 from own_code import line
+from synthetic import EXEC, PAGE, READ, Recording
 
 RECORD = [PERF, "mem", "record", "-e", "timer", "--all-user", "--no-bpf-event", "-o", "perf.data"]
 NO_ID = "-Wl,--build-id=none"
@@ -245,6 +246,59 @@ class Archive(Case):
         run(*RECORD, "--no-buildid-cache", "./program")
         os.unlink("program")
         self.assertRegex(run(PERF, "mem", "archive").stderr, "Left out .*/program")
+
+    def test_nothing_of_an_earlier_recording_stays(self):
+        for name in "first", "second":
+            shutil.copy(build(name), name)
+            run(*RECORD, f"./{name}", "20")
+            said = run(PERF, "mem", "archive")
+            Path("perf.data.files/README").touch()
+        self.assertEqual([path.name for name in ("first", "second", "README", "kallsyms")
+                          for path in Path("perf.data.files").rglob(name)], ["second", "README"])
+        self.assertIn("README is no part", said.stderr)
+        self.assertIn("command line", said.stdout)
+
+    def test_names_stay_text(self):
+        shutil.copy(build("first"), "a\033[31m")
+        run(*RECORD, "--no-buildid-cache", "./a\033[31m", "20")
+        os.unlink("a\033[31m")
+        self.assertIn(r"/a\x1b[31m: ", run(PERF, "mem", "archive").stderr)
+
+    def test_the_names_of_a_jit(self):
+        pid = 5_000_000 + os.getpid()
+        with Recording() as out:
+            out.mmap(pid, PAGE, PAGE, prot=READ | EXEC)
+            out.sample(pid, PAGE, ip=PAGE + 8)
+        names = Path(f"/tmp/perf-{pid}.map")
+        names.write_text(f"{PAGE:x} 10 a generated function\n")
+        run(PERF, "mem", "archive")
+        names.unlink()
+        for _ in range(2):
+            self.assertEqual(busiest("function", "function"), "a generated function")
+            run(PERF, "mem", "archive")
+
+    @needs_root
+    def test_only_the_kernel_symbols_that_samples_need(self):
+        run(*(word for word in RECORD if word != "--all-user"), "dd", "if=/dev/urandom",
+            "of=/dev/null", "count=20000")
+        before = report("perf.data", "kernel")["rows"]
+        self.assertIn("where the kernel lies", run(PERF, "mem", "archive").stdout)
+        self.move()
+        [kallsyms] = Path().rglob("kallsyms")
+        self.assertLess(len(kallsyms.read_text().splitlines()), 1000)
+        self.assertEqual(report("perf.data", "kernel")["rows"], before)
+        kallsyms.write_text(kallsyms.read_text().replace(f" {before[0]['function']}\n", " ours\n"))
+        self.assertEqual(busiest("kernel", "function"), "ours")
+
+
+class Cache(Case):
+    def test_a_short_run_with_no_sample_leaves_no_copy(self):
+        """At 10 Hz only a process that runs for 0.1 s gets a sample."""
+        shutil.copy("/bin/true", "brief")
+        shutil.copy("/bin/sleep", "idle")
+        run(*RECORD, "-F", "10", "sh", "-c", "./brief; ./idle 0.5")
+        self.assertEqual([path.parts[-3] for path in Path(f"{BUILDID_CACHE}{os.getcwd()}")
+                          .rglob("elf")], ["idle"])
 
 
 class Layout(Case):
