@@ -7,6 +7,7 @@
 #include <unistd.h>
 #include <linux/kernel.h>
 #include "util/debug.h"
+#include "util/strbuf.h"
 #include "memloc/cmd/format.h"
 #include "memloc/output/output.h"
 #include "memloc/perfdata/replace.h"
@@ -112,6 +113,17 @@ int output_options__spare(const struct output_options *options, const char *inpu
 	return -EINVAL;
 }
 
+int output_options__try(const struct output_options *options)
+{
+	struct replacement file;
+	struct stat st;
+
+	/* The reader of a FIFO would take this for the end. */
+	if (!options->path || (!stat(options->path, &st) && S_ISFIFO(st.st_mode)))
+		return 0;
+	return replacement__open(&file, options->path) ?: replacement__close(&file, /*keep=*/false);
+}
+
 int output_options__write(const struct output_options *options, const struct report *report)
 {
 	struct replacement file;
@@ -123,4 +135,13 @@ int output_options__write(const struct output_options *options, const struct rep
 	if (err)
 		pr_err("Cannot make the report: %s\n", strerror(-err));
 	return replacement__close(&file, !err) ?: err;
+}
+
+void print_escaped(const char *text)
+{
+	struct strbuf safe = STRBUF_INIT;
+
+	if (!text__escape(&safe, text, ESCAPE_CONTROLS))
+		pr_err("%s\n", safe.buf);
+	strbuf_release(&safe);
 }

@@ -51,6 +51,11 @@ struct output_options {
 int output_options__check(struct output_options *options, bool is_summary);
 /* Fails if writing would replace the recording at @input. */
 int output_options__spare(const struct output_options *options, const char *input);
+/* Fails if the file cannot be written, which is best known before long work. */
+int output_options__try(const struct output_options *options);
 int output_options__write(const struct output_options *options, const struct report *report);
+
+/* Prints a line that has users' text in it to the standard error. */
+void print_escaped(const char *text);
 
 #endif /* __PERF_MEMLOC_FORMAT_H */

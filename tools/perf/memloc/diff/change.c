@@ -10,25 +10,40 @@
 /* In standard deviations. */
 #define SIGNIFICANT	3
 
-bool change__is_significant(const struct cost cost[NR_SIDES])
+double change__noise(const struct cost cost[NR_SIDES])
 {
-	double mean = (cost[OLD].period + (double)cost[NEW].period) / 2, variance = 0;
+	double mean = (cost[OLD].period + cost[NEW].period) / 2, variance = 0;
 
 	/* Had nothing changed, each side would have had the mean, in samples of its own size. */
 	for (int side = OLD; side < NR_SIDES; side++)
 		variance += mean * cost[side].sample_period + pow(RUN_TO_RUN * mean, 2);
-	return fabs(change__size(cost)) > SIGNIFICANT * sqrt(variance);
+	return SIGNIFICANT * sqrt(variance);
 }
 
-void change__describe(const struct cost cost[NR_SIDES], bool is_time, struct value *out)
+static void add_seconds(struct value *out, const char *key, double nanoseconds, bool known,
+			bool per_unit)
 {
-	value__known_if(value__seconds(out, "old_seconds", cost[OLD].period), is_time);
-	value__known_if(value__seconds(out, "new_seconds", cost[NEW].period), is_time);
-	value__known_if(value__seconds(out, "change_seconds", change__size(cost)), is_time);
-	value__known_if(value__count(out, "old_events", cost[OLD].period), !is_time);
-	value__known_if(value__count(out, "new_events", cost[NEW].period), !is_time);
-	value__percent(out, "change_percent", change__size(cost), cost[OLD].period);
+	struct value *value = value__seconds(out, key, nanoseconds);
+
+	if (value)
+		value->with_unit = per_unit;
+	value__known_if(value, known);
+}
+
+static void add_events(struct value *out, const char *key, double events, bool known, bool per_unit)
+{
+	value__known_if(per_unit ? value__ratio(out, key, events, 1) :
+				   value__count(out, key, events), known);
+}
+
+void change__describe(const struct cost cost[NR_SIDES], bool is_time, bool per_unit,
+		      struct value *out)
+{
+	add_seconds(out, "old_seconds", cost[OLD].period, is_time, per_unit);
+	add_seconds(out, "new_seconds", cost[NEW].period, is_time, per_unit);
+	add_seconds(out, "change_seconds", change__size(cost), is_time, per_unit);
+	add_events(out, "old_events", cost[OLD].period, !is_time, per_unit);
+	add_events(out, "new_events", cost[NEW].period, !is_time, per_unit);
 	value__count(out, "old_samples", cost[OLD].samples);
 	value__count(out, "new_samples", cost[NEW].samples);
-	value__flag(out, "significant", change__is_significant(cost));
 }

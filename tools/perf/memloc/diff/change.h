@@ -10,13 +10,19 @@
 /* New less old: in nanoseconds for the timer, and else in events. */
 static inline double change__size(const struct cost cost[NR_SIDES])
 {
-	return (double)cost[NEW].period - (double)cost[OLD].period;
+	return cost[NEW].period - cost[OLD].period;
 }
 
-/* Whether two runs of one program would seldom differ as much. */
-bool change__is_significant(const struct cost cost[NR_SIDES]);
+/* The size that a change seldom exceeds between two runs of one program. */
+double change__noise(const struct cost cost[NR_SIDES]);
 
-/* Adds both costs, their difference and its significance to @out. */
-void change__describe(const struct cost cost[NR_SIDES], bool is_time, struct value *out);
+static inline bool change__is_significant(const struct cost cost[NR_SIDES])
+{
+	return __builtin_fabs(change__size(cost)) > change__noise(cost);
+}
+
+/* Adds both costs and their difference to @out. Those for a unit of work can be tiny. */
+void change__describe(const struct cost cost[NR_SIDES], bool is_time, bool per_unit,
+		      struct value *out);
 
 #endif /* __PERF_MEMLOC_CHANGE_H */

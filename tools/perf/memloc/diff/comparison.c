@@ -50,8 +50,8 @@ static const struct comparable {
 
 /**
  * struct comparison - Two recordings, read and paired up.
+ * @asked: What to compare.
  * @by: The view that they are compared by.
- * @say: Prints an error that has users' names in it.
  * @options: What each analysis was asked for.
  * @analyses: The two analyses. The pairs point into their tables.
  * @runs: What is said of each as a whole.
@@ -61,10 +61,11 @@ static const struct comparable {
  * @table: The same, for the formats.
  * @tables: The list that has just @table.
  * @report: The result.
+ * @gate: What --fail-if-slower makes of it.
  */
 struct comparison {
+	const struct comparison_options *asked;
 	const struct comparable	*by;
-	void			(*say)(const char *text);
 	struct analysis_options	options[NR_SIDES];
 	struct analysis		*analyses[NR_SIDES];
 	struct run		runs[NR_SIDES];
@@ -74,6 +75,7 @@ struct comparison {
 	struct table		table;
 	const struct table	*tables[1];
 	struct report		report;
+	enum gate_result	gate;
 };
 
 static const struct comparable *comparable__find(const char *name)
@@ -89,9 +91,9 @@ static const struct comparable *comparable__find(const char *name)
 	return NULL;
 }
 
-static int comparison__read(struct comparison *comparison, enum side side,
-			    const struct read_options *input)
+static int comparison__read(struct comparison *comparison, enum side side)
 {
+	const struct read_options *input = &comparison->asked->inputs[side];
 	struct analysis_options *options = &comparison->options[side];
 	struct run *run = &comparison->runs[side];
 
@@ -106,16 +108,21 @@ static int comparison__read(struct comparison *comparison, enum side side,
 		return -EINVAL;
 	}
 
+	run->name = comparison->asked->names[side];
+	run->work = comparison->asked->work[side];
+	run->overview = analysis__report(comparison->analyses[side])->overview;
 	run->recording = analysis__main(comparison->analyses[side])->recording;
 	run->summary = analysis__report(comparison->analyses[side])->summary;
 	run->source = run->recording->main_source;
 	if (run->source && run->source->period)
 		return 0;
+	if (comparison->asked->timed)
+		return -ENODATA;
 	pr_err("%s has no samples to compare%s.\n", input->input,
 	       run->recording->filtered ? " that pass the filters" : "");
 	/* They list what a filter could have matched. */
 	value__for_each(note, value__find(run->summary, "notes"))
-		comparison->say(note->text);
+		comparison->asked->say(note->text);
 	return -EINVAL;
 }
 
@@ -188,7 +195,10 @@ static struct value *comparison__describe(const struct table *table, size_t inde
 		if (!strcmp(naming[i], "source"))
 			value__text(out, "old_source", was && is && strcmp(was, is) ? was : NULL);
 	}
-	change__describe(pair->side, source__measures_time(comparison->runs[NEW].source), out);
+	change__describe(pair->side, source__measures_time(comparison->runs[NEW].source),
+			 comparison->runs[NEW].work, out);
+	value__percent(out, "change_percent", change__size(pair->side), pair->side[OLD].period);
+	value__flag(out, "significant", change__is_significant(pair->side));
 	value__text(out, "status", pair__status(pair));
 	value__delete(old);
 	value__delete(new);
@@ -221,54 +231,82 @@ static int comparison__pair_up(struct comparison *comparison)
 
 	if (nr < 0)
 		return nr;
+	for (struct pair *pair = comparison->pairs; pair < comparison->pairs + nr; pair++) {
+		for (int side = OLD; side < NR_SIDES; side++)
+			pair->side[side] = cost__per_unit(pair->side[side], runs[side].work);
+	}
 	qsort(comparison->pairs, nr, sizeof(*comparison->pairs), pair__cmp);
 	comparison->section = (struct section){ source__event(sources[NEW]), 0, nr };
-	comparison->table = (struct table){
-		.name = comparison->by->name,
-		.title = "What changed most",
-		.if_empty = groupings[NEW]->table.if_empty,
-		.columns = comparison->by->columns,
-		.sections = &comparison->section,
-		.nr_sections = !!nr,
-		.nr_rows = nr,
-		.row = comparison__describe,
-		.priv = comparison,
-	};
-	comparison->tables[0] = &comparison->table;
+	comparison->table.if_empty = groupings[NEW]->table.if_empty;
+	comparison->table.nr_sections = !!nr;
+	comparison->table.nr_rows = nr;
 	return 0;
 }
 
-static int comparison__make(struct comparison *comparison, const struct read_options *inputs)
+static int comparison__read_both(struct comparison *comparison)
 {
-	struct report *report = &comparison->report;
+	const struct read_options *inputs = comparison->asked->inputs;
 	struct run *runs = comparison->runs;
-	int err = comparison__read(comparison, OLD, &inputs[OLD]) ?:
-		  comparison__read(comparison, NEW, &inputs[NEW]);
+	int err = !inputs[OLD].input || !inputs[NEW].input ? -ENODATA :
+		  comparison__read(comparison, OLD) ?: comparison__read(comparison, NEW);
 
 	if (err)
 		return err;
 	runs[NEW].source = find_namesake(&runs[NEW], runs[OLD].source);
-	err = check_sources(runs) ?: comparison__pair_up(comparison);
-	if (err)
+	return check_sources(runs) ?: comparison__pair_up(comparison);
+}
+
+static int comparison__make(struct comparison *comparison)
+{
+	const struct comparison_options *asked = comparison->asked;
+	struct report *report = &comparison->report;
+	int err;
+
+	comparison->table = (struct table){
+		.name = comparison->by->name,
+		.title = asked->work[OLD] ? "What changed most, for a unit of work" :
+					    "What changed most",
+		.if_empty = "There are no samples to explain it by.",
+		.columns = comparison->by->columns,
+		.sections = &comparison->section,
+		.row = comparison__describe,
+		.priv = comparison,
+	};
+	comparison->tables[0] = &comparison->table;
+	err = comparison__read_both(comparison);
+	/* Repeated runs prove a change, whether or not anything explains it. */
+	if (err && !asked->timed)
 		return err;
 
-	*report = (struct report){ .name = "diff", .tables = comparison->tables, .nr_tables = 1 };
-	outcome__summarize(report, runs, &comparison->builds);
+	*report = (struct report){
+		.name = "diff", .tables = comparison->tables, .nr_tables = 1,
+		.summary = value__new(), .overview = value__new(), .closing = value__new(),
+	};
+	comparison->gate = asked->timed ? judge_trial(report, asked->timed, asked->limit) :
+					  judge_recordings(report, comparison->runs, asked->limit);
+	if (err)
+		value__list(report->summary, "notes");
+	else
+		outcome__explain(report, comparison->runs, &comparison->builds);
 	value__text(report->summary, "by", comparison->by->name);
 	return value__complete(report->summary) && value__complete(report->overview) &&
 	       value__complete(report->closing) ? 0 : -ENOMEM;
 }
 
-struct comparison *comparison__run(const struct read_options inputs[NR_SIDES], const char *by,
-				   void say(const char *text))
+int comparison__check_view(const char *by)
+{
+	return comparable__find(by) ? 0 : -EINVAL;
+}
+
+struct comparison *comparison__run(const struct comparison_options *options)
 {
 	struct comparison *comparison = calloc(1, sizeof(*comparison));
 	int err = -ENOMEM;
 
 	if (comparison) {
-		comparison->say = say;
-		comparison->by = comparable__find(by);
-		err = comparison->by ? comparison__make(comparison, inputs) : -EINVAL;
+		comparison->asked = options;
+		comparison->by = comparable__find(options->by);
+		err = comparison->by ? comparison__make(comparison) : -EINVAL;
 	}
 	if (!err)
 		return comparison;
@@ -281,6 +319,11 @@ struct comparison *comparison__run(const struct read_options inputs[NR_SIDES], c
 const struct report *comparison__report(const struct comparison *comparison)
 {
 	return &comparison->report;
+}
+
+enum gate_result comparison__gate(const struct comparison *comparison)
+{
+	return comparison->gate;
 }
 
 void comparison__delete(struct comparison *comparison)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What a comparison says of the two runs as a whole. */
+/* What a comparison says of the two recordings as a whole, below its verdict. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -15,49 +15,25 @@
 static const char * const side_keys[NR_SIDES] = { "old", "new" };
 static const char * const side_labels[NR_SIDES] = { "Old", "New" };
 
-static void add_verdict(struct report *report, const struct run runs[NR_SIDES])
-{
-	const struct source *old = runs[OLD].source, *new = runs[NEW].source;
-	const struct cost cost[NR_SIDES] = {
-		{ old->samples, old->period, source__sample_period(old), 0 },
-		{ new->samples, new->period, source__sample_period(new), 0 },
-	};
-	double before = old->period / 1e9, after = new->period / 1e9;
-	bool timed = source__measures_time(old), fell = change__size(cost) < 0;
-	const char *title = !change__is_significant(cost) ? "Within noise" :
-			    timed ? (fell ? "Faster" : "Slower") : (fell ? "Fewer" : "More");
-	double percent = 100 * change__size(cost) / old->period;
-	struct value *verdict;
-
-	if (timed)
-		verdict = value__textf(report->summary, "verdict",
-				       "%s: CPU time went from %.*f s to %.*f s (%+.0f%%).", title,
-				       seconds__decimals(before), before, seconds__decimals(after),
-				       after, percent);
-	else
-		verdict = value__textf(report->summary, "verdict",
-				       "%s: %s went from about %" PRIu64 " to %" PRIu64 " (%+.0f%%). That is no measure of time.",
-				       title, source__event(new), old->period, new->period,
-				       percent);
-	value__text(report->overview, "Verdict", verdict ? verdict->text : NULL);
-	value__text(report->summary, "event", source__event(new));
-	change__describe(cost, timed, report->summary);
-}
-
 static void add_side(struct report *report, const struct run *run, enum side side)
 {
 	static const char * const copied[] = {
 		"source", "samples", "seconds", "verdict", "memory_bound_percent", "time", "lost",
-		"cut_short",
+		"cut_short", "run", "unsampled_seconds", "overhead_seconds",
 	};
 	struct value *out = value__record(report->summary, side_keys[side]);
 	const char *verdict = value__text_at(run->summary, "verdict");
 
-	value__text(out, "file", run->recording->path);
+	value__text(out, "file", run->name);
+	value__ratio(out, "work", run->work, !!run->work);
 	for (size_t i = 0; i < ARRAY_SIZE(copied); i++)
 		value__copy_field(out, run->summary, copied[i]);
-	value__textf(report->overview, side_labels[side], "%s%s%s", run->recording->path,
+	value__textf(report->overview, side_labels[side], "%s%s%s", run->name,
 		     verdict ? ". " : "", verdict ?: "");
+	value__for_each(line, run->overview) {
+		if (!strcmp(line->key, "Unsampled") || !strcmp(line->key, "Overhead"))
+			value__text(report->overview, "", line->text);
+	}
 }
 
 static void add_breakdown(struct report *report, const struct run runs[NR_SIDES])
@@ -86,13 +62,19 @@ static void add_breakdown(struct report *report, const struct run runs[NR_SIDES]
 			continue;
 		}
 		for (int side = OLD; side < NR_SIDES; side++)
-			seconds[side] = percent[side] / 100 * runs[side].source->period / 1e9;
+			seconds[side] = percent[side] / 100 *
+					run__per_unit(&runs[side], runs[side].source->period) / 1e9;
 		value__seconds(item, "old_seconds", seconds[OLD] * 1e9);
 		value__seconds(item, "new_seconds", seconds[NEW] * 1e9);
 		if (max(percent[OLD], percent[NEW]) < MIN_PERCENT)
 			continue;
-		value__textf(report->overview, label, "%-9s %6.*f s -> %6.*f s", part->key,
-			     decimals, seconds[OLD], decimals, seconds[NEW]);
+		if (runs[OLD].work)
+			value__textf(report->overview, label, "%-9s %8s -> %8s", part->key,
+				     duration(seconds[OLD] * 1e9).text,
+				     duration(seconds[NEW] * 1e9).text);
+		else
+			value__textf(report->overview, label, "%-9s %6.*f s -> %6.*f s", part->key,
+				     decimals, seconds[OLD], decimals, seconds[NEW]);
 		label = "";
 	}
 }
@@ -159,14 +141,15 @@ static void add_notes(struct value *notes, const struct run *run)
 
 	if (recording->lost || recording->throttled)
 		value__textf(notes, NULL,
-			     "%s lost %" PRIu64 " samples and was throttled %" PRIu64 " times, so its figures are too low.",
-			     recording->path, recording->lost, recording->throttled);
-	if (recording->cut_short)
-		value__textf(notes, NULL, "%s was cut short, so its figures are too low.",
-			     recording->path);
+			     "%s lost %" PRIu64 " samples and was throttled %" PRIu64 " times, so its rows are too low.",
+			     run->name, recording->lost, recording->throttled);
+	if (!recording->run.end && source__measures_time(run->source))
+		value__textf(notes, NULL,
+			     "%s does not say how its run ended, or how much time has no samples.",
+			     run->name);
 	if (recording->sources->next)
 		value__textf(notes, NULL, "Of the events in %s, only %s is compared.",
-			     recording->path, source__event(run->source));
+			     run->name, source__event(run->source));
 }
 
 static bool has_sentence(const struct run *run, const char *list, const char *text)
@@ -193,21 +176,19 @@ static void pass_on(struct value *notes, const struct run runs[NR_SIDES], const 
 	}
 }
 
-void outcome__summarize(struct report *report, const struct run runs[NR_SIDES],
-			const struct builds *builds)
+void outcome__explain(struct report *report, const struct run runs[NR_SIDES],
+		      const struct builds *builds)
 {
 	const char *filter = value__text_at(runs[NEW].summary, "filter");
 	struct value *notes;
 
-	report->summary = value__new();
-	report->overview = value__new();
-	report->closing = value__new();
-	add_verdict(report, runs);
+	value__text(report->summary, "event", source__event(runs[NEW].source));
 	add_side(report, &runs[OLD], OLD);
 	add_side(report, &runs[NEW], NEW);
 	add_breakdown(report, runs);
 	value__textf(report->overview, "Noise",
-		     "estimated from the samples, and assuming that runs vary by %.0f%%",
+		     "%sestimated from the samples, and assuming that runs vary by %.0f%%",
+		     value__find(report->summary, "runs") ? "of the rows, from one run each: " : "",
 		     100 * RUN_TO_RUN);
 	value__textf(value__record(report->summary, "assumptions"), "noise",
 		     "That the time of unchanged runs varies by %.0f%%.", 100 * RUN_TO_RUN);
@@ -221,7 +202,7 @@ void outcome__summarize(struct report *report, const struct run runs[NR_SIDES],
 	notes = value__list(report->summary, "notes");
 	if (!finds_alike(&runs[OLD], &runs[NEW]))
 		value__text(notes, NULL,
-			    "Only one run was recorded with --heap. That takes time of its own, and which findings came or went is unknown.");
+			    "Only one run was recorded with --heap. So which findings came or went is unknown.");
 	add_notes(notes, &runs[OLD]);
 	add_notes(notes, &runs[NEW]);
 	pass_on(notes, runs, "notes", "");

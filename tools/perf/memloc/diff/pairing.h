@@ -15,8 +15,8 @@ enum side { OLD, NEW, NR_SIDES };
  * @row: The index of the first of its rows in that recording's table.
  */
 struct cost {
-	u64	samples, period;
-	double	sample_period;
+	u64	samples;
+	double	period, sample_period;
 	size_t	row;
 };
 
@@ -29,6 +29,14 @@ struct pair {
 	bool		named;
 	struct cost	side[NR_SIDES];
 };
+
+/* @work is how many units of work it was the cost of, or 0 for one. */
+static inline struct cost cost__per_unit(struct cost cost, double work)
+{
+	cost.period /= work ?: 1;
+	cost.sample_period /= work ?: 1;
+	return cost;
+}
 
 static inline double source__sample_period(const struct source *source)
 {

@@ -54,6 +54,8 @@ static int add_value(struct strbuf *cell, const struct value *value)
 		return strbuf_addf(cell, value->real < 0.1 && value->real > 0 ? "%.1g%%" : "%.1f%%",
 				   value->real);
 	case VALUE_SECONDS:
+		if (value->with_unit)
+			return strbuf_addstr(cell, duration(value->real * 1e9).text);
 		return strbuf_addf(cell, "%.*f", seconds__decimals(value->real), value->real);
 	case VALUE_TEXT:
 		return text__escape(cell, value->label ?: value->text, ESCAPE_CONTROLS);

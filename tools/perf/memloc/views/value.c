@@ -110,10 +110,18 @@ struct value *value__seconds(struct value *parent, const char *key, double nanos
 
 struct duration duration(double nanoseconds)
 {
-	double seconds = nanoseconds / NSEC_PER_SEC;
+	double size = __builtin_fabs(nanoseconds) / NSEC_PER_SEC;
 	struct duration words;
 
-	snprintf(words.text, sizeof(words.text), "%.*f s", seconds__decimals(seconds), seconds);
+	if (!size || size >= 0.0095)
+		snprintf(words.text, sizeof(words.text), "%.*f s", seconds__decimals(size),
+			 nanoseconds / NSEC_PER_SEC);
+	else if (size >= 0.9995e-3)
+		snprintf(words.text, sizeof(words.text), "%.3g ms", nanoseconds / NSEC_PER_MSEC);
+	else if (size >= 0.9995e-6)
+		snprintf(words.text, sizeof(words.text), "%.3g us", nanoseconds / NSEC_PER_USEC);
+	else
+		snprintf(words.text, sizeof(words.text), "%.3g ns", nanoseconds);
 	return words;
 }
 

@@ -25,6 +25,7 @@ enum value_type {
  * @type: Which of the other fields holds it, and how it is to be shown.
  * @failed: In the root, whether memory ran out, so that parts are missing.
  * @is_name: Whether the text names a function or a type, and is best shortened in the middle.
+ * @with_unit: Whether the seconds can be tiny, and are best shown as duration() has them.
  * @key: Its name, if it is in a record. The text is not copied.
  * @root: The top of its tree.
  * @next: The next item of the list or record that it is in.
@@ -38,7 +39,7 @@ enum value_type {
 struct value {
 	enum value_type	type;
 	bool		failed;
-	bool		is_name;
+	bool		is_name, with_unit;
 	const char	*key;
 	struct value	*root, *next;
 	struct value	*first, *last;
@@ -85,7 +86,7 @@ struct duration {
 	char	text[24];
 };
 
-/* Such as "0.25 s". */
+/* Such as "0.25 s", or "12 us" for what would round to nothing. */
 struct duration duration(double nanoseconds);
 
 static inline void value__known_if(struct value *value, bool known)

@@ -148,6 +148,8 @@ function percent(number) {
 function time(seconds) {
     const size = Math.abs(seconds);
 
+    if (size && size < 0.0005)
+        return `${Number((1e6 * seconds).toPrecision(3))} \u00b5s`;
     return `${seconds.toFixed(size < 0.0995 ? 3 : size < 9.995 ? 2 : 1)} s`;
 }
 

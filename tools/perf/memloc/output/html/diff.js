@@ -29,7 +29,7 @@ function diffSections() {
     return [
         section("summary", "Comparison",
             el("div.card.verdict", el("p", titled(summary.verdict)),
-                runBar("Old", summary.old), runBar("New", summary.new),
+                summary.old && [...runBar("Old", summary.old), ...runBar("New", summary.new)],
                 summary.breakdown && breakdownLegend(summary.breakdown)),
             summary.notes.map(text => hint(visible(text)))),
         section(summary.by, data.tables[summary.by].title, el("div.card", dataTable(summary.by))),
