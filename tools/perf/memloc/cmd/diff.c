@@ -48,7 +48,8 @@ static int parse_work(const char *text, double work[NR_SIDES])
 
 	for (int side = OLD; side < NR_SIDES; side++, text = end + 1) {
 		work[side] = strtod(text, &end);
-		if (*end != (side == OLD ? ',' : '\0') || !(work[side] > 1e-9 && work[side] < 1e20))
+		if (*end != (side == OLD ? ',' : '\0') ||
+		    !(work[side] > 0.000001 && work[side] < 1e20))
 			return refuse("--work takes two positive numbers, such as 52000,48500: how much the old run did, and the new one.");
 	}
 	return 0;
@@ -93,7 +94,8 @@ static int mem_diff__compare(const struct mem_diff *diff)
 		status = comparison__gate(comparison);
 		/* Whoever reads the log of a failed job should see why. */
 		if (status && (diff->output.path || diff->output.format->write != output_text))
-			pr_err("%s\n", value__text_at(comparison__report(comparison)->overview, "Gate"));
+			pr_err("%s\n",
+			       value__text_at(comparison__report(comparison)->overview, "Gate"));
 	}
 	comparison__delete(comparison);
 	return status;
@@ -123,8 +125,8 @@ static int mem_diff__run_commands(struct mem_diff *diff)
 	const char * const lines[NR_SIDES][4] = {
 		{ "/bin/sh", "-c", compare->names[OLD] }, { "/bin/sh", "-c", compare->names[NEW] },
 	};
-	struct contender old = { compare->names[OLD], { lines[OLD] }, .work = compare->work[OLD] };
-	struct contender new = { compare->names[NEW], { lines[NEW] }, .work = compare->work[NEW] };
+	struct contender old = { .name = compare->names[OLD], .command.argv = lines[OLD] };
+	struct contender new = { .name = compare->names[NEW], .command.argv = lines[NEW] };
 	struct runner runner;
 	const struct trial trial = {
 		.runner = &runner,
@@ -139,9 +141,11 @@ static int mem_diff__run_commands(struct mem_diff *diff)
 
 	if (output_options__try(&diff->output) || runner__init(&runner, print_escaped))
 		return 1;
+	old.work = compare->work[OLD];
+	new.work = compare->work[NEW];
 	err = trial__warm_up(&trial, &old) ?: trial__warm_up(&trial, &new);
 	if (!err) {
-		trial__announce(&trial, NR_SIDES,
+		trial__announce(&trial,
 				(old.last.of[MEASURE_WALL] + new.last.of[MEASURE_WALL]) / 2);
 		err = trial__run(&trial) ?: mem_diff__record(diff, &trial, OLD, paths[OLD]) ?:
 		      mem_diff__record(diff, &trial, NEW, paths[NEW]);
@@ -161,7 +165,9 @@ int mem_diff__run(int argc, const char **argv, bool force, const char *cpus, int
 		"perf mem diff [<options>] --run <old command> --run <new command>",
 		NULL
 	};
-	struct mem_diff diff = { .compare = { .by = "function", .limit = -1, .say = print_escaped } };
+	struct mem_diff diff = {
+		.compare = { .by = "function", .limit = -1, .say = print_escaped },
+	};
 	struct read_options read = { .force = force, .filter.cpus = cpus };
 	struct comparison_options *compare = &diff.compare;
 	struct output_options *output = &diff.output;
@@ -176,7 +182,8 @@ int mem_diff__run(int argc, const char **argv, bool force, const char *cpus, int
 		   "exit with 2 if the new one is slower by more than this, beyond the noise"),
 	OPT_STRING(0, "by", &compare->by, "view",
 		   "function (default), code, symbol, object, alloc, type or field"),
-	OPT_STRING(0, "format", &output->format_name, "format", "text (default), json, csv or html"),
+	OPT_STRING(0, "format", &output->format_name, "format",
+		   "text (default), json, csv or html"),
 	OPT_STRING(0, "top", &output->top_text, "n", "show this many rows; 0 for all"),
 	OPT_STRING('o', "output", &output->path, "file", "write the comparison to this file"),
 	OPT_STRING('c', "comms", &read.filter.comms, "comm[,comm...]", "only these commands"),

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <linux/ctype.h>
 #include <linux/kernel.h>
 #include <linux/perf_event.h>
 #include <linux/string.h>
@@ -13,6 +12,7 @@
 #include "util/debug.h"
 #include "util/levenshtein.h"
 #include "util/mem-events.h"
+#include "util/strbuf.h"
 #include "memloc/cmd/record.h"
 #include "memloc/probe/probe.h"
 #include "memloc/record/accounting.h"
@@ -25,6 +25,7 @@
 #include "memloc/record/stream.h"
 #include "memloc/record/subvolumes.h"
 #include "memloc/record/thread_stacks.h"
+#include "memloc/runtime/shell.h"
 
 #define TIMER_EVENT	"cpu-clock"
 /* The bit for stores in the value of -t, as 'perf mem' parses it. */
@@ -214,22 +215,11 @@ static int add_listeners(struct mem_stream *stream, const struct mem_record *com
 
 static void print_for_shell(const char *word)
 {
-	const char *plain = word;
+	struct strbuf quoted = STRBUF_INIT;
 
-	while (isalnum(*plain) || (*plain && strchr("+-./_", *plain)))
-		plain++;
-	if (!*plain) {
-		fputs(word, stderr);
-		return;
-	}
-	fputc('\'', stderr);
-	for (; *word; word++) {
-		if (*word == '\'')
-			fputs("'\\''", stderr);
-		else
-			fputc(*word, stderr);
-	}
-	fputc('\'', stderr);
+	if (!shell__quote(&quoted, word))
+		fputs(quoted.buf, stderr);
+	strbuf_release(&quoted);
 }
 
 static void name_next_command(const char *path)

@@ -16,8 +16,6 @@
 /* Busy neighbours can push the data out of L3, and so cause this part of the wait for it. */
 #define NEIGHBOURS_DISTURB	0.6
 
-#define USE_RUN		"perf mem diff --run OLD --run NEW"
-
 static const char *per_unit_words(double work)
 {
 	return work ? " for a unit of work" : "";
@@ -32,11 +30,13 @@ static enum gate_result add_gate(struct report *report, double limit, enum gate_
 	if (limit < 0)
 		return GATE_PASSED;
 	if (result == GATE_UNKNOWN)
-		value__textf(report->overview, "Gate", "Cannot tell, which is no pass: %s.", remark);
+		value__textf(report->overview, "Gate", "Cannot tell, which is no pass: %s.",
+			     remark);
 	else
 		value__textf(report->overview, "Gate",
 			     "%s slower by more than %g%% beyond the noise%s.",
-			     result == GATE_FAILED ? "Failed:" : "Passed: not", 100 * limit, remark);
+			     result == GATE_FAILED ? "Failed:" : "Passed: not", 100 * limit,
+			     remark);
 	return result;
 }
 
@@ -171,21 +171,23 @@ static void add_verdict(struct value *summary, const struct run *new,
 	double size = change__size(cost), percent = 100 * size / cost[OLD].period;
 	bool beyond_noise = change__is_significant(cost);
 	bool unclear = beyond_noise && fabs(size) <= change__noise(cost) + doubt->size;
+	const char *title = !beyond_noise ? "Within noise" : unclear ? "Unclear" : NULL;
+	int decimals = new->work ? 3 : 0;
 
-	if (!is_real && !source__measures_time(new->source))
+	if (!is_real && !source__measures_time(new->source)) {
 		value__textf(summary, "verdict",
 			     "%s: %s went from about %.*f to %.*f%s (%+.0f%%). That is no measure of time.",
-			     !beyond_noise ? "Within noise" : size < 0 ? "Fewer" : "More",
-			     source__event(new->source), new->work ? 3 : 0, cost[OLD].period,
-			     new->work ? 3 : 0, cost[NEW].period, per_unit_words(new->work), percent);
-	else
-		value__textf(summary, "verdict",
-			     "%s: %sCPU time went from %s to %s%s (%+.0f%%)%s%s. That is one run each; for proof, use " USE_RUN,
-			     !beyond_noise ? "Within noise" : unclear ? "Unclear" :
-			     size < 0 ? "Faster" : "Slower", is_real ? "" : "sampled ",
-			     duration(cost[OLD].period).text, duration(cost[NEW].period).text,
-			     per_unit_words(new->work), percent,
-			     unclear ? ", which may be due to " : "", unclear ? doubt->cause : "");
+			     title ?: size < 0 ? "Fewer" : "More", source__event(new->source),
+			     decimals, cost[OLD].period, decimals, cost[NEW].period,
+			     per_unit_words(new->work), percent);
+		return;
+	}
+	value__textf(summary, "verdict",
+		     "%s: %sCPU time went from %s to %s%s (%+.0f%%)%s%s. That is one run each; for proof, use perf mem diff --run OLD --run NEW",
+		     title ?: size < 0 ? "Faster" : "Slower", is_real ? "" : "sampled ",
+		     duration(cost[OLD].period).text, duration(cost[NEW].period).text,
+		     per_unit_words(new->work), percent, unclear ? ", which may be due to " : "",
+		     unclear ? doubt->cause : "");
 }
 
 enum gate_result judge_recordings(struct report *report, const struct run runs[NR_SIDES],
@@ -202,7 +204,8 @@ enum gate_result judge_recordings(struct report *report, const struct run runs[N
 	bool refused = refuse_run(summary, &runs[NEW]) || refuse_run(summary, &runs[OLD]);
 
 	if (is_time)
-		doubt = find_doubt(&runs[size < 0 ? OLD : NEW], &runs[size < 0 ? NEW : OLD], is_real);
+		doubt = find_doubt(&runs[size < 0 ? OLD : NEW], &runs[size < 0 ? NEW : OLD],
+				   is_real);
 	if (!refused)
 		add_verdict(summary, &runs[NEW], cost, is_real, &doubt);
 	show_verdict(report);
@@ -256,8 +259,9 @@ enum gate_result judge_trial(struct report *report, struct contender *new, doubl
 	struct value *summary = report->summary;
 	bool at_limit = !strcmp(new->stopped_by, "limit");
 
-	value__textf(summary, "verdict", "%s: CPU time went %s, and wall time %s.", trial_title(new),
-		     went_words(new, MEASURE_CPU).text, went_words(new, MEASURE_WALL).text);
+	value__textf(summary, "verdict", "%s: CPU time went %s, and wall time %s.",
+		     trial_title(new), went_words(new, MEASURE_CPU).text,
+		     went_words(new, MEASURE_WALL).text);
 	show_verdict(report);
 	value__flag(summary, "comparable", true);
 	contender__describe(new, summary);

@@ -31,18 +31,18 @@
 #define ERROR_BYTES	2000
 
 static const int endings[] = { SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGTERM };
-static volatile sig_atomic_t interruption;
+static sig_atomic_t interruption;
 
 static void interrupt(int number)
 {
-	interruption = number;
+	WRITE_ONCE(interruption, number);
 	/* That ends the reading of a recording. */
 	session_done = 1;
 }
 
 bool runner__is_interrupted(void)
 {
-	return interruption;
+	return READ_ONCE(interruption);
 }
 
 static void handle_endings(void handler(int))
@@ -204,8 +204,8 @@ int runner__record(struct runner *runner, const struct command *command, bool he
 {
 	/* With -N, no copies of binaries stay behind. */
 	const char * const recorder[] = {
-		"/proc/self/exe", "mem", "record", "-e", "timer", "-N", "--no-bpf-event", "-o", path,
-		heap ? "--heap" : "--no-heap", "--",
+		"/proc/self/exe", "mem", "record", "-e", "timer", "-N", "--no-bpf-event",
+		heap ? "--heap" : "--no-heap", "-o", path, "--",
 	};
 	size_t nr = 0;
 	const char **line;

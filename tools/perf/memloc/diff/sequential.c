@@ -7,6 +7,7 @@
  * Bonferroni's inequality their intervals then hold all together, and so does the
  * one at which a trial stops, for whatever reason.
  */
+#include <float.h>
 #include <math.h>
 #include <linux/log2.h>
 #include "memloc/diff/sequential.h"
@@ -52,7 +53,7 @@ double student_t(unsigned int freedom, double alpha)
 {
 	double low = 0, high = M_PI_2;
 
-	while (high - low > 1e-12) {
+	for (int bit = 0; bit < DBL_MANT_DIG; bit++) {
 		double middle = (low + high) / 2;
 
 		if (t_within(freedom, middle) < 1 - alpha)

@@ -21,7 +21,8 @@ int trial__check_count(unsigned int count)
 {
 	if (count != 1 && count <= MAX_COUNT)
 		return 0;
-	pr_err("-r takes a number of runs from 2 to %d. One run cannot show the noise.\n", MAX_COUNT);
+	pr_err("-r takes a number of runs from 2 to %d. One run cannot show the noise.\n",
+	       MAX_COUNT);
 	return -EINVAL;
 }
 
@@ -37,8 +38,9 @@ static struct words rough_time(double nanoseconds)
 	return words;
 }
 
-void trial__announce(const struct trial *trial, size_t nr_commands, double wall)
+void trial__announce(const struct trial *trial, double wall)
 {
+	size_t nr_commands = trial->nr_contenders;
 	double most = fmax(FIRST_LOOK, fmin(LAST_LOOK, 2 * ceil(MAX_SPENT_NS / wall / 2)));
 	double count = trial->count ?: FIRST_LOOK, turn = nr_commands * wall;
 
@@ -87,7 +89,8 @@ bool contender__waits_differently(const struct contender *contender)
 	const struct interval *cpu = &contender->result[MEASURE_CPU];
 	const struct interval *wall = &contender->result[MEASURE_WALL];
 
-	return (wall->low > 0 && wall->low > cpu->high) || (wall->high < 0 && wall->high < cpu->low);
+	return (wall->low > 0 && wall->low > cpu->high) ||
+	       (wall->high < 0 && wall->high < cpu->low);
 }
 
 bool contender__exceeds(const struct contender *contender, double limit)

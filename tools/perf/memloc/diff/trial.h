@@ -63,8 +63,8 @@ struct trial {
 /* For what -r was given. It prints what is wrong. */
 int trial__check_count(unsigned int count);
 
-/* Says how long @nr_commands will take, if each takes about @wall nanoseconds. */
-void trial__announce(const struct trial *trial, size_t nr_commands, double wall);
+/* Says how long it will take, if each run takes about @wall nanoseconds. */
+void trial__announce(const struct trial *trial, double wall);
 
 /* These print their errors. The first is for one run that does not count. */
 int trial__warm_up(const struct trial *trial, struct contender *contender);

@@ -49,13 +49,26 @@ static int print_paragraph(FILE *out, const char *label, const char *text)
 	return err;
 }
 
+static int print_labelled(FILE *out, const char *label, const struct value *text)
+{
+	struct strbuf safe = STRBUF_INIT;
+	int err;
+
+	if (!text->is_command)
+		return print_paragraph(out, label, text->text);
+	err = text__escape(&safe, text->text, ESCAPE_CONTROLS);
+	fprintf(out, "%-*s%s\n", LABEL_WIDTH, label, safe.buf);
+	strbuf_release(&safe);
+	return err;
+}
+
 /* The items of a record come with their labels, and those of a list get @label. */
 static int print_paragraphs(FILE *out, const char *label, const struct value *texts)
 {
 	int err = 0;
 
 	for (const struct value *text = texts->first; text && !err; text = text->next)
-		err = print_paragraph(out, label ?: text->key, text->text);
+		err = print_labelled(out, label ?: text->key, text);
 	return err;
 }
 
@@ -72,7 +85,7 @@ static int print_overview(FILE *out, const struct report *report, bool at_end)
 			fputs(at_end ? "\n" : "", out);
 		}
 		if (is_late == at_end)
-			err = print_paragraph(out, text->key, text->text);
+			err = print_labelled(out, text->key, text);
 	}
 	return err;
 }

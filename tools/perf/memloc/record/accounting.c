@@ -71,7 +71,8 @@ struct accounting {
 	struct listener	listener;
 	struct attached	*attached;
 	size_t		nr_attached, allocated;
-	u64		next_reading, began, count_before, busy_before;
+	u64		next_reading, began, count_before;
+	struct busy_time busy_before;
 	u64		executed, last_exit, ended_threads;
 };
 
@@ -95,13 +96,15 @@ static u64 read_timer(const struct recorder *recorder)
 	return sum;
 }
 
-/* All that the machine has run other than perf, and what its hypervisor took from it. */
-static u64 busy_time(void)
+/* Without our own. */
+static struct busy_time busy_time(void)
 {
+	struct busy_time busy = proc_busy_time();
 	struct timespec own;
 
 	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &own);
-	return proc_busy_time() - (own.tv_sec * NSEC_PER_SEC + own.tv_nsec);
+	busy.all -= own.tv_sec * NSEC_PER_SEC + own.tv_nsec;
+	return busy;
 }
 
 static int write_fact(struct recorder *recorder, const struct run_fact *run)
@@ -223,6 +226,7 @@ static int accounting__finish(struct accounting *account, struct recorder *recor
 		.wall = rdclock() - account->began,
 		.ended_threads = account->ended_threads,
 	};
+	struct busy_time busy;
 	u64 accounted;
 
 	if (target__has_cpu(target))
@@ -235,6 +239,7 @@ static int accounting__finish(struct accounting *account, struct recorder *recor
 		run.wall = account->last_exit - account->executed;
 
 	accounted = run.cpu;
+	busy = busy_time();
 	if (timer) {
 		const struct perf_event_attr *attr = &timer->core.attr;
 
@@ -245,10 +250,13 @@ static int accounting__finish(struct accounting *account, struct recorder *recor
 	/* Only the timer's count is sure to begin and end with the samples. */
 	if (pauses || (run.end == RUN_WINDOW && (timer || target__none(target))))
 		run.cpu = 0;
+	/* Unlike the scheduler, the timer counts the time that a hypervisor steals. */
+	if (run.cpu && run.timed > run.cpu)
+		run.timed -= min(run.timed - run.cpu, busy.stolen - account->busy_before.stolen);
 	run.cpu = max(run.cpu, run.timed);
 	run.system = accounted ? (double)run.system / accounted * run.cpu : 0;
 	if (run.cpu)
-		run.neighbours = max_t(s64, (busy_time() - account->busy_before - run.cpu), 0);
+		run.neighbours = max_t(s64, (busy.all - account->busy_before.all - run.cpu), 0);
 	return write_fact(recorder, &run);
 }
 

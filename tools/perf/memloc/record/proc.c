@@ -83,19 +83,21 @@ bool proc_status__read(struct proc_status *status, u32 pid)
 	return true;
 }
 
-u64 proc_busy_time(void)
+struct busy_time proc_busy_time(void)
 {
 	unsigned long long user, nice, system, irq, softirq, steal;
 	FILE *file = fopen("/proc/stat", "re");
-	u64 ticks = 0;
+	u64 tick = NSEC_PER_SEC / sysconf(_SC_CLK_TCK);
+	struct busy_time time = {};
 
 	if (!file)
-		return 0;
+		return time;
 	if (fscanf(file, "cpu %llu %llu %llu %*u %*u %llu %llu %llu", &user, &nice, &system, &irq,
 		   &softirq, &steal) == 6)
-		ticks = user + nice + system + irq + softirq + steal;
+		time = (struct busy_time){ tick * (user + nice + system + irq + softirq + steal),
+					   tick * steal };
 	fclose(file);
-	return ticks * (NSEC_PER_SEC / sysconf(_SC_CLK_TCK));
+	return time;
 }
 
 bool proc_is_ours(void)

@@ -31,8 +31,16 @@ struct proc_status {
 /* Returns false, and leaves @status alone, if the process is gone. */
 bool proc_status__read(struct proc_status *status, u32 pid);
 
-/* The nanoseconds that all CPUs have been busy or stolen, by /proc/stat, or 0. */
-u64 proc_busy_time(void);
+/**
+ * struct busy_time - What /proc/stat says of all CPUs together, in nanoseconds.
+ * @all: The time that they were not idle.
+ * @stolen: The part of that which a hypervisor took.
+ */
+struct busy_time {
+	u64	all, stolen;
+};
+
+struct busy_time proc_busy_time(void);
 
 /* Whether the pids in /proc are those of our samples, and not another namespace's. */
 bool proc_is_ours(void);

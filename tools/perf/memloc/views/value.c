@@ -116,9 +116,9 @@ struct duration duration(double nanoseconds)
 	if (!size || size >= 0.0095)
 		snprintf(words.text, sizeof(words.text), "%.*f s", seconds__decimals(size),
 			 nanoseconds / NSEC_PER_SEC);
-	else if (size >= 0.9995e-3)
+	else if (size >= 0.0009995)
 		snprintf(words.text, sizeof(words.text), "%.3g ms", nanoseconds / NSEC_PER_MSEC);
-	else if (size >= 0.9995e-6)
+	else if (size >= 0.0000009995)
 		snprintf(words.text, sizeof(words.text), "%.3g us", nanoseconds / NSEC_PER_USEC);
 	else
 		snprintf(words.text, sizeof(words.text), "%.3g ns", nanoseconds);

@@ -13,6 +13,7 @@ struct test_suite *memloc_tests[] = {
 #endif
 	&suite__memloc_block_tree,
 	&suite__memloc_mmap_output,
+	&suite__memloc_sequential,
 	&suite__memloc_shorten,
 	&suite__memloc_space,
 	NULL,

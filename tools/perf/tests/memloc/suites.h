@@ -13,6 +13,7 @@ DECLARE_SUITE(memloc_loops);
 DECLARE_SUITE(memloc_type_tracking);
 DECLARE_SUITE(memloc_block_tree);
 DECLARE_SUITE(memloc_mmap_output);
+DECLARE_SUITE(memloc_sequential);
 DECLARE_SUITE(memloc_shorten);
 DECLARE_SUITE(memloc_space);
 

@@ -12,7 +12,8 @@ from pathlib import Path
 
 import harness
 from exports import ledger
-from harness import PERF, SCRATCH, WORKLOADS, run, workload
+from harness import PERF, SCRATCH, WORKLOADS, run, unprivileged_perf, workload
+from real_time import attach, record, service
 from synthetic import KERNEL, MS, PAGE, STORE, Recording, padded
 
 FLAGS = ["-fno-inline", "-fno-ipa-icf"]
@@ -123,6 +124,96 @@ class Edit(harness.TestCase):
             self.assertRegex(refusal(before(), "other.data"), f"(?s)different things.*{why}")
 
 
+class Believable(harness.TestCase):
+    """Runs whose samples alone give the wrong verdict."""
+
+    def pair(self, old, new, *options, perf=(PERF,), status=0):
+        """Returns the true change in percent, if both programs got to say their times."""
+        times = [record(*options, workload("jobs"), *old, output="a.data", perf=perf),
+                 record(*options, workload("jobs"), *new, output="b.data", perf=perf,
+                        status=status)]
+        return 100 * sum(times[1]) / sum(times[0]) - 100
+
+    def verdict(self, *options):
+        return diff("-f", "a.data", "b.data", *options)["summary"]
+
+    def gate(self, status, *arguments):
+        return run(PERF, "mem", "diff", "-f", "--fail-if-slower", *arguments, status=status).stdout
+
+    def assert_refused(self, why, *options):
+        result = diff("a.data", "b.data", *options)
+        summary = result["summary"]
+        self.assertRegex(summary["verdict"], f"^Not comparable: .*b.data .*{why}")
+        self.assertEqual((summary["change_percent"], summary["significant"]), (None, None))
+        self.assertTrue(result["rows"])
+        self.assertIn("no pass", self.gate(1, 1000, "a.data", "b.data", *options))
+
+    def test_work_that_moves_into_short_threads(self):
+        truth = self.pair(["inline", 500], ["threads", 1000])
+        summary = self.verdict()
+        self.assertRegex(summary["verdict"], "^Slower.* one run each.* --run ")
+        self.assertAlmostEqual(summary["change_percent"], truth, delta=0.3 * (100 + truth))
+        self.assertGreater(summary["new_wall_seconds"], 0)
+        self.assertIn("Failed", self.gate(2, 10, "a.data", "b.data"))
+        self.assertIn("Passed", self.gate(0, 10000, "a.data", "b.data"))
+        self.assertIn("Passed", self.gate(0, 0, "b.data", "a.data"))
+        # A filter leaves only the samples to go by.
+        self.assertNotRegex(self.verdict("-c", "jobs")["verdict"], "^Faster")
+        self.assertNotIn("Passed", self.gate(None, 10, "-c", "jobs", "a.data", "b.data"))
+
+    @harness.needs_unprivileged_perf
+    def test_work_that_moves_into_the_kernel(self):
+        truth = self.pair(["inline", 500], ["calls", 800], "-U", perf=unprivileged_perf())
+        summary = self.verdict()
+        self.assertRegex(summary["verdict"], "^Slower")
+        self.assertAlmostEqual(summary["change_percent"], truth, delta=0.3 * (100 + truth))
+
+    def test_a_crash_a_failure_and_a_cut_file(self):
+        self.pair(["inline", 1000], ["abort", 1000], status=-6)
+        self.assert_refused("signal 6")
+        self.assert_refused("signal 6", "--work", "10,3")
+        record("sh", "-c", f"{workload('jobs')} inline 300; exit 3", output="b.data", status=3)
+        self.assert_refused("status 3")
+        whole = Path("a.data").read_bytes()
+        data, size = (int.from_bytes(whole[at:at + 8], "little") for at in (40, 48))
+        Path("b.data").write_bytes(whole[:data + size * 2 // 3])
+        self.assert_refused("cut short")
+
+    def test_a_service_takes_its_work(self):
+        for output in "a.data", "b.data":
+            with service("inline") as pid:
+                attach(pid, output=output)
+        self.assert_refused("by the clock.*--work OLD,NEW")
+        result = diff("--work", "1e6,2e4", "a.data", "b.data")
+        summary, row = result["summary"], result["rows"][0]
+        self.assertRegex(summary["verdict"], "^Slower: .* ns to .* [nu]s for a unit of work")
+        for side, work in ("old", 1e6), ("new", 2e4):
+            self.assertAlmostEqual(summary[f"{side}_seconds"] * work,
+                                   summary[side]["run"]["cpu_seconds"], delta=1e-4)
+            self.assertAlmostEqual(row[f"{side}_seconds"] * work, row[f"{side}_samples"] / 3000,
+                                   delta=1e-4)
+        self.gate(2, 50, "--work", "1e6,2e4", "a.data", "b.data")
+        for work in "1", "1,0", "1,2,3", "a,b", "-1,1", "nan,1", "inf,1":
+            self.assertIn("two positive numbers", refusal("--work", work, "a.data", "b.data"))
+
+    def test_a_fix_gets_no_credit_for_the_time_of_heap(self):
+        self.pair(["allocs", 1000], ["inline", 1000], "--heap")
+        summary = self.verdict()
+        own = run(PERF, "script", "-i", "a.data", "-G", "-F", "ip,dso").stdout.count("libperf-heap")
+        self.assertGreater(own, 10)
+        self.assertLess(summary["old_seconds"],
+                        summary["old"]["run"]["cpu_seconds"] - 0.99 * own / 3000)
+
+    def test_a_busy_machine_makes_a_wait_for_memory_unsure(self):
+        """The added jobs stand for what the neighbours do to L3."""
+        with service("inline"), service("inline"):
+            self.pair(["chase", 2000], ["chase", 2800])
+        summary = self.verdict()
+        self.assertGreater(summary["new"]["run"]["neighbour_seconds"], 0.1)
+        self.assertRegex(summary["verdict"], "^(Within noise|Unclear.* busy)")
+        self.assertFalse(summary["significant"])
+
+
 class Stripped(harness.TestCase):
     """Code with no symbols is named after its file."""
 
@@ -199,6 +290,8 @@ class Constructed(harness.TestCase):
                          ("/file1", True, None))
         self.assertEqual(first["new_events"], 2 * first["old_events"])
         self.assertLessEqual(sum(row["significant"] for row in rest), len(rest) / 100)
+        self.assertIn("do not measure time", run(PERF, "mem", "diff", "--fail-if-slower", 5,
+                                                 "a.data", "b.data", status=1).stdout)
 
     def test_findings_that_came_and_went(self):
         for path, apart in ("shared.data", 8), ("padded.data", 64):

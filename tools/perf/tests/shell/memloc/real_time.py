@@ -37,6 +37,14 @@ def service(how):
             process.kill()
 
 
+def attach(pid, *options, output="perf.data"):
+    """Records a process for 0.2 s of its CPU time, however loaded the machine is."""
+    ran = f"$(cut -d' ' -f1 /proc/{pid}/schedstat)"
+    record(*options, "-p", pid, "sh", "-c",
+           f"end=$(({ran} + 200000000)); while [ {ran} -lt $end ]; do sleep 0.05; done",
+           output=output)
+
+
 class Time(harness.TestCase):
     def assert_cpu(self, found, times):
         # The program cannot count its own exit, and the scheduler leaves out stolen time.
@@ -80,13 +88,14 @@ class Time(harness.TestCase):
         with service("calls") as pid:
             time.sleep(0.2)
             before = ran(pid)
-            record("-U", "-p", pid, "sleep", 0.3)
+            attach(pid, "-U")
             most = ran(pid) - before
         found = summary()
         self.assertEqual(found["run"]["ended_by"], "window")
         self.assertLess(found["run"]["cpu_seconds"], 1.25 * most)
-        self.assertGreater(found["run"]["system_seconds"], 2 * found["seconds"])
-        self.assertGreater(found["run"]["wall_seconds"], 0.29)
+        self.assertGreater(found["run"]["system_seconds"], 0.1)
+        self.assertGreater(found["unsampled"]["kernel"], 0.1)
+        self.assertGreater(found["run"]["wall_seconds"], 0.19)
 
     def test_the_library_of_heap_is_in_no_figure(self):
         times = record("--heap", workload("jobs"), "allocs", 500)

@@ -23,6 +23,31 @@ static void *job(void *arg)
 	return arg;
 }
 
+/* Each address waits for a miss. */
+static void chase(void)
+{
+	static unsigned long table[1 << 24], x;
+
+	if (!x)
+		memset(table, 1, sizeof(table));
+	asm volatile("" : : "r"(table) : "memory");
+	for (int i = 0; i < 1000; i++)
+		x = x * 6364136223846793005UL + table[x >> 40];
+}
+
+/* By default, glibc returns these to the kernel each time. */
+static void refault(void)
+{
+	char *blocks[16];
+
+	for (int i = 0; i < 16; i++) {
+		blocks[i] = memset(malloc(100000), 1, 100000);
+		asm volatile("" : : "r"(blocks[i]) : "memory");
+	}
+	for (int i = 0; i < 16; i++)
+		free(blocks[i]);
+}
+
 static void run(const char *how, int index, int count)
 {
 	static char buffer[1 << 20];
@@ -42,6 +67,10 @@ static void run(const char *how, int index, int count)
 			if (read(zeros, buffer, sizeof(buffer)) < 0)
 				exit(1);
 		}
+	} else if (!strcmp(how, "chase")) {
+		chase();
+	} else if (!strcmp(how, "refault")) {
+		refault();
 	} else {
 		job(NULL);
 	}
