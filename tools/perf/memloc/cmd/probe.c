@@ -6,6 +6,7 @@
 #include <linux/kernel.h>
 #include <subcmd/parse-options.h>
 #include "memloc/probe/kernel.h"
+#include "memloc/probe/memory_speed.h"
 #include "util/debug.h"
 #ifdef HAVE_JANSSON_SUPPORT
 #include <jansson.h>
@@ -94,18 +95,42 @@ static int print_json(void)
 #endif
 }
 
+static int print_bandwidth(void)
+{
+	static const char * const names[NR_LEVELS] = { "L1", "L2", "L3", "DRAM" };
+	struct memory_speed speed;
+	int err = memory_speed__measure_all(&speed);
+
+	if (err) {
+		pr_err("Cannot measure the memory: %s\n", strerror(-err));
+		return err;
+	}
+	for (int level = 0; level < NR_LEVELS; level++) {
+		if (speed.latency[level])
+			printf("One thread, %-6s%7.1f GB/s%8.1f ns\n", names[level],
+			       speed.bandwidth[level] / 1e9, speed.latency[level] / 1e3);
+	}
+	printf("All threads, DRAM %7.1f GB/s\n", speed.all_threads / 1e9);
+	return 0;
+}
+
 int probe__command(int argc, const char **argv)
 {
-	const char * const usage[] = { "perf mem probe [--format text|json]", NULL };
+	const char * const usage[] = { "perf mem probe [--format text|json | --bandwidth]", NULL };
 	const char *format = "text";
+	bool bandwidth = false;
 	const struct option options[] = {
+		OPT_BOOLEAN(0, "bandwidth", &bandwidth,
+			    "load all CPUs for a moment to measure memory, for later recordings"),
 		OPT_STRING(0, "format", &format, "format", "text (the default) or json"),
 		OPT_END()
 	};
 
-	if (parse_options(argc, argv, options, usage, 0))
+	if (parse_options(argc, argv, options, usage, 0) || (bandwidth && strcmp(format, "text")))
 		usage_with_options(usage, options);
 
+	if (bandwidth)
+		return print_bandwidth();
 	if (!strcmp(format, "text"))
 		return print_text();
 	if (!strcmp(format, "json"))

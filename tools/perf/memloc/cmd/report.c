@@ -31,7 +31,7 @@ bool mem_report__wanted(int argc, const char **argv)
 	static const char * const ours[] = {
 		"--summary", "--by", "--format", "--top", "-o", "--output", "--object",
 		"--layout", "--data-type",
-		"--granularity", "--dram-map", "-h", "--help", NULL
+		"--granularity", "--dram-map", "--caches", "-h", "--help", NULL
 	};
 
 	refuse_misspelled_options(argc, argv, ours);
@@ -96,6 +96,8 @@ void mem_report__parse(struct mem_report *report, int argc, const char **argv,
 		   "size of a range in --by phys (default: 2M)"),
 	OPT_STRING(0, "dram-map", &report->dram_map, "file",
 		   "how physical addresses map to channels, for --by channel"),
+	OPT_STRING(0, "caches", &report->caches, "L1,L2,L3",
+		   "sizes of the caches to assume, as in 48K,1M,32M"),
 	OPT_STRING(0, "pid", &filter->pids, "pid[,pid...]", "only these processes"),
 	OPT_STRING(0, "tid", &filter->tids, "tid[,tid...]", "only these threads"),
 	OPT_STRING('c', "comms", &filter->comms, "comm[,comm...]", "only these commands"),
@@ -156,6 +158,9 @@ static int choose_analysis(struct mem_report *report)
 	    options->granularity < 64 ||
 	    (!is_power_of_2(options->granularity) && options->granularity % SZ_4K))
 		return refuse("--granularity takes a multiple of 4K, such as 2M or 1.5G, or a power of two from 64 up.");
+
+	if (report->caches && !caches__parse(report->caches, options->read.caches))
+		return -EINVAL;
 
 	options->read.input = choose_input();
 	if (output_options__spare(&report->output, options->read.input))

@@ -15,6 +15,7 @@ struct option;
  * @summary: Whether --summary was given.
  * @by: --by as it was typed, or NULL.
  * @granularity: --granularity as it was typed, or NULL.
+ * @caches: --caches as it was typed, or NULL.
  * @dram_map: The path of the DRAM map, or NULL.
  * @dram: What that file says.
  * @loads: Whether -t asks for loads. The caller sets it.
@@ -24,7 +25,7 @@ struct mem_report {
 	struct analysis_options	analysis;
 	struct output_options	output;
 	bool			summary;
-	const char		*by, *granularity, *dram_map;
+	const char		*by, *granularity, *caches, *dram_map;
 	struct dram_map		dram;
 	bool			loads, stores;
 };

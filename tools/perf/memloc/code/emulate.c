@@ -26,11 +26,10 @@
  * @bits: Its made-up value.
  * @loads: The longest chain of loads that it comes from.
  * @index_load: The address of the last load in that chain whose own address varies, or 0.
- * @ready: The earliest cycle at which a fast CPU could have it.
  */
 struct content {
 	u64	bits, index_load;
-	u32	loads, ready;
+	u32	loads;
 };
 
 /**
@@ -72,7 +71,6 @@ static void content__wait_for(struct content *content, const struct content *inp
 	if (input->index_load && (!content->index_load || input->loads > content->loads))
 		content->index_load = input->index_load;
 	content->loads = max(content->loads, input->loads);
-	content->ready = max(content->ready, input->ready);
 }
 
 static struct content emulator__address(struct emulator *cpu, const struct operand *op)
@@ -117,7 +115,6 @@ static struct content emulator__read(struct emulator *cpu, const struct operand 
 	return (struct content){
 		.bits = scramble(SEED_MEMORY, address.bits),
 		.loads = address.loads + 1,
-		.ready = address.ready + 4,
 	};
 }
 
@@ -179,7 +176,6 @@ static struct content emulator__result(struct emulator *cpu, const struct machin
 		result.bits = compute(insn, a, emulator__read(cpu, &insn->b).bits, result.bits,
 				      a != last->a);
 	last->a = a;
-	result.ready += insn->latency;
 	return result;
 }
 
@@ -190,6 +186,8 @@ static void emulator__run(struct emulator *cpu, const struct machine_insn *insn,
 	struct content address = memory ? emulator__address(cpu, memory) : (struct content){};
 	struct content result = emulator__result(cpu, insn, last);
 
+	trace->inputs[n][0] = emulator__read(cpu, &insn->a).bits;
+	trace->inputs[n][1] = emulator__read(cpu, &insn->b).bits;
 	trace->address[n] = address.bits;
 	trace->loads[n] = address.loads;
 	trace->index_load = address.index_load;
@@ -237,9 +235,6 @@ bool emulation__run(struct emulation *loop, const struct cfg *cfg, u64 ip)
 			emulator__run(&cpu, &loop->insns[i], &cpu.last[i], &loop->traces[i], at);
 		for (int reg = 0; reg < NR_GPRS; reg++)
 			loop->advances[reg] = cpu.regs[reg].bits + loop->advances[reg];
-		loop->cycles[at] = 0;
-		for (int reg = 0; reg < NR_REGS; reg++)
-			loop->cycles[at] = max(loop->cycles[at], cpu.regs[reg].ready);
 	}
 	return loop->nr;
 }
@@ -254,6 +249,28 @@ s64 emulation__step(const struct emulation *loop, int index)
 			return 0;
 	}
 	return step;
+}
+
+int emulation__counter(const struct emulation *loop, s64 *pace)
+{
+	for (int i = 0; i < loop->nr; i++) {
+		const u64 (*inputs)[2] = loop->traces[i].inputs;
+		const struct machine_insn *insn = &loop->insns[i];
+		int next = (i + 1) % loop->nr, n = 1;
+		u64 sign = insn->op == INSN_SUB ? -1 : 1;
+
+		if (!insn->flags_written || (insn->op != INSN_SUB && insn->op != INSN_ADD))
+			continue;
+		while (!loop->insns[next].flags_written && loop->insns[next].flow != FLOW_BRANCH)
+			next = (next + 1) % loop->nr;
+		*pace = inputs[1][0] - inputs[0][0] + sign * (inputs[1][1] - inputs[0][1]);
+		while (n < ITERATIONS && (u64)*pace == inputs[n][0] - inputs[n - 1][0] +
+						       sign * (inputs[n][1] - inputs[n - 1][1]))
+			n++;
+		if (*pace && n == ITERATIONS && loop->insns[next].flow == FLOW_BRANCH)
+			return i;
+	}
+	return -1;
 }
 
 static bool linear__fits(struct linear *linear, s64 number, s64 value, s64 max_addend)

@@ -16,8 +16,8 @@
  * @traces.address: In each iteration, or 0. Only differences matter.
  * @traces.loads: How many loads, one after another, each of those addresses waited for.
  * @traces.index_load: The address of the last of them that moves through memory, or 0.
+ * @traces.inputs: The two inputs of its operation, in each iteration.
  * @advances: By how much each register grew in the last iteration.
- * @cycles: When each iteration's slowest result was ready.
  */
 struct emulation {
 	int			nr;
@@ -26,9 +26,9 @@ struct emulation {
 		u64		address[ITERATIONS];
 		u32		loads[ITERATIONS];
 		u64		index_load;
+		u64		inputs[ITERATIONS][2];
 	}			traces[MAX_ITERATION];
 	s64			advances[NR_GPRS];
-	u32			cycles[ITERATIONS];
 };
 
 /**
@@ -48,6 +48,11 @@ struct linear {
 bool emulation__run(struct emulation *loop, const struct cfg *cfg, u64 ip);
 /* By how much the address of the instruction at @index advances in every iteration, or 0. */
 s64 emulation__step(const struct emulation *loop, int index);
+/*
+ * The index of the comparison or the subtraction whose result a branch tests, and which moves
+ * by @pace in each iteration. It is -1 if the loop has no such counter.
+ */
+int emulation__counter(const struct emulation *loop, s64 *pace);
 /* Finds which made-up value a step or an address of @loop comes from, and how. */
 bool emulation__solve(const struct emulation *loop, s64 number, struct linear *linear);
 

@@ -90,7 +90,6 @@ enum insn_op {
  * @op: What it computes. insn__skim() leaves out this and all that follows.
  * @bits: The width of its operation.
  * @condition: For a branch on the flags, the architecture's code of the test; or else -1.
- * @latency: In cycles, on the fastest CPUs.
  * @is_slow: It takes long enough by itself to explain a sample.
  * @is_locked: Its access is atomic.
  * @is_masked: A register chooses which bytes of its operand are accessed.
@@ -113,7 +112,6 @@ struct machine_insn {
 
 	u8		op, bits;
 	s8		condition;
-	u8		latency;
 	bool		is_slow, is_locked, is_masked, repeats;
 	u32		reads, writes, flags_written;
 	struct operand	dest, a, b;

@@ -18,8 +18,9 @@ static const char * const side_labels[NR_SIDES] = { "Old", "New" };
 static void add_side(struct report *report, const struct run *run, enum side side)
 {
 	static const char * const copied[] = {
-		"source", "samples", "seconds", "verdict", "memory_bound_percent", "time", "lost",
-		"cut_short", "run", "unsampled_seconds", "overhead_seconds",
+		"source", "samples", "seconds", "verdict", "memory_bound_percent",
+		"memory_bound_range", "time", "lost", "cut_short", "run", "unsampled_seconds",
+		"overhead_seconds",
 	};
 	struct value *out = value__record(report->summary, side_keys[side]);
 	const char *verdict = value__text_at(run->summary, "verdict");

@@ -4,6 +4,7 @@
 #include <linux/kernel.h>
 #include "util/dso.h"
 #include "util/map.h"
+#include "util/symbol.h"
 #include "memloc/aggregate/lookahead.h"
 #include "memloc/estimate/access_site.h"
 #include "memloc/model/block.h"
@@ -21,6 +22,7 @@ void access_sites__init(struct access_sites *sites, const struct recording *reco
 void access_sites__exit(struct access_sites *sites)
 {
 	rows__exit(&sites->rows);
+	set__clear(&sites->contended.set);
 	kept_samples__exit(&sites->kept);
 }
 
@@ -69,7 +71,7 @@ static enum cost known_cost(const struct access *access)
 		return measured_cost(access);
 	if (access->in_kernel)
 		return access->in_fault ? COST_FAULTS : COST_KERNEL;
-	if (access->addr)
+	if (access__data(access))
 		return COST_MAX;
 	return access->how == TIMER_ADDR_NO_OPERAND ? COST_COMPUTE : COST_UNKNOWN;
 }
@@ -114,6 +116,18 @@ static int access_sites__overflow(struct access_sites *sites, struct access *acc
 	return kept_samples__add(&sites->kept, access, NULL);
 }
 
+/* The size of the block, variable or object that an access with only a base has indexed. */
+static u64 indexed_size(const struct access *access)
+{
+	const struct object *object = access->place.object;
+
+	if (access->block.site)
+		return access->block.size;
+	if (access->variable)
+		return access->variable->end - access->variable->start;
+	return object && object->end > object->start ? object->end - object->start : 0;
+}
+
 static int access_sites__add_one(struct access_sites *sites, struct access *access)
 {
 	const struct recording *recording = sites->recording;
@@ -149,6 +163,8 @@ static int access_sites__add_one(struct access_sites *sites, struct access *acce
 		site->unplaced += access->period;
 	else
 		site->cost[cost] += access->period;
+	if (access->base)
+		site->indexed = max(site->indexed, indexed_size(access));
 	site->base_pages += access->page_size == recording->page_size;
 	site->huge_pages += access->page_size > recording->page_size;
 	if (!access->addr || access->in_fault)

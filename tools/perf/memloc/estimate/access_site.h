@@ -11,6 +11,7 @@
 #include "memloc/aggregate/rows.h"
 #include "memloc/estimate/kept_sample.h"
 #include "memloc/estimate/loop.h"
+#include "memloc/model/hardware.h"
 
 struct alloc_site;
 struct recording;
@@ -37,6 +38,9 @@ struct access_site_key {
 	u32			hidden, overflow;
 };
 
+/* An open run has no counter, and goes on until it finds something. */
+enum run_length { RUNS_UNKNOWN, RUNS_OPEN, RUNS_SHORT, RUNS_LONG };
+
 /**
  * struct access_site - The samples of one instruction on one piece of data.
  * @row: How many they are.
@@ -50,15 +54,25 @@ struct access_site_key {
  * @start: The position at which the variable, block or object of its first sample starts.
  * @lowest: The lowest position that was sampled.
  * @highest: The highest.
+ * @indexed: If it has samples with only a base, the size of the largest array that they index.
  * @kept: Those of its samples that were kept, by thread and then in order of time.
  * @nr_kept: How many they are.
  * @loop: What the code says of the instruction.
+ * @loop_id: With @key.binary, what the sites of one loop have in common.
  * @instruction: A number that all access sites of the instruction have, counted from 0.
  * @level: Where most of the data comes from, or COST_UNKNOWN.
  * @pattern: The order of the addresses.
- * @stride: For a sweep, the bytes from one access to the next, or 0 if that is unknown.
+ * @step: The bytes by which the registers say that its address advances in an iteration, or 0.
+ * @stride: For a sweep, the bytes from one access of its stream to the next.
+ * @stride_is_sure: Whether that is known. Otherwise it is what the sampled addresses allow.
+ * @runs: Whether its loop goes far each time that it starts.
  * @speed: For a sweep, the bytes that it advances between two samples, or 0 if unknown.
  * @presence: For such a sweep, the share of its thread's samples that it has while it runs.
+ * @bytes_per_second: For a sweep, how fast it goes through cache lines, or 0 if unknown.
+ * @limit: What its waits for L3 and DRAM are bound by.
+ * @waiting: The share of its time on data from L3, from DRAM and on contended lines
+ *	that it would save if that data were in L2.
+ * @lost: The periods that it would save. The best estimate is cost__lost() of @cost.
  *
  * The fields from @kept on, and the split of @cost, are set by access_sites__judge().
  */
@@ -70,29 +84,45 @@ struct access_site {
 	double			cost[COST_MAX];
 	u64			unplaced;
 	u64			base_pages, huge_pages;
-	u64			start, lowest, highest;
+	u64			start, lowest, highest, indexed;
 
 	struct kept_sample		*kept;
 	size_t			nr_kept;
 	struct loop		loop;
+	u64			loop_id;
 	u32			instruction;
 	enum cost		level;
 	enum pattern		pattern;
-	u64			stride;
-	float			speed, presence;
+	u64			step, stride;
+	bool			stride_is_sure;
+	enum run_length		runs;
+	float			speed, presence, bytes_per_second;
+	enum memory_limit	limit;
+	struct range		waiting[COST_CONTENDED - COST_L3 + 1];
+	struct range		lost;
 };
+
+/* A line that bounces. The key is its line_id(), and the member counts the periods lost on it. */
+struct contended_line {
+	struct member	member;
+	u64		key;
+};
+
+DECLARE_SET(contended_lines, struct contended_line);
 
 /**
  * struct access_sites - All access sites of a recording.
  * @recording: What is known of the recording as a whole.
  * @rows: The access sites.
  * @kept: The samples that are kept.
+ * @contended: After access_sites__judge(), the lines that have the contended time.
  * @too_rare: How many samples get no level, because their access site found no room.
  */
 struct access_sites {
 	const struct recording	*recording;
 	struct rows		rows;
 	struct kept_samples		kept;
+	struct contended_lines	contended;
 	u64			too_rare;
 };
 

@@ -26,8 +26,23 @@ enum pattern {
 	PATTERN_FIXED,		/* the same few cache lines */
 	PATTERN_SEQUENTIAL,	/* in order, using most of what is passed */
 	PATTERN_STRIDED,	/* in even steps that skip most of it */
+	PATTERN_SKIPPING,	/* in order, with uneven gaps that no prefetcher foresees */
 	PATTERN_RANDOM,		/* in no order that shows */
 	PATTERN_MAX,
+};
+
+/* What a wait for memory is bound by. */
+enum memory_limit {
+	LIMIT_NONE,
+	LIMIT_LATENCY,		/* the time that each miss takes */
+	LIMIT_BANDWIDTH,	/* how fast lines arrive when they are fetched ahead */
+	LIMIT_CONTENTION,	/* lines that go to and fro between CPUs */
+	LIMIT_MAX,
+};
+
+/* An estimate, and what it is very likely to lie between. */
+struct range {
+	double	low, best, high;
 };
 
 /* The part of @cost that faster memory could save. */

@@ -43,14 +43,14 @@ static int draw__cmp(const void *first, const void *second)
 
 	if (a->area != b->area)
 		return a->area < b->area ? -1 : 1;
-	if (a->position >> LINE_SHIFT != b->position >> LINE_SHIFT)
-		return a->position < b->position ? -1 : 1;
+	if (a->drawn >> LINE_SHIFT != b->drawn >> LINE_SHIFT)
+		return a->drawn < b->drawn ? -1 : 1;
 	return (a->serial > b->serial) - (a->serial < b->serial);
 }
 
 static bool collide(const struct kept_sample *a, const struct kept_sample *b, int scale)
 {
-	return a->area == b->area && !((a->position ^ b->position) >> scale_shifts[scale]);
+	return a->area == b->area && !((a->drawn ^ b->drawn) >> scale_shifts[scale]);
 }
 
 void count_collisions(struct draw *draws, size_t nr)

@@ -9,21 +9,23 @@
  * @cost: The sum of the row's periods, split by what it was spent on.
  * @level: Where the data comes from for most of that time, or COST_UNKNOWN. For
  *	a hardware event it is measured.
- * @pattern: The pattern that has most of that time.
+ * @pattern: The pattern that has most of that time. Like @level, it is unknown if most
+ *	of the row's accesses have no address.
+ * @main: Of the access sites with that pattern, the one with the most time, or NULL.
  */
 struct estimate {
 	double		cost[COST_MAX];
 	enum cost	level;
 	enum pattern	pattern;
+	const struct access_site *main;
 };
 
-/* These are for after the last sample, and for rows that follow their access sites. */
+/* This is for after the last sample, and for rows that follow their access sites. */
 struct estimate counts__estimate(const struct counts *counts);
-/* The bytes of all cache lines that were in use; 0 if that is unknown; or -ENOMEM. */
-s64 counts__footprint(const struct counts *counts);
 
-/* Such as "dram" and "strided". An unknown pattern has no name. */
+/* Such as "dram" and "strided". What is unknown or none has no name, except a cost. */
 const char *cost__name(enum cost cost);
 const char *pattern__name(enum pattern pattern);
+const char *memory_limit__name(enum memory_limit limit);
 
 #endif /* __PERF_MEMLOC_ESTIMATE_H */

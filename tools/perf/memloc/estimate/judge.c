@@ -1,23 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Splits the time of each access site into what its instruction would take anyway, and
- * what it waits for each level. In doubt the time goes to memory, so that the
- * verdict is an upper bound on what there is to gain.
- */
+/* Splits the time of each access site into what it would take anyway, and its wait. */
 #include <errno.h>
 #include <stdlib.h>
 #include <linux/kernel.h>
 #include "memloc/estimate/judge.h"
 #include "memloc/estimate/pattern.h"
 #include "memloc/estimate/reuse.h"
+#include "memloc/estimate/wait.h"
+#include "memloc/read/recording.h"
 
 /* The code of an instruction with fewer kept samples is not worth reading. */
 #define LOOP_SAMPLES	4
-/* No CPU has shorter cycles, in nanoseconds. */
-#define FASTEST_CYCLE	0.2
-
-/* A sweep that computes for this many cycles on each line leaves the prefetcher time enough. */
-static const double prefetch_cycles[COST_MAX] = { [COST_L3] = 12, [COST_DRAM] = 36 };
+/* Where code cannot be read, instructions this many bytes apart are taken to be in one loop. */
+#define SAME_LOOP	128
 
 /* The levels of the samples on one object, for its sites that have none kept. */
 struct object_levels {
@@ -27,6 +22,11 @@ struct object_levels {
 };
 
 DECLARE_SET(objects_levels, struct object_levels);
+
+static int compare(u64 a, u64 b)
+{
+	return (a > b) - (a < b);
+}
 
 static int kept_sample__cmp(const void *first, const void *second)
 {
@@ -53,81 +53,184 @@ static bool same_instruction(const struct access_site *a, const struct access_si
 static s64 kept_samples__hand_out(struct kept_samples *kept)
 {
 	struct kept_sample *last = kept->all + kept->nr;
+	const struct access_site *before = NULL;
 	u32 nr = 0;
 
 	qsort(kept->all, kept->nr, sizeof(*kept->all), kept_sample__cmp);
 	for (struct kept_sample *first = kept->all, *end = first; first < last; first = end, nr++) {
+		const struct access_site_key *key = &first->site->key;
 		struct loop loop = {};
+		u64 loop_id;
 
 		while (end < last && same_instruction(first->site, end->site))
 			end++;
 		if (end - first >= LOOP_SAMPLES &&
 		    loop__read(&loop, access_site__code(first->site)))
 			return -ENOMEM;
+		loop_id = loop.head ?:
+				  before && before->key.binary == key->binary &&
+					  key->ip - before->key.ip <= SAME_LOOP ?
+				  before->loop_id :
+				  key->ip;
+		before = first->site;
 		for (struct kept_sample *sample = first; sample < end; sample++) {
 			if (sample->site->nr_kept++)
 				continue;
 			sample->site->kept = sample;
 			sample->site->loop = loop;
+			sample->site->loop_id = loop_id;
 			sample->site->instruction = nr;
 		}
 	}
 	return nr;
 }
 
-/* The share of its time on data from @level that @site may be waiting for that data. */
-static double access_site__waiting(const struct access_site *site, enum cost level)
+static int by_loop(const struct access_site *a, const struct access_site *b)
 {
-	const struct counts *counts = &site->row.counts;
-	const struct loop *loop = &site->loop;
-	double round;
-
-	if (level == COST_L1 || level == COST_L2)
-		return !loop->slow;
-	if (!prefetch_cycles[level] || !access_site__sweeps(site) || !loop->stride ||
-	    loop->stride > LINE_BYTES)
-		return 1;
-	if (loop->cycles * LINE_BYTES / loop->stride >= prefetch_cycles[level] * loop->streams)
-		return 0;
-	if (!site->speed)
-		return 1;
-
-	/* Only the nanoseconds that a round takes beyond its arithmetic can be saved. */
-	round = (double)counts->period / counts->samples * loop->stride / site->speed;
-	return min(1.0, max(0.0, 1 - loop->cycles * FASTEST_CYCLE / round) / site->presence);
+	if (a->key.source != b->key.source)
+		return a->key.source->index < b->key.source->index ? -1 : 1;
+	if (a->key.binary != b->key.binary)
+		return a->key.binary < b->key.binary ? -1 : 1;
+	return compare(a->loop_id, b->loop_id);
 }
 
-static void access_site__place(struct access_site *site, const struct object_levels *object)
+static int by_loop_and_data(const void *first, const void *second)
 {
-	double kept[COST_MAX] = {}, levels[COST_MAX] = {}, nr = 0;
+	const struct access_site *a = *(void * const *)first, *b = *(void * const *)second;
+
+	return by_loop(a, b) ?: compare(a->kept->area, b->kept->area) ?:
+	       compare(a->start, b->start) ?: compare(a->row.serial, b->row.serial);
+}
+
+static int by_stride(const void *first, const void *second)
+{
+	const struct access_site *a = *(void * const *)first, *b = *(void * const *)second;
+
+	return compare(a->stride, b->stride) ?: compare(a->row.serial, b->row.serial);
+}
+
+/* Finds the patterns and the waits of the sites that have kept samples, loop by loop. */
+static int access_sites__find_waits(struct access_sites *sites)
+{
+	const struct memory_speed *speed = &sites->recording->hardware.speed;
+	struct access_site **all = calloc(sites->rows.nr + 1, sizeof(*all));
+	size_t nr = 0;
+
+	if (!all)
+		return -ENOMEM;
+	access_sites__for_each(site, sites) {
+		if (site->nr_kept)
+			all[nr++] = site;
+	}
+	qsort(all, nr, sizeof(*all), by_loop_and_data);
+	for (size_t first = 0, end = 0; first < nr; first = end) {
+		while (end < nr && !by_loop(all[first], all[end]))
+			end++;
+		loop__find_patterns(all + first, end - first, speed);
+		qsort(all + first, end - first, sizeof(*all), by_stride);
+		loop__find_waits(all + first, end - first, speed);
+	}
+	free(all);
+	return 0;
+}
+
+/*
+ * Adds up the share of each level in @site's samples. With no addresses of its own, it is
+ * taken to use all of a block or variable that it indexes, or else to be like its object.
+ */
+static void access_site__levels(const struct access_site *site,
+				const struct objects_levels *objects, const struct caches *caches,
+				double *levels)
+{
+	const struct object_levels *object = set__find(objects, site->key.object);
+	int level = LEVEL_L1;
+
+	if (site->nr_kept) {
+		for (size_t i = 0; i < site->nr_kept; i++)
+			levels[site->kept[i].level] += 1.0 / site->nr_kept;
+	} else if (site->indexed && (site->key.alloc || site->key.variable || !object) &&
+		   caches__of(caches, 0, LEVEL_L2).size) {
+		while (level < LEVEL_DRAM && site->indexed > caches__of(caches, 0, level).size)
+			level++;
+		levels[COST_L1 + level] = 1;
+	} else if (object) {
+		for (level = 0; level < COST_MAX; level++)
+			levels[level] = object->kept[level] / object->member.samples;
+	} else {
+		levels[COST_UNKNOWN] = 1;
+	}
+}
+
+static void access_site__find_level(struct access_site *site, const struct objects_levels *objects,
+				    const struct caches *caches)
+{
+	double levels[COST_MAX] = {};
+
+	if (site->unplaced)
+		access_site__levels(site, objects, caches, levels);
+	else
+		memcpy(levels, site->cost, sizeof(levels));
+	if (!site->unplaced || levels[COST_UNKNOWN] <= 0.5)
+		site->level = largest_of(levels, COST_L1, COST_CONTENDED, COST_UNKNOWN);
+}
+
+/* Books @time on data from @level. */
+static void access_site__spend(struct access_site *site, enum cost level, double time)
+{
+	double share = level == COST_UNKNOWN || !site->loop.slow;
+
+	if (level >= COST_L3 && level <= COST_CONTENDED) {
+		const struct range *waiting = &site->waiting[level - COST_L3];
+
+		share = waiting->best;
+		site->lost.low += time * waiting->low;
+		site->lost.best += time * waiting->best;
+		site->lost.high += time * waiting->high;
+	}
+	site->cost[level] += time * share;
+	site->cost[COST_COMPUTE] += time * (1 - share);
+}
+
+static int access_site__place(struct access_site *site, const struct objects_levels *objects,
+			      const struct recording *recording)
+{
+	double levels[COST_MAX] = {};
 
 	for (size_t i = 0; i < site->nr_kept; i++) {
 		const struct kept_sample *sample = &site->kept[i];
-		/* A store that finds no room in the CPU holds up the thread before it starts. */
-		bool waits = !sample->upcoming || sample->writes;
 
-		kept[waits ? sample->level : COST_COMPUTE]++;
-		levels[sample->level]++;
+		levels[kept_sample__may_wait(sample) ? sample->level : COST_COMPUTE] +=
+			1.0 / site->nr_kept;
 	}
-	if (!site->nr_kept && object) {
-		memcpy(kept, object->kept, sizeof(kept));
-		memcpy(levels, object->kept, sizeof(levels));
+	if (!site->nr_kept) {
+		if (site->indexed && site->row.counts.samples >= LOOP_SAMPLES &&
+		    loop__read(&site->loop, access_site__code(site)))
+			return -ENOMEM;
+		if (site->loop.wanders)
+			site->pattern = PATTERN_RANDOM;
+		access_site__levels(site, objects, &recording->caches, levels);
+		access_site__assume_wait(site, &recording->hardware.speed);
 	}
-	for (int cost = 0; cost < COST_MAX; cost++)
-		nr += kept[cost];
-	if (!nr)
-		site->cost[COST_UNKNOWN] += site->unplaced;
-
-	for (int cost = 0; nr && cost < COST_MAX; cost++) {
-		double time = site->unplaced * kept[cost] / nr;
-		double waiting = access_site__waiting(site, cost);
-
-		site->cost[cost] += time * waiting;
-		site->cost[COST_COMPUTE] += time * (1 - waiting);
-	}
+	for (int level = 0; level < COST_MAX; level++)
+		access_site__spend(site, level, site->unplaced * levels[level]);
 	site->unplaced = 0;
-	if (2 * levels[COST_UNKNOWN] <= nr)
-		site->level = largest_of(levels, COST_L1, COST_CONTENDED, COST_UNKNOWN);
+	return 0;
+}
+
+static int access_sites__list_contended(struct access_sites *sites)
+{
+	for (size_t i = 0; i < sites->kept.nr; i++) {
+		const struct kept_sample *sample = &sites->kept.all[i];
+		const struct access_site *site = sample->site;
+		u64 line = line_id(sample->area, sample->position);
+
+		if (sample->level == COST_CONTENDED && !site->key.hidden &&
+		    !set__count(&sites->contended, line,
+				site->unplaced * site->waiting[COST_CONTENDED - COST_L3].best /
+				site->nr_kept + 1, 0))
+			return -ENOMEM;
+	}
+	return 0;
 }
 
 int access_sites__judge(struct access_sites *sites)
@@ -146,12 +249,12 @@ int access_sites__judge(struct access_sites *sites)
 		else
 			err = -ENOMEM;
 	}
+	access_sites__for_each(site, sites)
+		access_site__find_level(site, &objects, &sites->recording->caches);
+	err = err ?: access_sites__find_waits(sites) ?: access_sites__list_contended(sites);
 	access_sites__for_each(site, sites) {
-		access_site__find_pattern(site);
-		if (site->unplaced)
-			access_site__place(site, set__find(&objects, site->key.object));
-		else
-			site->level = largest_of(site->cost, COST_L1, COST_CONTENDED, COST_UNKNOWN);
+		if (!err && site->unplaced)
+			err = access_site__place(site, &objects, sites->recording);
 	}
 	set__clear(&objects.set);
 	return err;

@@ -17,7 +17,11 @@
  * @site: The access site that it belongs to.
  * @area: Tells its memory from all other: an object, or one process's copy of it.
  * @position: Where in that memory, as in struct place.
+ * @drawn: The position that it stands for when collisions are counted.
  * @serial: How many samples with an address came before it, of all threads.
+ * @nth: How many samples of any kind came before it.
+ * @time: When it was taken.
+ * @step: By how much the registers said that the address advances in each iteration, or 0.
  * @thread: A number for its thread and event, counted from 0.
  * @tick: How many samples that thread had before it: a clock that stops with the thread.
  * @cpu: The CPU that ran, or -1.
@@ -25,24 +29,32 @@
  * @writes: Whether it wrote.
  * @upcoming: Whether the access was still to come, and so is not what took the time.
  * @in_company: Whether another thread was running on another CPU.
+ * @has_peer: Whether that thread was sampled at about the same moment.
+ * @meets_peer: Whether it was on the same cache line then.
+ * @iterations: How many its loop had left, as in struct timer_facts.
+ * @l2_sharers: After the pass, how many of the threads were running on its L2 cache.
  * @level: After the pass, where its data is estimated to come from.
+ * @distance: After the pass, its reuse distance in bytes.
  * @crowding: After the pass, how many times its share of lines compete for its cache sets.
  */
 struct kept_sample {
 	struct access_site	*site;
-	u64		area, position;
-	u64		serial;
+	u64		area, position, drawn;
+	u64		serial, nth, time;
+	s64		step;
 	u32		thread, tick;
 	int		cpu;
 	bool		is_private, writes, upcoming, in_company;
-	u8		level;
-	float		crowding;
+	bool		has_peer, meets_peer;
+	u8		iterations, l2_sharers, level;
+	float		distance, crowding;
 };
 
 /**
  * struct thread_clock - What one event has seen of one thread.
  * @member: Its samples, whose count is the thread's clock.
  * @key: The event and the thread.
+ * @last_time: The time of its last sample.
  * @last_addr: The data address of its last sample.
  * @repeats: How many samples in a row had that address before.
  */
@@ -52,7 +64,7 @@ struct thread_clock {
 		const struct source	*source;
 		const struct task	*task;
 	}				key;
-	u64				last_addr, repeats;
+	u64				last_time, last_addr, repeats;
 };
 
 DECLARE_SET(thread_clocks, struct thread_clock);
@@ -61,6 +73,7 @@ DECLARE_SET(thread_clocks, struct thread_clock);
  * struct kept_samples - The kept samples that are kept. All zeroes is an empty one.
  * @all: The kept samples, in order of time until they are sorted otherwise.
  * @nr: How many there are.
+ * @nr_samples: How many samples there have been, with or without an address.
  * @nr_seen: How many there would be if none were dropped.
  * @thinning: One stretch in 2 to this power is kept.
  * @threads: The clock of each thread.
@@ -68,17 +81,19 @@ DECLARE_SET(thread_clocks, struct thread_clock);
  * @latest.cpu: The CPU of such a sample.
  * @latest.time: Its time.
  * @latest.task: Its thread.
+ * @latest.line: Its cache line, as line_id() gives it, or 0.
  */
 struct kept_samples {
 	struct kept_sample			*all;
 	size_t				nr;
-	u64				nr_seen;
+	u64				nr_samples, nr_seen;
 	unsigned int			thinning;
 	struct thread_clocks		threads;
 	struct sighting {
 		int			cpu;
 		u64			time;
 		const struct task	*task;
+		u64			line;
 	}				latest[2];
 };
 
@@ -88,6 +103,23 @@ static inline void kept_samples__prefetch(const struct kept_samples *kept,
 	struct thread_clock_key key = { access->source, access->task };
 
 	set__prefetch(&kept->threads, key);
+}
+
+static inline u64 area_of(const struct object *object, u64 owner)
+{
+	return key__mix(key__mix(0, object ? object->id : 0), owner);
+}
+
+/* Tells a cache line from all others. */
+static inline u64 line_id(u64 area, u64 position)
+{
+	return area + (position >> LINE_SHIFT);
+}
+
+/* A store that finds no room in the CPU holds up the thread before it starts. */
+static inline bool kept_sample__may_wait(const struct kept_sample *sample)
+{
+	return !sample->upcoming || sample->writes || sample->level == COST_CONTENDED;
 }
 
 /* Takes every sample. One with no @site only advances the clocks. Returns 0 or -ENOMEM. */

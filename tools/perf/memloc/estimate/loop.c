@@ -21,8 +21,6 @@
 #define MAX_COPIES	32
 /* Arrays that lie closer than this are taken as one. */
 #define NEARBY		SZ_4K
-/* The most instructions that any CPU finishes in a cycle. */
-#define MAX_IPC		8
 
 static bool writes_back(const struct cfg *cfg, struct machine_insn insn, struct operand place)
 {
@@ -210,8 +208,6 @@ int loop__measure(struct loop *loop, const struct cfg *cfg, u64 ip)
 			loop->head = min(loop->head, run->insns[i].ip);
 		loop->chases = count_chases(run);
 		loop->index_load = loop->chases ? 0 : own->index_load;
-		loop->cycles = max((float)run->cycles[ITERATIONS - 1] - run->cycles[ITERATIONS - 2],
-				   (float)run->nr / MAX_IPC);
 		loop__measure_sweep(loop, run);
 		loop->wanders = !loop->sweeps && own->address[0] != own->address[1];
 	}

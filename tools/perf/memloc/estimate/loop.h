@@ -24,7 +24,6 @@
  *	code does not tell: then it is a sample's step, divided by @copies.
  * @used: How many of those bytes the loop accesses.
  * @streams: How many arrays the loop sweeps.
- * @cycles: The least number of cycles that one iteration takes, even if all data is in L1.
  */
 struct loop {
 	u32	width;
@@ -33,7 +32,6 @@ struct loop {
 	u32	chases;
 	bool	wanders, sweeps;
 	u32	stride, used, streams, copies;
-	float	cycles;
 };
 
 struct cfg;

@@ -11,6 +11,7 @@
 #include <linux/kernel.h>
 #include <linux/sizes.h>
 #include "memloc/estimate/pattern.h"
+#include "memloc/estimate/wait.h"
 
 #define MIN_SAMPLES	8
 #define MIN_MOVES	12
@@ -22,7 +23,11 @@
 #define QUICK_SWEEP	SZ_32M
 /* Random access over less than this is only claimed if the code agrees. */
 #define QUICKEST_SWEEP	SZ_4M
+/* With this many bytes still to go, a loop gives the prefetcher time to start. */
+#define LONG_RUN	512
 #define MIN_WASTE	32
+/* So many instructions of a loop are compared with each other. */
+#define MAX_SIBLINGS	64
 
 void moves__add(struct moves *moves, s64 bytes, u32 ticks)
 {
@@ -75,6 +80,11 @@ double moves__speed(const struct moves *moves)
 	return most >= AGREEMENT * moves->nr ? speed : 0;
 }
 
+static u64 magnitude(u64 difference)
+{
+	return min(difference, -difference);
+}
+
 static u64 common_step(u64 a, u64 b)
 {
 	return b ? common_step(b, a % b) : a;
@@ -97,59 +107,188 @@ static bool access_site__is_fixed(const struct access_site *site)
 	return 2 * returns > site->nr_kept;
 }
 
-/* Returns whether there were enough moves. @step gets the largest that divides them all. */
-static bool access_site__find_speed(struct access_site *site, u64 *step)
+/* The step that the registers gave in most samples, by Boyer and Moore's majority vote, or 0. */
+static u64 access_site__step(const struct access_site *site)
 {
-	struct moves moves = { .span = site->highest - site->lowest + LINE_BYTES };
-	size_t every = site->nr_kept / MAX_MOVES + 1;
-	u64 ticks = 0;
+	size_t votes = 0;
+	s64 step = 0;
 
-	for (size_t i = 1; i < site->nr_kept; i += every) {
-		const struct kept_sample *sample = &site->kept[i], *before = sample - 1;
-		s64 bytes = sample->position - before->position;
-
-		if (sample->thread != before->thread)
-			continue;
-		moves__add(&moves, bytes, sample->tick - before->tick);
-		*step = common_step(bytes < 0 ? -(u64)bytes : (u64)bytes, *step);
+	for (size_t i = 0; i < site->nr_kept; i++) {
+		step = votes ? step : site->kept[i].step;
+		votes += step == site->kept[i].step ? 1 : -1;
 	}
-	for (int i = 0; i < moves.nr; i++)
-		ticks += moves.move[i].ticks;
-	site->speed = moves__speed(&moves);
-	site->presence = ticks ? (double)moves.nr / ticks : 1;
+	votes = 0;
+	for (size_t i = 0; i < site->nr_kept; i++)
+		votes += step == site->kept[i].step;
+	return 2 * votes > site->nr_kept ? magnitude(step) : 0;
+}
+
+static enum run_length access_site__runs(const struct access_site *site)
+{
+	double votes[RUNS_LONG + 1] = {};
+
+	for (size_t i = 0; site->step && i < site->nr_kept; i++) {
+		int left = site->kept[i].iterations;
+
+		votes[!left						  ? RUNS_UNKNOWN :
+		      left == TIMER_NO_COUNTER				  ? RUNS_OPEN :
+		      left > 3 && ldexp(site->step, left - 2) >= LONG_RUN ? RUNS_LONG :
+									    RUNS_SHORT]++;
+	}
+	return largest_of(votes, RUNS_UNKNOWN, RUNS_LONG, RUNS_UNKNOWN);
+}
+
+static bool same_data(const struct access_site *a, const struct access_site *b)
+{
+	return a->key.object == b->key.object && a->key.alloc == b->key.alloc &&
+	       a->key.variable == b->key.variable;
+}
+
+/* A few stray addresses would spoil a common divisor, so most of them decide. */
+static bool mostly_divides(const struct access_site *site, u64 divisor)
+{
+	size_t nr = 0;
+
+	for (size_t i = 1; i < site->nr_kept; i++)
+		nr += !(magnitude(site->kept[i].position - site->kept[i - 1].position) % divisor);
+	return nr > 0.8 * site->nr_kept;
+}
+
+/*
+ * @others are the sites of the loop on the same data. Where the code cannot be read, those
+ * with the same step may be copies in an unrolled loop, as far as their addresses allow.
+ */
+static void find_stride(struct access_site *site, struct access_site **others, size_t nr)
+{
+	u64 step = site->step, copies = 0, divisor = step;
+
+	if (site->loop.head && (step || site->loop.stride)) {
+		site->stride = step ? step / (site->loop.copies ?: 1) : site->loop.stride;
+		site->stride_is_sure = true;
+		return;
+	}
+	for (struct access_site **other = others; other < others + nr; other++) {
+		if ((*other)->step != step)
+			continue;
+		copies++;
+		for (size_t i = 0; i < min_t(size_t, (*other)->nr_kept, MAX_MOVES); i++)
+			divisor = common_step(magnitude((*other)->kept[i].position -
+							site->kept->position), divisor);
+	}
+	while (!step && divisor && divisor < LINE_BYTES / 2 && mostly_divides(site, 2 * divisor))
+		divisor *= 2;
+	site->stride = max(step / copies, divisor) ?: 1;
+	/* A gap of one line may only mean that its first access is the one that waits. */
+	site->stride_is_sure = step || site->stride > LINE_BYTES;
+}
+
+/* Returns whether there were enough moves. */
+static bool access_site__find_speed(struct access_site *site)
+{
+	double span = site->highest - site->lowest + LINE_BYTES;
+	/* A walk down columns goes round too fast to follow, but not so its column. */
+	bool by_column = site->stride >= SZ_4K && site->loop.width && site->step;
+	struct moves moves = { .span = by_column ? site->stride : span };
+	size_t every = site->nr_kept / MAX_MOVES + 1;
+	u64 ticks = 0, nr = 0;
+
+	for (size_t i = 1; i < site->nr_kept; i++) {
+		const struct kept_sample *sample = &site->kept[i], *before = sample - 1;
+		u32 passed = sample->tick - before->tick;
+
+		if (sample->thread != before->thread || passed > MAX_TICKS)
+			continue;
+		ticks += passed;
+		if (nr++ % every == 0)
+			moves__add(&moves, sample->position - before->position, passed);
+	}
+	site->speed = moves__speed(&moves) * (by_column ? span / site->loop.width : 1);
+	site->presence = ticks ? (double)nr / ticks : 1;
 	return moves.nr >= MIN_MOVES;
 }
 
-void access_site__find_pattern(struct access_site *site)
+/*
+ * A walk that skips advances faster than all its lines could arrive. Or else it lands amid
+ * lines, and waits the less often the later in a line it lands, as it may have been there.
+ */
+static bool access_site__skips(const struct access_site *site, const struct memory_speed *speed)
+{
+	const struct counts *counts = &site->row.counts;
+	u64 edge = site->step ?: site->stride;
+	double early = 0, late = 0;
+
+	if (site->stride >= LINE_BYTES || site->level < COST_L3 || site->level > COST_DRAM)
+		return false;
+	/* Unmeasured, this machine may be much faster than a typical one. */
+	if (speed->bandwidth[LEVEL_DRAM] && site->speed * counts->samples / counts->period >
+					    1.5 * level__bandwidth(speed, site->level))
+		return true;
+	for (size_t i = 0; edge <= LINE_BYTES / 4 && i < site->nr_kept; i++) {
+		u64 offset = site->kept[i].position % LINE_BYTES;
+
+		if (offset >= edge && offset < LINE_BYTES - edge)
+			*(offset < LINE_BYTES / 2 ? &early : &late) += 1;
+	}
+	return early - late > 3.5 * sqrt(early + late) && early + late > site->nr_kept / 2;
+}
+
+static enum pattern access_site__pattern(const struct access_site *site, bool timed,
+					 const struct memory_speed *speed)
 {
 	const struct loop *loop = &site->loop;
-	u64 span = site->highest - site->lowest, step = 0;
-	bool skips, timed;
+	u64 span = site->highest - site->lowest, used = loop->used ?: loop->width;
+	bool steps = site->step || loop->sweeps;
 
-	if (site->nr_kept < MIN_SAMPLES) {
-		if (loop->wanders && (loop->chases || site->nr_kept == 1 || span >= LINE_BYTES))
-			site->pattern = PATTERN_RANDOM;
-		return;
-	}
-	if (access_site__is_fixed(site)) {
-		site->pattern = PATTERN_FIXED;
-		return;
-	}
+	if (site->nr_kept >= MIN_SAMPLES && access_site__is_fixed(site))
+		return PATTERN_FIXED;
+	if (site->speed && access_site__skips(site, speed))
+		return PATTERN_SKIPPING;
+	if (!site->speed && (site->runs == RUNS_SHORT || site->runs == RUNS_OPEN))
+		return PATTERN_RANDOM;
+	if (site->speed || site->runs == RUNS_LONG ||
+	    (steps && (span <= QUICK_SWEEP || site->stride > LINE_BYTES)))
+		return site->stride_is_sure &&
+				       site->stride >= (used ? MIN_WASTE : LINE_BYTES + 1) &&
+				       2 * used < site->stride ?
+			       PATTERN_STRIDED :
+			       PATTERN_SEQUENTIAL;
+	if (steps)
+		return timed ? PATTERN_RANDOM : PATTERN_SEQUENTIAL;
+	if (site->nr_kept >= MIN_SAMPLES)
+		return loop->head || span > QUICKEST_SWEEP ? PATTERN_RANDOM : PATTERN_UNKNOWN;
+	return loop->wanders && (loop->chases || site->nr_kept == 1 || span >= LINE_BYTES) ?
+	       PATTERN_RANDOM : PATTERN_UNKNOWN;
+}
 
-	timed = access_site__find_speed(site, &step);
-	if (!site->speed && !(loop->sweeps && span <= QUICK_SWEEP)) {
-		if (loop->sweeps ? timed : loop->head || span > QUICKEST_SWEEP)
-			site->pattern = PATTERN_RANDOM;
-		return;
-	}
+/* The sites are those of one loop on one piece of data. */
+static void find_patterns(struct access_site **sites, size_t nr, const struct memory_speed *speed)
+{
+	bool timed[MAX_SIBLINGS];
 
-	if (loop->stride) {
-		site->stride = loop->stride;
-		skips = loop->stride >= MIN_WASTE && 2 * loop->used < loop->stride;
-	} else {
-		/* A step of one line may only mean that its first access is the one that waits. */
-		skips = step > LINE_BYTES && 2 * loop->width < LINE_BYTES;
-		site->stride = skips ? step : 0;
+	for (size_t i = 0; i < nr; i++) {
+		sites[i]->step = access_site__step(sites[i]);
+		sites[i]->runs = access_site__runs(sites[i]);
 	}
-	site->pattern = skips ? PATTERN_STRIDED : PATTERN_SEQUENTIAL;
+	for (size_t i = 0; i < nr; i++) {
+		find_stride(sites[i], sites, nr);
+		timed[i] = access_site__find_speed(sites[i]);
+	}
+	for (size_t i = 0; i < nr; i++) {
+		struct access_site *site = sites[i];
+
+		/* An instruction with few samples goes as fast as the others with its stride. */
+		for (size_t j = 0; !site->speed && site->stride_is_sure && j < nr; j++)
+			site->speed = sites[j]->stride == site->stride ? sites[j]->speed : 0;
+		site->pattern = access_site__pattern(site, timed[i], speed);
+	}
+}
+
+void loop__find_patterns(struct access_site **sites, size_t nr, const struct memory_speed *speed)
+{
+	for (size_t first = 0, end = 0; first < nr; first = end) {
+		while (end < nr && end - first < MAX_SIBLINGS &&
+		       same_data(sites[first], sites[end]))
+			end++;
+		find_patterns(sites + first, end - first, speed);
+	}
 }

@@ -28,7 +28,7 @@ void moves__add(struct moves *moves, s64 bytes, u32 ticks);
 /* The bytes for each tick that most moves agree on, or 0 if they do not. */
 double moves__speed(const struct moves *moves);
 
-/* Sets the pattern, stride, speed and presence of a site that has its samples and loop. */
-void access_site__find_pattern(struct access_site *site);
+/* Sets the pattern, stride, speed and presence of the @nr sites of one loop. */
+void loop__find_patterns(struct access_site **sites, size_t nr, const struct memory_speed *speed);
 
 #endif /* __PERF_MEMLOC_PATTERN_H */

@@ -14,7 +14,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <linux/kernel.h>
-#include "memloc/estimate/density.h"
+#include "memloc/estimate/bouncing.h"
 #include "memloc/estimate/reuse.h"
 #include "memloc/model/search.h"
 #include "memloc/read/recording.h"
@@ -26,6 +26,9 @@
 #define BURST		4
 /* With more nanoseconds than this on a line, fetching it once cannot explain the time. */
 #define ONE_MISS	300
+/* A CPU is busy if it had a kept sample within this many periods. */
+#define RECENT		4
+#define MAX_SHARERS	8
 /* Rates are told apart to a factor of the root of 2, around 1 in the middle. */
 #define NR_RATES	128
 
@@ -48,7 +51,7 @@ struct traffic {
 
 /**
  * struct window - Kept samples that are near in time, and the room to work on them.
- * @hardware: The caches.
+ * @caches: The caches of each CPU.
  * @first: The kept samples, in order of time.
  * @nr: How many they are.
  * @draws: The same, in order of address.
@@ -57,7 +60,7 @@ struct traffic {
  * @strata: The traffic of each stratum.
  */
 struct window {
-	const struct hardware	*hardware;
+	const struct caches	*caches;
 	struct kept_sample		**first;
 	size_t			nr;
 	struct draw		draws[2 * WINDOW];
@@ -98,19 +101,28 @@ static void traffic__sum(struct traffic *traffic)
 	}
 }
 
-/* The first level that can keep the line of @draw from one use to the next. */
-static enum cost traffic__level(const struct traffic *traffic, const struct draw *draw, double cost,
-				const struct hardware *hardware, u64 nr_l3)
+/* The reuse distance of @draw, in bytes, or 0 if it is unknown. */
+static double traffic__distance(const struct traffic *traffic, const struct draw *draw, double cost)
 {
-	double rate = draw->density / cost, bytes;
+	double rate = draw->density / cost;
 	int index = rate__index(rate);
 
-	if (!draw->density)
+	return rate ? (traffic->lines[index] + traffic->accesses[index] / rate) * LINE_BYTES *
+		      draw->sample->crowding : 0;
+}
+
+/* The first level that holds @bytes for @sample's thread. With no @l3, it has its CPU's. */
+static enum cost level_for(double bytes, const struct kept_sample *sample,
+			   const struct caches *caches, u64 l3)
+{
+	if (!bytes)
 		return COST_UNKNOWN;
-	bytes = (traffic->lines[index] + traffic->accesses[index] / rate) * LINE_BYTES *
-		draw->sample->crowding;
-	return bytes <= hardware->l1 ? COST_L1 : bytes <= hardware->l2 ? COST_L2 :
-	       bytes <= hardware->l3 * nr_l3 ? COST_L3 : COST_DRAM;
+	if (bytes * sample->l2_sharers <= caches__of(caches, sample->cpu, LEVEL_L1).size)
+		return COST_L1;
+	if (bytes * sample->l2_sharers <= caches__of(caches, sample->cpu, LEVEL_L2).size)
+		return COST_L2;
+	l3 = l3 ?: caches__of(caches, sample->cpu, LEVEL_L3).size;
+	return bytes <= l3 ? COST_L3 : COST_DRAM;
 }
 
 /* Makes @nr draws, stratified by instruction, and counts collisions. Returns how many strata. */
@@ -135,7 +147,7 @@ static u32 make_draws(struct draw *draws, struct kept_sample **kept, size_t nr, 
 
 static int line_in_page(const struct draw *draw)
 {
-	return (draw->sample->position >> LINE_SHIFT) % PAGE_LINES;
+	return (draw->sample->drawn >> LINE_SHIFT) % PAGE_LINES;
 }
 
 /* Lines at the same place in their pages compete for the same few sets of a cache. */
@@ -201,8 +213,9 @@ static int window__find_densities(struct window *window)
 /* What an access to @draw would cost if its stratum had the caches to itself. */
 static double window__cost(const struct window *window, const struct draw *draw)
 {
-	return access_costs[traffic__level(&window->strata[draw->stratum], draw, 1,
-					   window->hardware, 1)];
+	double distance = traffic__distance(&window->strata[draw->stratum], draw, 1);
+
+	return access_costs[level_for(distance, draw->sample, window->caches, 0)];
 }
 
 static void window__find_traffic(struct window *window, struct traffic *all)
@@ -225,58 +238,51 @@ static int window__judge_thread(struct window *window)
 	if (window__find_densities(window))
 		return -ENOMEM;
 	window__find_traffic(window, &all);
-	window__for_each_draw(draw, window)
-		draw->sample->level =
-			traffic__level(&all, draw, window__cost(window, draw), window->hardware, 1);
+	window__for_each_draw(draw, window) {
+		struct kept_sample *sample = draw->sample;
+
+		sample->distance = traffic__distance(&all, draw, window__cost(window, draw));
+		sample->level = level_for(sample->distance, sample, window->caches, 0);
+	}
 	return 0;
 }
 
-/* A line is contended if it is written, and goes to and fro between CPUs that run at once. */
-static void find_contention(struct draw *line, size_t nr)
+/* The bytes of all L3 caches that the window's CPUs have. */
+static u64 window__l3(const struct window *window)
 {
-	size_t moves = 0;
-	bool written = false;
+	u64 seen[16] = {}, bytes = 0;
 
-	for (size_t i = 0; i < nr; i++) {
-		const struct kept_sample *sample = line[i].sample, *before = line[i - !!i].sample;
+	for (size_t i = 0; i < window->nr; i++) {
+		struct cpu_cache l3 = caches__of(window->caches, window->first[i]->cpu, LEVEL_L3);
+		u64 *word = &seen[l3.first_cpu / 64 % ARRAY_SIZE(seen)],
+		    bit = 1ULL << l3.first_cpu % 64;
 
-		written |= sample->writes || sample->site->loop.writes_back;
-		moves += sample->in_company && sample->cpu != before->cpu &&
-			 sample->thread != before->thread;
+		bytes += *word & bit ? 0 : l3.size;
+		*word |= bit;
 	}
-	/* A thread that hands its data on does so once. Those that contend keep taking turns. */
-	if (!written || moves < 2 || moves < nr / 50)
-		return;
-	for (size_t i = 0; i < nr; i++) {
-		if (line[i].sample->in_company)
-			line[i].sample->level = COST_CONTENDED;
-	}
+	return bytes;
 }
 
 /* Threads have their own L1 and L2, but share L3. */
 static int window__judge_together(struct window *window)
 {
 	struct traffic all = {};
-	u64 cpus = 0, nr_l3;
+	u64 l3 = window__l3(window);
 
 	if (window__find_densities(window))
 		return -ENOMEM;
 	window__find_traffic(window, &all);
-	for (size_t i = 0; i < window->nr; i++)
-		cpus |= 1ULL << (window->first[i]->cpu & 63);
-	nr_l3 = min_t(u64, window->hardware->nr_l3, __builtin_popcountll(cpus));
-
 	window__for_each_draw(draw, window) {
-		enum cost level = traffic__level(&all, draw, window__cost(window, draw),
-						 window->hardware, nr_l3);
+		double distance = traffic__distance(&all, draw, window__cost(window, draw));
 		struct kept_sample *sample = draw->sample;
+		enum cost level = level_for(distance, sample, window->caches, l3);
 
 		if (sample->level == COST_UNKNOWN ||
 		    (sample->level == COST_L3 && level == COST_DRAM))
 			sample->level = level;
 	}
 	for (size_t i = 0; i < window->nr; i += window->draws[i].collisions[0] + 1)
-		find_contention(&window->draws[i], window->draws[i].collisions[0] + 1);
+		find_bouncing(&window->draws[i], window->draws[i].collisions[0] + 1);
 	return 0;
 }
 
@@ -311,10 +317,41 @@ static int by_thread(const void *first, const void *second)
 	return a->thread == b->thread ? by_time(first, second) : a->thread < b->thread ? -1 : 1;
 }
 
+/* Threads that run at once on SMT siblings, or on a cluster of small cores, share an L2. */
+static int count_l2_sharers(const struct caches *caches, struct kept_sample **kept, size_t nr)
+{
+	const struct kept_sample **latest = calloc(caches->nr_cpus + 1, sizeof(*latest));
+
+	if (!latest)
+		return -ENOMEM;
+	for (size_t i = 0; i < nr; i++) {
+		struct kept_sample *sample = kept[i];
+		const struct counts *counts = &sample->site->row.counts;
+		int cpu = sample->cpu;
+
+		if (cpu < 0 || cpu >= caches->nr_cpus)
+			continue;
+		latest[cpu] = sample;
+		for (int n = 0; n < MAX_SHARERS; n++) {
+			cpu = caches__of(caches, cpu, LEVEL_L2).next_cpu;
+			if (cpu == sample->cpu)
+				break;
+			sample->l2_sharers += latest[cpu] &&
+					      latest[cpu]->thread != sample->thread &&
+					      sample->time - latest[cpu]->time <=
+						      RECENT * counts->period / counts->samples;
+		}
+	}
+	free(latest);
+	return 0;
+}
+
 static int find_levels(struct window *window, struct kept_sample **kept, size_t nr)
 {
-	int err = 0;
+	int err;
 
+	qsort(kept, nr, sizeof(*kept), by_time);
+	err = count_l2_sharers(window->caches, kept, nr);
 	qsort(kept, nr, sizeof(*kept), by_thread);
 	for (size_t first = 0, end = 0; !err && first < nr; first = end) {
 		while (end < nr && kept[end]->thread == kept[first]->thread)
@@ -340,9 +377,10 @@ int access_sites__find_levels(struct access_sites *sites, u32 nr_instructions)
 			if (source__measures_time(sites->kept.all[i].site->key.source))
 				kept[nr++] = &sites->kept.all[i];
 		}
-		window->hardware = &sites->recording->hardware;
+		window->caches = &sites->recording->caches;
 		window->stratum_of = stratum_of;
-		err = window->hardware->l1 ? find_levels(window, kept, nr) : 0;
+		err = caches__of(window->caches, 0, LEVEL_L2).size ? find_levels(window, kept, nr) :
+								     0;
 	}
 	free(window);
 	free(stratum_of);

@@ -49,7 +49,7 @@ static void examine_cache(const struct grouping *grouping, const struct section 
 
 static void find_conflicts(const struct grouping *grouping, struct value *findings)
 {
-	const struct caches *caches = grouping->state;
+	const struct cache_list *caches = grouping->state;
 	const struct table *table = &grouping->table;
 
 	for (const struct cache *cache = caches->cache; cache < caches->cache + caches->nr;

@@ -193,7 +193,9 @@ static int disputes__add(struct disputes *disputes, const struct grouping *group
 
 	if (side.variable || side.touch->block.site)
 		key.memory = (const void *)side.variable ?: (const void *)side.touch->block.site;
-	dispute = set__count(disputes, key, entry->counts->period, 0);
+	dispute = set__count(disputes, key,
+			     source__measures_time(key.source) ? line->lost : entry->counts->period,
+			     0);
 	if (!dispute)
 		return -1;
 	/* The entries come with the most samples first. */

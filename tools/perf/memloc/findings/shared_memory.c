@@ -89,7 +89,7 @@ static const char *sharing_remedy(const struct grouping *grouping, const struct 
 {
 	if (shared->object->identity == IDENTITY_PROCESS)
 		return "A write copies such a page, so keep what is written apart, or use threads.";
-	if (grouping->recording->hardware.nr_l3 > 1)
+	if (caches__count(&grouping->recording->caches, LEVEL_L3) > 1)
 		return "Run those on CPUs that share an L3, so that one cached copy serves all.";
 	if (source__measures_time(shared->source) &&
 	    100.0 * shared->fault_time < SHARED_FAULTS * shared->source->period)

@@ -3,23 +3,12 @@
 #include "util/env.h"
 #include "memloc/model/hardware.h"
 
-void hardware__set_caches(struct hardware *hardware, const struct cpu_cache_level *caches, int nr)
+bool cache_fact__init(struct cache_fact *fact, const struct cpu_cache_level *cache)
 {
-	hardware->nr_l3 = 0;
-	while (nr-- > 0) {
-		const struct cpu_cache_level *cache = &caches[nr];
-		u64 size = (u64)cache->sets * cache->ways * cache->line_size;
-
-		if (!strcmp(cache->type, "Instruction"))
-			continue;
-		if (cache->level == 1) {
-			hardware->l1 = size;
-			hardware->l1_ways = cache->ways;
-		} else if (cache->level == 2) {
-			hardware->l2 = size;
-		} else if (cache->level == 3) {
-			hardware->l3 = size;
-			hardware->nr_l3++;
-		}
-	}
+	*fact = (struct cache_fact){
+		.level = cache->level - 1,
+		.size = (u64)cache->sets * cache->ways * cache->line_size,
+		.ways = cache->ways,
+	};
+	return fact->level < NR_CACHE_LEVELS && strcmp(cache->type, "Instruction");
 }

@@ -49,6 +49,7 @@ enum fact_kind {
 	FACT_HARDWARE	= 48,
 	FACT_PAGE_SIZE,
 	FACT_SETTINGS,	/* Its bytes are what runtimes__in_force() gave. */
+	FACT_CACHE,
 
 	/* See binary_fact.h. */
 	FACT_BINARY	= 64,

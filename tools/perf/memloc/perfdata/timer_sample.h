@@ -59,23 +59,28 @@ enum timer_phys {
  */
 #define TIMER_ASSUMED	0x02
 
+/* Only what the loop reads can end it. */
+#define TIMER_NO_COUNTER	255
+
 /**
  * struct timer_facts - What the timer sampler knows of a sample and perf has no field for.
  * @how: An enum timer_addr.
  * @why_no_phys: An enum timer_phys.
  * @flags: The TIMER_* bits above.
- * @unused: Room for a small field. There must be no hidden padding.
+ * @iterations: With @step, n if the loop has about 2 ** (n - 2) iterations left, by its
+ *	counter; TIMER_NO_COUNTER; or 0 if that is unknown.
  * @step: The bytes by which a loop advances the address in each iteration, if that is known.
  * @base: For a sample with no address, that of the array which the instruction indexed.
  *
  * This is the sample's PERF_SAMPLE_AUX data, less its trailing words that are 0. So a
- * new field is one more line here: little-endian, and 0 where it does not apply.
+ * new field is one more line here: little-endian, with no hidden padding, and 0 where
+ * it does not apply.
  */
 struct timer_facts {
 	u8	how;
 	u8	why_no_phys;
 	u8	flags;
-	u8	unused;
+	u8	iterations;
 	s32	step;
 	u64	base;
 } __aligned(8);

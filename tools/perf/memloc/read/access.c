@@ -56,6 +56,7 @@ void access__init(struct access *access, struct source *source, const struct per
 		.addr = sample->addr,
 		.base = facts.base,
 		.step = facts.step,
+		.iterations = facts.iterations,
 		.how = facts.how,
 		.why_no_phys = facts.why_no_phys,
 		.in_fault = facts.flags & TIMER_IN_FAULT,

@@ -44,6 +44,7 @@ enum access_want {
  * @base: With no @addr, the address of the array that was indexed, or 0. It then gives
  *	@place, @variable and @block, but says nothing of the page or the line.
  * @step: For the timer, the bytes by which a loop advances @addr in each iteration, or 0.
+ * @iterations: How many that loop has left, as in struct timer_facts.
  * @place: The object that @addr lies in, and where in it.
  * @variable: With WANT_VARIABLE, the global variable there, or NULL.
  * @block: The heap block that held @addr at that moment. It has no site if none is known.
@@ -89,7 +90,7 @@ struct access {
 	enum timer_addr		how;
 	u8			why_no_phys;
 	u8			heap_answer;
-	u8			ops;
+	u8			ops, iterations;
 	bool			assumed;
 	bool			hitm;
 	bool			hidden;

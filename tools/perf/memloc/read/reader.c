@@ -30,6 +30,7 @@
 #include "memloc/read/limit.h"
 #include "memloc/read/read_ahead.h"
 #include "memloc/read/reader.h"
+#include "memloc/read/recorded_caches.h"
 #include "memloc/types/typer.h"
 
 #define MAX_MAPPINGS	8000000
@@ -84,6 +85,7 @@ struct reader {
 	bool				has_facts;
 	u64				sampled_ops;
 	struct page_size_fact		page;
+	u64				given_caches[NR_CACHE_LEVELS];
 	struct filter			filter;
 	struct limit			max_mappings, max_tasks;
 	int				error;
@@ -163,6 +165,8 @@ static int reader__apply_fact(struct fact_queue *queue, const struct fact *fact)
 	case FACT_HARDWARE:
 		fact__numbers(fact, &reader->recording.hardware, sizeof(struct hardware));
 		return 0;
+	case FACT_CACHE:
+		return recording__add_cache(&reader->recording, fact);
 	case FACT_PAGE_SIZE:
 		fact__numbers(fact, &reader->page, sizeof(reader->page));
 		return 0;
@@ -435,6 +439,7 @@ static int reader__open(struct reader *reader, const struct read_options *option
 		return -EINVAL;
 	}
 	reader->session = session;
+	memcpy(reader->given_caches, options->caches, sizeof(reader->given_caches));
 	reader->recording.path = reader->data.path;
 	reader->recording.filter = &reader->filter;
 	reader->recording.heap = &reader->heap;
@@ -516,10 +521,6 @@ static void reader__sum_up(struct reader *reader)
 		if (!recording->main_source || source__outranks(source, recording->main_source))
 			recording->main_source = source;
 	}
-	/* A file's header lists the caches of all CPUs. A pipe has only the fact. */
-	if (recording->env->caches_cnt)
-		hardware__set_caches(&recording->hardware, recording->env->caches,
-				     recording->env->caches_cnt);
 	recording->shortened_stacks = reader->call_graph.stacks.nr_shortened;
 	recording->cut_short = reader->session->header.cut_short;
 	recording->sees_unmaps = reader->locator.regions.sees_unmaps;
@@ -572,7 +573,8 @@ int reader__read(struct reader *reader, unsigned int wants, access_consumer_t co
 	}
 	reader__sum_up(reader);
 	reader__settle_kernel_names(reader);
-	return reader__catch_up(reader) ?: fact_queue__advance(&reader->facts, UINT64_MAX);
+	return reader__catch_up(reader) ?: fact_queue__advance(&reader->facts, UINT64_MAX) ?:
+	       recording__settle_caches(&reader->recording, reader->given_caches);
 }
 
 void reader__delete(struct reader *reader)
@@ -585,6 +587,7 @@ void reader__delete(struct reader *reader)
 		free(source);
 	}
 	typer__delete(reader->recording.typer);
+	caches__exit(&reader->recording.caches);
 	filter__exit(&reader->filter);
 	heap_reader__exit(&reader->heap);
 	fact_queue__exit(&reader->facts);

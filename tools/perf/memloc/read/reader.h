@@ -15,11 +15,13 @@ struct reader;
  * @input: The recording's path, or "-" for the standard input.
  * @force: Whether to read files that belong to another user.
  * @filter: Which samples to keep.
+ * @caches: The sizes of the caches to assume, or zeroes for those in the recording.
  */
 struct read_options {
 	const char		*input;
 	bool			force;
 	struct filter_options	filter;
+	u64			caches[NR_CACHE_LEVELS];
 };
 
 /* Takes up to ACCESS_BATCH accesses, in time order. An error ends the reading. */

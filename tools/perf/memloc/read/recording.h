@@ -2,7 +2,7 @@
 #ifndef __PERF_MEMLOC_RECORDING_H
 #define __PERF_MEMLOC_RECORDING_H
 
-#include "memloc/model/hardware.h"
+#include "memloc/model/caches.h"
 #include "memloc/perfdata/run_fact.h"
 #include "memloc/read/source.h"
 
@@ -26,9 +26,10 @@ struct typer;
  * @heap: What --heap has recorded, if it was given.
  * @page_size: The size of a base page on that machine.
  * @sample_type: The PERF_SAMPLE_* fields that any event with data addresses has.
- * @hardware: That machine's caches and its setting for huge pages.
+ * @hardware: The speed of that machine's memory, and its setting for huge pages.
  * @settings: The switches of allocators that its programs ran with, a line for each.
  * @run: How long the target really ran, and how it ended.
+ * @caches: Its caches.
  * @sources: The events that have samples, in their order.
  * @main_source: The one that stands for the recording where only one can, or NULL.
  * @has_addresses: Whether any event tried to give data addresses.
@@ -60,6 +61,7 @@ struct recording {
 	struct hardware	hardware;
 	char		settings[256];
 	struct run_fact	run;
+	struct caches	caches;
 	struct source	*sources;
 	const struct source *main_source;
 	bool		has_addresses;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Records the sizes of the caches, which a pipe's header lacks, and how huge pages
- * are set up. Advice on huge pages also has to know if the program has them already.
+ * Records the caches, which a pipe's header lacks, the speed of memory, and how huge
+ * pages are set up. Advice on huge pages also has to know if the program has them already.
  * Looking that up for every sample costs too much to do unasked, and a few suffice.
  */
 #include <errno.h>
@@ -16,6 +16,7 @@
 #ifdef __x86_64__
 #include "arch/x86/util/cpuid.h"
 #endif
+#include "util/cpumap.h"
 #include "util/env.h"
 #include "util/header.h"
 #include "util/record.h"
@@ -23,6 +24,7 @@
 #include "util/strbuf.h"
 #include "memloc/model/hardware.h"
 #include "memloc/perfdata/fact.h"
+#include "memloc/probe/memory_speed.h"
 #include "memloc/record/listener.h"
 #include "memloc/record/machine_facts.h"
 #include "memloc/record/pagemap.h"
@@ -33,6 +35,7 @@
 struct machine_listener {
 	struct listener	listener;
 	u64		next_lookup, nr_lookups;
+	struct hardware	hardware;
 };
 
 /* The file lists all modes, with the chosen one in brackets. */
@@ -52,33 +55,69 @@ static enum thp_mode read_thp_mode(const char *file)
 	return mode;
 }
 
-static bool is_emulated(void)
+static void find_hypervisor(struct hardware *hardware __maybe_unused)
 {
-	unsigned int words[4] = {};
-
 #ifdef __x86_64__
+	unsigned int words[4];
+
+	cpuid(1, 0, &words[0], &words[1], &words[2], &words[3]);
+	hardware->virtualized = words[2] >> 31;
 	/* The hypervisor's name. */
 	cpuid(0x40000000, 0, &words[0], &words[1], &words[2], &words[3]);
+	hardware->emulated = !memcmp(&words[1], "TCGTCGTCGTCG", 12);
 #endif
-	return !memcmp(&words[1], "TCGTCGTCGTCG", 12);
 }
 
-static int begin_file(struct listener *listener __maybe_unused, struct recorder *recorder)
+/* The trial of the memory comes before the program starts, and so disturbs no sample. */
+static int prepare(struct listener *listener, struct recorder *recorder __maybe_unused)
+{
+	struct hardware *hardware = &container_of(listener, struct machine_listener,
+						  listener)->hardware;
+
+	hardware->thp = read_thp_mode("kernel/mm/transparent_hugepage/enabled");
+	hardware->shmem_thp = read_thp_mode("kernel/mm/transparent_hugepage/shmem_enabled");
+	find_hypervisor(hardware);
+	if (!hardware->emulated)
+		memory_speed__get(&hardware->speed);
+	return 0;
+}
+
+static int write_caches(int cpu, struct hardware *hardware, struct strbuf *out)
 {
 	struct cpu_cache_level caches[MAX_CACHE_LVL] = {};
-	struct hardware hardware = {
-		.thp = read_thp_mode("kernel/mm/transparent_hugepage/enabled"),
-		.shmem_thp = read_thp_mode("kernel/mm/transparent_hugepage/shmem_enabled"),
-		.emulated = is_emulated(),
-	};
+	struct cache_fact cache;
+	int err = 0;
 	u32 nr = 0;
 
-	build_caches_for_cpu(0, caches, &nr);
-	hardware__set_caches(&hardware, caches, nr);
-	while (nr--)
-		cpu_cache_level__free(&caches[nr]);
-	return fact__write(&(struct fact){ .kind = FACT_HARDWARE, .numbers = &hardware,
-					   .numbers_size = sizeof(hardware) }, &recorder->out);
+	build_caches_for_cpu(cpu, caches, &nr);
+	for (struct cpu_cache_level *each = caches; each < caches + nr; each++) {
+		struct fact fact = { .kind = FACT_CACHE, .numbers = &cache, .bytes = each->map,
+				     .numbers_size = sizeof(cache), .nr_bytes = strlen(each->map) };
+
+		/* The first of the CPUs that share a cache speaks for them. */
+		if (!err && atoi(each->map) == cpu && cache_fact__init(&cache, each)) {
+			if (!cpu)
+				hardware->cache_size[cache.level] = cache.size;
+			if (!cpu && cache.level == LEVEL_L1)
+				hardware->l1_ways = cache.ways;
+			err = fact__write(&fact, out);
+		}
+		cpu_cache_level__free(each);
+	}
+	return err;
+}
+
+static int begin_file(struct listener *listener, struct recorder *recorder)
+{
+	struct machine_listener *state = container_of(listener, typeof(*state), listener);
+	int err = 0;
+
+	for (int cpu = 0; !err && cpu < cpu__max_present_cpu().cpu; cpu++)
+		err = write_caches(cpu, &state->hardware, &recorder->out);
+	return err ?: fact__write(&(struct fact){ .kind = FACT_HARDWARE,
+						  .numbers = &state->hardware,
+						  .numbers_size = sizeof(state->hardware) },
+				  &recorder->out);
 }
 
 /* So that reports advise no switch that is set already. The rest of the environment stays out. */
@@ -139,6 +178,7 @@ struct listener *machine_listener__new(void)
 	if (!state)
 		return NULL;
 	state->listener = (struct listener){
+		.prepare = prepare,
 		.begin_file = begin_file,
 		.sample = on_sample,
 		.delete = delete,

@@ -6,6 +6,7 @@
 #include "util/debug.h"
 #include "memloc/estimate/judge.h"
 #include "memloc/findings/inquiry.h"
+#include "memloc/read/heap_reader.h"
 #include "memloc/read/limit.h"
 #include "memloc/report/analysis.h"
 #include "memloc/report/summary.h"
@@ -70,7 +71,7 @@ static int analysis__add_view(struct analysis *analysis, const struct view *view
 			grouping->lender = analysis->groupings[i];
 	}
 	analysis->groupings[analysis->nr_groupings++] = grouping;
-	analysis->estimates |= view->estimates;
+	analysis->estimates |= view->estimates || view->reads_sites;
 	return 0;
 }
 
@@ -173,7 +174,8 @@ static int analysis__finish(struct analysis *analysis)
 		       recording->path);
 		return -EINVAL;
 	}
-	err = analysis__start(analysis) ?: access_sites__judge(&analysis->sites);
+	err = analysis__start(analysis) ?: heap_reader__sum_up(recording->heap) ?:
+	      access_sites__judge(&analysis->sites);
 	if (err)
 		return err;
 

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The first lines of a report: whether the program waits for memory, and where its time goes. */
 #include <inttypes.h>
+#include <math.h>
 #include <linux/kernel.h>
 #include <linux/time64.h>
 #include "util/evsel.h"
 #include "util/strbuf.h"
 #include "memloc/estimate/estimate.h"
 #include "memloc/read/recording.h"
+#include "memloc/report/memory_system.h"
 #include "memloc/report/verdict.h"
 
 #define MIN_SAMPLES	50
@@ -14,15 +16,23 @@
 #define PARTLY_BOUND	10
 #define BOUND		35
 #define WORTH_SAYING	10
+/* A smaller gain shows in no sample, and two runs of one program differ by as much. */
+#define RESOLUTION	3
 
 /**
  * struct totals - All samples of one event, by what they were spent on.
  * @source: The event.
  * @percent: The share of each cost.
+ * @lost: The share that would be saved if all data were in L2.
+ * @by_limit: The best estimate of that, by what the waits are bound by.
+ * @sweep: The access site that loses most to bandwidth, or NULL.
  */
 struct totals {
 	const struct source	*source;
 	double			percent[COST_MAX];
+	struct range		lost;
+	double			by_limit[LIMIT_MAX];
+	const struct access_site *sweep;
 };
 
 static void totals__add_up(struct totals *totals, const struct access_sites *sites)
@@ -34,7 +44,37 @@ static void totals__add_up(struct totals *totals, const struct access_sites *sit
 			continue;
 		for (int cost = 0; cost < COST_MAX; cost++)
 			totals->percent[cost] += 100 * site->cost[cost] / source->period;
+		totals->lost.low += 100 * site->lost.low / source->period;
+		totals->lost.high += 100 * site->lost.high / source->period;
+		totals->by_limit[site->limit] +=
+			100 * (site->cost[COST_L3] + site->cost[COST_DRAM]) / source->period;
+		if (site->limit == LIMIT_BANDWIDTH &&
+		    (!totals->sweep || site->lost.best > totals->sweep->lost.best))
+			totals->sweep = site;
 	}
+	totals->lost.best = cost__lost(totals->percent);
+	totals->by_limit[LIMIT_CONTENTION] = totals->percent[COST_CONTENDED];
+}
+
+/* Widens the sites' own ranges by what none of them can see. */
+static void totals__widen(struct totals *totals)
+{
+	struct range *lost = &totals->lost;
+	const double *percent = totals->percent;
+	double noise = RESOLUTION + 2 * sqrt(lost->best * fmax(100 - lost->best, 0) /
+					     totals->source->samples);
+	/* Work that needs the result of a miss starts late, and overlaps less than it could. */
+	double held_up = lost->best / 100 *
+			 (percent[COST_COMPUTE] + percent[COST_L1] + percent[COST_L2]);
+
+	lost->low = fmax(floor(lost->low - noise), 0);
+	lost->high = fmin(round(lost->high + held_up + percent[COST_UNKNOWN] + noise), 100);
+}
+
+static enum memory_limit totals__limit(const struct totals *totals)
+{
+	return totals->lost.best < PARTLY_BOUND ? LIMIT_NONE :
+	       largest_of(totals->by_limit, LIMIT_LATENCY, LIMIT_MAX - 1, LIMIT_NONE);
 }
 
 /* The shares as fields, and those that show as a line of text, the largest first. */
@@ -71,14 +111,13 @@ static void judge_time(const struct totals *totals, struct strbuf *words)
 	double kernel = percent[COST_KERNEL] + percent[COST_FAULTS];
 	const char *title = lost >= BOUND ? "Memory-bound" :
 			    lost >= PARTLY_BOUND + 0.5 ? "Partly memory-bound" :
-			    lost + percent[COST_UNKNOWN] >= BOUND ? "Unclear" :
+			    totals->lost.high >= BOUND ? "Unclear" :
 			    kernel >= 50 ? "Mostly in the kernel" : "Not memory-bound";
+	enum memory_limit limit = totals__limit(totals);
 
-	strbuf_addf(words, "%s: %s %.0f%% of %.*f s of CPU time is spent waiting for %s (estimated).",
-		    title, lost < 1 ? "under" : "up to", max(lost, 1.0),
-		    seconds__decimals(seconds), seconds,
-		    2 * percent[COST_CONTENDED] > lost ? "contended cache lines and other memory" :
-							 "data from beyond L2");
+	strbuf_addf(words, "%s: about %.0f%% (%.0f to %.0f) of %.*f s of CPU time is spent waiting for memory%s%s.",
+		    title, lost, totals->lost.low, totals->lost.high, seconds__decimals(seconds),
+		    seconds, limit ? ", on " : "", limit ? memory_limit__name(limit) : "");
 	if (percent[COST_UNKNOWN] >= WORTH_SAYING)
 		strbuf_addf(words, " Another %.0f%% may be, but has no address or too few samples.",
 			    percent[COST_UNKNOWN]);
@@ -114,8 +153,8 @@ static bool judge(const struct totals *totals, const struct recording *recording
 	} else if (source->samples < MIN_SAMPLES) {
 		strbuf_addf(words, "Unknown: it takes %d samples to tell, and there are %" PRIu64 ". Record for longer, or more often with -F.",
 			    MIN_SAMPLES, source->samples);
-	} else if (!recording->hardware.l1) {
-		strbuf_addstr(words, "Unknown: the recording does not say how large the caches are.");
+	} else if (!caches__of(&recording->caches, 0, LEVEL_L2).size) {
+		strbuf_addstr(words, "Unknown: the recording does not say how large the caches are. Give --caches.");
 	} else {
 		judge_time(totals, words);
 		return true;
@@ -128,17 +167,23 @@ void report__add_verdict(struct report *report, const struct access_sites *sites
 	const struct source *main = sites ? sites->recording->main_source : NULL;
 	struct totals totals = { .source = main && source__can_judge(main) ? main : NULL };
 	bool timed = totals.source && source__measures_time(totals.source), known = false;
-	struct value *summary = report->summary, *time, *served;
+	struct value *summary = report->summary, *range, *time, *served;
 	struct strbuf words = STRBUF_INIT;
 
 	if (totals.source) {
 		totals__add_up(&totals, sites);
+		totals__widen(&totals);
 		known = judge(&totals, sites->recording, &words);
 		value__text(report->overview, "Verdict", words.buf);
 	}
 	value__text(summary, "verdict", totals.source ? words.buf : NULL);
 	strbuf_release(&words);
-	value__percent(summary, "memory_bound_percent", cost__lost(totals.percent), known * 100);
+	value__percent(summary, "memory_bound_percent", totals.lost.best, known * 100);
+	range = value__list(summary, "memory_bound_range");
+	value__percent(range, NULL, totals.lost.low, 100);
+	value__percent(range, NULL, totals.lost.high, 100);
+	value__known_if(range, known);
+	value__text(summary, "limit", known ? memory_limit__name(totals__limit(&totals)) : NULL);
 
 	time = value__record(summary, "time");
 	served = value__record(summary, "served");
@@ -147,4 +192,8 @@ void report__add_verdict(struct report *report, const struct access_sites *sites
 	if (totals.source)
 		totals__describe(&totals, timed ? time : served, report->overview,
 				 timed ? "Time" : "Served by");
+	if (sites)
+		report__add_memory_system(report, sites->recording,
+					  totals.by_limit[LIMIT_BANDWIDTH] >= PARTLY_BOUND ?
+					  totals.sweep : NULL, known);
 }

@@ -48,6 +48,7 @@ struct timer_sampler {
  * @addr: The address of the data, or 0 if @how gives a reason for none.
  * @base: With no @addr, the address of the array that was indexed, or 0.
  * @step: The bytes by which a loop advances @addr, or 0.
+ * @iterations: As in struct timer_facts.
  * @op: The PERF_MEM_OP_* bits of the access, or 0 if the instruction is not known.
  * @locked: The access is atomic.
  * @assumed: The address is not proven; see TIMER_ASSUMED.
@@ -58,6 +59,7 @@ struct timer_access {
 	u64		ip;
 	u64		addr, base;
 	s32		step;
+	u8		iterations;
 	unsigned int	op;
 	bool		locked;
 	bool		assumed;
@@ -161,6 +163,12 @@ static struct timer_access timer_sampler__apply(struct timer_sampler *timer, str
 		/* Cutting it to 32 bits also gives the sign of a step in a 32-bit register. */
 		access.step = evaluation__value(&evaluation, rule->step);
 	}
+	if (access.step && rule->pace < 0)
+		access.iterations = TIMER_NO_COUNTER;
+	else if (access.step && rule->pace)
+		access.iterations =
+			1 + fls64(llabs((s32)evaluation__value(&evaluation, rule->counter)) /
+				  rule->pace);
 	return access;
 }
 
@@ -255,6 +263,7 @@ bool timer_sampler__resolve(struct timer_sampler *timer, const struct space *spa
 		.how = access.how,
 		.flags = (access.addr && access.assumed ? TIMER_ASSUMED : 0) |
 			 (access.in_fault ? TIMER_IN_FAULT : 0),
+		.iterations = access.iterations,
 		.step = access.step,
 		.base = access.base,
 	};

@@ -48,7 +48,7 @@ static const struct column first_line[] = {
 
 static const struct column second_line[] = {
 	COLUMN("memory_bound_percent", "Lost"),
-	COLUMN("footprint", "Touched"),
+	COLUMN("hot_bytes", "Hot"),
 	COLUMN("min_size", "Smallest"),
 	COLUMN("max_size", "Largest"),
 	COLUMN("bytes", "Total"),
@@ -171,11 +171,10 @@ static int finish(struct grouping *grouping)
 {
 	const struct recording *recording = grouping->recording;
 	const struct source *source = recording->main_source;
-	int err = heap_reader__sum_up(recording->heap);
 
 	/* Under a filter, to have no samples says nothing of a site. */
-	if (err || !source || recording->filtered)
-		return err;
+	if (!source || recording->filtered)
+		return 0;
 	return add_unsampled_sites(grouping, source);
 }
 
@@ -185,20 +184,6 @@ static int identify(const struct row *row, struct strbuf *name)
 
 	return alloc->key.site ? alloc_site__lasting_name(alloc->key.site, name) :
 				 strbuf_addstr(name, kinds[alloc->key.kind].label);
-}
-
-/* The bytes of all cache lines that the blocks can lie in, if each starts in a line's last word. */
-static u64 most_bytes(const struct grouping *grouping, const struct row *row)
-{
-	const struct alloc_site *site = container_of(row, struct alloc_row, row)->key.site;
-	double lead = LINE_BYTES - sizeof(u64), blocks, if_all_largest, by_sum;
-
-	if (!site || !site->totals.blocks || grouping->recording->heap->dropped)
-		return ~0ULL;
-	blocks = site->totals.blocks;
-	if_all_largest = blocks * ceil((lead + site->totals.max_size) / LINE_BYTES);
-	by_sum = floor((site->totals.bytes + blocks * (lead + LINE_BYTES - 1)) / LINE_BYTES);
-	return fmin(fmin(if_all_largest, by_sum), 1e15) * LINE_BYTES;
 }
 
 static void describe(const struct grouping *grouping __maybe_unused, const struct entry *entry,
@@ -294,7 +279,6 @@ static const struct view view_alloc = {
 	.add = add,
 	.finish = finish,
 	.describe = describe,
-	.most_bytes = most_bytes,
 	.identify = identify,
 	.conclude = conclude,
 };

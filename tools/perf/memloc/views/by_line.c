@@ -134,6 +134,7 @@ static const struct view view_line = {
 		{}
 	},
 	.in_summary = SUMMARY_TABLE,
+	.reads_sites = true,
 	.on_any_thread = true,
 	.needs = PERF_SAMPLE_TIME,
 	.wants = WANT_CODE | WANT_FIELD | WANT_HIDDEN,

@@ -23,7 +23,8 @@ static bool cache__is_counted(const struct cache *cache, const struct grouping *
 	return grouping->options->scope != ANALYSIS_SUMMARY || !cache__is_approximate(cache);
 }
 
-static struct cache *caches__findnew(struct caches *caches, const struct cpu_cache_level *geometry)
+static struct cache *cache_list__findnew(struct cache_list *caches,
+					 const struct cpu_cache_level *geometry)
 {
 	struct cache *cache, *other = NULL;
 
@@ -52,7 +53,7 @@ static struct cache *caches__findnew(struct caches *caches, const struct cpu_cac
 
 static int start(struct grouping *grouping)
 {
-	struct caches *caches = grouping->state;
+	struct cache_list *caches = grouping->state;
 
 	for (int i = 0; i < grouping->recording->env->caches_cnt; i++) {
 		const struct cpu_cache_level *geometry = &grouping->recording->env->caches[i];
@@ -62,7 +63,7 @@ static int start(struct grouping *grouping)
 		if (!geometry->sets || !geometry->line_size || !geometry->ways ||
 		    geometry->ways > MAX_WAYS || !strcmp(geometry->type, "Instruction"))
 			continue;
-		cache = caches__findnew(caches, geometry);
+		cache = cache_list__findnew(caches, geometry);
 		if (!cache)
 			continue;
 		if (!caches->largest || (cache__is_counted(cache, grouping) &&
@@ -91,7 +92,7 @@ static size_t cache_part__lines_size(const struct cache_part *set)
 
 static void stop(struct grouping *grouping)
 {
-	struct caches *caches = grouping->state;
+	struct cache_list *caches = grouping->state;
 
 	for (int i = 0; i < caches->nr; i++)
 		perf_cpu_map__put(caches->cache[i].cpus);
@@ -165,7 +166,7 @@ static u64 cache__colour_of(const struct cache *cache, const struct grouping *gr
 /* An access has a row for each cache. That of the one with the most sets is the far one. */
 static u64 hash(const struct grouping *grouping, const struct access *access)
 {
-	const struct cache *cache = ((const struct caches *)grouping->state)->largest;
+	const struct cache *cache = ((const struct cache_list *)grouping->state)->largest;
 
 	return key__hash_of(((struct part_key){ cache, cache__set_of(cache, access) }));
 }
@@ -195,7 +196,7 @@ static int add_to_cache(struct grouping *grouping, struct cache *cache, const st
 
 static int add(struct grouping *grouping, const struct access *access)
 {
-	struct caches *caches = grouping->state;
+	struct cache_list *caches = grouping->state;
 	int err = 0;
 
 	if (access->in_fault)
@@ -273,7 +274,7 @@ static void describe_colour(const struct grouping *grouping __maybe_unused,
 static void conclude(const struct grouping *grouping, struct value *summary __maybe_unused,
 		     struct value *notes)
 {
-	const struct caches *caches = grouping->state;
+	const struct cache_list *caches = grouping->state;
 
 	for (const struct cache *cache = caches->cache; cache < caches->cache + caches->nr;
 	     cache++) {
@@ -324,7 +325,7 @@ static const struct view view_set = {
 	.in_summary = SUMMARY_FINDINGS,
 	.on_any_thread = true,
 	.row_type = ROW_TYPE_WITH_SETS(struct cache_part),
-	.state_size = sizeof(struct caches),
+	.state_size = sizeof(struct cache_list),
 	.start = start,
 	.hash = hash,
 	.add = add,

@@ -19,7 +19,7 @@ struct cache {
 	u64				unplaced;	/* samples with no physical address */
 };
 
-struct caches {
+struct cache_list {
 	struct cache		cache[MAX_CACHES];
 	int			nr;
 	const struct cache	*largest;	/* of those that are counted */

@@ -13,7 +13,7 @@
 #include <linux/log2.h>
 #include <linux/time64.h>
 #include "util/env.h"
-#include "memloc/estimate/loop.h"
+#include "memloc/estimate/access_site.h"
 #include "memloc/views/contention.h"
 
 /* Long enough for threads that take turns on a busy CPU. */
@@ -128,17 +128,13 @@ static bool comes_back(const struct line *line, const struct line_thread *thread
 	       (between <= FEW_SAMPLES && awake <= thread->last_time);
 }
 
-/* Whether @task is not the thread of @access, and is running on another CPU. */
+/* Whether @task is not the thread of @access, and last ran on another CPU. */
 static bool runs_beside(const struct line_state *state, const struct task *task,
 			const struct access *access)
 {
 	const struct runner *other = task != access->task ? set__find(&state->threads, task) : NULL;
 
-	if (!other || (access->cpu >= 0 && other->cpu == access->cpu))
-		return false;
-	/* Only the timer says soon that a thread has stopped. */
-	return !source__measures_time(access->source) ||
-	       access->time - other->last_time <= 3 * access->period;
+	return other && (access->cpu < 0 || other->cpu != access->cpu);
 }
 
 /* The line is contended from its sample number @first, and for @span after @now. */
@@ -179,7 +175,8 @@ static int add_to_row(struct grouping *grouping, const struct access *access, u6
 	if (!thread || !touch)
 		return -ENOMEM;
 
-	line->crossings += runs_beside(state, line->last_task, access);
+	if (!source__measures_time(access->source))
+		line->crossings += runs_beside(state, line->last_task, access);
 	line->last_task = access->task;
 
 	/* What threads used one after another at this address may have been different memory. */
@@ -374,7 +371,7 @@ static int line__find_writes(struct line *line)
 	set__for_each(touch, &line->sets.touches) {
 		struct loop loop = {};
 
-		if (touch->key.ops == ACCESS_LOAD && line->hides_stores && line__bounces(line) &&
+		if (touch->key.ops == ACCESS_LOAD && line->hides_stores && touch->overlapped &&
 		    touch->member.samples >= SAMPLES_PER_USE &&
 		    loop__read(&loop, (struct instruction){ touch->map, touch->key.ip }))
 			return -ENOMEM;
@@ -420,13 +417,27 @@ static int line__count_users(struct line *line)
 	return err;
 }
 
+static void line__find_loss(struct line *line, const struct access_sites *sites, u64 size)
+{
+	for (u64 offset = 0; offset < size; offset += LINE_BYTES) {
+		u64 id = line_id(area_of(line->key.object, line->key.owner),
+				 line->key.position + offset);
+		const struct contended_line *found = set__find(&sites->contended, id);
+
+		line->lost += found ? found->member.samples : 0;
+	}
+}
+
 int lines__classify(struct grouping *grouping)
 {
+	const struct line_state *state = grouping->state;
+
 	rows__for_each(struct line, line, &grouping->rows) {
 		if (!line->contended_until)
 			continue;
 		if (line__find_writes(line) || line__find_widths(line) || line__count_users(line))
 			return -ENOMEM;
+		line__find_loss(line, grouping->sites, state->line_size);
 		grouping->rows.nr_cells += line->sets.processes.set.nr;
 		line->sharing = line__sharing(line, grouping->sees_stores);
 		/* Readers do not slow each other down. */

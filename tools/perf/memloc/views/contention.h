@@ -77,7 +77,8 @@ enum sharing { SHARING_UNKNOWN, SHARING_FALSE, SHARING_TRUE, SHARING_READ };
  * @samples: How many samples it has, with the hidden ones.
  * @last_time: The time of the last of them.
  * @last_task: The thread of the last of them.
- * @crossings: How many followed one of a thread that was still running on another CPU.
+ * @crossings: For an event other than the timer, how many followed one of another CPU.
+ * @lost: At the end, the nanoseconds that the estimates say the timer found lost on it.
  * @mapped: When its memory may last have been mapped afresh.
  * @fresh_from: The number of its first sample since then.
  * @contended_until: The time up to which it counts as contended, or 0 if it never did.
@@ -104,7 +105,7 @@ struct line {
 	u64				samples;
 	u64				last_time;
 	const struct task		*last_task;
-	u64				crossings;
+	u64				crossings, lost;
 	u64				mapped, fresh_from;
 	u64				contended_until;
 	bool				hitm;
@@ -152,8 +153,9 @@ struct line_state {
 /* Whether its threads ran at once on different CPUs. Only then does sharing cost anything. */
 static inline bool line__bounces(const struct line *line)
 {
-	/* Threads that only take turns also cross, once in a turn. */
-	return line->hitm || (line->crossings >= 2 && 25 * line->crossings >= line->samples);
+	/* Only the timer has estimates. Threads that just take turns cross once in a turn. */
+	return line->hitm || line->lost ||
+	       (line->crossings >= 2 && 25 * line->crossings >= line->samples);
 }
 
 /* Whether threads start at their own bytes, but the widths or the writers cannot be seen. */

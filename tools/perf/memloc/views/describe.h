@@ -7,12 +7,15 @@
 #include "memloc/aggregate/rows.h"
 #include "memloc/views/value.h"
 
+struct access_sites;
+
 /* @total is the number of the event's samples that the view could use. */
 void describe_counts(struct value *out, const struct counts *counts, u64 total);
 /* "share", "time_percent" and "seconds", for samples whose periods add up to @period. */
 void describe_time(struct value *out, const struct source *source, double period);
-/* "footprint", "pattern", "estimated_level", "memory_bound_percent" and "fault_percent". */
-void describe_estimate(struct value *out, const struct counts *counts, u64 most_bytes);
+/* "estimated_level", "memory_bound_percent" and the other fields of a row with estimates. */
+void describe_estimate(struct value *out, const struct counts *counts,
+		       const struct access_sites *sites);
 void describe_object(struct value *out, const struct object *object);
 void describe_offset(struct value *out, const struct object *object, u64 position);
 /* @sees_stores says whether no @writers means none, or unknown. */

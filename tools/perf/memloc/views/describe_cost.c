@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "util/evsel.h"
 #include "memloc/estimate/estimate.h"
+#include "memloc/estimate/footprint.h"
 #include "memloc/views/describe.h"
 
 void describe_time(struct value *out, const struct source *source, double period)
@@ -12,17 +13,28 @@ void describe_time(struct value *out, const struct source *source, double period
 	value__known_if(value__seconds(out, "seconds", period), timed);
 }
 
-void describe_estimate(struct value *out, const struct counts *counts, u64 most_bytes)
+void describe_estimate(struct value *out, const struct counts *counts,
+		       const struct access_sites *sites)
 {
 	struct estimate estimate = counts__estimate(counts);
-	s64 footprint = counts__footprint(counts);
+	const struct access_site *sweep = NULL;
+	struct footprint footprint;
 	bool timed = source__measures_time(counts->source);
 	bool known = timed && 2 * estimate.cost[COST_UNKNOWN] < counts->period;
 
-	if (!value__require(out, footprint >= 0))
+	if (!value__require(out, !counts__footprint(counts, sites, &footprint)))
 		return;
-	value__known_if(value__bytes(out, "footprint", min_t(u64, footprint, most_bytes)),
-			footprint);
+	if (estimate.main && access_site__sweeps(estimate.main))
+		sweep = estimate.main;
+	/* If most accesses have no address, the others say little of the size either. */
+	if (!estimate.main)
+		footprint = (struct footprint){};
+	value__known_if(value__bytes(out, "footprint", footprint.touched), footprint.touched);
+	value__known_if(value__bytes(out, "hot_bytes", footprint.hot), footprint.hot);
+	value__known_if(value__bytes(out, "stride", sweep ? sweep->stride : 0),
+			sweep && sweep->stride_is_sure);
+	value__known_if(value__bytes(out, "bytes_per_second", sweep ? sweep->bytes_per_second : 0),
+			sweep && sweep->bytes_per_second);
 	value__text(out, "pattern", pattern__name(estimate.pattern));
 	value__text(out, "estimated_level",
 		    timed && estimate.level != COST_UNKNOWN ? cost__name(estimate.level) : NULL);

@@ -44,9 +44,7 @@ static struct value *grouping__describe(const struct table *table, size_t index)
 		value__count(out, "uncounted", entry->row->admission.uncounted);
 	describe_time(out, source, entry->counts->period);
 	if (view->estimates)
-		describe_estimate(out, entry->counts,
-				  view->most_bytes ? view->most_bytes(grouping, entry->row) :
-						     ~0ULL);
+		describe_estimate(out, entry->counts, grouping->sites);
 	view->describe(grouping, entry, out);
 	if (value__complete(out))
 		return out;

@@ -84,6 +84,7 @@ enum in_summary {
  * @rows_of: A view that has the same rows. If that one runs before it, it lends them.
  * @in_summary: What a summary takes from it.
  * @estimates: Whether its rows get a level, a pattern and a footprint.
+ * @reads_sites: Whether it needs the access sites, though its rows get none of that.
  * @counts_stalls: Whether it counts the samples that have a field and no address too.
  * @on_any_thread: Whether @add and its kin may run on another thread, while the reader goes
  *	on. Beyond the grouping they must then read only what is fixed once an access points to
@@ -102,7 +103,6 @@ enum in_summary {
  * @listed: Says whether a row is in the table. By default, all are.
  * @notable: Says whether a listed row is in a summary too. By default, all are.
  * @describe: Adds the view's fields to those that all rows have.
- * @most_bytes: What a row can have touched at most, where the view knows better than samples.
  * @object_of: The object that @describe names. It saves time where many rows have one object.
  * @identify: Appends what names a row in other runs and builds; see struct table.
  * @conclude: Adds fields to the summary, and sentences to its notes.
@@ -115,7 +115,7 @@ struct view {
 	const struct view	*companion;
 	const struct view	*rows_of;
 	enum in_summary		in_summary;
-	bool			estimates;
+	bool			estimates, reads_sites;
 	bool			counts_stalls;
 	bool			on_any_thread;
 	u64			needs;
@@ -133,7 +133,6 @@ struct view {
 	bool	(*notable)(const struct row *row);
 	void	(*describe)(const struct grouping *grouping, const struct entry *entry,
 			    struct value *out);
-	u64	(*most_bytes)(const struct grouping *grouping, const struct row *row);
 	const struct object *(*object_of)(const struct row *row);
 	int	(*identify)(const struct row *row, struct strbuf *name);
 	void	(*conclude)(const struct grouping *grouping, struct value *summary,
@@ -165,7 +164,7 @@ extern const struct view *const __start_memloc_views[], *const __stop_memloc_vie
 #define COLUMN_ESTIMATES \
 	COLUMNS(COLUMN("memory_bound_percent", "Lost"), COLUMN("fault_percent", "Faults"), \
 		COLUMN("estimated_level", "Level"), COLUMN_LEVEL, COLUMN("pattern", "Pattern"), \
-		COLUMN("footprint", "Touched"))
+		COLUMN("hot_bytes", "Hot"))
 #define COLUMN_OBJECT	{ "object", "Object", "[unknown]" }
 
 /* The view that --by names, or NULL after a message that lists them. */

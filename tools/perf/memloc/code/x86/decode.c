@@ -166,21 +166,6 @@ static bool is_slow(const ZydisDecodedInstruction *info)
 	}
 }
 
-static u8 latency_of(const ZydisDecodedInstruction *info)
-{
-	switch (info->mnemonic) {
-	case M(IMUL):
-	case M(MUL) ... M(MULSS):
-	case M(VMULPD) ... M(VMULSS):
-		return 3;
-	case M(ADDPD) ... M(ADDSS):
-	case M(VADDPD) ... M(VADDSS):
-		return 2;
-	default:
-		return is_slow(info) ? 10 : info->meta.category != ZYDIS_CATEGORY_DATAXFER;
-	}
-}
-
 /* Brings the instruction into three-address form. @visible operands are in its text. */
 static void insn__set_inputs(struct machine_insn *insn, ZydisMnemonic mnemonic, int visible)
 {
@@ -217,7 +202,6 @@ static void insn__set_inputs(struct machine_insn *insn, ZydisMnemonic mnemonic, 
 		insn->b = constant;
 		ops[first].is_input = false;
 		ops[first + 1].is_input = false;
-		insn->latency = 0;
 		break;
 	default:
 		break;
@@ -238,7 +222,6 @@ bool insn__decode(struct machine_insn *insn, const u8 *bytes, size_t size, u64 i
 	insn->bits = info.operand_width;
 	/* The opcode of a jcc ends in its condition code. */
 	insn->condition = info.opcode >> 4 == 7 || info.opcode >> 4 == 8 ? info.opcode & 15 : -1;
-	insn->latency = latency_of(&info);
 	insn->is_slow = is_slow(&info);
 	/* xchg with memory is locked without the prefix. */
 	insn->is_locked = (info.attributes & ZYDIS_ATTRIB_HAS_LOCK) || insn->op == INSN_SWAP;

@@ -44,7 +44,7 @@ function flameFrame(node, zoom) {
         node.name,
         percent(node.share) +
             (node.seconds ? ` of the time, ${time(node.seconds)}` : " of the samples"),
-        node.lost !== null && `up to ${percent(100 * node.lost / node.share)} of that is lost to ` +
+        node.lost !== null && `about ${percent(100 * node.lost / node.share)} of that is lost to ` +
             "memory (estimated)",
     ]);
 }

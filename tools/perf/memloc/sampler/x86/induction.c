@@ -3,6 +3,8 @@
  * Samples are too far apart to show a stride of kilobytes, and the code has only those
  * that were known when it was compiled. But the registers or the stack have the others.
  */
+#include <stdint.h>
+#include <stdlib.h>
 #include "memloc/code/emulate.h"
 #include "memloc/sampler/x86/plan_builder.h"
 
@@ -35,6 +37,30 @@ static u16 term_of(struct plan_builder *builder, const struct emulation *loop, s
 	return formula__plus(formula, value, linear.constant);
 }
 
+/* A long run is fetched ahead and a short one is not, so the estimates must tell them apart. */
+static void add_counter(struct plan_builder *builder, const struct emulation *loop,
+			struct rule *rule)
+{
+	struct formula *formula = &builder->formula;
+	s64 pace;
+	int at = emulation__counter(loop, &pace);
+
+	if (at < 0) {
+		rule->pace = -1;
+	} else if (llabs(pace) <= INT16_MAX) {
+		const u64 *inputs = loop->traces[at].inputs[0];
+
+		rule->counter = formula__binary(formula,
+						loop->insns[at].op == INSN_SUB ? OP_SUB : OP_ADD,
+						term_of(builder, loop, inputs[0], 0),
+						term_of(builder, loop, inputs[1], 0));
+		if (rule->counter != TERM_UNKNOWN && formula__is_sure(formula, rule->counter))
+			rule->pace = llabs(pace);
+		else
+			rule->counter = TERM_UNKNOWN;
+	}
+}
+
 void builder__add_steps(struct plan_builder *builder)
 {
 	struct emulation loop;
@@ -45,8 +71,10 @@ void builder__add_steps(struct plan_builder *builder)
 
 		if (rule->how != TIMER_ADDR_CHASED && timer_addr__has_address(rule->how) &&
 		    cfg__in_loop(builder->cfg, ip) && emulation__run(&loop, builder->cfg, ip) &&
-		    emulation__step(&loop, 0))
+		    emulation__step(&loop, 0)) {
 			rule->step = term_of(builder, &loop, emulation__step(&loop, 0), 0);
+			add_counter(builder, &loop, rule);
+		}
 		/* No later rule can apply. */
 		if (rule->when == TERM_ONE)
 			break;

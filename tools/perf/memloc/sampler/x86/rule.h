@@ -11,6 +11,8 @@
  * @proof: For a reloaded address, the term for the condition that the data there
  *	explains what the instruction left in its register.
  * @step: The term for the bytes by which a loop advances the address, or TERM_UNKNOWN.
+ * @counter: With @step, the term for the distance of the loop's counter from its end.
+ * @pace: By how much that changes in each iteration; 0 if unknown, and -1 with no counter.
  * @base: The term for the array's address, in case the index is lost; or TERM_UNKNOWN.
  * @how: An enum timer_addr: where the address comes from, or why there is none.
  * @op: The PERF_MEM_OP_* bits of the access, or 0 if there is no such instruction.
@@ -22,7 +24,8 @@ struct rule {
 	u16	when;
 	u16	addr;
 	u16	proof;
-	u16	step, base;
+	u16	step, counter, base;
+	s16	pace;
 	u8	how;
 	u8	op;
 	bool	locked, assumed;

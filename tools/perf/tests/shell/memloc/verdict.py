@@ -23,6 +23,8 @@ STALLED, NO_OPERAND, IN_KERNEL, OVERWRITTEN = (how << 56 for how in (1, 4, 5, 9)
 IN_FAULT = 1 << 52
 HARDWARE, PAGE_SIZE = 48, 49
 NEVER, ON_ADVICE, ALWAYS = 1, 2, 3
+# What a miss would save in L2, by the latencies that are assumed where none were measured.
+SAVED = {"l1": 1, "l2": 1, "l3": 1 - 4 / 16, "dram": 1 - 4 / 100}
 
 
 class Timer(Recording):
@@ -76,12 +78,12 @@ class Constructed(harness.TestCase):
         result = summary()
         row, total = result["rows"][0], result["summary"]
         self.assertEqual((row["percent"], row["time_percent"], row["seconds"]), (100, 20, 0.2))
-        self.assertEqual((total["seconds"], total["memory_bound_percent"]), (1, 20))
+        self.assertEqual((total["seconds"], total["memory_bound_percent"]), (1, 19.2))
         self.assertEqual({cost: share for cost, share in total["time"].items() if share},
-                         {"compute": 60, "dram": 20, "kernel": 15, "unknown": 5})
+                         {"compute": 60.8, "dram": 19.2, "kernel": 15, "unknown": 5})
         self.assertEqual([row["seconds"] for row in result["kernel"]], [0.15])
         self.assertRegex(run(PERF, "mem", "report", "-i", "perf.data", "--summary").stdout,
-                         r"\AVerdict +Partly memory-bound: up to 20% of 1.00 s")
+                         r"\AVerdict +Partly memory-bound: about 19% \(\d+ to \d+\) of 1.00 s")
 
     def test_samples_weigh_as_much_as_their_period(self):
         with Timer(period=MS) as out:
@@ -91,7 +93,7 @@ class Constructed(harness.TestCase):
         result = summary()
         self.assertEqual([(row["size"], row["seconds"], row["time_percent"])
                           for row in result["rows"]], [(256 * M, 1.8, 75), (16 * K, 0.6, 25)])
-        self.assertEqual(result["summary"]["memory_bound_percent"], 75)
+        self.assertEqual(result["summary"]["memory_bound_percent"], 75 * SAVED["dram"])
 
     def test_level_and_footprint_follow_the_size(self):
         for size, level in ((4 * K, "l1"), (16 * K, "l1"), (128 * K, "l2"), (512 * K, "l2"),
@@ -101,7 +103,7 @@ class Constructed(harness.TestCase):
                     out.read(out.table(size), 2000)
                 result = summary()
                 self.assertEqual(result["rows"][0]["estimated_level"], level)
-                self.assertGreater(result["summary"]["time"][level], 85)
+                self.assertGreater(result["summary"]["time"][level], 85 * SAVED[level])
                 self.assertAlmostEqual(result["rows"][0]["footprint"] / size, 1, delta=0.4)
 
     def test_few_samples_do_not_make_an_object_larger_than_it_is(self):
@@ -129,7 +131,7 @@ class Constructed(harness.TestCase):
             tables = [out.table(16 * K) for _ in range(256)]
             for _ in range(3000):
                 out.read(out.rng.choice(tables))
-        self.assertGreater(summary()["summary"]["time"]["l3"], 90)
+        self.assertGreater(summary()["summary"]["time"]["l3"], 90 * SAVED["l3"])
 
     def test_a_small_table_stays_cached_beside_a_large_one_and_ranks_below_it(self):
         with Timer() as out:
@@ -167,7 +169,8 @@ class Constructed(harness.TestCase):
         with Timer() as out:
             out.read(out.table(16 * K), 120_000)
             out.read(out.table(256 * M), 40_000)
-        self.assertAlmostEqual(summary()["summary"]["memory_bound_percent"], 25, delta=1)
+        self.assertAlmostEqual(summary()["summary"]["memory_bound_percent"], 25 * SAVED["dram"],
+                               delta=1)
 
     def test_patterns(self):
         with Timer() as out:
@@ -276,7 +279,8 @@ class Constructed(harness.TestCase):
             total = summary()["summary"]
             self.assertEqual([each["text"] for each in total["finding_details"]], total["findings"])
             self.assertEqual([round(each["seconds"], 1) for each in total["finding_details"]],
-                             sorted([random_reads / 1000, 0.8], reverse=True))
+                             sorted([round(random_reads / 1000 * SAVED["dram"], 1), 0.8],
+                                    reverse=True))
 
 
 def record(name, *words, perf=(PERF,), options=()):

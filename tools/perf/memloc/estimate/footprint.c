@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Estimates how many cache lines a row uses. Each sample stands for 1 / density lines,
+ * which is the Horvitz-Thompson estimator. The sum is bounded by what holds the data.
+ */
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <linux/kernel.h>
+#include "util/symbol.h"
+#include "memloc/estimate/density.h"
+#include "memloc/estimate/footprint.h"
+#include "memloc/estimate/wait.h"
+#include "memloc/names/alloc_site.h"
+#include "memloc/read/heap_reader.h"
+#include "memloc/read/recording.h"
+
+#define MIN_SAMPLES	12
+#define HOT_SHARE	0.9
+
+/**
+ * struct holder - The blocks of an allocation site, a variable, or the rest of an object.
+ * @member: Its samples.
+ * @key: Which it is.
+ * @first: Its first sample by address.
+ * @last: Its last.
+ * @copies: How many processes have a copy of their own.
+ * @lines: The lines that its samples stand for.
+ * @seen: The lines that they lie on.
+ * @swept: The most lines that one sweep went over.
+ * @is_sparse: It has so few samples that they also stand for holders that have none.
+ */
+struct holder {
+	struct member			member;
+	struct holder_key {
+		const struct alloc_site	*alloc;
+		const struct symbol	*variable;
+		const struct object	*object;
+	}				key;
+	const struct kept_sample	*first, *last;
+	double				copies, lines, seen, swept;
+	bool				is_sparse;
+};
+
+DECLARE_SET(holders, struct holder);
+
+static struct holder_key holder_of(const struct kept_sample *sample)
+{
+	const struct access_site_key *key = &sample->site->key;
+
+	return key->alloc ? (struct holder_key){ .alloc = key->alloc } :
+			    (struct holder_key){ NULL, key->variable, key->object };
+}
+
+/* The lines that blocks can lie in, if each starts in a line's last word. */
+static double lines_of_blocks(const struct site_totals *totals)
+{
+	double lead = LINE_BYTES - sizeof(u64), blocks = totals->blocks;
+
+	return fmin(blocks * ceil((lead + totals->max_size) / LINE_BYTES),
+		    floor((totals->bytes + blocks * (lead + LINE_BYTES - 1)) / LINE_BYTES));
+}
+
+static double lines_between(u64 first, u64 last)
+{
+	return (last >> LINE_SHIFT) - (first >> LINE_SHIFT) + 1;
+}
+
+static double holder__limit(const struct holder *holder, const struct recording *recording)
+{
+	const struct access_site_key *key = &holder->first->site->key;
+	double limit = INFINITY, nr = holder->member.samples, copies = holder->copies ?: 1;
+
+	if (key->alloc && key->alloc->totals.blocks && !recording->heap->dropped)
+		limit = lines_of_blocks(&key->alloc->totals);
+	else if (key->variable && key->variable->end > key->variable->start)
+		limit = copies * lines_between(key->variable->start, key->variable->end - 1);
+	else if (!key->alloc && key->object->end > key->object->start)
+		limit = copies * lines_between(key->object->start, key->object->end - 1);
+	/* The German tank problem: the samples leave a gap at each end. */
+	if (nr >= MIN_SAMPLES && holder->first->area == holder->last->area)
+		limit = fmin(limit, lines_between(holder->first->drawn, holder->last->drawn) *
+				    (nr + 1) / (nr - 1));
+	return limit;
+}
+
+static double holder__lines(const struct holder *holder, bool alone,
+			    const struct recording *recording)
+{
+	double limit = holder->is_sparse && !alone ? INFINITY : holder__limit(holder, recording);
+
+	return fmax(fmin(fmax(holder->lines, holder->swept), limit), holder->seen);
+}
+
+/* A rare sample stands for no more lines than there was time to fetch. */
+static double draw__lines(const struct draw *draw, const struct memory_speed *speed)
+{
+	const struct access_site *site = draw->sample->site;
+	double each = site->loop.chases && draw->sample->level == COST_DRAM ?
+		      level__latency(speed, COST_DRAM) :
+		      LINE_BYTES / level__bandwidth(speed, COST_L2);
+
+	return !source__measures_time(site->key.source) ? 1 / draw->density :
+	       fmin(1 / draw->density, (double)site->row.counts.period / site->nr_kept / each);
+}
+
+static int holders__add(struct holders *holders, const struct draw *draw, double lines)
+{
+	const struct access_site *site = draw->sample->site;
+	struct holder_key key = holder_of(draw->sample);
+	struct holder *holder = set__count(holders, key, 1, 0);
+
+	if (!holder)
+		return -ENOMEM;
+	holder->is_sparse = draw->scale == NR_SCALES && (!holder->first || holder->is_sparse);
+	holder->copies += draw->sample->is_private &&
+			  (!holder->last || holder->last->area != draw->sample->area);
+	holder->first = holder->first ?: draw->sample;
+	holder->last = draw->sample;
+	holder->lines += lines;
+	holder->seen += 1.0 / (draw->collisions[0] + 1);
+	/* A sweep waits most at the start of each page, which hides its other lines. */
+	if (site->speed && access_site__sweeps(site))
+		holder->swept = fmax(holder->swept, (site->highest - site->lowest) /
+						    fmax(site->stride, LINE_BYTES));
+	return 0;
+}
+
+static int densest_first(const void *first, const void *second)
+{
+	const struct draw *a = first, *b = second;
+
+	return (a->density < b->density) - (a->density > b->density);
+}
+
+static int count_lines(struct draw *draws, size_t nr, const struct recording *recording,
+		       struct footprint *footprint)
+{
+	const struct memory_speed *speed = &recording->hardware.speed;
+	struct holders holders = {};
+	double touched = 0, hot = 0;
+	size_t bounded = 0;
+	int err = 0;
+
+	for (const struct draw *draw = draws; !err && draw < draws + nr; draw++) {
+		const struct object *object = draw->sample->site->key.object;
+
+		err = holders__add(&holders, draw, draw__lines(draw, speed));
+		bounded += object->end > object->start || draw->collisions[NR_SCALES - 2];
+	}
+	set__for_each(holder, &holders)
+		touched += holder__lines(holder, holders.set.nr == 1, recording);
+
+	qsort(draws, nr, sizeof(*draws), densest_first);
+	for (const struct draw *draw = draws; !err && draw - draws < nr * HOT_SHARE; draw++) {
+		struct holder_key key = holder_of(draw->sample);
+		const struct holder *holder = set__find(&holders, key);
+		double scale =
+			holder__lines(holder, holders.set.nr == 1, recording) / holder->lines;
+
+		hot += draw__lines(draw, speed) * scale;
+	}
+	/* Samples that lie far apart, in memory of no known size, may stand for anything. */
+	if (!err && bounded >= nr * HOT_SHARE && touched < 1e15)
+		*footprint = (struct footprint){ llround(touched) * LINE_BYTES,
+						 llround(fmax(hot, 1)) * LINE_BYTES };
+	set__clear(&holders.set);
+	return err;
+}
+
+int counts__footprint(const struct counts *counts, const struct access_sites *sites,
+		      struct footprint *footprint)
+{
+	/* The small sites share a stratum, and one whose draws all get a density. */
+	u32 nr_strata = MIXED_STRATUM + 2;
+	struct draw *draws;
+	size_t nr = 0;
+	int err;
+
+	*footprint = (struct footprint){};
+	/* Addresses in no known object may be anywhere, so nothing would bound the estimate. */
+	set__for_each(part, &counts->sites)
+		nr += part->key->key.object ? part->key->nr_kept : 0;
+	if (nr < MIN_SAMPLES)
+		return 0;
+	draws = calloc(nr, sizeof(*draws));
+	if (!draws)
+		return -ENOMEM;
+
+	nr = 0;
+	set__for_each(part, &counts->sites) {
+		const struct access_site *site = part->key;
+		u32 stratum = site->nr_kept >= STRATUM_SAMPLES ? nr_strata++ : MIXED_STRATUM + 1;
+
+		for (size_t i = 0; site->key.object && i < site->nr_kept; i++)
+			draws[nr++] = (struct draw){ .sample = &site->kept[i], .stratum = stratum };
+	}
+	count_collisions(draws, nr);
+	err = find_densities(draws, nr, nr_strata) ?:
+	      count_lines(draws, nr, sites->recording, footprint);
+	free(draws);
+	return err;
+}
