@@ -12,14 +12,14 @@
 /* Namespaces and local classes nest no deeper than this, unless the file is damaged. */
 #define MAX_NESTING	64
 
-struct code_range {
+struct die_range {
 	Dwarf_Addr	start, end;
 	Dwarf_Die	die;
 	struct ranges	*functions;	/* of a unit; all its ranges share them */
 };
 
 struct ranges {
-	struct code_range	*entries;
+	struct die_range	*entries;
 	size_t			nr, room;
 	bool			filled;
 	struct ranges		*next;
@@ -49,13 +49,13 @@ static void ranges__add(struct ranges *ranges, Dwarf_Die *die, struct ranges *fu
 			ranges->entries = entries;
 			ranges->room = room;
 		}
-		ranges->entries[ranges->nr++] = (struct code_range){ start, end, *die, functions };
+		ranges->entries[ranges->nr++] = (struct die_range){ start, end, *die, functions };
 	}
 }
 
-static int code_range__cmp(const void *a, const void *b)
+static int die_range__cmp(const void *a, const void *b)
 {
-	const struct code_range *x = a, *y = b;
+	const struct die_range *x = a, *y = b;
 
 	return (x->start > y->start) - (x->start < y->start);
 }
@@ -63,11 +63,11 @@ static int code_range__cmp(const void *a, const void *b)
 static void ranges__sort(struct ranges *ranges)
 {
 	if (ranges->nr)
-		qsort(ranges->entries, ranges->nr, sizeof(*ranges->entries), code_range__cmp);
+		qsort(ranges->entries, ranges->nr, sizeof(*ranges->entries), die_range__cmp);
 	ranges->filled = true;
 }
 
-static struct code_range *ranges__find(struct ranges *ranges, Dwarf_Addr address)
+static struct die_range *ranges__find(struct ranges *ranges, Dwarf_Addr address)
 {
 	size_t nr = count_leading(i, ranges->nr, ranges->entries[i].start <= address);
 
@@ -118,7 +118,7 @@ void code_index__delete(struct code_index *index)
 
 bool code_index__unit(struct code_index *index, Dwarf_Addr address, Dwarf_Die *unit)
 {
-	struct code_range *range = ranges__find(&index->units, address);
+	struct die_range *range = ranges__find(&index->units, address);
 
 	if (range)
 		*unit = range->die;
@@ -160,7 +160,7 @@ static void code_index__add_functions(struct code_index *index, struct ranges *f
 		index->faults.damaged = true;
 }
 
-static void code_index__read_unit(struct code_index *index, struct code_range *unit)
+static void code_index__read_unit(struct code_index *index, struct die_range *unit)
 {
 	Dwarf_Attribute attr;
 	Dwarf_Die split;
@@ -181,7 +181,7 @@ static void code_index__read_unit(struct code_index *index, struct code_range *u
 
 bool code_index__function(struct code_index *index, Dwarf_Addr address, Dwarf_Die *function)
 {
-	struct code_range *range = ranges__find(&index->units, address);
+	struct die_range *range = ranges__find(&index->units, address);
 
 	if (!range)
 		return false;

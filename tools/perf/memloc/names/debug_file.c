@@ -19,9 +19,14 @@
 #include "util/path.h"
 #include "util/symbol.h"
 #include "memloc/code/jump_tables.h"
+#include "memloc/heap/wire.h"
 #include "memloc/names/binary.h"
 #include "memloc/names/code_index.h"
 #include "memloc/names/debug_file.h"
+
+#ifndef ELFCOMPRESS_ZSTD
+#define ELFCOMPRESS_ZSTD	2
+#endif
 
 static char search_path[PATH_MAX + 64];
 static char *search_path_pointer = search_path;
@@ -36,22 +41,49 @@ static int open_with_build_id(const char *path, struct dso *dso)
 	return open(path, O_RDONLY | O_CLOEXEC);
 }
 
+/* libdw skips a section that it cannot decompress, and then only says that there is no DWARF. */
+static bool has_zstd_section(Elf *elf)
+{
+	Elf_Scn *section = NULL;
+	GElf_Chdr header;
+
+	while ((section = elf_nextscn(elf, section))) {
+		if (gelf_getchdr(section, &header) && header.ch_type == ELFCOMPRESS_ZSTD)
+			return true;
+	}
+	return false;
+}
+
+/* No server has the library of --heap, and asking them can take long. */
+static bool is_ours(const struct dso *dso)
+{
+	return dso && !strcmp(dso__short_name(dso), WIRE_LIBRARY);
+}
+
 static int find_debuginfo(Dwfl_Module *module, void **userdata, const char *name, Dwarf_Addr base,
 			  const char *binary, const char *debuglink, GElf_Word crc, char **found)
 {
-	struct dso *dso = *userdata;
+	struct debug_file *file = *userdata;
 	char path[PATH_MAX];
+	Elf *elf;
 	int fd;
 
+	if (file && is_ours(file->dso))
+		return -1;
 	fd = dwfl_standard_find_debuginfo(module, userdata, name, base, binary, debuglink, crc,
 					  found);
 	/* A second call asks for dwz's common file, which perf does not cache. */
 	*userdata = NULL;
-	if (fd >= 0 || !dso)
-		return fd;
-	fd = open_with_build_id(dso__build_id_filename(dso, path, sizeof(path), true), dso);
-	if (fd >= 0)
-		*found = strdup(path);
+	if (fd < 0 && file && file->dso) {
+		fd = open_with_build_id(dso__build_id_filename(file->dso, path, sizeof(path), true),
+					file->dso);
+		*found = fd < 0 ? NULL : strdup(path);
+	}
+	if (fd >= 0 && file) {
+		elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+		file->is_zstd = has_zstd_section(elf);
+		elf_end(elf);
+	}
 	return fd;
 }
 
@@ -139,13 +171,18 @@ static void debug_file__read_dwarf(struct debug_file *file, const char *name)
 	int err;
 
 	dwfl_module_info(file->module, &userdata, NULL, NULL, NULL, NULL, NULL, NULL);
-	*userdata = file->dso && !has_debug_info(file->elf) ? file->dso : NULL;
+	*userdata = has_debug_info(file->elf) ? NULL : file;
 	file->dwarf = dwfl_module_getdwarf(file->module, &bias);
 	if (file->dwarf)
 		return;
 
-	file->damaged = has_debug_info(file->elf);
-	if (file->damaged)
+	file->is_zstd |= has_zstd_section(file->elf);
+	file->damaged = file->is_zstd || has_debug_info(file->elf);
+	if (file->is_zstd)
+		err = asprintf(&file->problem,
+			       "The debug info of %s is compressed with zstd, which this libelf cannot read. Use elfutils 0.189 or later, or build with -gz=zlib.",
+			       name);
+	else if (file->damaged)
 		err = asprintf(&file->problem, "The debug info of %s cannot be read: %s.", name,
 			       dwfl_errmsg(-1));
 	else
@@ -176,7 +213,8 @@ static void debug_file__find(struct debug_file *file)
 
 	if (dso__has_build_id(dso) &&
 	    ((dso__build_id_filename(dso, cached, sizeof(cached), false) &&
-	      debug_file__try(file, cached, home)) || debug_file__try(file, NULL, home))) {
+	      debug_file__try(file, cached, home)) ||
+	     (!is_ours(dso) && debug_file__try(file, NULL, home)))) {
 		debug_file__read_dwarf(file, binary__name(dso));
 		return;
 	}

@@ -19,6 +19,7 @@ struct map;
  * @dwarf: Its debug info, wherever that lay. It is NULL if there is none.
  * @problem: Sentences for the user if debug info is missing: which file, why, what to do.
  * @damaged: Some of the DWARF could not be read. Whoever finds that sets this.
+ * @is_zstd: The debug info is compressed with zstd.
  * @dwfl: The libdwfl session that owns @elf and @dwarf.
  * @module: The one module of that session.
  * @index: Finds units and functions by address. It is built on first use.
@@ -31,7 +32,7 @@ struct debug_file {
 	Elf			*elf;
 	Dwarf			*dwarf;
 	char			*problem;
-	bool			damaged;
+	bool			damaged, is_zstd;
 	Dwfl			*dwfl;
 	Dwfl_Module		*module;
 	struct code_index	*index;

@@ -45,8 +45,8 @@ static const char *function_name(struct dso *dso, const struct symbol *symbol,
 {
 	char *name = NULL;
 
-	/* perf cannot demangle Rust's newer names, which start like this. */
-	if (symbol && !(line->name && strstarts(symbol->name, "_R")))
+	/* Without libiberty, Rust's newer names stay mangled, and start like this. */
+	if (symbol && *symbol->name && !(line->name && strstarts(symbol->name, "_R")))
 		return intern(strdup(symbol->name));
 	if (line->linkage_name)
 		name = dso__demangle_sym(dso, 0, line->linkage_name);

@@ -49,6 +49,9 @@ bool is_library_source(struct dso *dso, const char *file, const char *function)
 {
 	const char *suffix = file ? strrchr(file, '.') : NULL;
 
+	/* Rust writes a method as <Type>::method. */
+	if (function)
+		function += strspn(function, "<&");
 	/* A template's code lies in the program, which may have no debug info. */
 	if (!file)
 		return function && (strstarts(function, "std::") ||

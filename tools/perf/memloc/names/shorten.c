@@ -135,7 +135,8 @@ static char *put_name(char *start, const char *name, int levels)
 			out = start;	/* That was the return type. */
 			method = NULL;
 		} else {
-			if (strstarts(at, "::"))
+			/* In Rust, template arguments follow a "::" too. */
+			if (strstarts(at, "::") && at[2] != '<')
 				method = out;
 			out = mempcpy(out, at, next - at);
 		}

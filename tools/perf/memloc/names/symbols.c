@@ -41,7 +41,7 @@ struct symbol *variable_at(struct machine *machine, const struct object *object,
 		map__put(map);
 	}
 
-	if (!symbol || is_label(symbol))
+	if (!symbol || !*symbol->name || is_label(symbol))
 		return NULL;
 	*offset = position - symbol->start;
 	return symbol;

@@ -185,6 +185,24 @@ static int skip_unknown(struct perf_session *session, const struct input *in, u6
 	return INPUT_SKIP;
 }
 
+/* Returns false if the record makes no sense. The original has a cookie, a count and the IPs. */
+static bool translate_deferred_chain(const struct input *in, union perf_event **event)
+{
+	const u64 *words = (void *)(&(*event)->header + 1);
+	const u64 type_and_id[] = { DEFERRED_CHAIN_UPDATE, 0 };
+	size_t room = (*event)->header.size / sizeof(u64);
+
+	if (in->swapped || room < 3 || room == ARRAY_SIZE(translated) - 1 || !words[0] ||
+	    words[1] > room - 3)
+		return false;
+	*event = translation(*event, sizeof((*event)->header));
+	(*event)->header.type = PERF_RECORD_EVENT_UPDATE;
+	append(*event, type_and_id, sizeof(type_and_id));
+	append(*event, &words[0], sizeof(u64));
+	append(*event, &words[2], words[1] * sizeof(u64));
+	return true;
+}
+
 static bool is_known(u32 type)
 {
 	return (type >= PERF_RECORD_MMAP && type <= PERF_RECORD_AUX_OUTPUT_HW_ID) ||
@@ -221,6 +239,10 @@ int newer__translate(struct perf_session *session, union perf_event **event, u64
 		return translate_trace_info(&in, offset, event);
 	case PERF_RECORD_COMPRESSED2:
 		return translate_compressed(&in, offset, event);
+	case RECORD_CALLCHAIN_DEFERRED:
+		if (translate_deferred_chain(&in, event))
+			return 0;
+		fallthrough;
 	default:
 		return is_known(type) ? 0 : skip_unknown(session, &in, offset, &(*event)->header);
 	}

@@ -14,6 +14,23 @@ struct perf_record_compressed2 {
 	char data[];
 };
 
+/*
+ * Since Linux 6.19, a sample in the kernel can leave out the user's calls. Its chain then ends
+ * in this marker and a cookie. A record with the cookie follows when the thread leaves the kernel.
+ */
+#define CONTEXT_USER_DEFERRED		((u64)-640)
+#define RECORD_CALLCHAIN_DEFERRED	22
+
+/* That record, as a PERF_RECORD_EVENT_UPDATE, which tools copy or skip. "deferred" in ASCII. */
+#define DEFERRED_CHAIN_UPDATE		0x6465727265666564ULL
+
+struct deferred_chain_update {
+	struct perf_event_header header;
+	u64 type, id;
+	u64 cookie;
+	u64 ips[];
+};
+
 struct input;
 struct perf_file_section;
 struct perf_header;

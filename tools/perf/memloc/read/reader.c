@@ -2,6 +2,7 @@
 /* One pass over a recording: follows its mappings, and hands on each sample as an access. */
 #include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 #include <sys/mman.h>
 #include <linux/err.h>
 #include <linux/log2.h>
@@ -21,10 +22,12 @@
 #include "memloc/model/region_facts.h"
 #include "memloc/names/symbols.h"
 #include "memloc/perfdata/mmap3_read.h"
+#include "memloc/perfdata/newer.h"
 #include "memloc/read/access_field.h"
 #include "memloc/read/binaries.h"
 #include "memloc/read/call_graph.h"
 #include "memloc/read/code_map.h"
+#include "memloc/read/deferred_chain.h"
 #include "memloc/read/fact_queue.h"
 #include "memloc/read/heap_reader.h"
 #include "memloc/read/limit.h"
@@ -51,6 +54,7 @@
  * @binaries: Which build each executable file is.
  * @user_kallsyms: The path that the user gave for the kernel's symbols, or NULL.
  * @call_graph: The call stacks so far.
+ * @deferred: The samples whose calls come in another record.
  * @facts: The facts that are not due yet.
  * @heap: The heap blocks and their sites.
  * @has_facts: Whether 'perf mem record' made the recording.
@@ -80,6 +84,7 @@ struct reader {
 	struct binaries			binaries;
 	const char			*user_kallsyms;
 	struct call_graph		call_graph;
+	struct deferred_chains		deferred;
 	struct fact_queue		facts;
 	struct heap_reader		heap;
 	bool				has_facts;
@@ -236,13 +241,39 @@ static void reader__count(struct reader *reader, const struct access *access,
 					       object->identity == IDENTITY_PATH;
 }
 
+/* Hands on the access that is next in the batch. */
+static int reader__hand_on(struct reader *reader, const struct perf_sample *sample)
+{
+	if ((reader->wants & WANT_STACK) &&
+	    call_graph__resolve(&reader->call_graph, &reader->locator, reader->recording.machine,
+				sample, &reader->batch[reader->nr_batched]))
+		return -ENOMEM;
+	return ++reader->nr_batched == ACCESS_BATCH ? reader__flush(reader) : 0;
+}
+
+static int reader__hand_on_deferred(struct reader *reader)
+{
+	struct deferred_access *held;
+	int err = 0;
+
+	while (!err && (held = reader->deferred.ready)) {
+		reader->batch[reader->nr_batched] = held->access;
+		err = reader__hand_on(reader, &(struct perf_sample){
+			.pid = held->access.task->process->pid,
+			.callchain = held->chain,
+		});
+		deferred_chains__pop(&reader->deferred);
+	}
+	return err;
+}
+
 static int reader__sample(struct reader *reader, const struct perf_sample *sample,
 			  struct evsel *evsel, struct machine *machine)
 {
 	struct source *source = reader__source(reader, evsel);
 	struct task *task = tasks__findnew(&reader->locator.tasks, sample->pid, sample->tid);
 	struct access *access = &reader->batch[reader->nr_batched];
-	int verdict;
+	int verdict, held = 0;
 	u64 offset;
 
 	if (!source || !task)
@@ -285,10 +316,11 @@ static int reader__sample(struct reader *reader, const struct perf_sample *sampl
 	if (reader->wants & WANT_VARIABLE)
 		access->variable = variable_at(machine, access->place.object,
 					       access->place.position, &offset);
-	if ((reader->wants & WANT_STACK) &&
-	    call_graph__resolve(&reader->call_graph, &reader->locator, machine, sample, access))
-		return -ENOMEM;
-	return ++reader->nr_batched == ACCESS_BATCH ? reader__flush(reader) : 0;
+	if (reader->wants & WANT_STACK)
+		held = deferred_chains__hold(&reader->deferred, access, sample->callchain);
+	if (held)
+		return held < 0 ? held : reader__hand_on_deferred(reader);
+	return reader__hand_on(reader, sample);
 }
 
 static int on_sample(const struct perf_tool *tool, union perf_event *event __maybe_unused,
@@ -395,6 +427,9 @@ static int on_update(const struct perf_tool *tool, union perf_event *event, stru
 {
 	struct reader *reader = container_of(tool, struct reader, tool);
 
+	if (event->event_update.type == DEFERRED_CHAIN_UPDATE && (reader->wants & WANT_STACK))
+		return reader__checkpoint(reader, deferred_chains__add(&reader->deferred, event) ?:
+						  reader__hand_on_deferred(reader));
 	if (!is_fact(event))
 		return perf_event__process_event_update(tool, event, evlist);
 	return reader__checkpoint(reader, reader->error ?: fact_queue__add(&reader->facts, event));
@@ -453,6 +488,9 @@ static int reader__open(struct reader *reader, const struct read_options *option
 	    binaries__init(&reader->binaries, &session->machines.host, reader->data.path))
 		return -ENOMEM;
 
+	/* libdebuginfod then shows what the report is waiting for. */
+	if (isatty(STDERR_FILENO) && !quiet)
+		setenv("DEBUGINFOD_PROGRESS", "1", /*overwrite=*/0);
 	symbol_conf.force = options->force;
 	symbol_conf.try_vmlinux_path = !symbol_conf.vmlinux_name;
 	if (symbol__init(&session->header.env) < 0)
@@ -480,6 +518,7 @@ struct reader *reader__new(const struct read_options *options)
 	locator__init(&reader->locator, end_of_bss);
 	heap_reader__init(&reader->heap);
 	call_graph__init(&reader->call_graph);
+	deferred_chains__init(&reader->deferred);
 	fact_queue__init(&reader->facts, reader__apply_fact);
 	reader__init_tool(&reader->tool);
 
@@ -571,6 +610,10 @@ int reader__read(struct reader *reader, unsigned int wants, access_consumer_t co
 		pr_err("Cannot read %s to its end, so there is no report.\n", reader->data.path);
 		return -EINVAL;
 	}
+	deferred_chains__finish(&reader->deferred);
+	err = reader__hand_on_deferred(reader);
+	if (err)
+		return err;
 	reader__sum_up(reader);
 	reader__settle_kernel_names(reader);
 	return reader__catch_up(reader) ?: fact_queue__advance(&reader->facts, UINT64_MAX) ?:
@@ -591,6 +634,7 @@ void reader__delete(struct reader *reader)
 	filter__exit(&reader->filter);
 	heap_reader__exit(&reader->heap);
 	fact_queue__exit(&reader->facts);
+	deferred_chains__exit(&reader->deferred);
 	call_graph__exit(&reader->call_graph);
 	symbol_conf.kallsyms_name = reader->user_kallsyms;
 	binaries__exit(&reader->binaries);

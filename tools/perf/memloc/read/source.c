@@ -23,6 +23,7 @@ static enum source_kind software_kind(u64 config)
 {
 	switch (config) {
 	case PERF_COUNT_SW_CPU_CLOCK:
+	case PERF_COUNT_SW_TASK_CLOCK:
 		return SOURCE_TIMER;
 	case PERF_COUNT_SW_PAGE_FAULTS:
 	case PERF_COUNT_SW_PAGE_FAULTS_MIN:

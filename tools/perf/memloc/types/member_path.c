@@ -18,7 +18,7 @@ enum fit {
 	FIT_EXACT,
 };
 
-struct search {
+struct path_search {
 	struct member_path	*path;
 	u32			size;
 	int			visits;
@@ -106,10 +106,10 @@ static struct type *path__last_pointer(const struct member_path *path)
 	return last->type->kind == TYPE_POINTER && !last->offset ? last->type : NULL;
 }
 
-static enum fit descend(struct search *search, struct typed_offset pos, int depth);
+static enum fit descend(struct path_search *search, struct typed_offset pos, int depth);
 
-static enum fit descend_member(struct search *search, const struct typed_offset *pos, int depth,
-			       const struct type_member *member)
+static enum fit descend_member(struct path_search *search, const struct typed_offset *pos,
+			       int depth, const struct type_member *member)
 {
 	struct member_path *path = search->path;
 	enum fit fit;
@@ -129,7 +129,8 @@ static enum fit descend_member(struct search *search, const struct typed_offset 
 }
 
 /* Members overlap in a union, and so do empty base classes and bit fields in a struct. */
-static enum fit descend_members(struct search *search, const struct typed_offset *pos, int depth)
+static enum fit descend_members(struct path_search *search, const struct typed_offset *pos,
+				int depth)
 {
 	const struct type_member *best = NULL, *last = NULL;
 	struct type *best_pointer = NULL, *pointer;
@@ -162,7 +163,7 @@ static enum fit descend_members(struct search *search, const struct typed_offset
 	return best_fit;
 }
 
-static enum fit descend(struct search *search, struct typed_offset pos, int depth)
+static enum fit descend(struct path_search *search, struct typed_offset pos, int depth)
 {
 	struct member_path *path = search->path;
 
@@ -190,7 +191,7 @@ static enum fit descend(struct search *search, struct typed_offset pos, int dept
 
 static bool path__search(struct member_path *path, const struct typed_offset *pos, u32 size)
 {
-	struct search search = { .path = path, .size = size, .visits = MAX_VISITS };
+	struct path_search search = { .path = path, .size = size, .visits = MAX_VISITS };
 	struct typed_offset start = *pos;
 	enum fit fit;
 

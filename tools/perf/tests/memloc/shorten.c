@@ -31,6 +31,8 @@ static const struct {
 	{ "<alloc::vec::Vec<T> as core::iter::Extend<T>>::extend", 60,
 	  "<Vec<T> as Extend<T>>::extend" },
 	{ "core::iter::traits::iterator::Iterator::fold", 24, "core::iter::trai..::fold" },
+	{ "<shop::Book>::total", 60, "<Book>::total" },
+	{ "core::slice::sort::quicksort::<u64>", 24, "core..::quicksort::<..>" },
 	{ "plain_c_function", 8, "plain_c_function" },
 	{ "main.(*Tree).Insert", 8, "main.(*Tree).Insert" },
 	{ "int a.B.c(int)", 8, "int a.B.c(int)" },

@@ -9,6 +9,8 @@ import os
 import random
 import re
 import shutil
+import struct
+import subprocess
 import threading
 from pathlib import Path
 
@@ -89,9 +91,10 @@ class Languages(harness.TestCase):
 class Sources(harness.TestCase):
     @harness.needs_stock
     def test_a_bare_timer_of_stock_perf_has_fields(self):
-        run(harness.STOCK, "record", "-o", "perf.data", "--no-bpf-event", "-e", "cpu-clock",
-            "--", field_truth.build("gcc"))
-        self.assertIn("order.id", named(report("perf.data", "field")["rows"]))
+        for event in "cpu-clock", "task-clock":
+            run(harness.STOCK, "record", "-o", "perf.data", "--no-bpf-event", "-e", event,
+                "--", field_truth.build("gcc"))
+            self.assertIn("order.id", named(report("perf.data", "field")["rows"]))
 
     def test_a_long_is_named_by_its_block_or_its_variable(self):
         for options, expected in ([], {"book.pages"}), (["--heap"], {"book.pages", "book.loans"}):
@@ -263,6 +266,17 @@ class DebugInfo(harness.TestCase):
         run("objcopy", "--add-gnu-debuglink=.debug/linked", self.program)
         self.check()
 
+    def test_zstd_is_read_or_named(self):
+        self.prepare()
+        run("objcopy", "--compress-debug-sections=zstd", self.program)
+        for apart in False, True:
+            if apart:
+                self.detach(".debug/linked")
+                run("objcopy", "--compress-debug-sections=zstd", ".debug/linked")
+                run("objcopy", "--add-gnu-debuglink=.debug/linked", self.program)
+            if not named(self.report()["rows"]):
+                self.check_note("/program is compressed with zstd")
+
     def test_build_id_folder(self):
         self.prepare()
         self.detach(f"root/usr/lib/debug/.build-id/{self.id[:2]}/{self.id[2:]}.debug")
@@ -283,19 +297,64 @@ class DebugInfo(harness.TestCase):
         next(layouts("-gsplit-dwarf").parent.glob("*.dwo")).unlink()
         self.check_note(r"split debug info \S+\.dwo is missing")
 
+    def serve(self):
+        """Starts a debuginfod server. Returns the variables that name it, and what it is asked."""
+        asked = []
+
+        class Handler(http.server.SimpleHTTPRequestHandler):
+            def log_message(self, *_):
+                asked.append(self.path)
+
+        server = http.server.HTTPServer(
+            ("127.0.0.1", 0), functools.partial(Handler, directory=Path("served").resolve()))
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        self.addCleanup(server.server_close)
+        self.addCleanup(server.shutdown)
+        return {"DEBUGINFOD_URLS": f"http://127.0.0.1:{server.server_port}",
+                "DEBUGINFOD_CACHE_PATH": str(Path("cache").resolve())}, asked
+
     def test_debuginfod(self):
         self.prepare()
         self.detach(f"served/buildid/{self.id}/debuginfo")
-        handler = functools.partial(http.server.SimpleHTTPRequestHandler,
-                                    directory=Path("served").resolve())
-        with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
-            threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-            try:
-                self.check_note("DEBUGINFOD_URLS")
-                self.check(DEBUGINFOD_URLS=f"http://127.0.0.1:{server.server_port}",
-                           DEBUGINFOD_CACHE_PATH=str(Path("cache").resolve()))
-            finally:
-                server.shutdown()
+        self.check_note("DEBUGINFOD_URLS")
+        server, _ = self.serve()
+        self.check(**server)
+
+        shutil.rmtree("cache")
+        ours, terminal = os.openpty()
+        subprocess.run([PERF, "mem", "report", "-i", "perf.data", "--by", "field"], check=True,
+                       env={"PERF_CONFIG": os.environ["PERF_CONFIG"], **server},
+                       stdout=subprocess.DEVNULL, stderr=terminal)
+        os.close(terminal)
+        self.assertIn(b"Downloading from http://127.0.0.1", os.read(ours, 4096))
+        os.close(ours)
+
+    def test_debuginfod_is_not_asked_about_the_library_of_heap(self):
+        self.prepare()
+        run("strip", "-g", self.program)
+        server, asked = self.serve()
+        for name in "libperf-heap.so", "libother.so":
+            self.assertEqual(asked, [])
+            with Replay(Path(shutil.copy(self.program, name)).resolve()) as replay:
+                replay.access(accesses_in(self.program, "count_misses")[0][0], 8)
+            self.report(**server)
+        self.assertIn(self.id, asked[0])
+
+    def test_damaged_symbol_table(self):
+        self.prepare()
+        whole = self.program.read_bytes()
+        listing = run("readelf", "-SW", "-s", self.program).stdout
+        number, table = re.search(r"(\d+)\] \.symtab +\w+ +\w+ (\w+)", listing).groups()
+        symbol = int(re.search(r"(\d+):.* count_misses\n", listing)[1])
+        headers, nr = struct.unpack_from("<Q12xH", whole, 0x28)
+        # The top of a symbol's name offset, of each section's, and the size of a symbol.
+        changes = [(int(table, 16) + 24 * symbol + 3, 0x40), (headers + 64 * int(number) + 56, 0),
+                   *((headers + 64 * section + 3, 0x40) for section in range(1, nr, 3))]
+        for at, byte in changes:
+            self.program.write_bytes(whole[:at] + bytes([byte]) + whole[at + 1:])
+            result = report("perf.data", "function")
+            self.assertTrue(result["rows"][0]["function"] == "count_misses"
+                            or "/program" in " ".join(result["summary"]["notes"]), at)
 
     def test_damaged(self):
         self.prepare()

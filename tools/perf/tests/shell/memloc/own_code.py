@@ -3,9 +3,11 @@
 
 import json
 import os
+import re
 import struct
 from pathlib import Path
 
+import synthetic
 from harness import (PERF, SCRATCH, STOCK, WORKLOADS, TestCase, main, needs_stock, report, run,
                      workload)
 
@@ -132,6 +134,41 @@ class Stacks(TestCase):
     def test_stacks_that_end_early_get_a_note(self):
         record("--call-graph", "dwarf,16", callers())
         self.assertIn("end early", str(report("perf.data", "stack")["summary"]["notes"]))
+
+    def test_deferred_call_chains(self):
+        """A later kernel writes the user's calls when the thread leaves it, with a cookie."""
+        class Chains(synthetic.Recording):
+            def attr(self):
+                attr = super().attr()
+                return attr[:24] + bytes([attr[24] | 1 << 5]) + attr[25:]
+
+            def in_kernel(self, cookie):
+                chain = -128, -4096, -640, cookie
+                head = self.words(synthetic.FIELDS, 7, 7, ip=2**64 - 4096, addr=4096)
+                self.record(9, head + struct.pack("5q", 4, *chain), synthetic.KERNEL)
+
+            def calls(self, cookie, *ips):
+                self.sideband(22, struct.pack(f"{2 + len(ips)}Q", cookie, len(ips), *ips), 7)
+
+        program, base = callers(FRAME_POINTERS), 1 << 30
+        at = {name: base + int(start, 16) + 5 for start, name in
+              re.findall(r"(\w+) [tT] (\w+)", run("nm", program).stdout)}
+        with Chains(without=sum(synthetic.FIELDS[7:])) as out:
+            out.comm(7, "callers")
+            out.mmap(7, base, 1 << 20, str(program), prot=synthetic.READ | synthetic.EXEC)
+            out.in_kernel(1)
+            out.in_kernel(1)
+            out.calls(1, at["copy_much"], at["work"], at["main"])
+            out.in_kernel(2)
+            for _ in range(3):
+                out.end_round()
+            out.calls(2, at["copy_little"], at["main"])
+            out.in_kernel(3)
+        text = run(PERF, "mem", "report", "-i", "perf.data", "--format", "folded").stdout
+        self.assertCountEqual(
+            [(re.findall(r"main|work|copy_\w+", stack), int(count))
+             for stack, _, count in (each.rpartition(" ") for each in text.splitlines())],
+            [(["main", "work", "copy_much"], 2), (["main", "copy_little"], 1), ([], 1)])
 
     def test_no_call_graph(self):
         record("true")
