@@ -112,10 +112,7 @@ static struct content emulator__read(struct emulator *cpu, const struct operand 
 	spill = emulator__spill(cpu, address.bits);
 	if (spill)
 		return spill->content;
-	return (struct content){
-		.bits = scramble(SEED_MEMORY, address.bits),
-		.loads = address.loads + 1,
-	};
+	return (struct content){ scramble(SEED_MEMORY, address.bits), .loads = address.loads + 1 };
 }
 
 static void emulator__store(struct emulator *cpu, u64 address, struct content content)

@@ -2,12 +2,10 @@
 """What one language or one compiler does in a way of its own. The compilers are those in PATH."""
 
 import os
-import re
 from pathlib import Path
 
 import field_truth
 import harness
-from fields import named
 from harness import PERF, report, run
 
 
