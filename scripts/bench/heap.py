@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
-"""What --heap costs and how much it explains, beside heaptrack. Arguments choose parts."""
+"""What --heap costs and how much it explains, beside other tools. Arguments choose parts."""
 
 import argparse
 import collections
@@ -22,20 +22,44 @@ import harness  # noqa: E402
 
 TURNS = int(os.environ.get("TURNS", 5))
 PLAIN = ["perf", "mem", "record", "-q", "-o", "perf.data", "--no-bpf-event"]
-RECORDERS = {"plain": [*PLAIN, "--"], "--heap": [*PLAIN, "--heap", "--"],
-             "heaptrack": ["heaptrack", "-o", "trace"]}
-PAIRS = 10_000_000
+STOCK = [harness.STOCK or "perf", "record", "-q", "-N", "--no-bpf-event", "-e", "cpu-clock", "-F",
+         "3000", "-o", "perf.data", "--"]
+RECORDERS = {"alone": [], "stock perf": STOCK, "plain": [*PLAIN, "--"],
+             "--heap": [*PLAIN, "--heap", "--"], "heaptrack": ["heaptrack", "-o", "trace"]}
+TREES = """
+    local function tree(depth)
+        if depth == 0 then return {} end
+        return { tree(depth - 1), tree(depth - 1) }
+    end
+    local function size(node)
+        return node[1] and 1 + size(node[1]) + size(node[2]) or 1
+    end
+    local kept = tree(16)
+    for depth = 4, 16, 4 do
+        for _ = 1, 1 << (19 - depth) do size(tree(depth)) end
+    end
+    size(kept)"""
+PAIRS = 20_000_000
 LIVE_BLOCKS = 20_000_000
 
 # Runs a program under a recorder, and returns the seconds that the program itself took.
 Program = Callable[[list[str]], float]
 
 
-def timed(*command: str) -> Program:
+def loaded(*arguments: str) -> Program:
     def seconds(recorder: list[str]) -> float:
         """The recorder's own start and end do not count."""
-        done = harness.run(*recorder, harness.workload("heap_load"), "time", *command)
+        done = harness.run(*recorder, harness.workload("heap_load"), *arguments)
         return float(re.findall(r"^took (\S+)$", done.stderr, re.M)[-1])
+    return seconds
+
+
+def timed(*command: str) -> Program:
+    def seconds(recorder: list[str]) -> float:
+        # heaptrack follows no child, so its own start and end do count.
+        if recorder[:1] == ["heaptrack"]:
+            return loaded("time", *recorder, *command)([])
+        return loaded("time", *command)(recorder)
     return seconds
 
 
@@ -74,6 +98,7 @@ def real_programs() -> dict[str, Program]:
     return {"xz": timed("xz", "-6", "-T1", "-kf", "input"),
             "sort": timed("sort", "--parallel=1", "lines", "-o", "/dev/null"),
             "cc1plus": timed(*compiler(), "-O1"),
+            "lua": timed("lua5.4", "-e", TREES),
             "redis": functools.partial(redis, 60_000, 1),
             "redis -P 16": functools.partial(redis, 300_000, 16)}
 
@@ -90,24 +115,44 @@ def coverage() -> None:
               f"the file has {Path('perf.data').stat().st_size / 1e6:.2f} MB")
 
 
+def each_recorder(program: Program) -> dict[str, float]:
+    """The median seconds of runs that take turns. heaptrack, being slow, runs once."""
+    seconds = collections.defaultdict(list)
+    for turn in range(TURNS):
+        for name, recorder in RECORDERS.items():
+            if name != "heaptrack" or not turn:
+                seconds[name].append(program(recorder))
+    return {name: statistics.median(times) for name, times in seconds.items()}
+
+
 def slowdown() -> None:
     for name, program in real_programs().items():
-        ratios = [program(RECORDERS["--heap"]) / program(RECORDERS["plain"]) for _ in range(TURNS)]
-        print(f"{name}: --heap takes {statistics.median(ratios) - 1:+.1%} of plain perf mem "
-              f"record's time, median of {TURNS}", flush=True)
+        if re.fullmatch(os.environ.get("PROGRAMS", ".*"), name):
+            took = each_recorder(program)
+            print(f"{name}, against plain perf mem record's {took['plain']:.2f} s: " + ", ".join(
+                f"{k} {v / took['plain']:.2f}" for k, v in took.items()), flush=True)
 
 
 def loop() -> None:
-    seconds = collections.defaultdict(list)
-    for _ in range(3):
-        for name in "alone", *RECORDERS:
-            recorder = RECORDERS.get(name, [])
-            done = harness.run(*recorder, harness.workload("heap_load"), "pairs", PAIRS)
-            seconds[name].append(float(re.findall(r"^took (\S+)$", done.stderr, re.M)[-1]))
-    each = {name: statistics.median(times) / PAIRS * 1e9 for name, times in seconds.items()}
-    print("malloc() and free(), ns a pair: " + ", ".join(f"{k} {v:.1f}" for k, v in each.items()))
-    added = (each["--heap"] - each["alone"]) / (each["heaptrack"] - each["alone"])
-    print(f"perf mem record --heap adds {added:.0%} of what heaptrack adds")
+    for name in "pairs", "threaded":
+        each = {k: v / PAIRS * 1e9 for k, v in each_recorder(loaded(name, str(PAIRS))).items()}
+        print(f"{name}, ns for malloc() and free(): " +
+              ", ".join(f"{k} {v:.1f}" for k, v in each.items()) +
+              f"; --heap adds {each['--heap'] - each['plain']:.1f}", flush=True)
+
+
+def wrong() -> None:
+    """What use_X() accesses was allocated by make_X()."""
+    for flags in [], ["-ljemalloc"], ["-ltcmalloc_minimal"], ["-lmimalloc"]:
+        harness.run(*RECORDERS["--heap"], harness.workload("allocs", *flags), 300, "interleaved",
+                    "reused", "batches", "threads", "pipeline", "resized", "forked", status=7)
+        is_right = collections.Counter[bool]()
+        for row in harness.report("perf.data", "code", "--top", "0")["rows"]:
+            if row["site"] and (user := re.fullmatch(r"use_(\w+)", row["function"] or "")):
+                is_right[f"make_{user[1]}" in re.split("[, ]", row["site"])] += row["samples"]
+        print(f"{flags[0][2:] if flags else 'glibc'}: {is_right[False]} of {is_right.total()} "
+              "samples have a wrong site")
+        assert is_right[False] <= is_right.total() / 1000
 
 
 def remedy() -> None:
@@ -176,7 +221,8 @@ def memory() -> None:
     print(f"{blocks} live blocks: the whole recorder takes {peak / blocks:.1f} bytes for each")
 
 
-PARTS = {part.__name__: part for part in (coverage, slowdown, loop, remedy, totals, memory)}
+PARTS = {part.__name__: part
+         for part in (coverage, wrong, slowdown, loop, remedy, totals, memory)}
 
 if __name__ == "__main__":
     os.chdir(harness.SCRATCH)

@@ -1,281 +1,235 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A B+ tree whose nodes are copied on write. A program may have many millions of
- * blocks, for which an rbtree would take too much memory, and may fork as often as
- * it likes, for which a copy would take too much time.
+ * A radix tree whose nodes are copied on write. The recorder must add and remove blocks
+ * as fast as the program does, which leaves no time for comparisons. And a program may
+ * fork as often as it likes, for which a copy would take too long.
+ *
+ * Nodes that become empty stay, since the allocator will use their addresses again. They
+ * go when a search has to pass over them.
  */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <linux/bits.h>
+#include <linux/err.h>
 #include <linux/kernel.h>
 #include "memloc/heap/block_tree.h"
 
-#define NODE_SLOTS	32
-/* Neighbours that have no more than this together become one node. */
-#define MERGED_SLOTS	(NODE_SLOTS * 3 / 4)
+#define ROOT_SHIFT	(BLOCK_ADDR_BITS - FANOUT_BITS)
 
-/* A block in a leaf, or else a child whose blocks start at @start or above. */
-union slot {
-	struct live_block		block;
-	struct {
-		u64			start;
-		struct block_node	*child;
-	};
-};
+#define for_each_index(i, bits)							\
+	for (u64 left = bits, i; left && (i = __builtin_ctzll(left), true); left &= left - 1)
 
-/**
- * struct block_node - A node of one tree or of several.
- * @refs: How many trees and nodes point to it. It is changed only while that is 1.
- * @nr: How many of @slots are in use.
- * @is_leaf: It holds blocks.
- * @newest: No block below it was born later.
- * @slots: Sorted by their start.
- */
-struct block_node {
-	u32		refs;
-	u16		nr;
-	bool		is_leaf;
-	u64		newest;
-	union slot	slots[NODE_SLOTS];
-};
-
-static struct block_node *node__new(bool is_leaf, u64 newest)
+static size_t node_size(int shift, int spacing)
 {
-	struct block_node *node = malloc(sizeof(*node));
-
-	if (node) {
-		node->refs = 1;
-		node->nr = 0;
-		node->is_leaf = is_leaf;
-		node->newest = newest;
-	}
-	return node;
+	return offsetof(struct block_node, blocks) +
+	       (shift == LEAF_SHIFT ? (FANOUT >> spacing) * sizeof(struct block_info) :
+				      FANOUT * sizeof(struct block_node *));
 }
 
-static void node__put(struct block_node *node)
+static void node__put(struct block_node *node, int shift)
 {
 	if (!node || --node->refs)
 		return;
-	for (int i = 0; !node->is_leaf && i < node->nr; i++)
-		node__put(node->slots[i].child);
+	for_each_index(i, shift == LEAF_SHIFT ? 0 : node->used)
+		node__put(node->children[i], shift - FANOUT_BITS);
 	free(node);
 }
 
-/* Makes the node at @link one that may be changed, and returns it. */
-static struct block_node *node__unshare(struct block_node **link)
+/* Replaces the node at @link, which may be missing or shared, with one that can be changed. */
+static noinline struct block_node *node__renew(struct block_node **link, int shift, int spacing)
 {
-	struct block_node *node = *link, *copy;
+	struct block_node *old = *link, *node = malloc(node_size(shift, spacing));
 
-	if (node->refs == 1)
-		return node;
-	copy = malloc(sizeof(*copy));
-	if (!copy)
+	if (!node)
 		return NULL;
-
-	*copy = *node;
-	copy->refs = 1;
-	for (int i = 0; !node->is_leaf && i < node->nr; i++)
-		node->slots[i].child->refs++;
-	node->refs--;
-	*link = copy;
-	return copy;
+	node->refs = 1;
+	node->spacing = spacing;
+	node->used = old ? old->used : 0;
+	if (shift != LEAF_SHIFT)
+		memset(node->children, 0, sizeof(node->children));
+	for_each_index(i, node->used) {
+		if (shift == LEAF_SHIFT) {
+			node->blocks[i >> spacing] = old->blocks[i >> old->spacing];
+		} else {
+			node->children[i] = old->children[i];
+			node->children[i]->refs++;
+		}
+	}
+	node__put(old, shift);
+	return *link = node;
 }
 
-/* The last slot that starts at or below @addr, or -1. The loads do not wait for each other. */
-static int node__find(const struct block_node *node, u64 addr)
+static noinline struct block_node *block_tree__descend(struct block_tree *tree, u64 addr)
 {
-	int low = 0, found;
+	struct block_node **link = &tree->root, *parent = NULL;
 
-	for (int i = 4; i < node->nr; i += 4)
-		low += node->slots[i].start <= addr ? 4 : 0;
-	found = low - 1;
-	for (int i = low; i < low + 4 && i < node->nr; i++)
-		found += node->slots[i].start <= addr;
-	return found;
+	for (int shift = ROOT_SHIFT;; shift -= FANOUT_BITS) {
+		struct block_node *node = *link;
+
+		if (!node || node->refs > 1)
+			node = node__renew(link, shift, 0);
+		if (!node)
+			return NULL;
+		if (parent)
+			parent->used |= BIT_ULL(node_index(addr, shift + FANOUT_BITS));
+		node->copies = tree->copies;
+		if (shift == TWIG_SHIFT)
+			return node;
+		parent = node;
+		link = &node->children[node_index(addr, shift)];
+	}
 }
 
-static void node__insert(struct block_node *node, int index, const union slot *slot)
+/* The node above the leaf of @addr, ready to be changed. Returns NULL if memory runs out. */
+static __always_inline struct block_node *block_tree__twig(struct block_tree *tree, u64 addr)
 {
-	union slot *at = &node->slots[index];
+	u64 range = addr >> FINGER_SHIFT;
+	struct finger *finger = &tree->fingers[range % BLOCK_TREE_FINGERS];
 
-	memmove(at + 1, at, (node->nr++ - index) * sizeof(*at));
-	*at = *slot;
-}
-
-static void node__delete(struct block_node *node, int index)
-{
-	union slot *at = &node->slots[index];
-
-	memmove(at, at + 1, (--node->nr - index) * sizeof(*at));
-}
-
-/* Moves the slots from @first on to the end of @to. */
-static void node__move(struct block_node *from, int first, struct block_node *to)
-{
-	memcpy(&to->slots[to->nr], &from->slots[first], (from->nr - first) * sizeof(union slot));
-	to->nr += from->nr - first;
-	to->newest = max(to->newest, from->newest);
-	from->nr = first;
-}
-
-static int node__split_child(struct block_node *node, int index)
-{
-	struct block_node *left = node->slots[index].child, *right = node__new(left->is_leaf, 0);
-
-	if (!right)
-		return -ENOMEM;
-	node__move(left, NODE_SLOTS / 2, right);
-	node__insert(node, index + 1,
-		     &(union slot){ .start = right->slots[0].start, .child = right });
-	return 0;
-}
-
-/* Joins the children at @index and after it, if they are small enough. */
-static int node__merge_children(struct block_node *node, int index)
-{
-	union slot *left = &node->slots[index], *right = left + 1;
-
-	if (left->child->nr + right->child->nr > MERGED_SLOTS)
-		return 0;
-	if (!node__unshare(&left->child) || !node__unshare(&right->child))
-		return -ENOMEM;
-	node__move(right->child, 0, left->child);
-	node__put(right->child);
-	node__delete(node, index + 1);
-	return 0;
+	if (unlikely(finger->range != range || !finger->node)) {
+		finger->range = range;
+		finger->node = block_tree__descend(tree, addr);
+	}
+	return finger->node;
 }
 
 void block_tree__clear(struct block_tree *tree)
 {
-	node__put(tree->root);
-	tree->root = NULL;
+	node__put(tree->root, ROOT_SHIFT);
+	memset(tree, 0, sizeof(*tree));
 }
 
-struct block_tree block_tree__copy(const struct block_tree *tree)
+void block_tree__copy(struct block_tree *copy, struct block_tree *tree)
 {
+	memset(tree->fingers, 0, sizeof(tree->fingers));
+	copy->copies = tree->copies + 1;
+	copy->root = tree->root;
 	if (tree->root)
 		tree->root->refs++;
-	return *tree;
 }
 
-static const struct live_block *node__last_until(const struct block_node *node, u64 addr)
+/* Empty nodes can be dropped even from a shared one. */
+static bool node__last(struct block_tree *tree, struct block_node *node, int shift, u64 low,
+		       u64 high, struct live_block *found)
 {
-	const struct live_block *block = NULL;
-	int index = node__find(node, addr);
+	u64 base = high & ~GENMASK_ULL(shift + FANOUT_BITS - 1, 0);
+	u64 left = node__used_in(node, shift, low, high);
 
-	if (node->is_leaf)
-		return index < 0 ? NULL : &node->slots[index].block;
-	/* A child's first blocks may be gone, so the answer may be in the one before. */
-	for (; index >= 0 && !block; index--)
-		block = node__last_until(node->slots[index].child, addr);
-	return block;
-}
+	while (left) {
+		u64 i = FANOUT - 1 - __builtin_clzll(left);
+		u64 first = base + (i << shift), last = first + BIT_ULL(shift) - 1;
 
-const struct live_block *block_tree__last_until(const struct block_tree *tree, u64 addr)
-{
-	return tree->root ? node__last_until(tree->root, addr) : NULL;
-}
-
-static struct block_node *block_tree__root_with_room(struct block_tree *tree)
-{
-	struct block_node *old = tree->root, *root;
-
-	if (old && old->nr < NODE_SLOTS)
-		return node__unshare(&tree->root);
-
-	root = node__new(/*is_leaf=*/!old, old ? old->newest : 0);
-	if (root && old)
-		node__insert(root, 0, &(union slot){ .start = old->slots[0].start, .child = old });
-	if (root)
-		tree->root = root;
-	return root;
-}
-
-int block_tree__add(struct block_tree *tree, const struct live_block *block)
-{
-	struct block_node *node = block_tree__root_with_room(tree);
-
-	/* Full nodes are split on the way down, so that there is always room in the parent. */
-	while (node) {
-		int index = node__find(node, block->start);
-		struct block_node *child;
-
-		node->newest = max_t(u64, node->newest, block->born);
-		if (node->is_leaf) {
-			node__insert(node, index + 1, &(union slot){ .block = *block });
-			return 0;
+		if (shift == LEAF_SHIFT) {
+			*found = (struct live_block){ first, node->blocks[i >> node->spacing] };
+			return true;
 		}
-		if (index < 0)
-			node->slots[++index].start = block->start;
-
-		child = node__unshare(&node->slots[index].child);
-		if (child && child->nr == NODE_SLOTS) {
-			if (node__split_child(node, index))
-				break;
-			if (block->start >= node->slots[index + 1].start)
-				child = node->slots[index + 1].child;
+		if (node__last(tree, node->children[i], shift - FANOUT_BITS, max(low, first),
+			       min(high, last), found))
+			return true;
+		if (!node->children[i]->used && low <= first && last <= high) {
+			if (shift == FINGER_SHIFT)
+				tree->fingers[(first >> shift) % BLOCK_TREE_FINGERS].node = NULL;
+			node__put(node->children[i], shift - FANOUT_BITS);
+			node->children[i] = NULL;
+			node->used &= ~BIT_ULL(i);
 		}
-		node = child;
+		left &= ~BIT_ULL(i);
 	}
-	return -ENOMEM;
+	return false;
 }
 
-static int node__remove(struct block_node **link, u64 start, struct live_block *removed)
+bool block_tree__last(struct block_tree *tree, u64 low, u64 high, struct live_block *found)
 {
-	struct block_node *node = node__unshare(link), *child;
-	int index, found;
+	u64 range = high >> FINGER_SHIFT;
+	struct finger *finger = &tree->fingers[range % BLOCK_TREE_FINGERS];
 
-	if (!node)
-		return -ENOMEM;
-	index = node__find(node, start);
-	if (index < 0 || (node->is_leaf && node->slots[index].start != start))
-		return 0;
-	if (node->is_leaf) {
-		*removed = node->slots[index].block;
-		node__delete(node, index);
-		return 1;
-	}
-
-	found = node__remove(&node->slots[index].child, start, removed);
-	child = node->slots[index].child;
-	if (found <= 0 || child->nr > MERGED_SLOTS / 2)
-		return found;
-	if (!child->nr) {
-		node__put(child);
-		node__delete(node, index);
-		return found;
-	}
-	return (node->nr > 1 ? node__merge_children(node, index ? index - 1 : 0) : 0) ?: found;
+	low = round_up(low, BLOCK_ALIGN);
+	if (low >> FINGER_SHIFT == range && finger->range == range && finger->node)
+		return node__last(tree, finger->node, TWIG_SHIFT, low, high, found);
+	high = min_t(u64, high, BIT_ULL(BLOCK_ADDR_BITS) - 1);
+	return tree->root && low <= high &&
+	       node__last(tree, tree->root, ROOT_SHIFT, low, high, found);
 }
 
-int block_tree__remove(struct block_tree *tree, u64 start, struct live_block *removed)
+/* The widest spacing at which a block at @index has a slot of its own. */
+static int leaf__spacing_with(const struct block_node *leaf, unsigned int index)
 {
-	int found = tree->root ? node__remove(&tree->root, start, removed) : 0;
+	int spacing = leaf ? leaf->spacing : FANOUT_BITS;
 
-	while (found > 0 && tree->root && !tree->root->is_leaf && tree->root->nr <= 1) {
-		struct block_node *root = tree->root;
-
-		tree->root = root->nr ? root->slots[0].child : NULL;
-		if (tree->root)
-			tree->root->refs++;
-		node__put(root);
-	}
-	return found;
+	while (leaf && leaf->used >> (index >> spacing << spacing) << (FANOUT - (1 << spacing)))
+		spacing--;
+	return spacing;
 }
 
-static void node__each_since(const struct block_node *node, u64 time,
-			     void visit(void *arg, const struct live_block *block), void *arg)
+struct block_info *__block_tree__add(struct block_tree *tree, u64 start, u64 size)
 {
-	for (int i = 0; node && node->newest >= time && i < node->nr; i++) {
-		if (!node->is_leaf)
-			node__each_since(node->slots[i].child, time, visit, arg);
-		else if (node->slots[i].block.born >= time)
-			visit(arg, &node->slots[i].block);
+	u64 last = start + (size ?: 1) - 1;
+	u64 leaf_last = start | (BIT_ULL(TWIG_SHIFT) - 1);
+	unsigned int index = node_index(start, LEAF_SHIFT);
+	struct block_node *twig, **link, *leaf;
+	struct live_block other;
+	int spacing;
+
+	if (last > leaf_last && block_tree__last(tree, leaf_last + 1, last, &other))
+		return NULL;
+	twig = block_tree__twig(tree, start);
+	if (!twig)
+		return ERR_PTR(-ENOMEM);
+	link = &twig->children[node_index(start, TWIG_SHIFT)];
+	leaf = *link;
+	if (leaf && node__used_in(leaf, LEAF_SHIFT, start, min(last, leaf_last)))
+		return NULL;
+
+	spacing = leaf__spacing_with(leaf, index);
+	if (unlikely(!leaf || leaf->refs > 1 || spacing != leaf->spacing)) {
+		leaf = node__renew(link, LEAF_SHIFT, spacing);
+		if (!leaf)
+			return ERR_PTR(-ENOMEM);
+		twig->used |= BIT_ULL(node_index(start, TWIG_SHIFT));
+	}
+	leaf->used |= BIT_ULL(index);
+	return &leaf->blocks[index >> spacing];
+}
+
+const struct block_info *__block_tree__remove(struct block_tree *tree, u64 start)
+{
+	struct block_node *twig = block_tree__twig(tree, start), **link, *leaf;
+	unsigned int index = node_index(start, LEAF_SHIFT);
+
+	if (!twig)
+		return ERR_PTR(-ENOMEM);
+	link = &twig->children[node_index(start, TWIG_SHIFT)];
+	leaf = *link;
+	if (!leaf || !(leaf->used & BIT_ULL(index)))
+		return NULL;
+	if (unlikely(leaf->refs > 1)) {
+		leaf = node__renew(link, LEAF_SHIFT, leaf->spacing);
+		if (!leaf)
+			return ERR_PTR(-ENOMEM);
+	}
+	leaf->used &= ~BIT_ULL(index);
+	return &leaf->blocks[index >> leaf->spacing];
+}
+
+static void node__each_new(const struct block_node *node, int shift, u64 base, u16 copies,
+			   void visit(void *arg, const struct live_block *block), void *arg)
+{
+	if (!node || (shift != LEAF_SHIFT && node->copies != copies))
+		return;
+	for_each_index(i, node->used) {
+		u64 start = base + (i << shift);
+
+		if (shift == LEAF_SHIFT)
+			visit(arg, &(struct live_block){ start, node->blocks[i >> node->spacing] });
+		else
+			node__each_new(node->children[i], shift - FANOUT_BITS, start, copies, visit,
+				       arg);
 	}
 }
 
-void block_tree__each_since(const struct block_tree *tree, u64 time,
-			    void visit(void *arg, const struct live_block *block), void *arg)
+void block_tree__each_new(const struct block_tree *tree,
+			  void visit(void *arg, const struct live_block *block), void *arg)
 {
-	node__each_since(tree->root, time, visit, arg);
+	node__each_new(tree->root, ROOT_SHIFT, 0, tree->copies, visit, arg);
 }

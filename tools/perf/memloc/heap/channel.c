@@ -102,6 +102,8 @@ int channel__refresh(struct channel *channel)
 		cursor->closed = closed;
 		cursor->end = used;
 	}
+	/* Whatever follows the times that we have seen now reads the clock again. */
+	__atomic_fetch_add(&channel->wire->round, 1, __ATOMIC_SEQ_CST);
 	return err;
 }
 
@@ -123,7 +125,15 @@ bool cursor__peek(struct cursor *cursor)
 	if (cursor->channel->damaged)
 		return false;
 	if (cursor->at < cursor->end) {
-		cursor->time = READ_ONCE(*cursor__words(cursor)) >> WIRE_KIND_BITS;
+		u64 word = READ_ONCE(cursor__words(cursor)[cursor->at]);
+		u32 after;
+
+		if (word__kind(word) == WIRE_LATE_FREE)
+			cursor->time = cursor__late_time(cursor, cursor__words(cursor), cursor->at,
+							 &after);
+		else
+			cursor->time = word__kind(word) == WIRE_TIME ? word >> WIRE_KIND_BITS :
+								       cursor->now;
 		cursor->channel->damaged = cursor->time > cursor->channel->latest;
 		return !cursor->channel->damaged;
 	}
@@ -148,9 +158,9 @@ bool channel__has_gap(const struct channel *channel, u64 time)
 	       (channel__last_drop(channel) && time >= READ_ONCE(channel->wire->first_drop));
 }
 
-bool channel__has_filter(const struct channel *channel, u64 time)
+bool channel__has_lost_child(const struct channel *channel, u64 time)
 {
-	u64 since = channel->wire ? READ_ONCE(channel->wire->filtered_since) : 0;
+	u64 since = channel->wire ? READ_ONCE(channel->wire->child_lost_at) : 0;
 
 	return since && since < time;
 }
@@ -162,9 +172,9 @@ bool channel__doubts(const struct channel *channel, const struct live_block *blo
 
 	if (channel->damaged)
 		return true;
-	if (!channel__has_gap(channel, time) || block->born > channel__last_drop(channel))
+	if (!channel__has_gap(channel, time) || block->is.born > channel__last_drop(channel))
 		return false;
-	if (block->is_mapping)
-		return block->born <= READ_ONCE(wire->last_dropped_unmap);
+	if (block->is.is_mapping)
+		return block->is.born <= READ_ONCE(wire->last_dropped_unmap);
 	return READ_ONCE(wire->doubted[bit / 64]) >> bit % 64 & 1;
 }

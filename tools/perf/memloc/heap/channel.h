@@ -7,6 +7,8 @@
 #include "memloc/heap/live_heap.h"
 #include "memloc/perfdata/heap_obstacle.h"
 
+#define RECENT_STACKS	512
+
 struct heap_process;
 
 /**
@@ -15,16 +17,25 @@ struct heap_process;
  * @channel: The channel.
  * @index: The chunk's index.
  * @at: The first word that has not been read.
+ * @prefetched: The blocks of the words before this have been prefetched.
  * @end: How many words were complete at the start of this round.
  * @closed: No more will follow those.
- * @time: The time of the event at @at, in ticks.
+ * @now: The latest time before @at, in ticks.
+ * @before: The time before that.
+ * @due: By when the late frees at @at have happened, if no time follows them; or 0.
+ * @time: The time of the event at @at.
  */
 struct cursor {
 	struct list_head	node;
 	struct channel		*channel;
-	u32			index, at, end;
+	u32			index, at, prefetched, end;
 	bool			closed;
-	u64			time;
+	u64			now, before, due, time;
+};
+
+struct known_stack {
+	u64	id;
+	long	number;
 };
 
 /**
@@ -34,16 +45,17 @@ struct cursor {
  * @hello: Its first message.
  * @wire: The memory, or NULL if the process has an obstacle.
  * @process: Where its events go. It is NULL before the hello's time, and after the end.
+ * @heirs: How many forked descendants have no channel but this one.
  * @at_hello: A cursor with no chunk, which queues the hello among the events by its time.
  * @attached: The hello has been replayed, which ties the channel to its process.
  * @damaged: The memory holds something that the library cannot have written.
  * @obstacle: Why the library itself has marked it as damaged, or 0.
+ * @round_time: When this round began for the library.
  * @latest: No event in this round can be later than this.
  * @cursors: The chunks that are being read.
  * @open: A bit for each of those.
- * @stacks: The number of each stack so far, by a hash of its ids.
- * @last_hash: The hash of the latest stack.
- * @last_stack: Its number.
+ * @stacks: The number of each stack so far, by its id.
+ * @recent: A direct-mapped cache of those.
  */
 struct channel {
 	struct list_head	node;
@@ -51,15 +63,15 @@ struct channel {
 	struct wire_hello	hello;
 	struct wire		*wire;
 	struct heap_process	*process;
+	unsigned int		heirs;
 	struct cursor		at_hello;
 	bool			attached, damaged;
 	enum heap_obstacle	obstacle;
-	u64			latest;
+	u64			round_time, latest;
 	struct list_head	cursors;
 	u64			open[WIRE_CHUNKS / 64];
 	struct hashmap		stacks;
-	u64			last_hash;
-	long			last_stack;
+	struct known_stack	recent[RECENT_STACKS];
 };
 
 /* @memory is the descriptor that came with @hello, or -1. The caller closes it. */
@@ -78,8 +90,8 @@ bool channel__doubts(const struct channel *channel, const struct live_block *blo
 /* Whether any event up to @time is missing. */
 bool channel__has_gap(const struct channel *channel, u64 time);
 
-/* Whether a child that is forked at @time has a seccomp filter, and so stays silent. */
-bool channel__has_filter(const struct channel *channel, u64 time);
+/* Whether by @time one of its heirs has had events that it could not send. */
+bool channel__has_lost_child(const struct channel *channel, u64 time);
 
 u64 channel__dropped(const struct channel *channel);
 /* The time of the last event that was dropped, or 0. */
@@ -87,43 +99,30 @@ u64 channel__last_drop(const struct channel *channel);
 
 static __always_inline const u64 *cursor__words(const struct cursor *cursor)
 {
-	return &cursor->channel->wire->chunks[cursor->index].words[cursor->at];
+	return cursor->channel->wire->chunks[cursor->index].words;
 }
 
-/*
- * Reads the next event, with the depth of its stack in place of the stack's number.
- * Returns where the stack is. If there is no event, marks the channel and returns NULL.
- */
-static __always_inline const u64 *cursor__read(struct cursor *cursor, struct heap_event *event)
+static __always_inline enum wire_kind word__kind(u64 word)
 {
-	const u64 *words = cursor__words(cursor);
-	struct channel *channel = cursor->channel;
-	u64 first = READ_ONCE(words[0]), third = 0;
-	unsigned int nr_words;
+	return word & ((1 << WIRE_KIND_BITS) - 1);
+}
 
-	event->kind = first & ((1 << WIRE_KIND_BITS) - 1);
-	event->time = first >> WIRE_KIND_BITS;
-	nr_words = wire_kind__words(event->kind);
-	if (unlikely(!event->kind || event->kind >= NR_WIRE_KINDS ||
-		     cursor->end - cursor->at < nr_words || event->time > channel->latest))
-		goto damaged;
+/* The time of the late frees that start at @at. Sets @after to the index that follows them. */
+static __always_inline u64 cursor__late_time(struct cursor *cursor, const u64 *words, u32 at,
+					     u32 *after)
+{
+	u64 word = 0;
 
-	cursor->at += nr_words;
-	event->addr = READ_ONCE(words[1]);
-	if (nr_words > 2)
-		third = READ_ONCE(words[2]);
-	event->tid = nr_words > 3 ? READ_ONCE(words[3]) : 0;
-	/* The end of a block must not wrap around. */
-	event->size = (s64)event->addr < 0 ? 0 : third & WIRE_MAX_SIZE;
-	event->stack = third >> WIRE_SIZE_BITS;
-	if (likely(event->stack <= WIRE_MAX_DEPTH &&
-		   cursor->end - cursor->at >= wire_stack__words(event->stack))) {
-		cursor->at += wire_stack__words(event->stack);
-		return words + nr_words;
-	}
-damaged:
-	channel->damaged = true;
-	return NULL;
+	while (++at < cursor->end && word__kind(word = READ_ONCE(words[at])) == WIRE_LATE_FREE)
+		;
+	*after = at;
+	cursor->due = cursor->due ?: cursor->channel->round_time;
+	/* The same block has been allocated again. */
+	if (word__kind(word) == WIRE_SMALL_ALLOC)
+		return cursor->now;
+	if (word__kind(word) == WIRE_TIME && word >> WIRE_KIND_BITS < cursor->due)
+		return word >> WIRE_KIND_BITS;
+	return cursor->due;
 }
 
 #endif /* __PERF_MEMLOC_HEAP_CHANNEL_H */

@@ -6,7 +6,6 @@
  * file stays after the recording, for programs that start later, and any user can read
  * it, for those that drop their privileges. Its folder is named after its content.
  */
-#include <elf.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -18,6 +17,7 @@
 #include <api/fs/fs.h>
 #include <internal/lib.h>
 #include <linux/kernel.h>
+#include <linux/zalloc.h>
 #include "util/build-id.h"
 #include "memloc/heap/install.h"
 #include "memloc/heap/wire.h"
@@ -34,48 +34,6 @@ asm(".pushsection .rodata\n"
 	"heap_library: " LIBRARY_BYTES
 	"heap_library_end:\n"
 	".popsection");
-
-/* What a 32-bit program loads instead: a library with nothing in it. */
-static const struct empty_library {
-	Elf32_Ehdr	header;
-	Elf32_Phdr	segments[3];
-	Elf32_Dyn	dynamic[3];
-	Elf32_Sym	nothing;
-} empty_library = {
-	.header = {
-		.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS32, ELFDATA2LSB,
-			     EV_CURRENT },
-		.e_type = ET_DYN,
-		.e_machine = EM_386,
-		.e_version = EV_CURRENT,
-		.e_phoff = sizeof(Elf32_Ehdr),
-		.e_ehsize = sizeof(Elf32_Ehdr),
-		.e_phentsize = sizeof(Elf32_Phdr),
-		.e_phnum = 3,
-	},
-	.segments = {
-		{ .p_type = PT_LOAD, .p_flags = PF_R | PF_W, .p_align = 4096,
-		  .p_filesz = sizeof(empty_library), .p_memsz = sizeof(empty_library) },
-		{ .p_type = PT_DYNAMIC, .p_flags = PF_R | PF_W,
-		  .p_offset = offsetof(struct empty_library, dynamic),
-		  .p_vaddr = offsetof(struct empty_library, dynamic),
-		  .p_filesz = 3 * sizeof(Elf32_Dyn), .p_memsz = 3 * sizeof(Elf32_Dyn) },
-		{ .p_type = PT_GNU_STACK, .p_flags = PF_R | PF_W },
-	},
-	.dynamic = {
-		{ DT_STRTAB, { offsetof(struct empty_library, nothing) } },
-		{ DT_SYMTAB, { offsetof(struct empty_library, nothing) } },
-	},
-};
-
-/* What glibc's loader may put in the place of $PLATFORM. */
-static const struct {
-	const char	*name;
-	bool		is_32bit;
-} platforms[] = {
-	{ "x86_64", false }, { "haswell", false }, { "xeon_phi", false },
-	{ "i686", true }, { "i586", true },
-};
 
 /* Whoever else could write there could run code in the profiled program. */
 static bool make_own_folder(const char *path)
@@ -99,16 +57,12 @@ static bool has_content(const char *path, const void *content, size_t size)
 	return same;
 }
 
-static bool install_file(const char *folder, const char *platform, const void *content, size_t size)
+static bool install_file(const char *path, const void *content, size_t size)
 {
-	char path[PATH_MAX], temp[PATH_MAX];
+	char temp[PATH_MAX];
 	bool done;
 	int fd;
 
-	scnprintf(path, sizeof(path), "%s/%s", folder, platform);
-	if (!make_own_folder(path))
-		return false;
-	scnprintf(path, sizeof(path), "%s/%s/" WIRE_LIBRARY, folder, platform);
 	if (!access(path, F_OK) && has_content(path, content, size))
 		return true;
 
@@ -139,18 +93,11 @@ static char *install_under(const char *parent)
 		hash = key__mix(hash, heap_library[i]);
 	scnprintf(folder, sizeof(folder), "%s/perf-heap-%u-%08x", parent, geteuid(),
 		  (u32)(hash >> 32));
-	if (!make_own_folder(folder))
+	if (!make_own_folder(folder) || asprintf(&name, "%s/" WIRE_LIBRARY, folder) < 0)
 		return NULL;
-
-	for (size_t i = 0; i < ARRAY_SIZE(platforms); i++) {
-		const char *platform = platforms[i].name;
-
-		if (platforms[i].is_32bit ?
-		    !install_file(folder, platform, &empty_library, sizeof(empty_library)) :
-		    !install_file(folder, platform, heap_library, size))
-			return NULL;
-	}
-	return asprintf(&name, "%s/$PLATFORM/" WIRE_LIBRARY, folder) < 0 ? NULL : name;
+	if (!install_file(name, heap_library, size))
+		zfree(&name);
+	return name;
 }
 
 char *heap_library__install(void)

@@ -105,12 +105,12 @@ u64 launch__seccomp(void)
 
 int launch__prepare(struct launch *launch, const char *library, const struct wire_setup *setup)
 {
-	char where[80];
+	char where[96];
 	/* AddressSanitizer would refuse to start behind another library. */
 	const char * const additions[] = { library, "verify_asan_link_order=0", where };
 
-	scnprintf(where, sizeof(where), "%" PRIx64 ":%" PRIx64 ":%" PRIx64 ":%" PRIx64,
-		  setup->clock, setup->token, setup->socket, setup->seccomp);
+	scnprintf(where, sizeof(where), "%" PRIx64 ":%" PRIx64 ":%" PRIx64 ":%" PRIx64 ":%" PRIx64,
+		  setup->clock, setup->token, setup->socket, setup->seccomp, setup->pid);
 
 	for (size_t i = 0; i < ARRAY_SIZE(variables); i++) {
 		const char *old = getenv(variables[i]);

@@ -16,8 +16,8 @@
 #include "memloc/heap/channel.h"
 #include "memloc/heap/listen_socket.h"
 
-/* As many processes can start while the recorder is stopped. */
-#define BACKLOG		4096
+/* Each has a descriptor in flight, and a user commonly may have 1,024 of those. */
+#define BACKLOG		128
 
 int listen_socket__open(struct listen_socket *listening)
 {
@@ -107,7 +107,7 @@ int listen_socket__accept(struct listen_socket *listening, struct list_head *cha
 	for (size_t i = 0; i < nr_waiting; i++)
 		err = serve(listening, listening->waiting[i], channels) ?: err;
 
-	for (int i = 0; i < BACKLOG && !err && listening->fd >= 0; i++) {
+	for (int i = 0; i < 8 * BACKLOG && !err && listening->fd >= 0; i++) {
 		int connection = accept4(listening->fd, NULL, NULL, SOCK_CLOEXEC);
 
 		if (connection < 0)

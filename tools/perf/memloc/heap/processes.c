@@ -41,10 +41,24 @@ struct missed_program *heap_processes__miss(struct heap_processes *processes, co
 	return program;
 }
 
+bool heap_process__is_lost(const struct heap_process *process, u64 time)
+{
+	return process->inherited && channel__has_lost_child(process->inherited, time);
+}
+
+static void inherit_channel(struct heap_process *process, struct channel *channel)
+{
+	if (process->inherited)
+		process->inherited->heirs--;
+	process->inherited = channel;
+	if (channel)
+		channel->heirs++;
+}
+
 /* Ends what the process has been so far, and leaves it with no blocks. */
 static void start_over(struct heap_processes *processes, struct heap_process *process, u64 time)
 {
-	if (process->is_silent && process->samples_while_silent >= SAMPLES_OF_SILENCE)
+	if (process->samples_while_silent >= SAMPLES_OF_SILENCE)
 		heap_processes__miss(processes, process->name, HEAP_NOT_LOADED);
 	if (process->channel && process->channel->damaged)
 		heap_processes__miss(processes, process->name,
@@ -53,6 +67,7 @@ static void start_over(struct heap_processes *processes, struct heap_process *pr
 		process->channel->process = NULL;
 
 	live_heap__clear(&process->heap);
+	inherit_channel(process, NULL);
 	process->channel = NULL;
 	process->since = time;
 	process->is_silent = false;
@@ -98,7 +113,7 @@ struct heap_process *heap_processes__findnew(struct heap_processes *processes, u
 		return NULL;
 	}
 	process->pid = pid;
-	process->heap.stacks = processes->stacks;
+	live_heap__init(&process->heap, processes->stacks);
 	snprintf(process->name, sizeof(process->name), "pid %u", pid);
 	return process;
 }
@@ -120,12 +135,10 @@ int heap_processes__fork(struct heap_processes *processes, u32 pid, u32 parent_p
 		return -ENOMEM;
 	memcpy(child->name, parent->name, sizeof(child->name));
 	child->since = time;
-	/* Its calls of free() will not be seen, so the parent's blocks would mislead. */
-	if (parent->channel && channel__has_filter(parent->channel, time)) {
-		child->is_silent = true;
+	child->is_silent = parent->is_silent || heap_process__is_lost(parent, time);
+	if (child->is_silent)
 		return 0;
-	}
-	child->is_silent = parent->is_silent;
+	inherit_channel(child, parent->channel ?: parent->inherited);
 	child->doubts_inherited = parent->doubts_inherited ||
 				  (parent->channel && channel__has_gap(parent->channel, time));
 	live_heap__fork(&child->heap, &parent->heap, time);
@@ -155,10 +168,12 @@ int heap_processes__attach(struct heap_processes *processes, struct channel *cha
 	if (process->channel || (!channel->hello.forked && !process->is_silent))
 		start_over(processes, process, channel->hello.time);
 	process->is_silent = false;
+	process->samples_while_silent = 0;
 	if (channel->hello.obstacle != HEAP_FOLLOWED)
 		heap_processes__miss(processes, process->name, channel->hello.obstacle);
 
 	if (channel->wire) {
+		inherit_channel(process, NULL);
 		process->channel = channel;
 		channel->process = process;
 	}

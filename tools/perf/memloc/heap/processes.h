@@ -17,6 +17,7 @@ struct strbuf;
  * @since: The time of that fork or exec, in ticks.
  * @more_threads: How many threads it has besides one.
  * @channel: Where its events come from, or NULL.
+ * @inherited: Until it has that, the channel of the ancestor that it was forked from.
  * @is_silent: Its program has not been heard from, in this process or in a parent.
  * @samples_while_silent: How many samples it has had in that state.
  * @doubts_inherited: The parent's events had a gap before the fork.
@@ -28,7 +29,7 @@ struct heap_process {
 	char			name[PROGRAM_NAME_SIZE];
 	u64			since;
 	int			more_threads;
-	struct channel		*channel;
+	struct channel		*channel, *inherited;
 	bool			is_silent;
 	u64			samples_while_silent;
 	bool			doubts_inherited, seen_gone;
@@ -69,6 +70,9 @@ void heap_processes__clear(struct heap_processes *processes);
 
 struct heap_process *heap_processes__find(const struct heap_processes *processes, u32 pid);
 struct heap_process *heap_processes__findnew(struct heap_processes *processes, u32 pid);
+
+/* Whether its blocks are still those that it was forked with, though it may have freed some. */
+bool heap_process__is_lost(const struct heap_process *process, u64 time);
 
 /* Times are in ticks. These return 0 or -ENOMEM, and ignore strangers. */
 int heap_processes__fork(struct heap_processes *processes, u32 pid, u32 parent, u64 time);

@@ -8,12 +8,13 @@
  */
 #include <errno.h>
 #include <stdlib.h>
+#include <linux/bits.h>
 #include <linux/kernel.h>
+#include <linux/sizes.h>
 #include <linux/time64.h>
 #include "util/util.h"
 #include "memloc/heap/channel.h"
 #include "memloc/heap/replay.h"
-#include "memloc/model/key.h"
 #include "memloc/model/space.h"
 #include "memloc/perfdata/heap_fact.h"
 
@@ -72,6 +73,12 @@ static void sift_down(struct replay *replay, size_t at)
 	queue[at] = cursor;
 }
 
+static void heapify(struct replay *replay)
+{
+	for (size_t i = replay->nr_queued / 2; i--;)
+		sift_down(replay, i);
+}
+
 static int enqueue(struct replay *replay, struct cursor *cursor)
 {
 	if (realloc_array_as_needed(replay->queue, replay->allocated_queue, replay->nr_queued,
@@ -83,19 +90,23 @@ static int enqueue(struct replay *replay, struct cursor *cursor)
 
 int replay__refresh(struct replay *replay)
 {
-	u64 latest = ticks__read(&replay->ticks) + FUTURE_NS * ticks__per_ns(&replay->ticks);
 	struct channel *channel, *next_channel;
 	struct cursor *cursor, *next;
 	int err = 0;
+	u64 now;
 
 	replay->nr_queued = 0;
 	list_for_each_entry_safe(channel, next_channel, &replay->channels, node) {
-		if (channel->attached && !channel->process) {
+		if (channel->attached && !channel->process && !channel->heirs)
 			drop_channel(replay, channel);
-			continue;
-		}
-		channel->latest = latest;
-		err = err ?: channel__refresh(channel);
+		else
+			err = err ?: channel__refresh(channel);
+	}
+
+	now = ticks__read(&replay->ticks);
+	list_for_each_entry(channel, &replay->channels, node) {
+		channel->round_time = now;
+		channel->latest = now + FUTURE_NS * ticks__per_ns(&replay->ticks);
 		if (!channel->attached)
 			err = err ?: enqueue(replay, &channel->at_hello);
 		list_for_each_entry_safe(cursor, next, &channel->cursors, node) {
@@ -103,74 +114,149 @@ int replay__refresh(struct replay *replay)
 				err = enqueue(replay, cursor);
 		}
 	}
-	for (size_t i = replay->nr_queued / 2; i--;)
-		sift_down(replay, i);
+	heapify(replay);
 	return err;
 }
 
-/* Returns the number of the stack that has the return addresses @ids, or an error. */
-static noinline int learn_stack(struct replay *replay, const struct channel *channel,
-				const struct heap_event *event, const u16 *ids)
+/* Remembers the number of the stack @id, which has the @depth return addresses at @ips. */
+static noinline int learn_stack(struct replay *replay, const struct cursor *cursor, u64 id,
+				const u64 *ips, unsigned int depth)
 {
-	struct return_address frame = {
-		.space = spaces__find(replay->spaces, channel->pid),
-		.time = ticks__to_ns(&replay->ticks, event->time),
-	};
+	struct channel *channel = cursor->channel;
+	struct return_address frame = {};
 	int stack = 0, shorter = -1;
 
-	for (; frame.depth < event->stack && stack > shorter; frame.depth++) {
-		frame.ip = channel->wire->calls[ids[frame.depth]];
+	if (channel->recent[id % RECENT_STACKS].id == id ||
+	    hashmap__find(&channel->stacks, id, NULL))
+		return 0;
+	frame.space = spaces__find(replay->spaces, channel->pid);
+	frame.time = ticks__to_ns(&replay->ticks, cursor->now);
+	for (; frame.depth < depth && stack > shorter; frame.depth++) {
+		frame.ip = READ_ONCE(ips[frame.depth]);
 		shorter = stack;
 		stack = stack_table__extend(&replay->stacks, shorter, &frame, replay->out);
 	}
-	return stack;
-}
-
-/* Replaces the depth in @event with the number of the stack at @words. */
-static __always_inline int find_stack(struct replay *replay, struct channel *channel,
-				      struct heap_event *event, const u64 *words)
-{
-	u64 hash = event->stack;
-	int left = event->stack;
-
-	/* The last word may end in what was there before. */
-	for (const u64 *word = words; left > 0; word++, left -= 4)
-		hash = key__mix(hash, left < 4 ? *word << 16 * (4 - left) : *word);
-
-	if (hash != channel->last_hash &&
-	    !hashmap__find(&channel->stacks, hash, &channel->last_stack)) {
-		int stack = learn_stack(replay, channel, event, (const u16 *)words);
-
-		if (stack < 0)
-			return stack;
-		if (channel->stacks.sz == HEAP_MAX_STACKS)
-			hashmap__clear(&channel->stacks);
-		if (hashmap__add(&channel->stacks, hash, (long)stack))
-			return -ENOMEM;
-		channel->last_stack = stack;
+	if (channel->stacks.sz == HEAP_MAX_STACKS) {
+		hashmap__clear(&channel->stacks);
+		__atomic_fetch_add(&channel->wire->epoch, 1, __ATOMIC_RELAXED);
 	}
-	channel->last_hash = hash;
-	event->stack = channel->last_stack;
-	return 0;
+	return stack < 0 ? stack : hashmap__add(&channel->stacks, id, (long)stack);
 }
 
-/* Applies at least one event of @cursor, and more while they are no later than @until. */
+static __always_inline u32 stack_number(struct channel *channel, u64 id)
+{
+	struct known_stack *recent = &channel->recent[id % RECENT_STACKS];
+
+	if (unlikely(recent->id != id)) {
+		if (!hashmap__find(&channel->stacks, id, &recent->number))
+			return 0;
+		recent->id = id;
+	}
+	return recent->number;
+}
+
+static __always_inline u64 word__addr(u64 word)
+{
+	return word >> WIRE_KIND_BITS & GENMASK_ULL(BLOCK_ADDR_BITS - 1, 0) & -BLOCK_ALIGN;
+}
+
+/* One of the rarer events. Returns its length, 0 if it is none, or an error. */
+static noinline int run_event(struct replay *replay, struct cursor *cursor, const u64 *words,
+			      u64 first, u32 nr_words)
+{
+	struct heap_event event = { .kind = word__kind(first), .time = cursor->now };
+	u32 length = wire_kind__words(event.kind);
+	u64 second;
+
+	if (event.kind < WIRE_STACK || event.kind >= NR_WIRE_KINDS || length > nr_words)
+		return 0;
+	second = READ_ONCE(words[1]);
+	if (event.kind == WIRE_STACK) {
+		if (second > WIRE_MAX_DEPTH || length + second > nr_words)
+			return 0;
+		return learn_stack(replay, cursor, first >> WIRE_KIND_BITS, words + 2, second) ?:
+		       (int)(length + second);
+	}
+	event.addr = word__addr(first);
+	event.size = second & WIRE_MAX_SIZE;
+	event.stack = words[2] ? stack_number(cursor->channel, words[2]) : 0;
+	event.tid = length > 3 ? words[3] : 0;
+	return live_heap__apply(&cursor->channel->process->heap, &event) ?: (int)length;
+}
+
+/* A program that frees at random would have us wait for memory longer than it does itself. */
+static void prefetch_freed(struct cursor *cursor, struct block_tree *tree)
+{
+	const u64 *words = cursor__words(cursor);
+
+	/* Any other word that looks like a free does no harm. */
+	for (u32 at = cursor->prefetched; at < cursor->end; at++) {
+		if (word__kind(words[at]) == WIRE_LATE_FREE)
+			block_tree__prefetch(tree, word__addr(words[at]));
+	}
+	cursor->prefetched = cursor->end;
+}
+
+/* Applies the events of @cursor while they are no later than @until. */
 static int run_cursor(struct replay *replay, struct cursor *cursor, u64 until)
 {
 	struct channel *channel = cursor->channel;
 	struct live_heap *heap = &channel->process->heap;
-	struct heap_event event;
-	int err;
+	const u64 *words = cursor__words(cursor);
+	u32 at = cursor->at, end = cursor->end, after;
+	int err = 0;
 
-	do {
-		const u64 *stack = cursor__read(cursor, &event);
+	/* The tree of a small heap is in the cache. */
+	if (replay->stacks.live > SZ_1M)
+		prefetch_freed(cursor, &heap->tree);
+	while (at < end && !err) {
+		u64 word = READ_ONCE(words[at]), second, time;
+		enum wire_kind kind = word__kind(word);
 
-		if (!stack)
-			return 0;
-		err = event.stack ? find_stack(replay, channel, &event, stack) : 0;
-		err = err ?: live_heap__apply(heap, &event);
-	} while (!err && cursor->at < cursor->end &&
-		 READ_ONCE(*cursor__words(cursor)) >> WIRE_KIND_BITS <= until);
+		if (kind == WIRE_TIME) {
+			if (word >> WIRE_KIND_BITS > min(until, channel->latest))
+				break;
+			cursor->before = cursor->now;
+			cursor->now = word >> WIRE_KIND_BITS;
+			at++;
+		} else if (kind == WIRE_SMALL_ALLOC && at + 1 < end) {
+			second = READ_ONCE(words[at + 1]);
+			err = live_heap__alloc(heap, word__addr(word), (u16)second,
+					       stack_number(channel, second >> WIRE_SMALL_BITS),
+					       cursor->now);
+			at += 2;
+		} else if (kind == WIRE_RESIZE && at + 2 < end) {
+			second = READ_ONCE(words[at + 1]);
+			err = live_heap__resize(heap, word__addr(words[at + 2]), cursor->before,
+						&(struct heap_event){
+				.time = cursor->now,
+				.addr = word__addr(word),
+				.size = (u16)second,
+				.stack = stack_number(channel, second >> WIRE_SMALL_BITS),
+			});
+			at += 3;
+		} else if (kind == WIRE_LATE_FREE) {
+			time = cursor__late_time(cursor, words, at, &after);
+			if (time > until)
+				break;
+			/* A lifetime that ends here is never exact. */
+			for (; at < after && !err; at++)
+				err = live_heap__free(heap, word__addr(words[at]), cursor->now,
+						      time + (time == cursor->now));
+			cursor->due = 0;
+		} else if (kind == WIRE_FREE) {
+			err = live_heap__free(heap, word__addr(word), cursor->now, cursor->now);
+			at++;
+		} else {
+			err = run_event(replay, cursor, words + at, word, end - at);
+			channel->damaged = !err;
+			if (err <= 0)
+				break;
+			at += err;
+			err = 0;
+		}
+	}
+	cursor->at = at;
 	return err;
 }
 
@@ -202,4 +288,22 @@ int replay__until(struct replay *replay, u64 time)
 			sift_down(replay, 0);
 	}
 	return err;
+}
+
+int replay__finish_process(struct replay *replay, u32 pid, u64 time)
+{
+	struct heap_process *process = heap_processes__find(&replay->processes, pid);
+	struct cursor *cursor;
+
+	if (!process || !process->channel)
+		return 0;
+	process->channel->round_time = time;
+	list_for_each_entry(cursor, &process->channel->cursors, node) {
+		if (cursor->due > time) {
+			cursor->due = time;
+			cursor->time = min(cursor->time, time);
+		}
+	}
+	heapify(replay);
+	return replay__until(replay, time);
 }

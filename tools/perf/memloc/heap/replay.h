@@ -44,6 +44,9 @@ int replay__refresh(struct replay *replay);
 /* Applies those of them up to @time, in ticks. */
 int replay__until(struct replay *replay, u64 time);
 
+/* The process ends or calls exec at @time, so its late frees are due. */
+int replay__finish_process(struct replay *replay, u32 pid, u64 time);
+
 u64 replay__dropped(const struct replay *replay);
 
 #endif /* __PERF_MEMLOC_REPLAY_H */

@@ -164,9 +164,9 @@ int stack_table__write_stacks(struct stack_table *table, struct strbuf *out)
 
 static u64 mean_lifetime(const struct stack_totals *totals, double ticks_per_ns)
 {
-	if (!totals->freed)
+	if (!totals->timed)
 		return 0;
-	return exp2((double)totals->log_lifetimes / totals->freed / (1 << LOG_FRACTION_BITS)) /
+	return exp2((double)totals->log_lifetimes / totals->timed / (1 << LOG_FRACTION_BITS)) /
 	       ticks_per_ns;
 }
 
@@ -196,6 +196,7 @@ int stack_table__write_totals(struct stack_table *table, double ticks_per_ns, st
 			.freed = totals->freed,
 			.lifetime = mean_lifetime(totals, ticks_per_ns),
 			.reserved = totals->reserved,
+			.resized = totals->resized,
 		};
 		totals->changed = false;
 		written++;

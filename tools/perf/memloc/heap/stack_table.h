@@ -24,16 +24,19 @@ struct strbuf;
  * @peak: The highest value of @live.
  * @at_peak: What @live was at the peak of the whole heap that @peak_number counts.
  * @peak_number: If it is behind the table's, @live has not changed since the last peak.
- * @freed: How many blocks were freed.
- * @log_lifetimes: The sum of the binary logarithms of their lifetimes in ticks.
+ * @freed: How many blocks were freed or resized.
+ * @resized: How many were resized, and so live on in another block.
+ * @timed: How many of the others' lifetimes are in @log_lifetimes.
+ * @log_lifetimes: The sum of their binary logarithms, in ticks.
+ * @is_timed_well: Those are all good to a quarter. Worse ones count only until there is one.
  * @reserved: The blocks are mappings that allowed no access.
  * @changed: The file does not have these figures yet.
  */
 struct stack_totals {
 	u64	blocks, bytes, min_size, max_size;
 	u64	live, peak, at_peak, peak_number;
-	u64	freed, log_lifetimes;
-	bool	reserved, changed;
+	u64	timed, freed, resized, log_lifetimes;
+	bool	is_timed_well, reserved, changed;
 };
 
 /**
@@ -131,16 +134,32 @@ static __always_inline void stack_table__count_block(struct stack_table *table, 
 	stack_table__add_live(table, stack, size);
 }
 
+/* The true lifetime may be up to @slack less than @ticks. */
 static __always_inline void stack_table__count_lifetime(struct stack_table *table, u32 stack,
-							s64 ticks)
+							s64 ticks, u64 slack)
 {
+	struct stack_totals *totals = &table->totals[stack];
 	u64 life = ticks > 0 ? ticks : 1;
 	int zeros = __builtin_clzll(life);
 
+	totals->freed++;
+	if (slack > life / 4 && totals->is_timed_well)
+		return;
+	if (slack <= life / 4 && !totals->is_timed_well) {
+		totals->is_timed_well = true;
+		totals->timed = 0;
+		totals->log_lifetimes = 0;
+	}
 	/* Mitchell's approximation: the bits after the leading one serve as the fraction. */
-	table->totals[stack].log_lifetimes += (u64)(63 - zeros) << LOG_FRACTION_BITS |
-					      life << zeros << 1 >> (64 - LOG_FRACTION_BITS);
+	totals->log_lifetimes += (u64)(63 - zeros) << LOG_FRACTION_BITS |
+				 life << zeros << 1 >> (64 - LOG_FRACTION_BITS);
+	totals->timed++;
+}
+
+static inline void stack_table__count_resize(struct stack_table *table, u32 stack)
+{
 	table->totals[stack].freed++;
+	table->totals[stack].resized++;
 }
 
 #endif /* __PERF_MEMLOC_STACK_TABLE_H */

@@ -5,6 +5,7 @@
  * machines. Instead the recorder reads both clocks in every round, and interpolates.
  * That is good to some 20 ns, and the interrupt that takes a sample lasts far longer.
  */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <api/fs/fs.h>
@@ -32,12 +33,29 @@ static bool can_trust_tsc(void)
 	return found;
 }
 
-static u64 clock_ns(clockid_t clock)
+static s64 namespace_offset(clockid_t clock)
+{
+	long long seconds[2] = {}, ns[2] = {};
+	int i = clock == CLOCK_BOOTTIME;
+	char *text;
+	size_t size;
+
+	if ((clock != CLOCK_MONOTONIC && clock != CLOCK_MONOTONIC_RAW && clock != CLOCK_BOOTTIME) ||
+	    filename__read_str("/proc/self/timens_offsets", &text, &size))
+		return 0;
+	if (sscanf(text, "monotonic %lld %lld boottime %lld %lld", &seconds[0], &ns[0], &seconds[1],
+		   &ns[1]) != 4)
+		seconds[i] = 0;
+	free(text);
+	return seconds[i] * NSEC_PER_SEC + ns[i];
+}
+
+static u64 clock_ns(const struct ticks *ticks)
 {
 	struct timespec time = {};
 
-	clock_gettime(clock, &time);
-	return time.tv_sec * NSEC_PER_SEC + time.tv_nsec;
+	clock_gettime(ticks->clock, &time);
+	return time.tv_sec * NSEC_PER_SEC + time.tv_nsec - ticks->offset;
 }
 
 u64 ticks__read(struct ticks *ticks)
@@ -45,11 +63,11 @@ u64 ticks__read(struct ticks *ticks)
 	u64 narrowest = ~0ULL, ns = 0, middle = 0;
 
 	if (!ticks->is_tsc)
-		return clock_ns(ticks->clock);
+		return clock_ns(ticks);
 
 	/* An interrupt may come between the readings of any one try. */
 	for (int i = 0; i < TRIES; i++) {
-		u64 before = clock_ns(ticks->clock), tsc = rdtsc(), after = clock_ns(ticks->clock);
+		u64 before = clock_ns(ticks), tsc = rdtsc(), after = clock_ns(ticks);
 
 		if (after - before < narrowest) {
 			narrowest = after - before;
@@ -69,6 +87,7 @@ u64 ticks__read(struct ticks *ticks)
 void ticks__init(struct ticks *ticks, clockid_t clock)
 {
 	*ticks = (struct ticks){ .clock = clock, .is_tsc = can_trust_tsc() };
+	ticks->offset = namespace_offset(clock);
 
 	/* A rate takes two readings. */
 	ticks__read(ticks);

@@ -11,6 +11,7 @@
 /**
  * struct ticks - Converts between the samples' clock and the ticks that stamp heap events.
  * @clock: The samples' clock.
+ * @offset: What our time namespace adds to that clock. Samples do not have it.
  * @is_tsc: Ticks are those of the time stamp counter. Otherwise they are that clock's ns.
  * @readings: Recent moments by both clocks, the latest first.
  * @readings.ns: The time by @clock.
@@ -18,6 +19,7 @@
  */
 struct ticks {
 	clockid_t	clock;
+	s64		offset;
 	bool		is_tsc;
 	struct {
 		u64	ns, ticks;

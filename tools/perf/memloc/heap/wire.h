@@ -17,7 +17,7 @@
 #include <linux/types.h>
 #include "memloc/perfdata/heap_obstacle.h"
 
-/* Its value is "CLOCK:TOKEN:SOCKET:SECCOMP", four numbers in hex. See struct wire_setup. */
+/* Its value is the fields of struct wire_setup, in hex and with colons between them. */
 #define WIRE_VARIABLE		"PERF_MEM_HEAP"
 #define WIRE_SOCKET_PREFIX	"perf-mem-heap-"
 #define WIRE_LIBRARY		"libperf-heap.so"
@@ -27,8 +27,6 @@
 #define WIRE_CLOCK_TSC		0xffff
 #define WIRE_CHUNKS		4096
 #define WIRE_CHUNK_WORDS	1022
-#define WIRE_CALL_BITS		16
-#define WIRE_CALLS		0x10000
 #define WIRE_MAX_DEPTH		32
 #define WIRE_DOUBT_BITS		20
 
@@ -39,9 +37,10 @@
  * @socket: The end of the name of the abstract socket where the recorder listens.
  * @seccomp: The recorder's seccomp mode plus the number of its filters. A process with
  *	more does not connect, since its filter may kill it for that.
+ * @pid: The recorder's process id.
  */
 struct wire_setup {
-	u64	clock, token, socket, seccomp;
+	u64	clock, token, socket, seccomp, pid;
 };
 
 /**
@@ -56,43 +55,49 @@ struct wire_hello {
 };
 
 /*
- * An event is two to four words: the time and the kind, an address, the size and the
- * depth of the stack, and a thread id. The stack follows, as 16-bit ids of return
- * addresses from the innermost on.
+ * An event's first word has its kind, and above that an address. It happened at the
+ * latest WIRE_TIME in its chunk.
  *
  * An address is given up in an event before the allocator gets it, and claimed after
  * the allocator has returned it. So the events of one address are in the right order,
  * whichever threads they come from.
+ *
+ * Reading the clock costs as much as all the rest. A busy thread therefore leaves it
+ * out where that can only make a block seem to live longer, since a program does not
+ * touch a block outside its life. Its frees count at the next time that it does read,
+ * and its allocations at the last, unless the memory may have been freed since then.
  */
 enum wire_kind {
-	WIRE_FREE = 1,	/* two words */
-	WIRE_ALLOC,	/* three words */
+	WIRE_TIME = 1,		/* a time in place of the address */
+	WIRE_FREE,
+	WIRE_LATE_FREE,		/* no later than the next WIRE_TIME, or the next round */
+	WIRE_SMALL_ALLOC,	/* a second word: the stack's id, and below that the size */
+	WIRE_STACK,		/* an id in place of the address; a depth; the return addresses */
+	WIRE_RESIZE,		/* as WIRE_SMALL_ALLOC, then the address that it has freed */
+	WIRE_ALLOC,		/* two more words: the size and the stack's id */
 	WIRE_MAP,
-	WIRE_RESERVE,	/* a mapping that cannot be accessed yet */
+	WIRE_RESERVE,		/* a mapping that cannot be accessed yet */
 	WIRE_UNMAP,
-	WIRE_ENTER,	/* four words: a slow call begins, and may free the address */
+	WIRE_ENTER,		/* and a thread id: a slow call begins, and may free the address */
 	WIRE_ENTER_REMAP,
-	WIRE_LEAVE,	/* it returns the address, or 0 if it has freed the old one */
-	WIRE_FAIL,	/* it has changed nothing */
+	WIRE_LEAVE,		/* it returns the address, or 0 if it has freed the old one */
+	WIRE_FAIL,		/* it has changed nothing */
 	NR_WIRE_KINDS
 };
 
 #define WIRE_KIND_BITS		4
-#define WIRE_SIZE_BITS		44
-#define WIRE_MAX_SIZE		((1ULL << WIRE_SIZE_BITS) - 1)
+#define WIRE_SMALL_BITS		16
+#define WIRE_SMALL_MASK		0xffff
+#define WIRE_MAX_SIZE		((1ULL << 44) - 1)
 
+/* For WIRE_STACK, without the return addresses. */
 static inline unsigned int wire_kind__words(enum wire_kind kind)
 {
-	return kind == WIRE_FREE ? 2 : kind < WIRE_ENTER ? 3 : 4;
-}
-
-static inline unsigned int wire_stack__words(unsigned int depth)
-{
-	return (depth + 3) / 4;
+	return kind < WIRE_SMALL_ALLOC ? 1 : kind < WIRE_RESIZE ? 2 : kind < WIRE_ENTER ? 3 : 4;
 }
 
 /**
- * struct wire_chunk - Events of one thread, in the order of their times.
+ * struct wire_chunk - Events, in the order of their times.
  * @used: How many of @words are complete. The library stores it with release order.
  * @closed: No more will come. It is set after the last change of @used.
  * @unused: Padding.
@@ -108,26 +113,29 @@ struct wire_chunk {
  * struct wire - The shared memory of one process.
  * @magic: WIRE_MAGIC, until the recorder leaves or the program overwrites it.
  *	The library gives up by adding an enum heap_obstacle.
+ * @round: Counts the recorder's looks at this memory. It serves as a coarse clock.
+ * @epoch: Stack ids are hashes that start from it. Either side adds to it to have all
+ *	stacks sent anew.
+ * @unused: Keeps the fields above, which each event reads, in a cache line of their own.
  * @returns: Grows whenever the recorder hands chunks back.
  * @dropped: How many events found no room.
  * @first_drop: The time of the first of them, or 0.
  * @last_drop: The time of the last of them.
  * @last_dropped_unmap: The time of the last of them that took a mapping away.
- * @filtered_since: Children that are forked after this time do not connect, because of a
- *	seccomp filter. It is 0 without one.
+ * @child_lost_at: When a forked child first had an event but no memory of its own, or 0.
  * @taken: A bit for each chunk. The library sets it, and the recorder clears it.
  * @doubted: A Bloom filter, with one hash, of the addresses whose free() was dropped.
  *	All other blocks are still as the recorder knows them.
- * @calls: Return addresses by their id. Each is filled in before an event names it.
  * @chunks: The events.
  */
 struct wire {
-	u64			magic, returns;
+	u64			magic, round, epoch;
+	u64			unused[5];
+	u64			returns;
 	u64			dropped, first_drop, last_drop, last_dropped_unmap;
-	u64			filtered_since;
+	u64			child_lost_at;
 	u64			taken[WIRE_CHUNKS / 64] __aligned(64);
 	u64			doubted[(1 << WIRE_DOUBT_BITS) / 64];
-	u64			calls[WIRE_CALLS];
 	struct wire_chunk	chunks[WIRE_CHUNKS] __aligned(4096);
 };
 

@@ -18,14 +18,15 @@ struct strbuf;
  * @peak: At least this many bytes were live at once.
  * @peak_limit: At most this many were. It is higher only for a site of several stacks.
  * @at_heap_peak: The bytes that were live when the whole heap was at its largest.
- * @freed: How many blocks were freed.
- * @log_lifetimes: The sum of the logarithms of their lifetimes in ns.
+ * @freed: How many blocks were freed or resized.
+ * @resized: How many were resized, and so live on in another block.
+ * @log_lifetimes: The sum of the logarithms of the others' lifetimes in ns.
  * @reserved: They are mappings that allowed no access at first, and may take no memory.
  */
 struct site_totals {
 	u64	blocks, bytes, min_size, max_size;
 	u64	peak, peak_limit, at_heap_peak;
-	u64	freed;
+	u64	freed, resized;
 	double	log_lifetimes;
 	bool	reserved;
 };

@@ -21,17 +21,30 @@ static const char * const wrapper_words[] = {
 /* These count only at the end: alloc_nodes() knows what its memory is for. */
 static const char * const wrapper_endings[] = { "alloc", "alloc0", "allocate", "mmap", NULL };
 
+/* A pool's function has one of these as a whole word, */
 static const char * const pool_words[] = {
-	"arena", "pool", "slab", "obstack", "bump", "monotonic_buffer",
-	"allocset", "generationalloc",	/* PostgreSQL */
-	"alloc_page",			/* GCC */
-	"ngx_palloc_block", "allocator_alloc", NULL
+	"arena", "arenas", "pool", "pools", "mempool", "objpool", "slab", "slabs", "obstack", "bump",
+	"bumpalo", NULL
 };
+
+/* and one that starts like these, or no other. So bump_counters() is none. */
+static const char *const refill_words[] = { "alloc",  "malloc", "palloc", "new",    "grow",
+					    "expand", "extend", "fill",	  "refill", "reserve",
+					    "chunk",  "block",	"page",	  "mem",    "mmap",
+					    "init",   "create", "begin",  "get",    "add",
+					    "push",   NULL };
 
 /* These pools hold no memory. The last are layers of neural networks. */
 static const char * const other_pool_words[] = {
-	"thread", "worker", "conn", "spool",
-	"pooling", "max_pool", "maxpool", "avg_pool", "avgpool", NULL
+	"thread", "worker", "conn", "max", "avg", NULL
+};
+
+/* Well-known pools that go by other names. */
+static const char * const pool_functions[] = {
+	"monotonic_buffer", "pool_resource",
+	"allocset", "generationalloc",	/* PostgreSQL */
+	"alloc_page",			/* GCC */
+	"ngx_palloc_block", "allocator_alloc", NULL
 };
 
 static const char * const allocator_libraries[] = {
@@ -82,8 +95,8 @@ static bool any(const char *name, bool matches(const char *name, const char *wor
 	return *words;
 }
 
-/* In lower case, and without template arguments, parameters or a suffix like ".part.0". */
-static void bare_name(const char *function, char name[NAME_SIZE])
+/* Without template arguments, parameters or a suffix like ".part.0". */
+static void strip_name(const char *function, char name[NAME_SIZE])
 {
 	size_t length = 0;
 	int depth = 0;
@@ -96,9 +109,30 @@ static void bare_name(const char *function, char name[NAME_SIZE])
 		else if (depth)
 			depth -= *c == '>' || *c == ')';
 		else
-			name[length++] = tolower(*c);
+			name[length++] = *c;
 	}
 	name[length] = 0;
+}
+
+static void bare_name(const char *function, char name[NAME_SIZE])
+{
+	strip_name(function, name);
+	for (; *name; name++)
+		*name = tolower(*name);
+}
+
+/* Copies the next word in snake_case or CamelCase, in lower case. Returns what follows it. */
+static const char *take_word(const char *name, char word[NAME_SIZE])
+{
+	while (*name && !isalpha(*name))
+		name++;
+	while (isalpha(*name)) {
+		*word++ = tolower(*name++);
+		if (isupper(*name) && (islower(name[-1]) || islower(name[1])))
+			break;
+	}
+	*word = 0;
+	return name;
 }
 
 static bool has_wrapper_word(const char *name)
@@ -124,10 +158,25 @@ bool is_allocator_name(const char *function)
 
 bool is_pool_name(const char *function)
 {
-	char name[NAME_SIZE];
+	bool has_pool = false, has_refill = false, has_other = false;
+	char name[NAME_SIZE], word[NAME_SIZE];
 
 	bare_name(function, name);
-	return any(name, has_word, pool_words) && !any(name, has_word, other_pool_words);
+	if (any(name, has_word, pool_functions))
+		return true;
+
+	strip_name(function, name);
+	for (const char *rest = take_word(name, word); *word; rest = take_word(rest, word)) {
+		if (any(word, has_start, other_pool_words))
+			return false;
+		if (any(word, is_same, pool_words))
+			has_pool = true;
+		else if (any(word, has_start, refill_words))
+			has_refill = true;
+		else
+			has_other = true;
+	}
+	return has_pool && (has_refill || !has_other);
 }
 
 static const char *without(const char *name, const char *prefix)

@@ -63,12 +63,14 @@ struct heap_stack_entry {
  * @max_size: The largest size.
  * @peak: The most bytes that were live at once.
  * @at_peak: The bytes that were live when the whole heap was at its largest.
- * @freed: How many of the blocks were freed.
- * @lifetime: The geometric mean of the time that those lived, in ns.
+ * @freed: How many of the blocks were freed or resized.
+ * @lifetime: The geometric mean of the time that the freed ones lived, in ns.
  * @reserved: 1 if they are mappings that allowed no access when they were made.
+ * @resized: How many were resized. Their lives go on in the new blocks.
  */
 struct heap_totals_entry {
 	u64	stack, blocks, bytes, min_size, max_size, peak, at_peak, freed, lifetime, reserved;
+	u64	resized;
 };
 
 /* What is known of a sample's address. Recordings hold these numbers. */

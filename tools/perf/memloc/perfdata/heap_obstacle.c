@@ -14,7 +14,7 @@ static const char * const explanations[NR_HEAP_OBSTACLES] = {
 	[HEAP_ALREADY_RUNNING] = "perf did not start them. --heap works with a command: perf mem record --heap -- COMMAND",
 	[HEAP_NO_LIBRARY] = "there is no folder to load the library from. --heap works if ~/.debug or /tmp can be written, and is not mounted noexec.",
 	[HEAP_DEEP_BINDING] = "it loaded a library with RTLD_DEEPBIND, whose calls of free() cannot be seen. --heap works up to that point.",
-	[HEAP_STRICT_SECCOMP] = "it entered seccomp's strict mode, which forbids reading the time. --heap works up to that point.",
+	[HEAP_NO_CLOCK] = "it gave up the right to read the time, as in seccomp's strict mode. --heap works up to that point.",
 };
 
 const char *heap_obstacle__explain(unsigned long obstacle)

@@ -254,7 +254,9 @@ static void site_totals__add(struct site_totals *sum, const struct heap_totals_e
 	sum->blocks += stack->blocks;
 	sum->bytes += stack->bytes;
 	sum->freed += stack->freed;
-	sum->log_lifetimes += stack->freed * log(stack->lifetime ?: 1);
+	sum->resized += min(stack->resized, stack->freed);
+	sum->log_lifetimes += (stack->freed - min(stack->resized, stack->freed)) *
+			      log(stack->lifetime ?: 1);
 	sum->reserved |= stack->reserved;
 
 	/* Stacks have their peaks at different times, except for the peak of the whole heap. */

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <linux/kernel.h>
 #include <linux/time64.h>
 #include "util/debug.h"
@@ -94,7 +95,8 @@ static int preload(struct heap_listener *heap)
 							 heap->command;
 	enum heap_obstacle obstacle = command__obstacle(heap->command);
 	const struct ticks *ticks = &heap->replay.ticks;
-	char *library = heap_library__install();
+	/* Its loader would complain of the library. */
+	char *library = obstacle == HEAP_OTHER_MACHINE ? NULL : heap_library__install();
 	int err = 0;
 
 	if (!library && !obstacle)
@@ -104,6 +106,7 @@ static int preload(struct heap_listener *heap)
 
 	/* Even a static program may start others. */
 	heap->socket.setup.clock = ticks->is_tsc ? WIRE_CLOCK_TSC : ticks->clock;
+	heap->socket.setup.pid = getpid();
 	heap->socket.setup.seccomp = launch__seccomp();
 	if (library)
 		err = listen_socket__open(&heap->socket) ?:
@@ -227,22 +230,32 @@ static int take_record(struct listener *listener, struct recorder *recorder __ma
 	struct heap_listener *heap = heap_of(listener);
 	struct heap_processes *processes = &heap->replay.processes;
 	const struct perf_event_header *header = &event->header;
+	bool is_exec = header->type == PERF_RECORD_COMM &&
+		       (header->misc & PERF_RECORD_MISC_COMM_EXEC);
+	const struct heap_process *process = NULL;
+	int err = 0;
 	u64 time;
 
 	if (!ns)
 		return 0;
 	time = ticks__from_ns(&heap->replay.ticks, ns);
 
+	if (is_exec || header->type == PERF_RECORD_EXIT)
+		process = heap_processes__find(processes,
+					       is_exec ? event->comm.pid : event->fork.pid);
+	if (process && process->since < time && (is_exec || !process->more_threads))
+		err = replay__finish_process(&heap->replay, process->pid, time);
+
 	if (header->type == PERF_RECORD_FORK && event->fork.pid != event->fork.ppid)
 		return heap_processes__fork(processes, event->fork.pid, event->fork.ppid, time);
 	if (header->type == PERF_RECORD_FORK || header->type == PERF_RECORD_EXIT)
 		heap_processes__count_thread(processes, event->fork.pid,
 					     header->type == PERF_RECORD_FORK ? 1 : -1);
-	else if (header->type == PERF_RECORD_COMM && (header->misc & PERF_RECORD_MISC_COMM_EXEC))
+	else if (is_exec)
 		heap_processes__exec(processes, event->comm.pid, event->comm.comm, time);
 	else if (header->type == PERF_RECORD_LOST)
 		processes->misses_records = true;
-	return 0;
+	return err;
 }
 
 /* The stacks of earlier events are resolved while the mappings are still as they were. */
@@ -266,11 +279,11 @@ static enum heap_answer answer(const struct heap_listener *heap, const struct he
 		return process->doubts_inherited || (channel && channel__has_gap(channel, time)) ?
 		       HEAP_IN_GAP : HEAP_NO_BLOCK;
 
-	if ((process->doubts_inherited && block->born < process->heap.forked_at) ||
+	if ((process->doubts_inherited && block->is.born < process->heap.forked_at) ||
 	    (channel && channel__doubts(channel, block, time)))
 		return HEAP_IN_GAP;
 	/* This also catches a sample that has come too late for its round. */
-	return block->born + heap->skid > time ? HEAP_TOO_FRESH : HEAP_IN_BLOCK;
+	return block->is.born + heap->skid > time ? HEAP_TOO_FRESH : HEAP_IN_BLOCK;
 }
 
 static int take_sample(struct listener *listener, struct recorder *recorder,
@@ -279,23 +292,27 @@ static int take_sample(struct listener *listener, struct recorder *recorder,
 	struct heap_listener *heap = heap_of(listener);
 	u64 time = ticks__from_ns(&heap->replay.ticks, sample->time);
 	struct heap_sample_entry entry = { sample->time, sample->pid, sample->tid, 0, 0, 0, 0 };
-	const struct live_block *block;
 	struct heap_process *process;
+	struct live_block block;
+	bool found;
 	int err = replay__until(&heap->replay, time);
 
 	process = heap_processes__find(&heap->replay.processes, sample->pid);
 	if (err || !process)
 		return err;
-	process->samples_while_silent += process->is_silent;
+	if (process->is_silent || heap_process__is_lost(process, time)) {
+		process->samples_while_silent++;
+		return 0;
+	}
 
-	block = sample->addr ? live_heap__find(&process->heap, sample->addr) : NULL;
-	entry.answer = answer(heap, process, block, sample->tid, time);
+	found = sample->addr && live_heap__find(&process->heap, sample->addr, &block);
+	entry.answer = answer(heap, process, found ? &block : NULL, sample->tid, time);
 	if (entry.answer == HEAP_NO_BLOCK || (!sample->addr && entry.answer != HEAP_IN_ALLOCATOR))
 		return 0;
 	if (entry.answer == HEAP_IN_BLOCK) {
-		entry.stack = block->stack;
-		entry.start = block->start;
-		entry.size = block->size;
+		entry.stack = block.is.stack;
+		entry.start = block.start;
+		entry.size = block.is.size;
 	}
 	return stack_table__write_stacks(&heap->replay.stacks, &recorder->out) ?:
 	       heap_list__add(&heap->answers, &entry, sizeof(entry), sample->time, &recorder->out);

@@ -145,6 +145,10 @@ static int add_unsampled_sites(struct grouping *grouping, const struct source *s
 {
 	const struct heap_reader *heap = grouping->recording->heap;
 	struct site_totals all = whole_heap(&heap->sites);
+	const struct recording *recording = grouping->recording;
+	/* Otherwise a site's samples may be among those that are lost or in doubt. */
+	bool is_complete = !heap->dropped && !heap->nr_missed && !recording->lost &&
+			   !recording->throttled;
 	struct hashmap lines;
 	int err = 0;
 
@@ -158,10 +162,9 @@ static int add_unsampled_sites(struct grouping *grouping, const struct source *s
 			err = hashmap__set(&lines, alloc_site__line(site), 0L, NULL, NULL);
 	}
 	for (struct alloc_site *site = heap->sites.all; site && !err; site = site->next) {
-		/* After a gap, its samples may be among those in doubt. */
 		if (!site->is_shown && hashmap__find(&lines, alloc_site__line(site), NULL))
 			err = add_unsampled(grouping, source, site,
-					    is_large(&site->totals, &all) && !heap->dropped);
+					    is_large(&site->totals, &all) && is_complete);
 	}
 	hashmap__clear(&lines);
 	return err;

@@ -48,8 +48,9 @@ static void describe_stack(struct value *out, const struct alloc_site *site)
 
 static void describe_lifetime(struct value *out, const struct site_totals *totals)
 {
-	bool most_are_freed = totals->freed * 2 > totals->blocks;
-	double ns = most_are_freed ? exp(totals->log_lifetimes / totals->freed) : 0, time = ns;
+	u64 ended = totals->freed - totals->resized, lives = totals->blocks - totals->resized;
+	bool most_are_freed = ended * 2 > lives;
+	double ns = most_are_freed ? exp(totals->log_lifetimes / ended) : 0, time = ns;
 	static const char * const units[] = { "ns", "us", "ms", "s" };
 	size_t unit = 0;
 
@@ -59,7 +60,7 @@ static void describe_lifetime(struct value *out, const struct site_totals *total
 	if (most_are_freed)
 		value__textf(out, "lifetime", "%.*f%s", time < 9.95, time, units[unit]);
 	else
-		value__text(out, "lifetime", totals->blocks ? "to end" : NULL);
+		value__text(out, "lifetime", lives ? "to end" : totals->blocks ? "resized" : NULL);
 }
 
 static void describe_totals(struct value *out, const struct site_totals *totals)

@@ -2,55 +2,71 @@
 /* Compares trees of heap blocks, and their copies, with tables that have a place for each block. */
 #include <stdlib.h>
 #include <string.h>
+#include <linux/kernel.h>
 #include "util/debug.h"
 #include "memloc/heap/block_tree.h"
 #include "suites.h"
 
 #define TREES	3
-#define PLACES	5000
-#define SPACING	16
+#define PLACES	10000
 #define STEPS	120000
+/* The places lie on both sides of a boundary between the nodes of most levels. */
+#define ADDR(place)	((1ULL << 45) + ((s64)(place) - PLACES / 2) * BLOCK_ALIGN)
 
 struct modelled {
 	struct block_tree	tree;
-	u32			born[PLACES];	/* 0 if there is no block */
+	u32			copied_at;
+	u32			born[PLACES];	/* 0 if no block starts there */
+	u32			nr_new;
 };
 
-static bool change(struct modelled *heap, u32 place, bool add, u32 step)
+/* Adds a block of that many places, or removes one if @length is 0. */
+static bool change(struct modelled *heap, u32 place, u32 length, u32 step)
 {
-	struct live_block block = { .start = place * SPACING, .size = SPACING, .born = step };
 	u32 born = heap->born[place];
+	const struct block_info *old;
+	struct block_info *new;
 
-	if (add && !born)
-		heap->born[place] = step;
-	if (add)
-		return born || !block_tree__add(&heap->tree, &block);
-
-	heap->born[place] = 0;
-	return block_tree__remove(&heap->tree, block.start, &block) == !!born &&
-	       (!born || block.born == born);
+	if (!length) {
+		heap->born[place] = 0;
+		old = block_tree__remove(&heap->tree, ADDR(place));
+		return born == (old ? old->born : 0);
+	}
+	new = block_tree__add(&heap->tree, ADDR(place), length * BLOCK_ALIGN);
+	for (u32 i = place; i < min_t(u32, place + length, PLACES); i++) {
+		if (heap->born[i])
+			return !new;
+	}
+	heap->born[place] = step;
+	if (new)
+		*new = (struct block_info){ .size = length * BLOCK_ALIGN, .born = step };
+	return new;
 }
 
-static void count(void *nr, const struct live_block *block __maybe_unused)
+static void count_new(void *arg, const struct live_block *block)
 {
-	++*(u32 *)nr;
+	struct modelled *heap = arg;
+
+	heap->nr_new += block->is.born > heap->copied_at;
 }
 
-static bool agrees(const struct modelled *heap, u32 since)
+static bool agrees(struct modelled *heap, u32 low)
 {
-	u32 last = 0, expected = 0, visited = 0;
+	u32 last = 0, expected = 0;
 
 	for (u32 place = 0; place < PLACES; place++) {
-		const struct live_block *found = block_tree__last_until(&heap->tree,
-									place * SPACING + 1);
+		struct live_block found = {};
 
-		last = heap->born[place] ?: last;
-		expected += heap->born[place] >= since;
-		if (last != (found ? found->born : 0))
+		if (place >= low)
+			last = heap->born[place] ?: last;
+		expected += heap->born[place] > heap->copied_at;
+		block_tree__last(&heap->tree, ADDR(low), ADDR(place) + 1, &found);
+		if (last != found.is.born)
 			return false;
 	}
-	block_tree__each_since(&heap->tree, since, count, &visited);
-	return visited == expected;
+	heap->nr_new = 0;
+	block_tree__each_new(&heap->tree, count_new, heap);
+	return heap->nr_new == expected;
 }
 
 static int test__memloc_block_tree(struct test_suite *test __maybe_unused,
@@ -62,21 +78,25 @@ static int test__memloc_block_tree(struct test_suite *test __maybe_unused,
 	for (u32 step = 1; step <= STEPS; step++) {
 		struct modelled *heap = &heaps[rand_r(&seed) % TREES];
 		struct modelled *other = &heaps[(heap - heaps + 1) % TREES];
-		/* The trees grow and shrink by turns, so that nodes both split and merge. */
+		/* The trees grow and then shrink, so that nodes are both refined and emptied. */
 		bool add = (rand_r(&seed) % 16 > 0) == (step < STEPS / 4);
+		u32 length = add ? 1 << rand_r(&seed) % 8 : 0;
 
-		TEST_ASSERT_VAL("wrong result", change(heap, rand_r(&seed) % PLACES, add, step));
+		TEST_ASSERT_VAL("wrong result", change(heap, rand_r(&seed) % PLACES, length, step));
 		if (step % 2000)
 			continue;
-		TEST_ASSERT_VAL("tree and table differ", agrees(heap, step / 2));
+		TEST_ASSERT_VAL("tree and table differ", agrees(heap, rand_r(&seed) % PLACES));
 		block_tree__clear(&other->tree);
-		other->tree = block_tree__copy(&heap->tree);
+		block_tree__copy(&other->tree, &heap->tree);
+		other->copied_at = step;
 		memcpy(other->born, heap->born, sizeof(heap->born));
 	}
 	for (struct modelled *heap = heaps; heap < heaps + TREES; heap++) {
 		for (u32 place = 0; place < PLACES; place++)
-			TEST_ASSERT_VAL("wrong result", change(heap, place, /*add=*/false, 0));
-		TEST_ASSERT_VAL("blocks are left", agrees(heap, 1));
+			TEST_ASSERT_VAL("wrong result", change(heap, place, 0, 0));
+		TEST_ASSERT_VAL("blocks are left", agrees(heap, 0));
+		TEST_ASSERT_VAL("wrong result", change(heap, 0, PLACES, STEPS + 1));
+		TEST_ASSERT_VAL("tree and table differ", agrees(heap, 0));
 		block_tree__clear(&heap->tree);
 	}
 	return TEST_OK;

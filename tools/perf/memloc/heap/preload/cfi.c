@@ -307,6 +307,7 @@ struct unwind_rule cfi__rule(const u8 *unwind_table, u64 ip)
 		return none;
 
 	run.ip = take_pointer(&at, encoding);
+	run.row.rule.function_start = run.ip;
 	run.row.rule.function_size = take_pointer(&at, encoding & 0x0f);
 	if (ip - run.ip >= run.row.rule.function_size)
 		return none;

@@ -25,13 +25,14 @@ enum bp_place {
  * @bp_offset: What is added to the address that @bp_place names.
  * @cfa_base: An enum cfa_base.
  * @bp_place: An enum bp_place, which says where the caller's rbp is.
- * @function_size: The size of the function's code.
+ * @function_start: The address of the function's code.
+ * @function_size: Its size.
  */
 struct unwind_rule {
 	s32	cfa_offset;
 	s16	bp_offset;
 	u8	cfa_base, bp_place;
-	u64	function_size;
+	u64	function_start, function_size;
 };
 
 /* The rule at the instruction that covers @ip, from a file's .eh_frame_hdr section. */

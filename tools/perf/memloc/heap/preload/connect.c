@@ -1,14 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Connects a process to the recorder. Nothing here waits, and nothing stays open. */
+/* Connects a process to the recorder. Nothing stays open. */
+#include <errno.h>
 #include <fcntl.h>
+#include <time.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/un.h>
+#include <linux/time64.h>
 #include "memloc/heap/preload/connect.h"
 #include "memloc/heap/preload/proc_file.h"
 
-static const char hex_digits[] = "0123456789abcdef";
+/* A recorder that sleeps for long is blocked on its output, and not worth waiting for. */
+#define IDLE_WEIGHT	16
 
 bool wire_setup__read(struct wire_setup *setup, char * const *environment)
 {
@@ -20,6 +24,7 @@ bool wire_setup__read(struct wire_setup *setup, char * const *environment)
 			setup->token = take_number(&text, 16);
 			setup->socket = take_number(&text, 16);
 			setup->seccomp = take_number(&text, 16);
+			setup->pid = take_number(&text, 16);
 			return true;
 		}
 	}
@@ -43,16 +48,79 @@ bool wire_setup__has_new_filter(const struct wire_setup *setup)
 	return seccomp > setup->seccomp;
 }
 
+/* The lines are "monotonic SECONDS NANOSECONDS", and then the same for "boottime". */
+static void read_offset(const char *line, void *offsets)
+{
+	s64 *offset = (s64 *)offsets + (*line == 'b'), sign = 1;
+
+	for (; *line && (*line < '0' || *line > '9'); line++)
+		sign = *line == '-' ? -1 : sign;
+	*offset = sign * take_number(&line, 10) * NSEC_PER_SEC;
+	while (*line == ' ')
+		line++;
+	*offset += take_number(&line, 10);
+}
+
+s64 wire_setup__clock_offset(const struct wire_setup *setup)
+{
+	s64 offsets[2] = {};
+
+	if (setup->clock == CLOCK_MONOTONIC || setup->clock == CLOCK_MONOTONIC_RAW ||
+	    setup->clock == CLOCK_BOOTTIME)
+		proc_file__each_line("/proc/self/timens_offsets", read_offset, offsets);
+	return offsets[setup->clock == CLOCK_BOOTTIME];
+}
+
+/* Writes @value so that it ends before @end, and returns its start. */
+static char *put_number(char *end, u64 value, unsigned int base)
+{
+	for (; value; value /= base)
+		*--end = "0123456789abcdef"[value % base];
+	return end;
+}
+
+static void read_state(const char *line, void *state)
+{
+	const char *letter = after_prefix(line, "State:\t");
+
+	if (letter)
+		*(char *)state = *letter;
+}
+
+/* The letter by which /proc tells whether the recorder runs, or 0. */
+static char recorder_state(const struct wire_setup *setup)
+{
+	char path[] = "/proc///////////////////////status", state = 0;
+
+	put_number(path + sizeof(path) - sizeof("/status"), setup->pid, 10);
+	proc_file__each_line(path, read_state, &state);
+	return state;
+}
+
+/*
+ * Until the recorder takes it, our descriptor counts against those that this user may
+ * have in flight. So none is sent to a stopped recorder, and its queue is short.
+ */
 static int reach_recorder(const struct wire_setup *setup)
 {
-	struct sockaddr_un address = { AF_UNIX, "\0" WIRE_SOCKET_PREFIX };
-	char *end = address.sun_path + sizeof(WIRE_SOCKET_PREFIX);
+	struct sockaddr_un address = { AF_UNIX, "\0" WIRE_SOCKET_PREFIX "0000000000000000" };
+	char *end = address.sun_path + sizeof(WIRE_SOCKET_PREFIX) + 16;
 	int fd = sys(socket, AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
-	for (int shift = 60; shift >= 0; shift -= 4)
-		*end++ = hex_digits[setup->socket >> shift & 15];
-	if (fd < 0 || !sys(connect, fd, &address, end - (char *)&address))
-		return fd;
+	if (fd < 0)
+		return -1;
+	put_number(end, setup->socket, 16);
+	for (int sleeps = 0; sleeps < MAX_SLEEPS; short_sleep()) {
+		char state = recorder_state(setup);
+		int err = state == 'T' ? -EINTR :
+					 sys(connect, fd, &address, end - (char *)&address);
+
+		if (!err)
+			return fd;
+		if (err != -EAGAIN)
+			break;
+		sleeps += state == 'R' || state == 'D' ? 1 : IDLE_WEIGHT;
+	}
 	sys(close, fd);
 	return -1;
 }
@@ -61,11 +129,15 @@ static bool is_below_limit(int resource, u64 size)
 {
 	struct rlimit limit = {};
 
-	return !sys(getrlimit, resource, &limit) && size <= limit.rlim_cur;
+	return !sys(getrlimit, resource, &limit) &&
+	       (size <= limit.rlim_cur ||
+		(resource == RLIMIT_AS && (limit.rlim_cur & PADDED_MASK) == PADDED_MARK));
 }
 
-static int make_memory(void)
+static int make_memory(const struct wire_hello *hello)
 {
+	/* The first fields of struct wire. No two processes start from one epoch. */
+	const u64 header[] = { WIRE_MAGIC, 1, hello->time };
 	int fd;
 
 	/*
@@ -73,12 +145,13 @@ static int make_memory(void)
 	 * should not run out of addresses much sooner than it would without us.
 	 */
 	if (!is_below_limit(RLIMIT_FSIZE, sizeof(struct wire)) ||
-	    !is_below_limit(RLIMIT_AS, 16 * sizeof(struct wire)))
+	    (!hello->forked && !is_below_limit(RLIMIT_AS, 16 * sizeof(struct wire))))
 		return -1;
 
 	/* With these seals, the recorder cannot lose its pages while it reads them. */
 	fd = sys(memfd_create, WIRE_MEMORY, MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	if (fd < 0 || (!sys(ftruncate, fd, sizeof(struct wire)) &&
+		       sys(write, fd, header, sizeof(header)) == sizeof(header) &&
 		       !sys(fcntl, fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL)))
 		return fd;
 	sys(close, fd);
@@ -92,10 +165,10 @@ static struct wire *map_memory(int fd, struct wire *inherited)
 			sizeof(struct wire), PROT_READ | PROT_WRITE,
 			MAP_SHARED | (inherited ? MAP_FIXED : 0), fd, 0);
 
-	if (addr < 0)
-		return NULL;
-	((struct wire *)addr)->magic = WIRE_MAGIC;
-	return (struct wire *)addr;
+	if (addr >= 0)
+		return (struct wire *)addr;
+	sys(pwrite64, fd, &(u64){ WIRE_MAGIC + HEAP_NO_ROOM }, sizeof(u64), 0);
+	return NULL;
 }
 
 /* @memory is a descriptor, or -1. */
@@ -115,26 +188,26 @@ static bool send_hello(int socket, struct wire_hello *hello, int memory)
 	return sys(sendmsg, socket, &message, MSG_NOSIGNAL) > 0;
 }
 
-struct wire *wire__connect(const struct wire_setup *setup, struct wire_hello *hello,
-			   struct wire *inherited)
+bool wire__connect(const struct wire_setup *setup, struct wire_hello *hello, struct wire **mapped)
 {
 	int socket = reach_recorder(setup), memory = -1;
-	struct wire *wire = NULL;
+	bool sent;
 
 	if (socket < 0)
-		return NULL;
+		return false;
 	if (hello->obstacle == HEAP_FOLLOWED || hello->obstacle == HEAP_OWN_MALLOC) {
-		memory = make_memory();
-		wire = memory < 0 ? NULL : map_memory(memory, inherited);
-		if (!wire)
+		memory = make_memory(hello);
+		if (memory < 0)
 			hello->obstacle = HEAP_NO_ROOM;
 	}
 	hello->token = setup->token;
-	if (!send_hello(socket, hello, wire ? memory : -1))
-		wire = NULL;
+	sent = send_hello(socket, hello, memory) && memory >= 0;
+	/* Until now, the parent's memory was needed to tell of a failure. */
+	if (sent)
+		*mapped = map_memory(memory, *mapped);
 
 	if (memory >= 0)
 		sys(close, memory);
 	sys(close, socket);
-	return wire;
+	return sent && *mapped;
 }

@@ -40,6 +40,34 @@ static inline long raw_syscall(long nr, long a, long b, long c, long d, long e, 
 	raw_syscall(nr, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 #define sys(name, ...)	padded_syscall(SYS_##name, __VA_ARGS__, 0, 0, 0, 0, 0)
 
+/**
+ * struct caller - What a hook's own frame pointer points to. The caller's stack follows.
+ * @bp: The caller's rbp.
+ * @ip: The return address.
+ */
+struct caller {
+	u64	bp, ip;
+};
+
+#define CALLER	((const struct caller *)__builtin_frame_address(0))
+
+static __always_inline u64 stack_pointer(void)
+{
+	u64 sp;
+
+	asm("mov %%rsp, %0" : "=r"(sp));
+	return sp;
+}
+
+/* The address of this thread's control block, which is its pthread_t. */
+static __always_inline u64 this_thread(void)
+{
+	u64 thread;
+
+	asm("mov %%fs:0, %0" : "=r"(thread));
+	return thread;
+}
+
 /* The addresses from @start up to, but not including, @end. */
 struct bounds {
 	u64	start, end;

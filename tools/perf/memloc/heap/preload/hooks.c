@@ -12,10 +12,10 @@
 #include <sys/mman.h>
 #include "memloc/heap/preload/events.h"
 #include "memloc/heap/preload/next.h"
-#include "memloc/heap/preload/rules.h"
+#include "memloc/heap/preload/process.h"
 
-/* From this size on, the time that calloc() takes to clear a block is worth an event. */
-#define SLOW_CALLOC	1024
+/* From this size on, the time that it takes to clear or copy a block is worth an event. */
+#define SLOW_SIZE	1024
 
 #ifndef MREMAP_DONTUNMAP
 #define MREMAP_DONTUNMAP	4
@@ -53,6 +53,12 @@ static __always_inline void *allocate_slowly(struct next *next, u64 a, u64 b, u6
 
 	if (!next__find(next) || !caller__is_program(CALLER))
 		return call(next, a, b, c);
+	if (old && size && size < SLOW_SIZE) {
+		block = call(next, a, b, c);
+		if (block)
+			events__resize(old, block, size, CALLER);
+		return block;
+	}
 
 	events__add(WIRE_ENTER, old, 0, NULL);
 	block = call(next, a, b, c);
@@ -84,7 +90,7 @@ HOOK(calloc, u64 count, u64 each)
 {
 	u64 size = product(count, each);
 
-	if (size < SLOW_CALLOC)
+	if (size < SLOW_SIZE)
 		return allocate(&next_calloc, count, each, 0, size);
 	return allocate_slowly(&next_calloc, count, each, 0, NULL, size);
 }
@@ -247,10 +253,8 @@ HOOK(rallocx, void *old, u64 size, int flags)
 static __always_inline void *map(struct next *next, u64 wanted, u64 size, int prot, int flags,
 				 int fd, u64 offset)
 {
-	void *addr;
+	void *addr = next__need(next)(wanted, size, prot, flags, fd, offset);
 
-	next__find(next);
-	addr = next->function(wanted, size, prot, flags, fd, offset);
 	if (addr == MAP_FAILED || !caller__is_program(CALLER))
 		return addr;
 
@@ -310,7 +314,7 @@ HOOK(dlopen, const char *path, int flags)
 {
 	/* Such a library frees blocks behind the hooks' back. */
 	if (flags & RTLD_DEEPBIND)
-		events__stop_for_deep_binding();
+		process__stop(HEAP_DEEP_BINDING);
 	return call(&next_dlopen, (u64)path, flags, 0);
 }
 
@@ -319,7 +323,7 @@ HOOK(dlclose, void *handle)
 	void *err = call(&next_dlclose, (u64)handle, 0, 0);
 
 	next__forget_unloaded();
-	rules__forget_unloaded();
+	process__forget_code();
 	return err;
 }
 
@@ -332,5 +336,5 @@ static __attribute__((constructor)) void start(int argc __maybe_unused,
 	if (is_glibc)
 		next__withdraw_idle_hooks();
 	/* Only glibc passes these arguments. */
-	events__start(is_glibc ? environment : environ);
+	process__start(is_glibc ? environment : environ);
 }

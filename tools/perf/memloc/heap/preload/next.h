@@ -2,8 +2,10 @@
 #ifndef __PERF_MEMLOC_PRELOAD_NEXT_H
 #define __PERF_MEMLOC_PRELOAD_NEXT_H
 
-#include "memloc/heap/preload/stack.h"
+#include "memloc/heap/preload/freestanding.h"
 #include "memloc/heap/wire.h"
+
+typedef void *next_function(u64 first, ...);
 
 /**
  * struct next - The function that the program would have called without this library.
@@ -16,13 +18,13 @@
  */
 struct next {
 	const char	*name;
-	void		*(*function)(u64 first, ...);
+	next_function	*function;
 	bool		is_direct;
 	struct next	*found_before;
 };
 
 /* Where this library and a replacement allocator lie. Their own calls are not recorded. */
-extern struct bounds own_code, allocator_code;
+extern struct bounds own_code HIDDEN, allocator_code HIDDEN;
 
 bool next__look_up(struct next *next);
 
@@ -30,6 +32,19 @@ bool next__look_up(struct next *next);
 static __always_inline bool next__find(struct next *next)
 {
 	return likely(load_acquire(&next->function)) || next__look_up(next);
+}
+
+static inline void next__find_all(struct next **list)
+{
+	while (*list)
+		next__find(*list++);
+}
+
+/* For a function that every libc has. */
+static __always_inline next_function *next__need(struct next *next)
+{
+	next__find(next);
+	return next->function;
 }
 
 /* After dlclose(), which may have taken the C++ library away. */

@@ -5,9 +5,10 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <linux/seccomp.h>
-#include "memloc/heap/preload/events.h"
+#include "memloc/heap/preload/connect.h"
 #include "memloc/heap/preload/next.h"
 #include "memloc/heap/preload/proc_file.h"
+#include "memloc/heap/preload/process.h"
 
 /**
  * struct locking - An mlockall() that is done one mapping at a time.
@@ -19,10 +20,17 @@ struct locking {
 	u64	size;
 };
 
+static struct bounds shared_memory(void)
+{
+	struct wire *wire = program.last_wire;
+
+	return (struct bounds){ (u64)wire, wire ? (u64)(wire + 1) : 0 };
+}
+
 /* The range in a line of /proc/PID/maps. It is empty unless the mapping is the program's. */
 static struct bounds programs_range(const char *line)
 {
-	struct bounds range, shared = events__shared_memory();
+	struct bounds range, shared = shared_memory();
 
 	range.start = take_number(&line, 16);
 	range.end = take_number(&line, 16);
@@ -68,12 +76,12 @@ static bool lock_programs_mappings(int flags)
 /* The kernel compares the limit with the size of all mappings, ours too. */
 HOOK(mlockall, int flags)
 {
-	struct bounds shared = events__shared_memory();
+	struct bounds shared = shared_memory();
 	long err;
 
 	next__find(&next_mlockall);
 	/* A sanitizer ignores the call, for its terabytes of shadow. A filter may kill for ours. */
-	if (events__have_filter() || next__obstacle() == HEAP_SANITIZER)
+	if (program.is_filtered || next__obstacle() == HEAP_SANITIZER)
 		return next_mlockall.function(flags);
 	err = sys(mlockall, flags);
 	if (!err) {
@@ -86,21 +94,117 @@ HOOK(mlockall, int flags)
 	return next_mlockall.function(flags);
 }
 
+/*
+ * A limit on memory is set higher by what we have mapped, and is read back without that.
+ * A program that inherits it through exec tells by its low bits, if it was in whole K.
+ */
+static struct padded_limit {
+	u64	asked, given;
+} padded_limits[2][2];
+
+static u64 padding(int resource)
+{
+	u64 size = own_code.end - own_code.start + (resource == RLIMIT_AS) * sizeof(struct wire);
+
+	return (size | (PAGE_BYTES - 1)) + 1 + PADDED_MARK;
+}
+
+static u64 unpadded(int resource, bool is_hard, u64 limit)
+{
+	const struct padded_limit *last = &padded_limits[resource == RLIMIT_AS][is_hard];
+
+	if (limit == last->given)
+		return last->asked;
+	if ((limit & PADDED_MASK) == PADDED_MARK && limit >= padding(resource))
+		return limit - padding(resource);
+	return limit;
+}
+
+static bool needs_padding(int resource)
+{
+	return resource == RLIMIT_AS || resource == RLIMIT_DATA;
+}
+
+/* As prlimit(), which is also what glibc calls for getrlimit() and setrlimit(). */
+static noinline void *pad_limit(int resource, const u64 asked[2], u64 old[2])
+{
+	u64 given[2], before[2];
+	long err;
+
+	for (int i = 0; asked && i < 2; i++)
+		given[i] = asked[i] > ~0ULL - padding(resource) ? asked[i] :
+								  asked[i] + padding(resource);
+	err = sys(prlimit64, 0, resource, asked ? given : NULL, before);
+
+	/* A hard limit that was set without us leaves no room above it. */
+	if (err == -EPERM && asked && !sys(prlimit64, 0, resource, NULL, before) &&
+	    asked[1] <= unpadded(resource, /*is_hard=*/true, before[1])) {
+		given[1] = before[1];
+		given[0] = given[0] < given[1] ? given[0] : given[1];
+		err = sys(prlimit64, 0, resource, given, NULL);
+	}
+	if (err) {
+		errno = -err;
+		return (void *)-1;
+	}
+	for (int i = 0; i < 2; i++) {
+		u64 was = unpadded(resource, i, before[i]);
+
+		if (asked)
+			padded_limits[resource == RLIMIT_AS][i] =
+				(struct padded_limit){ asked[i], given[i] };
+		if (old)
+			old[i] = was;
+	}
+	return NULL;
+}
+
+HOOK(getrlimit, int resource, u64 *old)
+{
+	return needs_padding(resource) ? pad_limit(resource, NULL, old) :
+					 next__need(&next_getrlimit)(resource, old);
+}
+
+HOOK(setrlimit, int resource, const u64 *new)
+{
+	return needs_padding(resource) ? pad_limit(resource, new, NULL) :
+					 next__need(&next_setrlimit)(resource, new);
+}
+
+HOOK(prlimit, int pid, int resource, const u64 *new, u64 *old)
+{
+	return !pid && needs_padding(resource) ? pad_limit(resource, new, old) :
+	       next__need(&next_prlimit)(pid, resource, new, old);
+}
+
+/* On x86-64 these are the same. */
+asm(".globl getrlimit64, setrlimit64, prlimit64\n"
+	"getrlimit64 = getrlimit; setrlimit64 = setrlimit; prlimit64 = prlimit");
+
 /* Without a @filter, a call for that mode only asks what the kernel supports. */
 static void expect_seccomp(bool is_strict, u64 filter)
 {
 	if (is_strict)
-		events__stop_for_strict_seccomp();
+		process__stop(HEAP_NO_CLOCK);
 	else if (filter)
-		events__expect_filter();
+		process__expect_filter();
+}
+
+static void expect_prctl(int option, u64 mode, u64 filter)
+{
+	if (option == PR_SET_SECCOMP)
+		expect_seccomp(mode == SECCOMP_MODE_STRICT, filter);
+	/* This precedes a filter, which may then come by a system call that passes no hook. */
+	if (option == PR_SET_NO_NEW_PRIVS)
+		process__expect_filter();
+	if (option == PR_SET_TSC && mode == PR_TSC_SIGSEGV)
+		process__stop(HEAP_NO_CLOCK);
 }
 
 HOOK(prctl, int option, u64 mode, u64 filter, u64 d, u64 e)
 {
-	if (option == PR_SET_SECCOMP)
-		expect_seccomp(mode == SECCOMP_MODE_STRICT, filter);
-	next__find(&next_prctl);
-	return next_prctl.function(option, mode, filter, d, e);
+	expect_prctl(option, mode, filter);
+	return next__need(&next_prctl)(option, mode, filter, d, e);
 }
 
 /*
@@ -110,18 +214,21 @@ HOOK(prctl, int option, u64 mode, u64 filter, u64 d, u64 e)
  */
 HOOK(syscall, long nr, u64 a, u64 b, u64 c, u64 d, u64 e)
 {
-	if (nr == SYS_prctl && (u32)a == PR_SET_SECCOMP)
-		expect_seccomp(b == SECCOMP_MODE_STRICT, c);
+	if (nr == SYS_prlimit64 && !(u32)a && needs_padding(b))
+		return pad_limit(b, (u64 *)c, (u64 *)d);
+	if (nr == SYS_prctl)
+		expect_prctl(a, b, c);
 	/* libseccomp asks whether the call exists with flags that the strict mode refuses. */
 	if (nr == SYS_seccomp && (u32)a <= SECCOMP_SET_MODE_FILTER)
 		expect_seccomp((u32)a == SECCOMP_SET_MODE_STRICT && !(u32)b, c);
-	next__find(&next_syscall);
-	return next_syscall.function(nr, a, b, c, d, e);
+	return next__need(&next_syscall)(nr, a, b, c, d, e);
 }
 
 /* A look-up takes the loader's lock, which a signal handler or a forked child may not get. */
 static __attribute__((constructor)) void look_up_early(void)
 {
-	next__find(&next_prctl);
-	next__find(&next_syscall);
+	struct next *all[] = { &next_prctl, &next_syscall, &next_getrlimit, &next_setrlimit,
+			       &next_prlimit, NULL };
+
+	next__find_all(all);
 }

@@ -3,10 +3,9 @@
 #define __PERF_MEMLOC_PRELOAD_RULES_H
 
 #include "memloc/heap/preload/cfi.h"
-#include "memloc/heap/wire.h"
+#include "memloc/heap/preload/process.h"
 
-#define RULE_CACHE_SIZE	8192
-#define MAX_FILES	1024
+#define RULE_SETS	8192
 /* The weight of a frame that is likely to be the user's own line. */
 #define FULL_WEIGHT	4
 
@@ -14,7 +13,7 @@
  * union call_rule - All that a walk needs to know of a return address, in one word.
  * @word: That word.
  * @cfa_offset: As in struct unwind_rule.
- * @id: The number by which the recorder knows the address, or 0 if there was no room.
+ * @function: The low bits of its function's address.
  * @bp_words: The offset of the saved rbp, in words. It is safe to read there even
  *	if @bp_place is BP_UNCHANGED.
  * @cfa_base: An enum cfa_base.
@@ -25,50 +24,42 @@ union call_rule {
 	u64		word;
 	struct {
 		s32	cfa_offset;
-		u16	id;
+		u16	function;
 		s8	bp_words;
 		u8	cfa_base:2, bp_place:2, weight:4;
 	};
 };
 
 /**
- * struct rules - The return addresses that this process has seen.
- * @cache: The latest, close together so that they stay in the CPU's caches.
- * @cache.check: The address, exclusive-or @cache.rule. An entry that two threads have
- *	written at once matches no address.
- * @cache.rule: Its rule.
- * @shared: By id, the addresses as the recorder reads them.
- * @nr_files: The length of @files.
- * @files: The files that the addresses lie in.
- * @all: A hash table, in which an entry's index is its id. None is ever replaced.
- * @all.ip: The address.
- * @all.rule: Its rule, or 0 while that is being found.
+ * struct cached_rule - An entry of a two-way set-associative cache.
+ * @check: The key, exclusive-or @rule. An entry that two threads have written at once
+ *	matches no key.
+ * @rule: A union call_rule.
  */
-struct rules {
-	struct {
-		u64	check, rule;
-	} cache[RULE_CACHE_SIZE];
-	u64		*shared;
-	u64		nr_files;
-	struct bounds	files[MAX_FILES];
-	struct {
-		u64	ip, rule;
-	} all[WIRE_CALLS];
-} __aligned(PAGE_BYTES);
+struct cached_rule {
+	u64	check, rule;
+};
 
-extern struct rules rules HIDDEN;
+extern struct cached_rule rule_cache[RULE_SETS][2] HIDDEN;
 
 union call_rule rules__learn(u64 ip);
 
-/* After dlclose(): other code may come to lie at the old addresses. */
-void rules__forget_unloaded(void);
+/* After dlclose(), other code may come to lie at the old addresses. */
+static __always_inline u64 rules__key(u64 ip)
+{
+	return ip ^ program.unload_hash;
+}
 
 static __always_inline union call_rule rules__find(u64 ip)
 {
-	union call_rule rule = { .word = READ_ONCE(rules.cache[ip % RULE_CACHE_SIZE].rule) };
+	const struct cached_rule *entry = rule_cache[ip % RULE_SETS];
 
-	if (likely((rules.cache[ip % RULE_CACHE_SIZE].check ^ rule.word) == ip))
-		return rule;
+	for (int way = 0; way < 2; way++) {
+		union call_rule rule = { .word = READ_ONCE(entry[way].rule) };
+
+		if (likely((entry[way].check ^ rule.word) == rules__key(ip)))
+			return rule;
+	}
 	return rules__learn(ip);
 }
 

@@ -4,18 +4,17 @@
  *
  * A stack that allocates often is cut short, after four functions that are neither
  * small nor a system library's. That passes any number of wrappers, and keeps both
- * the cost and the number of a recursive program's stacks within bounds. Its first
- * few allocations get the whole stack, and so do all large ones.
+ * the cost and the number of stacks within bounds. Its first few allocations get the
+ * whole stack, and so do all large ones. A function that calls itself counts once.
  */
 #include <errno.h>
-#include <sys/mman.h>
 #include <linux/sizes.h>
 #include "memloc/heap/preload/rules.h"
 #include "memloc/heap/preload/stack.h"
 
 /* No frame is believed to be larger. */
 #define MAX_FRAME_SIZE	SZ_1M
-#define LARGE_BLOCK	SZ_64K
+#define MAX_FRAMES	256
 #define ENOUGH_WEIGHT	(4 * FULL_WEIGHT)
 #define SEEN_BITS	14
 #define FIRST_FEW	16
@@ -34,20 +33,13 @@ static struct history {
 	u32	first_few;
 } history;
 
-bool stacks__init(void)
-{
-	return !sys(madvise, &rules, sizeof(rules), MADV_WIPEONFORK);
-}
-
-void stacks__share(u64 *calls)
-{
-	rules.shared = calls;
-}
+struct cached_stack stack_cache[1 << STACK_SET_BITS][STACK_WAYS] __aligned(64);
+u8 second_places[NR_HINTS];
 
 /* The kernel reads the signal mask first, and only then refuses the operation. */
 static bool is_readable(u64 addr)
 {
-	return sys(rt_sigprocmask, -1, addr, 0, sizeof(u64)) == -EINVAL;
+	return !program.is_filtered && sys(rt_sigprocmask, -1, addr, 0, sizeof(u64)) == -EINVAL;
 }
 
 static noinline void readable__start_at(struct bounds *readable, u64 sp)
@@ -78,23 +70,69 @@ static __always_inline bool can_read(struct bounds *readable, u64 sp, u64 start,
 	       (likely(end <= readable->end) || readable__extend_to(readable, end));
 }
 
-/* For a function that realigns its stack: moves @bp to its caller's, and returns the CFA or 0. */
-static u64 leave_realigned(union call_rule rule, struct bounds *readable, u64 sp, u64 *bp)
-{
-	u64 place = *bp + rule.cfa_offset, old = *bp;
+/**
+ * struct unwinder - A walk in progress.
+ * @ip: The return address into the present function.
+ * @sp: That function's stack pointer.
+ * @bp: Its frame pointer.
+ * @bp_from: Where @bp was read.
+ * @readable: The part of the stack that can be read.
+ */
+struct unwinder {
+	u64		ip, sp, bp, bp_from;
+	struct bounds	readable;
+};
 
-	if (!can_read(readable, sp, place, place + 8))
+/* For a function that realigns its stack: moves to its caller's rbp, and returns the CFA or 0. */
+static u64 unwinder__leave_realigned(struct unwinder *at, union call_rule rule)
+{
+	u64 place = at->bp + rule.cfa_offset, old = at->bp;
+
+	if (!can_read(&at->readable, at->sp, place, place + 8))
 		return 0;
-	if (rule.bp_place == BP_AT_BP)
-		*bp = can_read(readable, sp, old, old + 8) ? *(const u64 *)old : 0;
+	if (rule.bp_place == BP_AT_BP && can_read(&at->readable, at->sp, old, old + 8)) {
+		at->bp = *(const u64 *)old;
+		at->bp_from = old;
+	}
 	return *(const u64 *)place;
 }
 
-static __always_inline bool wants_whole_stack(u64 hash, u64 time)
+static __always_inline bool unwinder__step(struct unwinder *at, union call_rule rule)
 {
-	u8 *seen = &history.seen[wire__hash(hash, SEEN_BITS)];
+	u64 cfa, lowest;
 
-	if ((history.first_few >= MAX_FIRST_FEW && time % COUNTED_EVERY) || *seen >= OFTEN)
+	if (likely(rule.cfa_base == CFA_FROM_SP))
+		cfa = at->sp + rule.cfa_offset;
+	else if (rule.cfa_base == CFA_FROM_BP)
+		cfa = at->bp + rule.cfa_offset;
+	else if (rule.cfa_base == CFA_AT_BP)
+		cfa = unwinder__leave_realigned(at, rule);
+	else
+		return false;
+
+	lowest = cfa + rule.bp_words * 8;
+	if (unlikely(!can_read(&at->readable, at->sp, lowest, cfa)))
+		return false;
+	at->ip = ((const u64 *)cfa)[-1];
+	at->sp = cfa;
+	if (rule.bp_place == BP_AT_CFA) {
+		at->bp = *(const u64 *)lowest;
+		at->bp_from = lowest;
+	} else if (unlikely(rule.bp_place == BP_LOST)) {
+		at->bp = 0;
+	}
+	return true;
+}
+
+/* Returns whether this walk is to go on. Only a stack that has come often may be cached. */
+static bool walk__wants_whole_stack(struct walk *walk)
+{
+	u8 *seen = &history.seen[wire__hash(walk->stack.id, SEEN_BITS)];
+
+	if (*seen >= OFTEN)
+		return false;
+	walk->set = NULL;
+	if (history.first_few >= MAX_FIRST_FEW && walk->time % COUNTED_EVERY)
 		return false;
 	/* However late it comes, a stack that matters is seen whole once. */
 	if (++*seen == OFTEN)
@@ -102,49 +140,107 @@ static __always_inline bool wants_whole_stack(u64 hash, u64 time)
 	return *seen <= FIRST_FEW && history.first_few < MAX_FIRST_FEW && ++history.first_few;
 }
 
-unsigned int stacks__walk(const struct caller *caller, struct bounds *readable, u64 size,
-			  u64 time, u16 *ids)
+/* Notes that the stack is this one only while the word at @addr stays the same. */
+static __always_inline void walk__depend_on(struct walk *walk, const struct caller *caller,
+					    u64 addr)
 {
-	int weight_left = size < LARGE_BLOCK ? ENOUGH_WEIGHT : WIRE_MAX_DEPTH * FULL_WEIGHT;
-	u64 ip = caller->ip, bp = caller->bp, sp = (u64)(caller + 1), hash = 0;
-	unsigned int depth = 0;
+	u64 offset = addr - (u64)caller;
 
-	if (unlikely(!bounds__has(readable, (u64)caller)))
-		readable__start_at(readable, (u64)caller);
+	if (walk->nr_places == MAX_PLACES || offset % 8 || offset / 8 > MAX_PLACE)
+		walk->set = NULL;
+	else
+		walk->stack.places[walk->nr_places++] = offset / 8;
+}
 
-	for (;;) {
-		const union call_rule rule = rules__find(ip);
-		u64 cfa, lowest, saved_bp;
+static void note_second_place(const struct caller *caller, u64 place)
+{
+	u8 *hint = &second_places[caller->ip % NR_HINTS];
 
-		ids[depth] = rule.id;
-		if (unlikely(!rule.id) || ++depth == WIRE_MAX_DEPTH)
-			break;
-		hash = hash * 33 + rule.id;
-		weight_left -= rule.weight;
-		if (weight_left <= 0) {
-			if (!wants_whole_stack(hash, time))
-				break;
-			weight_left = WIRE_MAX_DEPTH * FULL_WEIGHT;
+	/* A frame that is too large has the first address stand in. */
+	place = place <= 0xff ? place : 1;
+	if (*hint != place)
+		*hint = place;
+}
+
+static __always_inline void walk__run(struct walk *walk, struct unwinder *at,
+				      const struct caller *caller, int weight_left, u64 *ips)
+{
+	u16 last_function = 0;
+
+	for (int frames = 0; frames < MAX_FRAMES; frames++) {
+		const union call_rule rule = rules__find(at->ip);
+
+		if (!frames || rule.function != last_function ||
+		    at->ip - ips[walk->depth - 1] + SZ_32K >= SZ_64K) {
+			if (frames)
+				walk__depend_on(walk, caller, at->sp - 8);
+			ips[walk->depth++] = at->ip;
+			walk->stack.id = wire__hash(walk->stack.id ^ at->ip, 64);
+			weight_left -= rule.weight;
+			if (walk->depth == WIRE_MAX_DEPTH ||
+			    (weight_left <= 0 && !walk__wants_whole_stack(walk)))
+				return;
+			if (weight_left <= 0)
+				weight_left = WIRE_MAX_DEPTH * FULL_WEIGHT;
+			/* Such a frame may differ in size from call to call. */
+			if (rule.cfa_base >= CFA_FROM_BP)
+				walk__depend_on(walk, caller, at->bp_from);
 		}
-
-		if (likely(rule.cfa_base == CFA_FROM_SP))
-			cfa = sp + rule.cfa_offset;
-		else if (rule.cfa_base == CFA_FROM_BP)
-			cfa = bp + rule.cfa_offset;
-		else if (rule.cfa_base == CFA_AT_BP)
-			cfa = leave_realigned(rule, readable, sp, &bp);
-		else
-			break;
-
-		lowest = cfa + rule.bp_words * 8;
-		if (unlikely(!can_read(readable, sp, lowest, cfa)))
-			break;
-		ip = ((const u64 *)cfa)[-1];
-		saved_bp = *(const u64 *)lowest;
-		bp = rule.bp_place == BP_AT_CFA ? saved_bp : bp;
-		if (unlikely(rule.bp_place == BP_LOST))
-			bp = 0;
-		sp = cfa;
+		last_function = rule.function;
+		if (!unwinder__step(at, rule))
+			return;
+		if (!frames)
+			note_second_place(caller, (at->sp - (u64)caller) / 8 - 1);
 	}
-	return depth;
+}
+
+void stacks__walk(struct walk *walk, const struct caller *caller, struct writer *writer, u64 epoch,
+		  u64 size, u64 *ips)
+{
+	struct unwinder at = { caller->ip, (u64)(caller + 1), caller->bp, (u64)caller,
+			       { (u64)caller, process__stack_end((u64)caller) } };
+	struct cached_stack *stack = &walk->stack;
+	bool is_own_stack = at.readable.end;
+	u64 nr_words;
+
+	/* The bounds of any other stack have to be probed. */
+	if (!is_own_stack) {
+		at.readable = writer->unmaps == process.unmaps ? writer->stack : (struct bounds){};
+		writer->unmaps = process.unmaps;
+		readable__start_at(&at.readable, (u64)caller);
+	}
+	walk->set = stack_cache[0];
+	walk->depth = 0;
+	walk->time = writer->time;
+	stack->id = 0;
+	walk->nr_places = 0;
+	/* Another thread may mix these with another entry's length. */
+	__builtin_memset(stack->quads, 0, sizeof(stack->quads));
+	walk__run(walk, &at, caller,
+		  size < LARGE_BLOCK ? ENOUGH_WEIGHT : WIRE_MAX_DEPTH * FULL_WEIGHT, ips);
+	stack->id = wire__hash(stack->id ^ epoch, 64 - WIRE_SMALL_BITS) ?: 1;
+	if (!is_own_stack)
+		writer->stack = at.readable;
+
+	if (!walk->set || size >= LARGE_BLOCK) {
+		walk->set = NULL;
+		return;
+	}
+	while (walk->nr_places % 4)
+		stack->places[walk->nr_places++] = 1;
+	stack->nr_quads = walk->nr_places / 4;
+	nr_words = (at.readable.end - (u64)caller) / 8;
+	walk->set = stacks__set(caller, nr_words);
+	stack->check = cached_stack__hash(stack, caller, nr_words, epoch) ^ stack->id;
+}
+
+void stacks__remember(const struct walk *walk)
+{
+	unsigned int way = 0;
+
+	if (!walk->set)
+		return;
+	while (way < STACK_WAYS && walk->set[way].id)
+		way++;
+	walk->set[way < STACK_WAYS ? way : wire__hash(walk->time, 8) % STACK_WAYS] = walk->stack;
 }

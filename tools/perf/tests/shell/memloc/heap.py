@@ -14,6 +14,7 @@ from harness import PERF, SCRATCH, WORKLOADS, report, run, workload
 ALLOCATORS = {"glibc": [], "jemalloc": ["-ljemalloc"], "tcmalloc": ["-ltcmalloc_minimal"],
               "mimalloc": ["-lmimalloc"]}
 SCENARIOS = "interleaved", "reused", "threads", "resized", "forked", "mapped", "coroutine"
+SCENARIOS += "batches", "pipeline"
 RECORD = ["mem", "record", "-o", "perf.data", "--no-bpf-event", "-N", "--heap"]
 TIMER = ["-e", "timer", "-F", "8000"]
 
@@ -89,7 +90,7 @@ class Case(harness.TestCase):
 
 class KnownTruth(Case):
     ALL = ("first second third odd even cleared posix c11 sent local small grown parents later "
-           "mapped inset moved elsewhere").split()
+           "mapped inset moved elsewhere early late handed").split()
 
     def test_each_allocator(self):
         for name, flags in ALLOCATORS.items():
@@ -144,6 +145,78 @@ class KnownTruth(Case):
         self.assertEqual(rows()[-1]["function"], "make_kept")
         self.assertEqual((cold["samples"], cold["cold"], cold["peak_bytes"], cold["lifetime"]),
                          (0, True, 8 << 20, "to end"))
+
+    def test_every_late_free_is_counted_once(self):
+        record(workload("allocs"), 30, "batches", "pipeline")
+        sites = by_maker()
+        self.assertEqual(sites["handed"]["blocks"], 300_000)
+        self.assertEqual(sites["early"]["peak_bytes"] // 48 // 40, 1)
+        for name in "early", "late", "handed":
+            self.assertEqual(sites[name]["freed"], sites[name]["blocks"], name)
+
+    def test_a_resized_block_lives_on(self):
+        record(workload("allocs"), 30, "tables", "resized")
+        sites = by_maker()
+        self.assertGreater(sites["table"]["lifetime_ns"], 25e6)
+        self.assertEqual({row["lifetime"] for row in rows() if row["function"] == "make_grown"
+                          and row["min_size"] == 64}, {"to end"})
+
+    def test_a_recursive_builder_has_one_site_for_each_caller(self):
+        record(workload("allocs"), 0, "trees")
+        self.assertEqual(sorted((row["blocks"], row["peak_exact"]) for row in rows()
+                                if row["function"] == "make_tree"),
+                         [(2**16 - 1, True), (2**17 - 1, True)])
+
+    def test_nothing_is_missed_after_hard_times(self):
+        for scenario in "jumps", "crowd", "burst", "many_sites":
+            with self.subTest(scenario):
+                record(workload("allocs"), 40, scenario, "reused")
+                self.assert_sites_are_right(self.ALL[3:8])
+                summary = report("perf.data", "alloc")["summary"]
+                self.assertEqual(summary["heap"]["dropped_calls"], 0)
+
+    def test_child_that_cannot_reach_the_recorder(self):
+        done = record(workload("allocs"), 40, "cut_off")
+        self.assertIn("No allocation sites for allocs", done.stderr)
+        sites = {(row["function"], row["site"] and row["site"].split()[1]) for row in rows("code")}
+        self.assertIn(("use_parents", "make_parents"), sites)
+        self.assertEqual({site for user, site in sites if user == "use_later"}, {None})
+
+    @harness.needs_root
+    def test_time_namespaces(self):
+        """With no clock source in sysfs, the library reads the samples' clock."""
+        def shifted(seconds):
+            return ["unshare", "--time", "--fork", f"--monotonic={seconds}"]
+
+        os.makedirs("sys/devices/system")
+        for path in "devices/system/cpu", "devices/system/node", "bus", "kernel":
+            os.symlink(f"/sys/{path}", f"sys/{path}")
+        for env in os.environ, dict(os.environ, SYSFS_PATH=os.path.abspath("sys")):
+            record(*shifted(-3), workload("allocs"), 40, "reused", perf=[*shifted(5000), PERF],
+                   env=env)
+            self.assert_sites_are_right(self.ALL[3:8])
+
+    def test_no_site_is_cold_where_samples_were_lost(self):
+        program = workload("allocs")
+        script = (f"{program} 10 counted; kill -STOP $PPID; {program} 50 reused; "
+                  f"kill -CONT $PPID; {program} 30 reused")
+        record("sh", "-c", script, options=[*TIMER, "-m", "8"])
+        self.assertGreater(report("perf.data", "alloc")["summary"]["lost"], 0)
+        self.assertFalse(by_maker()["kept"]["cold"])
+
+    def test_pools_by_their_names(self):
+        pools = {"arena_grow", "MemPoolInit", "bump_alloc", "new_slab", "AllocSetAlloc"}
+        names = [*pools, "bump_counters", "load_liverpool_stations", "read_pool_prices",
+                 "thread_pool_new"]
+        Path("names.c").write_text("#include <stdlib.h>\nvoid *p;\n" + "".join(
+            f"void {name}(void) {{ p = malloc(1 << 20); }}\n" for name in names) +
+            f"int main(void) {{ {'(); '.join(names)}(); "
+            "for (int i = 0; i < 1 << 23; i++) ++*(char *)p; return 7; }")
+        run("gcc", "-g", "names.c")
+        record("./a.out")
+        kinds = {row["function"]: row["kind"] for row in rows()}
+        self.assertEqual({name: kinds[name] for name in names},
+                         {name: "pool" if name in pools else "site" for name in names})
 
     def test_failed_mremap_ends_no_block(self):
         record(workload("confined"), "remap", status=0)
@@ -210,6 +283,11 @@ class Containers(Case):
         library = containers("-O1", "-shared", "-fPIC")
         record(workload("plugins"), library, shutil.copy(library, "./copy.so"), status=0)
         self.assert_each_has_rows(copies=2)
+
+    def test_library_that_is_loaded_again_and_again(self):
+        library = containers("-O1", "-shared", "-fPIC")
+        record(workload("plugins"), *[library] * 70, status=0)
+        self.assert_each_has_rows(copies=70)
 
     def test_a_site_touches_no_more_lines_than_its_blocks_lie_in(self):
         Path("strewn.c").write_text("""#include <stdlib.h>
@@ -294,6 +372,34 @@ class Untouched(Case):
                 self.assertLess(0, by_maker()["filtered"]["samples"])
                 self.assertLessEqual(by_maker()["filtered"]["samples"], max(pids.values()))
 
+    def test_allowlist(self):
+        for how, stack in ("prctl", "main"), ("syscall", "thread"), ("raw", "coroutine"):
+            with self.subTest(stack):
+                record(workload("confined"), "allow", how, stack, status=0)
+                found = max((row for row in rows() if row["function"] == "make_filtered"),
+                            key=lambda row: row["samples"])
+                self.assertGreater(found["samples"], 0)
+                if stack != "coroutine":
+                    self.assertIn("run_allowed", [frame["function"] for frame in found["stack"]])
+
+    def test_limits_on_memory_leave_the_same_room(self):
+        user = harness.NOBODY * (os.geteuid() == 0)
+        for before in [], ["prlimit", f"--as={80 << 20}"]:
+            command = [*user, *before, workload("confined"), "limit"]
+            self.assertEqual(record(*command, status=0).stdout, run(*command).stdout)
+            self.assertGreater(by_maker()["filtered"]["samples"], 0)
+
+    @harness.needs_unprivileged_perf
+    def test_descriptors_can_be_sent_while_the_recorder_is_stopped(self):
+        done = record(workload("confined"), "descriptors", perf=harness.unprivileged_perf(),
+                      status=0)
+        self.assertEqual(done.stdout, "sent\n")
+
+    def test_make_expands_nothing_in_the_preload(self):
+        Path("Makefile").write_text("P = x\nall:\n\t@LD_PRELOAD=libm.so.6:$(LD_PRELOAD) "
+                                    "/bin/true 2>&1\n")
+        self.assertEqual(record("make", "-s", status=0).stdout, "")
+
     def test_stopped_recorder_leaves_only_the_gap_unknown(self):
         self.assertEqual(record(workload("allocs"), 100, "stop").stdout, "done\n")
         sites = {(row["function"], row["site"] and row["site"].split()[1]) for row in rows("code")
@@ -353,6 +459,17 @@ class Obstacles(Case):
     def test_32_bit_child_prints_nothing(self):
         record("sh", "-c", f"{workload('plugins', '-m32')} 2>errors", status=0)
         self.assertEqual(Path("errors").read_text(), "")
+
+    def test_each_way_to_start_a_program(self):
+        Path("echo.c").write_text("int puts(const char *);\n"
+                                  "int main(int n, char **v) { return !puts(v[n - 1]); }")
+        for bits in "-m32", "-m64":
+            run("gcc", bits, "echo.c")
+            command = [workload("confined"), "exec", "./a.out"]
+            env = dict(os.environ, PATH=f"{os.environ['PATH']}:{os.getcwd()}")
+            done = record(*command, status=0, env=env)
+            self.assertEqual(done.stdout, "b\n0\n" * 7 + "b\n" * 2)
+            self.assertNotIn("ld.so", done.stderr)
 
     def test_attaching(self):
         with subprocess.Popen([workload("allocs"), "5000", "bare"]) as running:

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -15,7 +16,9 @@
 #include <ucontext.h>
 #include <unistd.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include "two_cpus.h"
 
@@ -86,6 +89,10 @@ SITE(inset, mmap(old, size, RW, ANONYMOUS | MAP_FIXED, -1, 0))
 SITE(moved, mremap(old, 4 * PAGE, size, MREMAP_MAYMOVE))
 SITE(kept, malloc(size))
 SITE(elsewhere, malloc(size))
+SITE(early, malloc(size))
+SITE(late, malloc(size))
+SITE(handed, malloc(size))
+SITE(table, realloc(old, size))
 SITE(left, malloc(size))
 SITE(right, malloc(size))
 
@@ -177,6 +184,60 @@ static void threads(void)
 	pthread_join(other, NULL);
 }
 
+/* So fast that most events go without a time. Two sites take turns at the same addresses. */
+static void swap_batches(void *arg)
+{
+	long *blocks[40];
+
+	for (int i = 0; i < 40; i++)
+		use_early(blocks[i] = make_early(NULL, 48), 48, 8);
+	for (int i = 0; i < 40; i++)
+		free(blocks[i]);
+	for (int i = 0; i < 40; i++)
+		use_late(blocks[i] = make_late(NULL, 48), 48, 8);
+	for (int i = 0; i < 40; i++) {
+		use_late(blocks[i], 48, 4);
+		free(blocks[i]);
+	}
+}
+
+static void batches(void)
+{
+	repeat(swap_batches, NULL);
+}
+
+#define HANDED_OVER	300000
+
+static void *consume(void *arg)
+{
+	long **shelf = arg, *block;
+
+	for (int i = 0; i < HANDED_OVER; i++) {
+		while (!(block = __atomic_exchange_n(&shelf[i % 1024], NULL, __ATOMIC_ACQ_REL)))
+			sched_yield();
+		use_handed(block, 48, 8);
+		free(block);
+	}
+	return NULL;
+}
+
+/* One thread only frees, and so has no times at all, while the other gets the addresses back. */
+static void pipeline(void)
+{
+	static long *shelf[1024];
+	pthread_t other;
+
+	pthread_create(&other, NULL, consume, shelf);
+	for (int i = 0; i < HANDED_OVER; i++) {
+		long *block = make_handed(NULL, 48);
+
+		while (__atomic_load_n(&shelf[i % 1024], __ATOMIC_ACQUIRE))
+			sched_yield();
+		__atomic_store_n(&shelf[i % 1024], block, __ATOMIC_RELEASE);
+	}
+	pthread_join(other, NULL);
+}
+
 static void grow_once(void *arg)
 {
 	long *block = make_small(NULL, SIZE);
@@ -221,6 +282,22 @@ static void forked(void)
 		waitpid(child, NULL, 0);
 		return;
 	}
+	free(block);
+	repeat(use_replacement, make_later(NULL, SIZE));
+	_exit(0);
+}
+
+/* The child can open no socket. Only what it uses before its first free() is the parent's. */
+static void cut_off(void)
+{
+	long *block = make_parents(NULL, SIZE);
+
+	if (fork()) {
+		wait(NULL);
+		return;
+	}
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){});
+	repeat(use_inherited, block);
 	free(block);
 	repeat(use_replacement, make_later(NULL, SIZE));
 	_exit(0);
@@ -291,7 +368,7 @@ static void outrun(int signal)
 	pid_t perf = getppid();
 
 	kill(perf, signal);
-	churn(1200000);
+	churn(2000000);
 	free(blocks[1]);
 	blocks[1] = make_even(NULL, SIZE);
 	if (signal == SIGSTOP)
@@ -307,6 +384,117 @@ static void stop(void)
 static void slay(void)
 {
 	outrun(SIGKILL);
+}
+
+static sigjmp_buf way_out;
+
+/* To leave the allocator itself would break it. Only we and perf's library lie at 0x55... */
+static void jump_out(int signal, siginfo_t *info, void *context)
+{
+	if (((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP] >> 40 == 0x55)
+		siglongjmp(way_out, 1);
+}
+
+static void jumps(void)
+{
+	static int nr;
+
+	sigaction(SIGALRM, &(struct sigaction){ .sa_sigaction = jump_out, .sa_flags = SA_SIGINFO },
+		  NULL);
+	nr += sigsetjmp(way_out, 1);
+	ualarm(50, 50);
+	for (int i = 0; nr < 2000 && i < 5000000; i++)
+		free(make_grown(make_small(NULL, SIZE), i % 64 ? 2 * SIZE : 8 * SIZE));
+	signal(SIGALRM, SIG_IGN);
+	ualarm(0, 0);
+}
+
+static pthread_barrier_t gathered;
+
+static void *idle(void *arg)
+{
+	churn(1);
+	pthread_barrier_wait(&gathered);
+	pause();
+	return NULL;
+}
+
+/* More threads than the shared memory has chunks. */
+static void crowd(void)
+{
+	pthread_attr_t attr;
+	pthread_t thread;
+
+	pthread_attr_init(&attr);
+	pthread_attr_setstacksize(&attr, 16 * PAGE);
+	pthread_barrier_init(&gathered, NULL, 4301);
+	for (int i = 0; i < 4300; i++) {
+		if (pthread_create(&thread, &attr, idle, NULL))
+			abort();
+	}
+	pthread_barrier_wait(&gathered);
+}
+
+/* libc frees this text when the thread ends, after all destructors. */
+static void *leave_text(void *arg)
+{
+	return strerror(-1);
+}
+
+/* No two of these threads have the same pthread_t. */
+static void burst(void)
+{
+	char *stacks = mmap(NULL, 20000 * 64 + 64 * PAGE, RW, ANONYMOUS, -1, 0);
+	pthread_attr_t attr;
+	pthread_t thread;
+
+	pthread_attr_init(&attr);
+	for (int i = 0; i < 20000; i++) {
+		pthread_attr_setstack(&attr, stacks + i * 64, 64 * PAGE);
+		pthread_create(&thread, &attr, leave_text, NULL);
+		pthread_join(thread, NULL);
+	}
+}
+
+static APART void many_sites(void)
+{
+	asm volatile("push %%rbx; mov %%rsp, %%rbx; sub $128, %%rsp; and $-16, %%rsp\n"
+		     ".rept 70000; mov $8, %%edi; call *%0; .endr\n"
+		     "mov %%rbx, %%rsp; pop %%rbx"
+		     :: "r"(malloc)
+		     : "rax", "rbx", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "memory");
+}
+
+/* One table that grows to the end, and one that is freed after as long. */
+static void tables(void)
+{
+	long *kept = NULL, *freed = NULL;
+	double end = cpu_seconds() + duration;
+
+	for (size_t size = 64; size < 8 * PAGE; size += 64) {
+		kept = make_grown(kept, size);
+		freed = make_table(freed, size);
+	}
+	while (cpu_seconds() < end) {
+		use_grown(kept, PAGE, 8);
+		use_table(freed, PAGE, 8);
+	}
+	free(freed);
+}
+
+static APART void **make_tree(int depth)
+{
+	void **node = malloc(2 * sizeof(*node));
+
+	node[0] = depth ? make_tree(depth - 1) : NULL;
+	node[1] = depth ? make_tree(depth - 1) : NULL;
+	return node;
+}
+
+static void trees(void)
+{
+	asm volatile("" :: "r"(make_tree(15)));
+	asm volatile("" :: "r"(make_tree(16)));
 }
 
 /* A wild write, at its worst: random bytes all over the memory shared with perf. */
@@ -415,7 +603,9 @@ int main(int argc, char **argv)
 		SCENARIO(interleaved), SCENARIO(reused), SCENARIO(threads), SCENARIO(resized),
 		SCENARIO(forked), SCENARIO(mapped), SCENARIO(coroutine), SCENARIO(stop),
 		SCENARIO(slay), SCENARIO(scribble), SCENARIO(counted), SCENARIO(bare),
-		SCENARIO(neighbours), SCENARIO(transcript), {}
+		SCENARIO(neighbours), SCENARIO(transcript), SCENARIO(batches), SCENARIO(pipeline),
+		SCENARIO(cut_off), SCENARIO(jumps), SCENARIO(crowd), SCENARIO(burst),
+		SCENARIO(many_sites), SCENARIO(tables), SCENARIO(trees), {}
 	};
 
 	duration = atof(argv[1]) / 1000;

@@ -5,6 +5,10 @@
  * usage: confined lock			locks all memory, and prints what became of that
  *        confined lock-nothing		the same, but is killed if the kernel is asked to
  *        confined prctl|syscall|raw	forbids socket() in that way, and starts children
+ *        confined allow HOW STACK	allocates under an allowlist, and stops perf
+ *        confined limit			prints how much it gets under limits on its memory
+ *        confined descriptors		stops perf, starts children, and sends a descriptor
+ *        confined exec PROGRAM		starts it in each way
  *        confined strict			allocates in seccomp's strict mode
  *        confined weak			uses jemalloc's interface if that is there; needs -DWEAK
  *        confined syscall6		passes six arguments through syscall()
@@ -14,15 +18,21 @@
 #include <dlfcn.h>
 #include <err.h>
 #include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <ucontext.h>
 #include <unistd.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -66,15 +76,8 @@ static __attribute__((noipa)) void use(void)
 	}
 }
 
-static void forbid(int call, const char *how)
+static void add_filter(struct sock_fprog filter, const char *how)
 {
-	struct sock_filter code[] = {
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-	};
-	struct sock_fprog filter = { 4, code };
 	long result = SYS_seccomp;
 
 	prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
@@ -88,6 +91,18 @@ static void forbid(int call, const char *how)
 			     : "rcx", "r11", "memory");
 	if (result)
 		errx(1, "no filter");
+}
+
+static void forbid(int call, const char *how)
+{
+	struct sock_filter code[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+
+	add_filter((struct sock_fprog){ 4, code }, how);
 }
 
 /* The parent only waits, and prints the child's status. */
@@ -123,6 +138,137 @@ static void sandbox(const char *how)
 	} else {
 		use();
 	}
+}
+
+/* A walk of its stack has to cross pages that it has not seen before. */
+static __attribute__((noipa)) void in_large_frame(void)
+{
+	char line[20000];
+
+	make_filtered();
+	asm volatile("" : "=m"(line));
+}
+
+static void *run_allowed(void *how)
+{
+	static const int calls[] = {
+		SYS_brk, SYS_mmap, SYS_munmap, SYS_mprotect, SYS_getrandom, SYS_clock_gettime,
+		SYS_kill, SYS_clone, SYS_set_robust_list, SYS_wait4, SYS_exit_group,
+	};
+	struct sock_filter code[14] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+		[12] = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	pid_t perf = getppid();
+	int status;
+
+	for (int i = 0; i < 11; i++)
+		code[1 + i] = (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ, calls[i], 11 - i, 0);
+	add_filter((struct sock_fprog){ 14, code }, how);
+	in_large_frame();
+	use();
+	if (!fork()) {
+		in_large_frame();
+		_exit(0);
+	}
+	wait(&status);
+
+	/* This fills the shared memory. */
+	kill(perf, SIGSTOP);
+	for (int i = 0; i < 3000000; i++) {
+		make_filtered();
+		free(block);
+	}
+	kill(perf, SIGCONT);
+	_exit(!!status);
+}
+
+static void allow_little(char *how, const char *stack)
+{
+	ucontext_t context;
+	pthread_t thread;
+
+	if (!strcmp(stack, "thread")) {
+		pthread_create(&thread, NULL, run_allowed, how);
+		pthread_join(thread, NULL);
+	} else if (!strcmp(stack, "coroutine")) {
+		getcontext(&context);
+		context.uc_stack = (stack_t){ .ss_sp = MAP(), .ss_size = SIZE };
+		makecontext(&context, (void (*)(void))run_allowed, 1, how);
+		setcontext(&context);
+	}
+	run_allowed(how);
+}
+
+static void show_room(int resource)
+{
+	void *maps[100];
+	struct rlimit limit;
+	int nr = 0;
+
+	getrlimit(resource, &limit);
+	while (nr < 100 && (maps[nr] = MAP()) != MAP_FAILED)
+		nr++;
+	printf("%dM under %lu and %lu\n", nr, limit.rlim_cur, limit.rlim_max);
+	while (nr--)
+		munmap(maps[nr], SIZE);
+}
+
+static void lower_limits(void)
+{
+	show_room(RLIMIT_AS);
+	setrlimit(RLIMIT_AS, &(struct rlimit){ 40000001, 48 * SIZE });
+	show_room(RLIMIT_AS);
+	prlimit(0, RLIMIT_DATA, &(struct rlimit){ 20 * SIZE, RLIM_INFINITY }, NULL);
+	show_room(RLIMIT_DATA);
+	printf("%d\n", setrlimit(RLIMIT_AS, &(struct rlimit){ 48 * SIZE, 49 * SIZE }));
+	make_filtered();
+	use();
+}
+
+static void send_descriptor(void)
+{
+	struct {
+		struct cmsghdr	header;
+		int		fd, padding;
+	} control = { { CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS }, 0, 0 };
+	struct msghdr message = { .msg_iov = &(struct iovec){ "", 1 }, .msg_iovlen = 1,
+				  .msg_control = &control, .msg_controllen = sizeof(control) };
+	int pair[2];
+
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 64, 64 });
+	kill(getppid(), SIGSTOP);
+	for (int i = 0; i < 200; i++) {
+		if (!fork()) {
+			make_filtered();
+			_exit(0);
+		}
+		wait(NULL);
+	}
+	socketpair(AF_UNIX, SOCK_DGRAM, 0, pair);
+	puts(sendmsg(pair[0], &message, 0) == 1 ? "sent" : strerror(errno));
+	kill(getppid(), SIGCONT);
+}
+
+static void start_in_each_way(char *path)
+{
+	char *name = strrchr(path, '/') + 1, *argv[] = { "a", "b", NULL };
+	pid_t pid;
+
+	for (int i = 0; i < 7; i++) {
+		if (is_child())
+			_exit(i == 0 ? execv(path, argv) : i == 1 ? execve(path, argv, environ) :
+			      i == 2 ? execvp(name, argv) : i == 3 ? execvpe(name, argv, environ) :
+			      i == 4 ? execl(path, "a", "b", NULL) :
+			      i == 5 ? execlp(name, "a", "b", NULL) :
+			      execle(path, "a", "b", NULL, environ));
+	}
+	fflush(stdout);
+	posix_spawn(&pid, path, NULL, NULL, argv, environ);
+	wait(NULL);
+	posix_spawnp(&pid, name, NULL, NULL, argv, environ);
+	wait(NULL);
 }
 
 static void fail_to_grow(char *start, size_t size)
@@ -171,6 +317,14 @@ int main(int argc, char **argv)
 	} else if (!strcmp(argv[1], "lock-nothing")) {
 		forbid(SYS_mlockall, "raw");
 		lock();
+	} else if (!strcmp(argv[1], "allow")) {
+		allow_little(argv[2], argv[3]);
+	} else if (!strcmp(argv[1], "limit")) {
+		lower_limits();
+	} else if (!strcmp(argv[1], "descriptors")) {
+		send_descriptor();
+	} else if (!strcmp(argv[1], "exec")) {
+		start_in_each_way(argv[2]);
 	} else if (!strcmp(argv[1], "strict")) {
 		be_strict();
 	} else if (!strcmp(argv[1], "weak")) {

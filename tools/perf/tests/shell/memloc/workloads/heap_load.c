@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Loads for measuring --heap. Each says how long it took.
- * usage: heap_load pairs COUNT | keep COUNT | scattered COUNT | packed COUNT | time COMMAND...
+ * usage: heap_load pairs|threaded|keep|scattered|packed COUNT | time COMMAND...
  */
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,6 +27,12 @@ static void pairs(long count)
 		asm volatile("" : "+r"(block));
 		free(block);
 	}
+}
+
+static void *pairs_in_thread(void *count)
+{
+	pairs((long)count);
+	return NULL;
 }
 
 /* Makes a list, and walks it so that its site has samples. */
@@ -67,10 +74,14 @@ static double visit(long count, int packed)
 int main(int argc, char **argv)
 {
 	double start = seconds();
+	pthread_t thread;
 	int status = 0;
 
 	if (!strcmp(argv[1], "pairs"))
 		pairs(atol(argv[2]));
+	else if (!strcmp(argv[1], "threaded"))
+		status = pthread_create(&thread, NULL, pairs_in_thread, (void *)atol(argv[2])) ?:
+			 pthread_join(thread, NULL);
 	else if (!strcmp(argv[1], "keep"))
 		keep(atol(argv[2]));
 	else if (!strcmp(argv[1], "scattered") || !strcmp(argv[1], "packed"))

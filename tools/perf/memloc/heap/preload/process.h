@@ -1,0 +1,131 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_PRELOAD_PROCESS_H
+#define __PERF_MEMLOC_PRELOAD_PROCESS_H
+
+#include <time.h>
+#include <linux/time64.h>
+#include "memloc/heap/preload/freestanding.h"
+#include "memloc/heap/wire.h"
+
+/* There are this many writers that threads keep, and as many that they borrow. */
+#define WRITER_BITS	9
+#define SHARED_WRITERS	512
+#define WRITER_WINDOW	8
+#define OWNED_WRITERS	(SHARED_WRITERS + WRITER_WINDOW)
+
+enum freed {
+	FREED_NOTHING,
+	FREED_LAST_BLOCK,
+	FREED_ANY,
+};
+
+/**
+ * struct writer - A place to write events, for one thread at a time.
+ * @owner: The thread that keeps it, or 0.
+ * @holder: The frame of the function that is writing, or 0.
+ * @chunk: The chunk that it fills, or NULL.
+ * @room: How many words of that are left.
+ * @freed: What has been freed since @time or the last allocation: an enum freed.
+ * @is_dense: The last chunk was filled so quickly that the clock's cost would show.
+ * @in_call: Its last slow call has not returned.
+ * @nr_chunks: Counts its chunks.
+ * @round: While the wire's round is this, events may go without reading the clock.
+ * @time: The latest time that it has written.
+ * @last_addr: The address of its last small block.
+ * @last_block: The word with that block's stack and size.
+ * @chunk_time: When it took @chunk.
+ * @stack: The part of a coroutine's or signal handler's stack that is known to be readable.
+ * @unmaps: What process.unmaps was when @stack was last started afresh.
+ */
+struct writer {
+	u64			owner, holder;
+	struct wire_chunk	*chunk;
+	u32			room;
+	u8			freed;
+	bool			is_dense, in_call;
+	u8			nr_chunks;
+	u64			round, time, last_addr, last_block, chunk_time;
+	struct bounds		stack;
+	u64			unmaps;
+} __aligned(64);
+
+/**
+ * struct process - What fork() must not hand down. The kernel zeroes it in the child,
+ * which then connects by itself, however it was forked.
+ * @wire: The shared memory, or NULL if nothing is recorded.
+ * @started: Connecting has been tried.
+ * @is_threaded: More than one writer has been used.
+ * @has_writer: One has.
+ * @clock_offset: What its time namespace adds to the clock.
+ * @gave_up_at: One more than the wire's @returns when a thread last waited in vain.
+ * @unmaps: Counts the calls of munmap(), any of which may have removed a stack.
+ * @owned: A hash table of the writers that threads keep. That takes no atomic operation.
+ * @shared: Those that further threads borrow for one event. So idle or ended threads,
+ *	however many, hold only a small part of the chunks.
+ */
+struct process {
+	struct wire	*wire;
+	bool		started, is_threaded, has_writer;
+	s64		clock_offset;
+	u64		gave_up_at, unmaps;
+	struct writer	owned[OWNED_WRITERS], shared[SHARED_WRITERS];
+} __aligned(PAGE_BYTES);
+
+/**
+ * struct program - What lasts until exec.
+ * @setup: What the recorder has said.
+ * @last_wire: The shared memory of this process or of an ancestor.
+ * @stack_field: Where in a thread's control block glibc has the start and the size of
+ *	its stack, or 0.
+ * @unload_hash: Changes with each dlclose().
+ * @stopped_by: Why nothing is recorded any more, or HEAP_FOLLOWED.
+ * @is_filtered: It may have a seccomp filter that perf has not. From then on the
+ *	library makes no system call of its own.
+ */
+struct program {
+	struct wire_setup	setup;
+	struct wire		*last_wire;
+	u64			stack_field, unload_hash;
+	enum heap_obstacle	stopped_by;
+	bool			is_filtered;
+};
+
+extern struct process process HIDDEN;
+extern struct program program HIDDEN;
+
+/* Connects to the recorder, unless that has been tried. */
+void process__start(char * const *environment);
+
+/* Gives up on this process, and on the children that it forks from now on. */
+void process__stop(enum heap_obstacle obstacle);
+
+/* Connects while that is still allowed. The children that are forked from now on do not. */
+void process__expect_filter(void);
+
+/* After dlclose(): other code may come to lie at the old addresses. */
+void process__forget_code(void);
+
+static __always_inline u64 process__time(void)
+{
+	struct timespec time;
+
+	if (likely(program.setup.clock == WIRE_CLOCK_TSC))
+		return __builtin_ia32_rdtsc();
+	clock_gettime(program.setup.clock, &time);
+	return time.tv_sec * NSEC_PER_SEC + time.tv_nsec - process.clock_offset;
+}
+
+/* The kernel keeps other mappings at least this far below the main thread's stack. */
+#define STACK_GAP	(128ULL << 20)
+
+/* The end of this thread's own stack if @addr lies in it, or else 0. */
+static __always_inline u64 process__stack_end(u64 addr)
+{
+	/* For the main thread these are 0 and the stack's end. */
+	const u64 *field = (const u64 *)(this_thread() + program.stack_field);
+	u64 end = field[0] + field[1];
+
+	return program.stack_field && addr >= field[0] && end - addr < STACK_GAP ? end : 0;
+}
+
+#endif /* __PERF_MEMLOC_PRELOAD_PROCESS_H */
