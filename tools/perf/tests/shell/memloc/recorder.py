@@ -65,6 +65,26 @@ class Attach(harness.TestCase):
         self.assertNotIn("WARNING", said)
         self.assertIn(pid, {sample.tid for sample in samples.read() if sample.addr})
 
+    def test_recorder_sleeps_after_a_thread_has_ended(self):
+        """perf's command ends the thread, and prints perf's CPU time before and after a pause."""
+        program = ("import threading; threading.Thread(target=input).start(); print(flush=True); "
+                   "threading.Event().wait()")
+        script = 'ticks() { cut -d" " -f14,15 /proc/$PPID/stat >&2; }; echo; ticks; sleep .5; ticks'
+        for command in ["mem", "record", "-e", "timer"], ["record", "-e", "cpu-clock"]:
+            with self.subTest(command), subprocess.Popen(
+                    [sys.executable, "-c", program], stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE) as target:
+                try:
+                    target.stdout.readline()
+                    said = subprocess.run([PERF, *command, "-q", "-N", "-o", "perf.data", "-p",
+                                           str(target.pid), "--", "sh", "-c", script], check=True,
+                                          stdout=target.stdin, stderr=subprocess.PIPE).stderr
+                    self.assertEqual(len(os.listdir(f"/proc/{target.pid}/task")), 1)
+                finally:
+                    target.kill()
+                user, system, later_user, later_system = map(int, said.split())
+                self.assertLess(later_user + later_system - user - system, 8)
+
     def test_living_children(self):
         with running("family") as (parent, grandchild):
             said = run(PERF, *TIMER, "-p", parent, "--", "true").stderr
