@@ -117,20 +117,22 @@ static int regions__name_stack(struct regions *regions, const struct fact *fact)
 	struct stack_fact stack;
 	struct mapping *piece;
 	struct region *region;
+	u64 end;
 
 	fact__numbers(fact, &stack, sizeof(stack));
+	end = round_up(stack.top + 1, SZ_4K);
 	piece = pieces ? space__find(pieces, stack.top) : NULL;
 	region = mapping__region(piece);
 	if (!region || region->object || region->name)
 		return 0;
 
-	/* /proc shows it merged with what lies above. Otherwise, it is the program's own choice. */
-	if (piece->end - stack.top > ABOVE_STACK) {
-		if (!region->was_there)
-			return 0;
+	/* A stack in the middle of a block that we saw being mapped is the program's own choice. */
+	if (!region->was_there && piece->end - stack.top > ABOVE_STACK)
+		return 0;
+	/* /proc shows it merged with what lies above. */
+	if (region->was_there && piece->end > end) {
 		region = regions__new_region(regions);
-		if (space__add_piece(pieces, piece->start, round_up(stack.top + 1, SZ_4K),
-				     piece->pgoff, region))
+		if (space__add_piece(pieces, piece->start, end, piece->pgoff, region))
 			return -ENOMEM;
 		region->was_there = true;
 	}

@@ -40,29 +40,37 @@ static struct hashmap *asked(struct listener *listener)
 	return &container_of(listener, struct thread_stacks, listener)->asked;
 }
 
-static int on_sample(struct listener *listener, struct recorder *recorder,
-		     const struct perf_sample *sample)
+static int write_stack(struct recorder *recorder, u32 pid, u32 tid, u64 time)
 {
 	size_t size;
 	void *list;
 
-	/* A thread that is still starting in the kernel has not told it yet. */
-	if (sample->tid == sample->pid || (pid_t)sample->tid <= 0 || !sample->addr ||
-	    hashmap__find(asked(listener), sample->tid, NULL))
+	if (tid == pid || (pid_t)tid <= 0 || syscall(__NR_get_robust_list, tid, &list, &size) ||
+	    !list)
 		return 0;
-	if (hashmap__add(asked(listener), sample->tid, 0))
-		return -ENOMEM;
-	if (syscall(__NR_get_robust_list, sample->tid, &list, &size) || !list)
-		return 0;
-	return fact__write(MAPPING_FACT(FACT_THREAD_STACK, sample->pid, sample->time,
-					struct stack_fact, (uintptr_t)list), &recorder->out);
+	return fact__write(MAPPING_FACT(FACT_THREAD_STACK, pid, time, struct stack_fact,
+					(uintptr_t)list), &recorder->out);
 }
 
-static int on_record(struct listener *listener, struct recorder *recorder __maybe_unused,
-		     const union perf_event *event, u64 time __maybe_unused)
+static int on_sample(struct listener *listener, struct recorder *recorder,
+		     const struct perf_sample *sample)
+{
+	/* A thread that is still starting in the kernel has not told it yet. */
+	if (sample->tid == sample->pid || !sample->addr ||
+	    hashmap__find(asked(listener), sample->tid, NULL))
+		return 0;
+	return hashmap__add(asked(listener), sample->tid, 0) ?:
+	       write_stack(recorder, sample->pid, sample->tid, sample->time);
+}
+
+static int on_record(struct listener *listener, struct recorder *recorder,
+		     const union perf_event *event, u64 time)
 {
 	if (event->header.type == PERF_RECORD_EXIT)
 		hashmap__delete(asked(listener), event->fork.tid, NULL, NULL);
+	/* /proc shows stacks without guard mappings as one. It takes all threads to divide it. */
+	if (event->header.type == PERF_RECORD_COMM && !time)
+		return write_stack(recorder, event->comm.pid, event->comm.tid, 0);
 	return 0;
 }
 

@@ -104,13 +104,21 @@ class Kinds(harness.TestCase):
         run(PERF, *mappings.RECORD, workload("allocations"), "threads")
         self.assert_two_stacks()
 
-    def test_after_attaching(self):
-        library = workload("allocations", "-DLIBRARY", "-shared", "-fPIC")
-        with mappings.waiting(workload("allocations"), "attach", library) as process:
+    def attach(self, *arguments):
+        with mappings.waiting(workload("allocations"), *arguments) as process:
             subprocess.run([PERF, "mem", "record", "-q", "--no-bpf-event", "-o", "perf.data",
                             *map(str, FAULTS), "--pid", str(process.pid), "sh", "-c",
                             "echo; read line"],
                            stdin=process.stdout, stdout=process.stdin, check=True, timeout=120)
+
+    def test_stacks_that_proc_shows_as_one(self):
+        self.attach("unguarded")
+        self.assertEqual([(row["samples"], row["size"] // PAGE) for row in rows("stack")],
+                         [(21, 64), (22, 64), (23, 64)])
+
+    def test_after_attaching(self):
+        library = workload("allocations", "-DLIBRARY", "-shared", "-fPIC")
+        self.attach("attach", library)
         self.assertEqual([row["samples"] for row in rows("binary", 1)
                           if row["object"] == str(library)], [11])
         self.assertEqual([(samples, several) for samples, _, several in blocks()], [(23, True)])

@@ -15,6 +15,8 @@
  * threads:  two threads write 40 and 80 pages of their stacks.
  * attach:   prints a line and waits for one. Then two threads do the same, and the
  *           first writes 11 pages of LIBRARY's .bss and 23 of a block just above it.
+ * unguarded: prints a line and waits for one, with three idle threads whose stacks have
+ *           no guard mapping. Then the first thread writes 21, 22 and 23 pages of those.
  *
  * With -DLIBRARY, this file is that library.
  */
@@ -208,6 +210,36 @@ static void attach(const char *library)
 	pause_for_line();
 }
 
+static void *lend_stack(void *where)
+{
+	char array[24 * PAGE];
+
+	*(char **)where = array;
+	pthread_barrier_wait(&together);
+	pause();
+	return NULL;
+}
+
+static void unguarded(void)
+{
+	char *arrays[3];
+	pthread_attr_t attr;
+	pthread_t thread;
+
+	pthread_barrier_init(&together, NULL, 4);
+	pthread_attr_init(&attr);
+	pthread_attr_setguardsize(&attr, 0);
+	pthread_attr_setstacksize(&attr, 64 * PAGE);
+	for (int i = 0; i < 3; i++)
+		pthread_create(&thread, &attr, lend_stack, &arrays[i]);
+	pthread_barrier_wait(&together);
+
+	pause_for_line();
+	for (int i = 0; i < 3; i++)
+		touch(arrays[i], 1, 22 + i);
+	pause_for_line();
+}
+
 int main(int argc, char **argv)
 {
 	const char *scenario = argc > 1 ? argv[1] : "";
@@ -225,6 +257,8 @@ int main(int argc, char **argv)
 		race();
 	} else if (!strcmp(scenario, "takeover")) {
 		takeover();
+	} else if (!strcmp(scenario, "unguarded")) {
+		unguarded();
 	} else if (!strcmp(scenario, "fork")) {
 		in_child();
 	} else if (!strcmp(scenario, "threads")) {
