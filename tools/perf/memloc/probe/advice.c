@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
 #include "memloc/probe/diagnose.h"
@@ -16,14 +17,42 @@
 #include "util/pmu.h"
 #include "util/target.h"
 
+/* Reading this link takes the same right as sampling the process. */
+bool probe__is_forbidden(pid_t pid)
+{
+	char path[32], first;
+
+	snprintf(path, sizeof(path), "/proc/%d/exe", pid);
+	return readlink(path, &first, 1) < 0 && errno == EACCES;
+}
+
+/* The first of a list such as "12,34" that this user may not sample, or 0. */
+static pid_t first_forbidden(const char *pids)
+{
+	for (const char *at = pids; at; at = strchr(at + 1, ',')) {
+		pid_t pid = atoi(at + (*at == ','));
+
+		if (probe__is_forbidden(pid))
+			return pid;
+	}
+	return 0;
+}
+
 int probe__open_strerror(struct evsel *evsel, struct target *target, int err,
 			 char *msg, size_t size)
 {
 	const struct perf_event_attr *attr = &evsel->core.attr;
 	struct probe_result result;
+	pid_t pid;
 
-	if (!(attr->sample_type & (PERF_SAMPLE_ADDR | PERF_SAMPLE_PHYS_ADDR)) ||
-	    !probe__diagnose(attr, target__has_cpu(target), err, &result))
+	if (!(attr->sample_type & (PERF_SAMPLE_ADDR | PERF_SAMPLE_PHYS_ADDR)))
+		return 0;
+	pid = err == EACCES ? first_forbidden(target->pid ?: target->tid) : 0;
+	if (pid)
+		probe_result__no(&result, "Run perf as root, or as the user that it belongs to.",
+				 "Process %d is another user's, or has made itself private, as a setuid program does.",
+				 pid);
+	else if (!probe__diagnose(attr, target__has_cpu(target), err, &result))
 		return 0;
 	return scnprintf(msg, size, "%s\n%s", result.reason, result.remedy);
 }

@@ -138,7 +138,10 @@ static void explain_no_events(const struct perf_event_attr *attr, bool cpu_wide,
 	if (err == EACCES && paranoid > PARANOID_USER && lacks_privilege(attr, cpu_wide, result))
 		return;
 
-	if (prctl(PR_GET_SECCOMP) > 0)
+	if (err == ENODEV)
+		probe_result__no(result, "Run the program under another runtime, such as runc, or in a VM.",
+				 "This sandbox does not pass perf events on to a kernel. gVisor is one such.");
+	else if (prctl(PR_GET_SECCOMP) > 0)
 		probe_result__no(result,
 				 "Allow the system call. With Docker: --cap-add PERFMON, or run perf on the host.",
 				 "perf_event_open() is blocked by a seccomp filter, as in a container (%s).",
@@ -174,7 +177,7 @@ bool probe__diagnose(const struct perf_event_attr *attr, bool cpu_wide, int err,
 	struct perf_event_attr kernel = probe__software_attr(PERF_COUNT_SW_PAGE_FAULTS_MIN, 0);
 	int least = -probe__try_sample_type(0);
 
-	if (least == EPERM || least == EACCES || least == ENOSYS) {
+	if (least == EPERM || least == EACCES || least == ENOSYS || least == ENODEV) {
 		explain_no_events(attr, cpu_wide, least, result);
 		return true;
 	}

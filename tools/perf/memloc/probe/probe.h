@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/types.h>
 
 struct evlist;
 struct evsel;
@@ -31,6 +32,9 @@ bool probe__page_sizes(void);
 bool probe__kernel_has(const char *feature);
 
 void probe_result__print_error(const struct probe_result *result);
+
+/* Whether this user may not sample that process, whatever perf_event_paranoid says. */
+bool probe__is_forbidden(pid_t pid);
 
 /*
  * Why an event that samples data addresses did not open. Returns the length of

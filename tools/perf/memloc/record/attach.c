@@ -17,6 +17,7 @@
 #include "util/intlist.h"
 #include "util/util.h"
 #include "memloc/model/number_map.h"
+#include "memloc/probe/probe.h"
 #include "memloc/record/attach.h"
 #include "memloc/record/proc.h"
 
@@ -94,15 +95,6 @@ static int add_threads(struct id_list *threads, pid_t pid)
 	return id_list__add_folder(threads, path);
 }
 
-/* Reading this link takes the same right as sampling the process. */
-static bool is_forbidden(pid_t pid)
-{
-	char path[32], first;
-
-	snprintf(path, sizeof(path), "/proc/%d/exe", pid);
-	return readlink(path, &first, 1) < 0 && errno == EACCES;
-}
-
 static int add_descendants(struct id_list *threads, struct intlist *targets, bool wanted)
 {
 	struct id_list found = {};
@@ -114,7 +106,7 @@ static int add_descendants(struct id_list *threads, struct intlist *targets, boo
 			   found.nr, found.nr > 1 ? "es" : "", found.nr > 1 ? "are" : "is",
 			   found.nr > 1 ? "them" : "it");
 	for (size_t i = 0; wanted && i < found.nr && !err; i++) {
-		if (is_forbidden(found.ids[i]))
+		if (probe__is_forbidden(found.ids[i]))
 			forbidden++;
 		else
 			err = add_threads(threads, found.ids[i]);

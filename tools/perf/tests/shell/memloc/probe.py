@@ -150,7 +150,8 @@ class Probe(harness.TestCase):
 
 
 class Failures(harness.TestCase):
-    CAUSES = {"too old", "CAP_PERFMON", "no PMU", "is blocked", "no data address"}
+    CAUSES = {"too old", "CAP_PERFMON", "no PMU", "is blocked", "no data address", "gVisor",
+              "another user's"}
 
     def assert_fails(self, command, cause):
         done = run(*command, "--", "true", status=None)
@@ -169,6 +170,19 @@ class Failures(harness.TestCase):
             for command in RECORD, MEM_RECORD:
                 text = self.assert_fails([*blocked(error), *command], "is blocked")
                 self.assertIn("container", text)
+
+    def test_sandbox_without_events(self):
+        for command in RECORD, MEM_RECORD:
+            self.assert_fails([*blocked(errno.ENODEV), *command], "gVisor")
+
+    @needs_root
+    @harness.needs_unprivileged_perf
+    def test_process_of_another_user(self):
+        for option in "-p", "-t":
+            text = self.assert_fails([*unprivileged_perf(), "mem", "record", "-e", "timer", "-o",
+                                      "perf.data", option, os.getpid()], "another user's")
+            self.assertIn(f"Process {os.getpid()} ", text)
+            self.assertNotIn("paranoid", text)
 
     @needs_restricted_users
     def test_ordinary_user(self):
