@@ -28,7 +28,8 @@ def churn() -> None:
     recorders = {"bare timer": STOCK, "stock -d": [*STOCK, "-d"], "ours": PLAIN, "ours -p": PHYS}
     print(f"slowdown, median of {TURNS}  " + "".join(f"{name:>12}" for name in recorders)
           + "   -p over stock -d   -p over ours")
-    for kind, times in ("fault", 150_000), ("madvise", 100_000), ("mprotect", 50_000):
+    for kind, times in (("fault", 150_000), ("madvise", 100_000), ("mprotect", 50_000),
+                        ("munmap", 50_000), ("thread", 4_000)):
         command = [harness.workload("upheaval"), kind, times]
         starts = [["env"], *([*recorder, "-B", "--"] for recorder in recorders.values())]
         turns = [[float(harness.run(*start, *command).stdout) for start in starts]

@@ -164,7 +164,7 @@ int mem_record__parse(struct mem_record *command, int argc, const char ***argv,
 		OPT_BOOLEAN(0, "children", &command->children,
 			    "with -p PID, also record its descendants that are running already"),
 		OPT_BOOLEAN(0, "no-trace-calls", &command->no_calls,
-			    "follow mappings through /proc, without system call tracepoints"),
+			    "follow mappings through /proc, without tracing system calls"),
 		OPT_PARENT(options)
 	};
 	int length;

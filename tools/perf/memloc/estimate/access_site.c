@@ -2,6 +2,7 @@
 /* Sorts samples into access sites while the recording is read. */
 #include <errno.h>
 #include <linux/kernel.h>
+#include <linux/sizes.h>
 #include "util/dso.h"
 #include "util/map.h"
 #include "util/symbol.h"
@@ -64,11 +65,24 @@ static enum cost measured_cost(const struct access *access)
 	return COST_UNKNOWN;
 }
 
+/* The nearest level, from L2 on, that holds the pages which the kernel was copying. */
+static enum cost copy_cost(const struct access *access, const struct caches *caches)
+{
+	int level = LEVEL_L2;
+
+	while (level < LEVEL_DRAM &&
+	       (u64)access->copy_pages * SZ_4K > caches__of(caches, access->cpu, level).size)
+		level++;
+	return COST_L1 + level;
+}
+
 /* What @access spent its time on, or COST_MAX if that takes an estimate. */
-static enum cost known_cost(const struct access *access)
+static enum cost known_cost(const struct access *access, const struct caches *caches)
 {
 	if (!source__measures_time(access->source))
 		return measured_cost(access);
+	if (access->how == TIMER_ADDR_COPIED)
+		return copy_cost(access, caches);
 	if (access->in_kernel)
 		return access->in_fault ? COST_FAULTS : COST_KERNEL;
 	if (access__data(access))
@@ -139,7 +153,7 @@ static int access_sites__add_one(struct access_sites *sites, struct access *acce
 
 	if (!source__measures_cost(access->source))
 		return 0;
-	cost = known_cost(access);
+	cost = known_cost(access, &recording->caches);
 	if (!rows__admit(&sites->rows, struct access_site, key, stable_hash(access)))
 		return access_sites__overflow(sites, access, cost);
 	site = rows__count(&sites->rows, struct access_site, key, access);
@@ -163,7 +177,8 @@ static int access_sites__add_one(struct access_sites *sites, struct access *acce
 		site->unplaced += access->period;
 	else
 		site->cost[cost] += access->period;
-	if (access->base)
+	site->copies |= access->how == TIMER_ADDR_COPIED;
+	if (access->base && !access->in_kernel)
 		site->indexed = max(site->indexed, indexed_size(access));
 	site->base_pages += access->page_size == recording->page_size;
 	site->huge_pages += access->page_size > recording->page_size;

@@ -55,6 +55,7 @@ enum run_length { RUNS_UNKNOWN, RUNS_OPEN, RUNS_SHORT, RUNS_LONG };
  * @lowest: The lowest position that was sampled.
  * @highest: The highest.
  * @indexed: If it has samples with only a base, the size of the largest array that they index.
+ * @copies: It is the kernel's copying, whose @cost is by level before it is judged.
  * @kept: Those of its samples that were kept, by thread and then in order of time.
  * @nr_kept: How many they are.
  * @loop: What the code says of the instruction.
@@ -85,6 +86,7 @@ struct access_site {
 	u64			unplaced;
 	u64			base_pages, huge_pages;
 	u64			start, lowest, highest, indexed;
+	bool			copies;
 
 	struct kept_sample		*kept;
 	size_t			nr_kept;

@@ -217,6 +217,17 @@ static int access_site__place(struct access_site *site, const struct objects_lev
 	return 0;
 }
 
+static void access_site__place_copies(struct access_site *site, const struct memory_speed *speed)
+{
+	access_site__copy_wait(site, speed);
+	for (int level = COST_L3; level <= COST_DRAM; level++) {
+		double time = site->cost[level];
+
+		site->cost[level] = 0;
+		access_site__spend(site, level, time);
+	}
+}
+
 static int access_sites__list_contended(struct access_sites *sites)
 {
 	for (size_t i = 0; i < sites->kept.nr; i++) {
@@ -253,6 +264,8 @@ int access_sites__judge(struct access_sites *sites)
 		access_site__find_level(site, &objects, &sites->recording->caches);
 	err = err ?: access_sites__find_waits(sites) ?: access_sites__list_contended(sites);
 	access_sites__for_each(site, sites) {
+		if (site->copies)
+			access_site__place_copies(site, &sites->recording->hardware.speed);
 		if (!err && site->unplaced)
 			err = access_site__place(site, &objects, sites->recording);
 	}

@@ -92,6 +92,20 @@ void access_site__assume_wait(struct access_site *site, const struct memory_spee
 		site->waiting[i].low = 0;
 }
 
+/* A copy goes as fast as its level delivers. Part of its time goes to starting it, though. */
+void access_site__copy_wait(struct access_site *site, const struct memory_speed *speed)
+{
+	for (int level = COST_L3; level <= COST_DRAM; level++) {
+		double saved = fraction(1 - level__bandwidth(speed, level) /
+					    level__bandwidth(speed, COST_L2));
+
+		site->waiting[level - COST_L3] = (struct range){
+			saved * saved * SURE_SHARE, saved, 1
+		};
+	}
+	site->limit = LIMIT_BANDWIDTH;
+}
+
 /**
  * struct offsets - Where in their lines the samples of sweeps with one stride lie.
  * @all: How many there are.

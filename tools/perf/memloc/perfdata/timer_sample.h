@@ -32,6 +32,7 @@ enum timer_addr {
 	TIMER_ADDR_CODE_CHANGED	= 12,	/* the code was new or changing */
 	TIMER_ADDR_UNDECODABLE	= 13,	/* the instruction or its start is not certain */
 	TIMER_ADDR_UNMAPPED	= 15,	/* the address was in no mapping */
+	TIMER_ADDR_COPIED	= 16,	/* the kernel was copying or clearing the user's buffer */
 
 	TIMER_ADDR_MAX
 };
@@ -61,6 +62,7 @@ enum timer_phys {
 
 /* Only what the loop reads can end it. */
 #define TIMER_NO_COUNTER	255
+#define TIMER_NO_REUSE	0xffffffff
 
 /**
  * struct timer_facts - What the timer sampler knows of a sample and perf has no field for.
@@ -71,6 +73,10 @@ enum timer_phys {
  *	counter; TIMER_NO_COUNTER; or 0 if that is unknown.
  * @step: The bytes by which a loop advances the address in each iteration, if that is known.
  * @base: For a sample with no address, that of the array which the instruction indexed.
+ *	For the kernel's copy, or a fault within a system call, one in the call's buffer.
+ * @copy_reuse: For the kernel's copy, how many such samples ago its pages were last seen,
+ *	the greater of its two sides; or TIMER_NO_REUSE. The kernel's address is not written.
+ * @spare: Room for a field.
  *
  * This is the sample's PERF_SAMPLE_AUX data, less its trailing words that are 0. So a
  * new field is one more line here: little-endian, with no hidden padding, and 0 where
@@ -83,6 +89,8 @@ struct timer_facts {
 	u8	iterations;
 	s32	step;
 	u64	base;
+	u32	copy_reuse;
+	u32	spare;
 } __aligned(8);
 
 static inline bool timer_addr__has_address(enum timer_addr how)

@@ -40,6 +40,20 @@ static u64 access_level(union perf_mem_data_src data_src)
 	return level.val;
 }
 
+/*
+ * Among P pages, a page is sampled again after P samples on average. For one that is new,
+ * the birthday problem gives P: n samples have about n * n / 2P collisions.
+ */
+static u32 copy_pages(struct source *source, u32 reuse)
+{
+	source->copies++;
+	source->reused_copies += reuse != TIMER_NO_REUSE;
+	if (reuse != TIMER_NO_REUSE)
+		return reuse;
+	return min_t(double, (double)source->copies * source->copies / 2 /
+			     (source->reused_copies ?: 1), UINT32_MAX);
+}
+
 void access__init(struct access *access, struct source *source, const struct perf_sample *sample)
 {
 	union perf_mem_data_src data_src = { .val = sample->data_src };
@@ -69,6 +83,8 @@ void access__init(struct access *access, struct source *source, const struct per
 		/* SPE's SNOOPX_PEER is not that: another core supplies clean lines too. */
 		.hitm = data_src.mem_snoop & PERF_MEM_SNOOP_HITM,
 	};
+	if (access->how == TIMER_ADDR_COPIED)
+		access->copy_pages = copy_pages(source, facts.copy_reuse);
 	if (access->how)
 		source->gives_addresses = true;
 	if (!access->addr)

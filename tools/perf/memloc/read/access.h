@@ -41,8 +41,9 @@ enum access_want {
  * @code: With WANT_CODE, the instruction that made the access.
  * @stack: With WANT_STACK, that instruction and its callers; NULL with no call graph.
  * @addr: The data address. It is 0 only with WANT_UNADDRESSED or WANT_BASES.
- * @base: With no @addr, the address of the array that was indexed, or 0. It then gives
- *	@place, @variable and @block, but says nothing of the page or the line.
+ * @base: With no @addr, an address in the array that was indexed or given to the kernel, or 0.
+ *	It then gives @place, @variable and @block, but says nothing of the page or the line.
+ * @copy_pages: If @how is TIMER_ADDR_COPIED, about how many pages that copying goes round in.
  * @step: For the timer, the bytes by which a loop advances @addr in each iteration, or 0.
  * @iterations: How many that loop has left, as in struct timer_facts.
  * @place: The object that @addr lies in, and where in it.
@@ -87,6 +88,7 @@ struct access {
 	u64			page_size;
 	u64			weight;
 	u64			level;
+	u32			copy_pages;
 	enum timer_addr		how;
 	u8			why_no_phys;
 	u8			heap_answer;

@@ -35,6 +35,8 @@ enum source_kind {
  * @gives_ops: Whether any sample said if it was a load or a store.
  * @sees_stores: Whether it would have sampled a store, had there been one.
  * @sees_hitm: Whether it would have said that a line was modified in another core's cache.
+ * @copies: How many samples, filtered or not, were of the kernel's copying.
+ * @reused_copies: How many of those were in pages that had been sampled before.
  * @samples: How many samples there are.
  * @with_address: How many of them have a data address.
  * @assumed: How many of those addresses the timer could not prove.
@@ -63,6 +65,7 @@ struct source {
 	bool			gives_ops;
 	bool			sees_stores;
 	bool			sees_hitm;
+	u64			copies, reused_copies;
 	u64			samples, with_address, assumed, stalls, with_phys;
 	u64			unmapped, weight, period, whole_period, unfiltered_period;
 	u64			overhead_samples, overhead_period;

@@ -154,7 +154,7 @@ void fault_throttle__end_round(struct fault_throttle *throttle)
 {
 	s64 excess = (s64)(throttle->notices * NOTICE_NS) - (s64)(throttle->cpu_time / SHARE);
 
-	if (!throttle->watch->faults)
+	if (!throttle->watch->events[WATCHED_FAULTS])
 		return;
 
 	if (!throttle->paused) {

@@ -22,6 +22,8 @@
 
 /* Enough for the few library functions between a sample and the user's code. */
 #define STACK_TOP_BYTES	256
+/* A chain that the user has cut shorter may end before it gets to a fault's handler. */
+#define KERNEL_FRAMES	32
 
 /**
  * struct rewriter - Turns the samples of the timer event into memory samples.
@@ -30,6 +32,8 @@
  * @read: A shallow copy of it that describes the kernel's samples, for parsing only.
  * @written_type: The sample_type of the file's samples.
  * @written_regs: The registers that the user asked for.
+ * @written_intr_regs: The same for -I.
+ * @has_chain: Whether the user asked for call chains.
  * @keeps_returns: Whether samples have the return addresses at the top of the stack.
  * @deadline: The time, by rdclock(), after which this round's lookups are late.
  * @lookups: One for each of this round's samples that needs pagemap.
@@ -41,13 +45,28 @@ struct rewriter {
 	struct evsel		*written;
 	struct evsel		read;
 	u64			written_type;
-	u64			written_regs;
-	bool			keeps_returns;
+	u64			written_regs, written_intr_regs;
+	bool			has_chain, keeps_returns;
 	u64			deadline;
 	struct page_lookup	*lookups;
 	size_t			nr_lookups;
 	size_t			allocated_lookups;
 };
+
+/* The kernel's registers and call chain show its copies and faults. */
+static void rewriter__see_kernel(struct rewriter *rewriter, struct evsel *evsel)
+{
+	struct perf_event_attr *attr = &evsel->core.attr;
+
+	evsel__set_sample_bit(evsel, REGS_INTR);
+	attr->sample_regs_intr |= timer_sampler__kernel_registers();
+	if (attr->exclude_callchain_kernel ||
+	    (attr->sample_max_stack && attr->sample_max_stack < KERNEL_FRAMES) ||
+	    !timer_sampler__use_chains(rewriter->sampler, "/proc/kallsyms") || rewriter->has_chain)
+		return;
+	evsel__set_sample_bit(evsel, CALLCHAIN);
+	attr->exclude_callchain_user = 1;
+}
 
 struct rewriter *rewriter__new(struct evsel *evsel, unsigned int ops, u64 from_pagemap)
 {
@@ -70,7 +89,11 @@ struct rewriter *rewriter__new(struct evsel *evsel, unsigned int ops, u64 from_p
 	rewriter->written = evsel;
 	rewriter->written_type = attr->sample_type | from_pagemap | PERF_SAMPLE_AUX;
 	rewriter->written_regs = attr->sample_regs_user;
+	rewriter->written_intr_regs = attr->sample_regs_intr;
+	rewriter->has_chain = evsel__has_callchain(evsel);
 
+	if (!attr->exclude_kernel && perf_event_paranoid_check(1))
+		rewriter__see_kernel(rewriter, evsel);
 	attr->exclude_idle = 1;
 	evsel__set_sample_bit(evsel, REGS_USER);
 	attr->sample_regs_user |= timer_sampler__registers();
@@ -93,6 +116,8 @@ void rewriter__opened(struct rewriter *rewriter)
 	rewriter->read = *rewriter->written;
 	attr->sample_type = rewriter->written_type;
 	attr->sample_regs_user = rewriter->written_regs;
+	attr->sample_regs_intr = rewriter->written_intr_regs;
+	attr->exclude_callchain_user &= rewriter->has_chain;
 	rewriter->written->sample_size = __evsel__sample_size(attr->sample_type);
 }
 
@@ -197,6 +222,8 @@ int rewriter__add(struct rewriter *rewriter, struct spaces *spaces, union perf_e
 	timer_facts__attach(&written, sample,
 			    wants_page && (rewriter->written_type & PERF_SAMPLE_PHYS_ADDR) ? 8 : 0);
 	regs__keep(perf_sample__user_regs(sample), rewriter->written_regs);
+	if (rewriter->written_intr_regs)
+		regs__keep(perf_sample__intr_regs(sample), rewriter->written_intr_regs);
 	if (rewriter->keeps_returns)
 		stack__keep_returns(&sample->user_stack, space);
 	err = append_sample(&rewriter->written->core.attr, sample, out);

@@ -60,6 +60,14 @@ static int take_recorded(struct rounds *rounds, union perf_event *event)
 	return err ?: queue__add(&rounds->queue, event, time ?: 1, ORIGIN_RECORDED);
 }
 
+/* An mremap() may be among what the watch has lost. */
+static int lose_track(struct rounds *rounds, u64 time)
+{
+	rounds->rescan.untraced = !rounds->remaps.kernel_records;
+	return remaps__lose_track(&rounds->remaps, time) ?:
+	       note_process(rounds, CHANGE_ANY_PID, time);
+}
+
 static int take_watched(struct rounds *rounds, union perf_event *event)
 {
 	struct changes *changes = &rounds->recorder.changes;
@@ -85,12 +93,8 @@ static int take_watched(struct rounds *rounds, union perf_event *event)
 		*latest = max(*latest, notice.time);
 		return 0;
 	}
-	if (notice.kind == NOTICE_LOST) {
-		/* An mremap() may be among what was lost. */
-		rounds->rescan.untraced = !rounds->remaps.kernel_records;
-		return remaps__lose_track(&rounds->remaps, notice.time) ?:
-		       note_process(rounds, CHANGE_ANY_PID, notice.time);
-	}
+	if (notice.kind == NOTICE_LOST)
+		return lose_track(rounds, notice.time);
 	if (notice.kind == NOTICE_MUNMAP)
 		err = changes__add(&rounds->recorder.changes, notice.pid, notice.addr,
 				   notice.addr + notice.len, notice.time);
@@ -202,6 +206,8 @@ int rounds__run(struct rounds *rounds, bool last, u64 deadline)
 	rescan__scan(&rounds->rescan);
 
 	err = err ?: read_rings(rounds);
+	if (!err && rounds->watch.hooks && call_hooks__missed(rounds->watch.hooks))
+		err = lose_track(rounds, rounds->queue.latest);
 	if (!err && rounds->rewriter)
 		rewriter__finish(rounds->rewriter, &recorder->changes, &recorder->out);
 	fault_throttle__end_round(&rounds->throttle);
@@ -240,14 +246,16 @@ int rounds__start(struct rounds *rounds, bool phys, bool calls)
 			       strerror(-err));
 		return err;
 	}
-	if (phys && !rounds->watch.migration)
+	if (phys && !rounds->watch.events[WATCHED_MIGRATION])
 		pr_warning("Without the tracepoint migrate:remove_migration_pte, a sample that just precedes the moving of its page gets the new physical address.\n");
 	ring_drain__add(&rounds->drain, ORIGIN_RECORDED, recorder->evlist);
 	ring_drain__add(&rounds->drain, ORIGIN_WATCHED, rounds->watch.evlist);
 	if (rounds->rewriter)
 		rewriter__opened(rounds->rewriter);
 	rounds->remaps.kernel_records = probe__kernel_has("mremap");
-	rounds->remaps.traced = rounds->watch.mremap_exit && rounds->watch.munmap;
+	rounds->remaps.traced = rounds->watch.events[CALL_MUNMAP] &&
+				rounds->watch.events[CALL_MREMAP] &&
+				rounds->watch.events[CALL_MREMAP_RETURN];
 	rounds->rescan.untraced = !rounds->remaps.kernel_records && !rounds->remaps.traced;
 	return rounds__tell(rounds, start);
 }

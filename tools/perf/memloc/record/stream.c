@@ -170,6 +170,9 @@ int mem_stream__configure(struct mem_stream *stream)
 	    attach__choose_threads(recorder->evlist, recorder->opts->target.pid,
 				   stream->source.children))
 		return -1;
+	if (!stream->bypassed && !stream->source.no_calls)
+		watch__hook_calls(&stream->rounds.watch, recorder->evlist, recorder->opts,
+				  stream->from_pagemap & PERF_SAMPLE_PHYS_ADDR);
 
 	if (!stream->source.timer)
 		return 0;

@@ -4,15 +4,10 @@
  * what the kernel does to anyone's pages. The events have ring buffers of their own.
  */
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
-#include <sys/syscall.h>
 #include <linux/kernel.h>
-#include <linux/mount.h>
 #include <linux/sizes.h>
-#include <api/fs/fs.h>
 #include <perf/cpumap.h>
 #include <perf/evlist.h>
 #include <perf/threadmap.h>
@@ -26,49 +21,43 @@
 #include "memloc/record/rlimits.h"
 #include "memloc/record/watch.h"
 
-/* tools/ hides the system's <asm/unistd.h> behind a shorter one. */
-#ifndef __NR_fsopen
-#define __NR_fsopen	430
-#define __NR_fsconfig	431
-#define __NR_fsmount	432
-#endif
-
 /* For each CPU: 13,000 faults, several times what it can take between two rounds. */
 #define WATCH_PAGES	128
 
-/* The raw data of a system call tracepoint. */
-struct syscall_trace {
-	u8		common_and_number[16];
-	unsigned long	values[4];	/* the first arguments, or the result */
+/* The system calls come first, in the order of enum traced_call. */
+static const struct {
+	enum notice_kind	kind;
+	const char		*tracepoint;
+	const char		*fields[TRACEPOINT_FIELDS];
+} kinds[WATCHED_MAX] = {
+	[CALL_MUNMAP]		= { NOTICE_MUNMAP, "syscalls/sys_enter_munmap", { "addr", "len" } },
+	[CALL_MREMAP]		= { NOTICE_MREMAP_ENTER, "syscalls/sys_enter_mremap",
+				    { "addr", "old_len", "new_len", "flags" } },
+	[CALL_MREMAP_RETURN]	= { NOTICE_MREMAP_EXIT, "syscalls/sys_exit_mremap", { "ret" } },
+	[CALL_MADVISE]		= { NOTICE_PAGES, "syscalls/sys_enter_madvise",
+				    { "start", "len_in" } },
+	/* The first three fire under locks that keep pagemap from showing the new page yet. */
+	[WATCHED_MIGRATION]	= { NOTICE_PAGES, "migrate/remove_migration_pte",
+				    { "addr", "order" } },
+	[WATCHED_HUGE_MIGRATION] = { NOTICE_PAGES, "thp/remove_migration_pmd", { "addr" } },
+	[WATCHED_COLLAPSE]	= { NOTICE_COLLAPSE,
+				    "huge_memory/mm_collapse_huge_page_isolate", {} },
+	[WATCHED_FILE_COLLAPSE]	= { NOTICE_COLLAPSE,
+				    "huge_memory/mm_khugepaged_collapse_file", {} },
+	[WATCHED_MERGE]		= { NOTICE_MERGE, "ksm/ksm_merge_with_ksm_page", {} },
+	[WATCHED_FAULTS]	= { NOTICE_FAULT, NULL, {} },
 };
 
-/* The raw data of remove_migration_pte. That of remove_migration_pmd has no order. */
-struct migration_trace {
-	u8		common[8];
-	unsigned long	addr, entry;
-	int		order;
+static const struct tracepoint hook_layout = {
+	.fields = { { 0, 8 }, { 8, 8 }, { 16, 8 }, { 24, 8 } },
 };
 
-/* Where tracefs is not mounted, makes a mount that is attached nowhere and ends with its fd. */
-static int open_tracefs(void)
+static int watch__add(struct watch *watch, const struct record_opts *opts, int which, u32 type,
+		      u64 config)
 {
-	int context, mount = -1;
-
-	if (tracefs__mountpoint())
-		return open(tracefs__mountpoint(), O_RDONLY | O_CLOEXEC);
-
-	context = syscall(__NR_fsopen, "tracefs", FSOPEN_CLOEXEC);
-	if (context < 0)
-		return -1;
-	if (!syscall(__NR_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
-		mount = syscall(__NR_fsmount, context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
-	close(context);
-	return mount;
-}
-
-static struct evsel *watch__add(struct watch *watch, const struct record_opts *opts, u32 type,
-				u64 config, u64 fields)
-{
+	/* Pages are moved by kernel threads and other processes. A hook picks its tasks itself. */
+	bool whole_cpus = which < CALL_MAX ? !!watch->hooks : which != WATCHED_FAULTS;
+	u64 fields = which == WATCHED_FAULTS ? PERF_SAMPLE_ADDR : PERF_SAMPLE_RAW;
 	struct perf_event_attr attr = {
 		.size = sizeof(attr),
 		.type = type,
@@ -77,54 +66,34 @@ static struct evsel *watch__add(struct watch *watch, const struct record_opts *o
 		.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | fields,
 		.read_format = PERF_FORMAT_ID,
 		.sample_id_all = 1,
-		.inherit = 1,
+		.inherit = !whole_cpus,
 		.use_clockid = opts->use_clockid,
 		.clockid = opts->clockid,
 	};
 	struct evsel *evsel = evsel__new(&attr);
 
-	if (evsel) {
-		evsel->ignore_missing_thread = true;
-		evlist__add(watch->evlist, evsel);
+	if (!evsel)
+		return -ENOMEM;
+	evsel->ignore_missing_thread = true;
+	evsel->core.system_wide = whole_cpus;
+	evlist__add(watch->evlist, evsel);
+	watch->events[which] = evsel;
+	return 0;
+}
+
+/* What this kernel cannot report is left out. */
+static int watch__trace(struct watch *watch, const struct record_opts *opts, int which, int tracefs)
+{
+	struct tracepoint *point = &watch->layouts[which];
+
+	if (which < CALL_MAX && watch->hooks) {
+		*point = hook_layout;
+		return watch__add(watch, opts, which, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_BPF_OUTPUT);
 	}
-	return evsel;
-}
-
-static struct evsel *watch__trace(struct watch *watch, const struct record_opts *opts, int tracefs,
-				  const char *name)
-{
-	char path[PATH_MAX];
-	int id;
-
-	snprintf(path, sizeof(path), "/proc/self/fd/%d/events/%s/id", tracefs, name);
-	if (tracefs < 0 || filename__read_int(path, &id))
-		return NULL;
-	return watch__add(watch, opts, PERF_TYPE_TRACEPOINT, id, PERF_SAMPLE_RAW);
-}
-
-/* This is done by kernel threads and by other processes, so whole CPUs are watched. */
-static struct evsel *watch__trace_cpus(struct watch *watch, const struct record_opts *opts,
-				       int tracefs, const char *name)
-{
-	struct evsel *evsel = watch__trace(watch, opts, tracefs, name);
-
-	if (evsel) {
-		evsel->core.system_wide = true;
-		evsel->core.attr.inherit = 0;
-	}
-	return evsel;
-}
-
-static void watch__add_moves(struct watch *watch, const struct record_opts *opts, int tracefs)
-{
-	/* The first three fire under locks that keep pagemap from showing the new page yet. */
-	watch->migration = watch__trace_cpus(watch, opts, tracefs, "migrate/remove_migration_pte");
-	watch->huge_migration = watch__trace_cpus(watch, opts, tracefs, "thp/remove_migration_pmd");
-	watch->collapse = watch__trace_cpus(watch, opts, tracefs,
-					    "huge_memory/mm_collapse_huge_page_isolate");
-	watch->file_collapse = watch__trace_cpus(watch, opts, tracefs,
-						 "huge_memory/mm_khugepaged_collapse_file");
-	watch->merge = watch__trace_cpus(watch, opts, tracefs, "ksm/ksm_merge_with_ksm_page");
+	if (tracefs < 0 ||
+	    !tracepoint__find(point, tracefs, kinds[which].tracepoint, kinds[which].fields))
+		return 0;
+	return watch__add(watch, opts, which, PERF_TYPE_TRACEPOINT, point->id);
 }
 
 /* Never the recording's own map: opening an event drops the threads that have ended from it. */
@@ -158,9 +127,23 @@ static int watch__start(struct watch *watch, struct evlist *recorded, const stru
 		if (!err && evlist__mmap(watch->evlist, WATCH_PAGES))
 			err = -errno;
 	}
+	for (int call = 0; !err && watch->hooks && call < CALL_MAX && watch->events[call]; call++)
+		err = call_hooks__connect(watch->hooks, call, watch->events[call]);
 	perf_thread_map__put(threads);
 	perf_cpu_map__put(cpus);
 	return err;
+}
+
+static void watch__close_events(struct watch *watch)
+{
+	evlist__delete(watch->evlist);
+	*watch = (struct watch){ .hooks = watch->hooks };
+}
+
+/* madvise() matters only to physical addresses. */
+static int nr_calls(bool pages)
+{
+	return pages ? CALL_MAX : CALL_MADVISE;
 }
 
 static int watch__try(struct watch *watch, struct evlist *recorded, struct record_opts *opts,
@@ -171,25 +154,36 @@ static int watch__try(struct watch *watch, struct evlist *recorded, struct recor
 	watch->evlist = evlist__new();
 	if (!watch->evlist)
 		return -ENOMEM;
-	if (pages) {
-		watch->faults = watch__add(watch, opts, PERF_TYPE_SOFTWARE,
-					   PERF_COUNT_SW_PAGE_FAULTS, PERF_SAMPLE_ADDR);
-		if (calls)
-			watch->madvise = watch__trace(watch, opts, tracefs, "syscalls/sys_enter_madvise");
-		watch__add_moves(watch, opts, tracefs);
-		err = watch->faults ? 0 : -ENOMEM;
-	}
-	if (calls) {
-		watch->mremap_enter = watch__trace(watch, opts, tracefs, "syscalls/sys_enter_mremap");
-		watch->mremap_exit = watch__trace(watch, opts, tracefs, "syscalls/sys_exit_mremap");
-		watch->munmap = watch__trace(watch, opts, tracefs, "syscalls/sys_enter_munmap");
-	}
+	if (pages)
+		err = watch__add(watch, opts, WATCHED_FAULTS, PERF_TYPE_SOFTWARE,
+				 PERF_COUNT_SW_PAGE_FAULTS);
+	for (int which = CALL_MAX; pages && which < WATCHED_FAULTS; which++)
+		err = err ?: watch__trace(watch, opts, which, tracefs);
+	for (int call = 0; calls && call < nr_calls(pages); call++)
+		err = err ?: watch__trace(watch, opts, call, tracefs);
 
 	if (!err && !evlist__empty(watch->evlist))
 		err = watch__start(watch, recorded, &opts->target);
 	if (err)
-		watch__close(watch);
+		watch__close_events(watch);
 	return err;
+}
+
+void watch__hook_calls(struct watch *watch, struct evlist *recorded, struct record_opts *opts,
+		       bool pages)
+{
+	struct perf_thread_map *threads = threads_to_watch(recorded->core.threads, &opts->target);
+	struct tracepoint points[CALL_MAX] = {};
+	int tracefs = tracefs__open();
+
+	for (int call = 0; tracefs >= 0 && call < CALL_MAX; call++)
+		tracepoint__find(&points[call], tracefs, kinds[call].tracepoint,
+				 kinds[call].fields);
+	if (tracefs >= 0)
+		close(tracefs);
+	if (threads)
+		watch->hooks = call_hooks__new(threads, points, nr_calls(pages));
+	perf_thread_map__put(threads);
 }
 
 int watch__open(struct watch *watch, struct evlist *recorded, struct record_opts *opts,
@@ -198,90 +192,80 @@ int watch__open(struct watch *watch, struct evlist *recorded, struct record_opts
 	/* The kernel stamps tracepoints only with a clock that is safe in an NMI. */
 	bool traceable = !opts->use_clockid || opts->clockid == CLOCK_MONOTONIC ||
 			 opts->clockid == CLOCK_MONOTONIC_RAW;
-	int tracefs = pages || calls ? open_tracefs() : -1;
+	int tracefs = pages || (calls && !watch->hooks) ? tracefs__open() : -1;
 	int err = -EINVAL;
 
-	if (tracefs >= 0) {
-		if (traceable)
-			err = watch__try(watch, recorded, opts, pages, calls, tracefs);
+	if (tracefs >= 0 && traceable)
+		err = watch__try(watch, recorded, opts, pages, calls, tracefs);
+	if (tracefs >= 0)
 		close(tracefs);
-		if (!err)
-			return 0;
+	if (err && watch->hooks)
+		err = watch__try(watch, recorded, opts, pages, calls, -1);
+	if (!err)
+		return 0;
+
+	if (calls && (tracefs >= 0 || watch->hooks))
 		pr_warning("Cannot trace system calls (%s): following mremap() through /proc.\n",
-			   !traceable ? "not with this --clockid" :
+			   !traceable && !watch->hooks ? "not with this --clockid" :
 			   rlimits__explain(err) ? "see above" : strerror(-err));
-	}
+	watch__close(watch);
 	return watch__try(watch, recorded, opts, pages, calls, -1);
 }
 
 void watch__close(struct watch *watch)
 {
-	evlist__delete(watch->evlist);
-	*watch = (struct watch){};
+	call_hooks__delete(watch->hooks);
+	watch->hooks = NULL;
+	watch__close_events(watch);
 }
 
 void watch__pause(struct watch *watch, bool paused)
 {
 	int (*set)(struct evsel *evsel) = paused ? evsel__disable : evsel__enable;
 
-	set(watch->faults);
-	if (watch->madvise)
-		set(watch->madvise);
-}
-
-static void parse_migration(const struct perf_sample *sample, bool huge, struct notice *notice)
-{
-	struct migration_trace trace = {};
-
-	memcpy(&trace, sample->raw_data, min_t(size_t, sample->raw_size, sizeof(trace)));
-	notice->kind = NOTICE_PAGES;
-	notice->pid = CHANGE_ANY_PID;
-	notice->addr = huge ? round_down(trace.addr, SZ_2M) : trace.addr;
-	notice->len = huge ? SZ_2M : (u64)SZ_4K << trace.order;
+	set(watch->events[WATCHED_FAULTS]);
+	if (watch->events[CALL_MADVISE])
+		set(watch->events[CALL_MADVISE]);
 }
 
 int watch__parse(const struct watch *watch, union perf_event *event, struct notice *notice)
 {
 	struct evsel *evsel = evlist__event2evsel(watch->evlist, event);
-	struct syscall_trace trace = {};
+	const struct tracepoint *layout;
 	struct perf_sample sample;
+	int which = 0;
 
 	if (!evsel || evsel__parse_sample(evsel, event, &sample))
 		return -EFAULT;
-	if (sample.raw_size)
-		memcpy(&trace, sample.raw_data, min_t(size_t, sample.raw_size, sizeof(trace)));
+	while (watch->events[which] != evsel)
+		which++;
+	layout = &watch->layouts[which];
 
 	*notice = (struct notice){
+		.kind = kinds[which].kind,
 		.pid = sample.pid,
 		.tid = sample.tid,
 		.time = sample.time,
-		.addr = trace.values[0],
-		.len = trace.values[1],
-		.new_len = trace.values[2],
-		.flags = trace.values[3],
+		.addr = tracepoint__value(layout, &sample, 0),
+		.len = tracepoint__value(layout, &sample, 1),
+		.new_len = tracepoint__value(layout, &sample, 2),
+		.flags = tracepoint__value(layout, &sample, 3),
 	};
 	if (event->header.type != PERF_RECORD_SAMPLE) {
-		notice->kind = event->header.type == PERF_RECORD_LOST ? NOTICE_LOST :
-									  NOTICE_OTHER;
-	} else if (evsel == watch->faults) {
+		notice->kind = event->header.type == PERF_RECORD_LOST ? NOTICE_LOST : NOTICE_OTHER;
+	} else if (which == WATCHED_FAULTS) {
 		/* One fault can refill a huge page. It is enough to see the old one discarded. */
-		notice->kind = NOTICE_FAULT;
-		notice->len = watch->madvise ? SZ_4K : SZ_2M;
+		notice->len = watch->events[CALL_MADVISE] ? SZ_4K : SZ_2M;
 		notice->addr = sample.addr;
-	} else if (evsel == watch->migration || evsel == watch->huge_migration) {
-		parse_migration(&sample, evsel == watch->huge_migration, notice);
-	} else if (evsel == watch->collapse || evsel == watch->file_collapse) {
-		notice->kind = NOTICE_COLLAPSE;
-	} else if (evsel == watch->merge) {
-		notice->kind = NOTICE_MERGE;
-	} else if (evsel == watch->madvise) {
-		notice->kind = NOTICE_PAGES;
+	} else if (which == WATCHED_MIGRATION) {
+		notice->pid = CHANGE_ANY_PID;
+		notice->len = (u64)SZ_4K << notice->len;
+	} else if (which == WATCHED_HUGE_MIGRATION) {
+		notice->pid = CHANGE_ANY_PID;
+		notice->addr = round_down(notice->addr, SZ_2M);
+		notice->len = SZ_2M;
+	} else if (which == CALL_MADVISE) {
 		notice->len = round_up(notice->len, SZ_4K);
-	} else if (evsel == watch->munmap) {
-		notice->kind = NOTICE_MUNMAP;
-	} else {
-		notice->kind = evsel == watch->mremap_enter ? NOTICE_MREMAP_ENTER :
-								NOTICE_MREMAP_EXIT;
 	}
 	return 0;
 }

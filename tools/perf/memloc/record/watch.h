@@ -4,30 +4,37 @@
 
 #include <stdbool.h>
 #include <linux/types.h>
+#include "memloc/record/call_hooks.h"
+#include "memloc/record/tracepoint.h"
 
 struct evlist;
 struct evsel;
 struct record_opts;
 union perf_event;
 
+/* What is watched besides the calls of enum traced_call. All but the faults are of any process. */
+enum watched {
+	WATCHED_MIGRATION = CALL_MAX,	/* a small page was mapped again after moving */
+	WATCHED_HUGE_MIGRATION,
+	WATCHED_COLLAPSE,	/* anonymous pages are about to be copied into a large one */
+	WATCHED_FILE_COLLAPSE,	/* pages of a file have been */
+	WATCHED_MERGE,		/* a page was replaced with an equal one */
+	WATCHED_FAULTS,
+	WATCHED_MAX,
+};
+
 /**
  * struct watch - Events that tell the recorder about the target's memory. None is written.
- * @evlist: All of them, with ring buffers of their own, or NULL if nothing is watched.
- * @faults: The page faults. Like the others, it is NULL if it is not watched.
- * @madvise: The entries to madvise().
- * @mremap_enter: The entries to mremap().
- * @mremap_exit: The returns from mremap().
- * @munmap: The entries to munmap().
- * @migration: The small pages that were mapped again after moving, in any process.
- * @huge_migration: The same for huge pages.
- * @collapse: Anonymous pages are about to be copied into a large one, in any process.
- * @file_collapse: Pages of a file have been.
- * @merge: A page was replaced with an equal one, in any process.
+ * @hooks: What reports the system calls, or NULL if that is left to their tracepoints.
+ * @evlist: The events, with ring buffers of their own, or NULL if nothing is watched.
+ * @events: The same by what they watch. One that is not watched is NULL.
+ * @layouts: Where the samples of each have their numbers.
  */
 struct watch {
-	struct evlist	*evlist;
-	struct evsel	*faults, *madvise, *mremap_enter, *mremap_exit, *munmap;
-	struct evsel	*migration, *huge_migration, *collapse, *file_collapse, *merge;
+	struct call_hooks	*hooks;
+	struct evlist		*evlist;
+	struct evsel		*events[WATCHED_MAX];
+	struct tracepoint	layouts[WATCHED_MAX];
 };
 
 enum notice_kind {
@@ -61,6 +68,9 @@ struct notice {
 	u64			len, new_len, flags;
 };
 
+/* Call before the events of @recorded open, so that no process is sampled and not hooked. */
+void watch__hook_calls(struct watch *watch, struct evlist *recorded, struct record_opts *opts,
+		       bool pages);
 /* Watches the target of @recorded. What only tracepoints show is watched if they may be used. */
 int watch__open(struct watch *watch, struct evlist *recorded, struct record_opts *opts,
 		bool pages, bool calls);

@@ -63,7 +63,8 @@ static int compare_sweep(const struct access_site *sweep, const struct memory_sp
 	int err = sweep->bytes_per_second ?
 		  strbuf_addf(words, "The main sweep moves %.3g GB/s in each thread.",
 			      sweep->bytes_per_second / GB) :
-		  strbuf_addstr(words, "The main sweep is too short to time.");
+		  strbuf_addstr(words, sweep->copies ? "The kernel's copying cannot be timed." :
+						       "The main sweep is too short to time.");
 
 	if (err || !speed->bandwidth[level])
 		return err;

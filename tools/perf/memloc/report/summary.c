@@ -34,6 +34,7 @@ static const struct reason no_addr_reasons[TIMER_ADDR_MAX] = {
 	[TIMER_ADDR_CODE_CHANGED]	= { "code_changed", "code changing" },
 	[TIMER_ADDR_UNDECODABLE]	= { "undecodable", "instruction uncertain" },
 	[TIMER_ADDR_UNMAPPED]		= { "no_mapping", "in no mapping" },
+	[TIMER_ADDR_COPIED]		= { "copied", "copied by the kernel" },
 };
 
 static const struct reason phys_reasons[TIMER_PHYS_MAX] = {

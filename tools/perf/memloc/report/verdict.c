@@ -147,9 +147,14 @@ static bool judge(const struct totals *totals, const struct recording *recording
 		  struct strbuf *words)
 {
 	const struct source *source = totals->source;
+	const struct run_fact *run = &recording->run;
 
 	if (!source__measures_time(source)) {
 		judge_accesses(totals, words);
+	} else if (source->samples < MIN_SAMPLES && run->user_only && 2 * run->system > run->cpu &&
+		   run->system > MIN_SAMPLES * run->period) {
+		strbuf_addf(words, "Mostly in the kernel: %.0f%% of the CPU time is spent there, and was not sampled. Record as root, and without -U.",
+			    100.0 * run->system / run->cpu);
 	} else if (source->samples < MIN_SAMPLES) {
 		strbuf_addf(words, "Unknown: it takes %d samples to tell, and there are %" PRIu64 ". Record for longer, or more often with -F.",
 			    MIN_SAMPLES, source->samples);

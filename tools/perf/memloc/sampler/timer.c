@@ -4,11 +4,13 @@
 #include <linux/bitops.h>
 #include <linux/bits.h>
 #include <linux/kernel.h>
+#include <linux/sizes.h>
 #include <asm/perf_regs.h>
 #include "util/event.h"
 #include "util/sample.h"
 #include "memloc/model/space.h"
 #include "memloc/sampler/code.h"
+#include "memloc/sampler/in_kernel.h"
 #include "memloc/sampler/reload.h"
 #include "memloc/sampler/remote.h"
 #include "memloc/sampler/timer.h"
@@ -31,6 +33,7 @@ static const u8 perf_reg_of[] = {
  * @code: The code that samples have hit, with its plans.
  * @remote: The process of the current sample.
  * @reloader: Recovers the addresses that loads have overwritten.
+ * @kernel: Makes sense of the samples in the kernel.
  */
 struct timer_sampler {
 	unsigned int		ops;
@@ -39,6 +42,7 @@ struct timer_sampler {
 	struct code_cache	*code;
 	struct remote		remote;
 	struct reloader		reloader;
+	struct kernel_sampler	kernel;
 };
 
 /**
@@ -46,9 +50,10 @@ struct timer_sampler {
  * @how: Where the address came from, or why there is none.
  * @ip: The address of the accessing instruction, or the sample's if there is none.
  * @addr: The address of the data, or 0 if @how gives a reason for none.
- * @base: With no @addr, the address of the array that was indexed, or 0.
+ * @base: With no @addr, the address of the array that was indexed or passed to a call, or 0.
  * @step: The bytes by which a loop advances @addr, or 0.
  * @iterations: As in struct timer_facts.
+ * @copy_reuse: As in struct timer_facts.
  * @op: The PERF_MEM_OP_* bits of the access, or 0 if the instruction is not known.
  * @locked: The access is atomic.
  * @assumed: The address is not proven; see TIMER_ASSUMED.
@@ -60,6 +65,7 @@ struct timer_access {
 	u64		addr, base;
 	s32		step;
 	u8		iterations;
+	u32		copy_reuse;
 	unsigned int	op;
 	bool		locked;
 	bool		assumed;
@@ -97,6 +103,16 @@ u64 timer_sampler__registers(void)
 	for (size_t i = 0; i < ARRAY_SIZE(perf_reg_of); i++)
 		mask |= BIT_ULL(perf_reg_of[i]);
 	return mask;
+}
+
+u64 timer_sampler__kernel_registers(void)
+{
+	return kernel_sampler__registers();
+}
+
+bool timer_sampler__use_chains(struct timer_sampler *timer, const char *kallsyms)
+{
+	return kernel_sampler__find_handlers(&timer->kernel, kallsyms);
 }
 
 static void timer_sampler__read_registers(struct timer_sampler *timer, struct perf_sample *sample,
@@ -172,25 +188,28 @@ static struct timer_access timer_sampler__apply(struct timer_sampler *timer, str
 	return access;
 }
 
+static bool starts_page(u64 addr)
+{
+	return addr % SZ_4K < 64;
+}
+
 /*
- * A sample in the kernel has the registers with which the thread left user mode. A
- * fault sets the resume flag in those, while a system call or an interrupt does not.
+ * A fault in user mode sets the resume flag in the registers with which the thread left
+ * it. On Intel's CPUs, so does an interrupt within a 'rep' instruction. Unless the fault
+ * is @certain, such an instruction must therefore have just come to a new page.
  */
 static void timer_sampler__find_fault(struct timer_sampler *timer, const struct registers *regs,
-				      struct timer_access *access)
+				      bool certain, struct timer_access *access)
 {
 	u64 ip = regs->input[INPUT_IP], addr;
 	struct evaluation evaluation;
 	enum timer_addr why_not;
-	struct plan *plan;
+	struct plan *plan = code_cache__plan(timer->code, &timer->remote, ip, &why_not);
 
-	access->in_fault = regs->input[INPUT_FLAGS] & RF;
-	if (!access->in_fault)
-		return;
-
+	access->in_fault = certain || !plan || !plan->repeats ||
+			   starts_page(regs->input[GPR_DI]) || starts_page(regs->input[GPR_SI]);
 	/* At the first instruction to run in a page, it may be the code that faulted. */
-	plan = code_cache__plan(timer->code, &timer->remote, ip, &why_not);
-	if (!plan || plan__enters_page(plan, ip))
+	if (!access->in_fault || !plan || plan__enters_page(plan, ip))
 		return;
 
 	evaluation__init(&evaluation, plan->terms, plan->nr_terms, regs);
@@ -200,6 +219,26 @@ static void timer_sampler__find_fault(struct timer_sampler *timer, const struct 
 		access->op = plan->fault.op;
 		access->locked = plan->fault.locked;
 		access->assumed = plan->read_later;
+	}
+}
+
+static void timer_sampler__in_kernel(struct timer_sampler *timer, struct perf_sample *sample,
+				     const struct registers *regs, struct timer_access *access)
+{
+	int in_fault = kernel_sampler__in_fault(&timer->kernel, sample->callchain);
+	struct kernel_copy copy;
+
+	if (in_fault && (regs->input[INPUT_FLAGS] & RF)) {
+		timer_sampler__find_fault(timer, regs, in_fault > 0, access);
+	} else if (in_fault > 0) {
+		access->in_fault = true;
+		access->base = system_call__buffer(regs, timer->remote.space);
+	} else if (kernel_sampler__find_copy(&timer->kernel, sample, timer->remote.space, &copy)) {
+		access->how = TIMER_ADDR_COPIED;
+		/* A copy is interrupted where it ends a page, whichever line it waited for. */
+		access->base = copy.addr;
+		access->op = copy.op;
+		access->copy_reuse = copy.reuse;
 	}
 }
 
@@ -219,7 +258,7 @@ static struct timer_access timer_sampler__access(struct timer_sampler *timer,
 		return access;
 	timer_sampler__read_registers(timer, sample, &regs);
 	if (in_kernel) {
-		timer_sampler__find_fault(timer, &regs, &access);
+		timer_sampler__in_kernel(timer, sample, &regs, &access);
 		return access;
 	}
 
@@ -266,6 +305,7 @@ bool timer_sampler__resolve(struct timer_sampler *timer, const struct space *spa
 		.iterations = access.iterations,
 		.step = access.step,
 		.base = access.base,
+		.copy_reuse = access.copy_reuse,
 	};
 	if (access.op && !(access.op & timer->ops))
 		return false;

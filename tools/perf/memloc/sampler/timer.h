@@ -19,6 +19,14 @@ void timer_sampler__delete(struct timer_sampler *timer);
 
 /* The user registers that a sample must have, as in sample_regs_user. */
 u64 timer_sampler__registers(void);
+/* The same for sample_regs_intr. Without them, the kernel's copies get no address. */
+u64 timer_sampler__kernel_registers(void);
+
+/*
+ * Says that samples have the kernel's whole call chain, with the addresses of @kallsyms.
+ * Returns whether that is of use. Without it, faults within system calls are not seen.
+ */
+bool timer_sampler__use_chains(struct timer_sampler *timer, const char *kallsyms);
 
 /* Starts a round. What is read from a process after @deadline, by rdclock(), is not believed. */
 void timer_sampler__begin(struct timer_sampler *timer, u64 deadline);
@@ -43,6 +51,17 @@ static inline void timer_sampler__delete(struct timer_sampler *timer __maybe_unu
 static inline u64 timer_sampler__registers(void)
 {
 	return 0;
+}
+
+static inline u64 timer_sampler__kernel_registers(void)
+{
+	return 0;
+}
+
+static inline bool timer_sampler__use_chains(struct timer_sampler *timer __maybe_unused,
+					     const char *kallsyms __maybe_unused)
+{
+	return false;
 }
 
 static inline void timer_sampler__begin(struct timer_sampler *timer __maybe_unused,

@@ -140,7 +140,8 @@ static int add(struct grouping *grouping, const struct access *access)
 	if (!access__counts_for_code(access))
 		return 0;
 	/* A summary has that time in its table of the kernel. */
-	if (is_summary(grouping) && access->in_kernel && (!access->addr || access->in_fault))
+	if (is_summary(grouping) && access->in_kernel && access->how != TIMER_ADDR_COPIED &&
+	    (!access->addr || access->in_fault))
 		return 0;
 
 	if (!rows__admit(&grouping->rows, struct code_row, key,

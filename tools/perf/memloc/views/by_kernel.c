@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* --by kernel: the kernel's time by function. That of page faults is the objects' instead. */
+/* --by kernel: the kernel's time by function. That of faults and copies is the data's instead. */
 #include <errno.h>
 #include "util/strbuf.h"
 #include "util/symbol.h"
@@ -13,7 +13,8 @@ struct kernel_row {
 
 static int add(struct grouping *grouping, const struct access *access)
 {
-	if (!access->in_kernel || access->in_fault || !source__measures_time(access->source))
+	if (!access->in_kernel || access->in_fault || access->how == TIMER_ADDR_COPIED ||
+	    !source__measures_time(access->source))
 		return 0;
 	return rows__count(&grouping->rows, struct kernel_row, instruction__function(access->code),
 			   access) ? 0 : -ENOMEM;
@@ -36,7 +37,7 @@ static void describe(const struct grouping *grouping __maybe_unused, const struc
 
 static const struct view view_kernel = {
 	.table.name = "kernel",
-	.table.title = "Kernel time, other than page faults",
+	.table.title = "Kernel time, other than page faults and copies",
 	.table.if_empty = "The timer has no sample in the kernel. To sample there, record as root.",
 	.table.columns = (const struct column[]){
 		COLUMN_SHARE, COLUMN_SAMPLES,

@@ -5,6 +5,7 @@
 struct test_suite *memloc_tests[] = {
 #ifdef HAVE_ZYDIS_SUPPORT
 	&suite__memloc_access,
+	&suite__memloc_resume_flag,
 	&suite__memloc_single_step,
 #ifdef HAVE_DWARF_SUPPORT
 	&suite__memloc_loops,
@@ -16,5 +17,8 @@ struct test_suite *memloc_tests[] = {
 	&suite__memloc_sequential,
 	&suite__memloc_shorten,
 	&suite__memloc_space,
+#ifdef HAVE_LIBTRACEEVENT
+	&suite__memloc_tracepoint,
+#endif
 	NULL,
 };

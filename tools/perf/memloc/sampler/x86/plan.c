@@ -51,6 +51,7 @@ struct plan *plan__new(const struct cfg *cfg, u32 offset)
 		.cfg = cfg,
 		.offset = offset,
 		.refs = 1,
+		.repeats = builder.repeats,
 		.fault = builder.fault,
 		.nr_terms = needed.nr,
 		.first = builder.first,

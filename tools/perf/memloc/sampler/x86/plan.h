@@ -42,6 +42,7 @@ struct step_record {
  * @first: The offset in the code of the first byte that the rules depend on.
  * @end: The offset after the last such byte.
  * @read_later: The code was read from the process after the sample, and is not a file's.
+ * @repeats: The instruction has a 'rep' prefix.
  * @reloads: Decides whether a reloaded address is believed.
  * @steps: The same for a step.
  * @fault: The access of the instruction at @offset, in case that faulted. Its
@@ -56,7 +57,7 @@ struct plan {
 	u32			offset;
 	unsigned int		refs;
 	u32			first, end;
-	bool			read_later;
+	bool			read_later, repeats;
 	struct reload_record	reloads;
 	struct step_record	steps;
 	struct rule		fault;

@@ -10,6 +10,7 @@ void builder__init(struct plan_builder *builder, const struct cfg *cfg, u32 offs
 	builder->first = offset;
 	builder->end = offset + 1;
 	builder->fault = (struct rule){};
+	builder->repeats = false;
 	builder->nr_rules = 0;
 	formula__init(&builder->formula);
 	x86_state__init(&builder->sampled, &builder->formula, offset);

@@ -16,6 +16,7 @@
  * @end: The offset after the last such byte.
  * @sampled: The registers at the sample.
  * @fault: The access of the instruction at @offset, in case that faulted.
+ * @repeats: That instruction has a 'rep' prefix.
  * @nr_rules: The number of rules so far.
  * @rules: The rules, in the order in which they are to be tried.
  * @formula: The terms of the rules, among many that turn out not to be needed.
@@ -26,6 +27,7 @@ struct plan_builder {
 	u32			first, end;
 	struct x86_state	sampled;
 	struct rule		fault;
+	bool			repeats;
 	unsigned int		nr_rules;
 	struct rule		rules[MAX_RULES];
 	struct formula		formula;

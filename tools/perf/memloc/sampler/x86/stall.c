@@ -205,6 +205,7 @@ void builder__find_stall(struct plan_builder *builder)
 	}
 
 	set_fault(builder, &next);
+	builder->repeats = next.repeats;
 
 	/* A repeated instruction is interrupted in the middle, with the IP still on it. */
 	if (next.repeats) {

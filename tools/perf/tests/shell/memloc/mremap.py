@@ -1,16 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0
 import collections
 import re
+import unittest
 from pathlib import Path
 
 import harness
 from harness import PERF, run, workload
 
+BTF = Path("/sys/kernel/btf/vmlinux")
 
-def objects(perf, scenario, *options):
+
+def objects(perf, scenario, *options, through=()):
     """Counts the data addresses in each object, as stock perf sees them."""
     run(*perf, "mem", "record", "-o", "perf.data", "--no-bpf-event", "-N", "-U",
-        *(options or ["-e", "timer"]), "--", workload("remap"), *scenario.split())
+        *(options or ["-e", "timer"]), "--", *through, workload("remap"), *scenario.split())
     shown = run(harness.STOCK or PERF, "report", "-f", "--mem-mode", "--stdio", "-n", "-q",
                 "-t", ";", "-s", "dso_daddr,symbol_daddr").stdout
     counts = collections.Counter()
@@ -32,6 +35,24 @@ class Exactly(harness.TestCase):
         counts = objects([PERF], "cover")
         self.assertGreater(counts["moved"], 50)
         self.assertEqual((counts["covered"], counts["[unknown]"]), (0, 0))
+
+    def test_descendants(self):
+        counts = objects([PERF], "cover", "-e", "timer", through=["unshare", "--pid", "--fork",
+                                                                  "sh", "-c", '"$@"; :', "sh"])
+        self.assertGreater(counts["moved"], 50)
+        self.assertEqual((counts["covered"], counts["[unknown]"]), (0, 0))
+
+    @unittest.skipUnless(BTF.exists(), harness.EXPECTED + "needs the kernel's BTF")
+    def test_with_and_without_bpf(self):
+        through = ["sh", "-c", 'ls -l /proc/$PPID/fd >descriptors; exec "$@"', "sh"]
+        hidden = ["unshare", "-m", "sh", "-c", f'mount -t tmpfs none {BTF.parent}; exec "$@"', "sh"]
+        for start in [], hidden:
+            counts = objects([*start, PERF], "cover", "-e", "timer", through=through)
+            self.assertEqual("bpf-prog" in Path("descriptors").read_text(), not start)
+            self.assertGreater(counts["moved"], 50)
+            self.assertEqual((counts["covered"], counts["[unknown]"]), (0, 0))
+            self.assertNotIn("mappings", harness.report("perf.data", "object")["summary"]
+                             ["assumptions"])
 
     def test_moved_part_keeps_its_offset_and_inode(self):
         objects([PERF], "part")

@@ -52,11 +52,11 @@ class Changes(harness.TestCase):
         check_moves(self, "collapse", 10, 30000, fill="fill-shared")
 
     def test_without_system_call_tracepoints(self):
-        """Each event is a descriptor for each CPU, and four of them are for system calls."""
+        """Each of four calls takes a descriptor for each CPU, and may take one for its program."""
         count = ["--", "sh", "-c", "ls -l /proc/$PPID/fd | grep -c perf_event; nice"]
         (with_calls, _), (without, nice) = (map(int, run(*RECORD, *options, *count).stdout.split())
                                             for options in ([], ["--no-trace-calls"]))
-        self.assertEqual(with_calls - without, 4 * os.cpu_count())
+        self.assertIn(with_calls - without, (4 * os.cpu_count(), 4 * os.cpu_count() + 4))
         self.assertEqual(nice, os.nice(0))
 
     def test_storm_of_faults(self):

@@ -15,7 +15,7 @@ import ondisk
 # From memloc/perfdata/timer_sample.h.
 REASONS = ["", "stalled", "chased", "upcoming", "no operand", "kernel", "fs/gs", "gather", "32-bit",
            "overwritten", "branched", "no code", "code changed", "undecodable", "reloaded",
-           "no mapping"]
+           "no mapping", "copied"]
 LOAD, STORE, LOCKED = 1 << 1, 1 << 2, 1 << 25
 PHYS_EXITED, PHYS_LATE = 3, 4
 IN_FAULT, ASSUMED = 1, 2
@@ -33,7 +33,7 @@ def facts_of(record):
     """A sample's struct timer_facts, which stock perf does not show. It ends the record."""
     words = array.array("Q", record.bytes)
     # Its size comes first. A last word of 0 is that size, unless it is the only word.
-    size = next(8 * n for n in (1, 0, 2, 3) if words[-n - 1] == 8 * n)
+    size = next(8 * n for n in (1, 0, 3, 2) if words[-n - 1] == 8 * n)
     return record.bytes[len(record.bytes) - size:].ljust(24, b"\0")
 
 

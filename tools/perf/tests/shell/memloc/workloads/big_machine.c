@@ -115,10 +115,14 @@ static int put_sample(struct ring *ring, uint64_t time)
 	FIELD(ID, ring->id);
 	FIELD(CPU, ring - rings);
 	FIELD(PERIOD, NSEC / timer.sample_freq);
+	FIELD(CALLCHAIN, 0);
 	FIELD(REGS_USER, PERF_SAMPLE_REGS_ABI_64);
 	for (uint64_t left = timer.sample_regs_user; left; left &= left - 1)
 		words[nr++] = sample->regs[__builtin_ctzll(left)];
 	FIELD(DATA_SRC, 0);
+	FIELD(REGS_INTR, PERF_SAMPLE_REGS_ABI_64);
+	for (uint64_t left = timer.sample_regs_intr; left; left &= left - 1)
+		words[nr++] = sample->regs[__builtin_ctzll(left)];
 	return put(ring->page, PERF_RECORD_SAMPLE, words, nr);
 }
 

@@ -6,7 +6,8 @@
  *        upheaval family	an idle parent, an idle child and a busy grandchild, likewise
  *        upheaval maps N	N mappings in a burst, twice
  *        upheaval jumps	time in a function with many indirect jumps
- *        upheaval fault|madvise|advise|mprotect N	N of those, and prints the seconds taken
+ *        upheaval fault|madvise|advise|mprotect|munmap|thread N
+ *				N of those, and prints the seconds taken
  *
  * The first two print the pid of their busy process once they are under way. "madvise"
  * discards a page, which then faults, and "advise" gives advice that changes nothing.
@@ -91,19 +92,33 @@ void jumps(void)
 		asm volatile(".rept 100\n lea 1f(%%rip), %%rax\n jmp *%%rax\n1:\n.endr" ::: "rax");
 }
 
+static void *do_nothing(void *unused)
+{
+	return NULL;
+}
+
 static void churn(const char *kind, long times)
 {
 	const long pages = 4096, size = pages * 4096;
 	char *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	int faults = !strcmp(kind, "fault"), protects = !strcmp(kind, "mprotect");
+	int unmaps = !strcmp(kind, "munmap"), starts = !strcmp(kind, "thread");
 	int advice = strcmp(kind, "madvise") ? MADV_NORMAL : MADV_DONTNEED;
 	struct timespec before, after;
+	pthread_t thread;
 
 	madvise(start, size, MADV_NOHUGEPAGE);
 	clock_gettime(CLOCK_MONOTONIC, &before);
 	for (long i = 0; i < times; i++) {
 		__atomic_store_n(faults ? start + i % pages * 4096 : start, 1, __ATOMIC_RELAXED);
-		if (protects) {
+		if (starts) {
+			if (pthread_create(&thread, NULL, do_nothing, NULL) ||
+			    pthread_join(thread, NULL))
+				errx(1, "no thread");
+		} else if (unmaps) {
+			munmap(mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+			       4096);
+		} else if (protects) {
 			mprotect(start, 4096, PROT_READ);
 			mprotect(start, 4096, PROT_READ | PROT_WRITE);
 		} else if (!faults) {
