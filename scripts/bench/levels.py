@@ -1,10 +1,8 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
-"""How right the verdict is, on loops whose data is known to lie in each level.
+"""How right the estimated level is, on loops whose data is known to lie in each level.
 
-usage: verdict.py [--busy] [--keep FOLDER] [LOOP...]
-
-The truth is the share of its time that the same loop saves on a 16K table.
+usage: levels.py [--busy] [--keep FOLDER] [LOOP...]
 """
 
 import argparse
@@ -23,7 +21,6 @@ import harness  # noqa: E402
 
 SECONDS = 0.4
 MUCH_WORK = 20
-DEPENDENT = "list", "dependent", "hop"
 LOOPS = ("list", "dependent", "independent", "sequential", "strided", "scatter", "update", "fill",
          "divide", "hop")
 
@@ -103,32 +100,22 @@ def measure(rungs: list[Rung]) -> Iterator[Result]:
 
 
 def judge(results: list[Result]) -> None:
-    small = {(each.rung.loop, each.rung.work): each.nanoseconds for each in results
-             if each.rung.size == "l1"}
-    levels, cached, errors, below = [], [], [], []
-    print("loop         size  work      ns  on access  level  pattern    touched  bound  truth")
+    levels, cached = [], []
+    print("loop         size  work      ns  on access  level  pattern    touched  bound")
     for each in results:
         rung = each.rung
-        truth = 100 - 100 * small.get((rung.loop, rung.work), each.nanoseconds) / each.nanoseconds
         if each.on_access >= 10:
             levels.append(each.level == rung.level)
         if rung.level in ("l1", "l2") or rung.loop == "divide":
             cached.append(each.bound)
-        else:
-            below.append(truth - each.bound)
-            if rung.loop in DEPENDENT:
-                errors.append(abs(truth - each.bound))
         wrong = each.on_access >= 10 and each.level != rung.level
         print(f"{rung.loop:12} {rung.size:5} {rung.work:4} {each.nanoseconds:7.1f} "
               f"{each.on_access:9.0f}%  {(each.level or '-') + '!' * wrong:6} "
-              f"{each.pattern or '-':10} {each.footprint:7.0%} {each.bound:5.0f}% {truth:5.0f}%")
+              f"{each.pattern or '-':10} {each.footprint:7.0%} {each.bound:5.0f}%")
 
     print(f"The level is right in {sum(levels)} of the {len(levels)} cases that spend a tenth of "
           "their time on the access.")
     print(f"Cached and arithmetic loops are at most {max(cached, default=0):.0f}% memory-bound.")
-    for name, misses in ("Dependent reads are off", errors), ("Beyond L2, too low", below):
-        print(f"{name} by at most {max(misses, default=0):.1f} points; by more than 10 in "
-              f"{sum(miss > 10 for miss in misses)} of {len(misses)} cases.")
 
 
 @contextlib.contextmanager

@@ -14,7 +14,9 @@ import statistics
 import sys
 from pathlib import Path
 
-from levels import cache_kib, harness
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tools/perf/tests/shell/memloc"))
+import harness  # noqa: E402
+from levels import cache_kib  # noqa: E402
 
 SOURCES = Path(__file__).resolve().with_name("kernels")
 SETS = "training", "held_out"

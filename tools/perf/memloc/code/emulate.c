@@ -192,6 +192,7 @@ static void emulator__run(struct emulator *cpu, const struct machine_insn *insn,
 	    last->address != address.bits)
 		result.index_load = insn->ip;
 	last->address = address.bits;
+	trace->uses_data = result.index_load;
 
 	if (insn->flow == FLOW_CALL) {
 		for (int reg = 0; reg < NR_REGS; reg++) {

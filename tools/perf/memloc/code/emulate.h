@@ -16,6 +16,7 @@
  * @traces.address: In each iteration, or 0. Only differences matter.
  * @traces.loads: How many loads, one after another, each of those addresses waited for.
  * @traces.index_load: The address of the last of them that moves through memory, or 0.
+ * @traces.uses_data: Whether its own result rests on such a load.
  * @traces.inputs: The two inputs of its operation, in each iteration.
  * @advances: By how much each register grew in the last iteration.
  */
@@ -26,6 +27,7 @@ struct emulation {
 		u64		address[ITERATIONS];
 		u32		loads[ITERATIONS];
 		u64		index_load;
+		bool		uses_data;
 		u64		inputs[ITERATIONS][2];
 	}			traces[MAX_ITERATION];
 	s64			advances[NR_GPRS];

@@ -66,6 +66,7 @@ enum run_length { RUNS_UNKNOWN, RUNS_OPEN, RUNS_SHORT, RUNS_LONG };
  * @step: The bytes by which the registers say that its address advances in an iteration, or 0.
  * @stride: For a sweep, the bytes from one access of its stream to the next.
  * @stride_is_sure: Whether that is known. Otherwise it is what the sampled addresses allow.
+ * @descends: Whether that step goes down.
  * @runs: Whether its loop goes far each time that it starts.
  * @speed: For a sweep, the bytes that it advances between two samples, or 0 if unknown.
  * @presence: For such a sweep, the share of its thread's samples that it has while it runs.
@@ -96,7 +97,7 @@ struct access_site {
 	enum cost		level;
 	enum pattern		pattern;
 	u64			step, stride;
-	bool			stride_is_sure;
+	bool			stride_is_sure, descends;
 	enum run_length		runs;
 	float			speed, presence, bytes_per_second;
 	enum memory_limit	limit;

@@ -6,7 +6,7 @@ struct estimate counts__estimate(const struct counts *counts)
 {
 	double levels[COST_MAX] = {}, patterns[PATTERN_MAX] = {};
 	struct estimate estimate = {};
-	double placed = 0;
+	double placed = 0, based = 0;
 	u64 most = 0;
 
 	set__for_each(part, &counts->sites) {
@@ -17,7 +17,10 @@ struct estimate counts__estimate(const struct counts *counts)
 			estimate.cost[i] += share * site->cost[i];
 		levels[site->level] += part->member.samples;
 		patterns[site->pattern] += part->member.samples;
-		placed += site->level != COST_UNKNOWN ? part->member.samples : 0;
+		if (site->level == COST_UNKNOWN)
+			continue;
+		placed += part->member.samples;
+		based += site->indexed && !site->nr_kept ? part->member.samples : 0;
 	}
 	if (source__measures_time(counts->source) && placed &&
 	    estimate.cost[COST_UNKNOWN] > placed) {
@@ -26,6 +29,9 @@ struct estimate counts__estimate(const struct counts *counts)
 	}
 	estimate.level = largest_of(levels, COST_L1, COST_CONTENDED, COST_UNKNOWN);
 	estimate.pattern = largest_of(patterns, PATTERN_FIXED, PATTERN_RANDOM, PATTERN_UNKNOWN);
+	if (2 * based > placed && patterns[estimate.pattern] < based / 2)
+		estimate.pattern = PATTERN_UNKNOWN;
+	estimate.has_size = 2 * based <= placed;
 	set__for_each(part, &counts->sites) {
 		if (part->key->pattern == estimate.pattern && part->member.samples > most) {
 			most = part->member.samples;

@@ -11,12 +11,14 @@
  *	a hardware event it is measured.
  * @pattern: The pattern that has most of that time. Like @level, it is unknown if most
  *	of the row's accesses have no address.
+ * @has_size: Whether enough of the accesses have an address for a footprint.
  * @main: Of the access sites with that pattern, the one with the most time, or NULL.
  */
 struct estimate {
 	double		cost[COST_MAX];
 	enum cost	level;
 	enum pattern	pattern;
+	bool		has_size;
 	const struct access_site *main;
 };
 

@@ -158,7 +158,7 @@ static int count_lines(struct draw *draws, size_t nr, const struct recording *re
 		double scale =
 			holder__lines(holder, holders.set.nr == 1, recording) / holder->lines;
 
-		hot += draw__lines(draw, speed) * scale;
+		hot += draw__lines(draw, speed) * fmin(scale, 1);
 	}
 	/* Samples that lie far apart, in memory of no known size, may stand for anything. */
 	if (!err && bounded >= nr * HOT_SHARE && touched < 1e15)

@@ -106,7 +106,8 @@ static int by_stride(const void *first, const void *second)
 {
 	const struct access_site *a = *(void * const *)first, *b = *(void * const *)second;
 
-	return compare(a->stride, b->stride) ?: compare(a->row.serial, b->row.serial);
+	return compare(a->stride, b->stride) ?: compare(a->descends, b->descends) ?:
+	       compare(a->row.serial, b->row.serial);
 }
 
 /* Finds the patterns and the waits of the sites that have kept samples, loop by loop. */

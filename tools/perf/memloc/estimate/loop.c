@@ -204,8 +204,10 @@ int loop__measure(struct loop *loop, const struct cfg *cfg, u64 ip)
 		const struct access_trace *own = run->traces;
 
 		loop->head = ip;
-		for (int i = 0; i < run->nr; i++)
+		for (int i = 0; i < run->nr; i++) {
 			loop->head = min(loop->head, run->insns[i].ip);
+			loop->tests_data |= run->insns[i].flow == FLOW_BRANCH && own[i].uses_data;
+		}
 		loop->chases = count_chases(run);
 		loop->index_load = loop->chases ? 0 : own->index_load;
 		loop__measure_sweep(loop, run);

@@ -16,6 +16,7 @@
  * @index_load: If the address rests on what an earlier load in the iteration has read, as in
  *	a[b[i]], and this is no chase: the address of that load, in the same terms as the
  *	instruction's own. Otherwise 0.
+ * @tests_data: Whether a branch in the loop goes by what it reads, and so may end it early.
  * @wanders: Whether the address changes from iteration to iteration, and not evenly.
  * @sweeps: Whether the address advances by the same amount in each iteration.
  * @copies: For a sweep, how many accesses of its stream one iteration makes, evenly spaced.
@@ -30,7 +31,7 @@ struct loop {
 	bool	slow, writes_back;
 	u64	head, index_load;
 	u32	chases;
-	bool	wanders, sweeps;
+	bool	tests_data, wanders, sweeps;
 	u32	stride, used, streams, copies;
 };
 

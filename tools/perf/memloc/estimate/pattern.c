@@ -108,7 +108,7 @@ static bool access_site__is_fixed(const struct access_site *site)
 }
 
 /* The step that the registers gave in most samples, by Boyer and Moore's majority vote, or 0. */
-static u64 access_site__step(const struct access_site *site)
+static s64 access_site__step(const struct access_site *site)
 {
 	size_t votes = 0;
 	s64 step = 0;
@@ -120,7 +120,7 @@ static u64 access_site__step(const struct access_site *site)
 	votes = 0;
 	for (size_t i = 0; i < site->nr_kept; i++)
 		votes += step == site->kept[i].step;
-	return 2 * votes > site->nr_kept ? magnitude(step) : 0;
+	return 2 * votes > site->nr_kept ? step : 0;
 }
 
 static enum run_length access_site__runs(const struct access_site *site)
@@ -210,6 +210,7 @@ static bool access_site__find_speed(struct access_site *site)
 /*
  * A walk that skips advances faster than all its lines could arrive. Or else it lands amid
  * lines, and waits the less often the later in a line it lands, as it may have been there.
+ * A short search that shows no pile at either end of a line is taken to skip too.
  */
 static bool access_site__skips(const struct access_site *site, const struct memory_speed *speed)
 {
@@ -229,7 +230,9 @@ static bool access_site__skips(const struct access_site *site, const struct memo
 		if (offset >= edge && offset < LINE_BYTES - edge)
 			*(offset < LINE_BYTES / 2 ? &early : &late) += 1;
 	}
-	return early - late > 3.5 * sqrt(early + late) && early + late > site->nr_kept / 2;
+	return early + late > site->nr_kept / 2 &&
+	       (early - late > 3.5 * sqrt(early + late) ||
+		(site->runs == RUNS_SHORT && site->loop.tests_data));
 }
 
 static enum pattern access_site__pattern(const struct access_site *site, bool timed,
@@ -266,7 +269,10 @@ static void find_patterns(struct access_site **sites, size_t nr, const struct me
 	bool timed[MAX_SIBLINGS];
 
 	for (size_t i = 0; i < nr; i++) {
-		sites[i]->step = access_site__step(sites[i]);
+		s64 step = access_site__step(sites[i]);
+
+		sites[i]->step = magnitude(step);
+		sites[i]->descends = step < 0;
 		sites[i]->runs = access_site__runs(sites[i]);
 	}
 	for (size_t i = 0; i < nr; i++) {

@@ -22,6 +22,7 @@
 #define PREFETCH_REACH	SZ_4K
 /* Work goes on during a wait, and takes time of its own without one. This much is sure to go. */
 #define SURE_SHARE	0.7
+#define CLEAR_PILE	0.25
 
 double level__latency(const struct memory_speed *speed, enum cost level)
 {
@@ -107,7 +108,7 @@ void access_site__copy_wait(struct access_site *site, const struct memory_speed 
 }
 
 /**
- * struct offsets - Where in their lines the samples of sweeps with one stride lie.
+ * struct offsets - Where in their lines the samples of sweeps with one stride and direction lie.
  * @all: How many there are.
  * @at_end: How many lie within a stride of the line's start, and of its end. A sweep
  *	enters a line at its end if it goes down, or if its accesses straddle lines.
@@ -190,8 +191,9 @@ static void wait_in_sweep(struct access_site *site, const struct range *excess, 
 
 		if (excess) {
 			*range = *excess;
-			/* Unless it is seen to go far, it may be many short runs that each miss. */
-			if (site->runs == RUNS_SHORT || (!site->speed && site->runs != RUNS_LONG))
+			/* With no clear pile, it may be many short runs that each miss. */
+			if (site->runs != RUNS_LONG && range->best < CLEAR_PILE &&
+			    (site->runs == RUNS_SHORT || !site->speed))
 				range->high = 1;
 		} else if (cached) {
 			*range = (struct range){ SURE_SHARE, 1, 1 };
@@ -259,6 +261,11 @@ static void loop__bound_waits(struct access_site **sites, size_t nr, double cach
 	}
 }
 
+static bool move_alike(const struct access_site *a, const struct access_site *b)
+{
+	return a->stride == b->stride && a->descends == b->descends;
+}
+
 void loop__find_waits(struct access_site **sites, size_t nr, const struct memory_speed *speed)
 {
 	double cached =
@@ -269,7 +276,7 @@ void loop__find_waits(struct access_site **sites, size_t nr, const struct memory
 		struct offsets offsets = {};
 		struct range excess;
 
-		for (end = first; end < nr && sites[end]->stride == stride; end++) {
+		for (end = first; end < nr && move_alike(sites[first], sites[end]); end++) {
 			if (access_site__sweeps(sites[end]))
 				offsets__add(&offsets, sites[end], stride);
 		}

@@ -6,7 +6,7 @@
 
 /*
  * Sets the wait and the limit of the @nr sites of one loop, which must have their
- * patterns, and be sorted by stride.
+ * patterns, and be sorted by stride and direction.
  */
 void loop__find_waits(struct access_site **sites, size_t nr, const struct memory_speed *speed);
 /* The same for a site that has no kept samples, and whose data is at @site->level. */

@@ -68,7 +68,9 @@ static void totals__widen(struct totals *totals)
 			 (percent[COST_COMPUTE] + percent[COST_L1] + percent[COST_L2]);
 
 	lost->low = fmax(floor(lost->low - noise), 0);
-	lost->high = fmin(round(lost->high + held_up + percent[COST_UNKNOWN] + noise), 100);
+	/* Memory that stayed in a cache would not fault either. */
+	lost->high += held_up + percent[COST_UNKNOWN] + percent[COST_FAULTS];
+	lost->high = fmin(round(lost->high + noise), 100);
 }
 
 static enum memory_limit totals__limit(const struct totals *totals)
@@ -111,7 +113,7 @@ static void judge_time(const struct totals *totals, struct strbuf *words)
 	double kernel = percent[COST_KERNEL] + percent[COST_FAULTS];
 	const char *title = lost >= BOUND ? "Memory-bound" :
 			    lost >= PARTLY_BOUND + 0.5 ? "Partly memory-bound" :
-			    totals->lost.high >= BOUND ? "Unclear" :
+			    totals->lost.high - percent[COST_FAULTS] >= BOUND ? "Unclear" :
 			    kernel >= 50 ? "Mostly in the kernel" : "Not memory-bound";
 	enum memory_limit limit = totals__limit(totals);
 

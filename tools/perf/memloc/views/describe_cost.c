@@ -18,17 +18,15 @@ void describe_estimate(struct value *out, const struct counts *counts,
 {
 	struct estimate estimate = counts__estimate(counts);
 	const struct access_site *sweep = NULL;
-	struct footprint footprint;
+	struct footprint footprint = {};
 	bool timed = source__measures_time(counts->source);
 	bool known = timed && 2 * estimate.cost[COST_UNKNOWN] < counts->period;
 
-	if (!value__require(out, !counts__footprint(counts, sites, &footprint)))
+	if (!value__require(out,
+			    !estimate.has_size || !counts__footprint(counts, sites, &footprint)))
 		return;
 	if (estimate.main && access_site__sweeps(estimate.main))
 		sweep = estimate.main;
-	/* If most accesses have no address, the others say little of the size either. */
-	if (!estimate.main)
-		footprint = (struct footprint){};
 	value__known_if(value__bytes(out, "footprint", footprint.touched), footprint.touched);
 	value__known_if(value__bytes(out, "hot_bytes", footprint.hot), footprint.hot);
 	value__known_if(value__bytes(out, "stride", sweep ? sweep->stride : 0),

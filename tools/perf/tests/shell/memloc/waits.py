@@ -231,11 +231,15 @@ class Programs(harness.TestCase):
         row, _ = self.walk("skip")
         self.assertIn(row["pattern"], ("skipping", "random"))
 
+    def test_a_short_search_in_each_row_is_no_sweep(self):
+        self.assertIn(self.walk("search", "search")[0]["pattern"], ("skipping", "random"))
+
     def test_a_lost_index_is_judged_by_its_array(self):
         row, lost = self.walk("lost", "lost")
         self.assertEqual(row["pattern"], "random")
         self.assertIn(row["estimated_level"], ("l3", "dram"))
         self.assertGreater(lost, 0.4)
+        self.assertIsNone(row["hot_bytes"])
 
     def test_all_threads_are_measured_only_when_asked(self):
         record("ladder", 0.05, "dependent", 8, 1, 0)

@@ -35,6 +35,15 @@ static __attribute__((noipa)) uint64_t run(const uint64_t *a, long count, long s
 	return sum;
 }
 
+static __attribute__((noipa)) long search(const uint64_t *a, long count, uint64_t least)
+{
+	long i = 0;
+
+	while (i < count && a[i] < least)
+		i++;
+	return i;
+}
+
 static __attribute__((noipa)) uint64_t lost(const uint64_t *a)
 {
 	uint64_t sum = 0;
@@ -66,6 +75,8 @@ int main(int argc, char **argv)
 			sum += run(a + below(WORDS - 2048), 2048, 1);
 		for (long i = !strcmp(argv[1], "skip") ? WORDS : 0; (i -= 1 + below(400)) > 0;)
 			sum += run(a + WORDS - i, 1, 1);
+		for (long i = !strcmp(argv[1], "search") ? WORDS : 0; (i -= 1 + below(40)) > 8;)
+			sum += search(a + WORDS - i, 8, below(2) ? 0 : ~0ULL);
 	}
 	return sum == 1;
 }
