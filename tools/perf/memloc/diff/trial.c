@@ -15,6 +15,10 @@
 
 /* A command whose runs have taken this long gets its last look. */
 #define MAX_SPENT_NS	(60.0 * NSEC_PER_SEC)
+/* Until they have taken this long, a gain is measured well enough to be ranked among others. */
+#define REFINE_NS	(5.0 * NSEC_PER_SEC)
+/* A remedy that shows no gain is given up once it cannot have one of this size. */
+#define FUTILE		0.05
 #define MAX_COUNT	100000
 
 int trial__check_count(unsigned int count)
@@ -108,9 +112,13 @@ static bool trial__is_answered(const struct trial *trial, const struct contender
 	if (trial->question == ASK_LIMIT)
 		return contender__exceeds(contender, trial->limit) ||
 		       (cpu->high < trial->limit && wall->change < trial->limit);
+	if (trial->question == ASK_GAIN && cpu->high < 0 && contender->spent < REFINE_NS)
+		return cpu->high - cpu->change < fmax(NEGLIGIBLE, -cpu->change / 4);
 	if (interval__excludes(cpu, 0) || contender__waits_differently(contender))
 		return true;
-	return cpu->low > -NEGLIGIBLE && (trial->question == ASK_GAIN || cpu->high < NEGLIGIBLE);
+	if (trial->question == ASK_GAIN)
+		return cpu->low > (cpu->change > -NEGLIGIBLE / 2 ? -FUTILE : -NEGLIGIBLE);
+	return cpu->low > -NEGLIGIBLE && cpu->high < NEGLIGIBLE;
 }
 
 static void trial__look(const struct trial *trial, struct contender *contender, bool is_last)
