@@ -28,10 +28,13 @@ def run(*command: str) -> bytes:
 
 
 def cpu_times(commands: list[str]) -> list[float]:
+    """One run of each, in a random order."""
     with tempfile.NamedTemporaryFile() as out:
         run("hyperfine", "--runs", "1", "--shell", "none", "--export-json", out.name,
-            *(f"env {command}" for command in commands))
-        return [each["user"] + each["system"] for each in json.load(out)["results"]]
+            *(f"env {command}" for command in random.sample(commands, len(commands))))
+        times = {each["command"]: each["user"] + each["system"]
+                 for each in json.load(out)["results"]}
+    return [times[f"env {command}"] for command in commands]
 
 
 def check(command: list[str]) -> None:
@@ -41,7 +44,7 @@ def check(command: list[str]) -> None:
               for _ in range(ROUNDS)]
     print(f"{summary['command']}: {summary['verdict']}")
     for i, row in enumerate(rows, 1):
-        change = 100 * statistics.median(times[i] / times[0] for times in rounds) - 100
+        change = 100 * statistics.geometric_mean(times[i] / times[0] for times in rounds) - 100
         low, high = row["interval"]
         print(f"  {row['remedy']}: {row['change_percent']:+.1f}% ({low:+.1f} to {high:+.1f}) of "
               f"{row['old_seconds']:.2f} s in {row['runs']} runs; hyperfine {change:+.1f}%"

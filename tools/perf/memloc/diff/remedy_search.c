@@ -190,10 +190,17 @@ static int search__try(struct remedy_search *search)
 	return err ?: search__measure(search, 0) ?: search__combine(search);
 }
 
+static bool remedy__is_unclear(const struct remedy *remedy)
+{
+	return !*remedy->dropped && !remedy__helps(remedy) && remedy__change(remedy)->low < -FUTILE;
+}
+
 static const char *remedy__result(const struct remedy *remedy)
 {
 	if (remedy__helps(remedy))
 		return "helps";
+	if (remedy__is_unclear(remedy))
+		return "unclear";
 	return remedy__change(remedy)->low > 0 ? "hurts" : "no gain";
 }
 
@@ -235,13 +242,18 @@ static void search__add_verdict(struct remedy_search *search)
 	const struct remedy *best = search->section.nr_rows ? search->ranking[0] : NULL;
 	const struct runtime *runtime = search->diagnosis.runtime;
 	struct report *report = &search->report;
-	bool helps = best && remedy__helps(best);
+	bool helps = best && remedy__helps(best), unclear = false;
 
+	search__for_each(remedy, search, 0)
+		unclear |= remedy__is_unclear(remedy);
 	if (helps)
 		value__textf(report->summary, "verdict", "Faster with %s: %s time changes by %s.",
 			     best->name.buf,
 			     contender__waits_differently(&best->contender) ? "wall" : "CPU",
 			     interval_words(remedy__change(best)).text);
+	else if (unclear)
+		value__text(report->summary, "verdict",
+			    "Nothing helped, but the runs were too few or too noisy to rule out a gain. Ask for more with -r.");
 	else
 		value__textf(report->summary, "verdict", "Nothing helped: %s.",
 			     best ? "no remedy gained beyond the noise" :

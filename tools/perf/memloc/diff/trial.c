@@ -17,8 +17,6 @@
 #define MAX_SPENT_NS	(60.0 * NSEC_PER_SEC)
 /* Until they have taken this long, a gain is measured well enough to be ranked among others. */
 #define REFINE_NS	(5.0 * NSEC_PER_SEC)
-/* A remedy that shows no gain is given up once it cannot have one of this size. */
-#define FUTILE		0.05
 #define MAX_COUNT	100000
 
 int trial__check_count(unsigned int count)

@@ -10,6 +10,8 @@
 
 /* A change that is smaller than this either way is not worth more runs. */
 #define NEGLIGIBLE	0.02
+/* A remedy that shows no gain is given up once it cannot have one of this size. */
+#define FUTILE		0.05
 
 /* What a trial is to find out. It stops once it has. */
 enum question {
