@@ -105,7 +105,8 @@ static int choose_event(const struct option *option, const char *name, int unset
 			event = name;
 	}
 	if (command->event || (event && command->hardware_chosen)) {
-		pr_err("-e %s: 'perf mem record' takes one source of samples.\n", name);
+		pr_err("-e %s: 'perf mem record' takes one source of samples. --with-timer adds the timer to PEBS or IBS.\n",
+		       name);
 		exit(-1);
 	}
 	command->event = event;
@@ -159,6 +160,8 @@ int mem_record__parse(struct mem_record *command, int argc, const char ***argv,
 			     "source of samples; '-e list' shows those that are available",
 			     choose_event),
 		OPT_CALLBACK(0, "ldlat", command, "n", "mem-loads latency", choose_latency),
+		OPT_BOOLEAN(0, "with-timer", &command->with_timer,
+			    "sample with the timer beside PEBS or IBS, for seconds"),
 		OPT_BOOLEAN(0, "heap", &command->heap,
 			    "follow the command's allocations, for '--by alloc'"),
 		OPT_BOOLEAN(0, "children", &command->children,
@@ -270,6 +273,8 @@ int mem_record__run_hardware(struct mem_record *command, int argc, const char **
 {
 	bool both = perf_mem_record[PERF_MEM_EVENTS__LOAD_STORE];
 	const struct mem_source source = {
+		.timer = command->with_timer,
+		.hardware = true,
 		.children = command->children,
 		.no_calls = command->no_calls,
 		.ops = ops(both || perf_mem_record[PERF_MEM_EVENTS__LOAD],
@@ -285,6 +290,9 @@ int mem_record__run_hardware(struct mem_record *command, int argc, const char **
 		err = err ?: word_list__add(&line, "%s", argv[i]);
 		if (!i)
 			err = err ?: word_list__add(&line, "--sample-cpu");
+		/* The stream takes the first event for the timer. */
+		if (!i && command->with_timer)
+			err = err ?: word_list__add(&line, "--event=" TIMER_EVENT);
 		if (is_own && !strcmp(argv[i], "--phys-data") && probe__page_sizes())
 			err = err ?: word_list__add(&line, "--data-page-size");
 	}
@@ -315,6 +323,10 @@ int mem_record__run(struct mem_record *command, const struct mem_record_opts *op
 	struct word_list line = {};
 	int err = 0;
 
+	if (command->with_timer && !timer) {
+		pr_err("--with-timer goes with PEBS or IBS, not with %s.\n", event);
+		return -EINVAL;
+	}
 	if (command->has_latency || (!timer && opts->loads != opts->stores)) {
 		pr_err("%s cannot be used with %s: it takes PEBS, IBS or SPE.\n",
 		       command->has_latency ? "--ldlat" : "-t/--type",

@@ -21,6 +21,7 @@ struct mem_record_opts {
  * @hardware_chosen: -e named one of those events.
  * @event: The software event that -e named, or NULL.
  * @has_latency: --ldlat was given.
+ * @with_timer: --with-timer was given.
  * @heap: --heap was given.
  * @program: The first word of the command that is to be run, or NULL.
  * @children: --children was given.
@@ -33,6 +34,7 @@ struct mem_record {
 	bool			hardware_chosen;
 	const char		*event;
 	bool			has_latency;
+	bool			with_timer;
 	bool			heap;
 	const char		*program;
 	bool			children;

@@ -8,6 +8,7 @@
 #include "util/symbol.h"
 #include "memloc/aggregate/lookahead.h"
 #include "memloc/estimate/access_site.h"
+#include "memloc/estimate/measured.h"
 #include "memloc/model/block.h"
 #include "memloc/names/symbols.h"
 #include "memloc/read/recording.h"
@@ -27,44 +28,6 @@ void access_sites__exit(struct access_sites *sites)
 	kept_samples__exit(&sites->kept);
 }
 
-/* Where the hardware found the data. Older CPUs fill in only the deprecated mem_lvl. */
-static enum cost measured_cost(const struct access *access)
-{
-	union perf_mem_data_src level = { .val = access->level };
-
-	if (access->hitm)
-		return COST_CONTENDED;
-	if ((level.mem_lvl & PERF_MEM_LVL_MISS) && !(level.mem_lvl & PERF_MEM_LVL_HIT))
-		return (level.mem_lvl & PERF_MEM_LVL_L3) ? COST_DRAM : COST_UNKNOWN;
-
-	switch (level.mem_lvl_num) {
-	case PERF_MEM_LVLNUM_L1:
-		return COST_L1;
-	case PERF_MEM_LVLNUM_L2:
-		return COST_L2;
-	case PERF_MEM_LVLNUM_L3:
-	case PERF_MEM_LVLNUM_L4:
-	case PERF_MEM_LVLNUM_ANY_CACHE:
-		return COST_L3;
-	case PERF_MEM_LVLNUM_RAM:
-	case PERF_MEM_LVLNUM_PMEM:
-	case PERF_MEM_LVLNUM_CXL:
-		return COST_DRAM;
-	default:
-		break;
-	}
-	if (level.mem_lvl & PERF_MEM_LVL_L1)
-		return COST_L1;
-	if (level.mem_lvl & PERF_MEM_LVL_L2)
-		return COST_L2;
-	if (level.mem_lvl & (PERF_MEM_LVL_L3 | PERF_MEM_LVL_REM_CCE1 | PERF_MEM_LVL_REM_CCE2))
-		return COST_L3;
-	if (level.mem_lvl & (PERF_MEM_LVL_LOC_RAM | PERF_MEM_LVL_REM_RAM1 | PERF_MEM_LVL_REM_RAM2))
-		return COST_DRAM;
-	/* A fill buffer, for example, holds a line that is on its way from anywhere. */
-	return COST_UNKNOWN;
-}
-
 /* The nearest level, from L2 on, that holds the pages which the kernel was copying. */
 static enum cost copy_cost(const struct access *access, const struct caches *caches)
 {
@@ -80,7 +43,7 @@ static enum cost copy_cost(const struct access *access, const struct caches *cac
 static enum cost known_cost(const struct access *access, const struct caches *caches)
 {
 	if (!source__measures_time(access->source))
-		return measured_cost(access);
+		return access__measured_cost(access);
 	if (access->how == TIMER_ADDR_COPIED)
 		return copy_cost(access, caches);
 	if (access->in_kernel)

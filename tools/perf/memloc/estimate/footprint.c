@@ -16,6 +16,8 @@
 #include "memloc/read/recording.h"
 
 #define MIN_SAMPLES	12
+/* The most samples of its sites that a row goes by, for each of its own. */
+#define MAX_BORROWED	8
 #define HOT_SHARE	0.9
 
 /**
@@ -181,7 +183,11 @@ int counts__footprint(const struct counts *counts, const struct access_sites *si
 	/* Addresses in no known object may be anywhere, so nothing would bound the estimate. */
 	set__for_each(part, &counts->sites)
 		nr += part->key->key.object ? part->key->nr_kept : 0;
-	if (nr < MIN_SAMPLES)
+	/*
+	 * A row with a small part of its sites, as one of many stacks has, may use any part of
+	 * their data. To leave it unknown also keeps the work for all rows linear.
+	 */
+	if (nr < MIN_SAMPLES || nr > MAX_BORROWED * counts->samples)
 		return 0;
 	draws = calloc(nr, sizeof(*draws));
 	if (!draws)

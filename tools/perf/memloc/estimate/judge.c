@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <linux/kernel.h>
 #include "memloc/estimate/judge.h"
+#include "memloc/estimate/measured.h"
 #include "memloc/estimate/pattern.h"
 #include "memloc/estimate/reuse.h"
 #include "memloc/estimate/wait.h"
@@ -252,6 +253,8 @@ int access_sites__judge(struct access_sites *sites)
 	int err = nr < 0 ? nr : access_sites__find_levels(sites, nr);
 	struct objects_levels objects = {};
 
+	if (!err)
+		access_sites__adopt_measured(sites);
 	for (size_t i = 0; !err && i < kept->nr; i++) {
 		const struct kept_sample *sample = &kept->all[i];
 		struct object_levels *object = set__count(&objects, sample->site->key.object, 1, 0);

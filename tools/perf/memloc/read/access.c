@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What a sample says of its access. */
 #include <linux/hw_breakpoint.h>
-#include <linux/string.h>
 #include "util/evsel.h"
-#include "util/mem-events.h"
-#include "util/mem-info.h"
 #include "util/sample.h"
 #include "memloc/read/access.h"
 
@@ -24,20 +21,6 @@ static u8 access_ops(const struct source *source, union perf_mem_data_src data_s
 	if ((data_src.mem_op & PERF_MEM_OP_STORE) || (data_src.mem_lock & PERF_MEM_LOCK_LOCKED))
 		ops |= ACCESS_STORE;
 	return ops;
-}
-
-static u64 access_level(union perf_mem_data_src data_src)
-{
-	union perf_mem_data_src level = { .val = 0 };
-
-	if (!(data_src.mem_lvl & ~PERF_MEM_LVL_NA) &&
-	    (!data_src.mem_lvl_num || data_src.mem_lvl_num == PERF_MEM_LVLNUM_NA))
-		return 0;
-	level.mem_lvl = data_src.mem_lvl;
-	level.mem_lvl_num = data_src.mem_lvl_num;
-	level.mem_remote = data_src.mem_remote;
-	level.mem_hops = data_src.mem_hops;
-	return level.val;
 }
 
 /*
@@ -79,12 +62,14 @@ void access__init(struct access *access, struct source *source, const struct per
 		.page_size = sample->data_page_size,
 		.ops = access_ops(source, data_src),
 		.weight = sample->weight,
-		.level = access_level(data_src),
-		/* SPE's SNOOPX_PEER is not that: another core supplies clean lines too. */
-		.hitm = data_src.mem_snoop & PERF_MEM_SNOOP_HITM,
+		.level = data_src__level(data_src),
 	};
 	if (access->how == TIMER_ADDR_COPIED)
 		access->copy_pages = copy_pages(source, facts.copy_reuse);
+	if (source->kind != SOURCE_TIMER) {
+		access->served = data_src__served(data_src, source->kind == SOURCE_IBS);
+		access->hitm = access->served == SERVED_CONTENDED;
+	}
 	if (access->how)
 		source->gives_addresses = true;
 	if (!access->addr)
@@ -95,10 +80,19 @@ void access__init(struct access *access, struct source *source, const struct per
 		source->gives_ops = true;
 	if (access->ops == ACCESS_STORE)
 		source->sees_stores = true;
-	/* SPE never says so, and nor does the IBS of Zen 3. */
+	/* SPE never says so, and IBS only of the cores that have another L3. */
 	if (access->hitm ||
 	    (access->level && source->kind != SOURCE_IBS && source->kind != SOURCE_SPE))
 		source->sees_hitm = true;
+}
+
+static void count_served(struct served_count *counts, const struct access *access)
+{
+	struct served_count *count = &counts[access->served];
+
+	count->period += access->period;
+	count->cycles += access->weight;
+	count->timed += !!access->weight;
 }
 
 void access__count(const struct access *access, const struct perf_sample *sample)
@@ -110,6 +104,9 @@ void access__count(const struct access *access, const struct perf_sample *sample
 	source->weight += sample->weight;
 	source->by_addr_reason[access->how]++;
 	source->stalls += !access->addr && access->field;
+	/* IBS and SPE also sample operations that access no memory. */
+	if (source->kind != SOURCE_TIMER && (access->addr || access->ops))
+		count_served(access->ops == ACCESS_STORE ? source->stores : source->loads, access);
 	if (!access->addr)
 		return;
 
@@ -127,16 +124,4 @@ const char *access_ops__name(u8 ops)
 	static const char * const names[] = { NULL, "load", "store", "load+store" };
 
 	return names[ops];
-}
-
-const char *access_level__name(u64 level, char *name, size_t size)
-{
-	struct mem_info *info = level ? mem_info__new() : NULL;
-
-	if (!info)
-		return NULL;
-	mem_info__data_src(info)->val = level;
-	perf_mem__lvl_scnprintf(name, size, info);
-	mem_info__put(info);
-	return strim(name);
 }

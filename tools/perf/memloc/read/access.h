@@ -61,6 +61,7 @@ enum access_want {
  * @ops: ACCESS_LOAD and ACCESS_STORE.
  * @weight: The latency that the hardware measured, or 0.
  * @level: The bits of data_src that say where the hardware found the data, or 0.
+ * @served: An enum served, which is what those bits mean.
  * @hitm: Whether the line was modified in another core's cache.
  * @hidden: Whether a filter hides it. It then counts in no row, and is only context.
  *
@@ -93,6 +94,7 @@ struct access {
 	u8			why_no_phys;
 	u8			heap_answer;
 	u8			ops, iterations;
+	u8			served;
 	bool			assumed;
 	bool			hitm;
 	bool			hidden;
@@ -121,7 +123,5 @@ void access__count(const struct access *access, const struct perf_sample *sample
 
 /* Such as "load+store", or NULL for 0. */
 const char *access_ops__name(u8 ops);
-/* Such as "L3 hit". The result is in @name, or is NULL for 0 or if memory runs out. */
-const char *access_level__name(u64 level, char *name, size_t size);
 
 #endif /* __PERF_MEMLOC_ACCESS_H */

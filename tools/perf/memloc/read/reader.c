@@ -534,10 +534,12 @@ const struct recording *reader__recording(const struct reader *reader)
 	return &reader->recording;
 }
 
-/* The main event is the timer, or else one that measures cost; among equals, by addresses. */
+/* The main event is the timer, or one that tells levels, or one that measures cost. */
 static int source__rank(const struct source *source)
 {
-	return source__can_judge(source) ? 1 + source__measures_time(source) : 0;
+	if (!source__can_judge(source))
+		return 0;
+	return source__measures_time(source) ? 3 : source__tells_levels(source) ? 2 : 1;
 }
 
 static bool source__outranks(const struct source *a, const struct source *b)

@@ -7,6 +7,9 @@
 #include "util/session.h"
 #include "memloc/read/source.h"
 
+/* The event MEM_TRANS_RETIRED.LOAD_LATENCY, whose threshold is in config1. */
+#define PEBS_LOAD_LATENCY	0x1cd
+
 static const struct {
 	const char *name, *measures;
 } kinds[] = {
@@ -107,4 +110,25 @@ bool source__is_precise(const struct source *source)
 	if (source->kind == SOURCE_PEBS || source->kind == SOURCE_OTHER)
 		return source->evsel->core.attr.precise_ip >= 2;
 	return source->kind != SOURCE_BREAKPOINT;
+}
+
+u64 source__min_latency(const struct source *source)
+{
+	const struct perf_event_attr *attr = &source->evsel->core.attr;
+	const char *name = source__event(source);
+	const char *term = strstr(name, "ldlat=") ?: strstr(name, "min_latency=");
+
+	if (term)
+		return strtoull(strchr(term, '=') + 1, NULL, 0);
+	return source->kind == SOURCE_PEBS && (u16)attr->config == PEBS_LOAD_LATENCY ?
+	       (u16)attr->config1 : 0;
+}
+
+bool source__tells_levels(const struct source *source)
+{
+	for (int served = SERVED_L1; served < SERVED_MAX; served++) {
+		if (source->loads[served].period)
+			return true;
+	}
+	return false;
 }

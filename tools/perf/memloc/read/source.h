@@ -7,6 +7,7 @@
 #include <linux/types.h>
 #include "memloc/model/prefetch.h"
 #include "memloc/perfdata/timer_sample.h"
+#include "memloc/read/served.h"
 
 struct evsel;
 struct perf_session;
@@ -49,6 +50,8 @@ enum source_kind {
  * @unfiltered_period: The same with all samples that the filters left out.
  * @overhead_samples: How many more were in the library of --heap. Nothing else counts those.
  * @overhead_period: The sum of their periods.
+ * @loads: For the hardware, the samples that read, by where they found their data.
+ * @stores: The same for those that only wrote.
  * @by_addr_reason: For the timer, the samples by how they got an address or why not.
  * @by_phys_reason: For the timer, those with an address by why they have no physical one.
  */
@@ -69,6 +72,7 @@ struct source {
 	u64			samples, with_address, assumed, stalls, with_phys;
 	u64			unmapped, weight, period, whole_period, unfiltered_period;
 	u64			overhead_samples, overhead_period;
+	struct served_count	loads[SERVED_MAX], stores[SERVED_MAX];
 	u64			by_addr_reason[TIMER_ADDR_MAX];
 	u64			by_phys_reason[TIMER_PHYS_MAX];
 };
@@ -81,6 +85,11 @@ const char *source__kind_name(const struct source *source);
 const char *source__measures(const struct source *source);
 /* Whether a sample is at the very instruction that made its access, and not at a later one. */
 bool source__is_precise(const struct source *source);
+
+/* The least latency of the loads that it samples, in cycles, or 0. */
+u64 source__min_latency(const struct source *source);
+/* Whether it has said where loads found their data. Of stores, many CPUs tell only L1 hits. */
+bool source__tells_levels(const struct source *source);
 
 /* Whether its samples stand for the program's cost, so that a finding can rest on them. */
 static inline bool source__measures_cost(const struct source *source)

@@ -152,11 +152,15 @@ static int prepare(struct listener *listener, struct recorder *recorder)
 static int start(struct listener *listener, struct recorder *recorder)
 {
 	struct heap_listener *heap = heap_of(listener);
-	u32 type = evlist__first(recorder->evlist)->core.attr.type;
+	struct evsel *evsel;
 
 	launch__undo(&heap->launch);
-	if (type != PERF_TYPE_SOFTWARE && type != PERF_TYPE_BREAKPOINT)
-		heap->skid = HARDWARE_SKID_NS * ticks__per_ns(&heap->replay.ticks);
+	evlist__for_each_entry(recorder->evlist, evsel) {
+		u32 type = evsel->core.attr.type;
+
+		if (type != PERF_TYPE_SOFTWARE && type != PERF_TYPE_BREAKPOINT)
+			heap->skid = HARDWARE_SKID_NS * ticks__per_ns(&heap->replay.ticks);
+	}
 	if (heap->socket.fd < 0)
 		return 0;
 	return heap_processes__findnew(&heap->replay.processes, recorder->evlist->workload.pid) ?

@@ -47,10 +47,10 @@ static const char *option_against_stream(const struct record_opts *opts)
 	return first_given(conflicts, ARRAY_SIZE(conflicts));
 }
 
-static const char *option_for_hardware(const struct record_opts *opts)
+static const char *option_for_hardware(const struct record_opts *opts, bool beside_hardware)
 {
 	const struct conflict conflicts[] = {
-		{ opts->sample_weight, "-W/--weight" },
+		{ opts->sample_weight && !beside_hardware, "-W/--weight" },
 		{ opts->sample_transaction, "--transaction" },
 		{ opts->branch_stack, "-b/--branch-any or -j/--branch-filter" },
 		{ callchain_param.enabled && callchain_param.record_mode == CALLCHAIN_LBR,
@@ -95,13 +95,14 @@ static bool refused(const char *option, const char *reason)
 	return option;
 }
 
-bool timer_can_record(struct evlist *evlist, const struct record_opts *opts)
+bool timer_can_record(struct evlist *evlist, const struct record_opts *opts, bool beside_hardware)
 {
 	struct probe_result probe;
 
 	if (refused(option_against_stream(opts),
 		    "it has to see each sample at once, with its time and its mappings") ||
-	    refused(option_for_hardware(opts), "only a hardware PMU measures that") ||
+	    refused(option_for_hardware(opts, beside_hardware),
+		    "only a hardware PMU measures that") ||
 	    refused(option_against_addresses(evlist__first(evlist), opts),
 		    "it finds addresses afterwards, in samples of user code") ||
 	    refused(proc_is_ours() ? NULL : "this /proc", "mount the one of this PID namespace"))

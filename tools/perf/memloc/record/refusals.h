@@ -8,7 +8,7 @@ struct evlist;
 struct record_opts;
 
 /* Prints why not. */
-bool timer_can_record(struct evlist *evlist, const struct record_opts *opts);
+bool timer_can_record(struct evlist *evlist, const struct record_opts *opts, bool beside_hardware);
 
 /* Whether the timer refuses the option with this long name, whatever its value. */
 bool timer_refuses(const char *option);

@@ -141,7 +141,7 @@ int mem_stream__check(struct mem_stream *stream, struct evlist *evlist, struct r
 		obstacle = obstacle_to_stream(opts);
 		return obstacle ? bypass(stream, obstacle) : prepare(stream);
 	}
-	if (!timer_can_record(evlist, opts))
+	if (!timer_can_record(evlist, opts, stream->source.hardware))
 		return -EINVAL;
 	if (stream->source.announce)
 		pr_warning("No usable PEBS, IBS or SPE here (see 'perf mem probe'): sampling with the timer.\n");
@@ -153,9 +153,26 @@ int mem_stream__check(struct mem_stream *stream, struct evlist *evlist, struct r
 		stream->from_pagemap = PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_DATA_PAGE_SIZE;
 	if (opts->sample_data_page_size)
 		stream->from_pagemap |= PERF_SAMPLE_DATA_PAGE_SIZE;
-	opts->sample_phys_addr = false;
-	opts->sample_data_page_size = false;
+	opts->sample_phys_addr &= stream->source.hardware;
+	opts->sample_data_page_size &= stream->source.hardware;
 	return prepare(stream);
+}
+
+/* The options of 'perf record' go to all events, but some are meant for the hardware's. */
+static void configure_timer(struct evsel *timer)
+{
+	struct perf_event_attr *attr = &timer->core.attr;
+
+	evsel__reset_sample_bit(timer, PHYS_ADDR);
+	evsel__reset_sample_bit(timer, DATA_PAGE_SIZE);
+	evsel__reset_sample_bit(timer, WEIGHT);
+	evsel__reset_sample_bit(timer, WEIGHT_STRUCT);
+	/* -c counts the hardware's accesses, and not nanoseconds. */
+	if (!attr->freq) {
+		attr->freq = 1;
+		attr->sample_freq = TIMER_HZ;
+		evsel__set_sample_bit(timer, PERIOD);
+	}
 }
 
 int mem_stream__configure(struct mem_stream *stream)
@@ -176,6 +193,8 @@ int mem_stream__configure(struct mem_stream *stream)
 
 	if (!stream->source.timer)
 		return 0;
+	if (stream->source.hardware)
+		configure_timer(evlist__first(recorder->evlist));
 	stream->rounds.rewriter = rewriter__new(evlist__first(recorder->evlist), stream->source.ops,
 						stream->from_pagemap);
 	return stream->rounds.rewriter ? 0 : -ENOMEM;

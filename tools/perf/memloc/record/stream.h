@@ -15,7 +15,8 @@ struct record_opts;
 
 /**
  * struct mem_source - Where the samples of 'perf mem record' come from.
- * @timer: They are the timer's, and need their addresses worked out.
+ * @timer: The first event is the timer, whose samples need their addresses worked out.
+ * @hardware: There are events of PEBS, IBS or SPE.
  * @announce: The timer was not the user's choice, so say that it is used.
  * @children: The living descendants of the processes of -p are sampled too.
  * @no_calls: No system call is traced.
@@ -23,6 +24,7 @@ struct record_opts;
  */
 struct mem_source {
 	bool		timer;
+	bool		hardware;
 	bool		announce;
 	bool		children;
 	bool		no_calls;

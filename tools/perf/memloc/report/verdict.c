@@ -8,6 +8,7 @@
 #include "util/strbuf.h"
 #include "memloc/estimate/estimate.h"
 #include "memloc/read/recording.h"
+#include "memloc/report/hardware_verdict.h"
 #include "memloc/report/memory_system.h"
 #include "memloc/report/verdict.h"
 
@@ -81,27 +82,25 @@ static enum memory_limit totals__limit(const struct totals *totals)
 
 /* The shares as fields, and those that show as a line of text, the largest first. */
 static void totals__describe(const struct totals *totals, struct value *fields,
-			     struct value *overview, const char *label)
+			     struct value *overview)
 {
 	struct strbuf words = STRBUF_INIT;
 	double left[COST_MAX];
 
 	memcpy(left, totals->percent, sizeof(left));
 	for (int cost = 0; cost < COST_MAX; cost++) {
-		bool is_level = (cost >= COST_L1 && cost <= COST_CONTENDED) || cost == COST_UNKNOWN;
 		bool is_unseen = (cost == COST_FAULTS || cost == COST_KERNEL) &&
 				 totals->source->evsel->core.attr.exclude_kernel;
 		int largest = largest_of(left, 0, COST_MAX - 1, 0);
 
-		if (is_level || source__measures_time(totals->source))
-			value__percent(fields, cost__name(cost), totals->percent[cost],
-				       is_unseen ? 0 : 100);
+		value__percent(fields, cost__name(cost), totals->percent[cost],
+			       is_unseen ? 0 : 100);
 		if (left[largest] >= 0.5)
 			strbuf_addf(&words, "%s%s %.0f%%", words.len ? "  " : "",
 				    cost__name(largest), left[largest]);
 		left[largest] = 0;
 	}
-	value__text(overview, label, value__require(overview, words.len) ? words.buf : NULL);
+	value__text(overview, "Time", value__require(overview, words.len) ? words.buf : NULL);
 	strbuf_release(&words);
 }
 
@@ -134,16 +133,6 @@ static void judge_time(const struct totals *totals, struct strbuf *words)
 		strbuf_addstr(words, " Stores were not sampled.");
 }
 
-static void judge_accesses(const struct totals *totals, struct strbuf *words)
-{
-	if (totals->percent[COST_UNKNOWN] > 99.5)
-		strbuf_addstr(words, "Unknown: the event gives neither time nor cache levels.");
-	else
-		strbuf_addf(words, "%.0f%% of the sampled accesses were served from beyond L2 (measured). The event does not measure time, and so not what that costs.",
-			    cost__lost(totals->percent));
-	strbuf_addstr(words, " For an estimate of the time, record with: perf mem record -e timer");
-}
-
 /* Returns whether there is a figure for the time that is lost. */
 static bool judge(const struct totals *totals, const struct recording *recording,
 		  struct strbuf *words)
@@ -151,10 +140,8 @@ static bool judge(const struct totals *totals, const struct recording *recording
 	const struct source *source = totals->source;
 	const struct run_fact *run = &recording->run;
 
-	if (!source__measures_time(source)) {
-		judge_accesses(totals, words);
-	} else if (source->samples < MIN_SAMPLES && run->user_only && 2 * run->system > run->cpu &&
-		   run->system > MIN_SAMPLES * run->period) {
+	if (source->samples < MIN_SAMPLES && run->user_only && 2 * run->system > run->cpu &&
+	    run->system > MIN_SAMPLES * run->period) {
 		strbuf_addf(words, "Mostly in the kernel: %.0f%% of the CPU time is spent there, and was not sampled. Record as root, and without -U.",
 			    100.0 * run->system / run->cpu);
 	} else if (source->samples < MIN_SAMPLES) {
@@ -174,13 +161,16 @@ void report__add_verdict(struct report *report, const struct access_sites *sites
 	const struct source *main = sites ? sites->recording->main_source : NULL;
 	struct totals totals = { .source = main && source__can_judge(main) ? main : NULL };
 	bool timed = totals.source && source__measures_time(totals.source), known = false;
-	struct value *summary = report->summary, *range, *time, *served;
+	struct value *summary = report->summary, *range, *time;
 	struct strbuf words = STRBUF_INIT;
 
-	if (totals.source) {
+	if (timed) {
 		totals__add_up(&totals, sites);
 		totals__widen(&totals);
 		known = judge(&totals, sites->recording, &words);
+	}
+	if (totals.source) {
+		hardware_verdict__say(sites->recording, &words);
 		value__text(report->overview, "Verdict", words.buf);
 	}
 	value__text(summary, "verdict", totals.source ? words.buf : NULL);
@@ -193,12 +183,10 @@ void report__add_verdict(struct report *report, const struct access_sites *sites
 	value__text(summary, "limit", known ? memory_limit__name(totals__limit(&totals)) : NULL);
 
 	time = value__record(summary, "time");
-	served = value__record(summary, "served");
 	value__known_if(time, timed);
-	value__known_if(served, totals.source && !timed);
-	if (totals.source)
-		totals__describe(&totals, timed ? time : served, report->overview,
-				 timed ? "Time" : "Served by");
+	if (timed)
+		totals__describe(&totals, time, report->overview);
+	report__add_served(report, totals.source ? sites->recording : NULL);
 	if (sites)
 		report__add_memory_system(report, sites->recording,
 					  totals.by_limit[LIMIT_BANDWIDTH] >= PARTLY_BOUND ?

@@ -63,6 +63,7 @@ static void describe_touch(const struct grouping *grouping, const struct line *l
 
 static void describe(const struct grouping *grouping, const struct entry *entry, struct value *out)
 {
+	const struct counts *measured = row__measured(entry->row, entry->counts);
 	static const char * const names[] = {
 		[SHARING_FALSE] = "false", [SHARING_TRUE] = "true", [SHARING_READ] = "read",
 	};
@@ -78,8 +79,7 @@ static void describe(const struct grouping *grouping, const struct entry *entry,
 	touch__describe_block(set__top(&line->sets.touches), out);
 	value__text(out, "sharing", names[line->sharing]);
 	value__text(out, "why_unknown", line->why_unknown);
-	value__known_if(value__count(out, "hitm", entry->counts->hitm),
-			entry->counts->source->sees_hitm);
+	value__known_if(value__count(out, "hitm", measured->hitm), measured->source->sees_hitm);
 	value__count(out, "threads", line->threads);
 	users__describe(&line->sets.processes, out);
 	value__known_if(value__count(out, "writers", line->writers),

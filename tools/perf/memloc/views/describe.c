@@ -8,13 +8,30 @@ static void describe_level(struct value *out, const struct level_count *level)
 {
 	u64 bits = level->member.samples ? level->key : 0;
 	char name[256];
+	struct value *value = value__text(out, "level", level__name(bits, name, sizeof(name)));
 
-	value__text(out, "level", access_level__name(bits, name, sizeof(name)));
+	if (value)
+		value->label = level__label(bits);
 }
 
-void describe_counts(struct value *out, const struct counts *counts, u64 total)
+const struct counts *row__measured(const struct row *row, const struct counts *counts)
 {
-	struct level_count *levels = value__require(out, set__by_samples(&counts->levels));
+	const struct counts *most = counts;
+
+	for (const struct counts *other = &row->counts;
+	     source__measures_time(counts->source) && other; other = other->next) {
+		if (source__tells_levels(other->source) &&
+		    (most == counts || other->loads > most->loads))
+			most = other;
+	}
+	return most;
+}
+
+void describe_counts(struct value *out, const struct row *row, const struct counts *counts,
+		     u64 total)
+{
+	const struct counts *measured = row__measured(row, counts);
+	struct level_count *levels = value__require(out, set__by_samples(&measured->levels));
 	const struct source *source = counts->source;
 	struct value *list;
 
@@ -26,7 +43,7 @@ void describe_counts(struct value *out, const struct counts *counts, u64 total)
 	value__known_if(value__count(out, "loads", counts->loads), source->gives_ops);
 	value__known_if(value__count(out, "stores", counts->stores), source->gives_ops);
 	value__known_if(value__count(out, "weight", counts->weight), source->weight);
-	value__ratio(out, "latency", counts->weight, counts->weighed);
+	value__ratio(out, "latency", measured->weight, measured->weighed);
 
 	describe_level(out, levels);
 	list = value__list(out, "levels");

@@ -10,7 +10,10 @@
 struct access_sites;
 
 /* @total is the number of the event's samples that the view could use. */
-void describe_counts(struct value *out, const struct counts *counts, u64 total);
+void describe_counts(struct value *out, const struct row *row, const struct counts *counts,
+		     u64 total);
+/* @counts, or for the timer those of the hardware's loads in the same @row, if it has any. */
+const struct counts *row__measured(const struct row *row, const struct counts *counts);
 /* "share", "time_percent" and "seconds", for samples whose periods add up to @period. */
 void describe_time(struct value *out, const struct source *source, double period);
 /* "estimated_level", "memory_bound_percent" and the other fields of a row with estimates. */

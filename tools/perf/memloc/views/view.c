@@ -39,7 +39,7 @@ static struct value *grouping__describe(const struct table *table, size_t index)
 	const struct view *view = grouping->view;
 	struct value *out = value__new();
 
-	describe_counts(out, entry->counts, view__usable_samples(view, source));
+	describe_counts(out, entry->row, entry->counts, view__usable_samples(view, source));
 	if (rows__are_partial(&(grouping->lender ?: grouping)->rows))
 		value__count(out, "uncounted", entry->row->admission.uncounted);
 	describe_time(out, source, entry->counts->period);
@@ -189,6 +189,10 @@ static bool is_in_table(struct entry *entry, void *arg)
 	if (grouping->options->scope != ANALYSIS_SUMMARY || view->in_summary != SUMMARY_TABLE)
 		return true;
 
+	/* The timer's rows show what the hardware has measured. */
+	if (source__measures_time(grouping->recording->main_source) &&
+	    counts->source != grouping->recording->main_source)
+		return false;
 	if (counts->period < NOTABLE_SHARE * counts->source->period ||
 	    (view->notable && !view->notable(entry->row)))
 		return false;

@@ -159,7 +159,7 @@ extern const struct view *const __start_memloc_views[], *const __stop_memloc_vie
 #define COLUMN_SHARE	COLUMNS(COLUMN("share", "Share"), COLUMN("seconds", "Seconds"))
 #define COLUMN_UNCOUNTED COLUMN("uncounted", "Uncounted")
 #define COLUMN_SAMPLES	COLUMNS(COLUMN("samples", "Samples"), COLUMN_UNCOUNTED)
-#define COLUMN_LATENCY	COLUMN("latency", "Latency")
+#define COLUMN_LATENCY	COLUMN("latency", "Latency (cycles)")
 #define COLUMN_LEVEL	COLUMN("level", "Level")
 #define COLUMN_ESTIMATES \
 	COLUMNS(COLUMN("memory_bound_percent", "Lost"), COLUMN("fault_percent", "Faults"), \

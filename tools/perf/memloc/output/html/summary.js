@@ -3,8 +3,9 @@
 
 // In the order of the bar: what faster memory could save comes first.
 const COSTS = {
-    dram: "DRAM", l3: "L3", contended: "contended lines", l2: "L2", l1: "L1", compute: "compute",
-    faults: "page faults", kernel: "other kernel time", unknown: "unknown",
+    dram: "DRAM", l3: "L3", contended: "contended lines", uncached: "uncached",
+    l2_miss_buffer: "on its way to L2", l2: "L2", fill_buffer: "on its way to L1", l1: "L1",
+    compute: "compute", faults: "page faults", kernel: "other kernel time", unknown: "unknown",
 };
 
 function tile(label, value) {

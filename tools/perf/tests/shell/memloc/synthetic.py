@@ -104,14 +104,14 @@ class Recording:
     def end_round(self):
         self.record(68, b"", 0)
 
-    def attr(self):
+    def attr(self, event=0):
         # mmap, comm, task, precise_ip 2, mmap_data, sample_id_all, mmap2, comm_exec
         flags = sum(1 << bit for bit in (8, 9, 13, 16, 17, 18, 23, 24))
         return struct.pack("II5Q88x", 4, 136, 0x1cd, 1000, sum(self.fields), 0, flags)
 
     def features(self):
-        events = b"".join(self.attr() + struct.pack("I", 1) + string(name) + struct.pack("Q", i + 1)
-                          for i, name in enumerate(self.events))
+        events = b"".join(self.attr(i) + struct.pack("I", 1) + string(name)
+                          + struct.pack("Q", i + 1) for i, name in enumerate(self.events))
         found = {6: string("x86_64"), 7: struct.pack("II", 64, 64),
                  9: string("GenuineIntel,6,85,4"),
                  12: struct.pack("II", len(self.events), 136) + events}
@@ -143,7 +143,7 @@ class Recording:
                                     sum(1 << bit for bit in features)))
         self.file.write(struct.pack(f"{count}Q", *range(1, count + 1)))
         for i in range(count):
-            self.file.write(self.attr() + struct.pack("QQ", 104 + 8 * i, 8))
+            self.file.write(self.attr(i) + struct.pack("QQ", 104 + 8 * i, 8))
         self.file.close()
 
 

@@ -35,7 +35,7 @@ class Timer(Recording):
                          period=period)
         self.rng, self.step, self.nr_tables = random.Random(1), MS, 0
 
-    def attr(self):
+    def attr(self, event=0):
         flags = sum(1 << bit for bit in (8, 9, 13, 17, 18, 23, 24))
         return struct.pack("II5Q88x", 1, 136, 0, MS, sum(self.fields), 0, flags)
 
