@@ -315,6 +315,7 @@ static int archive__write(struct archive *archive, struct reader *reader, const 
 	}
 	err = binaries__for_each(archive->binaries, archive__add_binary, archive) ?:
 	      archive__prune(archive, folder, /*is_top=*/true);
+	progress__stop();
 	if (err)
 		return err;
 	printf("Wrote %u files, %.1f MB. Copy %s and the folder %s, and keep them side by side.\n",

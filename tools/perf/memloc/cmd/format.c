@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <stdint.h>
+#include <stdio_ext.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -128,10 +129,18 @@ int output_options__write(const struct output_options *options, const struct rep
 {
 	struct replacement file;
 	int err = replacement__open(&file, options->path);
+	struct stat st;
 
 	if (err)
 		return err;
+	/* Formats write a few bytes at a time, and only this thread does. */
+	__fsetlocking(file.stream, FSETLOCKING_BYCALLER);
+	/* A pager at the end of a pipe draws on the same terminal. */
+	if (isatty(fileno(file.stream)) ||
+	    (!fstat(fileno(file.stream), &st) && (S_ISFIFO(st.st_mode) || S_ISSOCK(st.st_mode))))
+		progress__stop();
 	err = options->format->write(file.stream, report, options->top);
+	progress__stop();
 	if (err)
 		pr_err("Cannot make the report: %s\n", strerror(-err));
 	return replacement__close(&file, !err) ?: err;

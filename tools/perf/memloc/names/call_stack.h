@@ -7,19 +7,19 @@
 
 /**
  * struct call_stack - An instruction, and the calls that led to it.
- * @key: What it is found by.
  * @caller: The rest of the stack, or NULL if this is the outermost that is known.
  * @code: The instruction. In a caller, it is the last byte of the call.
  * @depth: How many instructions the stack has, counting this one.
+ * @has_callee: Whether the next one in memory is a stack that has this one as its @caller.
  *
  * Equal stacks are one pointer, also in two processes. instruction__frames() gives
  * the functions and lines of each instruction.
  */
 struct call_stack {
-	struct key		key;
 	const struct call_stack	*caller;
 	struct instruction	code;
 	u32			depth;
+	bool			has_callee;
 };
 
 /* So many instructions are left of a stack that finds no room. */
@@ -27,14 +27,15 @@ struct call_stack {
 
 /**
  * struct call_stacks - All the stacks of a recording.
- * @by_key: The stacks.
+ * @branches: The runs of stacks that were made together, by the first of each.
+ * @nr: How many stacks there are.
  * @room: Once there are that many, a new one keeps only its innermost calls. 0: never.
  *	Recursion can give each sample a stack of its own, but the code has only so many short ones.
  * @nr_shortened: How many times that has happened.
  */
 struct call_stacks {
-	struct hashmap	by_key;
-	u64		room, nr_shortened;
+	struct hashmap	branches;
+	u64		nr, room, nr_shortened;
 };
 
 void call_stacks__init(struct call_stacks *stacks);

@@ -31,8 +31,10 @@ static int add_name(struct strbuf *line, const char *before, const char *name)
 	struct strbuf safe = STRBUF_INIT;
 	int err = text__escape(&safe, name, ESCAPE_CONTROLS) ?: strbuf_addstr(line, before);
 
-	for (const char *c = safe.buf; !err && *c; c++)
-		err = *c == ';' ? strbuf_addstr(line, "\\x3b") : strbuf_addch(line, *c);
+	for (const char *rest = safe.buf, *end; !err && *rest; rest = end + !!*end) {
+		end = strchrnul(rest, ';');
+		err = strbuf_add(line, rest, end - rest) ?: *end ? strbuf_addstr(line, "\\x3b") : 0;
+	}
 	strbuf_release(&safe);
 	return err;
 }

@@ -6,25 +6,30 @@
 #include <wchar.h>
 #include <wctype.h>
 #include <linux/kernel.h>
+#include "ui/progress.h"
 #include "util/strbuf.h"
 #include "memloc/output/output.h"
 
 int table__visit_rows(const struct table *table, size_t top,
 		      int (*visit)(const struct value *row, void *arg), void *arg)
 {
+	struct ui_progress progress;
+	int err = 0;
+
+	ui_progress__init(&progress, min(top, table->nr_rows), "Writing rows...");
 	for (size_t s = 0; s < table->nr_sections; s++) {
 		const struct section *section = &table->sections[s];
 
-		for (size_t i = 0; i < min(top, section->nr_rows); i++) {
+		for (size_t i = 0; !err && i < min(top, section->nr_rows); i++) {
 			struct value *row = table->row(table, section->first + i);
-			int err = row ? visit(row, arg) : -ENOMEM;
 
+			err = row ? visit(row, arg) : -ENOMEM;
 			value__delete(row);
-			if (err)
-				return err;
+			ui_progress__update(&progress, 1);
 		}
 	}
-	return 0;
+	ui_progress__finish();
+	return err;
 }
 
 struct character {
@@ -68,6 +73,8 @@ int text__escape(struct strbuf *to, const char *text, enum escape escape)
 	while (*text && !err) {
 		struct character c = first_character(text);
 
+		while (c.columns >= 0 && text[c.bytes] >= ' ' && text[c.bytes] <= '~')
+			c.bytes++;
 		if (c.columns >= 0 || (c.valid && escape == ESCAPE_NOTHING) ||
 		    (*text == '\n' && escape == ESCAPE_CONTROLS_BUT_NEWLINE)) {
 			err = strbuf_add(to, text, c.bytes);

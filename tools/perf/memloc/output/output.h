@@ -46,5 +46,6 @@ struct json_t *value__to_json(const struct value *value);
 
 /* From now on, shows on a terminal how far work has come once it takes over a second. */
 void progress__start(void);
+void progress__stop(void);
 
 #endif /* __PERF_MEMLOC_OUTPUT_H */

@@ -75,9 +75,10 @@ static bool profile__is_new(struct profile *profile, enum sort sort, u64 hash, l
 /* Not str_hash(), which is the same for "Aa" and "BB". */
 static u64 text__fingerprint(const char *text)
 {
-	u64 hash = 0;
+	size_t words = round_down(strlen(text), sizeof(u64));
+	u64 hash = key__hash_bytes(text, words);
 
-	while (*text)
+	for (text += words; *text;)
 		hash = key__mix(hash, *text++);
 	return hash;
 }

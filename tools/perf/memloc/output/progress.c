@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Progress on a plain terminal, where perf has none. */
 #include <inttypes.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
 #include <unistd.h>
+#include <sys/time.h>
 #include <linux/kernel.h>
 #include <linux/time64.h>
 #include "ui/progress.h"
@@ -10,8 +14,9 @@
 
 #define CLEAR_LINE	"\r\033[K"
 
-static u64 next_time;
-static bool visible;
+static struct ui_progress_ops *ops_before;
+static _Atomic u64 next_time;
+static atomic_bool visible;
 
 static void progress__init(struct ui_progress *progress)
 {
@@ -38,6 +43,28 @@ static void progress__finish(void)
 	visible = false;
 }
 
+/* Work of unknown length gets a spinner. Its clock is CPU time, so it rests while we wait. */
+static void progress__tick(int signal __maybe_unused)
+{
+	char line[] = CLEAR_LINE "Working... ?\r";
+	static unsigned int turn;
+
+	if (rdclock() < next_time + NSEC_PER_SEC / 4)
+		return;
+	line[sizeof(line) - 3] = "|/-\\"[turn++ % 4];
+	visible = write(STDERR_FILENO, line, sizeof(line) - 1) > 0;
+}
+
+void progress__stop(void)
+{
+	if (!ops_before)
+		return;
+	setitimer(ITIMER_PROF, &(struct itimerval){}, NULL);
+	progress__finish();
+	ui_progress__ops = ops_before;
+	ops_before = NULL;
+}
+
 void progress__start(void)
 {
 	static struct ui_progress_ops ops = {
@@ -45,8 +72,14 @@ void progress__start(void)
 		.update = progress__update,
 		.finish = progress__finish,
 	};
+	const struct timeval interval = { .tv_usec = USEC_PER_SEC / 10 };
 
+	if (ops_before || !isatty(STDERR_FILENO))
+		return;
 	next_time = rdclock() + NSEC_PER_SEC;
-	if (isatty(STDERR_FILENO))
-		ui_progress__ops = &ops;
+	ops_before = ui_progress__ops;
+	ui_progress__ops = &ops;
+	signal(SIGPROF, progress__tick);
+	setitimer(ITIMER_PROF, &(struct itimerval){ interval, interval }, NULL);
+	atexit(progress__stop);
 }

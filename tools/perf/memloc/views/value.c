@@ -144,8 +144,13 @@ struct value *value__textf(struct value *parent, const char *key, const char *fo
 
 struct value *value__text(struct value *parent, const char *key, const char *text)
 {
-	return text ? value__textf(parent, key, "%s", text) :
-		      value__add(parent, key, VALUE_UNKNOWN, 0);
+	struct value *value = value__add(parent, key, VALUE_UNKNOWN, 0);
+
+	if (value && text)
+		value->text = value__require(value, strdup(text));
+	if (value && value->text)
+		value->type = VALUE_TEXT;
+	return value;
 }
 
 void value__copy(struct value *parent, const char *key, const struct value *from)

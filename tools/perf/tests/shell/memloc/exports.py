@@ -114,6 +114,17 @@ class Pprof(harness.TestCase):
                                       "-o", "/dev/full", status=1).stderr)
 
 
+class ManyStacks(harness.TestCase):
+    def test_a_stack_does_not_get_the_footprint_of_all(self):
+        """Working that out for each of the stacks took quadratic time."""
+        run(PERF, "mem", "record", "-e", "timer", "-U", "-g", "-o", "perf.data",
+            workload("stacks", "-fno-omit-frame-pointer"), "30000")
+        rows = [row for row in report("perf.data", "stack")["rows"] if len(row["stack"]) > 50]
+        self.assertGreater(len(rows), 100)
+        self.assertLess(sum(bool(row["footprint"]) for row in rows), 10)
+        self.assertGreater(report("perf.data", "function")["rows"][0]["footprint"], 1 << 20)
+
+
 class Interrupted(harness.TestCase):
     def test_a_signal_leaves_nothing_behind(self):
         synthetic.large("perf.data", 50_000)

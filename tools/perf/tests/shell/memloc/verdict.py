@@ -209,7 +209,8 @@ class Constructed(harness.TestCase):
                     out.sample(PID, AT, LOAD | level)
         result = summary()
         total, row = result["summary"], result["rows"][0]
-        self.assertEqual(total["served"], {"l1": 60, "l2": 0, "l3": 10, "dram": 25, "contended": 5,
+        self.assertEqual(total["served"], {"fill_buffer": 0, "l2_miss_buffer": 0, "uncached": 0,
+                                           "l1": 60, "l2": 0, "l3": 10, "dram": 25, "contended": 5,
                                            "unknown": 0})
         self.assertRegex(total["verdict"], r"^40% .*\(measured\)")
         self.assertEqual({total["seconds"], total["time"], total["memory_bound_percent"],
