@@ -8,7 +8,6 @@
 #include "util/symbol.h"
 #include "memloc/aggregate/lookahead.h"
 #include "memloc/estimate/access_site.h"
-#include "memloc/estimate/measured.h"
 #include "memloc/model/block.h"
 #include "memloc/names/symbols.h"
 #include "memloc/read/recording.h"
@@ -28,6 +27,23 @@ void access_sites__exit(struct access_sites *sites)
 	kept_samples__exit(&sites->kept);
 }
 
+enum cost served__cost(enum served served)
+{
+	static const enum cost costs[SERVED_MAX] = {
+		[SERVED_UNKNOWN]	= COST_UNKNOWN,
+		[SERVED_L1]		= COST_L1,
+		[SERVED_FILL_BUFFER]	= COST_UNKNOWN,
+		[SERVED_L2]		= COST_L2,
+		[SERVED_L2_MISS_BUFFER]	= COST_L3,
+		[SERVED_L3]		= COST_L3,
+		[SERVED_DRAM]		= COST_DRAM,
+		[SERVED_UNCACHED]	= COST_DRAM,
+		[SERVED_CONTENDED]	= COST_CONTENDED,
+	};
+
+	return costs[served];
+}
+
 /* The nearest level, from L2 on, that holds the pages which the kernel was copying. */
 static enum cost copy_cost(const struct access *access, const struct caches *caches)
 {
@@ -43,7 +59,7 @@ static enum cost copy_cost(const struct access *access, const struct caches *cac
 static enum cost known_cost(const struct access *access, const struct caches *caches)
 {
 	if (!source__measures_time(access->source))
-		return access__measured_cost(access);
+		return access->addr || access->ops ? served__cost(access->served) : COST_COMPUTE;
 	if (access->how == TIMER_ADDR_COPIED)
 		return copy_cost(access, caches);
 	if (access->in_kernel)

@@ -137,6 +137,9 @@ void access_sites__exit(struct access_sites *sites);
 /* Counts @accesses, and sets the access site of each. Returns 0 or -ENOMEM. */
 int access_sites__add(struct access_sites *sites, struct access *accesses, size_t nr);
 
+/* What a sample of PEBS, IBS or SPE is booked as. */
+enum cost served__cost(enum served served);
+
 #define access_sites__for_each(pos, sites) rows__for_each(struct access_site, pos, &(sites)->rows)
 
 static inline struct instruction access_site__code(const struct access_site *site)

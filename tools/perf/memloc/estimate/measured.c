@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The levels that the hardware has measured, for its own access sites and for the timer's. */
+/* Gives the timer's access sites the levels that the hardware has measured beside it. */
 #include <math.h>
 #include "memloc/estimate/measured.h"
 #include "memloc/read/recording.h"
@@ -9,29 +9,12 @@
 /* IBS gives no latency to a load that hits L1. */
 #define L1_CYCLES	4
 
-static const enum cost cost_of[SERVED_MAX] = {
-	[SERVED_UNKNOWN]	= COST_UNKNOWN,
-	[SERVED_L1]		= COST_L1,
-	[SERVED_FILL_BUFFER]	= COST_UNKNOWN,
-	[SERVED_L2]		= COST_L2,
-	[SERVED_L2_MISS_BUFFER]	= COST_L3,
-	[SERVED_L3]		= COST_L3,
-	[SERVED_DRAM]		= COST_DRAM,
-	[SERVED_UNCACHED]	= COST_DRAM,
-	[SERVED_CONTENDED]	= COST_CONTENDED,
-};
-
-enum cost access__measured_cost(const struct access *access)
-{
-	return access->addr || access->ops ? cost_of[access->served] : COST_COMPUTE;
-}
-
 static double source__latency(const struct source *source, enum cost level)
 {
 	double cycles = 0, timed = 0;
 
 	for (int served = 0; served < SERVED_MAX; served++) {
-		if (cost_of[served] == level) {
+		if (served__cost(served) == level) {
 			cycles += source->loads[served].cycles;
 			timed += source->loads[served].timed;
 		}

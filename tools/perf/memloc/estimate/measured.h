@@ -4,9 +4,6 @@
 
 #include "memloc/estimate/access_site.h"
 
-/* What a sample of PEBS, IBS or SPE is booked as. */
-enum cost access__measured_cost(const struct access *access);
-
 /* Where the hardware has sampled a site of the timer's too, its levels replace the estimates. */
 void access_sites__adopt_measured(struct access_sites *sites);
 
