@@ -12,9 +12,9 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tools/perf/tests/s
 import harness  # noqa: E402
 
 TURNS = 5
-# The ailments of workloads/remedies.c, and the finding that each should get.
+# The ailments of workloads/remedies.c, and the finding or remedy that each should get.
 KINDS = {
-    "small_pages": "small_pages", "more_pages": "small_pages", "stride": "stride", "chase": "chase",
+    "small_pages": "huge_pages", "more_pages": "huge_pages", "stride": "stride", "chase": "chase",
     "page_faults": "page_faults", "short_arrays": "cache_conflicts",
     "long_arrays": "cache_conflicts", "one_set": "cache_conflicts",
     "false_sharing": "false_sharing", "true_sharing": "true_sharing",
@@ -40,8 +40,10 @@ def findings(*words: str) -> dict[str, float]:
                 "perf.data", "--", harness.workload("remedies"), 0.8, *words)
     report = harness.run(harness.PERF, "mem", "report", "--summary", "--format", "json",
                          *["--dram-map", "map.json"] * (words[0] == "one_channel")).stdout
-    return {finding["kind"]: finding["share"]
-            for finding in reversed(json.loads(report)["summary"]["finding_details"])}
+    return {each["kind"]: finding["share"]
+            for finding in reversed(json.loads(report)["summary"]["finding_details"])
+            for each in [finding, *finding["remedies"]]
+            if each is finding or each["kind"] == "huge_pages"}
 
 
 def gain(ailment: str) -> float:

@@ -30,7 +30,7 @@ bool mem_report__wanted(int argc, const char **argv)
 	/* Those that 'perf report' does not have, and the help, which covers both. */
 	static const char * const ours[] = {
 		"--summary", "--by", "--format", "--top", "-o", "--output", "--object",
-		"--layout", "--data-type",
+		"--layout", "--data-type", "--details", "--source", "--source-path", "--no-source",
 		"--granularity", "--dram-map", "--caches", "-h", "--help", NULL
 	};
 
@@ -56,6 +56,17 @@ static int choose_recording(const struct option *option, const char *path, int u
 	return 0;
 }
 
+static int choose_source(const struct option *option, const char *what, int unset)
+{
+	struct analysis_options *options = option->value;
+
+	if (unset)
+		options->no_source = true;
+	else
+		options->source = what;
+	return 0;
+}
+
 /* Those that all of perf mem's commands have. */
 static const struct option *common_options(const struct option *stock)
 {
@@ -76,12 +87,22 @@ void mem_report__parse(struct mem_report *report, int argc, const char **argv,
 		"perf mem report --summary [<options>]",
 		"perf mem report --by <view> [<options>]",
 		"perf mem report --layout <type> [<options>]",
+		"perf mem report --source <function>|<file>:<line> [<options>]",
 		NULL
 	};
 	const struct option options[] = {
 	OPT_CALLBACK('i', "input", &has_input, "file", "input file name", choose_recording),
 	OPT_BOOLEAN(0, "summary", &report->summary,
-		    "show the top objects, variables and code, and what stands out"),
+		    "show the verdict, and the data that loses most, with remedies"),
+	OPT_BOOLEAN(0, "details", &report->details,
+		    "the summary with its tables, and the accounting of samples"),
+	OPT_CALLBACK(0, "source", &report->analysis, "function|file:line",
+		     "show annotated source; --no-source keeps source text out of a report",
+		     choose_source),
+	OPT_BOOLEAN(0, "instructions", &report->analysis.instructions,
+		    "with --source, show the instructions that have samples"),
+	OPT_STRING(0, "source-path", &report->analysis.source_path, "folder[:folder...]",
+		   "where source files have moved to"),
 	OPT_STRING(0, "by", &report->by, "view",
 		   "such as object, alloc, type, field, code, page or line; see the manual"),
 	OPT_STRING(0, "layout", &report->analysis.layout, "type",
@@ -187,7 +208,9 @@ static int choose_analysis(struct mem_report *report)
 		options->read.filter.ops = report->loads ? ACCESS_LOAD : ACCESS_STORE;
 	if (report->output.format->content == FORMAT_STACKS)
 		return choose_export(report);
-	options->view = view__find(report->by ?: "object");
+	options->brief = options->scope == ANALYSIS_SUMMARY && !report->details &&
+			 !report->output.top_text && report->output.format->write == output_text;
+	options->view = options->source ? &view_source : view__find(report->by ?: "object");
 	return options->view ? 0 : -EINVAL;
 }
 
@@ -200,8 +223,22 @@ int mem_report__run(struct mem_report *report)
 		return !!refuse("--layout is a report of its own: give neither --summary nor --by.");
 	if (report->analysis.layout)
 		report->by = "layout";
+	if (report->details && report->by)
+		return !!refuse("--details belongs to the summary.");
+	if (report->analysis.source && (report->by || report->summary || report->details))
+		return !!refuse("--source is a report of its own: give neither --summary nor --by.");
+	if (report->analysis.instructions && !report->analysis.source)
+		return !!refuse("--instructions belongs to --source.");
+	if (report->analysis.source) {
+		report->by = "source";
+		report->output.top_text = report->output.top_text ?: "0";
+	}
 	progress__start();
-	if (output_options__check(&report->output, !report->by) || choose_analysis(report))
+	if (output_options__check(&report->output, !report->by))
+		return 1;
+	if (report->analysis.source && report->output.format->content != FORMAT_AS_ASKED)
+		return !!refuse("--source is written as text, JSON or CSV.");
+	if (choose_analysis(report))
 		return 1;
 
 	analysis = analysis__run(&report->analysis);

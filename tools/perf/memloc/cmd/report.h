@@ -13,6 +13,7 @@ struct option;
  * @analysis: What to analyse. The caller adds what perf mem parsed itself.
  * @output: How and where to write it.
  * @summary: Whether --summary was given.
+ * @details: Whether --details was.
  * @by: --by as it was typed, or NULL.
  * @granularity: --granularity as it was typed, or NULL.
  * @caches: --caches as it was typed, or NULL.
@@ -24,7 +25,7 @@ struct option;
 struct mem_report {
 	struct analysis_options	analysis;
 	struct output_options	output;
-	bool			summary;
+	bool			summary, details;
 	const char		*by, *granularity, *caches, *dram_map;
 	struct dram_map		dram;
 	bool			loads, stores;

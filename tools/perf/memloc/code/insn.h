@@ -122,6 +122,8 @@ struct machine_insn {
 bool insn__decode(struct machine_insn *insn, const u8 *bytes, size_t size, u64 ip);
 /* Faster, and enough for a control-flow graph. */
 bool insn__skim(struct machine_insn *insn, const u8 *bytes, size_t size, u64 ip);
+/* Writes it into @text as objdump would. */
+bool insn__format(char *text, size_t room, const u8 *bytes, size_t size, u64 ip);
 
 #define insn__for_each_op(insn, op) \
 	for (const struct operand *op = (insn)->ops; op < (insn)->ops + (insn)->nr_ops; op++)

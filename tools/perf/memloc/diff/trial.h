@@ -6,7 +6,8 @@
 
 #include "memloc/diff/runner.h"
 #include "memloc/diff/sequential.h"
-#include "memloc/findings/finding.h"
+#include "memloc/findings/words.h"
+#include "memloc/views/value.h"
 
 /* A change that is smaller than this either way is not worth more runs. */
 #define NEGLIGIBLE	0.02

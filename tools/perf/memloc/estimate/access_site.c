@@ -121,6 +121,18 @@ static u64 indexed_size(const struct access *access)
 	return object && object->end > object->start ? object->end - object->start : 0;
 }
 
+/* The fault of a huge page can last for several samples in a row. */
+static bool faults_again(struct access_sites *sites, const struct access *access)
+{
+	u64 hash = key__mix(key__mix(0, access->task->process->pid),
+			    access->addr / sites->recording->page_size);
+	struct sampled_fault *slot = &sites->faulted[hash % ARRAY_SIZE(sites->faulted)];
+	bool again = slot->hash == hash && access->time > slot->time + 3 * access->period;
+
+	*slot = (struct sampled_fault){ hash, access->time };
+	return again;
+}
+
 static int access_sites__add_one(struct access_sites *sites, struct access *access)
 {
 	const struct recording *recording = sites->recording;
@@ -159,6 +171,11 @@ static int access_sites__add_one(struct access_sites *sites, struct access *acce
 	site->copies |= access->how == TIMER_ADDR_COPIED;
 	if (access->base && !access->in_kernel)
 		site->indexed = max(site->indexed, indexed_size(access));
+	if (access->stack) {
+		site->stack = site->stack_votes ? site->stack : access->stack;
+		site->stack_votes += site->stack == access->stack ? 1 : -1;
+	}
+	site->refaults += access->in_fault && access->addr && faults_again(sites, access);
 	site->base_pages += access->page_size == recording->page_size;
 	site->huge_pages += access->page_size > recording->page_size;
 	if (!access->addr || access->in_fault)

@@ -49,6 +49,9 @@ enum run_length { RUNS_UNKNOWN, RUNS_OPEN, RUNS_SHORT, RUNS_LONG };
  * @field: The member that it accesses, if that was asked of the reader and is known.
  * @cost: The sum of their periods, split by what it was spent on.
  * @unplaced: The part of that sum which has an address, and is not in @cost yet.
+ * @stack: With WANT_STACK, a call stack that most of them have, if any has.
+ * @stack_votes: By how many samples that one leads, in Boyer and Moore's majority vote.
+ * @refaults: How many are faults on a page that an earlier sample saw fault.
  * @base_pages: How many of them are known to lie in base pages.
  * @huge_pages: How many are known to lie in huge pages.
  * @start: The position at which the variable, block or object of its first sample starts.
@@ -85,6 +88,8 @@ struct access_site {
 	const struct field	*field;
 	double			cost[COST_MAX];
 	u64			unplaced;
+	const struct call_stack	*stack;
+	u32			stack_votes, refaults;
 	u64			base_pages, huge_pages;
 	u64			start, lowest, highest, indexed;
 	bool			copies;
@@ -113,12 +118,18 @@ struct contended_line {
 
 DECLARE_SET(contended_lines, struct contended_line);
 
+/* The hash of a page and its process, and when a fault there was last sampled. */
+struct sampled_fault {
+	u64 hash, time;
+};
+
 /**
  * struct access_sites - All access sites of a recording.
  * @recording: What is known of the recording as a whole.
  * @rows: The access sites.
  * @kept: The samples that are kept.
  * @contended: After access_sites__judge(), the lines that have the contended time.
+ * @faulted: A cache of the pages whose faults were sampled.
  * @too_rare: How many samples get no level, because their access site found no room.
  */
 struct access_sites {
@@ -126,6 +137,7 @@ struct access_sites {
 	struct rows		rows;
 	struct kept_samples		kept;
 	struct contended_lines	contended;
+	struct sampled_fault	faulted[4096];
 	u64			too_rare;
 };
 
@@ -145,6 +157,13 @@ enum cost served__cost(enum served served);
 static inline struct instruction access_site__code(const struct access_site *site)
 {
 	return (struct instruction){ site->map, site->key.ip };
+}
+
+/* The load that gives its index, as b[i] does in a[b[i]]. It has no map if there is none. */
+static inline struct instruction access_site__index_load(const struct access_site *site)
+{
+	return (struct instruction){ site->loop.index_load ? site->map : NULL,
+				     site->loop.index_load };
 }
 
 static inline bool access_site__sweeps(const struct access_site *site)

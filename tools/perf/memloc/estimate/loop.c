@@ -186,6 +186,7 @@ int loop__measure(struct loop *loop, const struct cfg *cfg, u64 ip)
 		return 0;
 	loop->width = max(op->bits / 8, 1);
 	loop->slow = insn.is_slow || insn.is_locked;
+	loop->is_quick_load = op->mem_op == PERF_MEM_OP_LOAD && !loop->slow;
 	loop->writes_back = writes_back(cfg, insn, *op);
 
 	if (insn.repeats) {
@@ -205,6 +206,8 @@ int loop__measure(struct loop *loop, const struct cfg *cfg, u64 ip)
 
 		loop->head = ip;
 		for (int i = 0; i < run->nr; i++) {
+			op = insn__memory_operand(&run->insns[i], 0);
+			loop->prefetches |= op && (op->mem_op & PERF_MEM_OP_PFETCH);
 			loop->head = min(loop->head, run->insns[i].ip);
 			loop->tests_data |= run->insns[i].flow == FLOW_BRANCH && own[i].uses_data;
 		}
@@ -280,4 +283,17 @@ int instruction__read_width(struct instruction code, u16 *width)
 	if (op && !(op->mem_op & PERF_MEM_OP_PFETCH))
 		*width = op->bits / 8;
 	return 0;
+}
+
+bool instruction__disassemble(struct instruction code, char *text, size_t size)
+{
+	struct debug_file *file;
+	const u8 *bytes;
+	size_t nr_bytes;
+	u64 ip;
+
+	if (instruction__locate(code, &file, &ip) <= 0)
+		return false;
+	bytes = debug_file__bytes(file, ip, &nr_bytes);
+	return bytes && insn__format(text, size, bytes, nr_bytes, ip);
 }

@@ -10,6 +10,8 @@
  * @width: How many bytes the instruction accesses.
  * @slow: Whether it takes long even on cached data, as a division does.
  * @writes_back: Whether it is a load that is soon followed by a store to the same place.
+ * @is_quick_load: Whether it only reads memory, and is not @slow.
+ * @prefetches: Whether its loop has a prefetch instruction.
  * @head: The lowest address in the innermost loop around it, or 0 if it is in none.
  * @chases: If each iteration's address waits for a load of the iteration before, how many such
  *	chases the loop runs side by side. Otherwise 0.
@@ -28,7 +30,7 @@
  */
 struct loop {
 	u32	width;
-	bool	slow, writes_back;
+	bool	slow, writes_back, is_quick_load, prefetches;
 	u64	head, index_load;
 	u32	chases;
 	bool	tests_data, wanders, sweeps;
@@ -43,6 +45,8 @@ int loop__measure(struct loop *loop, const struct cfg *cfg, u64 ip);
 int loop__read(struct loop *loop, struct instruction code);
 /* Sets @width to how many bytes @code accesses, if its binary tells. Returns 0 or -ENOMEM. */
 int instruction__read_width(struct instruction code, u16 *width);
+/* Writes @code in assembly language. Returns false if its binary does not tell. */
+bool instruction__disassemble(struct instruction code, char *text, size_t size);
 #else
 static inline int loop__read(struct loop *loop __maybe_unused,
 			     struct instruction code __maybe_unused)
@@ -54,6 +58,12 @@ static inline int instruction__read_width(struct instruction code __maybe_unused
 					  u16 *width __maybe_unused)
 {
 	return 0;
+}
+
+static inline bool instruction__disassemble(struct instruction code __maybe_unused,
+					    char *text __maybe_unused, size_t size __maybe_unused)
+{
+	return false;
 }
 #endif
 

@@ -1,36 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Finds pointer chases: each address comes from the load before, so no misses overlap. */
 #include "memloc/findings/inquiry.h"
+#include "memloc/findings/words.h"
 
 /* A CPU overlaps the misses of this many chases well enough. */
 #define ENOUGH_CHASES	3
 
-static double lost_to_chase(const struct access_site *site)
+static void explain(struct inquiry *inquiry, struct cause *cause)
 {
-	if (site->pattern != PATTERN_RANDOM || !site->loop.chases ||
-	    site->loop.chases >= ENOUGH_CHASES)
-		return 0;
-	return site->cost[COST_L3] + site->cost[COST_DRAM];
+	cause__say(cause, "Each address comes from the load before, so no two misses overlap.");
+	if (access_site__is_editable(cause->main)) {
+		cause__advise(cause, "prefetch",
+			      "Run 8 to 16 walks or searches in one loop, a step of each in turn, and prefetch each one's next address.");
+		cause__advise(cause, "sort",
+			      "Sort the searches by key, so that neighbours take the same path. Or use a structure with fewer steps: an array, a B-tree or open addressing.");
+	}
+	cause__advise_huge_pages(inquiry, cause, /*for_faults=*/false);
 }
 
-static void report_chase(const struct inquiry *inquiry, const struct cause *cause,
-			 struct finding *finding)
-{
-	const struct access_site *site = cause->main;
+static const struct cause_kind chase = { "chase", "Dependent chase", .explain = explain };
 
-	finding->kind = "chase";
-	finding__add(inquiry->findings, finding,
-		     "Dependent chase: %s waits %s for %s%s, in %s. Each address comes from the load before, so no two misses overlap. Run several walks or lookups in one loop, or use a flat structure: an array, a B-tree or open addressing.",
-		     code_words(access_site__code(site)).text,
-		     share_words(inquiry->source, finding->period).text,
-		     access_site__memory_name(site).text, cause->is_spread ? " and other memory" : "",
-		     site->cost[COST_DRAM] > site->cost[COST_L3] ? "DRAM" : "L3");
+static void examine(struct inquiry *inquiry, const struct access_site *site)
+{
+	if (site->pattern == PATTERN_RANDOM && site->loop.chases &&
+	    site->loop.chases < ENOUGH_CHASES)
+		inquiry__claim(inquiry, site, COSTS_FAR, &chase);
 }
 
-static void find_chases(const struct inquiry *inquiry)
-{
-	inquiry__report(inquiry, inquiry__causes(inquiry, lost_to_chase, access_site__loop_key),
-			report_chase);
-}
-
-REGISTER_FINDER(chase, .in_sites = find_chases);
+REGISTER_FINDER(chase, .in_site = examine);

@@ -10,7 +10,6 @@
 #include <linux/sizes.h>
 #include "memloc/estimate/pattern.h"
 #include "memloc/findings/inquiry.h"
-#include "memloc/names/frames.h"
 #include "memloc/read/recording.h"
 
 #define FINDING_PERCENT	10
@@ -41,12 +40,11 @@ struct arrays {
 	size_t		nr;
 };
 
-static double in_narrow_loop(const struct access_site *site)
+static bool in_narrow_loop(const struct access_site *site)
 {
-	if (!site->loop.head || site->loop.width > MAX_WIDTH || site->nr_kept < MIN_SAMPLES ||
-	    site->pattern == PATTERN_FIXED || site->loop.chases)
-		return 0;
-	return site->row.counts.period;
+	return site->loop.head && site->loop.width <= MAX_WIDTH && site->nr_kept >= MIN_SAMPLES &&
+	       site->pattern != PATTERN_FIXED && !site->loop.chases &&
+	       source__measures_time(site->key.source);
 }
 
 static void arrays__add(struct arrays *arrays, const struct access_site *site)
@@ -216,41 +214,65 @@ static bool arrays__conflict(const struct arrays *arrays, const struct access_si
 	       SLOW_ACCESS * speed * arrays->nr;
 }
 
-static void examine_loop(const struct inquiry *inquiry, const struct cause *loop)
+/* The sites of one loop. */
+struct narrow_loop {
+	struct member			member;
+	u64				key;
+	const struct access_site	*main;
+};
+
+DECLARE_SET(narrow_loops, struct narrow_loop);
+
+static u64 loop_of(const struct access_site *site)
 {
-	u64 ways = inquiry->sites->recording->hardware.l1_ways;
-	struct finding finding = {
-		.kind = "cache_conflicts",
-		.subject =
-			frames__own(instruction__frames(access_site__code(loop->main)))->function,
-		.source = inquiry->source,
-		.period = loop->member.samples,
-	};
+	return key__mix((unsigned long)site->key.binary, site->loop.head);
+}
+
+static void examine_loop(struct inquiry *inquiry, const struct narrow_loop *loop)
+{
+	static const struct cause_kind in_step = { "cache_conflicts", .title = "Cache conflicts" };
+	u64 ways = inquiry->recording->hardware.l1_ways;
 	struct arrays arrays = {};
+	struct cause *cause;
 
 	inquiry__for_each_site(site, inquiry) {
-		if (in_narrow_loop(site) && access_site__loop_key(site) == loop->key)
+		if (in_narrow_loop(site) && loop_of(site) == loop->key)
 			arrays__add(&arrays, site);
 	}
-	if (ways && arrays__conflict(&arrays, loop->main, ways))
-		finding__add(inquiry->findings, &finding,
-			     "Cache conflicts: %s takes %s to sweep %zu arrays in step, %s among them. They start at the same offset in a page, and so compete for the %u ways of one L1 set. Start each array 192 bytes later than the one before, or split the loop.",
-			     code_words(access_site__code(loop->main)).text,
-			     share_words(inquiry->source, finding.period).text, arrays.nr,
-			     access_site__memory_name(loop->main).text, (u32)ways);
-}
-
-static void find_conflicts_in_step(const struct inquiry *inquiry)
-{
-	struct cause *loops;
-
-	if (!source__measures_time(inquiry->source))
+	if (!ways || !arrays__conflict(&arrays, loop->main, ways))
 		return;
-	loops = inquiry__causes(inquiry, in_narrow_loop, access_site__loop_key);
-	for (struct cause *loop = loops;
-	     loop && inquiry__matters(inquiry, loop->member.samples, FINDING_PERCENT); loop++)
-		examine_loop(inquiry, loop);
-	free(loops);
+	cause = inquiry__add(inquiry, &in_step, loop->main->key, loop->member.samples);
+	inquiry__for_each_site(site, inquiry) {
+		if (in_narrow_loop(site) && loop_of(site) == loop->key)
+			cause__claim(inquiry, cause, site, COSTS_USER);
+	}
+	cause__say(cause,
+		   "The loop sweeps %zu arrays in step. They start at the same offset in a page, and so compete for the %u ways of one L1 set.",
+		   arrays.nr, (u32)ways);
+	cause__advise(cause, "stagger",
+		      "Start each array 192 bytes later than the one before, or split the loop.");
 }
 
-REGISTER_FINDER(conflicts_in_step, .in_sites = find_conflicts_in_step);
+static void find_conflicts(struct inquiry *inquiry)
+{
+	struct narrow_loops loops = {};
+
+	inquiry__for_each_site(site, inquiry) {
+		struct narrow_loop *loop;
+
+		if (!in_narrow_loop(site))
+			continue;
+		loop = set__count(&loops, loop_of(site), site->row.counts.period, 0);
+		inquiry->failed |= !loop;
+		if (loop &&
+		    (!loop->main || site->row.counts.period > loop->main->row.counts.period))
+			loop->main = site;
+	}
+	set__for_each(loop, &loops) {
+		if (source__matters(loop->main->key.source, loop->member.samples, FINDING_PERCENT))
+			examine_loop(inquiry, loop);
+	}
+	set__clear(&loops.set);
+}
+
+REGISTER_FINDER(conflicts_in_step, .in_sites = find_conflicts);

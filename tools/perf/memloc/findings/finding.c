@@ -1,113 +1,444 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Gathers the findings, and orders them by what they cost. */
-#include <stdarg.h>
-#include <stdio.h>
+/* Makes one finding of the causes in each data structure: its name, lines and remedies. */
 #include <stdlib.h>
-#include <string.h>
-#include <linux/time64.h>
+#include <linux/string.h>
+#include "util/strbuf.h"
+#include "util/symbol.h"
+#include "memloc/estimate/footprint.h"
 #include "memloc/findings/finding.h"
-#include "memloc/names/frames.h"
-#include "memloc/types/field.h"
+#include "memloc/findings/inquiry.h"
+#include "memloc/findings/words.h"
+#include "memloc/names/source_file.h"
+#include "memloc/views/data_name.h"
+#include "memloc/views/describe.h"
+#include "memloc/views/describe_alloc.h"
+#include "memloc/views/missing_names.h"
 
-struct words share_words(const struct source *source, double period)
+/* In percent of the event. A run that loses more than the second always gets a finding. */
+#define FINDING_PERCENT		5
+#define BOUND_PERCENT		10
+/* A cause that a view has shown has passed its own test. */
+#define SEEN_PERCENT		1
+/* A further cause or line needs this part of the first one's time. */
+#define MINOR_CAUSE		0.3
+#define MINOR_LINE		0.2
+#define MAX_LINES		3
+#define MAX_FINDINGS		8
+
+/* The causes in one data structure, as one event sees it. The weightiest comes first. */
+struct finding {
+	struct cause	**causes;
+	size_t		nr;
+	double		period;
+};
+
+/* The time that a finding has in one line of source, or in one function that has no lines. */
+struct hot_line {
+	struct member		member;
+	struct hot_line_key {
+		const void	*file;
+		u64		line;
+	}			key;
+	const struct frame	*frame;
+	struct instruction	code;
+};
+
+/* An alloc_site__place(). */
+struct alloc_place {
+	struct member	member;
+	u64		key;
+};
+
+DECLARE_SET(hot_lines, struct hot_line);
+DECLARE_SET(places, struct alloc_place);
+
+/* What a view has seen says more than what is inferred from the sites alone. */
+static double cause__weight(const struct cause *cause)
 {
-	double percent = 100 * period / source->whole_period, seconds = period / NSEC_PER_SEC;
-	struct words words;
-
-	if (source__measures_time(source))
-		snprintf(words.text, sizeof(words.text), "%.*f%% of the time (%.*f s)",
-			 percent < 9.95, percent, seconds__decimals(seconds), seconds);
-	else
-		snprintf(words.text, sizeof(words.text), "%.*f%% of the samples",
-			 percent < 9.95, percent);
-	return words;
+	return cause->seen ? 2 * cause->seen : cause->counts.period;
 }
 
-struct words share_is_words(const struct source *source, double period)
+static int cause__cmp(const void *first, const void *second)
 {
-	struct words words = share_words(source, period);
+	const struct cause *a = *(const void *const *)first, *b = *(const void *const *)second;
 
-	strcat(words.text, source__measures_time(source) ? " is" : " are");
-	return words;
+	if (a->data != b->data)
+		return a->data < b->data ? -1 : 1;
+	if (a->counts.source != b->counts.source)
+		return a->counts.source->index < b->counts.source->index ? -1 : 1;
+	return (cause__weight(a) < cause__weight(b)) - (cause__weight(a) > cause__weight(b)) ?:
+	       strcmp(a->kind->name, b->kind->name);
 }
 
-struct words code_words(struct instruction code)
+static double finding__share(const struct finding *finding)
 {
-	const struct frame *frame = frames__own(instruction__frames(code));
-	struct words words;
-
-	snprintf(words.text, sizeof(words.text), frame->source ? "%s (%s)" : "%s%s", frame->label,
-		 frame->source ?: "");
-	return words;
+	return finding->period / finding->causes[0]->counts.source->period;
 }
 
-const char *member_words(const struct field *field)
+/* Keys are addresses, so equal shares are ordered by something that every run agrees on. */
+static int finding__cmp(const void *first, const void *second)
 {
-	return field && field->type && field->path ? field__name(field) : NULL;
+	const struct finding *a = first, *b = second;
+	const struct cause *x = a->causes[0], *y = b->causes[0];
+
+	if (finding__share(a) != finding__share(b))
+		return finding__share(a) < finding__share(b) ? 1 : -1;
+	return x->main && y->main ? (int)(x->main->row.serial - y->main->row.serial) :
+	       (int)(object__number(x->memory.object) - object__number(y->memory.object));
 }
 
-struct words layout_words(const struct field *field)
+static void describe_line(const struct inquiry *inquiry, const struct hot_line *line,
+			  const struct source *source, struct value *out, struct value *notes)
 {
-	const char *type = member_words(field) ? type__name(field->type) : NULL;
-	struct words words = {};
+	const struct frame *frame = line->frame;
+	struct source_file file = {};
+	const char *text;
 
-	/* The option takes a name without its template arguments too. */
-	if (type)
-		snprintf(words.text, sizeof(words.text), " See --layout %.*s.",
-			 (int)strcspn(type, "<"), type);
-	return words;
+	if (frame->source && frame__is_users(frame) && !inquiry->options->no_source)
+		source_file__open(&file, frame->file, line->code, inquiry->options->source_path);
+	text = source_file__line(&file, frame->line);
+	note_once(notes, file.problem);
+	value__text(out, "source", frame->source);
+	value__text(out, "file", frame->file);
+	value__text(out, "function", frame->function ? frame->label : NULL);
+	value__text(out, "label", frame->label);
+	value__percent(out, "share", line->member.samples,
+		       line->member.samples ? source->whole_period : 0);
+	value__text(out, "text", text ? skip_spaces(text) : NULL);
+	source_file__close(&file);
 }
 
-void finding__add(struct value *findings, const struct finding *finding, const char *format, ...)
+static void describe_lines(const struct inquiry *inquiry, const struct counts *counts,
+			   const struct alloc_site *from, struct value *list, struct value *notes)
 {
-	struct value *item = value__record(findings, NULL);
-	va_list args;
-	char *text;
+	struct hot_lines lines = {};
+	bool has_own = false;
+	struct hot_line *sorted;
 
-	va_start(args, format);
-	if (vasprintf(&text, format, args) < 0)
-		text = NULL;
-	va_end(args);
+	set__for_each(part, &counts->sites) {
+		const struct alloc_site *alloc = part->key->key.alloc;
+		struct instruction code;
+		const struct frame *frame = access_site__line(part->key, &code);
+		struct hot_line_key key;
+		struct hot_line *line;
 
-	value__text(item, "kind", finding->kind);
-	value__text(item, "subject", finding->subject);
-	value__percent(item, "share", finding->period, finding->source->whole_period);
-	value__known_if(value__seconds(item, "seconds", finding->period),
-			source__measures_time(finding->source));
-	value__text(item, "text", value__require(item, text));
-	free(text);
+		/* A fault's sample is in the kernel. What the user can change is the allocation. */
+		if (part->key->cost[COST_FAULTS] && !frame__is_users(frame)) {
+			if (!alloc || !alloc->own_call.map)
+				continue;
+			frame = alloc->own;
+			code = alloc->own_call;
+		}
+		key = (struct hot_line_key){ frame->source ? frame->file : frame->function ?:
+					     frame->label, frame->line };
+		line = value__require(list, set__count(&lines, key, part->member.samples, 0));
+		if (line && (!line->frame || strcmp(frame->label, line->frame->label) < 0)) {
+			line->frame = frame;
+			line->code = code;
+		}
+	}
+	sorted = value__require(list, set__by_samples(&lines));
+	for (int i = 0; sorted && i < MAX_LINES && sorted[i].member.samples &&
+	     sorted[i].member.samples >= MINOR_LINE * sorted->member.samples; i++) {
+		describe_line(inquiry, &sorted[i], counts->source, value__record(list, NULL),
+			      notes);
+		has_own |= !sorted[i].frame->library;
+	}
+	/* Without call stacks, the line that allocates is the nearest that the user wrote. */
+	if (!has_own && from && from->own->source && !from->own->library)
+		describe_line(inquiry,
+			      &(struct hot_line){ .frame = from->own, .code = from->own_call },
+			      counts->source, value__record(list, NULL), notes);
+	else if (!has_own && lines.set.nr && sorted && sorted->frame->function &&
+		 !(counts->source->sample_type & PERF_SAMPLE_CALLCHAIN))
+		note_once(notes, "To see which of your lines call a library's, record with: --call-graph dwarf");
+	free(sorted);
+	set__clear(&lines.set);
 }
 
-static double finding__share(const struct value *finding)
+/* As "accounts: unordered_map<long, Account>, 500K blocks of 120 bytes from shop.cpp:74". */
+static int add_heading(struct strbuf *to, const struct cause *cause, struct data_name name,
+		       u64 in_use)
 {
-	const struct value *share = value__find(finding, "share");
+	const struct alloc_site *alloc = cause->memory.variable ? NULL : cause->memory.alloc;
+	const struct site_totals *totals = alloc ? &alloc->totals : NULL;
+	const struct symbol *variable = cause->memory.variable;
+	const struct object *object = cause->memory.object;
+	int err = strbuf_addf(to, "%s%s%s%s", name.variable ?: "",
+			      name.variable && name.type ? ": " : "", name.type ?: "",
+			      name.variable || name.type ? ", " : "");
 
-	return share ? share->real : 0;
+	if (variable)
+		return err ?: strbuf_addf(to, "a global of %s", size_words(variable->end -
+									   variable->start).text);
+	if (!alloc && !object__is_heap(object))
+		return err ?: strbuf_addf(to, "%s%s", to->len ? "in " : "", object_label(object));
+	if (!alloc && in_use)
+		return err   ?:
+			       strbuf_addf(to, "about %s of anonymous memory",
+					   size_words(in_use).text);
+	if (!alloc)
+		return err ?: strbuf_addstr(to, "anonymous memory");
+	if (!err && totals->blocks && totals->peak >= 2 * totals->max_size)
+		err = strbuf_addf(to, "%s in blocks of %s%s ", size_words(totals->peak).text,
+				  totals->min_size == totals->max_size ? "" : "up to ",
+				  size_words(totals->max_size).text);
+	else if (!err && totals->blocks)
+		err = strbuf_addf(to, "%s ", size_words(totals->max_size).text);
+	return err ?: strbuf_addf(to, "from %s", alloc->own->source ?: alloc->label);
 }
 
-void findings__publish(const struct value *findings, struct value *summary)
+/* A name that holds in other runs, or none. */
+static int add_subject(struct strbuf *to, const struct cause *cause, struct data_name name)
+{
+	const struct access_site_key *key = &cause->memory;
+
+	if (cause->is_pooled)
+		return 0;
+	if (key->alloc && !key->variable)
+		return alloc_site__lasting_name(key->alloc, to);
+	if (name.variable)
+		return strbuf_addstr(to, name.variable);
+	return key->object ? object__lasting_name(key->object, to) : 0;
+}
+
+static void describe_remedies(struct inquiry *inquiry, const struct finding *finding,
+			      struct value *list)
+{
+	const struct value *huge_pages = NULL;
+
+	for (size_t i = 0; i < finding->nr; i++) {
+		struct cause *cause = finding->causes[i];
+
+		if (cause__weight(cause) < MINOR_CAUSE * cause__weight(finding->causes[0]) ||
+		    (i && cause->is_pooled))
+			break;
+		if (cause->kind->explain)
+			cause->kind->explain(inquiry, cause);
+		if (!value__require(list, value__complete(cause->words)))
+			return;
+		value__for_each(remedy, cause->words->first) {
+			const char *kind = value__text_at(remedy, "kind");
+			bool is_new = list;
+
+			for (const struct value *known = list ? list->first : NULL; known;
+			     known = known->next)
+				is_new &= !!strcmp(value__text_at(known, "kind") ?: "", kind);
+			/* They seldom gain as much as a change to the code. */
+			if (remedy != cause->words->first->first && !strcmp(kind, "huge_pages"))
+				huge_pages = huge_pages ?: remedy;
+			else if (is_new && (!huge_pages || strcmp(kind, "huge_pages")))
+				value__copy(list, NULL, remedy);
+		}
+	}
+	for (const struct value *known = list ? list->first : NULL; known; known = known->next) {
+		if (!strcmp(value__text_at(known, "kind") ?: "", "huge_pages"))
+			return;
+	}
+	if (huge_pages)
+		value__copy(list, NULL, huge_pages);
+}
+
+/* All of a finding as one paragraph. */
+static void describe_text(const struct finding *finding, struct value *out)
+{
+	const struct value *lines = value__find(out, "lines");
+	const struct cause *cause = finding->causes[0];
+	struct strbuf text = STRBUF_INIT;
+	int err;
+
+	if (!out || !value__complete(out->root))
+		return;
+	err = strbuf_addf(&text, "%s: %s on %s", cause->kind->title,
+			  share_words(cause->counts.source, finding->period).text,
+			  value__text_at(out, "data"));
+	if (!err && value__find(lines->first, "share"))
+		err = strbuf_addf(&text, value__find(lines->first, "source") ?
+					 ", most of all in %s (%s)" : ", most of all in %s%s",
+				  value__text_at(lines->first, "label"),
+				  value__text_at(lines->first, "source") ?: "");
+	err = err ?: strbuf_addf(&text, ". %s", value__text_at(out, "cause"));
+	value__for_each(remedy, value__find(out, "remedies"))
+		err = err ?: strbuf_addf(&text, " %s", value__text_at(remedy, "text"));
+	value__text(out, "text", value__require(out, err ? NULL : text.buf));
+	strbuf_release(&text);
+}
+
+/* A pooled cause is named for its largest part, and says how many others it has. */
+static size_t gather_sites(const struct finding *finding, struct counts *all, struct counts *named,
+			   struct value *out)
+{
+	const struct cause *first = finding->causes[0];
+	struct places others = {};
+	size_t nr;
+
+	for (size_t i = 0; i < finding->nr; i++) {
+		set__for_each(part, &finding->causes[i]->counts.sites) {
+			const struct alloc_site *alloc = part->key->key.alloc;
+			u64 period = part->member.samples;
+			bool ok = set__count(&all->sites, part->key, period, 0);
+
+			if (!first->is_pooled || alloc == first->memory.alloc)
+				ok &= !!set__count(&named->sites, part->key, period, 0);
+			else if (alloc)
+				ok &= !!set__count(&others, alloc_site__place(alloc), 1, 0);
+			(void)value__require(out, ok);
+		}
+	}
+	nr = others.set.nr;
+	set__clear(&others.set);
+	return nr;
+}
+
+/* Sites that lose nothing know what the data is called too. */
+static struct data_name finding__name(const struct inquiry *inquiry, const struct cause *cause,
+				      struct counts *named, struct value *out)
+{
+	const struct alloc_site *alloc = cause->memory.alloc;
+	struct data_name name;
+
+	inquiry__for_each_site(site, inquiry) {
+		if (alloc ? site->key.alloc && alloc_site__place(site->key.alloc) ==
+					       alloc_site__place(alloc) :
+			    !site->key.alloc && site->key.object == cause->memory.object &&
+			    site->key.object->kind == OBJECT_ANONYMOUS &&
+			    site->key.object->contents != CONTENTS_MIXED)
+			(void)value__require(out, set__count(&named->sites, site,
+							     site->row.counts.period, 0));
+	}
+	name = counts__name(named, inquiry->recording, inquiry->options, alloc);
+	if (cause->memory.variable)
+		name.variable = cause->memory.variable->name;
+	return name;
+}
+
+static void describe_finding(struct inquiry *inquiry, const struct finding *finding,
+			     struct value *out, struct value *notes)
+{
+	const struct cause *cause = finding->causes[0];
+	const struct source *source = cause->counts.source;
+	struct strbuf heading = STRBUF_INIT, subject = STRBUF_INIT;
+	struct counts all = { .source = source }, named = all;
+	size_t others = gather_sites(finding, &all, &named, out);
+	struct data_name name = finding__name(inquiry, cause, &named, out);
+	struct footprint footprint = {};
+	int err = 0;
+
+	if (cause->main && !cause->memory.alloc)
+		err = counts__footprint(&cause->counts, inquiry->sites, &footprint);
+	err = err ?: add_heading(&heading, cause, name, footprint.touched) ?:
+		     add_subject(&subject, cause, name);
+	if (!err && others)
+		err = strbuf_addf(&heading, ", and the data of %zu more line%s", others,
+				  others > 1 ? "s" : "");
+	else if (!err && cause->is_pooled && finding->nr > 1)
+		err = strbuf_addstr(&heading, ", and other data");
+	value__text(out, "kind", cause->kind->name);
+	value__text(out, "title", cause->kind->title);
+	value__text(out, "subject", subject.len ? subject.buf : NULL);
+	value__percent(out, "share", finding->period, source->whole_period);
+	value__known_if(value__seconds(out, "seconds", finding->period),
+			source__measures_time(source));
+	value__text(out, "data", value__require(out, err ? NULL : heading.buf));
+	value__text(out, "variable", name.variable);
+	value__text(out, "type", name.type);
+	value__text(out, "site", cause->memory.alloc ? cause->memory.alloc->label : NULL);
+	describe_lines(inquiry, &all, cause->memory.alloc, value__list(out, "lines"), notes);
+	describe_remedies(inquiry, finding, value__list(out, "remedies"));
+	value__copy_field(out, cause->words, "cause");
+	describe_text(finding, out);
+
+	strbuf_release(&heading);
+	strbuf_release(&subject);
+	set__clear(&all.sites.set);
+	set__clear(&named.sites.set);
+}
+
+/* Sorts the @nr @causes, and returns how many @findings they make. */
+static size_t group_causes(const struct inquiry *inquiry, struct cause **causes, size_t nr,
+			   struct finding *findings)
+{
+	struct finding *finding = NULL;
+	double claimed = 0;
+
+	qsort(causes, nr, sizeof(*causes), cause__cmp);
+	for (size_t i = 0; i < nr; i++) {
+		if (!i || causes[i]->data != causes[i - 1]->data ||
+		    causes[i]->counts.source != causes[i - 1]->counts.source) {
+			finding = finding ? finding + 1 : findings;
+			*finding = (struct finding){ .causes = &causes[i] };
+			claimed = 0;
+		}
+		finding->nr++;
+		if (!inquiry->sites || cause__only_counts(causes[i]))
+			finding->period = max(finding->period, causes[i]->seen);
+		else
+			claimed += causes[i]->counts.period;
+		finding->period = max(finding->period, claimed);
+	}
+	nr = finding ? finding + 1 - findings : 0;
+	qsort(findings, nr, sizeof(*findings), finding__cmp);
+	return nr;
+}
+
+/* Many arrays that each lose little can lose much for one reason. They are told of together. */
+static void pool_small_causes(const struct finding *findings, size_t nr)
+{
+	for (const struct finding *finding = findings; finding < findings + nr; finding++) {
+		if (finding->causes[0]->seen || 100 * finding__share(finding) >= FINDING_PERCENT)
+			continue;
+		for (size_t i = 0; i < finding->nr; i++) {
+			finding->causes[i]->data = (unsigned long)finding->causes[i]->kind;
+			finding->causes[i]->is_pooled = true;
+		}
+	}
+}
+
+static bool finding__matters(const struct finding *finding, const struct finding *all, size_t nr)
+{
+	const struct cause *cause = finding->causes[0];
+	double lost = 0;
+
+	/* Loads and stores can be two events. The one that shows more speaks for the data. */
+	for (const struct finding *other = all; other < finding; other++) {
+		if (other->causes[0]->data == cause->data)
+			return false;
+	}
+	if (cause->seen || 100 * finding__share(finding) < SEEN_PERCENT)
+		return 100 * finding__share(finding) >= SEEN_PERCENT;
+	for (size_t i = 0; finding == all && i < nr; i++)
+		lost += all[i].causes[0]->counts.source == cause->counts.source ? all[i].period : 0;
+	return source__matters(cause->counts.source, finding->period,
+			       cause->is_pooled > cause->kind->is_pooled ? BOUND_PERCENT :
+									   FINDING_PERCENT) ||
+	       source__matters(cause->counts.source, lost, BOUND_PERCENT);
+}
+
+void findings__publish(struct inquiry *inquiry, struct value *summary, struct value *notes)
 {
 	struct value *sentences = value__list(summary, "findings");
 	struct value *details = value__list(summary, "finding_details");
-	const struct value **sorted;
+	struct finding *findings;
+	struct cause **causes;
 	size_t nr = 0;
 
-	sorted = value__require(summary, findings && value__complete(findings->root) ?
-					 calloc(findings->number + 1, sizeof(*sorted)) : NULL);
-	if (!sorted)
-		return;
-
-	/* There are few, and equal ones keep their order. */
-	value__for_each(finding, findings) {
-		size_t at = nr++;
-
-		for (; at && finding__share(sorted[at - 1]) < finding__share(finding); at--)
-			sorted[at] = sorted[at - 1];
-		sorted[at] = finding;
+	for (struct cause *cause = inquiry->causes; cause; cause = cause->next)
+		nr++;
+	causes = calloc(nr + 1, sizeof(*causes));
+	findings = calloc(nr + 1, sizeof(*findings));
+	nr = 0;
+	if (value__require(summary, details && causes && findings && !inquiry->failed)) {
+		for (struct cause *cause = inquiry->causes; cause; cause = cause->next)
+			causes[nr++] = cause;
+		pool_small_causes(findings, group_causes(inquiry, causes, nr, findings));
+		nr = group_causes(inquiry, causes, nr, findings);
 	}
-	for (size_t i = 0; i < nr; i++) {
-		value__text(sentences, NULL, value__find(sorted[i], "text")->text);
-		value__copy(details, NULL, sorted[i]);
+	for (size_t i = 0; i < min_t(size_t, nr, 100) && details->number < MAX_FINDINGS; i++) {
+		if (!finding__matters(&findings[i], findings, nr))
+			continue;
+		describe_finding(inquiry, &findings[i], value__record(details, NULL), notes);
+		value__text(sentences, NULL, value__text_at(details->last, "text"));
 	}
-	free(sorted);
+	free(findings);
+	free(causes);
 }

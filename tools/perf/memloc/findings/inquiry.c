@@ -1,173 +1,273 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Runs the finders, and keeps account of the time that they claim for each data structure. */
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <linux/string.h>
-#include "util/strbuf.h"
-#include "util/symbol.h"
+#include <linux/zalloc.h>
 #include "memloc/findings/inquiry.h"
+#include "memloc/model/number_map.h"
 #include "memloc/names/alloc_site.h"
-#include "memloc/names/frames.h"
-#include "memloc/read/recording.h"
-#include "memloc/views/describe.h"
+#include "memloc/read/heap_reader.h"
+#include "memloc/runtime/runtime.h"
+#include "memloc/types/field.h"
+#include "memloc/types/pointer_name.h"
+#include "memloc/views/data_name.h"
 
 #define MIN_SAMPLES	20
-#define FINDING_PERCENT	5
-#define MAX_FINDINGS	3
 
-DECLARE_SET(causes, struct cause);
-
-void findings__in_sites(struct value *findings, const struct access_sites *sites)
-{
-	recording__for_each_source(source, sites->recording) {
-		for (const struct finder *finder = __start_memloc_finders;
-		     finder < __stop_memloc_finders; finder++) {
-			if (finder->in_sites)
-				finder->in_sites(&(struct inquiry){ sites, source, findings });
-		}
-	}
-}
-
-void findings__in_view(struct value *findings, const struct grouping *grouping)
-{
-	for (const struct finder *finder = __start_memloc_finders; finder < __stop_memloc_finders;
-	     finder++) {
-		if (finder->view && !strcmp(finder->view, grouping->table.name))
-			finder->in_view(grouping, findings);
-	}
-}
-
-const struct access_site *inquiry__site_from(const struct inquiry *inquiry, const struct row *row)
+const struct access_site *visible_site(const struct row *row)
 {
 	for (; row; row = row->next) {
 		const struct access_site *site = container_of(row, struct access_site, row);
 
-		if (site->key.source == inquiry->source && !site->key.hidden)
+		if (!site->key.hidden && site->key.object)
 			return site;
 	}
 	return NULL;
 }
 
-bool inquiry__matters(const struct inquiry *inquiry, double period, double percent)
+bool source__matters(const struct source *source, double period, double percent)
 {
-	double share = period / inquiry->source->period;
+	double share = period / source->period;
 
-	return 100 * share >= percent && share * inquiry->source->samples >= MIN_SAMPLES;
+	return 100 * share >= percent && share * source->samples >= MIN_SAMPLES;
 }
 
-struct cause *inquiry__causes(const struct inquiry *inquiry,
-			      double (*period)(const struct access_site *site),
-			      const void *(*key)(const struct access_site *site))
+/* The blocks of a pool, or of an allocator that was not followed, hold all kinds of data. */
+static const struct alloc_site *inquiry__alloc(const struct inquiry *inquiry,
+					       const struct access_site *site)
 {
-	struct causes causes = {};
-	struct cause *sorted;
+	const struct recording *recording = inquiry->recording;
 
+	if (!site->key.alloc || site->key.alloc->is_pool ||
+	    (recording->heap->nr_missed && !(site->start % recording->page_size)))
+		return NULL;
+	return site->key.alloc;
+}
+
+/* All accesses to one allocation are to the same data. A site that names it stands for it best. */
+static void inquiry__name_objects(struct inquiry *inquiry)
+{
 	inquiry__for_each_site(site, inquiry) {
-		double own = period(site);
-		struct cause *cause;
+		const struct object *object = site->key.object->original;
+		const struct access_site *known;
+		int better = 1;
 
-		if (own < 1)
+		if (site->key.alloc || object->kind != OBJECT_ANONYMOUS ||
+		    object->contents == CONTENTS_MIXED || site->cost[COST_FAULTS])
 			continue;
-		cause = value__require(inquiry->findings, set__count(&causes, key(site), own, 0));
-		if (!cause)
-			break;
-		cause->is_spread |= cause->main && access_site__memory_key(cause->main) !=
-							   access_site__memory_key(site);
-		if (own > cause->main_period) {
-			cause->main = site;
-			cause->main_period = own;
+		if (hashmap__find(&inquiry->object_names, object, &known))
+			better = !access_site__pointer(known, inquiry->recording) -
+				 !access_site__pointer(site, inquiry->recording) ?:
+				 site->row.counts.period >= known->row.counts.period;
+		if (better > 0 && hashmap__set(&inquiry->object_names, object, site, NULL, NULL))
+			inquiry->failed = true;
+	}
+}
+
+/* Without --heap, data goes by its pointer's name, or else by its type or the code that uses it. */
+static u64 inquiry__data_of(struct inquiry *inquiry, const struct access_site *site)
+{
+	const struct object *object = site->key.object->original;
+	const struct pointer_name *name;
+	bool is_one;
+
+	if (site->key.variable)
+		return (unsigned long)site->key.variable;
+	if (inquiry__alloc(inquiry, site))
+		return alloc_site__place(site->key.alloc);
+	if (!object__is_heap(object))
+		return (unsigned long)object;
+
+	is_one = hashmap__find(&inquiry->object_names, object, &site);
+	name = access_site__pointer(site, inquiry->recording);
+	if (name)
+		return str_hash(name->name);
+	if (site->field && site->field->path)
+		return (unsigned long)site->field->type;
+	if (is_one)
+		return key__mix((unsigned long)site->key.binary, site->key.ip);
+	if (site->cost[COST_FAULTS])
+		return 0;
+	return (unsigned long)(frames__outermost(access_site__frames(site))->function ?:
+			       site->key.binary ?: object);
+}
+
+struct cause *inquiry__add(struct inquiry *inquiry, const struct cause_kind *kind,
+			   struct access_site_key memory, double seen)
+{
+	struct cause *cause = zalloc(sizeof(*cause));
+
+	inquiry->failed |= !cause;
+	if (!cause)
+		return NULL;
+	*cause = (struct cause){
+		.next = inquiry->causes, .kind = kind, .data = (unsigned long)cause,
+		.memory = memory, .counts.source = memory.source, .seen = seen,
+		.is_pooled = kind->is_pooled,
+	};
+	inquiry->causes = cause;
+	return cause;
+}
+
+/* A hardware event's samples that it found in no cache that it names may have missed too. */
+static u32 inquiry__left(const struct inquiry *inquiry, const struct access_site *site, u32 costs,
+			 double *period)
+{
+	if (!source__measures_time(site->key.source) && (costs & COSTS_FAR))
+		costs |= BIT(COST_UNKNOWN);
+	costs &= ~inquiry->claimed[site->row.serial];
+	*period = 0;
+	for (int cost = 0; cost < COST_MAX; cost++)
+		*period += costs & BIT(cost) ? site->cost[cost] : 0;
+	return costs;
+}
+
+void cause__claim(struct inquiry *inquiry, struct cause *cause, const struct access_site *site,
+		  u32 costs)
+{
+	double period;
+
+	if (!cause || site->key.source != cause->counts.source)
+		return;
+	if (cause__only_counts(cause))
+		period = site->row.counts.period;
+	else
+		inquiry->claimed[site->row.serial] |= inquiry__left(inquiry, site, costs, &period);
+	if (period >= 1) {
+		inquiry->failed |= !set__count(&cause->counts.sites, site, period, 0);
+		cause->counts.period += period;
+		cause->counts.samples += site->row.counts.samples;
+	}
+	if (cause->main && period <= cause->main_period)
+		return;
+	cause->main = site;
+	cause->main_period = period;
+	cause->memory = site->key;
+	cause->memory.alloc = inquiry__alloc(inquiry, site);
+	if (!cause->kind->is_pooled)
+		cause->data = inquiry__data_of(inquiry, site);
+}
+
+void inquiry__claim(struct inquiry *inquiry, const struct access_site *site, u32 costs,
+		    const struct cause_kind *kind)
+{
+	struct cause *cause;
+	double period;
+	long key;
+
+	inquiry__left(inquiry, site, costs, &period);
+	if (period < 1)
+		return;
+	key = key__mix(key__mix((unsigned long)kind, (unsigned long)site->key.source),
+		       kind->is_pooled ? 0 : inquiry__data_of(inquiry, site));
+	if (!hashmap__find(&inquiry->by_key, key, &cause)) {
+		cause = inquiry__add(inquiry, kind, site->key, 0);
+		inquiry->failed |= hashmap__add(&inquiry->by_key, key, cause);
+	}
+	cause__claim(inquiry, cause, site, costs);
+}
+
+static struct value *cause__words(struct cause *cause)
+{
+	if (cause && !cause->words) {
+		cause->words = value__new();
+		value__list(cause->words, "remedies");
+	}
+	return cause ? cause->words : NULL;
+}
+
+static __printf(3, 0) void add_text(struct value *to, const char *key, const char *format,
+				    va_list args)
+{
+	char *text;
+
+	if (vasprintf(&text, format, args) < 0)
+		text = NULL;
+	value__text(to, key, value__require(to, text));
+	free(text);
+}
+
+void cause__say(struct cause *cause, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	add_text(cause__words(cause), "cause", format, args);
+	va_end(args);
+}
+
+void cause__advise(struct cause *cause, const char *kind, const char *format, ...)
+{
+	struct value *words = cause__words(cause);
+	struct value *remedy = value__record(words ? words->first : NULL, NULL);
+	va_list args;
+
+	value__text(remedy, "kind", kind);
+	va_start(args, format);
+	add_text(remedy, "text", format, args);
+	va_end(args);
+}
+
+const struct runtime *inquiry__runtime(const struct inquiry *inquiry, const struct cause *cause)
+{
+	const struct access_site *site = cause->main, *busiest = site;
+	const struct runtime *runtime;
+
+	if (!object__is_heap(site->key.object))
+		return NULL;
+	/* A fault's own code is the kernel's. */
+	inquiry__for_each_site(other, inquiry) {
+		if (busiest->cost[COST_FAULTS] ||
+		    (site->cost[COST_FAULTS] && !other->cost[COST_FAULTS] &&
+		     other->row.counts.period > busiest->row.counts.period))
+			busiest = other;
+	}
+	runtime = recording__runtime(inquiry->recording, busiest->map);
+	/* glibc puts a header before each block. */
+	if (runtime && runtime->is_default && cause->memory.alloc &&
+	    site->key.object->kind == OBJECT_ANONYMOUS &&
+	    !(site->start % inquiry->recording->page_size))
+		return NULL;
+	return runtime;
+}
+
+void inquiry__run(struct inquiry *inquiry, struct grouping *const *groupings, size_t nr)
+{
+	number_map__init(&inquiry->by_key);
+	number_map__init(&inquiry->object_names);
+	if (inquiry->sites)
+		inquiry->claimed = calloc(inquiry->sites->rows.nr_made + 1, sizeof(u16));
+	inquiry->failed = inquiry->sites && !inquiry->claimed;
+	inquiry__name_objects(inquiry);
+
+	for (const struct finder *finder = __start_memloc_finders;
+	     finder < __stop_memloc_finders && !inquiry->failed; finder++) {
+		for (size_t i = 0; finder->view && i < nr; i++) {
+			if (!groupings[i]->unavailable &&
+			    !strcmp(finder->view, groupings[i]->table.name))
+				finder->in_view(inquiry, groupings[i]);
 		}
+		if (finder->in_sites && inquiry->sites)
+			finder->in_sites(inquiry);
+		if (!finder->in_site)
+			continue;
+		inquiry__for_each_site(site, inquiry)
+			finder->in_site(inquiry, site);
 	}
-	sorted = value__require(inquiry->findings, set__by_samples(&causes));
-	set__clear(&causes.set);
-	return sorted;
 }
 
-static const struct frame *access_site__frame(const struct access_site *site)
+void inquiry__exit(struct inquiry *inquiry)
 {
-	return frames__own(instruction__frames(access_site__code(site)));
-}
+	while (inquiry->causes) {
+		struct cause *cause = inquiry->causes;
 
-void inquiry__report(const struct inquiry *inquiry, struct cause *causes,
-		     void (*report)(const struct inquiry *inquiry, const struct cause *cause,
-				    struct finding *finding))
-{
-	for (int i = 0; causes && i < MAX_FINDINGS; i++) {
-		struct finding finding = {
-			.source = inquiry->source,
-			.period = causes[i].member.samples,
-		};
-
-		if (!inquiry__matters(inquiry, finding.period, FINDING_PERCENT))
-			break;
-		/* A line's number changes with every edit above it. */
-		finding.subject = access_site__frame(causes[i].main)->function;
-		report(inquiry, &causes[i], &finding);
+		inquiry->causes = cause->next;
+		set__clear(&cause->counts.sites.set);
+		value__delete(cause->words);
+		free(cause);
 	}
-	free(causes);
-}
-
-const void *access_site__line_key(const struct access_site *site)
-{
-	return access_site__frame(site)->source ?: access_site__frame(site)->label;
-}
-
-const void *access_site__loop_key(const struct access_site *site)
-{
-	return (const void *)(unsigned long)key__mix((unsigned long)site->key.binary,
-						     site->loop.head);
-}
-
-const void *access_site__memory_key(const struct access_site *site)
-{
-	const struct access_site_key *key = &site->key;
-
-	if (key->variable || key->alloc)
-		return (const void *)key->variable ?: (const void *)key->alloc;
-	return key->object ? key->object->original : NULL;
-}
-
-double access_site__far_period(const struct access_site *site)
-{
-	double period = site->cost[COST_L3] + site->cost[COST_DRAM];
-
-	return source__measures_time(site->key.source) ? period :
-							  period + site->cost[COST_UNKNOWN];
-}
-
-struct words access_site__memory_name(const struct access_site *site)
-{
-	const struct access_site_key *key = &site->key;
-	struct words name;
-
-	snprintf(name.text, sizeof(name.text), "%s%s",
-		 key->alloc && !key->variable ? "the memory from " : "",
-		 key->variable ? key->variable->name :
-		 key->alloc ? key->alloc->label : object_label(key->object));
-	return name;
-}
-
-struct words access_site__memory_subject(const struct access_site *site)
-{
-	const struct access_site_key *key = &site->key;
-	struct strbuf lasting = STRBUF_INIT;
-	struct words name = {};
-	int err = key->variable ? strbuf_addstr(&lasting, key->variable->name) :
-		  key->alloc ? alloc_site__lasting_name(key->alloc, &lasting) :
-		  key->object ? object__lasting_name(key->object, &lasting) : -1;
-
-	if (!err)
-		strlcpy(name.text, lasting.buf, sizeof(name.text));
-	strbuf_release(&lasting);
-	return name;
-}
-
-struct words access_site__data_name(const struct access_site *site)
-{
-	const char *member = member_words(site->field);
-	struct words name;
-
-	if (!member)
-		return access_site__memory_name(site);
-	strlcpy(name.text, member, sizeof(name.text));
-	return name;
+	hashmap__clear(&inquiry->by_key);
+	hashmap__clear(&inquiry->object_names);
+	free(inquiry->claimed);
 }

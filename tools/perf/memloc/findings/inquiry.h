@@ -2,34 +2,96 @@
 #ifndef __PERF_MEMLOC_INQUIRY_H
 #define __PERF_MEMLOC_INQUIRY_H
 
-/* What the finders share: how they are run, adding up access sites, and naming them. */
+/*
+ * A finder claims the time of the access sites that it can explain, for a cause. No time
+ * is claimed twice: the finders run in the order of Build, and the first one gets it.
+ * The causes that lie in one data structure then make one finding.
+ */
 
+#include <linux/bits.h>
 #include "memloc/estimate/access_site.h"
-#include "memloc/findings/finding.h"
+#include "memloc/views/value.h"
 #include "memloc/views/view.h"
 
+/* Parts of a site's time, as bits of enum cost. */
+#define COSTS_FAR	(BIT(COST_L3) | BIT(COST_DRAM))
+#define COSTS_USER	(BIT(COST_MAX) - 1 - BIT(COST_FAULTS) - BIT(COST_KERNEL))
+
+struct cause;
+struct inquiry;
+
 /**
- * struct inquiry - A search for findings in the samples of one event.
- * @sites: The access sites of all events.
- * @source: The event.
- * @findings: Where the findings go.
+ * struct cause_kind - One reason why a program loses time.
+ * @name: Such as "false_sharing". With the data's name, it names a finding in other runs too.
+ * @title: The same for people.
+ * @explain: Says what happens and what to do, once the cause is to be shown. May be NULL.
+ * @is_pooled: It has one remedy for all its data, and so is a finding of its own.
  */
-struct inquiry {
-	const struct access_sites	*sites;
-	const struct source		*source;
-	struct value			*findings;
+struct cause_kind {
+	const char	*name, *title;
+	void		(*explain)(struct inquiry *inquiry, struct cause *cause);
+	bool		is_pooled;
 };
 
 /**
- * struct finder - Looks for one kind of finding.
- * @in_sites: Searches the access sites of one event. If it is NULL, the next two are set.
- * @view: The name of the view whose rows show the finding.
+ * struct cause - The time that one data structure loses for one reason.
+ * @next: The cause that was made before this one.
+ * @kind: The reason.
+ * @data: What the causes in one data structure have in common.
+ * @memory: The variable, allocation site or object that has most of the time.
+ * @counts: The event, the periods that it has claimed, and the sites that those are of.
+ * @seen: For a cause that a view shows, the periods that show it. Otherwise 0.
+ * @main: The site that has most of the time, or NULL if the report has no sites.
+ * @main_period: How much that one has.
+ * @is_pooled: Whether its finding is about its kind, in any data.
+ * @words: A tree with the text "cause" and the list "remedies", or NULL so far.
+ */
+struct cause {
+	struct cause			*next;
+	const struct cause_kind		*kind;
+	u64				data;
+	struct access_site_key		memory;
+	struct counts			counts;
+	double				seen;
+	const struct access_site	*main;
+	double				main_period;
+	bool				is_pooled;
+	struct value			*words;
+};
+
+/**
+ * struct inquiry - A search for findings in one recording.
+ * @recording: What is known of the recording as a whole.
+ * @options: What the user asked for.
+ * @sites: The access sites, or NULL if only a view's rows are searched.
+ * @claimed: For each site, by its serial number, the costs that have been claimed.
+ * @causes: The list of causes, the latest first.
+ * @by_key: Finds a cause by its kind, event and data.
+ * @object_names: For an object that is one allocation, the site that stands for it.
+ * @failed: Whether memory ran out.
+ */
+struct inquiry {
+	const struct recording		*recording;
+	const struct analysis_options	*options;
+	const struct access_sites	*sites;
+	u16				*claimed;
+	struct cause			*causes;
+	struct hashmap			by_key, object_names;
+	bool				failed;
+};
+
+/**
+ * struct finder - Looks for one kind of cause.
+ * @in_site: Examines one access site.
+ * @in_sites: Or examines all of them together.
+ * @view: Or is the name of the view whose rows show the cause.
  * @in_view: Searches those rows, once their table is made.
  */
 struct finder {
-	void		(*in_sites)(const struct inquiry *inquiry);
+	void		(*in_site)(struct inquiry *inquiry, const struct access_site *site);
+	void		(*in_sites)(struct inquiry *inquiry);
 	const char	*view;
-	void		(*in_view)(const struct grouping *grouping, struct value *findings);
+	void		(*in_view)(struct inquiry *inquiry, const struct grouping *grouping);
 };
 
 /* Takes the fields of a struct finder. The linker gathers them, as it does the views. */
@@ -40,65 +102,47 @@ struct finder {
 
 extern const struct finder __start_memloc_finders[], __stop_memloc_finders[];
 
-void findings__in_sites(struct value *findings, const struct access_sites *sites);
-void findings__in_view(struct value *findings, const struct grouping *grouping);
+/* Runs the finders. @inquiry has its first three fields. */
+void inquiry__run(struct inquiry *inquiry, struct grouping *const *groupings, size_t nr);
+void inquiry__exit(struct inquiry *inquiry);
 
-/**
- * struct cause - Access sites that have one remedy.
- * @member: The periods that it could save, summed.
- * @key: What they have in common, such as a source line.
- * @main: The access site that has the most of them.
- * @main_period: How much that one has.
- * @is_spread: Whether they lie in more than one variable, allocation site or object.
+/* The first site from @row on that no filter hides, or NULL. */
+const struct access_site *visible_site(const struct row *row);
+
+#define inquiry__for_each_site(pos, inquiry)						\
+	for (const struct access_site *pos =						\
+		visible_site((inquiry)->sites ? (inquiry)->sites->rows.all : NULL);	\
+	     pos; pos = visible_site(pos->row.next))
+
+/* Claims what is left of the @costs of @site, for the cause of that @kind in its data. */
+void inquiry__claim(struct inquiry *inquiry, const struct access_site *site, u32 costs,
+		    const struct cause_kind *kind);
+/*
+ * A cause that does not go by one site's data. Its @memory has the event, and @seen of that
+ * event's periods show it. cause__claim() gives it sites. These two take and return NULL.
  */
-struct cause {
-	struct member		member;
-	const void		*key;
-	const struct access_site *main;
-	double			main_period;
-	bool			is_spread;
-};
+struct cause *inquiry__add(struct inquiry *inquiry, const struct cause_kind *kind,
+			   struct access_site_key memory, double seen);
+void cause__claim(struct inquiry *inquiry, struct cause *cause, const struct access_site *site,
+		  u32 costs);
 
-/* The first access site from @row on that the inquiry is about, or NULL. */
-const struct access_site *inquiry__site_from(const struct inquiry *inquiry, const struct row *row);
+/* A view's cause in the samples of a hardware event has no time to claim, only their count. */
+static inline bool cause__only_counts(const struct cause *cause)
+{
+	return cause->seen && !source__measures_time(cause->counts.source);
+}
 
-#define inquiry__for_each_site(pos, inquiry)                                  \
-	for (const struct access_site *pos =                                  \
-		     inquiry__site_from(inquiry, (inquiry)->sites->rows.all); \
-	     pos; pos = inquiry__site_from(inquiry, pos->row.next))
+/* Both take whole sentences. The most promising remedy comes first. */
+__printf(2, 3) void cause__say(struct cause *cause, const char *format, ...);
+__printf(3, 4) void cause__advise(struct cause *cause, const char *kind, const char *format, ...);
 
 /* Whether @period is @percent of the event's, and comes from enough samples to be sure. */
-bool inquiry__matters(const struct inquiry *inquiry, double period, double percent);
+bool source__matters(const struct source *source, double period, double percent);
 
-/*
- * Adds up @period of all access sites by their @key. Returns the causes, the largest first,
- * in an array to be freed that ends in one with no samples; or NULL if memory runs out.
- */
-struct cause *inquiry__causes(const struct inquiry *inquiry,
-			      double (*period)(const struct access_site *site),
-			      const void *(*key)(const struct access_site *site));
+/* What allocated the memory of @cause, or NULL if that is unknown or was mmap() itself. */
+const struct runtime *inquiry__runtime(const struct inquiry *inquiry, const struct cause *cause);
 
-/* Calls @report for the few largest of @causes that matter, and frees them. */
-void inquiry__report(const struct inquiry *inquiry, struct cause *causes,
-		     void (*report)(const struct inquiry *inquiry, const struct cause *cause,
-				    struct finding *finding));
-
-/* Keys of causes: the user's source line; the loop; the variable, allocation site or object. */
-const void *access_site__loop_key(const struct access_site *site);
-const void *access_site__line_key(const struct access_site *site);
-const void *access_site__memory_key(const struct access_site *site);
-
-/* The time that @site waits for L3 or DRAM. Of a hardware event, its samples not found nearer. */
-double access_site__far_period(const struct access_site *site);
-
-/* The variable, allocation site or object. */
-struct words access_site__memory_name(const struct access_site *site);
-/* The same as a finding's subject: a name that holds in other runs, or else an empty one. */
-struct words access_site__memory_subject(const struct access_site *site);
-/* The field, as "Order.price", if that is known, or else the memory. */
-struct words access_site__data_name(const struct access_site *site);
-
-/* How @object could get huge pages, or NULL if it cannot or has them by default. */
-const char *inquiry__way_to_huge_pages(const struct inquiry *inquiry, const struct object *object);
+/* huge_pages.c: advises them, if they would save the TLB misses or else the page faults. */
+void cause__advise_huge_pages(struct inquiry *inquiry, struct cause *cause, bool for_faults);
 
 #endif /* __PERF_MEMLOC_INQUIRY_H */

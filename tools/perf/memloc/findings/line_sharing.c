@@ -6,9 +6,13 @@
 #include "util/strbuf.h"
 #include "util/symbol.h"
 #include "memloc/findings/inquiry.h"
+#include "memloc/findings/words.h"
 #include "memloc/model/block.h"
 #include "memloc/names/alloc_site.h"
+#include "memloc/names/binary.h"
+#include "memloc/names/library.h"
 #include "memloc/names/symbols.h"
+#include "memloc/types/field.h"
 #include "memloc/views/contention.h"
 #include "memloc/views/describe.h"
 
@@ -16,6 +20,8 @@
 #define FINDING_PERCENT	1
 #define FINDING_SAMPLES	10
 #define MAX_FINDINGS	4
+
+#define ALIGNED_ALLOC	" Allocate it with aligned_alloc(), since malloc() and calloc() ignore that."
 
 /**
  * struct dispute - The lines of one piece of memory that threads share in one way.
@@ -76,8 +82,9 @@ static const struct touch *line__opponent(const struct line *line, const struct 
 	return found;
 }
 
-/* As "counts+8" or "Queue.tail (queue+8)". */
-static struct words side__data(const struct side *side, const struct line *line)
+/* As "counts+8" or "Queue.tail (queue+8)". The finding has @named that site already. */
+static struct words side__data(const struct side *side, const struct line *line,
+			       const struct alloc_site *named)
 {
 	const char *member = member_words(side->touch->field);
 	const struct block *block = &side->touch->block;
@@ -88,6 +95,8 @@ static struct words side__data(const struct side *side, const struct line *line)
 
 	if (side->variable)
 		snprintf(place, sizeof(place), "%s+%" PRIu64, side->variable->name, side->offset);
+	else if (block->site && block->site == named)
+		snprintf(place, sizeof(place), "byte %" PRIu64, side->touch->block_offset);
 	else if (block->site)
 		snprintf(place, sizeof(place), "byte %" PRIu64 " of a block from %s",
 			 side->touch->block_offset, block->site->label);
@@ -100,23 +109,15 @@ static struct words side__data(const struct side *side, const struct line *line)
 }
 
 /* As "count (main.c:20) writes counts+8". */
-static int side__describe(const struct side *side, const struct line *line, struct strbuf *to)
+static int side__describe(const struct side *side, const struct line *line,
+			  const struct alloc_site *named, struct strbuf *to)
 {
 	const struct touch *touch = side->touch;
 	struct instruction code = { touch->map, touch->key.ip };
 
-	return strbuf_addf(to, "%s %s %s", code_words(code).text,
+	return strbuf_addf(to, "%s %s %s", frame_words(frames__own(instruction__frames(code))).text,
 			   touch->writes ? "writes" : line->writers ? "reads" : "uses",
-			   side__data(side, line).text);
-}
-
-static int side__subject(const struct side *side, const struct line *line, struct strbuf *to)
-{
-	if (side->variable)
-		return strbuf_addstr(to, side->variable->name);
-	if (side->touch->block.site)
-		return alloc_site__lasting_name(side->touch->block.site, to);
-	return line->key.object ? object__lasting_name(line->key.object, to) : -1;
+			   side__data(side, line, named).text);
 }
 
 static bool are_neighbours(const struct block *a, const struct block *b)
@@ -125,62 +126,144 @@ static bool are_neighbours(const struct block *a, const struct block *b)
 	       (a->start + a->size <= b->start || b->start + b->size <= a->start);
 }
 
-static int add_remedy(const struct line *line, const struct touch *first,
-		      const struct touch *second, u32 line_size, struct strbuf *to)
+/* Whether each thread keeps to a heap block of its own, so that only the allocator is at fault. */
+static bool line__joins_blocks(const struct line *line, const struct touch *first)
 {
-	if (line->sharing == SHARING_TRUE)
-		return strbuf_addstr(to, ". Give each thread its own copy and combine them at the end, or write less often. See --by line.");
-	if (line->may_overlap)
-		return strbuf_addf(to, ". How wide these accesses are is unknown. If they do not overlap, give each a line of its own, as with alignas(%u). See --by line.",
-				   line_size);
-	/* The allocator has put them together, so the source shows nothing wrong. */
-	if (second && are_neighbours(&first->block, &second->block))
-		return strbuf_addf(to, ". These are separate heap blocks: allocate each with aligned_alloc(%u, ...) and a size that is a multiple of that, or in the thread that uses it. See --by line.",
-				   line_size);
-	if (line->sharing != SHARING_FALSE)
-		return strbuf_addf(to, ". The event does not show stores. If either is written, give each a line of its own, as with alignas(%u). See --by line.",
-				   line_size);
-	return strbuf_addf(to, ". Give each a line of its own, as with alignas(%u).%s", line_size,
-			   member_words(first->field) ? layout_words(first->field).text :
-							" See --by line.");
+	set__for_each(touch, &line->sets.touches) {
+		if (touch->overlapped && touch->key.task != first->key.task &&
+		    !are_neighbours(&touch->block, &first->block))
+			return false;
+	}
+	return first->block.site;
+}
+
+static void advise_padding(struct cause *cause, const struct line *line, const struct touch *first,
+			   u32 size)
+{
+	const struct frame *own = first->block.site ? first->block.site->own : NULL;
+	const struct frame *code = frames__own(instruction__frames((struct instruction){
+		first->map, first->key.ip }));
+	const char *suffix = strrchr(code->file ?: "", '.') ?: "";
+	const char *doubt =
+		line->may_overlap ?
+			"How wide these accesses are is unknown. If they do not overlap, give" :
+		line->sharing != SHARING_FALSE ?
+			"The event does not show stores. If either is written, give" :
+			"Give";
+	bool is_c = !strcmp(suffix, ".c") || !strcmp(suffix, ".h");
+	/* C++ and Rust allocate a type as aligned as it asks to be. malloc() cannot know. */
+	bool ignores_alignment = own && is_c;
+	s64 element = member_words(first->field) ? first->field->type->size : 0;
+
+	if (line->sharing == SHARING_FALSE && line__joins_blocks(line, first))
+		cause__advise(cause, "align",
+			      "These are separate heap blocks: allocate each with aligned_alloc(%u, ...) and a size that is a multiple of that, or in the thread that uses it.",
+			      size);
+	else if (own && element && !(element % size) && first->block.size > (u64)element &&
+		 first->block.start % size)
+		cause__advise(cause, "align",
+			      "Each element is whole lines long, but the block starts %u bytes into a line. Allocate it with aligned_alloc(%u, ...) at %s.",
+			      (u32)(first->block.start % size), size, own->source ?: own->label);
+	else if (!strcmp(suffix, ".go") || !strcmp(suffix, ".rs"))
+		cause__advise(cause, "pad", suffix[1] == 'g' ?
+			      "%s each thread's part a line of its own, with a field _ [%u]byte." :
+			      "%s each thread's part a line of its own, with #[repr(align(%u))].",
+			      doubt, size);
+	else
+		cause__advise(cause, "pad",
+			      "%s each thread's part a line of its own: pad it to %u bytes, as with alignas(%u).%s%s",
+			      doubt, size, size, ignores_alignment ? ALIGNED_ALLOC : "",
+			      layout_words(first->field).text);
+	cause__advise(cause, "privatize",
+		      "Or have each thread work on a local variable, and store the result once.");
+}
+
+/* What the contended bytes are for shows only in the names around them. */
+static void advise_less_sharing(struct cause *cause, const struct side *side)
+{
+	const struct touch *touch = side->touch;
+	const struct frames *frames = instruction__frames((struct instruction){ touch->map,
+										touch->key.ip });
+	const char *function = frames__outermost(frames)->function ?: "";
+	const char *names[5] = {
+		side->variable ? side->variable->name : NULL,
+		touch->field ? touch->field->path : NULL,
+		frames->frame->function,
+		frames->nr > 1 ? frames->frame[1].function : NULL,
+		function,
+	};
+	bool is_lock = false, is_count = false;
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		is_count |= MENTIONS(names[i], "refc", "ref_c", "refs", "use_count", "_Sp_counted",
+				     "shared_ptr", "shared_count", "Arc<", "incref", "decref", "unref");
+		is_lock |= MENTIONS(names[i], "mutex", "futex", "spin", "sem_") ||
+			   (MENTIONS(names[i], "lock") && !MENTIONS(names[i], "block", "clock"));
+	}
+	if (frames__outermost(frames)->library && MENTIONS(function, "random", "rand48"))
+		cause__advise(cause, "privatize",
+			      "All threads share the state of rand() and its lock. Give each a generator of its own, as with rand_r().");
+	else if (is_count)
+		cause__advise(cause, "borrow",
+			      "This is a reference count. Pass plain references in the hot path, and take one counted reference for each thread.");
+	else if (is_lock)
+		cause__advise(cause, "shard",
+			      "This is a lock. Take it once for a batch of work, or split the data into shards with a lock each.");
+	else
+		cause__advise(cause, "privatize",
+			      "If it is a counter or a sum, give each thread its own and combine them at the end. Otherwise write it less often.");
 }
 
 static void dispute__report(const struct dispute *dispute, const struct grouping *grouping,
-			    struct value *findings)
+			    struct inquiry *inquiry)
 {
-	static const struct {
-		const char *kind, *title;
-	} names[] = {
-		[SHARING_UNKNOWN] = { "possible_false_sharing", "Possible false sharing" },
-		[SHARING_FALSE] = { "false_sharing", "False sharing" },
-		[SHARING_TRUE] = { "true_sharing", "True sharing" },
+	static const struct cause_kind kinds[] = {
+		[SHARING_UNKNOWN] = { "possible_false_sharing", .title = "Possible false sharing" },
+		[SHARING_FALSE] = { "false_sharing", .title = "False sharing" },
+		[SHARING_TRUE] = { "true_sharing", .title = "True sharing" },
 	};
 	const struct line_state *state = grouping->state;
 	const struct line *line = dispute->worst;
 	struct side first = side__new(grouping, line, line__opponent(line, NULL));
 	const struct touch *second = line__opponent(line, first.touch);
-	struct strbuf story = STRBUF_INIT, subject = STRBUF_INIT;
-	struct finding finding = { names[line->sharing].kind, NULL, dispute->key.source,
-				   dispute->member.samples };
-	int err = side__describe(&first, line, &story);
+	struct access_site_key memory = {
+		dispute->key.source, .object = line->key.object, .variable = first.variable,
+		.alloc = first.touch->block.site,
+	};
+	struct strbuf story = STRBUF_INIT;
+	const struct alloc_site *named;
+	struct cause *cause;
+	int err;
 
+	/* Users cannot pad a library's variables. */
+	if (line->sharing != SHARING_TRUE && first.variable && memory.object->map &&
+	    is_library_binary(map__dso(memory.object->map)) &&
+	    !dso__kernel(map__dso(memory.object->map)))
+		return;
+	cause = inquiry__add(inquiry, &kinds[line->sharing], memory, dispute->member.samples);
+	named = second && second->block.site != memory.alloc ? NULL : memory.alloc;
+	err = side__describe(&first, line, named, &story);
+	inquiry__for_each_site(site, inquiry) {
+		if (site->key.variable == memory.variable && site->key.object == memory.object &&
+		    (site->key.alloc == memory.alloc ||
+		     (second && site->key.alloc == second->block.site)) &&
+		    (site->cost[COST_CONTENDED] || site->key.ip == first.touch->key.ip))
+			cause__claim(inquiry, cause, site, BIT(COST_CONTENDED));
+	}
 	if (!err && second) {
 		struct side other = side__new(grouping, line, second);
 
 		err = strbuf_addstr(&story, " while, in another thread, ") ?:
-		      side__describe(&other, line, &story);
+		      side__describe(&other, line, named, &story);
 	}
-	err = err ?: add_remedy(line, first.touch, second, state->line_size, &story);
-	if (!side__subject(&first, line, &subject))
-		finding.subject = subject.buf;
-	if (value__require(findings, !err))
-		finding__add(findings, &finding,
-			     "%s: %s on %" PRIu64 " cache line%s that %u threads use: %s",
-			     names[line->sharing].title,
-			     share_is_words(finding.source, finding.period).text, dispute->lines,
-			     dispute->lines > 1 ? "s" : "", line->threads, story.buf);
+	inquiry->failed |= !!err;
+	cause__say(cause, "%u threads take %" PRIu64 " cache line%s from each other: %s.",
+		   line->threads, dispute->lines, dispute->lines > 1 ? "s" : "", story.buf);
+	if (line->sharing == SHARING_TRUE)
+		advise_less_sharing(cause, &first);
+	else
+		advise_padding(cause, line, first.touch, state->line_size);
 	strbuf_release(&story);
-	strbuf_release(&subject);
 }
 
 static int disputes__add(struct disputes *disputes, const struct grouping *grouping,
@@ -205,7 +288,7 @@ static int disputes__add(struct disputes *disputes, const struct grouping *group
 	return 0;
 }
 
-static void find_sharing(const struct grouping *grouping, struct value *findings)
+static void find_sharing(struct inquiry *inquiry, const struct grouping *grouping)
 {
 	struct disputes disputes = {};
 	struct dispute *sorted;
@@ -217,15 +300,16 @@ static void find_sharing(const struct grouping *grouping, struct value *findings
 		if (line__bounces(line) &&
 		    (line->sharing == SHARING_FALSE || line->sharing == SHARING_TRUE ||
 		     line__may_share_falsely(line)))
-			(void)value__require(findings, !disputes__add(&disputes, grouping,
-								      &grouping->entries[i]));
+			inquiry->failed |= disputes__add(&disputes, grouping,
+							 &grouping->entries[i]);
 	}
-	sorted = value__require(findings, set__by_samples(&disputes));
+	sorted = set__by_samples(&disputes);
+	inquiry->failed |= !sorted;
 	for (struct dispute *each = sorted; each && each->member.samples; each++) {
 		if (each->samples >= FINDING_SAMPLES &&
 		    100.0 * each->member.samples >= FINDING_PERCENT * each->key.source->period &&
 		    nr++ < MAX_FINDINGS)
-			dispute__report(each, grouping, findings);
+			dispute__report(each, grouping, inquiry);
 	}
 	free(sorted);
 	set__clear(&disputes.set);

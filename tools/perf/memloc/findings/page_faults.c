@@ -1,55 +1,62 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Finds time that goes to page faults. */
-#include <stdlib.h>
+/* Finds time in page faults, and tells memory that comes back from memory that is new. */
 #include "memloc/findings/inquiry.h"
+#include "memloc/names/alloc_site.h"
+#include "memloc/read/recording.h"
+#include "memloc/runtime/runtime.h"
 
-#define FAULTS_PERCENT	10
+/* So many samples must show a page that faults for the second time. */
+#define MIN_REFAULTS	3
 
-static double faulting(const struct access_site *site)
+static void explain_first(struct inquiry *inquiry, struct cause *cause)
 {
-	return site->key.object ? site->cost[COST_FAULTS] : 0;
-}
-
-static void report_faults(const struct inquiry *inquiry, const struct cause *cause, double period)
-{
-	const struct object *object = cause->main->key.object;
-	struct words subject = access_site__memory_subject(cause->main);
-	struct finding finding = {
-		.kind = "page_faults",
-		.subject = *subject.text ? subject.text : NULL,
-		.source = inquiry->source,
-		.period = period,
-	};
-	const char *huge = inquiry__way_to_huge_pages(inquiry, object);
-
-	if (object->kind == OBJECT_FILE)
-		finding__add(inquiry->findings, &finding,
-			     "Page faults: %s goes to mapping pages at their first touch, most of all in %s. Keep the file mapped, or map it with MAP_POPULATE.",
-			     share_words(inquiry->source, period).text,
-			     access_site__memory_name(cause->main).text);
-	else
-		finding__add(inquiry->findings, &finding,
-			     "Page faults: %s goes to the first touch of fresh pages, most of all in %s. If such memory is freed and allocated again, keep it and reuse it. Otherwise fault it in at once, with MAP_POPULATE%s%s",
-			     share_words(inquiry->source, period).text,
-			     access_site__memory_name(cause->main).text,
-			     huge ? ", or as huge pages. " : ".", huge ?: "");
-}
-
-static void find_faults(const struct inquiry *inquiry)
-{
-	struct cause *causes = inquiry__causes(inquiry, faulting, access_site__memory_key);
-	u64 base = 0, huge = 0;
-	double period = 0;
-
-	inquiry__for_each_site(site, inquiry) {
-		period += faulting(site);
-		base += faulting(site) ? site->base_pages : 0;
-		huge += faulting(site) ? site->huge_pages : 0;
+	if (!object__is_heap(cause->memory.object)) {
+		cause__say(cause, "Each page is mapped by a fault at its first touch.");
+		cause__advise(cause, "populate", "Keep it mapped, or map it with MAP_POPULATE.");
+		return;
 	}
-	/* With huge pages the time goes to clearing them, which no remedy here saves. */
-	if (causes && huge <= base && inquiry__matters(inquiry, period, FAULTS_PERCENT))
-		report_faults(inquiry, &causes[0], period);
-	free(causes);
+	cause__say(cause, "The kernel hands out and clears each page at its first touch.");
+	cause__advise_huge_pages(inquiry, cause, /*for_faults=*/true);
+	cause__advise(cause, "populate",
+		      "Fault it in at once, with madvise(MADV_POPULATE_WRITE), or use less of it.");
+}
+
+static void explain_again(struct inquiry *inquiry, struct cause *cause)
+{
+	const char *settings = inquiry->recording->settings;
+	const struct runtime *runtime = inquiry__runtime(inquiry, cause);
+
+	cause__say(cause,
+		   "Freed memory goes back to the kernel, and each page faults again when it is next allocated.");
+	if (runtime && runtime->keep_memory && !strstr(settings, runtime->keep_memory))
+		cause__advise(cause, "keep_memory", "Have %s keep it: run with %s.", runtime->name,
+			      runtime->keep_memory);
+	cause__advise(cause, "reuse", "Allocate such buffers once, and reuse them.");
+	cause__advise_huge_pages(inquiry, cause, /*for_faults=*/true);
+}
+
+static const struct cause_kind
+	first_touch = { "page_faults", "Page faults", .explain = explain_first },
+	refaults = { "page_faults", "Page faults", .explain = explain_again, .is_pooled = true };
+
+static void find_faults(struct inquiry *inquiry)
+{
+	u64 nr_again = 0;
+
+	inquiry__for_each_site(site, inquiry)
+		nr_again += object__is_heap(site->key.object) ? site->refaults : 0;
+	inquiry__for_each_site(site, inquiry) {
+		const struct site_totals *totals = site->key.alloc ? &site->key.alloc->totals :
+								     NULL;
+		bool again = totals && totals->blocks ? totals->bytes >= 3 * totals->peak :
+							object__is_heap(site->key.object);
+
+		/* With huge pages the time goes to clearing them, which is needed once. */
+		if (again && nr_again >= MIN_REFAULTS)
+			inquiry__claim(inquiry, site, BIT(COST_FAULTS), &refaults);
+		else if (site->huge_pages <= site->base_pages)
+			inquiry__claim(inquiry, site, BIT(COST_FAULTS), &first_touch);
+	}
 }
 
 REGISTER_FINDER(page_faults, .in_sites = find_faults);

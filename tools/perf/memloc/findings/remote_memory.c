@@ -2,18 +2,19 @@
 /* Finds programs whose data lies mostly on another NUMA node than their CPUs. */
 #include "memloc/findings/inquiry.h"
 #include "memloc/views/by_node.h"
-#include "memloc/views/describe.h"
 
 /* A finding needs this share of remote samples, in percent, of at least so many. */
 #define FINDING_PERCENT	50
 #define FINDING_SAMPLES	20
 
 static void examine_one(const struct grouping *grouping, const struct section *section,
-			struct value *findings)
+			struct inquiry *inquiry)
 {
 	const struct entry *entries = &grouping->entries[section->first], *worst = entries;
-	struct finding finding = { .kind = "remote_memory", .source = entries->counts->source };
+	static const struct cause_kind remote = { "remote_memory", .title = "Remote memory" };
+	struct access_site_key memory = { .source = entries->counts->source };
 	struct locality all = {};
+	struct cause *cause;
 	u64 most = 0;
 
 	for (const struct entry *entry = entries; entry < entries + section->nr_rows; entry++) {
@@ -28,17 +29,23 @@ static void examine_one(const struct grouping *grouping, const struct section *s
 	if (all.remote < FINDING_SAMPLES ||
 	    100 * all.remote <= FINDING_PERCENT * (all.local + all.remote))
 		return;
-	finding.period = (double)finding.source->period * all.remote / finding.source->samples;
-	finding__add(findings, &finding,
-		     "Remote memory: %s on data of another node than the CPU's, most of all in %s. Let the thread that uses a page be the first to touch it, or run under 'numactl --cpunodebind=N --membind=N'. See --by node.",
-		     share_is_words(finding.source, finding.period).text,
-		     object_label(entry__row(worst, struct node_row)->key.object));
+	memory.object = entry__row(worst, struct node_row)->key.object;
+	cause = inquiry__add(inquiry, &remote, memory,
+			     (double)memory.source->period * all.remote / memory.source->samples);
+	inquiry__for_each_site(site, inquiry) {
+		if (site->key.object == memory.object)
+			cause__claim(inquiry, cause, site, COSTS_FAR);
+	}
+	cause__say(cause, "%.0f%% of all accesses are to memory on another node than the CPU's.",
+		   100.0 * all.remote / (all.local + all.remote));
+	cause__advise(cause, "place",
+		      "Let the thread that uses a page be the first to touch it, or run under 'numactl --cpunodebind=N --membind=N'. See --by node.");
 }
 
-static void find_remote(const struct grouping *grouping, struct value *findings)
+static void find_remote(struct inquiry *inquiry, const struct grouping *grouping)
 {
 	for (size_t i = 0; i < grouping->table.nr_sections; i++)
-		examine_one(grouping, &grouping->table.sections[i], findings);
+		examine_one(grouping, &grouping->table.sections[i], inquiry);
 }
 
 REGISTER_FINDER(remote_memory, .view = "node", .in_view = find_remote);

@@ -1,48 +1,76 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Finds many small heap blocks that are walked at random. */
-#include <inttypes.h>
-#include "util/strbuf.h"
-#include "memloc/estimate/estimate.h"
+/* Finds containers of many small heap blocks, such as nodes, that are walked at random. */
+#include <stdlib.h>
 #include "memloc/findings/inquiry.h"
-#include "memloc/views/describe_alloc.h"
+#include "memloc/findings/words.h"
+#include "memloc/names/alloc_site.h"
+#include "memloc/types/field.h"
 
 /* Blocks up to this size leave the prefetcher nothing to do. */
-#define SMALL_BLOCK		256
-#define MANY_BLOCKS		1000
-#define SCATTERED_SHARE		0.05
+#define SMALL_BLOCK	256
+#define MANY_BLOCKS	1000
 
-static void examine_site(const struct entry *entry, struct value *findings)
+#define HASH_TABLES	"_Hash_node", "__hash_node", "unordered_"
+#define TREES		"_Rb_tree", "__tree_node", "map<", "set<"
+#define LISTS		"_List_node", "__list_node", "list<"
+
+/* What the library calls the node, or else the method that allocates it. */
+static const char *container_of_site(const struct access_site *site)
 {
-	const struct alloc_site *site = entry__row(entry, struct alloc_row)->key.site;
-	const struct counts *counts = entry->counts;
-	struct strbuf subject = STRBUF_INIT;
-	struct estimate estimate;
-	struct finding about;
-	u64 size;
+	const struct alloc_site *alloc = site->key.alloc;
 
-	if (!site || !site->totals.blocks || !counts->samples)
-		return;
-	size = site->totals.bytes / site->totals.blocks;
-	estimate = counts__estimate(counts);
-	if (!size || size > SMALL_BLOCK || site->totals.peak / size < MANY_BLOCKS ||
-	    estimate.pattern != PATTERN_RANDOM ||
-	    (estimate.level != COST_L3 && estimate.level != COST_DRAM) ||
-	    cost__lost(estimate.cost) < SCATTERED_SHARE * counts->source->period)
-		return;
-
-	alloc_site__lasting_name(site, &subject);
-	about = (struct finding){ "scattered_blocks", subject.buf, counts->source, counts->period };
-	finding__add(findings, &about,
-		     "Scattered blocks: %s blocks of %" PRIu64 " bytes from %s are walked at random, for %s. Keep them in one array, in the order of their use, or in a flat container such as a sorted vector or an open-addressing table. See --by alloc.",
-		     amount_words(site->totals.peak / size, 1000).text, size, site->label,
-		     share_words(counts->source, counts->period).text);
-	strbuf_release(&subject);
+	if (alloc && alloc->callee && MENTIONS(alloc->callee->label, HASH_TABLES, TREES, LISTS))
+		return alloc->callee->label;
+	if (site->field && site->field->type && site->field->type->is_library)
+		return type__name(site->field->type);
+	return frames__outermost(instruction__frames(access_site__code(site)))->function;
 }
 
-static void find_scattered(const struct grouping *grouping, struct value *findings)
+static void explain(struct inquiry *inquiry, struct cause *cause)
 {
-	for (size_t i = 0; i < grouping->table.nr_rows; i++)
-		examine_site(&grouping->entries[i], findings);
+	const char *container = container_of_site(cause->main) ?: "";
+	char *outer = strndup(container, strcspn(container, "<") + 1);
+
+	cause__say(cause, "Each element is a heap block of its own, so each step to one misses.");
+	if (MENTIONS(outer, HASH_TABLES))
+		cause__advise(cause, "flatten",
+			      "Use a table with open addressing, such as absl::flat_hash_map or boost::unordered_flat_map.");
+	else if (MENTIONS(outer, TREES))
+		cause__advise(cause, "flatten",
+			      "Use a sorted vector, or a B-tree such as absl::btree_map. If the order is not needed, use a flat hash table.");
+	else if (MENTIONS(outer, LISTS))
+		cause__advise(cause, "flatten", "Use a vector or a deque.");
+	else if (access_site__is_editable(cause->main))
+		cause__advise(cause, "flatten",
+			      "Keep them by value in one array, in the order of their use.");
+	if (access_site__index_load(cause->main).map && prefetch_words(cause->main))
+		cause__advise(cause, "prefetch",
+			      "Read the pointer 16 iterations ahead, and prefetch its block with %s.",
+			      prefetch_words(cause->main));
+	cause__advise_huge_pages(inquiry, cause, /*for_faults=*/false);
+	free(outer);
 }
 
-REGISTER_FINDER(scattered_blocks, .view = "alloc", .in_view = find_scattered);
+static const struct cause_kind scattered = {
+	"scattered_blocks", "Scattered blocks", .explain = explain,
+};
+
+static bool is_in_small_block(const struct access_site *site)
+{
+	const struct site_totals *totals = site->key.alloc ? &site->key.alloc->totals : NULL;
+
+	/* The peak over the largest size is how many were surely live together. */
+	if (totals && totals->blocks)
+		return totals->bytes <= SMALL_BLOCK * totals->blocks &&
+		       totals->peak >= MANY_BLOCKS * totals->max_size;
+	return site->field && site->field->type && site->field->type->is_library &&
+	       MENTIONS(type__name(site->field->type), "_node<", "_node_base");
+}
+
+static void examine(struct inquiry *inquiry, const struct access_site *site)
+{
+	if (!access_site__sweeps(site) && site->pattern != PATTERN_FIXED && is_in_small_block(site))
+		inquiry__claim(inquiry, site, COSTS_FAR, &scattered);
+}
+
+REGISTER_FINDER(scattered_blocks, .in_site = examine);

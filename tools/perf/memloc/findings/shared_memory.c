@@ -2,7 +2,6 @@
 /* Finds pages that several processes use, where that costs something. */
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 #include "memloc/findings/inquiry.h"
 #include "memloc/views/page.h"
 
@@ -40,7 +39,7 @@ static const struct object *shared_object(const struct entry *entry)
 									      NULL;
 }
 
-static struct leader find_leader(const struct grouping *grouping, struct value *findings)
+static struct leader find_leader(const struct grouping *grouping, struct inquiry *inquiry)
 {
 	struct page_sums sums = {};
 	struct leader leader = {};
@@ -54,8 +53,8 @@ static struct leader find_leader(const struct grouping *grouping, struct value *
 
 		if (!key.object || !times)
 			continue;
-		sum = value__require(findings,
-				     set__count(&sums, key, times * entry->counts->period, 0));
+		sum = set__count(&sums, key, times * entry->counts->period, 0);
+		inquiry->failed |= !sum;
 		if (!sum)
 			break;
 		sum->pages += times;
@@ -71,71 +70,75 @@ static struct leader find_leader(const struct grouping *grouping, struct value *
 
 /* Adds the processes on the shared pages of @object to @users. */
 static bool find_sharers(const struct grouping *grouping, const struct object *object,
-			 struct users *users, struct value *findings)
+			 struct users *users)
 {
 	rows__for_each(struct page, page, &grouping->rows) {
 		if (!page__is_shared(&page->row) || page->key.object->original != object)
 			continue;
 		set__for_each(user, &page->sets.users) {
-			if (!value__require(findings, set__count(users, user->key, 1, 0)))
+			if (!set__count(users, user->key, 1, 0))
 				return false;
 		}
 	}
 	return true;
 }
 
-/* NULL where the sharing is seen to cost nothing, as among a server's long-lived processes. */
-static const char *sharing_remedy(const struct grouping *grouping, const struct leader *shared)
+/* Sharing itself costs nothing, as among a server's long-lived processes. */
+static void report_sharing(struct inquiry *inquiry, const struct grouping *grouping,
+			   const struct leader *shared, u32 processes)
 {
-	if (shared->object->identity == IDENTITY_PROCESS)
-		return "A write copies such a page, so keep what is written apart, or use threads.";
-	if (caches__count(&grouping->recording->caches, LEVEL_L3) > 1)
-		return "Run those on CPUs that share an L3, so that one cached copy serves all.";
-	if (source__measures_time(shared->source) &&
-	    100.0 * shared->fault_time < SHARED_FAULTS * shared->source->period)
-		return NULL;
-	return "Each faults these pages in anew, so prefer threads to short-lived processes.";
-}
-
-static void report_sharing(const struct grouping *grouping, const struct leader *shared,
-			   u32 processes, struct value *findings)
-{
-	const char *about = rows__are_partial(&grouping->rows) ? "about " : "";
-	const char *remedy = sharing_remedy(grouping, shared);
+	static const struct cause_kind sharing = { "shared_memory", .title = "Shared memory" };
+	const struct recording *recording = grouping->recording;
+	const struct source *source = shared->source;
 	const struct object *object = shared->object;
-	struct finding finding = { "shared_memory", object__label(object), shared->source,
-				   shared->percent * shared->source->period / 100 };
-	char kind[32] = "";
+	bool faults = !source__measures_time(source) ||
+		      100.0 * shared->fault_time >= SHARED_FAULTS * source->period;
+	/* Only what does not fit a core's own caches has a copy in each L3 to fetch. */
+	bool is_far = caches__count(&recording->caches, LEVEL_L3) > 1 &&
+		      shared->pages * recording->page_size > recording->caches.size[LEVEL_L2];
+	struct cause *cause;
 
-	if (!remedy)
+	if (!faults && !is_far)
 		return;
+	cause = inquiry__add(inquiry, &sharing,
+			     (struct access_site_key){ source, .object = object },
+			     shared->percent * source->period / 100);
+	inquiry__for_each_site(site, inquiry) {
+		if (site->key.object->original == object)
+			cause__claim(inquiry, cause, site, faults ? BIT(COST_FAULTS) : COSTS_FAR);
+	}
+	cause__say(cause, "%u processes use %s%" PRIu64 " of its pages. See --by shared.",
+		   processes, rows__are_partial(&grouping->rows) ? "about " : "", shared->pages);
 	if (object->identity == IDENTITY_PROCESS)
-		finding.subject = object__kind_name(object);
-	if (object->kind != OBJECT_SHARED_ANONYMOUS)
-		snprintf(kind, sizeof(kind), " (%s)", object__kind_name(object));
-	finding__add(findings, &finding,
-		     "Shared memory: %s%s on %s%" PRIu64 " page%s of %s%s that %u processes use. %s See --by shared.",
-		     about, share_is_words(finding.source, finding.period).text, about,
-		     shared->pages, shared->pages == 1 ? "" : "s", object__label(object), kind,
-		     processes, remedy);
+		cause__advise(cause, "threads",
+			      "A write copies such a page, so keep what is written apart, or use threads.");
+	else if (faults)
+		cause__advise(cause, "threads",
+			      "Each faults them in anew, so prefer threads to short-lived processes.");
+	if (is_far)
+		cause__advise(cause, "place",
+			      "Run them on CPUs that share an L3, so that one cached copy serves all.");
 }
 
-static void find_sharing(const struct grouping *grouping, struct value *findings)
+static void find_sharing(struct inquiry *inquiry, const struct grouping *grouping)
 {
-	struct leader shared = find_leader(grouping, findings);
+	struct leader shared = find_leader(grouping, inquiry);
 	struct users users = {};
 
-	if (shared.percent >= SHARED_FINDING &&
-	    find_sharers(grouping, shared.object, &users, findings))
-		report_sharing(grouping, &shared, users.set.nr, findings);
+	if (shared.percent < SHARED_FINDING)
+		return;
+	if (find_sharers(grouping, shared.object, &users))
+		report_sharing(inquiry, grouping, &shared, users.set.nr);
+	else
+		inquiry->failed = true;
 	set__clear(&users.set);
 }
 
 /* In any other report, the view of all pages runs too. */
-static void find_if_alone(const struct grouping *grouping, struct value *findings)
+static void find_if_alone(struct inquiry *inquiry, const struct grouping *grouping)
 {
 	if (grouping->options->scope == ANALYSIS_ONE_VIEW)
-		find_sharing(grouping, findings);
+		find_sharing(inquiry, grouping);
 }
 
 REGISTER_FINDER(shared_memory, .view = "page", .in_view = find_sharing);

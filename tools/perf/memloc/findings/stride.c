@@ -3,47 +3,48 @@
 #include <linux/kernel.h>
 #include <linux/sizes.h>
 #include "memloc/findings/inquiry.h"
+#include "memloc/findings/words.h"
 #include "memloc/types/field.h"
 
 /* A stride is wasteful if it uses at most one byte in this many. */
 #define WASTE		4
+/* A longer step that is not the size of a struct is taken for the row of a matrix. */
+#define SHORTEST_ROW	512
 
-static double wasted_on_stride(const struct access_site *site)
+static u32 used_of_line(const struct access_site *site)
 {
-	const struct loop *loop = &site->loop;
+	u32 used = site->loop.used ?: site->loop.width ?: sizeof(u64);
 
-	if (site->pattern != PATTERN_STRIDED || !loop->sweeps ||
-	    WASTE * loop->used > min_t(u64, site->stride, LINE_BYTES))
-		return 0;
-	return access_site__far_period(site);
+	return used * LINE_BYTES / min_t(u64, site->stride, LINE_BYTES);
 }
 
-static void report_stride(const struct inquiry *inquiry, const struct cause *cause,
-			  struct finding *finding)
+static void explain(struct inquiry *inquiry __maybe_unused, struct cause *cause)
 {
 	const struct access_site *site = cause->main;
-	bool is_member = member_words(site->field) &&
-			 (u64)site->field->type->size == site->stride;
-	u32 used = site->loop.used * LINE_BYTES / min_t(u64, site->stride, LINE_BYTES);
-	const char *remedy = "Keep those bytes in an array of their own.";
+	const char *member = member_words(site->field);
 
-	if (is_member)
-		remedy = "Move it to an array of its own.";
-	else if (site->stride >= SZ_1K)
-		remedy = "If this goes down a column of a matrix, swap the loops or transpose it.";
-	finding->kind = "stride";
-	finding__add(inquiry->findings, finding,
-		     "Wasteful stride: %s waits %s for %s. It steps by %u bytes, and uses %u of each %d that are fetched. %s%s",
-		     code_words(access_site__code(site)).text,
-		     share_words(inquiry->source, finding->period).text,
-		     access_site__data_name(site).text, (u32)site->stride, used, LINE_BYTES,
-		     remedy, is_member ? layout_words(site->field).text : "");
+	cause__say(cause, "The loop steps by %u bytes, and uses %u of each %d that it fetches.",
+		   (u32)site->stride, used_of_line(site), LINE_BYTES);
+	if (member && (u64)site->field->type->size == site->stride) {
+		cause__advise(cause, "split", "Move %s to an array of its own.%s", member,
+			      layout_words(site->field).text);
+	} else if (site->stride < SHORTEST_ROW) {
+		cause__advise(cause, "split", "Keep those bytes in an array of their own.");
+	} else {
+		cause__advise(cause, "interchange",
+			      "That is a walk down a column: swap the loops, so that the inner one goes along a row.");
+		cause__advise(cause, "tile",
+			      "If another array needs this order, work in tiles of about 32 by 32.");
+	}
 }
 
-static void find_strides(const struct inquiry *inquiry)
+static const struct cause_kind stride = { "stride", "Wasteful stride", .explain = explain };
+
+static void examine(struct inquiry *inquiry, const struct access_site *site)
 {
-	inquiry__report(inquiry, inquiry__causes(inquiry, wasted_on_stride, access_site__line_key),
-			report_stride);
+	if (site->pattern == PATTERN_STRIDED && site->stride_is_sure && site->stride &&
+	    WASTE * used_of_line(site) <= LINE_BYTES)
+		inquiry__claim(inquiry, site, COSTS_FAR, &stride);
 }
 
-REGISTER_FINDER(stride, .in_sites = find_strides);
+REGISTER_FINDER(stride, .in_site = examine);

@@ -144,6 +144,11 @@ static inline const char *object__name(const struct object *object)
 	return object->names->text;
 }
 
+static inline bool object__is_heap(const struct object *object)
+{
+	return object && (object->kind == OBJECT_HEAP || object->kind == OBJECT_ANONYMOUS);
+}
+
 /* A number for @object, which may be NULL, that is the same each time a report is made. */
 static inline u64 object__number(const struct object *object)
 {

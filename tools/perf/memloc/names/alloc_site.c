@@ -92,9 +92,15 @@ static size_t path__find_own(const struct path *path, bool *is_pool)
 			return i;
 		if (is_wrapper_name(frame->function))
 			continue;
-		if (!frame->library)
+		/* One macro has made this function and its caller. */
+		if (i + 1 < path->nr && path->steps[i + 1].frame->is_helper &&
+		    path->steps[i + 1].frame->source == frame->source)
+			continue;
+		if (frame__is_users(frame))
 			return i;
-		fallback = min(fallback, i);
+		if (fallback == path->nr ||
+		    (frame->is_helper && path->steps[fallback].frame->library))
+			fallback = i;
 	}
 	return min(fallback, path->nr - 1);
 }
@@ -135,6 +141,7 @@ static void site__describe(struct alloc_site *site, const struct path *path)
 	u64 inner = 0, callers = 0;
 
 	site->own = path->steps[own].frame;
+	site->own_call = path->steps[own].call;
 	if (own && !strstarts(path->steps[own - 1].frame->label, "operator new"))
 		site->callee = path->steps[own - 1].frame;
 

@@ -36,6 +36,7 @@ struct site_totals {
  * @key: What they have in common.
  * @next: The site that was made before this one.
  * @own: The user's own line: the first frame outside libraries and wrappers.
+ * @own_call: The call that @own is a frame of.
  * @callee: What that line calls, such as a container's method, or NULL for plain malloc().
  * @inner: The first frame further in that is no wrapper, or NULL.
  * @callers: The frames outside @own that tell this site from others.
@@ -58,6 +59,7 @@ struct alloc_site {
 	struct key		key;
 	struct alloc_site	*next;
 	const struct frame	*own, *callee, *inner;
+	struct instruction	own_call;
 	const struct frame	*callers[SITE_MAX_CALLERS];
 	size_t			nr_callers;
 	bool			is_pool, is_shown;
@@ -94,10 +96,17 @@ int alloc_site__set_calls(struct alloc_site *site, const struct instruction *cal
 /* Marks @site as shown, which may lengthen its label, and if it is @sampled its namesakes'. */
 int alloc_sites__show(struct alloc_sites *sites, struct alloc_site *site, bool sampled);
 
+/* Equal for the sites of one line and its callers, such as a hash table's nodes and buckets. */
+static inline u64 alloc_site__place(const struct alloc_site *site)
+{
+	return key__mix(site->key.word[0], site->key.word[3]);
+}
+
 /* Equal for the sites of one own line. */
 static inline u64 alloc_site__line(const struct alloc_site *site)
 {
-	return site->own->source ? (unsigned long)site->own->source : (unsigned long)site->own;
+	return site->own->source ? key__mix((unsigned long)site->own->file, site->own->line) :
+				   (unsigned long)site->own;
 }
 
 /* Whether @name is the site's label, or the line or the function of one of its frames. */

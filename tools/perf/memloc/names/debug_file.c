@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <linux/kernel.h>
 #include <linux/zalloc.h>
@@ -23,6 +24,8 @@
 #include "memloc/names/binary.h"
 #include "memloc/names/code_index.h"
 #include "memloc/names/debug_file.h"
+#include "memloc/names/debug_package.h"
+#include "memloc/names/intern.h"
 
 #ifndef ELFCOMPRESS_ZSTD
 #define ELFCOMPRESS_ZSTD	2
@@ -118,6 +121,7 @@ static bool debug_file__is_recorded(struct debug_file *file)
 static bool debug_file__try(struct debug_file *file, const char *path, const char *home)
 {
 	Dwarf_Addr bias;
+	struct stat st;
 	int fd;
 
 	snprintf(search_path, sizeof(search_path), ":.debug:%s/usr/lib/debug", symbol_conf.symfs);
@@ -145,6 +149,8 @@ static bool debug_file__try(struct debug_file *file, const char *path, const cha
 		dwfl_end(file->dwfl);
 		file->dwfl = NULL;
 		file->module = NULL;
+	} else if (path && !stat(path, &st)) {
+		file->written = st.st_mtim;
 	}
 	return file->elf;
 }
@@ -186,9 +192,7 @@ static void debug_file__read_dwarf(struct debug_file *file, const char *name)
 		err = asprintf(&file->problem, "The debug info of %s cannot be read: %s.", name,
 			       dwfl_errmsg(-1));
 	else
-		err = asprintf(&file->problem,
-			       "%s has no debug info. Build it with -g, install its debug package, or set DEBUGINFOD_URLS.",
-			       name);
+		err = asprintf(&file->problem, "%s has no debug info.", name);
 	if (err < 0)
 		file->problem = NULL;
 }
@@ -251,6 +255,17 @@ struct debug_file *debug_file__open(const char *path)
 	if (file && debug_file__try(file, path, path))
 		debug_file__read_dwarf(file, path);
 	return file;
+}
+
+const char *debug_file__problem(struct debug_file *file)
+{
+	const char *advice;
+
+	if (!file->elf || file->dwarf || file->damaged || !file->dso)
+		return file->problem;
+	advice = dso__kernel(file->dso) ? "Install the kernel's debug package." :
+					  debug_info_advice(file->dso);
+	return advice ? internf("%s %s", file->problem, advice) : NULL;
 }
 
 void debug_file__delete(struct debug_file *file)

@@ -3,6 +3,7 @@
 #define __PERF_MEMLOC_DEBUG_FILE_H
 
 #include <stdbool.h>
+#include <time.h>
 #include <elfutils/libdwfl.h>
 #include <linux/types.h>
 
@@ -20,6 +21,7 @@ struct map;
  * @problem: Sentences for the user if debug info is missing: which file, why, what to do.
  * @damaged: Some of the DWARF could not be read. Whoever finds that sets this.
  * @is_zstd: The debug info is compressed with zstd.
+ * @written: When the binary was last written, or 0 if that is unknown.
  * @dwfl: The libdwfl session that owns @elf and @dwarf.
  * @module: The one module of that session.
  * @index: Finds units and functions by address. It is built on first use.
@@ -33,6 +35,7 @@ struct debug_file {
 	Dwarf			*dwarf;
 	char			*problem;
 	bool			damaged, is_zstd;
+	struct timespec		written;
 	Dwfl			*dwfl;
 	Dwfl_Module		*module;
 	struct code_index	*index;
@@ -48,6 +51,9 @@ struct debug_file *debug_file__of(struct dso *dso);
 /* For a binary that is in no recording. The caller deletes it. */
 struct debug_file *debug_file__open(const char *path);
 void debug_file__delete(struct debug_file *file);
+
+/* Its @problem and what to do about it, which takes a while to find out; or NULL. */
+const char *debug_file__problem(struct debug_file *file);
 
 /* Converts what map__map_ip() gave for code in @map to an address of the file. */
 bool debug_file__address(struct debug_file *file, struct map *map, u64 map_ip, u64 *address);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Puts an instruction in the programmer's words, from the symbol table and from DWARF. */
 #include <stdlib.h>
+#include <linux/ctype.h>
 #include <linux/string.h>
 #include <linux/zalloc.h>
 #include "util/symbol.h"
@@ -60,8 +61,47 @@ static void frame__set_line(struct frame *frame, const struct dwarf_line *line)
 	frame->file = line->file[0] == '/' || !line->folder ? intern(strdup(line->file)) :
 		      internf("%s/%s", line->folder, line->file);
 	frame->line = line->line;
+	frame->first_line = line->first_line;
 	if (line->line)
 		frame->source = internf("%s:%u", basename(line->file), line->line);
+}
+
+/* Whether @label is that of a class template's constructor, or of a method that stores things. */
+static bool is_container_method(const char *label)
+{
+	static const char * const verbs[] = {
+		"operator[]", "at", "capacity", "reserve", "resize", "grow", "expand", "rehash",
+		"push", "emplace", "append", "insert",
+	};
+	const char *method = strstr(label, ">::"),
+		   *class = memrchr(label, ':', strcspn(label, "<"));
+
+	class = class ? class + 1 : label;
+	if (!method)
+		return false;
+	method += strlen(">::");
+	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++) {
+		if (strstarts(method, verbs[i]) && !islower(method[strlen(verbs[i])]))
+			return true;
+	}
+	return !strncmp(class, method, strlen(method)) && class[strlen(method)] == '<';
+}
+
+static bool is_helper(const struct frame *frame, const struct dwarf_line *line, bool has_callee)
+{
+	const char *suffix = strrchr(frame->file ?: "", '.') ?: "";
+
+	if (!frame->source || !frame->function || !strcmp(suffix, ".rs") || !strcmp(suffix, ".go"))
+		return false;
+	/* All of a macro is at the place where it is expanded. clang gives no first column. */
+	if (frame->inlined && line->line == line->first_line &&
+	    (line->first_column ? line->column == line->first_column :
+				  has_callee && line[1].first_line == line->line))
+		return true;
+	if (is_container_method(frame->label))
+		return true;
+	return frame->inlined && line->line - line->first_line <= 1 && strstr(frame->label, "::") &&
+	       !strstr(frame->label, "operator()");
 }
 
 static void frame__note_folding(struct frame *frame, struct instruction code,
@@ -105,13 +145,15 @@ static struct known_instruction *look_up(struct binary_names *names, struct inst
 		if (!dso)
 			continue;
 		frame->library = is_library_source(dso, frame->file, frame->function);
-		if (frame->source && !frame->library)
+		frame->is_helper = !frame->library &&
+				   is_helper(frame, &lines[depth], depth + 1 < nr);
+		if (frame->source && frame__is_users(frame))
 			known->frames.own = nr - 1 - depth;
 		frame->library |= is_library_binary(dso);
 	}
 
 	own = known->frames.own;
-	known->frames.label = known->frame[nr - 1].label;
+	known->frames.label = known->frame[own].label;
 	if (own && !known->frame[own].library)
 		known->frames.label = internf("%s" NAME_CALLS "%s", known->frames.label,
 					      known->frame[own - 1].label) ?: "?";

@@ -17,10 +17,13 @@ struct dso;
  * @source: The line, as "shop.cpp:28", or NULL if it is unknown.
  * @file: The whole path of the source file, or NULL.
  * @line: The line's number, or 0.
+ * @first_line: The line on which the function is defined, or 0.
  * @inlined: Whether the compiler put this function into the next frame's.
  * @folded: Whether other functions have the same code, and may be the ones that ran.
  *	@label then says so.
  * @library: Whether it is a library's or the kernel's, and so not the user's to edit.
+ * @is_helper: Whether it is the user's, but says less than its caller's line: an accessor,
+ *	a method of a container, or an inlined function that a macro has made.
  *
  * Equal texts are one pointer.
  */
@@ -29,18 +32,18 @@ struct frame {
 	const char	*label;
 	const char	*source;
 	const char	*file;
-	unsigned int	line;
+	unsigned int	line, first_line;
 	bool		inlined;
 	bool		folded;
-	bool		library;
+	bool		library, is_helper;
 };
 
 /**
  * struct frames - All the functions that one instruction is part of.
  * @nr: How many there are, which is at least 1.
  * @own: The index of the user's own line: the innermost that is not from a library's
- *	source. If there is none, it is the last.
- * @label: The function, and the library's that the user's line calls if that is inlined:
+ *	source, nor an inlined helper. If there is none, it is the last.
+ * @label: That line's function, and the one that the line calls if that is inlined:
  *	"load > map<long, long>::find".
  * @frame: The innermost first. The last is the function that the symbol table has.
  */
@@ -58,6 +61,11 @@ struct frames {
 const struct frames *instruction__frames(struct instruction code);
 /* Frees all that has been looked up in @dso, and closes its files. */
 void binary__forget_names(struct dso *dso);
+
+static inline bool frame__is_users(const struct frame *frame)
+{
+	return !frame->library && !frame->is_helper;
+}
 
 static inline const struct frame *frames__own(const struct frames *frames)
 {

@@ -45,6 +45,15 @@ static bool is_go_package(const char *function)
 	return false;
 }
 
+bool is_library_path(const char *file)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(library_folders); i++) {
+		if (strstr(file, library_folders[i]))
+			return true;
+	}
+	return false;
+}
+
 bool is_library_source(struct dso *dso, const char *file, const char *function)
 {
 	const char *suffix = file ? strrchr(file, '.') : NULL;
@@ -62,10 +71,8 @@ bool is_library_source(struct dso *dso, const char *file, const char *function)
 	if (dso__kernel(dso))
 		return strstr(file, "/include/");
 
-	for (size_t i = 0; i < ARRAY_SIZE(library_folders); i++) {
-		if (strstr(file, library_folders[i]))
-			return true;
-	}
+	if (is_library_path(file))
+		return true;
 	return function && suffix && (!strcmp(suffix, ".go") || !strcmp(suffix, ".s")) &&
 	       is_go_package(function);
 }

@@ -9,6 +9,7 @@ struct dso;
 /* Whether @function, from the source @file in @dso, is a library's. Either may be NULL. */
 bool is_library_source(struct dso *dso, const char *file, const char *function);
 /* Whether @dso is the kernel, or a shared library that came with the system. */
+bool is_library_path(const char *file);
 bool is_library_binary(struct dso *dso);
 
 #endif /* __PERF_MEMLOC_LIBRARY_H */

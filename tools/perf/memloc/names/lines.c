@@ -18,8 +18,18 @@ static const char *die_string(Dwarf_Die *die, unsigned int name)
 	return dwarf_formstring(dwarf_attr_integrate(die, name, &attr));
 }
 
+static unsigned int die_number(Dwarf_Die *die, unsigned int name)
+{
+	Dwarf_Attribute attr;
+	Dwarf_Word number;
+
+	return dwarf_formudata(dwarf_attr_integrate(die, name, &attr), &number) ? 0 : number;
+}
+
 static void read_names(Dwarf_Die *function, struct dwarf_line *line)
 {
+	line->first_line = die_number(function, DW_AT_decl_line);
+	line->first_column = die_number(function, DW_AT_decl_column);
 	line->name = die_string(function, DW_AT_name);
 	line->linkage_name = die_string(function, DW_AT_linkage_name) ?:
 			     die_string(function, DW_AT_MIPS_linkage_name);
@@ -32,8 +42,8 @@ static void read_call_site(Dwarf_Die *call, struct dwarf_line *caller)
 	Dwarf_Word number;
 	Dwarf_Die unit;
 
-	if (!dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attr), &number))
-		caller->line = number;
+	caller->line = die_number(call, DW_AT_call_line);
+	caller->column = die_number(call, DW_AT_call_column);
 	if (!dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attr), &number) &&
 	    dwarf_diecu(call, &unit, NULL, NULL) && !dwarf_getsrcfiles(&unit, &files, NULL))
 		caller->file = dwarf_filesrc(files, number, NULL, NULL);
@@ -89,6 +99,7 @@ size_t lines__find(struct instruction code, struct dwarf_line *lines, size_t roo
 	if (row && !dwarf_lineno(row, &number)) {
 		line->file = dwarf_linesrc(row, NULL, NULL);
 		line->line = number;
+		line->column = dwarf_linecol(row, &number) ? 0 : number;
 	}
 	return line + 1 - lines;
 }
@@ -97,5 +108,12 @@ const char *lines__problem(struct dso *dso)
 {
 	struct debug_file *file = debug_file__of(dso);
 
-	return file ? file->problem : NULL;
+	return file ? debug_file__problem(file) : NULL;
+}
+
+struct timespec lines__built(struct dso *dso)
+{
+	struct debug_file *file = debug_file__of(dso);
+
+	return file ? file->written : (struct timespec){};
 }

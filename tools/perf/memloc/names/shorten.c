@@ -13,7 +13,6 @@
 #include "memloc/names/shorten.h"
 
 #define MAX_LEVELS	3
-#define MIN_CALLEE	8
 #define CUT		".."
 
 /* A text that opens a bracket stands for all up to the closing one. */
@@ -201,24 +200,4 @@ char *name__shorten(const char *name, size_t length)
 	}
 	cut_middle(text, method, max(length, strlen(CUT)));
 	return text;
-}
-
-char *name__fit(const char *label, size_t length)
-{
-	const char *calls = strstr(label, NAME_CALLS);
-	size_t taken = calls ? calls + strlen(NAME_CALLS) - label : 0;
-	char *part, *result = NULL;
-
-	if (!calls)
-		return name__shorten(label, length);
-	if (taken + MIN_CALLEE > length) {
-		part = strndup(label, calls - label);
-		result = part ? name__shorten(part, length) : NULL;
-	} else {
-		part = name__shorten(label + taken, length - taken);
-		if (part && asprintf(&result, "%.*s%s", (int)taken, label, part) < 0)
-			result = NULL;
-	}
-	free(part);
-	return result;
 }

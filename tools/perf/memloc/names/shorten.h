@@ -21,7 +21,4 @@ char *name__shorten(const char *name, size_t length);
 /* Stands between a function and one that it calls, in a label. */
 #define NAME_CALLS		" > "
 
-/* As name__shorten(), for a label that may be "caller > callee". It may still be too long. */
-char *name__fit(const char *label, size_t length);
-
 #endif /* __PERF_MEMLOC_SHORTEN_H */

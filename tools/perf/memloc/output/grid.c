@@ -6,15 +6,16 @@
 #include <sys/ioctl.h>
 #include <linux/kernel.h>
 #include "util/strbuf.h"
-#include "memloc/names/shorten.h"
+#include "memloc/model/key.h"
+#include "memloc/model/number_map.h"
 #include "memloc/output/grid.h"
 
 #define GAP		2
-#define MIN_TEXT_WIDTH	8
-#define ELLIPSIS	".."
-/* What the last column and other texts keep, while whole columns can go instead. */
-#define MIN_NAME_WIDTH	20
-#define MIN_WORD_WIDTH	(text_width < TEXT_WIDTH ? MIN_TEXT_WIDTH : 14)
+/* A longer text moves the columns after it, and does not widen its own. */
+#define MAX_COLUMN	44
+/* The last column needs this much room, before minor ones are worth theirs. */
+#define MIN_LAST	28
+#define WRAP_INDENT	4
 #define MIN_TERMINAL	48
 
 size_t text_width = TEXT_WIDTH;
@@ -37,7 +38,8 @@ static int add_bytes(struct strbuf *cell, u64 bytes)
 	return strbuf_addf(cell, "%.*f%c", size < 10 && size != (int)size, size, *unit);
 }
 
-static int add_value(struct strbuf *cell, const struct value *value)
+/* With @whole, a name is not given in its short form. */
+static int add_value(struct strbuf *cell, const struct value *value, bool whole)
 {
 	switch (value->type) {
 	case VALUE_FLAG:
@@ -58,11 +60,13 @@ static int add_value(struct strbuf *cell, const struct value *value)
 			return strbuf_addstr(cell, duration(value->real * 1e9).text);
 		return strbuf_addf(cell, "%.*f", seconds__decimals(value->real), value->real);
 	case VALUE_TEXT:
-		return text__escape(cell, value->label ?: value->text, ESCAPE_CONTROLS);
+		return text__escape(cell, whole ? value->text : value->label ?: value->text,
+				    strcmp(value->key ?: "", "text") ? ESCAPE_CONTROLS :
+								       ESCAPE_CONTROLS_BUT_TABS);
 	case VALUE_LIST:
 		if (!value->first)
 			return strbuf_addstr(cell, "-");
-		return add_value(cell, value->first) ?: value->number == 1 ? 0 :
+		return add_value(cell, value->first, whole) ?: value->number == 1 ? 0 :
 		       strbuf_addf(cell, " +%" PRIu64, value->number - 1);
 	case VALUE_RECORD:
 	case VALUE_UNKNOWN:
@@ -73,13 +77,15 @@ static int add_value(struct strbuf *cell, const struct value *value)
 
 /* Puts a cell's text in @cell, and returns its value if it has one. */
 static const struct value *grid__cell(struct grid *grid, size_t i, const struct value *row,
-				      struct strbuf *cell)
+				      bool whole, struct strbuf *cell)
 {
 	const struct column *column = &grid->columns[i];
 	const struct value *value = value__find(row, column->path);
+	bool is_blank = row && grid->is_source && (!value || (value->type != VALUE_TEXT &&
+				!value__find(row, "samples")->number));
 
 	if (strbuf_setlen(cell, 0) ||
-	    (value ? add_value(cell, value) :
+	    (is_blank ? 0 : value ? add_value(cell, value, whole) :
 		     strbuf_addstr(cell, row ? column->unknown ?: "-" : column->heading)))
 		grid->error = -ENOMEM;
 	return value;
@@ -88,6 +94,7 @@ static const struct value *grid__cell(struct grid *grid, size_t i, const struct 
 int grid__init(struct grid *grid, const struct column *columns, size_t indent)
 {
 	*grid = (struct grid){ .columns = columns, .indent = indent };
+	number_map__init(&grid->printed);
 	while (columns && columns[grid->nr_columns].path)
 		grid->nr_columns++;
 	grid->layout = calloc(grid->nr_columns + 1, sizeof(*grid->layout));
@@ -100,6 +107,7 @@ int grid__init(struct grid *grid, const struct column *columns, size_t indent)
 
 int grid__exit(struct grid *grid)
 {
+	hashmap__clear(&grid->printed);
 	free(grid->layout);
 	return grid->error;
 }
@@ -109,10 +117,12 @@ void grid__measure(struct grid *grid, const struct value *row)
 	struct strbuf cell = STRBUF_INIT;
 
 	for (size_t i = 0; i < grid->nr_columns; i++) {
-		const struct value *value = grid__cell(grid, i, row, &cell);
+		const struct value *value = grid__cell(grid, i, row, /*whole=*/false, &cell);
 		struct grid_column *layout = &grid->layout[i];
+		size_t width = text__width(cell.buf);
 
-		layout->width = max(layout->width, text__width(cell.buf));
+		if (width <= MAX_COLUMN)
+			layout->width = max(layout->width, width);
 		if (value && value->type == VALUE_LIST)
 			value = value->first;
 		/* Few programs have page faults to speak of. */
@@ -126,126 +136,112 @@ void grid__measure(struct grid *grid, const struct value *row)
 	strbuf_release(&cell);
 }
 
-static size_t grid__least_width(const struct grid *grid)
+static bool grid__is_too_wide(const struct grid *grid)
 {
 	size_t total = grid->indent;
 
-	for (size_t i = 0; i < grid->nr_columns; i++) {
-		const struct grid_column *layout = &grid->layout[i];
-		size_t least = i + 1 < grid->nr_columns ? MIN_WORD_WIDTH : MIN_NAME_WIDTH;
-
-		if (!layout->is_text || layout->width < least)
-			least = layout->width;
-		if (layout->shown)
-			total += least + GAP;
-	}
-	return total - GAP;
+	for (size_t i = 0; i + 1 < grid->nr_columns; i++)
+		total += grid->layout[i].shown ? grid->layout[i].width + GAP : 0;
+	return total + min_t(size_t, grid->layout[grid->nr_columns - 1].width, MIN_LAST) >
+	       text_width;
 }
 
-/* Hides the columns that say least, and then others from the right, until the rest can fit. */
-static void grid__thin_out(struct grid *grid)
+/* None of these tells one row from another. */
+void grid__fit(struct grid *grid)
 {
 	static const char * const minor[] = {
-		"samples", "writers", "readers", "pid", "comm", "processes", "page_size", "seconds",
-		"old_source", "change_seconds", "binary", "change_percent",
+		"samples", "writers", "readers", "comm", "processes", "page_size", "seconds",
+		"old_source", "change_seconds", "fault_percent", "change_percent", "fields", "kind",
+		"hot_bytes", "lifetime", "peak_bytes", "pattern",
 	};
 
 	for (size_t next = 0; next < ARRAY_SIZE(minor); next++) {
 		for (size_t i = 1; i + 1 < grid->nr_columns; i++) {
-			if (!strcmp(grid->columns[i].path, minor[next]) &&
-			    grid__least_width(grid) > text_width)
+			if (!strcmp(grid->columns[i].path, minor[next]) && grid__is_too_wide(grid))
 				grid->layout[i].shown = false;
 		}
 	}
-	for (size_t i = grid->nr_columns; i > 2 && grid__least_width(grid) > text_width; i--)
-		grid->layout[i - 2].shown = false;
 }
 
-void grid__fit(struct grid *grid)
+/* How many rows so far had the same names and places as @row, this one too. */
+static long grid__count_alike(struct grid *grid, const struct value *row, bool whole)
 {
-	grid__thin_out(grid);
-	for (;;) {
-		struct grid_column *widest = NULL;
-		size_t total = grid->indent, most = 0;
+	struct strbuf cell = STRBUF_INIT;
+	long hash = whole, nr = 0;
 
-		for (size_t i = 0; i < grid->nr_columns; i++) {
-			struct grid_column *layout = &grid->layout[i];
-			/* The last column says what the row is about, so it yields last. */
-			size_t bulk = layout->width * (i + 1 < grid->nr_columns ? 3 : 2);
+	for (size_t i = 0; i < grid->nr_columns; i++) {
+		const struct value *value = grid__cell(grid, i, row, whole, &cell);
 
-			if (!layout->shown)
-				continue;
-			total += layout->width + GAP;
-			if (layout->is_text && layout->width > MIN_TEXT_WIDTH && bulk > most) {
-				widest = layout;
-				most = bulk;
-			}
+		if (grid->layout[i].shown && value && value->type != VALUE_PERCENT &&
+		    value->type != VALUE_SECONDS && strcmp(value->key, "samples"))
+			hash = key__mix(key__mix(hash, i), str_hash(cell.buf));
+	}
+	strbuf_release(&cell);
+	hashmap__find(&grid->printed, hash, &nr);
+	if (hashmap__set(&grid->printed, hash, ++nr, NULL, NULL))
+		grid->error = -ENOMEM;
+	return nr;
+}
+
+/* Prints @text at column @to, or on further lines. Returns the column after it. */
+static size_t print_at(const struct grid *grid, FILE *out, size_t at, size_t to, const char *text)
+{
+	size_t indent = grid->indent + WRAP_INDENT;
+
+	/* Source stays beside its line number. */
+	if (grid->is_source && to + MIN_LAST / 2 < text_width)
+		indent = to;
+	else if (at && to + text__width(text) > text_width)
+		to = 0;
+	while (*text) {
+		size_t length;
+		const char *space;
+
+		if (to < at) {
+			fputc('\n', out);
+			at = 0;
+			to = indent;
 		}
-		if (total <= text_width + GAP || !widest)
-			return;
-		widest->width--;
+		length = text__prefix(text, text_width - min(to, text_width - 2));
+		space = text[length] ? memrchr(text, ' ', length + 1) : NULL;
+		length = space && space > text + strspn(text, " ") ? (size_t)(space - text) :
+								     length;
+		fprintf(out, "%*s%.*s", (int)(to - at), "", (int)length, text);
+		at = to + text__width(text) - text__width(text + length);
+		text += length + strspn(text + length, " ");
+		to = 0;
 	}
-}
-
-/* Returns the columns that it took. A path keeps its end, any other text its start. */
-static size_t print_shortened(FILE *out, const char *text, size_t width)
-{
-	size_t keep = width - strlen(ELLIPSIS), full = text__width(text);
-	const char *end;
-
-	if (full <= width) {
-		fputs(text, out);
-		return full;
-	}
-	if (*text != '/' || text[1] == '*') {
-		end = text + text__prefix(text, keep);
-		fprintf(out, "%.*s" ELLIPSIS, (int)(end - text), text);
-		return full - text__width(end) + strlen(ELLIPSIS);
-	}
-	end = text + text__prefix(text, full - keep);
-	/* A character of two columns lay across the cut. */
-	if (text__width(end) > keep)
-		end += text__prefix(end, 2);
-	fprintf(out, ELLIPSIS "%s", end);
-	return text__width(end) + strlen(ELLIPSIS);
-}
-
-static int fit_name(struct strbuf *cell, size_t width)
-{
-	char *name;
-	int err;
-
-	if (text__width(cell->buf) <= width)
-		return 0;
-	name = name__fit(cell->buf, width);
-	err = name ? strbuf_setlen(cell, 0) ?: strbuf_addstr(cell, name) : -ENOMEM;
-	free(name);
-	return err;
+	return at;
 }
 
 void grid__print(struct grid *grid, FILE *out, const struct value *row)
 {
+	bool whole = row && grid->names_rows && grid__count_alike(grid, row, /*whole=*/false) > 1;
+	long nth = row && grid->names_rows ? grid__count_alike(grid, row, /*whole=*/true) : 1;
 	struct strbuf cell = STRBUF_INIT;
-	size_t blanks = grid->indent;
+	size_t at = 0, next = grid->indent;
+	char number[32];
 
 	for (size_t i = 0; i < grid->nr_columns; i++) {
 		const struct grid_column *layout = &grid->layout[i];
-		const struct value *value;
+		size_t width, padding;
 
 		if (!layout->shown)
 			continue;
-		value = grid__cell(grid, i, row, &cell);
-		if (value && value->is_name && fit_name(&cell, layout->width))
-			grid->error = -ENOMEM;
-		if (layout->is_text) {
-			fprintf(out, "%*s", (int)blanks, "");
-			blanks = layout->width + GAP;
-			blanks -= print_shortened(out, cell.buf, layout->width);
-		} else {
-			fprintf(out, "%*s", (int)(blanks + layout->width), cell.buf);
-			blanks = GAP;
+		grid__cell(grid, i, row, whole && nth == 1, &cell);
+		width = text__width(cell.buf);
+		padding = layout->width - min(layout->width, width);
+		if (!width) {
+			next += layout->width + GAP;
+			continue;
 		}
+		at = print_at(grid, out, at, next + (layout->is_text ? 0 : padding), cell.buf);
+		next = at + GAP + (layout->is_text ? padding : 0);
 	}
+	/* Nothing that text shows tells it from an earlier row. */
+	snprintf(number, sizeof(number), "#%ld", nth);
+	if (nth > 1)
+		print_at(grid, out, at, at + 1, number);
 	fputc('\n', out);
 	strbuf_release(&cell);
 }

@@ -78,6 +78,8 @@ int text__escape(struct strbuf *to, const char *text, enum escape escape)
 		if (c.columns >= 0 || (c.valid && escape == ESCAPE_NOTHING) ||
 		    (*text == '\n' && escape == ESCAPE_CONTROLS_BUT_NEWLINE)) {
 			err = strbuf_add(to, text, c.bytes);
+		} else if (*text == '\t' && escape == ESCAPE_CONTROLS_BUT_TABS) {
+			err = strbuf_addstr(to, "    ");
 		} else {
 			for (size_t i = 0; i < c.bytes && !err; i++)
 				err = strbuf_addf(to, "\\x%02x", (unsigned char)text[i]);

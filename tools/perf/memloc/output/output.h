@@ -29,6 +29,7 @@ int table__visit_rows(const struct table *table, size_t top,
 enum escape {
 	ESCAPE_NOTHING,
 	ESCAPE_CONTROLS_BUT_NEWLINE,
+	ESCAPE_CONTROLS_BUT_TABS,	/* each of which becomes four spaces */
 	ESCAPE_CONTROLS,
 };
 

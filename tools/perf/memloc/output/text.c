@@ -2,6 +2,7 @@
 /* The report for a terminal: the overview, the findings, and the top of each table. */
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <linux/ctype.h>
 #include <linux/kernel.h>
@@ -9,7 +10,6 @@
 #include "util/strbuf.h"
 #include "memloc/output/grid.h"
 
-#define LABEL_WIDTH	13
 #define DETAIL_INDENT	8
 #define MAX_DETAILS	6
 
@@ -18,15 +18,14 @@ static bool report__is_summary(const struct report *report)
 	return report->name && !strcmp(report->name, "summary");
 }
 
-/* Prints @label, and beside it @text, broken at spaces. */
-static int print_paragraph(FILE *out, const char *label, const char *text)
+int text__paragraph(FILE *out, const char *label, int indent, const char *text)
 {
 	struct strbuf safe = STRBUF_INIT;
 	int err = text__escape(&safe, text, ESCAPE_CONTROLS);
 
 	for (const char *rest = safe.buf; *rest; label = "") {
 		size_t width = min_t(size_t, text_width, TEXT_WIDTH);
-		size_t len = text__prefix(rest, width - LABEL_WIDTH);
+		size_t len = text__prefix(rest, width - indent);
 		const char *comma = rest[len] ? memrchr(rest, ',', len) : NULL;
 		const char *space = rest[len] ? memrchr(rest, ' ', len + 1) : NULL;
 
@@ -42,11 +41,16 @@ static int print_paragraph(FILE *out, const char *label, const char *text)
 		}
 		if (space)
 			len = space - rest;
-		fprintf(out, "%-*s%.*s\n", LABEL_WIDTH, label, (int)len, rest);
+		fprintf(out, "%-*s%.*s\n", indent, label, (int)len, rest);
 		rest += len + strspn(rest + len, " ");
 	}
 	strbuf_release(&safe);
 	return err;
+}
+
+static int print_paragraph(FILE *out, const char *label, const char *text)
+{
+	return text__paragraph(out, label, LABEL_WIDTH, text);
 }
 
 static int print_labelled(FILE *out, const char *label, const struct value *text)
@@ -104,6 +108,7 @@ struct printer {
 	const char	*detail;
 	struct grid	rows, details;
 	bool		has_details;
+	int		max_details;
 	size_t		nr_listings;	/* still to print, if the table is a listing */
 };
 
@@ -123,7 +128,7 @@ static int measure_row(const struct value *row, void *arg)
 	const struct value *item = page__first_detail(page, row);
 
 	grid__measure(&page->rows, row);
-	for (int i = 0; item && (page->nr_listings || i < MAX_DETAILS); i++, item = item->next) {
+	for (int i = 0; item && i < page->max_details; i++, item = item->next) {
 		grid__measure(&page->details, item);
 		page->has_details = true;
 	}
@@ -160,7 +165,7 @@ static int print_row(const struct value *row, void *arg)
 	const struct value *item = page__first_detail(page, row);
 
 	grid__print(&page->rows, page->out, row);
-	for (int i = 0; item && i < MAX_DETAILS; i++, item = item->next)
+	for (int i = 0; item && i < page->max_details; i++, item = item->next)
 		grid__print(&page->details, page->out, item);
 	if (item)
 		fprintf(page->out, "%*s... and %" PRIu64 " more\n", DETAIL_INDENT, "",
@@ -174,6 +179,7 @@ static int print_rows(FILE *out, const struct table *table, size_t top)
 	struct printer page = {
 		.out = out,
 		.detail = table->detail,
+		.max_details = table->is_listing || table->is_source ? INT_MAX : MAX_DETAILS,
 		.nr_listings = table->is_listing ? min(top, table->sections->nr_rows) : 0,
 	};
 	int err = grid__init(&page.rows, table->columns, 2) ?:
@@ -182,6 +188,8 @@ static int print_rows(FILE *out, const struct table *table, size_t top)
 		  table__visit_rows(table, top, measure_row, &page);
 
 	if (!err) {
+		page.rows.is_source = table->is_source;
+		page.rows.names_rows = !table->is_source;
 		grid__fit(&page.rows);
 		grid__fit(&page.details);
 		grid__print(&page.rows, out, NULL);
@@ -201,7 +209,7 @@ static int print_section(FILE *out, const struct report *report, const struct ta
 	bool brief = report__is_summary(report);
 	struct strbuf title = STRBUF_INIT;
 	struct table part = *table;
-	int err = strbuf_addstr(&title, table->title);
+	int err = text__escape(&title, table->title, ESCAPE_CONTROLS);
 
 	if (!err && events && events->number > 1)
 		err = strbuf_addstr(&title, ", event ") ?:
@@ -233,8 +241,10 @@ static int print_tables(FILE *out, const struct report *report, size_t top, bool
 
 		if (leading != (report__is_summary(report) && table->leads))
 			continue;
-		if (!t && !table->nr_rows)
-			fprintf(out, "\n%s\n", table->if_empty);
+		if (!t && !table->nr_rows) {
+			fputc('\n', out);
+			err = text__paragraph(out, "", 0, table->if_empty);
+		}
 		for (size_t s = 0; s < table->nr_sections && !err; s++)
 			err = print_section(out, report, table, &table->sections[s], top);
 	}
@@ -244,8 +254,15 @@ static int print_tables(FILE *out, const struct report *report, size_t top, bool
 int output_text(FILE *out, const struct report *report, size_t top)
 {
 	text__fit_to(out);
+	if (report->is_brief)
+		return text__brief(out, report);
+	if (report->nr_tables && report->tables[0]->is_source)
+		return text__essentials(out, report) ?:
+		       print_tables(out, report, top, /*leading=*/false) ?:
+		       print_block(out, "Note", value__find(report->summary, "notes"));
 	return print_overview(out, report, /*at_end=*/false) ?:
-	       print_block(out, "Finding", value__find(report->summary, "findings")) ?:
+	       (report__is_summary(report) ? text__findings(out, report) :
+		print_block(out, "Finding", value__find(report->summary, "findings"))) ?:
 	       print_tables(out, report, top, /*leading=*/true) ?:
 	       print_tables(out, report, top, /*leading=*/false) ?:
 	       print_block(out, NULL, report->closing) ?:

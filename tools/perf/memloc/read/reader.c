@@ -553,8 +553,7 @@ static void reader__sum_up(struct reader *reader)
 	struct recording *recording = &reader->recording;
 
 	reader__note_events(reader);
-	if (recording->typer)
-		typer__finish(recording->typer);
+	typer__finish(recording->typer);
 	/* A program can end before its first sample. */
 	recording->has_addresses = !recording->sources && recording->sample_type;
 	recording__for_each_source(source, recording) {
@@ -598,11 +597,9 @@ int reader__read(struct reader *reader, unsigned int wants, access_consumer_t co
 	int err;
 
 	reader->wants = wants | (reader->filter.typed.types ? WANT_FIELD : 0);
-	if (reader->wants & WANT_FIELD) {
-		reader->recording.typer = typer__new(reader->recording.machine);
-		if (!reader->recording.typer)
-			return -ENOMEM;
-	}
+	reader->recording.typer = typer__new(reader->recording.machine);
+	if (!reader->recording.typer)
+		return -ENOMEM;
 	reader->consume = consume;
 	reader->arg = arg;
 	err = perf_session__process_events(reader->session);

@@ -22,7 +22,7 @@ struct typer;
  * @machine: perf's kernel maps and binaries, for looking up names.
  * @binaries: The builds that the recorder identified, which are not among @machine's.
  * @filter: Which of its samples the report is about.
- * @typer: What found the fields of the accesses, or NULL if none were wanted.
+ * @typer: What finds the fields of the accesses, and the names of their pointers.
  * @heap: What --heap has recorded, if it was given.
  * @page_size: The size of a base page on that machine.
  * @sample_type: The PERF_SAMPLE_* fields that any event with data addresses has.

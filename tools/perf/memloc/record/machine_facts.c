@@ -125,20 +125,24 @@ static int write_settings(struct recorder *recorder, u32 pid)
 {
 	struct fact fact = { .kind = FACT_SETTINGS };
 	struct strbuf settings = STRBUF_INIT;
-	char path[32], *environment;
-	size_t size;
-	int err;
+	char path[32], *entry = NULL;
+	FILE *environment;
+	size_t room;
+	int err = 0;
 
 	snprintf(path, sizeof(path), "/proc/%u/environ", pid);
-	if (filename__read_str(path, &environment, &size))
+	environment = fopen(path, "re");
+	if (!environment)
 		return 0;
-	err = runtimes__in_force(environment, size, &settings);
+	while (!err && getdelim(&entry, &room, '\0', environment) > 0)
+		err = runtimes__in_force(entry, &settings);
+	fclose(environment);
 	fact.bytes = settings.buf;
 	fact.nr_bytes = settings.len;
 	if (!err && settings.len)
 		err = fact__write(&fact, &recorder->out);
 	strbuf_release(&settings);
-	free(environment);
+	free(entry);
 	return err;
 }
 

@@ -5,6 +5,7 @@
 #include <linux/err.h>
 #include "util/debug.h"
 #include "memloc/estimate/judge.h"
+#include "memloc/findings/finding.h"
 #include "memloc/findings/inquiry.h"
 #include "memloc/read/heap_reader.h"
 #include "memloc/read/limit.h"
@@ -27,7 +28,6 @@
  * @started: Whether the views have been started.
  * @estimates: Whether any of them needs estimates, and so @sites.
  * @sites: What the estimates are made from.
- * @findings: A tree that holds the findings until they are in order.
  * @report: The result.
  * @nr_groupings: How many views run.
  * @groupings: Each of them, the main one first.
@@ -41,7 +41,6 @@ struct analysis {
 	bool				started;
 	bool				estimates;
 	struct access_sites		sites;
-	struct value			*findings;
 	struct report			report;
 	size_t				nr_groupings;
 	struct grouping			*groupings[];
@@ -147,6 +146,8 @@ static int analysis__read(struct analysis *analysis)
 	}
 	if (analysis->estimates)
 		wants |= ACCESS_SITES_WANT;
+	if (analysis->options->scope != ANALYSIS_ONE_VIEW)
+		wants |= WANT_STACK;
 	if (err)
 		return err;
 
@@ -160,11 +161,31 @@ static int analysis__read(struct analysis *analysis)
 	return err;
 }
 
+/* One view alone has only the findings that it shows. That of the heap shows all of them. */
+static bool analysis__searches_sites(const struct analysis *analysis)
+{
+	return analysis->options->scope != ANALYSIS_ONE_VIEW ||
+	       analysis->options->view->table.leads;
+}
+
+static void analysis__find(struct analysis *analysis, struct value *notes)
+{
+	struct inquiry inquiry = {
+		.recording = reader__recording(analysis->reader),
+		.options = analysis->options,
+		.sites = analysis__searches_sites(analysis) ? &analysis->sites : NULL,
+	};
+
+	inquiry__run(&inquiry, analysis->groupings, analysis->nr_groupings);
+	findings__publish(&inquiry, analysis->report.summary, notes);
+	inquiry__exit(&inquiry);
+}
+
 static int analysis__finish(struct analysis *analysis)
 {
 	const struct recording *recording = reader__recording(analysis->reader);
 	struct report *report = &analysis->report;
-	struct value *findings, *notes, *unavailable, *partial;
+	struct value *notes, *unavailable, *partial;
 	int err;
 
 	/* The code alone tells a field, so for those views a bare timer will do. */
@@ -189,8 +210,6 @@ static int analysis__finish(struct analysis *analysis)
 		value__textf(notes, NULL,
 			     "%llu samples have an unknown level: there were too many pairs of instruction and data to keep the rare ones. 'perf config mem.exact-rows' makes room.",
 			     (unsigned long long)analysis->sites.too_rare);
-	analysis->findings = value__new();
-	findings = value__list(analysis->findings, "findings");
 	unavailable = value__record(report->summary, "unavailable");
 	partial = value__record(report->summary, "partial");
 	for (size_t i = 0; i < analysis->nr_groupings; i++) {
@@ -213,11 +232,10 @@ static int analysis__finish(struct analysis *analysis)
 		describe_bounds(partial, shown ? notes : NULL, view->table.name, &grouping->rows);
 		if (view->conclude)
 			view->conclude(grouping, report->summary, shown ? notes : NULL);
-		findings__in_view(findings, grouping);
 	}
-	if (analysis->options->scope != ANALYSIS_ONE_VIEW)
-		findings__in_sites(findings, &analysis->sites);
-	findings__publish(findings, report->summary);
+	analysis__find(analysis, notes);
+	if (analysis->options->brief)
+		report__make_brief(report);
 	return value__complete(report->summary) && value__complete(report->overview) ? 0 : -ENOMEM;
 }
 
@@ -235,7 +253,7 @@ static void analysis__choose_room(struct analysis *analysis)
 
 struct analysis *analysis__run(const struct analysis_options *options)
 {
-	size_t nr_views = __stop_memloc_views - __start_memloc_views;
+	size_t nr_views = __stop_memloc_views - __start_memloc_views + 1;
 	struct analysis *analysis = calloc(1, sizeof(*analysis) +
 					      nr_views * sizeof(analysis->groupings[0]));
 	struct reader *reader = analysis ? reader__new(&options->read) : ERR_PTR(-ENOMEM);
@@ -274,7 +292,7 @@ void analysis__delete(struct analysis *analysis)
 		return;
 	value__delete(analysis->report.summary);
 	value__delete(analysis->report.overview);
-	value__delete(analysis->findings);
+	value__delete(analysis->report.closing);
 	free(analysis->report.tables);
 	for (size_t i = 0; i < analysis->nr_groupings; i++)
 		grouping__delete(analysis->groupings[i]);

@@ -324,3 +324,41 @@ void report__summarize(struct report *report, const struct recording *recording,
 	add_filter(recording, report->summary, report->overview, *notes);
 	add_notes(recording, *notes);
 }
+
+static bool has_switches(const struct value *findings)
+{
+	value__for_each(finding, findings) {
+		value__for_each(remedy, value__find(finding, "remedies")) {
+			if (strcasestr(value__text_at(remedy, "text"), "run with ") ||
+			    !strcmp(value__text_at(remedy, "kind"), "allocator"))
+				return true;
+		}
+	}
+	return false;
+}
+
+void report__make_brief(struct report *report)
+{
+	const struct value *findings = value__find(report->summary, "finding_details");
+	const struct value *lines = value__find(findings ? findings->first : NULL, "lines");
+	const struct value *line = lines ? lines->first : NULL;
+
+	if (!findings || !value__complete(report->summary))
+		return;
+	/* With neither a figure nor a finding, the tables are all that there is to say. */
+	if (!lines && !value__find(report->summary, "memory_bound_percent"))
+		return;
+	while (line && !value__find(line, "text"))
+		line = line->next;
+	report->is_brief = true;
+	report->closing = value__require(report->summary, value__new());
+	if (line)
+		value__textf(report->closing, "Next",
+			     "--source %s shows the code, and --details the tables.",
+			     value__text_at(line, "source"));
+	else
+		value__text(report->closing, "Next", "--details shows the tables.");
+	if (has_switches(findings))
+		value__text(report->closing, "",
+			    "'perf mem try -- COMMAND' measures what the allocator's switches gain.");
+}

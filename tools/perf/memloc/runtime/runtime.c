@@ -95,28 +95,23 @@ const struct runtime *runtime__of_binary(struct dso *dso, bool look_inside)
 }
 
 /* The value of the first word may be one of several in its variable. */
-static bool is_in_force(const char *setting, const char *environment, size_t size)
+static bool is_in_force(const char *setting, const char *entry)
 {
-	size_t name = strcspn(setting, "=") + 1, value = strcspn(setting + name, " ");
+	size_t name = strcspn(setting, "=") + 1;
 
-	for (size_t at = 0, length; at < size; at += length + 1) {
-		const char *entry = environment + at;
-
-		length = strnlen(entry, size - at);
-		if (length > name && !strncmp(entry, setting, name))
-			return memmem(entry + name, length - name, setting + name, value);
-	}
-	return false;
+	return !strncmp(entry, setting, name) &&
+	       memmem(entry + name, strlen(entry + name), setting + name,
+		      strcspn(setting + name, " "));
 }
 
-int runtimes__in_force(const char *environment, size_t size, struct strbuf *settings)
+int runtimes__in_force(const char *entry, struct strbuf *settings)
 {
 	int err = 0;
 
 	for (const struct runtime *each = runtimes; each->name && !err; each++) {
-		if (each->huge_pages && is_in_force(each->huge_pages, environment, size))
+		if (each->huge_pages && is_in_force(each->huge_pages, entry))
 			err = strbuf_addf(settings, "%s\n", each->huge_pages);
-		if (!err && each->keep_memory && is_in_force(each->keep_memory, environment, size))
+		if (!err && each->keep_memory && is_in_force(each->keep_memory, entry))
 			err = strbuf_addf(settings, "%s\n", each->keep_memory);
 	}
 	return err;

@@ -35,7 +35,7 @@ extern const struct runtime runtimes[];
 /* The runtime that @dso is, or with @look_inside has in it; or NULL. */
 const struct runtime *runtime__of_binary(struct dso *dso, bool look_inside);
 
-/* Appends the table's settings that hold in @environment, which is as /proc gives it. */
-int runtimes__in_force(const char *environment, size_t size, struct strbuf *settings);
+/* Appends the table's settings that an @entry of an environment has, a line for each. */
+int runtimes__in_force(const char *entry, struct strbuf *settings);
 
 #endif /* __PERF_MEMLOC_RUNTIME_H */

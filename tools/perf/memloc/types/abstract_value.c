@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include "memloc/types/abstract_value.h"
+#include "memloc/types/pointer_name.h"
 #include "memloc/types/standard.h"
 
 /* Null, the end markers of some containers, and error codes are no addresses. */
@@ -222,7 +223,10 @@ bool absval__merge(struct absval *into, const struct absval *other)
 	into->factor = 0;
 	into->pos.is_either &= into->pos.stride > 0;
 	into->pos.stride = llabs(into->pos.stride);
-	return into->kind != old.kind || into->via != old.via ||
+	into->pos.name = into->kind != ABSVAL_POINTER ? NULL :
+			 pointer_name__better(old.pos.name, other->pos.name);
+	return into->kind != old.kind || into->pos.name != old.pos.name ||
+	       into->via != old.via ||
 	       memcmp(&into->lineage, &old.lineage, sizeof(old.lineage)) ||
 	       into->pos.type != old.pos.type || into->pos.offset != old.pos.offset ||
 	       into->pos.stride != old.pos.stride || into->pos.is_single != old.pos.is_single ||
@@ -242,7 +246,7 @@ struct absval absval__choose(struct absval a, struct absval b)
 	return a;
 }
 
-void absval__refine(struct absval *value, const struct typed_offset *pos)
+static void absval__retype(struct absval *value, const struct typed_offset *pos)
 {
 	struct typed_offset *own = &value->pos;
 
@@ -261,4 +265,13 @@ void absval__refine(struct absval *value, const struct typed_offset *pos)
 		return;
 	}
 	*value = (struct absval){ .kind = ABSVAL_POINTER, .pos = *pos };
+}
+
+void absval__refine(struct absval *value, const struct typed_offset *pos)
+{
+	const struct pointer_name *name = pointer_name__better(value->pos.name, pos->name);
+
+	absval__retype(value, pos);
+	if (value->kind == ABSVAL_POINTER)
+		value->pos.name = name;
 }

@@ -8,8 +8,10 @@
 #include <string.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
+#include "memloc/names/library.h"
 #include "memloc/types/dwarf_body.h"
 #include "memloc/types/field.h"
+#include "memloc/types/pointer_name.h"
 
 #define MAX_NESTING	256
 #define MAX_RANGES	256
@@ -69,6 +71,7 @@ static void add_value(struct body_reader *reader, const struct piece *piece, int
 		.type = target,
 		.offset = -distance,
 		.is_single = distance && type__is_scalar(target),
+		.name = pointer_name__follow(&piece->pos, &path),
 	};
 	add_to_body(reader, piece, &loc);
 }
@@ -156,7 +159,22 @@ static void add_location(struct body_reader *reader, struct piece piece, const D
 		add_piece(reader, &piece, ops, ops + nr);
 }
 
-static void add_variable(struct body_reader *reader, Dwarf_Die *variable, Dwarf_Die *scope)
+/* dwarf_decl_file() aborts on split DWARF. */
+static bool is_in_library(Dwarf_Die *variable)
+{
+	Dwarf_Attribute attr;
+	Dwarf_Files *files;
+	Dwarf_Word number;
+	Dwarf_Die unit;
+
+	return !dwarf_formudata(dwarf_attr_integrate(variable, DW_AT_decl_file, &attr), &number) &&
+	       dwarf_cu_die(attr.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) &&
+	       !dwarf_getsrcfiles(&unit, &files, NULL) &&
+	       is_library_path(dwarf_filesrc(files, number, NULL, NULL) ?: "");
+}
+
+static void add_variable(struct body_reader *reader, Dwarf_Die *variable, Dwarf_Die *scope,
+			 int depth)
 {
 	struct piece piece = { .scope = scope, .pos.is_single = true };
 	Dwarf_Attribute location;
@@ -171,6 +189,9 @@ static void add_variable(struct body_reader *reader, Dwarf_Die *variable, Dwarf_
 	piece.size = piece.pos.type->size;
 	if (!piece.size)
 		return;
+	piece.pos.name = pointer_name__new(dwarf_diename(variable), piece.pos.type, depth);
+	if (piece.pos.name && is_in_library(variable))
+		piece.pos.name = NULL;
 
 	/* This also stops at an operator that libdw does not know, which is no damage. */
 	while ((at = dwarf_getlocations(&location, at, &base, &piece.start, &piece.end, &ops,
@@ -257,7 +278,7 @@ static void add_scope(struct body_reader *reader, Dwarf_Die *parent, Dwarf_Die *
 		switch (dwarf_tag(&die)) {
 		case DW_TAG_variable:
 		case DW_TAG_formal_parameter:
-			add_variable(reader, &die, scope);
+			add_variable(reader, &die, scope, depth);
 			break;
 		case DW_TAG_inlined_subroutine:
 		case DW_TAG_lexical_block:
@@ -308,12 +329,10 @@ static int frame_base(Dwarf_Die *function)
 
 static struct typed_offset find_global(void *context, u64 address)
 {
-	struct typed_offset pos = { .is_single = true };
 	struct dwarf_types *types = context;
 
 	/* A unit declares the variables that it uses, except in Go. */
-	pos.type = dwarf_types__global(types, address, types->language == LANGUAGE_GO, &pos.offset);
-	return pos;
+	return dwarf_types__global(types, address, types->language == LANGUAGE_GO);
 }
 
 void dwarf_body__read(Dwarf_Die subprogram, struct dwarf_types *types, struct body *body)

@@ -11,6 +11,7 @@
 #include <linux/sizes.h>
 #include "memloc/model/number_map.h"
 #include "memloc/types/dwarf_types.h"
+#include "memloc/types/pointer_name.h"
 #include "memloc/types/standard.h"
 
 #define MAX_DIMENSIONS	8
@@ -369,14 +370,17 @@ static struct type *read_type(struct dwarf_types *types, Dwarf_Die *die, int dep
 	return type;
 }
 
-struct type *dwarf_types__global(struct dwarf_types *types, u64 address, bool search, s64 *offset)
+struct typed_offset dwarf_types__global(struct dwarf_types *types, u64 address, bool search)
 {
+	struct typed_offset pos = { &type_void, .is_single = true };
 	Dwarf_Die variable;
 	u64 start;
 
 	if (!catalog__variable(types->catalog, address, search, &variable, &start) ||
 	    address - start >= TYPE_MAX_SIZE)
-		return &type_void;
-	*offset = address - start;
-	return dwarf_types__of(types, &variable);
+		return pos;
+	pos.type = dwarf_types__of(types, &variable);
+	pos.offset = address - start;
+	pos.name = pointer_name__new(dwarf_diename(&variable), pos.type, /*depth=*/-1);
+	return pos;
 }

@@ -4,7 +4,7 @@
 
 #include "util/hashmap.h"
 #include "memloc/types/catalog.h"
-#include "memloc/types/type.h"
+#include "memloc/types/member_path.h"
 
 /* The types that have been read from one binary. */
 struct dwarf_types {
@@ -23,7 +23,7 @@ void dwarf_types__exit(struct dwarf_types *types);
 struct type *dwarf_types__of(struct dwarf_types *types, Dwarf_Die *die);
 enum language dwarf_types__language(struct dwarf_types *types, Dwarf_Die *die);
 
-/* The type of the global variable that holds @address, and the @offset in it. */
-struct type *dwarf_types__global(struct dwarf_types *types, u64 address, bool search, s64 *offset);
+/* Where in a global variable @address lies. The type is &type_void if there is none. */
+struct typed_offset dwarf_types__global(struct dwarf_types *types, u64 address, bool search);
 
 #endif /* __PERF_MEMLOC_DWARF_TYPES_H */

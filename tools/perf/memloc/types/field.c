@@ -13,6 +13,7 @@
 #include "memloc/names/shorten.h"
 #include "memloc/types/field.h"
 #include "memloc/types/member_path.h"
+#include "memloc/types/standard.h"
 
 /* Of the members that share a place, this many are named. */
 #define MAX_ALTERNATIVES	4
@@ -280,8 +281,14 @@ struct field *field__of_any_instance(const struct field *field)
 static const char *type__shorten(struct type *type, size_t length)
 {
 	const char *name = type__name(type);
-	char *shortened;
+	char *shortened = type->is_library ? standard__container_name(name) : NULL;
 
+	if (shortened) {
+		const char *container = intern(name__shorten(shortened, LABEL_LENGTH));
+
+		free(shortened);
+		return internf("%s node", container ?: "?") ?: name;
+	}
 	if (type->language == LANGUAGE_GO || type->kind == TYPE_ARRAY)
 		return name;
 	if (type->kind == TYPE_POINTER && !type->name && type__has_members(type__target(type)))

@@ -180,6 +180,7 @@ static void dataflow__solve(struct dataflow *flow)
 
 static void typed_access__resolve(struct typed_access *access, const struct referent *referent)
 {
+	access->name = referent->pos.name;
 	if (referent->untyped) {
 		access->field = field__untyped(referent->untyped);
 		return;

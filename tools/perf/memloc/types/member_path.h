@@ -4,11 +4,14 @@
 
 #include "memloc/types/type.h"
 
+struct pointer_name;
+
 /**
  * struct typed_offset - A position in an object, as far as the code tells it.
  * @type: The type of the object.
  * @offset: Bytes from the start of the object. It may lie outside.
  * @stride: An unknown multiple of this is added, as by an index. It is 0 if nothing is.
+ * @name: What the program calls the object, or the pointer to it; or NULL.
  * @is_single: The object is known not to be one of an array.
  * @is_either: The multiple of @stride is 0 or 1, as when a comparison picks a child.
  */
@@ -16,6 +19,7 @@ struct typed_offset {
 	struct type	*type;
 	s64		offset, stride;
 	bool		is_single, is_either;
+	const struct pointer_name *name;
 };
 
 /**

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What we know of the standard libraries, whose types stand between users and their data. */
+#include <stdio.h>
 #include <string.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
@@ -68,6 +69,45 @@ static bool type__extends(struct type *type, struct type *base)
 			return true;
 	}
 	return false;
+}
+
+/* The length of the template argument that @text starts with. */
+static int argument_length(const char *text)
+{
+	int length = 0;
+
+	for (int depth = 0; text[length] && (depth || !strchr(",>", text[length])); length++)
+		depth += (text[length] == '<') - (text[length] == '>');
+	return length;
+}
+
+char *standard__container_name(const char *node)
+{
+	static const struct {
+		const char *node, *of_pairs, *of_others;
+	} containers[] = {
+		{ "_Hash_node<", "unordered_map", "unordered_set" },
+		{ "_Rb_tree_node<", "map", "set" },
+		{ "_List_node<", NULL, "list" },
+	};
+	const char *value = strchr(node, '<'), *class = memrchr(node, ':', strcspn(node, "<"));
+	char *name;
+
+	for (size_t i = 0; value && class && i < ARRAY_SIZE(containers); i++) {
+		bool is_map = containers[i].of_pairs && strstarts(value, "<std::pair<");
+		const char *start = value + (is_map ? strlen("<std::pair<") : 1);
+		int length;
+
+		if (!strstarts(class + 1, containers[i].node))
+			continue;
+		start += is_map && strstarts(start, "const ") ? strlen("const ") : 0;
+		length = argument_length(start);
+		if (is_map && start[length])
+			length += 1 + argument_length(start + length + 1);
+		return asprintf(&name, "std::%s<%.*s>", is_map ? containers[i].of_pairs :
+				containers[i].of_others, length, start) < 0 ? NULL : name;
+	}
+	return NULL;
 }
 
 bool standard__is_node(struct type *type, struct type *base)

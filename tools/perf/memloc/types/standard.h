@@ -13,6 +13,9 @@ void standard__name_by_typedef(struct type *type, const char *name);
 /* Gives raw storage for a T, such as that in a tree's node, a member of type T. */
 void standard__open_storage(struct type *type);
 
+/* For the name of a node's type, that of its container, to be freed. Otherwise NULL. */
+char *standard__container_name(const char *node);
+
 /* Whether @type is a node that adds a value to the links in @base. */
 bool standard__is_node(struct type *type, struct type *base);
 

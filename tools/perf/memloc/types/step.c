@@ -2,6 +2,7 @@
 /* The transfer function: what an instruction does to the types in registers and stack slots. */
 #include <linux/bitops.h>
 #include <linux/kernel.h>
+#include "memloc/types/pointer_name.h"
 #include "memloc/types/tracker.h"
 
 /* Once the stack pointer is aligned or moved by a variable, its slots count from here. */
@@ -81,6 +82,7 @@ static struct absval load(const struct transfer *step, const struct operand *op)
 		return is_new && !is_number(&referent) ?
 		       origins__result(step->tracker->origins, step->at) : value;
 	}
+	declared.pos.name = pointer_name__follow(&referent.pos, &referent.path);
 	if (value.kind == ABSVAL_POINTER || value.kind == ABSVAL_FRAME) {
 		absval__refine(&value, &declared.pos);
 		return value;

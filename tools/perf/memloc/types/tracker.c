@@ -5,6 +5,7 @@
  */
 #include <string.h>
 #include <linux/kernel.h>
+#include "memloc/types/pointer_name.h"
 #include "memloc/types/tracker.h"
 
 /* Nothing is mapped below this, so a smaller constant is no address. */
@@ -53,6 +54,8 @@ void tracker__learn(struct tracker *tracker, const struct cfg_node *at)
 		if (loc->kind != LOCATION_POINTER || is_bytes(loc->pos.type))
 			continue;
 		so_far = &said[loc->reg];
+		value.pos.name = pointer_name__better(so_far->pos.name, value.pos.name);
+		so_far->pos.name = value.pos.name;
 		/* One pointer is often cast to several types, before a test picks one. */
 		if (!so_far->kind || (!disputed[loc->reg] &&
 				      typed_offset__contains(&loc->pos, &so_far->pos))) {
@@ -250,6 +253,7 @@ void tracker__resolve(struct tracker *tracker,
 	struct absval address = tracker__address(tracker, op);
 
 	referent->untyped = UNTYPED_POINTER;
+	referent->pos.name = NULL;
 	if (insn->repeats && insn->op == INSN_STRING) {
 		referent->untyped = UNTYPED_BYTES;
 		return;

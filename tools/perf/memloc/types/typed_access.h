@@ -4,10 +4,13 @@
 
 #include "memloc/types/field.h"
 
+struct pointer_name;
+
 /**
  * struct typed_access - What one memory operand of an instruction accesses.
  * @address: The instruction's.
  * @field: What it accesses, or why that is unknown.
+ * @name: The variable or member that leads there, or NULL.
  * @length: The instruction's, or 0 if the next one can also be reached by a jump.
  * @size: How many bytes it accesses.
  * @is_store: It writes them.
@@ -21,6 +24,7 @@
 struct typed_access {
 	u64		address;
 	struct field	*field;
+	const struct pointer_name *name;
 	u8		length, size;
 	bool		is_store, is_global;
 	u32		alignment;

@@ -14,6 +14,7 @@
 #include "util/dso.h"
 #include "util/machine.h"
 #include "util/map.h"
+#include "util/vdso.h"
 #include "memloc/model/number_map.h"
 #include "memloc/model/object.h"
 #include "memloc/names/alloc_site.h"
@@ -199,9 +200,7 @@ static bool typer__find_global(struct typer *typer, const struct place *place,
 				      segments__if_overlapping(map, typer->machine),
 				      place->position, &address))
 		return false;
-	*pos = (struct typed_offset){ .is_single = true };
-	pos->type =
-		dwarf_types__global(&binary->types->types, address, /*search=*/true, &pos->offset);
+	*pos = dwarf_types__global(&binary->types->types, address, /*search=*/true);
 	return true;
 }
 
@@ -302,6 +301,18 @@ const struct field *typer__field(struct typer *typer, const struct typer_query *
 	return field;
 }
 
+const struct pointer_name *typer__pointer(struct typer *typer, struct instruction code,
+					  bool is_store)
+{
+	struct binary *binary = typer__binary(typer, code.map);
+	u64 address;
+
+	if (!binary || !binary->types ||
+	    !debug_file__address(binary->file, code.map, code.addr, &address))
+		return NULL;
+	return binary_types__access(binary->types, address, /*is_after=*/false, is_store).name;
+}
+
 void typer__finish(struct typer *typer)
 {
 	for (const struct binary *binary = typer->binaries; binary; binary = binary->next) {
@@ -310,21 +321,26 @@ void typer__finish(struct typer *typer)
 	}
 }
 
-void typer__notes(const struct typer *typer, typer_note_t note, void *arg)
+void typer__notes(const struct typer *typer, u64 least, typer_note_t note, void *arg)
 {
 	for (const struct binary *binary = typer->binaries; binary; binary = binary->next) {
-		const struct debug_file *file = binary->file;
-		const char *name = dso__long_name(file->dso), *text = file->problem;
+		struct debug_file *file = binary->file;
+		const char *name = dso__long_name(file->dso), *text = NULL;
+		bool is_lacking = binary->undescribed >= (least ?: 1);
 
+		if (dso__is_vdso(file->dso))
+			continue;
+		if (file->damaged || is_lacking)
+			text = debug_file__problem(file);
 		if (!text && file->damaged)
 			text = internf("The debug info of %s is damaged, so some types are missing.",
 				       name);
-		if (!text && binary->undescribed)
-			text = internf("Parts of %s have no debug info. Build them with -g, and with gcc also -fno-ipa-icf.",
+		if (!text && is_lacking)
+			text = internf("Some code in %s has no debug info: it is assembly, is from a library that has none, or was merged by gcc, which -fno-ipa-icf prevents.",
 				       name);
 		if (text)
-			note(text, file->damaged ? UINT64_MAX : binary->undescribed, arg);
+			note(text, arg);
 		if (binary->types && binary->types->has_rust && !dso__kernel(file->dso))
-			note(RUST_MERGES_FUNCTIONS, UINT64_MAX, arg);
+			note(RUST_MERGES_FUNCTIONS, arg);
 	}
 }

@@ -9,6 +9,7 @@
 
 struct block;
 struct machine;
+struct pointer_name;
 struct typer;
 
 /**
@@ -28,8 +29,8 @@ struct typer_query {
 	const struct block	*block;
 };
 
-/* Sentences for the user about @nr_samples that have no type, or may lack one. */
-typedef void (*typer_note_t)(const char *sentences, u64 nr_samples, void *arg);
+/* Sentences for the user about samples that have no type, or may lack one. */
+typedef void (*typer_note_t)(const char *sentences, void *arg);
 
 #ifdef HAVE_DWARF_SUPPORT
 struct typer *typer__new(struct machine *machine);
@@ -37,10 +38,13 @@ struct typer *typer__new(struct machine *machine);
 void typer__delete(struct typer *typer);
 /* Never NULL. If the field has no type, it says why. */
 const struct field *typer__field(struct typer *typer, const struct typer_query *query);
+/* What the program calls the pointer that @code accesses memory through, or NULL. */
+const struct pointer_name *typer__pointer(struct typer *typer, struct instruction code,
+					  bool is_store);
 /* After the last sample: sets the @alongside of all fields. */
 void typer__finish(struct typer *typer);
-/* Tells of each binary whose debug info is missing or damaged. */
-void typer__notes(const struct typer *typer, typer_note_t note, void *arg);
+/* Tells of each binary whose debug info is damaged, or is missing for at @least so many samples. */
+void typer__notes(const struct typer *typer, u64 least, typer_note_t note, void *arg);
 #else
 static inline struct typer *typer__new(struct machine *machine)
 {
@@ -57,15 +61,21 @@ static inline const struct field *typer__field(struct typer *typer __maybe_unuse
 	return field__untyped(UNTYPED_NO_DEBUG_INFO);
 }
 
+static inline const struct pointer_name *typer__pointer(struct typer *typer __maybe_unused,
+							struct instruction code __maybe_unused,
+							bool is_store __maybe_unused)
+{
+	return NULL;
+}
+
 static inline void typer__finish(struct typer *typer __maybe_unused)
 {
 }
 
-static inline void typer__notes(const struct typer *typer __maybe_unused, typer_note_t note,
-				void *arg)
+static inline void typer__notes(const struct typer *typer __maybe_unused,
+				u64 least __maybe_unused, typer_note_t note, void *arg)
 {
-	note("Types need libdw. Install libdw-dev or elfutils-devel, and build perf again.",
-	     UINT64_MAX, arg);
+	note("Types need libdw. Install libdw-dev or elfutils-devel, and build perf again.", arg);
 }
 #endif
 

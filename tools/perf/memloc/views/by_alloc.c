@@ -9,6 +9,7 @@
 #include "memloc/model/number_map.h"
 #include "memloc/names/allocator.h"
 #include "memloc/read/heap_reader.h"
+#include "memloc/views/data_name.h"
 #include "memloc/views/describe_alloc.h"
 #include "memloc/views/view.h"
 
@@ -36,12 +37,23 @@ static const struct {
 	[ALLOC_DOUBTFUL]	= { "doubtful", "[unknown: the block is in doubt]" },
 };
 
+/* A row is about one @kind of time on the heap; for blocks, those of @site. */
+struct alloc_row {
+	struct row			row;
+	struct alloc_key {
+		const struct alloc_site	*site;
+		u64			kind;
+	}				key;
+	bool				cold;		/* large, and with no samples */
+};
+
 /* A site's label takes half of a line of text, so the other figures get a line of their own. */
 static const struct column first_line[] = {
 	COLUMN_SHARE, COLUMN_LATENCY, COLUMN_LEVEL,
 	COLUMN("estimated_level", "Level"),
 	COLUMN("pattern", "Pattern"),
 	COLUMN("sizes", "Blocks"),
+	COLUMN("variable", "Variable"),
 	COLUMN("label", "Allocated at"),
 	{}
 };
@@ -94,15 +106,10 @@ static int add(struct grouping *grouping, const struct access *access)
 		.site = kind == ALLOC_SITE ? access->block.site : NULL,
 		.kind = kind,
 	};
-	struct alloc_row *row;
 
 	if (kind < 0)
 		return 0;
-	row = rows__count(&grouping->rows, struct alloc_row, key, access);
-	if (!row)
-		return -ENOMEM;
-	row->unaddressed += !access->addr;
-	return 0;
+	return rows__count(&grouping->rows, struct alloc_row, key, access) ? 0 : -ENOMEM;
 }
 
 static struct site_totals whole_heap(const struct alloc_sites *sites)
@@ -189,22 +196,20 @@ static int identify(const struct row *row, struct strbuf *name)
 				 strbuf_addstr(name, kinds[alloc->key.kind].label);
 }
 
-static void describe(const struct grouping *grouping __maybe_unused, const struct entry *entry,
-		     struct value *out)
+static void describe(const struct grouping *grouping, const struct entry *entry, struct value *out)
 {
 	const struct alloc_row *row = entry__row(entry, struct alloc_row);
 	const struct alloc_site *site = row->key.site;
-	struct value *label, *percent = (struct value *)value__find(out, "percent");
+	struct data_name name = {};
 
-	if (percent && row->unaddressed && entry->counts->samples >= row->unaddressed)
-		percent->real *= 1 - (double)row->unaddressed / entry->counts->samples;
+	if (site)
+		name = counts__name(entry->counts, grouping->recording, grouping->options, site);
 	value__text(out, "kind", site && site->is_pool ? "pool" : kinds[row->key.kind].name);
 	value__text(out, "site", site ? site->label : NULL);
-	label = value__textf(out, "label", "%s%s%s", row->cold ? "[cold] " : "",
-			     site && site->is_pool ? "[pool] " : "",
-			     site ? site->label : kinds[row->key.kind].label);
-	if (label)
-		label->is_name = site;
+	value__text(out, "variable", name.variable);
+	value__textf(out, "label", "%s%s%s", row->cold ? "[cold] " : "",
+		     site && site->is_pool ? "[pool] " : "",
+		     site ? site->label : kinds[row->key.kind].label);
 	value__flag(out, "cold", row->cold);
 	describe_site(out, site);
 }
@@ -252,7 +257,8 @@ static void conclude(const struct grouping *grouping, struct value *summary, str
 			     " calls of the allocator. That leaves the block of %" PRIu64
 			     " samples unknown, and the sites' totals inexact.",
 			     heap->dropped, samples[ALLOC_DOUBTFUL]);
-	add_cold_note(grouping, notes);
+	if (!grouping->options->brief)
+		add_cold_note(grouping, notes);
 }
 
 static const struct view view_alloc = {
@@ -264,6 +270,7 @@ static const struct view view_alloc = {
 		COLUMN("sizes", "Blocks"),
 		COLUMN("peak_bytes", "Peak"),
 		COLUMN("lifetime", "Lifetime"),
+		COLUMN("variable", "Variable"),
 		COLUMN("label", "Allocated at"),
 		{}
 	},

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * --by code: the user's own line in a function, with the object and the variable that it
+ * --by code: the user's own line in a function, with the data structure that it
  * waits on. A summary has one row for each line, and names the data that it uses most.
  */
 #include <errno.h>
@@ -11,70 +11,16 @@
 #include "memloc/names/binary.h"
 #include "memloc/names/frames.h"
 #include "memloc/names/symbols.h"
+#include "memloc/types/pointer_name.h"
+#include "memloc/views/by_code.h"
+#include "memloc/views/data_name.h"
 #include "memloc/views/describe.h"
 #include "memloc/views/describe_alloc.h"
 #include "memloc/views/describe_code.h"
-#include "memloc/views/describe_field.h"
 #include "memloc/views/missing_names.h"
-#include "memloc/views/view.h"
 
-/**
- * struct data_key - What was accessed.
- * @object: The object, or NULL if it is unknown.
- * @variable: The variable in it, or NULL.
- * @site: Where its heap block was allocated, or NULL.
- */
-struct data_key {
-	const struct object	*object;
-	const struct symbol	*variable;
-	const struct alloc_site	*site;
-};
-
-struct data_use {
-	struct member	member;
-	struct data_key	key;
-};
-
-DECLARE_SET(data_uses, struct data_use);
-
-/**
- * struct code_key - What a row is about.
- * @data: The data, unless the row is a summary's.
- * @binary: The binary that holds the code.
- * @function: The name of the function, if that tells the row from others.
- * @file: The source file, if it is known.
- * @where: The line in @file; or with neither @file nor @function, the instruction's address.
- */
-struct code_key {
-	struct data_key	data;
-	const void	*binary;
-	const char	*function;
-	const char	*file;
-	u64		where;
-};
-
-/**
- * struct code_row - An instruction while samples are counted, and then a line.
- * @row: Its samples.
- * @key: What it is about.
- * @sets: The data and the fields that it accessed.
- * @busiest: The instruction that has the most samples.
- * @busiest_samples: How many that one has.
- * @block_offset: Where in their heap blocks all the samples of @busiest are, or NO_OFFSET.
- * @has_offset: Whether any of those has had an address.
- */
-struct code_row {
-	struct row			row;
-	struct code_key			key;
-	struct {
-		struct data_uses	data;
-		struct field_counts	fields;
-	}				sets;
-	struct instruction		busiest;
-	u64				busiest_samples;
-	u64				block_offset;
-	bool				has_offset;
-};
+/* The data of a key, where that is no pointer. */
+enum { ON_HEAP = 1, ON_STACK };
 
 static bool is_summary(const struct grouping *grouping)
 {
@@ -82,13 +28,13 @@ static bool is_summary(const struct grouping *grouping)
 }
 
 /* The same for all instructions of a row, so that the sketch's count holds for their line. */
-static u64 stable_hash(struct instruction code, const struct object *object)
+static u64 stable_hash(struct instruction code)
 {
 	const struct frames *frames = instruction__frames(code);
 	const char *function = frames__outermost(frames)->function;
 	u64 hash = frames__own(frames)->line ?: function ? strlen(function) : code.addr;
 
-	return key__mix(key__mix(0, hash), object__number(object));
+	return key__mix(0, hash);
 }
 
 static int add_data(struct rows *rows, struct code_row *row, struct data_key data,
@@ -107,10 +53,26 @@ static struct data_key data_of(const struct access *access)
 	};
 }
 
+/* One data structure can lie in many arenas, and each thread has a stack. */
+static u64 structure_of(const struct access *access)
+{
+	const struct object *object = access->place.object;
+
+	if (access->variable)
+		return (unsigned long)access->variable;
+	if (access->block.site)
+		return alloc_site__place(access->block.site);
+	if (object__is_heap(object))
+		return ON_HEAP;
+	if (object && object->kind == OBJECT_STACK)
+		return ON_STACK;
+	return object ? (unsigned long)object->original : 0;
+}
+
 static struct code_key key_of(const struct grouping *grouping, const struct access *access)
 {
 	return (struct code_key){
-		.data = is_summary(grouping) ? (struct data_key){} : data_of(access),
+		.data = is_summary(grouping) ? 0 : structure_of(access),
 		.binary = instruction__binary(access->code),
 		.where = access->code.addr,
 	};
@@ -131,11 +93,27 @@ static void prefetch(const struct grouping *grouping, const struct row *row,
 				      key__mix(row->serial, access->place.object->id));
 }
 
+int code_rows__count(struct rows *rows, struct code_key key, const struct access *access)
+{
+	struct code_row *row;
+	u64 offset;
+
+	row = rows__count(rows, struct code_row, key, access);
+	if (!row || add_data(rows, row, data_of(access), access))
+		return -ENOMEM;
+	offset = access->block.site ? access->addr - access->block.start : NO_OFFSET;
+	if (access->addr)
+		row->block_offset = !row->has_offset || row->block_offset == offset ? offset :
+										      NO_OFFSET;
+	row->has_offset |= !!access->addr;
+	row->busiest = access->code;
+	row->busiest_samples++;
+	return field_counts__add(&row->sets.fields, rows, access);
+}
+
 static int add(struct grouping *grouping, const struct access *access)
 {
 	struct code_key key = key_of(grouping, access);
-	struct code_row *row;
-	u64 offset;
 
 	if (!access__counts_for_code(access))
 		return 0;
@@ -145,19 +123,9 @@ static int add(struct grouping *grouping, const struct access *access)
 		return 0;
 
 	if (!rows__admit(&grouping->rows, struct code_row, key,
-			 stable_hash(access->code, key.data.object)))
+			 stable_hash(access->code)))
 		return 0;
-	row = rows__count(&grouping->rows, struct code_row, key, access);
-	if (!row || add_data(&grouping->rows, row, data_of(access), access))
-		return -ENOMEM;
-	offset = access->block.site ? access->addr - access->block.start : NO_OFFSET;
-	if (access->addr)
-		row->block_offset = !row->has_offset || row->block_offset == offset ? offset :
-										      NO_OFFSET;
-	row->has_offset |= !!access->addr;
-	row->busiest = access->code;
-	row->busiest_samples++;
-	return field_counts__add(&row->sets.fields, &grouping->rows, access);
+	return code_rows__count(&grouping->rows, key, access);
 }
 
 static int join_line(struct grouping *grouping, struct code_row *instruction)
@@ -172,6 +140,13 @@ static int join_line(struct grouping *grouping, struct code_row *instruction)
 	key.where = own->line;
 	if (!key.function && !key.file)
 		return 0;
+	if (key.data == ON_HEAP) {
+		const struct pointer_name *name;
+
+		name = instruction__pointer(instruction->busiest, /*is_store=*/false,
+					    grouping->recording);
+		key.data = name ? str_hash(name->name) : ON_HEAP;
+	}
 	/* A library's line serves many types, which only the function tells apart. */
 	if (is_summary(grouping) && key.file && !own->library)
 		key.function = NULL;
@@ -189,7 +164,7 @@ static int join_line(struct grouping *grouping, struct code_row *instruction)
 		return -ENOMEM;
 	line->row.admission.uncounted =
 		sketch__uncounted(&grouping->rows.row_sketch,
-				  stable_hash(instruction->busiest, key.data.object));
+				  stable_hash(instruction->busiest));
 	return 0;
 }
 
@@ -223,8 +198,8 @@ static int identify(const struct row *row, struct strbuf *name)
 	       strbuf_addf(name, " %s", frames__own(frames)->source ?: "");
 }
 
-static void describe(const struct grouping *grouping __maybe_unused, const struct entry *entry,
-		     struct value *out)
+void code_row__describe_data(const struct grouping *grouping, const struct entry *entry,
+			     struct value *out)
 {
 	const struct code_row *row = entry__row(entry, struct code_row);
 	const struct data_use *top = set__top(&row->sets.data);
@@ -233,9 +208,9 @@ static void describe(const struct grouping *grouping __maybe_unused, const struc
 			   data.object ? object__label(data.object) : NULL;
 	const struct field_count *field = set__top(&row->sets.fields);
 	u32 nr = row->sets.data.set.nr;
+	const char *variable = NULL;
 	const struct value *block;
 
-	describe_code(out, row->busiest);
 	value__text(out, "symbol", data.variable ? data.variable->name : NULL);
 	describe_object(out, data.object);
 	field_counts__describe(&row->sets.fields, out);
@@ -248,10 +223,22 @@ static void describe(const struct grouping *grouping __maybe_unused, const struc
 		name = field__brief(field->key) ?: "?";
 		nr = row->sets.fields.set.nr;
 	}
-	if (nr > 1)
+	if (object__is_heap(data.object))
+		variable = counts__name(entry->counts, grouping->recording, grouping->options,
+					data.site).variable;
+	value__text(out, "variable", variable);
+	name = variable ?: name;
+	/* The parts of one structure are not worth counting. */
+	if (nr > 1 && !row->key.data)
 		value__textf(out, "data", "%s +%u", name, nr - 1);
 	else
 		value__text(out, "data", name);
+}
+
+static void describe(const struct grouping *grouping, const struct entry *entry, struct value *out)
+{
+	describe_code(out, code_of(entry->row));
+	code_row__describe_data(grouping, entry, out);
 }
 
 static void conclude(const struct grouping *grouping, struct value *summary __maybe_unused,

@@ -70,7 +70,7 @@ static void describe(const struct grouping *grouping __maybe_unused, const struc
 {
 	struct instruction code = code_of(entry->row);
 	const struct dso *dso = code.map ? map__dso(code.map) : NULL;
-	struct value *function = describe_name(out, "function", function_at(code)->function);
+	struct value *function = value__text(out, "function", function_at(code)->function);
 	struct value *binary = value__text(out, "binary", dso ? binary__name(dso) : NULL);
 
 	value__flag(out, "folded", function_at(code)->folded);

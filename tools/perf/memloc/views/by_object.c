@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* --by object: files, segments of shared memory, heaps, stacks and anonymous mappings. */
 #include <errno.h>
+#include "memloc/estimate/estimate.h"
 #include "memloc/read/heap_reader.h"
+#include "memloc/runtime/runtime.h"
+#include "memloc/views/data_name.h"
 #include "memloc/views/describe.h"
 #include "memloc/views/users.h"
 #include "memloc/views/view.h"
@@ -52,9 +55,14 @@ static void describe(const struct grouping *grouping, const struct entry *entry,
 	const struct process *busiest = set__top(users)->key;
 	const struct object *object = row->key;
 	bool mapped = object && object->end > object->start;
+	struct data_name data = {};
 	struct value *names;
 
+	/* A heap holds much else. */
+	if (object && object->kind != OBJECT_HEAP && object->contents != CONTENTS_MIXED)
+		data = counts__name(entry->counts, grouping->recording, grouping->options, NULL);
 	describe_object(out, object);
+	value__text(out, "variable", data.variable);
 	value__known_if(value__bytes(out, "size", mapped ? object->end - object->start : 0),
 			mapped);
 	value__known_if(value__hex(out, "address", mapped ? object->start : 0),
@@ -80,10 +88,21 @@ static bool is_mostly_nameless(const struct grouping *grouping)
 		const struct object *object = row->key;
 
 		all += row->row.counts.samples;
-		if (object && (object->kind == OBJECT_HEAP || object->kind == OBJECT_ANONYMOUS))
+		if (object__is_heap(object))
 			nameless += row->row.counts.samples;
 	}
 	return 2 * nameless > all;
+}
+
+/* --heap follows the C library's allocator and its like, in a dynamically linked program. */
+static bool heap_can_be_followed(const struct grouping *grouping)
+{
+	const struct access_site *main;
+	const struct runtime *runtime;
+
+	main = grouping->table.nr_rows ? counts__estimate(grouping->entries->counts).main : NULL;
+	runtime = recording__runtime(grouping->recording, main ? main->map : NULL);
+	return runtime && !runtime->collects;
 }
 
 /* NULL for a row that has too few samples to be worth a note. */
@@ -114,14 +133,14 @@ static void conclude(const struct grouping *grouping, struct value *summary __ma
 		     struct value *notes)
 {
 	note_assumed(grouping, notes);
-	if (grouping->recording->heap->was_recorded)
+	if (!notes || grouping->recording->heap->was_recorded || !heap_can_be_followed(grouping))
 		return;
 	if (grouping->options->scope != ANALYSIS_ONE_VIEW && is_mostly_nameless(grouping)) {
 		value__text(notes, NULL,
 			    "Most samples are on the heap or in anonymous memory. To see which lines allocated it: perf mem record --heap -- COMMAND");
 		return;
 	}
-	for (size_t i = 0; i < grouping->table.nr_rows; i++) {
+	for (size_t i = 0; !grouping->options->brief && i < grouping->table.nr_rows; i++) {
 		const struct object_row *row = notable_row(grouping, i);
 		const struct object *object = row ? row->key : NULL;
 
@@ -146,6 +165,7 @@ static const struct view view_object = {
 		COLUMN("writers", "Writers"),
 		COLUMN("pid", "Pid"),
 		COLUMN("comm", "Command"),
+		COLUMN("variable", "Variable"),
 		COLUMN_OBJECT,
 		{}
 	},

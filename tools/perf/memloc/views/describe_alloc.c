@@ -19,12 +19,21 @@ struct amount amount_words(double amount, unsigned int unit)
 	return words;
 }
 
+struct amount size_words(u64 bytes)
+{
+	struct amount words = amount_words(bytes, 1024);
+
+	if (bytes < 1024)
+		strcat(words.text, " bytes");
+	return words;
+}
+
 struct value *describe_block(struct value *out, const struct alloc_site *site, u64 offset)
 {
 	const char *name = site ? site->own->source ?: site->own->label : NULL;
 	bool has_offset = site && offset != NO_OFFSET;
 
-	describe_name(out, "site", site ? site->label : NULL);
+	value__text(out, "site", site ? site->label : NULL);
 	value__known_if(value__count(out, "block_offset", offset), has_offset);
 	if (has_offset)
 		return value__textf(out, "block", "alloc@%s+0x%" PRIx64, name, offset);

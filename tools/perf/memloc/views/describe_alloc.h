@@ -4,7 +4,6 @@
 
 /* Fields about heap blocks and their sites. These append them to @out, unknown for NULL. */
 
-#include "memloc/aggregate/rows.h"
 #include "memloc/model/block.h"
 #include "memloc/names/alloc_site.h"
 #include "memloc/views/value.h"
@@ -14,17 +13,6 @@
 #define COLUMN_BLOCK	{ "block", "Block", NULL }
 /* For accesses at several offsets. */
 #define NO_OFFSET	(~0ULL)
-
-/* A row of the alloc view is about one @kind of time on the heap; for blocks, those of @site. */
-struct alloc_row {
-	struct row			row;
-	struct alloc_key {
-		const struct alloc_site	*site;
-		u64			kind;
-	}				key;
-	u64				unaddressed;	/* samples with no data address */
-	bool				cold;		/* large, and with no samples */
-};
 
 /* "site", "block_offset", and for a narrow column "block": "alloc@shop.cpp:28+0x10". */
 struct value *describe_block(struct value *out, const struct alloc_site *site, u64 offset);
@@ -39,5 +27,7 @@ struct amount {
 
 /* Such as "500K". With a @unit of 1024 it is for bytes, and with 1000 for other things. */
 struct amount amount_words(double amount, unsigned int unit);
+/* Such as "48 bytes" or "1.5M". */
+struct amount size_words(u64 bytes);
 
 #endif /* __PERF_MEMLOC_DESCRIBE_ALLOC_H */

@@ -7,15 +7,6 @@
 #include "memloc/names/frames.h"
 #include "memloc/views/describe_code.h"
 
-struct value *describe_name(struct value *out, const char *key, const char *name)
-{
-	struct value *value = value__text(out, key, name);
-
-	if (value)
-		value->is_name = true;
-	return value;
-}
-
 void describe_frame(struct value *list, const struct frame *frame)
 {
 	struct value *item = value__record(list, NULL);
@@ -41,7 +32,7 @@ void describe_code(struct value *out, struct instruction code)
 	value__text(out, "binary", code.map ? binary__name(map__dso(code.map)) : NULL);
 	value__hex(out, "ip", code.addr);
 
-	name = describe_name(out, "code", function->function ?: function->label);
+	name = value__text(out, "code", function->function ?: function->label);
 	if (name)
 		name->label = frames->label;
 }

@@ -14,8 +14,6 @@ struct strbuf;
 void describe_code(struct value *out, struct instruction code);
 /* Appends a record with "function" and "source" to @list. */
 void describe_frame(struct value *list, const struct frame *frame);
-/* Appends a text that keeps its method, and not its start, where room is short. */
-struct value *describe_name(struct value *out, const char *key, const char *name);
 
 /* Appends @function without what the compiler added to name a part or a copy of it. */
 int add_lasting_function(struct strbuf *name, const char *function);

@@ -48,24 +48,16 @@ void describe_label(struct value *out, const struct field *field, const char *na
 		value__text(out, "label", name);
 }
 
-struct noting {
-	struct value	*notes;
-	u64		total;
-};
-
-static void add_note(const char *sentences, u64 nr_samples, void *arg)
+static void add_note(const char *sentences, void *notes)
 {
-	const struct noting *noting = arg;
-
-	if (nr_samples && nr_samples >= noting->total * NOTE_PERCENT / 100)
-		note_once(noting->notes, sentences);
+	note_once(notes, sentences);
 }
 
 void note_debug_info(const struct recording *recording, struct value *notes)
 {
-	struct noting noting = { .notes = notes };
+	u64 total = 0;
 
 	recording__for_each_source(source, recording)
-		noting.total += source->with_address + source->stalls;
-	typer__notes(recording->typer, add_note, &noting);
+		total += source->with_address + source->stalls;
+	typer__notes(recording->typer, total * NOTE_PERCENT / 100, add_note, notes);
 }

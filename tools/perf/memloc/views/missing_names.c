@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include "util/path.h"
 #include "util/strbuf.h"
+#include "util/vdso.h"
 #include "memloc/names/binary.h"
 #include "memloc/names/folded_functions.h"
 #include "memloc/names/frames.h"
@@ -39,7 +40,7 @@ static int explain(struct strbuf *note, struct dso *dso, bool nameless)
 		return strbuf_addf(note, MISSING_BINARY_NOTE, name, binary__why_missing(name));
 	return strbuf_addf(note, "%s are missing: %s", nameless ? "Functions" : "Source lines",
 			   lines__problem(dso) ?: "the debug info does not cover all of ") ?:
-	       lines__problem(dso) ? 0 : strbuf_addf(note, "%s. Build all of it with -g.", name);
+	       lines__problem(dso) ? 0 : strbuf_addf(note, "%s.", name);
 }
 
 void note_once(struct value *notes, const char *text)
@@ -88,7 +89,7 @@ static bool gaps__count(struct gaps *gaps, enum names_needed needed, struct inst
 		lineless = needed == NEEDS_LINES && !own->source && !own->library &&
 			   !binary__is_generated(dso);
 	}
-	if (!nameless && !lineless)
+	if ((!nameless && !lineless) || dso__is_vdso(dso))
 		return true;
 
 	gap = set__count(gaps, instruction__binary(code), samples, 0);

@@ -42,6 +42,7 @@ struct section {
  *	"" shows more of the row's own fields there.
  * @detail_columns: The fields to show of that list's items.
  * @is_listing: Whether the items are what matters: text shows all, and each row's "advice".
+ * @is_source: Whether the rows are lines of source: text has blanks where they have no samples.
  * @leads: Whether a summary shows it before the others.
  * @sections: One for each event that has rows. Events are never added up.
  * @nr_sections: How many sections there are.
@@ -60,7 +61,7 @@ struct table {
 	const struct column	*columns;
 	const char		*detail;
 	const struct column	*detail_columns;
-	bool			is_listing;
+	bool			is_listing, is_source;
 	bool			leads;
 	struct section		*sections;
 	size_t			nr_sections;
@@ -78,6 +79,7 @@ struct table {
  * @summary: The totals, and the lists of sentences "findings" and "notes".
  * @overview: The totals in words: a text for each label.
  * @closing: More such texts, to come after the tables, or NULL.
+ * @is_brief: Whether text leaves out the tables, and the accounting that changes no answer.
  * @tables: The tables, the main one first.
  * @nr_tables: How many tables there are.
  */
@@ -86,6 +88,7 @@ struct report {
 	struct value		*summary;
 	struct value		*overview;
 	struct value		*closing;
+	bool			is_brief;
 	const struct table	**tables;
 	size_t			nr_tables;
 };

@@ -24,7 +24,6 @@ enum value_type {
  * struct value - What a report says, in no format yet: a tree like JSON's.
  * @type: Which of the other fields holds it, and how it is to be shown.
  * @failed: In the root, whether memory ran out, so that parts are missing.
- * @is_name: Whether the text names a function or a type, and is best shortened in the middle.
  * @is_command: Whether the text is for copying, and so must stay on one line.
  * @with_unit: Whether the seconds can be tiny, and are best shown as duration() has them.
  * @key: Its name, if it is in a record. The text is not copied.
@@ -40,7 +39,7 @@ enum value_type {
 struct value {
 	enum value_type	type;
 	bool		failed;
-	bool		is_name, is_command, with_unit;
+	bool		is_command, with_unit;
 	const char	*key;
 	struct value	*root, *next;
 	struct value	*first, *last;

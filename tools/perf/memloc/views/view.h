@@ -29,6 +29,11 @@ enum analysis_scope {
  * @granularity: The size of a range in the phys view.
  * @top: The most rows of a table that will be shown, or 0 for all. With a number, a
  *	view may keep only part of its rows: see aggregate/sketch.h.
+ * @brief: Whether a summary is to fit one screen.
+ * @source: What the source view is about: a function, or a file and a line.
+ * @instructions: Whether that view lists them below each line.
+ * @source_path: Folders, with colons between, to which source files may have moved; or NULL.
+ * @no_source: Whether the report is to hold no source text.
  * @dram_map: How physical addresses map to channels, or NULL.
  */
 struct analysis_options {
@@ -38,6 +43,8 @@ struct analysis_options {
 	const char		*layout;
 	u64			granularity;
 	size_t			top;
+	const char		*source, *source_path;
+	bool			brief, instructions, no_source;
 	const struct dram_map	*dram_map;
 };
 
@@ -178,6 +185,9 @@ const struct view *view__find(const char *name);
  * are known, it also has "object", "symbol", "site", "type", "field" and "data_level".
  */
 const struct view *export_view__find(const char *by);
+
+/* That of --source, which no other report has. */
+extern const struct view view_source;
 
 /* Returns NULL if memory runs out. */
 struct grouping *grouping__new(const struct view *view, const struct analysis_options *options,

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Decodes x86-64 with Zydis. */
+#include <stdio.h>
 #include <string.h>
 #include <linux/perf_event.h>
 #include <Zydis/Zydis.h>
@@ -246,5 +247,15 @@ bool insn__decode(struct machine_insn *insn, const u8 *bytes, size_t size, u64 i
 		if (op->kind == OPERAND_MEMORY ? insn->op == INSN_STRING : op->is_output)
 			insn->writes |= operand__gprs(op);
 	}
+	return true;
+}
+
+bool insn__format(char *text, size_t room, const u8 *bytes, size_t size, u64 ip)
+{
+	ZydisDisassembledInstruction insn;
+
+	if (!ZYAN_SUCCESS(ZydisDisassembleATT(MODE, ip, bytes, size, &insn)))
+		return false;
+	snprintf(text, room, "%s", insn.text);
 	return true;
 }

@@ -46,18 +46,38 @@ function titled(text) {
     return [title && el("b", title), rest];
 }
 
-// A finding that ends in "See --by VIEW." gets a link there instead, if the page has the view.
-function finding(text) {
+// A sentence that ends in "See --by VIEW." gets a link there instead, if the page has the view.
+function withLink(text) {
     const [advice, view] = text.match(/ See --(?:by (\w+)|layout .*)\.$/s) ?? [""];
     const section = view ?? (advice && "field");
 
-    if (!data.tables[section] || data.view === "diff")
-        return el("li", titled(text));
-    return el("li", titled(text.slice(0, -advice.length)), " ", sectionLink(section, "Show"));
+    if (!data.tables[section])
+        return visible(text);
+    return [visible(text.slice(0, -advice.length)), " ", sectionLink(section, "Show")];
 }
 
-function findingList(findings) {
-    return findings.length > 0 && el("ul.card.findings", findings.map(finding));
+function hotLine(line) {
+    return el("tr", el("td", line.share === null ? "from" : percent(line.share)),
+        el("td", visible(line.source ?? "")),
+        el("td", el("code", visible((line.text ?? line.label).replaceAll("\t", " ")))));
+}
+
+function finding(found) {
+    return el("li", el("b", `${found.title}: ${percent(found.share)}`), ` ${visible(found.data)}`,
+        el("p", withLink(found.cause)),
+        el("table", found.lines.map(hotLine)),
+        found.remedies.map(remedy => el("p.remedy", withLink(remedy.text))));
+}
+
+function findingCard(findings) {
+    return findings.length > 0 && el("div",
+        el("ol.card.findings", findings.map(finding)),
+        findings.some(found => found.lines.some(line => line.text !== null)) &&
+            hint("This page holds the source text of these lines. --no-source leaves it out."));
+}
+
+function findingList(sentences) {
+    return el("ul.card.findings", sentences.map(text => el("li", titled(text))));
 }
 
 function costsOf(parts) {
@@ -87,14 +107,14 @@ function verdictCard() {
 }
 
 function summarySection() {
-    const { findings, notes } = data.summary;
+    const { finding_details: findings, notes } = data.summary;
     const source = eventTotals();
 
     if (state.object)
         return [hint(objectName(state.object)), el("div.tiles", objectTiles(state.object))];
     return [
         verdictCard(),
-        findingList(findings),
+        findingCard(findings),
         el("div.tiles", recordingTiles()),
         source.event && hint(`${source.source} (${visible(source.event)}): ${source.measures}`),
         el("div", notes.map(text => hint(visible(text)))),

@@ -477,7 +477,7 @@ class Layout(harness.TestCase):
         for rows in (report("perf.data", "code")["rows"],
                      report("perf.data", "line")["rows"][0]["accesses"]):
             self.assertEqual({(row["type"], row["field"]) for row in rows}, both)
-        summary = run(PERF, "mem", "report", "--summary").stdout
+        summary = run(PERF, "mem", "report", "--details").stdout
         self.assertRegex(summary, r"Fields\n.*\n.* stats\.(hits|misses)\n")
         self.assertIn("stats.hits", run(PERF, "mem", "report", "--by", "code").stdout)
         findings = " ".join(report("perf.data", "line")["summary"]["findings"])

@@ -251,7 +251,7 @@ class KnownTruth(Case):
         for layout, expected in ("scattered", 1), ("packed", 0):
             record(workload("heap_load"), layout, 800_000, options=["-e", "timer"], status=0)
             findings = report("perf.data", "alloc")["summary"]["findings"]
-            self.assertEqual(len(re.findall("Scattered blocks: 800K blocks of 48 bytes from heap_",
+            self.assertEqual(len(re.findall("Scattered blocks: .* 37M in blocks of 48 bytes",
                                             str(findings))), expected, findings)
 
 
@@ -276,7 +276,7 @@ class Containers(Case):
         only = rows("page", "--site", line_of("prices"))
         self.assertTrue(only)
         self.assertEqual({row["site"].split()[0] for row in only}, {line_of("prices")})
-        text = run(PERF, "mem", "report", "--summary", "-i", "perf.data").stdout
+        text = run(PERF, "mem", "report", "--details", "-i", "perf.data").stdout
         self.assertLess(text.index("Allocation sites"), text.index("\nObjects"))
 
     def test_libraries_that_come_and_go(self):

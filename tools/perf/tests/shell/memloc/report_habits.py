@@ -78,7 +78,7 @@ class Typed(harness.TestCase):
                 out.sample(PID + i % 2, AT + i % 2 * 8, STORE, phys=(1 + i % 2 * 12) * BLOCK)
 
     def test_text_fits_the_terminal(self):
-        for options in ["--summary"], ["--by", "shared"], ["--by", "line"]:
+        for options in ["--details"], ["--by", "shared"], ["--by", "line"]:
             for columns in 60, 80, 200:
                 with self.subTest(options=options, columns=columns):
                     lines = at_terminal("mem", "report", *options, columns=columns)

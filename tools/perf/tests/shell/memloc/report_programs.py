@@ -138,7 +138,7 @@ class Sharing(harness.TestCase):
         self.assertEqual({(each["byte"], each["access"], each["source"]) for each in accesses},
                          {(byte, "load+store", f"sharing.c:{len(source.splitlines())}")
                           for byte in (0, 8)})
-        summary = " ".join(text("--summary").split())
+        summary = " ".join(text("--details").split())
         self.assertIn("CPU time, not access counts", summary)
 
     def test_accesses_that_overlap_without_starting_together(self):

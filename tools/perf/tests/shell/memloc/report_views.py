@@ -3,6 +3,7 @@
 
 import collections
 import random
+import re
 
 import harness
 import synthetic
@@ -21,8 +22,7 @@ def table(view, *fields, options=(), part="rows"):
 
 def findings():
     done = run(PERF, "mem", "report", "-i", "perf.data", "--summary")
-    return [line.split(None, 1)[1].split(":")[0] for line in done.stdout.splitlines()
-            if line.startswith("Finding")]
+    return re.findall(r"^\d\. *\d+% .*\n(?: {8}.*\n)*? {8}([A-Z][a-z ]+)\. ", done.stdout, re.M)
 
 
 class Objects(harness.TestCase):
@@ -181,7 +181,7 @@ class Pages(harness.TestCase):
                 for pid in (B, C) if page % 2 else (C, B):
                     out.sample(pid, AT + page * PAGE, phys=(1 + page) * PAGE)
         self.assertRegex(report("perf.data", "shared")["summary"]["findings"][0],
-                         "100% of the samples are on 8 pages .* 2 processes")
+                         "100% of the samples .* 2 processes use 8 of its pages")
 
 
 class Lines(harness.TestCase):

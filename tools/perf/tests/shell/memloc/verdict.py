@@ -64,6 +64,11 @@ def found(**options):
     return {each["kind"]: each for each in reversed(findings)}
 
 
+def remedies(**options):
+    return {remedy["kind"]: remedy["text"] for each in found(**options).values()
+            for remedy in each["remedies"]}
+
+
 def levels():
     return {row["size"]: row["estimated_level"] for row in report("perf.data", "object")["rows"]}
 
@@ -240,9 +245,9 @@ class Constructed(harness.TestCase):
                         out.fact(PAGE_SIZE, address, size, pid=PID, time=out.time + MS)
                     out.read([address])
             if advice:
-                self.assertRegex(found()["small_pages"]["text"], f"15 more objects.*{advice}")
+                self.assertRegex(remedies()["huge_pages"], advice)
             else:
-                self.assertEqual(found(), {})
+                self.assertEqual((list(found()), remedies()), (["random_access"], {}))
 
     def test_huge_pages_are_not_advised_for_a_sweep(self):
         with Timer() as out:
@@ -268,7 +273,7 @@ class Constructed(harness.TestCase):
             table = out.table(256 * M)
             for i in range(2000):
                 out.read([table[i * 400_001 % len(table) & (-512 if i % 3 == 0 else -1)]])
-        self.assertEqual(found(), {})
+        self.assertNotIn("cache_conflicts", found())
 
     def test_findings_come_by_their_time(self):
         for random_reads in 400, 1600:
@@ -319,7 +324,7 @@ class Programs(harness.TestCase):
 
     def test_stride(self):
         self.assertRegex(self.ailment("stride", "stride"),
-                         r"total_charge \(remedies.c:\d+\) .* 256 bytes, and uses 8 of each 64")
+                         r"total_charge \(remedies.c:\d+\).* 256 bytes, and uses 8 of each 64")
 
     def test_chase(self):
         self.assertRegex(self.ailment("chase", "chase"), r"walk \(remedies.c:\d+\)")
@@ -331,7 +336,7 @@ class Programs(harness.TestCase):
     def test_small_pages_are_found_for_an_ordinary_user(self):
         perf = harness.unprivileged_perf()
         record("remedies", 0.3, "small_pages", perf=perf)
-        self.assertIn("7 more objects", found(perf=perf)["small_pages"]["text"])
+        self.assertIn("huge_pages", remedies(perf=perf))
 
     @needs_root
     def test_faults_are_charged_to_their_object(self):

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Explains the misses that no other finder has: their addresses do not depend on each other,
+ * so the CPU could overlap more of them if it knew them earlier.
+ */
+#include "memloc/findings/inquiry.h"
+#include "memloc/findings/words.h"
+#include "memloc/types/pointer_name.h"
+#include "memloc/views/data_name.h"
+
+/* A CPU has about this many misses in flight. */
+#define DISTANCE	16
+
+static void advise_locality(struct inquiry *inquiry, struct cause *cause)
+{
+	if (access_site__is_editable(cause->main))
+		cause__advise(cause, "sort",
+			      "Sort or group the lookups by their key or index, so that neighbours use the same lines.");
+	cause__advise_huge_pages(inquiry, cause, /*for_faults=*/false);
+}
+
+static void explain_indirect(struct inquiry *inquiry, struct cause *cause)
+{
+	const char *how = prefetch_words(cause->main);
+	struct instruction index = access_site__index_load(cause->main);
+	const struct frame *line = frames__own(instruction__frames(index));
+	const char *name = pointer_name__text(instruction__pointer(index, /*is_store=*/false,
+								   inquiry->recording));
+
+	cause__say(cause,
+		   "Each access misses, at an index that is read from %s at %s. So its address can be known early.",
+		   name ?: "another array", line->source ?: line->label);
+	if (how)
+		cause__advise(cause, "prefetch",
+			      "Read the index %d iterations ahead, and prefetch its element with %s.",
+			      DISTANCE, how);
+	advise_locality(inquiry, cause);
+}
+
+static void explain_random(struct inquiry *inquiry, struct cause *cause)
+{
+	const char *how = prefetch_words(cause->main);
+
+	cause__say(cause, "It does not fit L2, so most accesses miss.");
+	if (how)
+		cause__advise(cause, "prefetch",
+			      "Do %d lookups at a time: first compute their addresses and prefetch them with %s, then use them.",
+			      DISTANCE, how);
+	advise_locality(inquiry, cause);
+}
+
+static void explain_skipping(struct inquiry *inquiry, struct cause *cause)
+{
+	const char *how = prefetch_words(cause->main);
+
+	cause__say(cause,
+		   "It is read in order, but with gaps that the CPU cannot foresee, so each piece starts with a miss.");
+	if (how)
+		cause__advise(cause, "prefetch",
+			      "In the outer loop, prefetch the start of the piece that is %d iterations ahead, with %s.",
+			      DISTANCE, how);
+	cause__advise_huge_pages(inquiry, cause, /*for_faults=*/false);
+}
+
+static void explain_contended(struct inquiry *inquiry __maybe_unused, struct cause *cause)
+{
+	cause__say(cause,
+		   "Its cache lines move between CPUs, as threads take turns to write and read them. See --by line.");
+}
+
+static void explain_other(struct inquiry *inquiry __maybe_unused, struct cause *cause)
+{
+	cause__say(cause, "It is no longer in L2 when it is used. The samples show no pattern.");
+}
+
+static const struct cause_kind
+	indirect = { "indirect", "Indirect access", .explain = explain_indirect },
+	at_random = { "random_access", "Random access", .explain = explain_random },
+	skipping = { "skipping", "Skipping sweep", .explain = explain_skipping },
+	contended = { "contention", "Contention", .explain = explain_contended },
+	other = { "cache_misses", "Cache misses", .explain = explain_other };
+
+static void examine(struct inquiry *inquiry, const struct access_site *site)
+{
+	const struct cause_kind *kind = &other;
+
+	if (site->pattern == PATTERN_SKIPPING)
+		kind = &skipping;
+	else if (access_site__index_load(site).map)
+		kind = &indirect;
+	else if (site->pattern == PATTERN_RANDOM)
+		kind = &at_random;
+	/* Unknown levels alone are no evidence of a miss. */
+	if (cost__lost(site->cost) || kind != &other)
+		inquiry__claim(inquiry, site, COSTS_FAR, kind);
+	if (site->cost[COST_CONTENDED])
+		inquiry__claim(inquiry, site, BIT(COST_CONTENDED), &contended);
+}
+
+REGISTER_FINDER(latency, .in_site = examine);

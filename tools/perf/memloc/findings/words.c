@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Puts times, lines and members into words. */
+#include <stdio.h>
+#include <string.h>
+#include <linux/time64.h>
+#include "memloc/estimate/access_site.h"
+#include "memloc/findings/words.h"
+#include "memloc/names/binary.h"
+#include "memloc/names/call_stack.h"
+#include "memloc/types/field.h"
+#include "memloc/views/value.h"
+
+struct words share_words(const struct source *source, double period)
+{
+	double percent = 100 * period / source->whole_period, seconds = period / NSEC_PER_SEC;
+	struct words words;
+
+	if (source__measures_time(source))
+		snprintf(words.text, sizeof(words.text), "%.*f%% of the time (%.*f s)",
+			 percent < 9.95, percent, seconds__decimals(seconds), seconds);
+	else
+		snprintf(words.text, sizeof(words.text), "%.*f%% of the samples",
+			 percent < 9.95, percent);
+	return words;
+}
+
+struct words frame_words(const struct frame *frame)
+{
+	struct words words;
+
+	snprintf(words.text, sizeof(words.text), frame->source ? "%s (%s)" : "%s%s", frame->label,
+		 frame->source ?: "");
+	return words;
+}
+
+const char *member_words(const struct field *field)
+{
+	return field && field->type && field->path ? field__name(field) : NULL;
+}
+
+struct words layout_words(const struct field *field)
+{
+	const char *type = member_words(field) ? type__name(field->type) : NULL;
+	struct words words = {};
+
+	/* The option takes a name without its template arguments too. */
+	if (type)
+		snprintf(words.text, sizeof(words.text), " See --layout %.*s.",
+			 (int)strcspn(type, "<"), type);
+	return words;
+}
+
+const struct frame *access_site__line(const struct access_site *site, struct instruction *code)
+{
+	const struct frame *own = frames__own(instruction__frames(access_site__code(site)));
+
+	*code = access_site__code(site);
+	for (const struct call_stack *call = site->stack; call && !frame__is_users(own);
+	     call = call->caller) {
+		const struct frame *caller = frames__own(instruction__frames(call->code));
+
+		if (frame__is_users(caller) && caller->source) {
+			*code = call->code;
+			return caller;
+		}
+	}
+	return own;
+}
+
+bool access_site__is_editable(const struct access_site *site)
+{
+	struct instruction code;
+
+	/* A program that was built without -g is the user's all the same. */
+	return !access_site__line(site, &code)->library && access_site__line(site, &code)->function;
+}
+
+const char *prefetch_words(const struct access_site *site)
+{
+	struct instruction code;
+	const char *suffix = strrchr(access_site__line(site, &code)->file ?: "", '.') ?: "";
+
+	if (site->loop.prefetches || !access_site__is_editable(site))
+		return NULL;
+	if (!strcmp(suffix, ".go") || !strncasecmp(suffix, ".f", 2) ||
+	    binary__is_generated(map__dso(code.map)))
+		return "a load whose value only goes into a dummy sum";
+	return strcmp(suffix, ".rs") ? "__builtin_prefetch()" : "_mm_prefetch()";
+}
+
+bool mentions(const char *text, const char *const *words)
+{
+	while (text && *words && !strcasestr(text, *words))
+		words++;
+	return text && *words;
+}

@@ -1,0 +1,238 @@
+# SPDX-License-Identifier: GPL-2.0
+"""One finding for each data structure: its name, its lines and its remedies. And --source.
+
+The lines that a report should name are marked by comments in the workloads.
+"""
+
+import functools
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+
+import harness
+from harness import PERF, SCRATCH, WORKLOADS, needs_root, report, run, workload
+from report_habits import at_terminal
+from synthetic import PAGE, Recording
+
+SOURCE = SCRATCH / "built" / "causes.cpp"
+VIEWS = "object alloc symbol type field layout function code kernel page shared line set".split()
+
+
+@functools.cache
+def causes():
+    SOURCE.parent.mkdir()
+    shutil.copy2(WORKLOADS / SOURCE.name, SOURCE)
+    run("g++", "-O2", "-g", "-Wall", "-Werror", SOURCE, "-o", SCRATCH / "causes")
+    return SCRATCH / "causes"
+
+
+def marked(mark, path=SOURCE):
+    """The name and the text of the line that has this comment."""
+    (number, text), = ((i, line) for i, line in enumerate(path.read_text().splitlines(), 1)
+                       if re.search(f"/[/*] {mark}", line))
+    return f"{path.name}:{number}", text.strip()
+
+
+def record(*command, options=("--heap",), data="perf.data", **settings):
+    run(PERF, "mem", "record", "-q", "-o", data, *options, "--", "env",
+        *(f"{name}={value}" for name, value in settings.items()), *command)
+    return data
+
+
+@functools.cache
+def depot(*options):
+    return record(causes(), "depot", options=options, data=SCRATCH / f"depot{len(options)}.data")
+
+
+def text(data, *options, status=0):
+    return run(PERF, "mem", "report", "-i", data, *options, status=status)
+
+
+def as_json(data, *options):
+    return json.loads(text(data, *options, "--format", "json").stdout)
+
+
+def findings(data="perf.data", *options):
+    return as_json(data, "--summary", *options)["summary"]["finding_details"]
+
+
+def remedies(finding):
+    return {remedy["kind"]: remedy["text"] for remedy in finding["remedies"]}
+
+
+class Summary(harness.TestCase):
+    def test_each_structure_has_its_name_its_line_and_its_remedy(self):
+        for options in ("--heap",), ():
+            found = {each["variable"]: each for each in findings(depot(*options))}
+            for name, kind, remedy in (("shelves", "scattered_blocks", "flatten"),
+                                       ("parcels", "stride", "split"),
+                                       ("prices", "indirect", "prefetch")):
+                with self.subTest(name, options=options):
+                    finding = found[f"depot.{name}"]
+                    self.assertEqual((finding["kind"], finding["remedies"][0]["kind"]),
+                                     (kind, remedy))
+                    self.assertIn(marked(f"uses {name}"),
+                                  [(line["source"], line["text"]) for line in finding["lines"]])
+                    if options:
+                        self.assertIn(marked(f"makes {name}")[0], finding["data"])
+            self.assertIn("depot.picks at " + marked("uses prices")[0],
+                          found["depot.prices"]["cause"])
+
+    def test_no_time_counts_twice(self):
+        total = as_json(depot("--heap"), "--summary")["summary"]
+        self.assertLessEqual(sum(each["share"] for each in total["finding_details"]),
+                             total["memory_bound_percent"] + (total["time"]["faults"] or 0) + 0.01)
+
+    def test_it_fits_one_screen(self):
+        for columns in 60, 80, 120:
+            lines = at_terminal("mem", "report", "-i", depot(), "--summary", columns=columns)
+            self.assertLessEqual(len(lines), 50)
+            self.assertLessEqual(max(map(len, lines)), columns)
+            self.assertRegex("\n".join(lines), r"\n1\. +\d+% +depot\.")
+            self.assertNotIn("Objects", lines)
+        self.assertRegex(text(depot(), "--details").stdout, r"(?s)\nObjects\n.*\nSamples ")
+
+    def test_rows_have_the_variable(self):
+        sites = {row["variable"]: row["source"] for row in report(depot("--heap"), "alloc")["rows"]
+                 if row["samples"]}
+        for name in "shelves", "parcels", "prices":
+            self.assertEqual(sites[f"depot.{name}"], marked(f"makes {name}")[0])
+        self.assertLessEqual({"depot.parcels", "depot.prices"},
+                             {row["variable"] for row in report(depot(), "object")["rows"]})
+
+    def test_no_two_rows_print_alike_and_no_name_is_cut(self):
+        for view in VIEWS:
+            rows = report(depot("--heap"), view, "--top", "60")["rows"]
+            for columns in 80, 120:
+                with self.subTest(view, columns=columns):
+                    lines = at_terminal("mem", "report", "-i", depot("--heap"), "--by", view,
+                                        "--top", "60", columns=columns)
+                    self.assertLessEqual(max(map(len, lines)), columns)
+                    table = "\n".join(lines) + "\n"
+                    if view == "set":
+                        table = table.split("Page colours")[0]
+                    printed = re.findall(r"^ {2,4}[\d.e-]+%(.*\n(?: {6}\S.*\n)*)", table, re.M)
+                    self.assertEqual(len(printed), len(rows))
+                    self.assertEqual(len(set(printed)), len(rows))
+                    for row, shown in zip(rows, printed):
+                        name = row.get("field" if view == "field" else "source") or ""
+                        self.assertIn(name.replace(" ", ""), "".join(shown.split()))
+
+    def test_a_line_is_one_row_over_all_arenas(self):
+        with Recording() as out:
+            for arena in range(1, 301):
+                out.mmap(100, arena << 24, PAGE)
+                out.sample(100, arena << 24)
+        self.assertEqual([row["samples"] for row in report("perf.data", "code")["rows"]], [300])
+
+
+class Remedies(harness.TestCase):
+    def test_a_prefetch_is_not_advised_twice(self):
+        for found in findings(record(causes(), "prefetched")):
+            self.assertNotIn("prefetch", remedies(found))
+
+    def test_huge_pages_are_switched_on_in_the_allocators_way(self):
+        def advice(**settings):
+            found = findings(record(causes(), "prices", options=(), **settings))
+            return "".join(remedies(each).get("huge_pages", "") for each in found)
+
+        if "[madvise]" not in Path("/sys/kernel/mm/transparent_hugepage/enabled").read_text():
+            self.assertNotIn("Run with", advice().replace("enabled'. Run with", ""))
+            return
+        self.assertIn("GLIBC_TUNABLES=glibc.malloc.hugetlb=1", advice())
+        self.assertIn("MALLOC_CONF=thp:always", advice(LD_PRELOAD="libjemalloc.so.2"))
+        # The second variable comes after a byte that is not ASCII.
+        self.assertNotIn("GLIBC", advice(A="é", GLIBC_TUNABLES="glibc.malloc.hugetlb=1"))
+
+    @needs_root
+    def test_memory_that_the_allocator_gives_back(self):
+        for preload, word in ("", "MALLOC_TRIM_THRESHOLD_"), ("libjemalloc.so.2", "MALLOC_CONF"):
+            with self.subTest(preload):
+                found = findings(record(causes(), "scratch", options=(), LD_PRELOAD=preload))[0]
+                self.assertEqual(found["remedies"][0]["kind"], "keep_memory")
+                settings = dict(re.findall(r"(\w+)=(\S+?)\.?(?: |$)", found["remedies"][0]["text"]))
+                self.assertIn(word, settings)
+                record(causes(), "scratch", options=(), LD_PRELOAD=preload, **settings)
+                self.assertLess(sum(each["share"] for each in findings()
+                                    if each["kind"] == "page_faults"), found["share"] / 2)
+
+    def test_a_buffer_that_is_copied_at_each_append(self):
+        found = findings(record(causes(), "append"))[0]
+        self.assertEqual((found["kind"], found["variable"]), ("regrowth", "log"))
+        self.assertIn(marked("makes log")[0], found["data"])
+        self.assertIn("reserve()", remedies(found)["grow"])
+
+    def test_a_load_of_two_stores(self):
+        found = findings(record(causes(), "halves"))[0]
+        self.assertEqual((found["kind"], found["lines"][0]["source"]),
+                         ("store_forwarding", marked("uses pair")[0]))
+
+    def test_sharing(self):
+        program = workload("neighbours")
+        self.assertRegex(remedies(findings(record(program, "slots"))[0])["align"], "aligned_alloc")
+        self.assertEqual(list(remedies(findings(record(program, "references"))[0])), ["borrow"])
+        found = findings(record(program, "rand", options=("--call-graph", "dwarf,512")))[0]
+        self.assertIn("rand_r", found["text"])
+        self.assertEqual(found["lines"][0]["source"],
+                         marked("calls rand", WORKLOADS / "neighbours.c")[0])
+
+
+class Source(harness.TestCase):
+    def hottest(self, *options):
+        return max(as_json(depot(), "--source", *options)["rows"], key=lambda row: row["samples"])
+
+    def test_a_function_or_a_line(self):
+        for mark, function in ("shelves", "find_shelves"), ("prices", "price"):
+            line, words = marked(f"uses {mark}")
+            for what in function, line:
+                row = self.hottest(what)
+                self.assertEqual((row["source"], row["text"].strip(), row["data"].split()[0]),
+                                 (line, words, f"depot.{mark}"))
+                self.assertIn(row["estimated_level"], ("l3", "dram"))
+        self.assertIn("stl_tree.h", str(self.hottest("find_shelves")["parts"]))
+
+    def test_lines_come_in_order_with_their_own_text(self):
+        rows = as_json(depot(), "--source", marked("uses parcels")[0])["rows"]
+        first = rows[0]["line"]
+        self.assertEqual([row["text"] for row in rows],
+                         SOURCE.read_text().splitlines()[first - 1:first + 20])
+
+    def test_instructions(self):
+        row = self.hottest("weigh", "--instructions")
+        self.assertAlmostEqual(sum(part["share"] for part in row["parts"]), row["share"], delta=0.1)
+        part = max(row["parts"], key=lambda part: part["share"])
+        listing = run("objdump", "-d", "--no-show-raw-insn", causes()).stdout
+        self.assertRegex(listing, rf" {part['ip'][2:]}:\s+{part['instruction'][:3]}")
+
+    def test_what_is_not_there(self):
+        self.assertIn("No sample", text(depot(), "--source", "nowhere", status=1).stderr)
+        self.assertIn("No sample", text(depot(), "--source", "auses.cpp:60", status=1).stderr)
+
+    def assert_no_text(self, why, *options):
+        for shown in (text(depot(), "--source", "weigh", *options).stdout,
+                      text(depot(), "--summary", *options).stdout):
+            self.assertNotIn("parcel.weight;", shown)
+            self.assertIn(why, " ".join(shown.split()))
+
+    def test_source_that_has_moved_or_changed(self):
+        depot()
+        SOURCE.parent.rename("moved")
+        self.addCleanup(Path("moved").resolve().rename, SOURCE.parent)
+        self.assert_no_text("causes.cpp is missing")
+        row = self.hottest("weigh", "--source-path", "none:moved")
+        self.assertIn("parcel.weight;", row["text"])
+        os.mkdir("edited")
+        Path("edited/causes.cpp").write_text("\n" + Path("moved/causes.cpp").read_text())
+        self.assert_no_text("is newer than", "--source-path", "edited")
+
+    def test_a_page_has_only_the_hot_lines(self):
+        page = text(depot(), "--format", "html").stdout
+        self.assertIn("parcel.weight;", page)
+        self.assertNotIn("long sum = 0", page)
+        self.assertNotIn("parcel.weight;", text(depot(), "--format", "html", "--no-source").stdout)
+
+
+if __name__ == "__main__":
+    harness.main()
