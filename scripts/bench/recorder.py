@@ -27,9 +27,9 @@ PAGE = ("<table>" + "<tr><td>some<td>cells" * 4000 + "</table><script>"
 def churn() -> None:
     recorders = {"bare timer": STOCK, "stock -d": [*STOCK, "-d"], "ours": PLAIN, "ours -p": PHYS}
     print(f"slowdown, median of {TURNS}  " + "".join(f"{name:>12}" for name in recorders)
-          + "   -p over stock -d   -p over ours")
-    for kind, times in (("fault", 150_000), ("madvise", 100_000), ("mprotect", 50_000),
-                        ("munmap", 50_000), ("thread", 4_000)):
+          + "   -p over stock -d   -p over ours   ours over bare timer")
+    for kind, times in (("fault", 100_000), ("madvise", 80_000), ("mprotect", 40_000),
+                        ("munmap", 30_000), ("thread", 3_000)):
         command = [harness.workload("upheaval"), kind, times]
         starts = [["env"], *([*recorder, "-B", "--"] for recorder in recorders.values())]
         turns = [[float(harness.run(*start, *command).stdout) for start in starts]
@@ -37,7 +37,7 @@ def churn() -> None:
         print(f"{kind:23}" + "".join(
             f"{statistics.median(turn[slower] / turn[base] for turn in turns) - 1:+{width}.0%}"
             for slower, base, width in ((1, 0, 12), (2, 0, 12), (3, 0, 12), (4, 0, 12),
-                                        (4, 2, 19), (4, 3, 15))))
+                                        (4, 2, 19), (4, 3, 15), (3, 1, 23))))
 
 
 def bystander() -> None:
