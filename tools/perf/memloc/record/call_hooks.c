@@ -61,7 +61,7 @@ static const struct {
 /**
  * struct hook - The programs at one place. A descriptor that is not open is 0.
  * @map: A call's bpf-output events, by CPU. For new tasks, a flag that one was not marked.
- * @point: A call's tracepoint.
+ * @point: A call's tracepoint, while that is still an alternative.
  * @programs: The copies of the program.
  * @links: Each keeps one attached.
  * @misses: How often each had been skipped at the last look.
@@ -197,20 +197,21 @@ static void hook__detach(struct hook *hook)
 	}
 }
 
-/* How many of the copies were skipped since the last look. A lone one is on a tracepoint. */
-static int hook__new_misses(struct hook *hook)
+/* Returns whether a copy was skipped since the last look. If all were, a call may be lost. */
+static bool call_hooks__check(struct call_hooks *hooks, struct hook *hook)
 {
-	int nr = 0;
+	int nr, skipped = 0;
 
-	for (int i = 0; i < COPIES && hook->programs[1]; i++) {
+	for (nr = 0; nr < COPIES && hook->programs[nr]; nr++) {
 		struct bpf_prog_info info = {};
 		u32 size = sizeof(info);
 
-		bpf_obj_get_info_by_fd(hook->programs[i], &info, &size);
-		nr += info.recursion_misses != hook->misses[i];
-		hook->misses[i] = info.recursion_misses;
+		bpf_obj_get_info_by_fd(hook->programs[nr], &info, &size);
+		skipped += info.recursion_misses != hook->misses[nr];
+		hook->misses[nr] = info.recursion_misses;
 	}
-	return nr;
+	hooks->missed |= skipped && skipped == nr;
+	return skipped;
 }
 
 /* A function's context holds its one argument, the user's registers, and then its result. */
@@ -261,10 +262,10 @@ static int call_hooks__attach(struct call_hooks *hooks, int place, const struct 
 	return err;
 }
 
-/* There a program cannot be preempted. The event that holds it takes no samples. */
+/* Most kernels do not preempt a program there. The event that holds it takes no samples. */
 static int call_hooks__use_tracepoint(struct call_hooks *hooks, int call)
 {
-	struct hook *hook = &hooks->hooks[call], new = { .map = hook->map, .point = hook->point };
+	struct hook *hook = &hooks->hooks[call], new = { .map = hook->map };
 	struct perf_event_attr attr = {
 		.size = sizeof(attr),
 		.type = PERF_TYPE_TRACEPOINT,
@@ -283,7 +284,7 @@ static int call_hooks__use_tracepoint(struct call_hooks *hooks, int call)
 		hook->point.id = 0;
 		return -EOPNOTSUPP;
 	}
-	hooks->missed |= hook__new_misses(hook) == COPIES;
+	call_hooks__check(hooks, hook);
 	hook__detach(hook);
 	*hook = new;
 	return 0;
@@ -401,10 +402,9 @@ bool call_hooks__missed(struct call_hooks *hooks)
 		bpf_map_lookup_elem(hooks->hooks[HOOK_NEW_TASK].map, &key, &missed);
 	hooks->missed = missed;
 	for (size_t place = 0; place < ARRAY_SIZE(places); place++) {
-		int nr = hook__new_misses(&hooks->hooks[place]);
+		struct hook *hook = &hooks->hooks[place];
 
-		hooks->missed |= nr == COPIES;
-		if (nr && hooks->hooks[place].point.id)
+		if (call_hooks__check(hooks, hook) && hook->point.id)
 			call_hooks__use_tracepoint(hooks, place);
 	}
 	return hooks->missed;
