@@ -12,6 +12,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[2] / "Documentation/admin-guide/perf-memloc/fleet.cpp"
@@ -81,8 +82,9 @@ def busy() -> None:
 
 
 def main() -> None:
-    parts = {"rows": rows, "idle": lambda: repeated("unchanged, alone", DIFFS, 20), "busy": busy,
-             "slower": lambda: repeated("5% more work", DIFFS // 2, 21)}
+    parts: dict[str, Callable[[], None]] = {
+        "rows": rows, "idle": lambda: repeated("unchanged, alone", DIFFS, 20), "busy": busy,
+        "slower": lambda: repeated("5% more work", DIFFS // 2, 21)}
     with tempfile.TemporaryDirectory(prefix="memloc-") as folder:
         os.chdir(folder)
         for name in sys.argv[1:] or parts:
