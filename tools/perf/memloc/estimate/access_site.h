@@ -74,6 +74,7 @@ enum run_length { RUNS_UNKNOWN, RUNS_OPEN, RUNS_SHORT, RUNS_LONG };
  * @speed: For a sweep, the bytes that it advances between two samples, or 0 if unknown.
  * @presence: For such a sweep, the share of its thread's samples that it has while it runs.
  * @bytes_per_second: For a sweep, how fast it goes through cache lines, or 0 if unknown.
+ * @streams: For a sweep, how many arrays its loop sweeps.
  * @limit: What its waits for L3 and DRAM are bound by.
  * @waiting: The share of its time on data from L3, from DRAM and on contended lines
  *	that it would save if that data were in L2.
@@ -105,6 +106,7 @@ struct access_site {
 	bool			stride_is_sure, descends;
 	enum run_length		runs;
 	float			speed, presence, bytes_per_second;
+	u32			streams;
 	enum memory_limit	limit;
 	struct range		waiting[COST_CONTENDED - COST_L3 + 1];
 	struct range		lost;

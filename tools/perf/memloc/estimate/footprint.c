@@ -30,6 +30,7 @@
  * @lines: The lines that its samples stand for.
  * @seen: The lines that they lie on.
  * @swept: The most lines that one sweep went over.
+ * @in_sweeps: How many of its samples are of sweeps, which use all lines alike.
  * @is_sparse: It has so few samples that they also stand for holders that have none.
  */
 struct holder {
@@ -40,7 +41,7 @@ struct holder {
 		const struct object	*object;
 	}				key;
 	const struct kept_sample	*first, *last;
-	double				copies, lines, seen, swept;
+	double				copies, lines, seen, swept, in_sweeps;
 	bool				is_sparse;
 };
 
@@ -86,12 +87,25 @@ static double holder__limit(const struct holder *holder, const struct recording 
 	return limit;
 }
 
-static double holder__lines(const struct holder *holder, bool alone,
+/* A sparse holder stands for @unseen others that have no sample. */
+static double holder__lines(const struct holder *holder, double unseen,
 			    const struct recording *recording)
 {
-	double limit = holder->is_sparse && !alone ? INFINITY : holder__limit(holder, recording);
+	double limit = holder__limit(holder, recording) * (1 + holder->is_sparse * unseen);
 
 	return fmax(fmin(fmax(holder->lines, holder->swept), limit), holder->seen);
+}
+
+/* By Chao's estimator of the species that were not caught, for each that was caught once. */
+static double holders__unseen(const struct holders *holders)
+{
+	double once = 0, twice = 0;
+
+	set__for_each(holder, holders) {
+		once += holder->member.samples == 1;
+		twice += holder->member.samples == 2;
+	}
+	return fmax(once - 1, 0) / (2 * (twice + 1));
 }
 
 /* A rare sample stands for no more lines than there was time to fetch. */
@@ -122,9 +136,11 @@ static int holders__add(struct holders *holders, const struct draw *draw, double
 	holder->lines += lines;
 	holder->seen += 1.0 / (draw->collisions[0] + 1);
 	/* A sweep waits most at the start of each page, which hides its other lines. */
-	if (site->speed && access_site__sweeps(site))
+	if (access_site__sweeps(site) && (site->speed || site->nr_kept >= MIN_SAMPLES)) {
 		holder->swept = fmax(holder->swept, (site->highest - site->lowest) /
 						    fmax(site->stride, LINE_BYTES));
+		holder->in_sweeps++;
+	}
 	return 0;
 }
 
@@ -140,8 +156,8 @@ static int count_lines(struct draw *draws, size_t nr, const struct recording *re
 {
 	const struct memory_speed *speed = &recording->hardware.speed;
 	struct holders holders = {};
-	double touched = 0, hot = 0;
-	size_t bounded = 0;
+	double touched = 0, hot = 0, guessed = 0, unseen;
+	size_t bounded = 0, sparse = 0;
 	int err = 0;
 
 	for (const struct draw *draw = draws; !err && draw < draws + nr; draw++) {
@@ -150,22 +166,29 @@ static int count_lines(struct draw *draws, size_t nr, const struct recording *re
 		err = holders__add(&holders, draw, draw__lines(draw, speed));
 		bounded += object->end > object->start || draw->collisions[NR_SCALES - 2];
 	}
+	unseen = holders__unseen(&holders);
 	set__for_each(holder, &holders)
-		touched += holder__lines(holder, holders.set.nr == 1, recording);
+		touched += holder__lines(holder, unseen, recording);
 
 	qsort(draws, nr, sizeof(*draws), densest_first);
 	for (const struct draw *draw = draws; !err && draw - draws < nr * HOT_SHARE; draw++) {
 		struct holder_key key = holder_of(draw->sample);
 		const struct holder *holder = set__find(&holders, key);
-		double scale =
-			holder__lines(holder, holders.set.nr == 1, recording) / holder->lines;
+		double scale = holder__lines(holder, unseen, recording) / holder->lines, lines;
 
-		hot += draw__lines(draw, speed) * fmin(scale, 1);
+		if (holder->in_sweeps < HOT_SHARE * holder->member.samples)
+			scale = fmin(scale, 1);
+		lines = draw__lines(draw, speed) * scale;
+		hot += lines;
+		guessed += holder->is_sparse ? lines : 0;
+		sparse += holder->is_sparse;
 	}
+	/* A few stray samples must not decide the size of data that is mostly elsewhere. */
+	hot = 2 * guessed > hot && 2 * sparse < nr ? 0 : fmax(hot, 1);
 	/* Samples that lie far apart, in memory of no known size, may stand for anything. */
 	if (!err && bounded >= nr * HOT_SHARE && touched < 1e15)
 		*footprint = (struct footprint){ llround(touched) * LINE_BYTES,
-						 llround(fmax(hot, 1)) * LINE_BYTES };
+						 llround(hot) * LINE_BYTES };
 	set__clear(&holders.set);
 	return err;
 }

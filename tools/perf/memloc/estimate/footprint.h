@@ -5,7 +5,7 @@
 #include "memloc/estimate/access_site.h"
 
 /**
- * struct footprint - How much memory a row uses. Both are 0 if the samples are too few.
+ * struct footprint - How much memory a row uses. Each is 0 if the samples are too few.
  * @touched: The bytes of all cache lines that were in use.
  * @hot: The bytes of the fewest lines that have 90% of the row's time.
  */

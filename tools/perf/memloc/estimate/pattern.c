@@ -163,7 +163,8 @@ static void find_stride(struct access_site *site, struct access_site **others, s
 	u64 step = site->step, copies = 0, divisor = step;
 
 	if (site->loop.head && (step || site->loop.stride)) {
-		site->stride = step ? step / (site->loop.copies ?: 1) : site->loop.stride;
+		site->stride = step ? DIV_ROUND_UP(step, (site->loop.copies ?: 1)) :
+				      site->loop.stride;
 		site->stride_is_sure = true;
 		return;
 	}

@@ -216,7 +216,7 @@ static bool same_stream(const struct access_site *a, const struct access_site *b
 	return a->key.object == b->key.object && a->lowest <= b->highest && b->lowest <= a->highest;
 }
 
-/* Sets the rate of each sweep, and returns the bytes per nanosecond of the loop's streams. */
+/* Sets the rate and the streams of each sweep. Returns the bytes per nanosecond of all. */
 static double loop__traffic(struct access_site **sites, size_t nr, const struct memory_speed *speed)
 {
 	const struct access_site *streams[16];
@@ -236,6 +236,8 @@ static double loop__traffic(struct access_site **sites, size_t nr, const struct 
 			sum += (*site)->bytes_per_second / NSEC_PER_SEC;
 		}
 	}
+	for (struct access_site **site = sites; site < sites + nr; site++)
+		(*site)->streams = max_t(u32, nr_streams, (*site)->loop.streams);
 	return sum;
 }
 

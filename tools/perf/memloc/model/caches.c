@@ -75,6 +75,7 @@ void caches__settle(struct caches *caches, const struct hardware *hardware, cons
 		enum cache_origin *origin = &caches->origin[level];
 		u64 *size = &caches->size[level], claimed;
 
+		*size = 0;
 		if (!caches__of(caches, 0, level).size)
 			*size = hardware->cache_size[level];
 		claimed = caches__of(caches, 0, level).size;
@@ -83,7 +84,7 @@ void caches__settle(struct caches *caches, const struct hardware *hardware, cons
 			*size = given[level];
 		} else if (!hardware->virtualized && claimed) {
 			*origin = CACHE_REPORTED;
-		} else if (!hardware->speed.by_size[0] || (!seen && claimed > overflows_at)) {
+		} else if (!hardware->speed.by_size[0] || (!seen && claimed >= overflows_at / 4)) {
 			*origin = CACHE_UNCHECKED;
 		} else if (could_be(claimed, overflows_at)) {
 			*origin = CACHE_CONFIRMED;

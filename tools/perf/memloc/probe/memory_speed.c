@@ -27,7 +27,7 @@
 #include "memloc/probe/memory_speed.h"
 
 #define LINE		64
-#define TRIALS		4
+#define TRIALS		6
 #define READS		2048
 #define LARGEST		(SMALLEST_TRIAL << (NR_TRIAL_SIZES - 1))
 /* 256K is far beyond every L1, and about the smallest L2. */
@@ -75,8 +75,8 @@ static bool flush(const void *buffer __maybe_unused, size_t lines __maybe_unused
 {
 #ifdef __x86_64__
 	for (size_t i = 0; i < lines; i++)
-		__builtin_ia32_clflush(buffer + i * LINE);
-	__builtin_ia32_mfence();
+		asm volatile("clflush (%0)" : : "r" (buffer + i * LINE) : "memory");
+	asm volatile("mfence" : : : "memory");
 	return true;
 #else
 	return false;

@@ -47,7 +47,8 @@ void access__init(struct access *access, struct source *source, const struct per
 	*access = (struct access){
 		.source = source,
 		.time = source->sample_type & PERF_SAMPLE_TIME ? sample->time : 0,
-		.period = sample->period ?: 1,
+		/* A damaged period must not make the sums wrap around. */
+		.period = min_t(u64, sample->period, 1ULL << 40) ?: 1,
 		.cpu = source->sample_type & PERF_SAMPLE_CPU ? (int)sample->cpu : -1,
 		.in_kernel = sample->cpumode == PERF_RECORD_MISC_KERNEL,
 		.addr = sample->addr,

@@ -169,7 +169,7 @@ static int reader__apply_fact(struct fact_queue *queue, const struct fact *fact)
 	switch ((int)fact->kind) {
 	case FACT_HARDWARE:
 		fact__numbers(fact, &reader->recording.hardware, sizeof(struct hardware));
-		return 0;
+		return recording__settle_caches(&reader->recording, reader->given_caches);
 	case FACT_CACHE:
 		return recording__add_cache(&reader->recording, fact);
 	case FACT_PAGE_SIZE:
@@ -602,6 +602,8 @@ int reader__read(struct reader *reader, unsigned int wants, access_consumer_t co
 		return -ENOMEM;
 	reader->consume = consume;
 	reader->arg = arg;
+	if (recording__settle_caches(&reader->recording, reader->given_caches))
+		return -ENOMEM;
 	err = perf_session__process_events(reader->session);
 	if (reader->error)
 		return reader->error;
@@ -615,8 +617,7 @@ int reader__read(struct reader *reader, unsigned int wants, access_consumer_t co
 		return err;
 	reader__sum_up(reader);
 	reader__settle_kernel_names(reader);
-	return reader__catch_up(reader) ?: fact_queue__advance(&reader->facts, UINT64_MAX) ?:
-	       recording__settle_caches(&reader->recording, reader->given_caches);
+	return reader__catch_up(reader) ?: fact_queue__advance(&reader->facts, UINT64_MAX);
 }
 
 void reader__delete(struct reader *reader)

@@ -15,7 +15,7 @@ static const struct {
 	const char *name, *words;
 } origins[] = {
 	[CACHE_REPORTED] = { "reported", "" },
-	[CACHE_UNCHECKED] = { "unchecked", " (the hypervisor's claim; true size unknown)" },
+	[CACHE_UNCHECKED] = { "unchecked", " (unchecked)" },
 	[CACHE_CONFIRMED] = { "confirmed", "" },
 	[CACHE_MEASURED] = { "measured", " (measured)" },
 	[CACHE_GIVEN] = { "given", " (given)" },
@@ -60,19 +60,26 @@ static int compare_sweep(const struct access_site *sweep, const struct memory_sp
 			 struct strbuf *words)
 {
 	enum memory_level level = sweep->level == COST_L3 ? LEVEL_L3 : LEVEL_DRAM;
-	int err = sweep->bytes_per_second ?
-		  strbuf_addf(words, "The main sweep moves %.3g GB/s in each thread.",
-			      sweep->bytes_per_second / GB) :
-		  strbuf_addstr(words, sweep->copies ? "The kernel's copying cannot be timed." :
-						       "The main sweep is too short to time.");
+	int err;
+
+	if (sweep->copies)
+		err = strbuf_addstr(words, "The kernel's copying cannot be timed.");
+	else if (!sweep->bytes_per_second)
+		err = strbuf_addstr(words, "The main sweep goes round its data too fast to be timed.");
+	else if (sweep->streams > 1)
+		err = strbuf_addf(words, "The main sweep moves %.1f GB/s, as one of %u streams in its loop.",
+				  sweep->bytes_per_second / GB, sweep->streams);
+	else
+		err = strbuf_addf(words, "The main sweep moves %.1f GB/s.",
+				  sweep->bytes_per_second / GB);
 
 	if (err || !speed->bandwidth[level])
 		return err;
-	err = strbuf_addf(words, " One thread can read %.3g GB/s from %s",
+	err = strbuf_addf(words, " One thread can read %.0f GB/s from %s",
 			  speed->bandwidth[level] / GB, level == LEVEL_L3 ? "L3" : "DRAM");
 	if (!speed->all_threads)
 		return err ?: strbuf_addstr(words, "; 'perf mem probe --bandwidth' measures all threads.");
-	return err ?: strbuf_addf(words, ", and all threads %.3g GB/s from DRAM.",
+	return err ?: strbuf_addf(words, ", and all threads %.0f GB/s from DRAM.",
 				  speed->all_threads / GB);
 }
 

@@ -69,14 +69,14 @@ static void totals__widen(struct totals *totals)
 			 (percent[COST_COMPUTE] + percent[COST_L1] + percent[COST_L2]);
 
 	lost->low = fmax(floor(lost->low - noise), 0);
-	/* Memory that stayed in a cache would not fault either. */
-	lost->high += held_up + percent[COST_UNKNOWN] + percent[COST_FAULTS];
+	/* Memory that stayed in a cache would not fault, and the kernel waits for its own. */
+	lost->high += held_up + percent[COST_UNKNOWN] + percent[COST_FAULTS] + percent[COST_KERNEL];
 	lost->high = fmin(round(lost->high + noise), 100);
 }
 
 static enum memory_limit totals__limit(const struct totals *totals)
 {
-	return totals->lost.best < PARTLY_BOUND ? LIMIT_NONE :
+	return round(totals->lost.best) <= PARTLY_BOUND ? LIMIT_NONE :
 	       largest_of(totals->by_limit, LIMIT_LATENCY, LIMIT_MAX - 1, LIMIT_NONE);
 }
 
@@ -108,12 +108,12 @@ static void judge_time(const struct totals *totals, struct strbuf *words)
 {
 	const struct source *source = totals->source;
 	const double *percent = totals->percent;
-	double lost = cost__lost(percent), seconds = (double)source->period / NSEC_PER_SEC;
+	double lost = round(totals->lost.best), seconds = (double)source->period / NSEC_PER_SEC;
 	double kernel = percent[COST_KERNEL] + percent[COST_FAULTS];
 	const char *title = lost >= BOUND ? "Memory-bound" :
-			    lost >= PARTLY_BOUND + 0.5 ? "Partly memory-bound" :
-			    totals->lost.high - percent[COST_FAULTS] >= BOUND ? "Unclear" :
-			    kernel >= 50 ? "Mostly in the kernel" : "Not memory-bound";
+			    lost > PARTLY_BOUND ? "Partly memory-bound" :
+			    kernel >= 50 ? "Mostly in the kernel" :
+			    totals->lost.high - kernel >= BOUND ? "Unclear" : "Not memory-bound";
 	enum memory_limit limit = totals__limit(totals);
 
 	strbuf_addf(words, "%s: about %.0f%% (%.0f to %.0f) of %.*f s of CPU time is spent waiting for memory%s%s.",
@@ -141,7 +141,7 @@ static bool judge(const struct totals *totals, const struct recording *recording
 	const struct run_fact *run = &recording->run;
 
 	if (source->samples < MIN_SAMPLES && run->user_only && 2 * run->system > run->cpu &&
-	    run->system > MIN_SAMPLES * run->period) {
+	    run->system <= run->cpu && run->system > MIN_SAMPLES * run->period) {
 		strbuf_addf(words, "Mostly in the kernel: %.0f%% of the CPU time is spent there, and was not sampled. Record as root, and without -U.",
 			    100.0 * run->system / run->cpu);
 	} else if (source->samples < MIN_SAMPLES) {
@@ -189,6 +189,6 @@ void report__add_verdict(struct report *report, const struct access_sites *sites
 	report__add_served(report, totals.source ? sites->recording : NULL);
 	if (sites)
 		report__add_memory_system(report, sites->recording,
-					  totals.by_limit[LIMIT_BANDWIDTH] >= PARTLY_BOUND ?
+					  totals__limit(&totals) == LIMIT_BANDWIDTH ?
 					  totals.sweep : NULL, known);
 }

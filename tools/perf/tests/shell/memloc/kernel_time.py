@@ -51,6 +51,8 @@ class Root(harness.TestCase):
     def test_a_copy_from_beyond_the_caches_waits(self):
         record("read", 128 << 20)
         self.assertGreater(summary()["memory_bound_percent"], 10)
+        given = report("perf.data", "object", "--caches", "1G,2G,4G")["summary"]
+        self.assertEqual(given["memory_bound_percent"], 0)
         self.assertEqual(report("perf.data", "symbol")["rows"][0]["symbol"], "buffer")
 
     def test_only_the_ip_is_the_kernels(self):

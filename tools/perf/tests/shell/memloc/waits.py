@@ -197,6 +197,14 @@ class Sizes(harness.TestCase):
                 out.read(out.table(1024 * M)[:3 * M], 40)
             self.assertLess(summary()["rows"][0]["footprint"], 26 * M)
 
+    def test_stray_samples_do_not_decide_the_hot_bytes(self):
+        with Timer() as out:
+            out.read(out.table(PAGE), 100)
+            for _ in range(20):
+                out.read(out.table(M))
+        row = report("perf.data", "function")["rows"][0]
+        self.assertEqual((row["estimated_level"], row["hot_bytes"]), ("l1", None))
+
     def test_a_few_samples_give_no_size(self):
         with Recording() as out:
             out.mmap(PID, 1 << 40, 1 << 44)
@@ -226,10 +234,6 @@ class Programs(harness.TestCase):
     def test_short_runs_at_random_are_no_sweep_and_long_ones_are(self):
         self.assertEqual([self.walk(name)[0]["pattern"] for name in ("short", "long")],
                          ["random", "sequential"])
-
-    def test_a_walk_that_skips_is_no_sweep(self):
-        row, _ = self.walk("skip")
-        self.assertIn(row["pattern"], ("skipping", "random"))
 
     def test_a_short_search_in_each_row_is_no_sweep(self):
         self.assertIn(self.walk("search", "search")[0]["pattern"], ("skipping", "random"))

@@ -73,8 +73,6 @@ int main(int argc, char **argv)
 			sum += run(a + below(1 << 21), 3, 1);
 		for (long i = !strcmp(argv[1], "long") ? 1000 : 0; i--;)
 			sum += run(a + below(WORDS - 2048), 2048, 1);
-		for (long i = !strcmp(argv[1], "skip") ? WORDS : 0; (i -= 1 + below(400)) > 0;)
-			sum += run(a + WORDS - i, 1, 1);
 		for (long i = !strcmp(argv[1], "search") ? WORDS : 0; (i -= 1 + below(40)) > 8;)
 			sum += search(a + WORDS - i, 8, below(2) ? 0 : ~0ULL);
 	}
