@@ -219,7 +219,8 @@ static bool access_site__skips(const struct access_site *site, const struct memo
 	u64 edge = site->step ?: site->stride;
 	double early = 0, late = 0;
 
-	if (site->stride >= LINE_BYTES || site->level < COST_L3 || site->level > COST_DRAM)
+	if (site->runs == RUNS_LONG || site->stride >= LINE_BYTES || site->level < COST_L3 ||
+	    site->level > COST_DRAM)
 		return false;
 	/* Unmeasured, this machine may be much faster than a typical one. */
 	if (speed->bandwidth[LEVEL_DRAM] && site->speed * counts->samples / counts->period >

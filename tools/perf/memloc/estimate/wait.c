@@ -233,7 +233,9 @@ static double loop__traffic(struct access_site **sites, size_t nr, const struct 
 			i++;
 		if (i == nr_streams && i < ARRAY_SIZE(streams) && (*site)->bytes_per_second) {
 			streams[nr_streams++] = *site;
-			sum += (*site)->bytes_per_second / NSEC_PER_SEC;
+			/* A line that is written goes both ways. */
+			sum += (*site)->bytes_per_second / NSEC_PER_SEC *
+			       ((*site)->row.counts.stores || (*site)->loop.writes_back ? 2 : 1);
 		}
 	}
 	for (struct access_site **site = sites; site < sites + nr; site++)
