@@ -115,12 +115,12 @@ def coverage() -> None:
               f"the file has {Path('perf.data').stat().st_size / 1e6:.2f} MB")
 
 
-def each_recorder(program: Program) -> dict[str, float]:
+def each_recorder(program: Program, with_heaptrack: bool = True) -> dict[str, float]:
     """The median seconds of runs that take turns. heaptrack, being slow, runs once."""
     seconds = collections.defaultdict(list)
     for turn in range(TURNS):
         for name, recorder in RECORDERS.items():
-            if name != "heaptrack" or not turn:
+            if name != "heaptrack" or (with_heaptrack and not turn):
                 seconds[name].append(program(recorder))
     return {name: statistics.median(times) for name, times in seconds.items()}
 
@@ -128,7 +128,8 @@ def each_recorder(program: Program) -> dict[str, float]:
 def slowdown() -> None:
     for name, program in real_programs().items():
         if re.fullmatch(os.environ.get("PROGRAMS", ".*"), name):
-            took = each_recorder(program)
+            # heaptrack runs out of memory on cc1plus.
+            took = each_recorder(program, with_heaptrack=name != "cc1plus")
             print(f"{name}, against plain perf mem record's {took['plain']:.2f} s: " + ", ".join(
                 f"{k} {v / took['plain']:.2f}" for k, v in took.items()), flush=True)
 

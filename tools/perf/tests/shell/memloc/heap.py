@@ -285,9 +285,16 @@ class Containers(Case):
         self.assert_each_has_rows(copies=2)
 
     def test_library_that_is_loaded_again_and_again(self):
-        library = containers("-O1", "-shared", "-fPIC")
-        record(workload("plugins"), *[library] * 70, status=0)
-        self.assert_each_has_rows(copies=70)
+        Path("table.c").write_text("""#include <stdlib.h>
+            int run_store(int n) {
+                char *table = malloc(64);
+                for (int i = 0; i < 200000; i++)
+                    ++*table;
+                return 0;
+            }""")
+        run("gcc", "-g", "-shared", "-fPIC", "table.c", "-o", "table.so")
+        record(workload("plugins"), *["./table.so"] * 200, status=0)
+        self.assertEqual([row["blocks"] for row in rows() if row["function"] == "run_store"], [200])
 
     def test_a_site_touches_no_more_lines_than_its_blocks_lie_in(self):
         Path("strewn.c").write_text("""#include <stdlib.h>
