@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Every view and format, on two sizes of four kinds of input. Arguments choose the kinds.
 
-Each line has the seconds for the larger input, how many times that is the smaller one's,
+Each line has the CPU seconds for the larger input, how many times that is the smaller one's,
 the peak heap, and the longest time for which a terminal showed no progress.
 """
 
@@ -39,7 +39,7 @@ while time.process_time() < float(sys.argv[1]):
 
 
 class Cost(NamedTuple):
-    seconds: float
+    seconds: float  # of CPU time, which a neighbour disturbs less
     peak: float  # MB of heap: the mapped recording is page cache
     silence: float  # seconds
 
@@ -96,7 +96,7 @@ def report(data: str, options: str) -> Cost | None:
     terminal, its_side = pty.openpty()
     command = ["perf", "mem", "report", "-i", data, *options.split(), "-o", os.devnull,
                *["--dram-map", "map.json"] * ("channel" in options)]
-    start = heard = time.perf_counter()
+    heard = time.perf_counter()
     peak = silence = 0.0
     said = b""
     with subprocess.Popen(command, stderr=its_side) as perf, \
@@ -108,14 +108,14 @@ def report(data: str, options: str) -> Cost | None:
                 heard = time.perf_counter()
             status = re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{perf.pid}/status").read_text())
             peak = int(status[1]) / 1024 if status else peak
-        seconds = time.perf_counter() - start
+        _, failed, usage = os.wait4(perf.pid, 0)
     while select.select([terminal], [], [], 0)[0]:
         said += os.read(terminal, 4096)
     os.close(terminal)
     os.close(its_side)
-    if perf.returncode and b"Cannot report by" not in said:
+    if failed and b"Cannot report by" not in said:
         raise RuntimeError(f"{command} failed: {said!r}")
-    return None if perf.returncode else Cost(seconds, peak, silence)
+    return None if failed else Cost(usage.ru_utime + usage.ru_stime, peak, silence)
 
 
 def measure(kind: str, reports: list[str]) -> bool:
