@@ -77,7 +77,7 @@ def recording(samples: int, mappings: int = 1, pages: int = 65536) -> str:
 def stock() -> None:
     data = recording(2 * MILLION)
     theirs = stock_report(data)
-    print("Speed: 2 million samples on 65,536 pages. Targets: 60, 20 and 15 times faster")
+    print("Speed: 2 million samples on 65,536 pages. Targets: 60, 30 and 15 times faster")
     show("Command", "Seconds", "CPU seconds", "Peak MB", "Times faster", "On one CPU")
     show(STOCK, theirs.seconds, theirs.cpu, theirs.peak, decimals=(1, 1, 0))
     for options in MAIN_REPORTS:

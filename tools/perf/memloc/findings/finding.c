@@ -394,18 +394,28 @@ static void pool_small_causes(const struct finding *findings, size_t nr)
 	}
 }
 
-static bool finding__matters(const struct finding *finding, const struct finding *all, size_t nr)
+static bool finding__is_timed(const struct finding *finding)
+{
+	return source__measures_time(finding->causes[0]->counts.source);
+}
+
+static bool finding__matters(const struct inquiry *inquiry, const struct finding *finding,
+			     const struct finding *all, size_t nr)
 {
 	const struct cause *cause = finding->causes[0];
 	double lost = 0;
 
-	/* Loads and stores can be two events. The one that shows more speaks for the data. */
-	for (const struct finding *other = all; other < finding; other++) {
-		if (other->causes[0]->data == cause->data)
+	/* Of several events, the timer speaks for the data, or else the one that shows more. */
+	for (const struct finding *other = all; other < all + nr; other++) {
+		if (other->causes[0]->data == cause->data &&
+		    (finding__is_timed(other) != finding__is_timed(finding) ?
+		     finding__is_timed(other) : other < finding))
 			return false;
 	}
 	if (cause->seen || 100 * finding__share(finding) < SEEN_PERCENT)
 		return 100 * finding__share(finding) >= SEEN_PERCENT;
+	if (!finding__is_timed(finding) && source__measures_time(inquiry->recording->main_source))
+		return false;
 	for (size_t i = 0; finding == all && i < nr; i++)
 		lost += all[i].causes[0]->counts.source == cause->counts.source ? all[i].period : 0;
 	return source__matters(cause->counts.source, finding->period,
@@ -434,7 +444,7 @@ void findings__publish(struct inquiry *inquiry, struct value *summary, struct va
 		nr = group_causes(inquiry, causes, nr, findings);
 	}
 	for (size_t i = 0; i < min_t(size_t, nr, 100) && details->number < MAX_FINDINGS; i++) {
-		if (!finding__matters(&findings[i], findings, nr))
+		if (!finding__matters(inquiry, &findings[i], findings, nr))
 			continue;
 		describe_finding(inquiry, &findings[i], value__record(details, NULL), notes);
 		value__text(sentences, NULL, value__text_at(details->last, "text"));

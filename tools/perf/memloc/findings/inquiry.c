@@ -110,11 +110,13 @@ struct cause *inquiry__add(struct inquiry *inquiry, const struct cause_kind *kin
 	return cause;
 }
 
-/* A hardware event's samples that it found in no cache that it names may have missed too. */
+/* Where the hardware tells no levels, any sample may have missed. */
 static u32 inquiry__left(const struct inquiry *inquiry, const struct access_site *site, u32 costs,
 			 double *period)
 {
-	if (!source__measures_time(site->key.source) && (costs & COSTS_FAR))
+	const struct source *main = inquiry->recording->main_source;
+
+	if (!source__measures_time(main) && !source__tells_levels(main) && (costs & COSTS_FAR))
 		costs |= BIT(COST_UNKNOWN);
 	costs &= ~inquiry->claimed[site->row.serial];
 	*period = 0;

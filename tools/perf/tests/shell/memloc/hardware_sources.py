@@ -154,6 +154,11 @@ class Verdict(harness.TestCase):
                 text = run(PERF, "mem", "report", "-i", "perf.data", "--by", "page").stdout
                 self.assertRegex(text, rf"Latency \(cycles\)(?s:.*) {name} ")
 
+    def test_near_data_gets_no_advice(self):
+        for near in self.HIT | number(7), self.HIT | 0x10 << 5 | number(12):
+            self.assertEqual(self.summary(self.PAIR, (2000, 0, LOAD | near, 40),
+                                          (2000, 1, STORE | self.L1_MISS, 0))["findings"], [])
+
     def test_samples_in_the_kernel(self):
         self.summary(self.PAIR, (10, 0, LOAD | L1, 5))
         self.assertNotRegex(run(PERF, "mem", "report", "-i", "perf.data", "--by", "kernel").stdout,
@@ -193,6 +198,8 @@ class TwoSources(harness.TestCase):
             self.assertEqual([row[key] for key in ("seconds", "estimated_level", "latency")],
                              [1, "dram", 300])
             self.assertRegex(summary()["verdict"], "1.00 s of CPU time.* 100% of the sampled loads")
+            self.assertEqual({each["seconds"] is None for each in summary()["finding_details"]},
+                             {False})
 
     def test_ldlat_says_nothing_of_the_loads_that_it_hides(self):
         self.assertEqual(self.row(Verdict.PAIR[0], RAM, 8 << 10)["estimated_level"], "l1")
