@@ -43,13 +43,14 @@ static const char *only(const char *text, const char *word)
 	return found && !strstr(found + 1, word) ? found : NULL;
 }
 
-static const char *assigned(const char *text, const char *callee)
+/* What another call returns, such as an insertion, need not be the memory that it allocates. */
+static const char *assigned(const char *text)
 {
 	const char *end = only(text, "="), *colon = strstr(text, ": ");
 
 	if (!end || end == text || strchr("!<>+-*|&", end[-1]) ||
 	    !(strcasestr(end, "alloc") || strstr(end, "new") || strstr(end, "mmap") ||
-	      strstr(end, "vec!") || (*callee && strstr(end, callee))))
+	      strstr(end, "vec!") || strstr(end, "with_capacity")))
 		return NULL;
 	/* Rust has the type after the name. */
 	return name_before(text,
@@ -78,5 +79,5 @@ const char *alloc_site__assignee(const struct alloc_site *site, const char *text
 	if (at && method != label && strstr(label, plain) < method && !strchr(text, '=') &&
 	    memmem(text, at - text, plain, length))
 		return name_before(text, at);
-	return assigned(text, plain);
+	return assigned(text);
 }
