@@ -325,6 +325,8 @@ bool cfg__find_blocks(struct cfg *cfg, u64 entry)
 {
 	bool reached = false;
 
+	free(cfg->blocks);
+	cfg->nr_blocks = 0;
 	cfg->blocks = calloc(cfg->nr_nodes, sizeof(*cfg->blocks));
 	for (u32 i = 0; cfg->blocks && i < cfg->nr_nodes; i++) {
 		struct cfg_node *node = &cfg->nodes[i];

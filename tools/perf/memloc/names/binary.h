@@ -15,6 +15,7 @@
  * struct binary_names - What has been looked up in one binary.
  * @frames: The frames of its instructions, by address.
  * @labels: The short names of its functions, by the pointer to their whole name.
+ * @merged: The symbols of the functions that have turned out to stand for several.
  * @file: Its debug info, once that has been looked for.
  * @functions: Its symbol table, once it has been searched for folded functions.
  * @segments: Its layout, if that is unusual.
@@ -23,7 +24,7 @@
  * It hangs on the dso, so two recordings that are open at once share none of it.
  */
 struct binary_names {
-	struct hashmap		frames, labels;
+	struct hashmap		frames, labels, merged;
 	struct debug_file	*file;
 	struct globals		*functions;
 	struct segments		*segments;
@@ -41,6 +42,7 @@ static inline struct binary_names *binary__names(struct dso *dso)
 	if (names) {
 		number_map__init(&names->frames);
 		number_map__init(&names->labels);
+		number_map__init(&names->merged);
 	}
 	RC_CHK_ACCESS(dso)->priv = names;
 	return names;

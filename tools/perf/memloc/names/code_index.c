@@ -197,3 +197,22 @@ const struct code_index_faults *code_index__faults(const struct code_index *inde
 {
 	return &index->faults;
 }
+
+bool inlined_call__find(Dwarf_Die *scope, Dwarf_Addr address, int depth, Dwarf_Die *call)
+{
+	Dwarf_Die die;
+
+	for (int end = dwarf_child(scope, &die); !end; end = dwarf_siblingof(&die, &die)) {
+		int tag = dwarf_tag(&die);
+
+		if (tag == DW_TAG_inlined_subroutine && dwarf_haspc(&die, address) > 0) {
+			*call = die;
+			return true;
+		}
+		/* A block's own ranges are not asked: compilers leave some out. */
+		if (tag == DW_TAG_lexical_block && depth < MAX_NESTING &&
+		    inlined_call__find(&die, address, depth + 1, call))
+			return true;
+	}
+	return false;
+}

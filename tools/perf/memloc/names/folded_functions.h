@@ -8,7 +8,7 @@
 struct symbol;
 
 #define RUST_MERGES_FUNCTIONS \
-	"Names and fields in Rust code assume that rustc merged no private functions of equal code, which leaves no trace."
+	"Names and fields in Rust code assume that rustc merged no private functions of equal code, unless the types of a caller or a heap block show it."
 
 #ifdef HAVE_DWARF_SUPPORT
 /*

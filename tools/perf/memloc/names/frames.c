@@ -107,7 +107,8 @@ static bool is_helper(const struct frame *frame, const struct dwarf_line *line, 
 static void frame__note_folding(struct frame *frame, struct instruction code,
 				const struct symbol *symbol)
 {
-	char *others = folded_functions__name(code, symbol);
+	bool is_merged = hashmap__find(&binary__names(map__dso(code.map))->merged, symbol, NULL);
+	char *others = is_merged ? strdup("others") : folded_functions__name(code, symbol);
 
 	frame->folded = others;
 	if (others)
@@ -181,6 +182,26 @@ const struct frames *instruction__frames(struct instruction code)
 	return &unknown;
 }
 
+void instruction__note_merged(struct instruction code)
+{
+	struct binary_names *names = binary__names(map__dso(code.map));
+	struct symbol *symbol = map__find_symbol(code.map, code.addr);
+	struct hashmap_entry *entry;
+	size_t bucket;
+
+	if (!names || !symbol || hashmap__add(&names->merged, symbol, 0L))
+		return;
+	hashmap__for_each_entry((&names->frames), entry, bucket) {
+		struct known_instruction *known = entry->pvalue;
+		struct frame *outermost = &known->frame[known->frames.nr - 1];
+
+		if ((u64)entry->key - symbol->start >= symbol__size(symbol) || outermost->folded)
+			continue;
+		frame__note_folding(outermost, code, symbol);
+		known->frames.label = outermost->label;
+	}
+}
+
 void binary__forget_names(struct dso *dso)
 {
 	struct binary_names *names = RC_CHK_ACCESS(dso)->priv;
@@ -189,6 +210,7 @@ void binary__forget_names(struct dso *dso)
 		return;
 	key_map__free(&names->frames);
 	hashmap__clear(&names->labels);
+	hashmap__clear(&names->merged);
 	if (names->segments)
 		dso__put(names->segments->variables);
 	free(names->segments);

@@ -59,6 +59,8 @@ struct frames {
  * until binary__forget_names(). For a return address, ask for the byte before it.
  */
 const struct frames *instruction__frames(struct instruction code);
+/* The function at @code has the code of others too, though no symbol says so. */
+void instruction__note_merged(struct instruction code);
 /* Frees all that has been looked up in @dso, and closes its files. */
 void binary__forget_names(struct dso *dso);
 

@@ -5,11 +5,9 @@
  */
 #include <dwarf.h>
 #include "util/map.h"
+#include "memloc/names/code_index.h"
 #include "memloc/names/debug_file.h"
 #include "memloc/names/lines.h"
-
-/* Blocks nest no deeper than this within one function, unless the file is damaged. */
-#define MAX_BLOCK_NESTING	128
 
 static const char *die_string(Dwarf_Die *die, unsigned int name)
 {
@@ -49,26 +47,6 @@ static void read_call_site(Dwarf_Die *call, struct dwarf_line *caller)
 		caller->file = dwarf_filesrc(files, number, NULL, NULL);
 }
 
-/* Finds the call that was inlined right into @scope, and whose code is at @address. */
-static bool find_inlined_call(Dwarf_Die *scope, u64 address, int depth, Dwarf_Die *call)
-{
-	Dwarf_Die die;
-
-	for (int end = dwarf_child(scope, &die); !end; end = dwarf_siblingof(&die, &die)) {
-		int tag = dwarf_tag(&die);
-
-		if (tag == DW_TAG_inlined_subroutine && dwarf_haspc(&die, address) > 0) {
-			*call = die;
-			return true;
-		}
-		/* A block's own ranges are not asked: compilers leave some out. */
-		if (tag == DW_TAG_lexical_block && depth < MAX_BLOCK_NESTING &&
-		    find_inlined_call(&die, address, depth + 1, call))
-			return true;
-	}
-	return false;
-}
-
 size_t lines__find(struct instruction code, struct dwarf_line *lines, size_t room)
 {
 	struct debug_file *file = debug_file__of(map__dso(code.map));
@@ -85,7 +63,7 @@ size_t lines__find(struct instruction code, struct dwarf_line *lines, size_t roo
 	*line = (struct dwarf_line){ .folder = die_string(&unit, DW_AT_comp_dir) };
 	if (debug_file__function(file, address, &function)) {
 		read_names(&function, line);
-		while (find_inlined_call(&function, address, 0, &function)) {
+		while (inlined_call__find(&function, address, 0, &function)) {
 			read_call_site(&function, line);
 			/* The line table is not about this function, so it is not read. */
 			if (line + 1 == lines + room)

@@ -12,6 +12,7 @@ enum absval_kind {
 	ABSVAL_POINTER,
 	ABSVAL_FRAME,	/* an address on the stack, counted from where it was before the call */
 	ABSVAL_DISTANCE,	/* from one object to another, so that adding it changes the type */
+	ABSVAL_VTABLE,	/* it says that the object's virtual base is this offset away */
 };
 
 /**

@@ -2,12 +2,16 @@
 /* From an address in a binary's code to what is accessed there. */
 #include <dwarf.h>
 #include <stdlib.h>
+#include <string.h>
 #include <linux/string.h>
 #include <linux/zalloc.h>
+#include "util/dso.h"
 #include "memloc/model/number_map.h"
+#include "memloc/names/code_index.h"
 #include "memloc/types/binary_types.h"
 #include "memloc/types/member_path.h"
 #ifdef HAVE_ZYDIS_SUPPORT
+#include "memloc/types/callers.h"
 #include "memloc/types/dwarf_body.h"
 #endif
 
@@ -33,57 +37,44 @@ void binary_types__delete(struct binary_types *binary)
 	hashmap__for_each_entry((&binary->functions), entry, bucket)
 		free(entry->pvalue);
 	hashmap__clear(&binary->functions);
+	free(binary->calls);
 	dwarf_types__exit(&binary->types);
 	free(binary);
 }
 
-#ifdef HAVE_ZYDIS_SUPPORT
-static struct typed_accesses *follow_types(struct binary_types *binary, Dwarf_Die function)
+static bool is_written_in(Dwarf_Die function, int language)
 {
-	struct typed_accesses *accesses = NULL;
-	struct body body;
-
-	dwarf_body__read(function, &binary->types, &body);
-	if (!body.failed)
-		accesses = body__follow_types(&body);
-	body__exit(&body);
-	return accesses;
-}
-#else
-static struct typed_accesses *follow_types(struct binary_types *binary __maybe_unused,
-					   Dwarf_Die function __maybe_unused)
-{
-	return NULL;
-}
-#endif
-
-/* glibc's are in assembly, so only their names tell what they read. */
-static void name_string_routine(struct typed_accesses *accesses, Dwarf_Die function,
-				struct type_table *table)
-{
-	const char *name = dwarf_diename(&function) ?: "";
-	bool is_text = strstarts(name, "__str") || strstarts(name, "__stp");
-	struct member_path path;
-	struct type *character;
 	Dwarf_Die unit;
 
-	if ((!is_text && !strstarts(name, "__mem")) || !dwarf_diecu(&function, &unit, NULL, NULL) ||
-	    dwarf_srclang(&unit) != DW_LANG_Mips_Assembler)
-		return;
-	character = type_table__alloc(table, sizeof(*character));
-	if (!character)
-		return;
-	*character =
-		(struct type){ .table = table, .kind = TYPE_INTEGER, .name = "char", .size = 1 };
-	path__find(&path, &(struct typed_offset){ .type = character }, 1);
+	return dwarf_diecu(&function, &unit, NULL, NULL) && dwarf_srclang(&unit) == language;
+}
 
-	for (size_t i = 0; i < accesses->nr; i++) {
-		struct typed_access *access = &accesses->entries[i].access;
+#ifdef HAVE_ZYDIS_SUPPORT
+/*
+ * glibc's string routines are in assembly, and Go's maps have one code for all types. Only
+ * the names of such functions tell what they read. Returns that, or NULL.
+ */
+static struct field *field_by_name(Dwarf_Die function, struct type_table *table)
+{
+	const char *name = dwarf_diename(&function) ?: "";
+	bool is_assembly = is_written_in(function, DW_LANG_Mips_Assembler);
+	struct member_path path;
+	struct type *type;
 
-		if (access->field->untyped == UNTYPED_POINTER)
-			access->field = is_text ? field__at(&path, 1, NULL) :
-						  field__untyped(UNTYPED_BYTES);
-	}
+	if (is_assembly && strstarts(name, "__mem"))
+		return field__untyped(UNTYPED_BYTES);
+	if (is_assembly && (strstarts(name, "__str") || strstarts(name, "__stp")))
+		name = "char";
+	else if (strstarts(name, "runtime.map") || strstarts(name, "internal/runtime/maps."))
+		name = "(a map's table)";
+	else
+		return NULL;
+	type = type_table__alloc(table, sizeof(*type));
+	if (!type)
+		return NULL;
+	*type = (struct type){ .table = table, .kind = TYPE_INTEGER, .name = name, .size = 1 };
+	path__find(&path, &(struct typed_offset){ .type = type }, 1);
+	return field__at(&path, 1, NULL);
 }
 
 /* Leaves only what holds for all the functions that share this code. */
@@ -103,45 +94,148 @@ static void generalize(struct typed_accesses *accesses, enum folding folding)
 	}
 }
 
+/*
+ * Fills in what the callers pass. rustc keeps one of several private functions with equal
+ * code, and no trace of the others. Returns whether a caller gives that away by its types.
+ */
+static bool ask_callers(struct binary_types *binary, struct body *body, bool *may_be_merged)
+{
+	struct debug_file *file = binary->types.file;
+	bool is_merged = false;
+	struct callers callers;
+
+	if (!binary->has_calls && !(file->dso && dso__kernel(file->dso)))
+		binary->calls = call_index__new(file);
+	binary->has_calls = true;
+	if (!binary->calls)
+		return false;
+	callers = call_index__find(binary->calls, file, body->entry);
+	*may_be_merged = body->language == LANGUAGE_RUST && callers.nr_uses > 1;
+
+	for (int i = 0; (callers.are_all || *may_be_merged) && i < callers.nr; i++) {
+		struct body caller;
+
+		dwarf_body__read(callers.functions[i], &binary->types, &caller);
+		is_merged |= body__pass_arguments(&caller, body);
+		body__exit(&caller);
+	}
+	if (!callers.are_all)
+		memset(body->passed, 0, sizeof(body->passed));
+	return is_merged && *may_be_merged;
+}
+
+static struct typed_accesses *follow_types(struct binary_types *binary, Dwarf_Die function,
+					   u64 address, bool with_callers)
+{
+	struct field *named = field_by_name(function, binary->types.table);
+	bool may_be_merged = false, is_merged = false;
+	struct typed_accesses *accesses = NULL;
+	struct body body;
+
+	dwarf_body__read(function, &binary->types, &body);
+	if (!body.failed && with_callers)
+		is_merged = ask_callers(binary, &body, &may_be_merged);
+	if (!body.failed)
+		accesses = body__follow_types(&body);
+	body__exit(&body);
+	if (!accesses)
+		return NULL;
+
+	for (size_t i = 0; i < accesses->nr; i++) {
+		struct typed_access *access = &accesses->entries[i].access;
+
+		if (named && access->field->untyped == UNTYPED_POINTER)
+			access->field = named;
+		access->may_be_merged = may_be_merged;
+		access->is_merged = is_merged;
+	}
+	generalize(accesses, is_merged ? FOLDING_OTHER :
+					 catalog__folding(binary->types.catalog, address));
+	return accesses;
+}
+#else
+static struct typed_accesses *follow_types(struct binary_types *binary __maybe_unused,
+					   Dwarf_Die function __maybe_unused,
+					   u64 address __maybe_unused,
+					   bool with_callers __maybe_unused)
+{
+	return NULL;
+}
+#endif
+
 /* Returns why there are no @accesses, or UNTYPED_NOT. */
 static enum untyped binary_types__function(struct binary_types *binary, u64 address,
-					   struct typed_accesses **accesses)
+					   Dwarf_Die *function, struct typed_accesses **accesses)
 {
-	Dwarf_Die function, unit;
-
-	if (!debug_file__function(binary->types.file, address, &function))
+	if (!debug_file__function(binary->types.file, address, function))
 		return UNTYPED_NO_DEBUG_INFO;
-	if (!hashmap__find(&binary->functions, function.addr, accesses)) {
-		binary->has_rust |= dwarf_diecu(&function, &unit, NULL, NULL) &&
-				    dwarf_srclang(&unit) == DW_LANG_Rust;
-		*accesses = follow_types(binary, function);
-		if (*accesses) {
-			name_string_routine(*accesses, function, binary->types.table);
-			generalize(*accesses, catalog__folding(binary->types.catalog, address));
-		}
-		if (hashmap__add(&binary->functions, function.addr, *accesses))
+	if (!hashmap__find(&binary->functions, function->addr, accesses)) {
+		binary->has_rust |= is_written_in(*function, DW_LANG_Rust);
+		*accesses = follow_types(binary, *function, address, /*with_callers=*/false);
+		if (hashmap__add(&binary->functions, function->addr, *accesses))
 			zfree(accesses);
 	}
 	return *accesses ? UNTYPED_NOT : UNTYPED_NO_DECODER;
 }
 
+/* Reading the callers takes time, so it waits for a sample whose field they may change. */
+static bool needs_callers(Dwarf_Die function, const struct field *field)
+{
+	if (field->path)
+		return !field->type->is_library && is_written_in(function, DW_LANG_Rust);
+	return (field->untyped == UNTYPED_POINTER || (field->type && !field->via)) &&
+	       !is_written_in(function, DW_LANG_Go);
+}
+
 struct typed_access binary_types__access(struct binary_types *binary, u64 address, bool is_after,
 					 bool is_store)
 {
-	struct typed_accesses *accesses;
-	enum untyped reason = binary_types__function(binary, address, &accesses);
+	struct typed_accesses *accesses, *better;
+	struct typed_access access;
+	Dwarf_Die function;
+	enum untyped reason = binary_types__function(binary, address, &function, &accesses);
 
-	return reason ? typed_access__unknown(reason) :
-			typed_accesses__find(accesses, address, is_after, is_store);
+	if (reason)
+		return typed_access__unknown(reason);
+	access = typed_accesses__find(accesses, address, is_after, is_store);
+	if (accesses->knows_callers || !needs_callers(function, access.field))
+		return access;
+
+	/* Earlier answers point to the counts, which therefore stay where they are. */
+	accesses->knows_callers = true;
+	better = follow_types(binary, function, address, /*with_callers=*/true);
+	for (size_t i = 0; better && better->nr == accesses->nr && i < better->nr; i++)
+		accesses->entries[i].access = better->entries[i].access;
+	free(better);
+	return typed_accesses__find(accesses, address, is_after, is_store);
 }
 
 const struct typed_access *binary_types__call(struct binary_types *binary, u64 address)
 {
 	struct typed_accesses *accesses;
+	Dwarf_Die function;
 
-	if (binary_types__function(binary, address, &accesses))
+	if (binary_types__function(binary, address, &function, &accesses))
 		return NULL;
 	return typed_accesses__call(accesses, address);
+}
+
+struct type *binary_types__template_argument(struct binary_types *binary, u64 address, size_t depth)
+{
+	Dwarf_Attribute attr;
+	Dwarf_Die die;
+
+	if (!debug_file__function(binary->types.file, address, &die))
+		return &type_void;
+	while (depth-- && inlined_call__find(&die, address, 0, &die))
+		;
+	dwarf_formref_die(dwarf_attr(&die, DW_AT_abstract_origin, &attr), &die);
+	for (int end = dwarf_child(&die, &die); !end; end = dwarf_siblingof(&die, &die)) {
+		if (dwarf_tag(&die) == DW_TAG_template_type_parameter &&
+		    !strcmp(dwarf_diename(&die) ?: "", "T"))
+			return dwarf_types__of(&binary->types, &die);
+	}
+	return &type_void;
 }
 
 void binary_types__credit_neighbours(const struct binary_types *binary)

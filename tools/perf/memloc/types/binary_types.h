@@ -9,6 +9,8 @@
 struct binary_types {
 	struct dwarf_types	types;
 	struct hashmap		functions;	/* their typed accesses, by DIE */
+	struct call_index	*calls;		/* once a function's callers were wanted */
+	bool			has_calls;
 	bool			has_rust;	/* among those functions */
 };
 
@@ -21,6 +23,9 @@ struct typed_access binary_types__access(struct binary_types *binary, u64 addres
 
 /* As typed_accesses__call(). */
 const struct typed_access *binary_types__call(struct binary_types *binary, u64 address);
+/* What T is in the function that is inlined @depth deep at @address. */
+struct type *binary_types__template_argument(struct binary_types *binary, u64 address,
+					     size_t depth);
 /* As typed_accesses__credit_neighbours(), in all functions. */
 void binary_types__credit_neighbours(const struct binary_types *binary);
 

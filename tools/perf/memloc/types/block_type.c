@@ -61,6 +61,12 @@ void block_type__apply(struct block_type *known, const struct block *block, u64 
 		return;
 	}
 
+	if (is_struct && known->is_declared && access->may_be_merged &&
+	    type__is_lookalike(said, known->type) && !path__has_type(&path, said)) {
+		access->is_merged = true;
+		typed_access__fill(access, &path, NULL);
+		return;
+	}
 	if (is_struct) {
 		known->is_refuted |= !path__has_type(&path, said);
 		known->is_array |= !is_first;

@@ -3,7 +3,7 @@
 #define __PERF_MEMLOC_BODY_H
 
 #include "memloc/code/cfg.h"
-#include "memloc/types/member_path.h"
+#include "memloc/types/abstract_value.h"
 
 /* DWARF's canonical frame address: the stack pointer before the call. */
 #define REG_CFA		(REG_NONE + 1)
@@ -34,11 +34,13 @@ struct var_location {
  * @result: For a call, what the callee returns, if that is known.
  * @locations: The first of its links to the locations that hold before it, or 0.
  * @keeps_registers: It calls a helper of Go's runtime that saves them all.
+ * @finds_element: It calls one that returns a pointer to an element of a map.
+ * @starts_iteration: It calls one that sets up an iterator over a map.
  */
 struct insn_notes {
 	struct type	*result;
 	u32		locations;
-	bool		keeps_registers;
+	bool		keeps_registers, finds_element, starts_iteration;
 };
 
 struct location_link {
@@ -55,6 +57,7 @@ struct location_link {
  * @nr_locations: Their number.
  * @links: Lists of those, one for each instruction. Entry 0 is unused.
  * @nr_links: Their number.
+ * @passed: What all its callers have in the registers, where that is known to be a pointer.
  * @is_absolute: The code is not position-independent, so a constant can be an address.
  * @global: Finds the variable that holds an address. Its type is &type_void if there is none.
  * @context: For @global.
@@ -69,6 +72,7 @@ struct body {
 	u32			nr_locations;
 	struct location_link	*links;
 	u32			nr_links;
+	struct absval		passed[NR_GPRS];
 	bool			is_absolute;
 	struct typed_offset	(*global)(void *context, u64 address);
 	void			*context;

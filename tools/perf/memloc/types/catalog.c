@@ -10,10 +10,13 @@
 #include "memloc/types/catalog.h"
 #include "memloc/types/type.h"
 
+/* Damaged types can be their own arguments. */
+#define MAX_NAME_PARTS	256
+
 /* A namespace or a class with types in it. @hash is str_hash() of its full name and "::". */
 struct scope {
 	const struct scope	*parent;
-	const char		*name;
+	void			*die;
 	size_t			hash;
 	const char		*prefix;
 };
@@ -30,6 +33,7 @@ struct catalog {
 	struct hashmap		by_name;	/* variables without an address in their unit */
 	Dwarf_CU		*last_searched;
 	bool			searched_all;
+	bool			has_templates;	/* the name being spelt is C++'s */
 	bool			keeps_scopes;	/* a search does not, to save memory */
 };
 
@@ -118,7 +122,7 @@ static void catalog__enter(struct catalog *catalog, Dwarf_Die *die, struct scope
 	scope = scope ?: &passing;
 	*scope = (struct scope){
 		.parent = outer,
-		.name = name,
+		.die = die->addr,
 		.hash = hash_more(hash_more(outer ? outer->hash : 0, name), "::"),
 	};
 	catalog__walk(catalog, die, scope, depth + 1);
@@ -177,6 +181,7 @@ static void catalog__walk(struct catalog *catalog, Dwarf_Die *parent, struct sco
 			else
 				catalog__walk(catalog, &die, scope, depth + 1);
 			break;
+		case DW_TAG_module:
 		case DW_TAG_subprogram:
 		case DW_TAG_lexical_block:
 			if (!dwarf_hasattr(&die, DW_AT_declaration))
@@ -204,31 +209,95 @@ void catalog__read_unit(struct catalog *catalog, Dwarf_Die *die)
 		catalog__read(catalog, &unit, 0);
 }
 
-static const char *scope__prefix(struct scope *scope)
+static const char *spell(struct catalog *catalog, Dwarf_Die *die, int *budget);
+
+/* The template arguments below @parent, each after ", ". */
+static const char *spell_arguments(struct catalog *catalog, Dwarf_Die *parent, int *budget)
 {
-	if (!scope)
-		return "";
-	if (!scope->prefix)
-		scope->prefix = internf("%s%s::", scope__prefix((void *)scope->parent),
-					scope->name);
-	return scope->prefix ?: "";
+	const char *text = "";
+	Dwarf_Attribute attr;
+	Dwarf_Sword value;
+	Dwarf_Die die;
+
+	for (int end = dwarf_child(parent, &die); !end && text; end = dwarf_siblingof(&die, &die)) {
+		if (dwarf_tag(&die) == DW_TAG_template_type_parameter)
+			text = internf("%s, %s", text, spell(catalog, &die, budget));
+		else if (dwarf_tag(&die) == DW_TAG_GNU_template_parameter_pack && --*budget > 0)
+			text = internf("%s%s", text, spell_arguments(catalog, &die, budget));
+		else if (dwarf_tag(&die) == DW_TAG_template_value_parameter &&
+			 !dwarf_formsdata(dwarf_attr(&die, DW_AT_const_value, &attr), &value))
+			text = internf("%s, %lld", text, (long long)value);
+	}
+	return text ?: "";
 }
 
-const char *catalog__full_name(struct catalog *catalog, Dwarf_Die *die)
+/* With clang's -gsimple-template-names, a name has no arguments. They are put back here. */
+static const char *own_name(struct catalog *catalog, Dwarf_Die *die, int *budget)
 {
-	const char *name = dwarf_diename(die);
+	const char *name = dwarf_diename(die) ?: "?", *arguments;
+
+	if (dwarf_tag(die) == DW_TAG_namespace || strchr(name, '<') || !catalog->has_templates)
+		return name;
+	arguments = spell_arguments(catalog, die, budget);
+	return *arguments ? internf("%s<%s>", name, arguments + strlen(", ")) ?: name : name;
+}
+
+static const char *scope__prefix(struct catalog *catalog, struct scope *scope, int *budget)
+{
+	Dwarf_Die die;
+
+	if (scope && !scope->prefix && --*budget > 0 &&
+	    dwarf_die_addr_die(catalog->file->dwarf, scope->die, &die))
+		scope->prefix = internf("%s%s::",
+					scope__prefix(catalog, (void *)scope->parent, budget),
+					own_name(catalog, &die, budget));
+	return scope && scope->prefix ? scope->prefix : "";
+}
+
+static const char *full_name(struct catalog *catalog, Dwarf_Die *die, int *budget)
+{
+	const char *name = own_name(catalog, die, budget);
 	Dwarf_Die declaration;
 	Dwarf_Attribute attr;
 	struct scope *scope;
 
-	if (!name)
-		return NULL;
 	if (dwarf_formref_die(dwarf_attr(die, DW_AT_specification, &attr), &declaration))
 		die = &declaration;
 	catalog__read_unit(catalog, die);
 	if (!hashmap__find(&catalog->scopes, die->addr, &scope))
 		return name;
-	return internf("%s%s", scope__prefix(scope), name);
+	return internf("%s%s", scope__prefix(catalog, scope, budget), name) ?: name;
+}
+
+/* The type that @die refers to. */
+static const char *spell(struct catalog *catalog, Dwarf_Die *die, int *budget)
+{
+	Dwarf_Attribute attr;
+	Dwarf_Die type;
+
+	if (!dwarf_formref_die(dwarf_attr(die, DW_AT_type, &attr), &type))
+		return "void";
+	if (--*budget < 0)
+		return "..";
+	switch (dwarf_tag(&type)) {
+	case DW_TAG_const_type:
+		return internf("const %s", spell(catalog, &type, budget)) ?: "?";
+	case DW_TAG_pointer_type:
+		return internf("%s *", spell(catalog, &type, budget)) ?: "?";
+	default:
+		return dwarf_diename(&type) && dwarf_tag(&type) != DW_TAG_typedef ?
+		       full_name(catalog, &type, budget) : spell(catalog, &type, budget);
+	}
+}
+
+const char *catalog__full_name(struct catalog *catalog, Dwarf_Die *die)
+{
+	int budget = MAX_NAME_PARTS;
+	Dwarf_Die unit;
+
+	catalog->has_templates = !dwarf_diecu(die, &unit, NULL, NULL) ||
+				 dwarf_srclang(&unit) != DW_LANG_Rust;
+	return dwarf_diename(die) ? full_name(catalog, die, &budget) : NULL;
 }
 
 static u64 count_units(Dwarf *dwarf, Dwarf_CU *cu)

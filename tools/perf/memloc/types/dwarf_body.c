@@ -76,6 +76,13 @@ static void add_value(struct body_reader *reader, const struct piece *piece, int
 	add_to_body(reader, piece, &loc);
 }
 
+static struct type *element_of(struct type *type)
+{
+	for (int depth = 0; type->kind == TYPE_ARRAY && depth < TYPE_MAX_DEPTH; depth++)
+		type = type__target(type);
+	return type;
+}
+
 /* The piece lies in memory, at @distance from where @reg points. */
 static void add_memory(struct body_reader *reader, const struct piece *piece, int reg, s64 distance)
 {
@@ -90,6 +97,14 @@ static void add_memory(struct body_reader *reader, const struct piece *piece, in
 	if (reg == REG_CFA || reg == REG_STACK || reg == REG_FRAME)
 		add_to_body(reader, piece, &loc);
 
+	/* Fortran passes an array by the address of its first element. */
+	if (piece->pos.type->kind == TYPE_ARRAY && reg != REG_CFA && reg != REG_STACK &&
+	    reader->body->language == LANGUAGE_FORTRAN && !distance) {
+		loc.kind = LOCATION_POINTER;
+		loc.pos = (struct typed_offset){ .type = element_of(piece->pos.type) };
+		add_to_body(reader, piece, &loc);
+	}
+
 	/* Such as an argument that is passed by a hidden pointer. */
 	if (reg != REG_CFA && reg != REG_STACK && reg != reader->frame_base &&
 	    type__has_members(piece->pos.type) && piece->size == piece->pos.type->size) {
@@ -97,6 +112,16 @@ static void add_memory(struct body_reader *reader, const struct piece *piece, in
 		loc.pos.offset -= distance;
 		add_to_body(reader, piece, &loc);
 	}
+}
+
+/* The address of the piece lies there, as that of a Fortran argument does on the stack. */
+static void add_reference(struct body_reader *reader, struct piece piece, int reg, s64 distance)
+{
+	if (piece.pos.offset)
+		return;
+	piece.pos.type = type__pointer_to(element_of(piece.pos.type));
+	piece.size = sizeof(u64);
+	add_memory(reader, &piece, reg, distance);
 }
 
 static bool is_constant(const Dwarf_Op *op)
@@ -134,6 +159,8 @@ static void add_piece(struct body_reader *reader, const struct piece *piece, con
 		return;
 	if (op == end)
 		add_memory(reader, piece, reg, distance);
+	else if (op->atom == DW_OP_deref && op + 1 == end)
+		add_reference(reader, *piece, reg, distance);
 	else if (op->atom == DW_OP_stack_value && op + 1 == end)
 		add_value(reader, piece, reg, distance);
 }
@@ -187,7 +214,7 @@ static void add_variable(struct body_reader *reader, Dwarf_Die *variable, Dwarf_
 		return;
 	piece.pos.type = dwarf_types__of(reader->types, variable);
 	piece.size = piece.pos.type->size;
-	if (!piece.size)
+	if (!piece.size && piece.pos.type->kind != TYPE_ARRAY)
 		return;
 	piece.pos.name = pointer_name__new(dwarf_diename(variable), piece.pos.type, depth);
 	if (piece.pos.name && is_in_library(variable))
@@ -233,6 +260,10 @@ static void add_callee(struct body_reader *reader, struct cfg_node *call, Dwarf_
 	notes->result = go_result(reader->types, callee);
 	notes->keeps_registers = strstarts(name, "runtime.gcWriteBarrier") ||
 				 strstarts(name, "runtime.duff");
+	notes->finds_element = strstarts(name, "runtime.mapaccess") ||
+			       strstarts(name, "runtime.mapassign");
+	notes->starts_iteration = !strcmp(name, "runtime.mapIterStart") ||
+				  !strcmp(name, "runtime.mapiterinit");
 	if (strstarts(name, "runtime.panic") || strstarts(name, "runtime.morestack") ||
 	    !strcmp(name, "runtime.gopanic") || !strcmp(name, "runtime.throw"))
 		call->flow = FLOW_AWAY;

@@ -4,17 +4,24 @@
  * only when asked for: from one class, nearly all types of a program are in reach.
  */
 #include <dwarf.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <linux/kernel.h>
 #include <linux/log2.h>
 #include <linux/sizes.h>
 #include "memloc/model/number_map.h"
+#include "memloc/names/intern.h"
 #include "memloc/types/dwarf_types.h"
 #include "memloc/types/pointer_name.h"
 #include "memloc/types/standard.h"
 
+/* Newer than some versions of dwarf.h. */
+#define DW_LANG_FORTRAN_18	0x2d
+#define DW_LANG_FORTRAN_23	0x43
+
 #define MAX_DIMENSIONS	8
+#define MAX_VIRTUAL_BASES 4
 #define MAX_ALIGNMENT	SZ_2M
 
 struct dwarf_type {
@@ -70,6 +77,14 @@ enum language dwarf_types__language(struct dwarf_types *types, Dwarf_Die *die)
 	case DW_LANG_C_plus_plus_11:
 	case DW_LANG_C_plus_plus_14:
 		return LANGUAGE_CXX;
+	case DW_LANG_Fortran77:
+	case DW_LANG_Fortran90:
+	case DW_LANG_Fortran95:
+	case DW_LANG_Fortran03:
+	case DW_LANG_Fortran08:
+	case DW_LANG_FORTRAN_18:
+	case DW_LANG_FORTRAN_23:
+		return LANGUAGE_FORTRAN;
 	case DW_LANG_Rust:
 		return LANGUAGE_RUST;
 	case DW_LANG_Go:
@@ -115,10 +130,13 @@ static bool read_member(struct dwarf_types *types, Dwarf_Die *die, struct type_m
 		.type = dwarf_types__of(types, die),
 		.align = die_alignment(die),
 		.is_base = dwarf_tag(die) == DW_TAG_inheritance,
+		.is_virtual = die_number(die, DW_AT_virtuality, 0),
 		.is_hidden = dwarf_hasattr(die, DW_AT_artificial),
 	};
 	member->size = member->type->size;
-	/* A virtual base has no fixed offset, and a static member none at all. */
+	if (member->is_virtual)
+		return true;
+	/* A static member has no offset. */
 	member->offset = dwarf_hasattr(die, DW_AT_data_member_location) ?
 			 die_number(die, DW_AT_data_member_location, -1) : 0;
 	if (member->offset < 0 || dwarf_hasattr(die, DW_AT_declaration) || bits > 128)
@@ -184,12 +202,75 @@ static int member__cmp(const void *a, const void *b)
 	return x->first_bit - y->first_bit ?: (x->size > y->size) - (x->size < y->size);
 }
 
+static void add_virtual_base(struct type **bases, int *nr, struct type *base)
+{
+	for (int i = 0; i < *nr; i++) {
+		if (bases[i] == base)
+			return;
+	}
+	if (*nr < MAX_VIRTUAL_BASES && !type__is_empty(base))
+		bases[(*nr)++] = base;
+}
+
+/*
+ * DWARF only says how to find a virtual base through the vtable. The Itanium C++ ABI puts
+ * each once after all other members, in the order of the inheritance graph.
+ */
+static void place_virtual_bases(struct type *type)
+{
+	struct type_member *own = type->members, *end = own + type->nr_members;
+	struct type *bases[MAX_VIRTUAL_BASES];
+	s64 at = 0, align = sizeof(u64);
+	int nr = 0;
+
+	for (struct type_member *member = type->members; member < end; member++) {
+		struct type *base = member->type;
+
+		if (member->is_virtual)
+			add_virtual_base(bases, &nr, base);
+		if (member->is_base && base->kind == TYPE_STRUCT && !base->is_library &&
+		    type__complete(base)->base_size) {
+			member->size = base->base_size;
+			type__for_each_member(base, inherited) {
+				if (inherited->is_virtual)
+					add_virtual_base(bases, &nr, inherited->type);
+			}
+		}
+		if (!member->is_virtual) {
+			at = max(at, member->offset + member->size);
+			*own++ = *member;
+		}
+	}
+	type->nr_members = own - type->members;
+	if (!nr)
+		return;
+
+	type->base_size = at;
+	for (int i = 0; i < nr; i++) {
+		s64 size = type__complete(bases[i])->base_size ?: bases[i]->size;
+
+		at = roundup(at, type__alignment(bases[i]));
+		align = max_t(s64, align, type__alignment(bases[i]));
+		own[i] = (struct type_member){ NULL, bases[i], at, size, .is_base = true,
+					       .is_virtual = true };
+		at += size;
+	}
+	/* The ABI has more rules than these. If the size shows that, the bytes stay unnamed. */
+	if (roundup(at, align) != type->size) {
+		own[0] = (struct type_member){ "(virtual bases)", &type_void, type->base_size,
+					       type->size - type->base_size, .is_hidden = true };
+		nr = type->size > type->base_size;
+	}
+	type->nr_members += nr;
+}
+
 static void complete_struct(struct type *type)
 {
 	struct dwarf_type *from = container_of(type, struct dwarf_type, type);
 	struct type_member *end;
 
 	read_children(from->types, type, &from->die, 0);
+	type->nr_members += type->language == LANGUAGE_CXX ? MAX_VIRTUAL_BASES : 0;
 	type->members = type_table__alloc(type->table, type->nr_members * sizeof(*type->members));
 	type->related = type_table__alloc(type->table, type->nr_related * sizeof(*type->related));
 	type->nr_members = 0;
@@ -197,6 +278,7 @@ static void complete_struct(struct type *type)
 	if (!type->members || !type->related)
 		return;
 	read_children(from->types, type, &from->die, 0);
+	place_virtual_bases(type);
 	/* Rust lists them in the order of the source, and lays them out in another. */
 	if (type->kind == TYPE_STRUCT)
 		qsort(type->members, type->nr_members, sizeof(*type->members), member__cmp);
@@ -246,19 +328,41 @@ static void read_struct(struct dwarf_type *from, enum type_kind kind)
 	}
 }
 
+/* An allocatable or assumed-shape array is a descriptor, which starts with the data's address. */
+static void read_descriptor(struct type *type, struct type *element, int rank)
+{
+	type->members = type_table__alloc(type->table, sizeof(*type->members));
+	if (!type->members)
+		return;
+	type->kind = TYPE_STRUCT;
+	type->is_library = true;
+	type->name = internf("%s(%.*s)", type__name(element), 2 * rank - 1, ":,:,:,:,:,:,:,:");
+	/* gfortran's has five words, and three for each dimension. */
+	type->size = (5 + 3 * rank) * sizeof(u64);
+	type->members[type->nr_members++] = (struct type_member){
+		.type = type__pointer_to(element),
+		.size = sizeof(u64),
+	};
+}
+
 static void read_array(struct dwarf_type *from, int depth)
 {
 	struct type *element = read_type_of(from->types, &from->die, depth), *array;
 	s64 counts[MAX_DIMENSIONS] = {};
 	Dwarf_Die range;
-	int nr = 0;
+	int nr = 0, first = from->type.language == LANGUAGE_FORTRAN;
 
 	for (int end = dwarf_child(&from->die, &range); !end && nr < MAX_DIMENSIONS;
 	     end = dwarf_siblingof(&range, &range))
 		counts[nr++] = die_number(&range, DW_AT_count,
-					  die_number(&range, DW_AT_upper_bound, -1) + 1);
+					  die_number(&range, DW_AT_upper_bound, first - 1) + 1 -
+					  die_number(&range, DW_AT_lower_bound, first));
 	if (element->kind == TYPE_OPAQUE)
 		type__complete(element);
+	if (dwarf_hasattr(&from->die, DW_AT_data_location)) {
+		read_descriptor(&from->type, element, max(nr, 1));
+		return;
+	}
 
 	for (nr = max(nr, 1); nr--; element = array) {
 		array = nr ? type_table__alloc(from->type.table, sizeof(*array)) : &from->type;
@@ -268,7 +372,7 @@ static void read_array(struct dwarf_type *from, int depth)
 		array->kind = TYPE_ARRAY;
 		array->language = from->type.language;
 		array->target = element;
-		if (counts[nr] && element->size < TYPE_MAX_SIZE / counts[nr])
+		if (counts[nr] > 0 && element->size < TYPE_MAX_SIZE / counts[nr])
 			array->size = counts[nr] * element->size;
 	}
 }
@@ -323,6 +427,9 @@ static struct type *read_new_type(struct dwarf_types *types, Dwarf_Die *die, int
 		break;
 	case DW_TAG_union_type:
 		read_struct(from, TYPE_UNION);
+		break;
+	case DW_TAG_string_type:
+		type->name = internf("character(%" PRId64 ")", type->size);
 		break;
 	case DW_TAG_ptr_to_member_type:
 	case DW_TAG_unspecified_type:

@@ -120,9 +120,14 @@ static bool is_worth_naming(const struct path_step *step)
 			!strcmp(name, "second"));
 }
 
+static const char *type__separator(const struct type *type)
+{
+	return type->language == LANGUAGE_FORTRAN ? "%" : ".";
+}
+
 static void naming__add_member(struct naming *naming, const struct member_path *path, int at)
 {
-	naming__add(naming, ".", path->steps[at].member->name);
+	naming__add(naming, type__separator(path->steps[at].type), path->steps[at].member->name);
 	naming->end = at;
 	naming->offset = path->steps[at].member->offset;
 	naming->size = path->steps[at].member->size;
@@ -314,7 +319,8 @@ const char *field__brief(const struct field *field)
 {
 	if (!field->path && field->via)
 		return internf("%s[]", field__brief(field->via) ?: "?");
-	return field->path ? internf("%s.%s", type__brief(field->type), field->path) :
+	return field->path ? internf("%s%s%s", type__brief(field->type),
+				     type__separator(field->type), field->path) :
 			     type__brief(field->type);
 }
 
@@ -327,7 +333,7 @@ const char *field__name(const struct field *field)
 	/* Where a container is named, its nodes need not be told from those of others. */
 	name = field->via ? type__brief(field->type) : type__label(field->type);
 	if (field->path)
-		name = internf("%s.%s", name, field->path);
+		name = internf("%s%s%s", name, type__separator(field->type), field->path);
 	if (name && field->via)
 		name = internf("%s at %s", name, field__name(field->via) ?: "?");
 	return name;
@@ -336,7 +342,7 @@ const char *field__name(const struct field *field)
 bool field__passes_through(const struct field *field, const struct type_member *member)
 {
 	for (const char *at = field->path; at && member->name && *at; at += !!*at) {
-		size_t length = strcspn(at, ".|[");
+		size_t length = strcspn(at, ".%|[");
 
 		if (length == strlen(member->name) && !strncmp(at, member->name, length))
 			return true;

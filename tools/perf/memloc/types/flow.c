@@ -29,7 +29,8 @@ struct dataflow {
 	const struct cfg	*cfg;
 	struct origins		*origins;
 	struct block_state	*states;	/* of each block, then of all computed jumps */
-	bool			failed;
+	struct body		*callee;	/* whose arguments are wanted, or NULL */
+	bool			failed, conflicts;
 };
 
 static void dataflow__reset(struct dataflow *flow)
@@ -161,7 +162,9 @@ static void dataflow__solve(struct dataflow *flow)
 
 	tracker__init(&tracker, flow->origins);
 	for (int reg = 0; reg < NR_GPRS; reg++) {
-		if (passed & BIT(reg))
+		if (flow->body->passed[reg].kind == ABSVAL_POINTER)
+			tracker.regs[reg] = flow->body->passed[reg];
+		else if (passed & BIT(reg))
 			tracker.regs[reg] = origins__argument(flow->origins, reg);
 	}
 	tracker.regs[REG_STACK] = (struct absval){ ABSVAL_FRAME, .pos.offset = -ABI_CALL_PUSHES };
@@ -204,7 +207,28 @@ static struct type *result_type(const struct dataflow *flow, const struct cfg_no
 	       declared.pos.type : origins__result_type(flow->origins, call);
 }
 
-static void dataflow__collect(const struct dataflow *flow, u32 block,
+static void dataflow__pass(struct dataflow *flow, const struct tracker *tracker)
+{
+	struct body *callee = flow->callee;
+	const struct cfg_node *entry = cfg__find(callee->cfg, callee->entry);
+	const struct var_location *loc;
+
+	for (int reg = 0; reg < NR_GPRS; reg++)
+		absval__merge(&callee->passed[reg], &tracker->regs[reg]);
+	if (!entry)
+		return;
+	body__for_each_location(callee, entry, loc) {
+		const struct absval *value = &tracker->regs[loc->reg % NR_GPRS];
+
+		flow->conflicts |= loc->kind == LOCATION_POINTER && value->kind == ABSVAL_POINTER &&
+				   !value->pos.offset &&
+				   type__is_lookalike(value->pos.type, loc->pos.type) &&
+				   !typed_offset__contains(&value->pos, &loc->pos) &&
+				   !typed_offset__contains(&loc->pos, &value->pos);
+	}
+}
+
+static void dataflow__collect(struct dataflow *flow, u32 block,
 			      struct typed_accesses *accesses)
 {
 	struct machine_insn insn;
@@ -222,6 +246,9 @@ static void dataflow__collect(const struct dataflow *flow, u32 block,
 		int nr = 0;
 
 		tracker__learn(&tracker, at);
+		if (flow->callee && flow->origins->is_applied && at->is_direct &&
+		    cfg_node__target(at) == flow->callee->entry)
+			dataflow__pass(flow, &tracker);
 		insn__for_each_op(&insn, op) {
 			struct typed_access *access = &accesses->entries[accesses->nr].access;
 
@@ -253,21 +280,24 @@ static void dataflow__run(struct dataflow *flow, struct typed_accesses *accesses
 	dataflow__reset(flow);
 }
 
-struct typed_accesses *body__follow_types(const struct body *body)
+static struct typed_accesses *follow_types(const struct body *body, struct body *callee,
+					   bool *conflicts)
 {
 	struct cfg *cfg = body->cfg;
 	struct typed_accesses *accesses = zalloc(sizeof(*accesses) +
 						 2 * cfg->nr_nodes * sizeof(accesses->entries[0]));
 	struct dataflow flow = { .body = body, .cfg = cfg, .origins = origins__new(body) };
 
+	flow.callee = callee;
 	if (cfg__find_blocks(cfg, body->entry) && cfg->nr_blocks <= MAX_BLOCKS)
 		flow.states = calloc(cfg->nr_blocks + 1, sizeof(*flow.states));
 	flow.failed = !accesses || !flow.origins || !flow.states;
 	if (!flow.failed) {
 		dataflow__run(&flow, accesses);
-		if (origins__apply(flow.origins))
+		if (origins__apply(flow.origins) || callee)
 			dataflow__run(&flow, accesses);
 	}
+	*conflicts = flow.conflicts;
 	free(flow.origins);
 	free(flow.states);
 	if (flow.failed) {
@@ -276,4 +306,23 @@ struct typed_accesses *body__follow_types(const struct body *body)
 	}
 	return realloc(accesses, sizeof(*accesses) + accesses->nr * sizeof(accesses->entries[0])) ?:
 	       accesses;
+}
+
+struct typed_accesses *body__follow_types(const struct body *body)
+{
+	bool unused;
+
+	return follow_types(body, NULL, &unused);
+}
+
+bool body__pass_arguments(const struct body *caller, struct body *callee)
+{
+	bool conflicts = false;
+	struct typed_accesses *accesses = caller->failed ? NULL :
+					  follow_types(caller, callee, &conflicts);
+
+	for (int reg = 0; !accesses && reg < NR_GPRS; reg++)
+		callee->passed[reg] = ABSVAL_ANYTHING;
+	free(accesses);
+	return conflicts;
 }

@@ -8,6 +8,7 @@
 
 /* The node's type is named in the container, or this few template arguments away. */
 #define MAX_NODE_DISTANCE	3
+#define GO_MAX_ELEMENT		128
 #define MAX_VISITS		1024
 
 #define C_LIBRARY "pthread_", "__pthread_", "sem_t", "atomic_", "atomic64_", "refcount_", \
@@ -16,9 +17,11 @@
 static const char * const library_prefixes[][16] = {
 	[LANGUAGE_C]	= { C_LIBRARY },
 	[LANGUAGE_CXX]	= { C_LIBRARY, "std::", "__gnu_cxx::", "boost::", "absl::" },
+	[LANGUAGE_FORTRAN] = { "__class_" },
 	[LANGUAGE_RUST]	= { "core::", "alloc::", "std::", "hashbrown::", "&", "*", "(" },
 	[LANGUAGE_GO]	= { "sync.", "sync/", "internal/", "runtime.iface", "runtime.eface", "[]",
-			    "string", "hash<", "bucket<", "hchan<" },
+			    "string", "hash<", "bucket<", "hchan<", "map<", "table<",
+			    "groupReference<", "noalg." },
 };
 
 static const char * const storage_prefixes[] = {
@@ -56,6 +59,33 @@ void standard__open_storage(struct type *type)
 		return;
 	type->members[0] = (struct type_member){ .type = type->related[0], .size = type->size };
 	type->nr_members = 1;
+}
+
+struct type *standard__map_element(struct type *map)
+{
+	/* The members that lead there: in a Swiss table, and before Go 1.24. */
+	static const char * const way[] = { "dirPtr", "groups", "data", "slots", "elem",
+					    "buckets", "values" };
+	struct type *type = map;
+
+	for (size_t i = 0; i < ARRAY_SIZE(way) && map->is_library && map->name; i++) {
+		struct type *next = NULL;
+
+		for (int depth = 0; depth < 2 && !type__has_members(type); depth++)
+			type = type__target(type);
+		type__for_each_member(type, member) {
+			if (member->name && !strcmp(member->name, way[i]))
+				next = member->type;
+		}
+		type = next ?: type;
+		if (!next || (strcmp(way[i], "elem") && strcmp(way[i], "values")))
+			continue;
+		type = *way[i] == 'v' ? type__target(type) : type;
+		/* A large element lies apart, and the runtime follows the pointer to it. */
+		return type->kind == TYPE_POINTER && type__target(type)->size > GO_MAX_ELEMENT &&
+		       !strstr(map->name, ",*") ? type->target : type;
+	}
+	return NULL;
 }
 
 static bool type__extends(struct type *type, struct type *base)

@@ -25,4 +25,7 @@ bool standard__is_node(struct type *type, struct type *base);
  */
 struct type *standard__node_pointer(struct type *container, struct type *pointer);
 
+/* The type of the elements, if @map is the struct of a map in Go; or NULL. */
+struct type *standard__map_element(struct type *map);
+
 #endif /* __PERF_MEMLOC_STANDARD_H */

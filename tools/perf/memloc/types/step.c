@@ -3,10 +3,13 @@
 #include <linux/bitops.h>
 #include <linux/kernel.h>
 #include "memloc/types/pointer_name.h"
+#include "memloc/types/standard.h"
 #include "memloc/types/tracker.h"
 
 /* Once the stack pointer is aligned or moved by a variable, its slots count from here. */
 #define MOVED_STACK	(-(1LL << 36))
+/* In the Itanium C++ ABI, a vtable has the distance to the first virtual base here. */
+#define VIRTUAL_BASE_ENTRY	(-24)
 
 struct transfer {
 	struct tracker			*tracker;
@@ -57,6 +60,24 @@ static bool is_number(const struct referent *referent)
 	return !referent->untyped && path->steps[path->nr - 1].type->kind == TYPE_INTEGER;
 }
 
+/* If @path ends at the vtable pointer of a class with one virtual base, the distance to that. */
+static s64 distance_to_virtual_base(const struct member_path *path)
+{
+	const struct type_member *last = path->nr > 1 ? path->steps[path->nr - 2].member : NULL;
+	int outer = path->nr - 2, nr = 0;
+	s64 distance = 0;
+
+	if (!last || !last->is_hidden)
+		return 0;
+	while (outer && path->steps[outer - 1].member && path->steps[outer - 1].member->is_base)
+		outer--;
+	type__for_each_member(path->steps[outer].type, member) {
+		if (member->is_virtual && !nr++)
+			distance = member->offset - path->steps[outer].offset;
+	}
+	return nr == 1 ? distance : 0;
+}
+
 static struct absval load(const struct transfer *step, const struct operand *op)
 {
 	struct absval address, value, declared;
@@ -65,6 +86,8 @@ static struct absval load(const struct transfer *step, const struct operand *op)
 	if (op->bits != 64)
 		return ABSVAL_ANYTHING;
 	address = tracker__address(step->tracker, op);
+	if (address.kind == ABSVAL_VTABLE && !address.pos.stride && op->value == VIRTUAL_BASE_ENTRY)
+		return absval__constant(address.pos.offset - op->value);
 	/* So far only null has come here. A later iteration of the loop will tell more. */
 	if (address.kind == ABSVAL_NOTHING ||
 	    (absval__is_constant(&address) && op->reg != REG_NONE &&
@@ -73,6 +96,10 @@ static struct absval load(const struct transfer *step, const struct operand *op)
 
 	value = tracker__slot(step->tracker, &address);
 	tracker__resolve(step->tracker, step->at, step->insn, op, &referent);
+	if (!referent.untyped && distance_to_virtual_base(&referent.path))
+		return (struct absval){
+			ABSVAL_VTABLE, .pos.offset = distance_to_virtual_base(&referent.path),
+		};
 	declared = referent.untyped ? ABSVAL_ANYTHING :
 				      absval__of_type(path__pointer(&referent.path));
 	if (declared.kind != ABSVAL_POINTER) {
@@ -161,6 +188,23 @@ static struct absval pop(struct tracker *tracker)
 	return value;
 }
 
+/* Go's runtime takes a map as its second argument, and an iterator as its third. */
+static struct absval map_element(struct tracker *tracker, const struct insn_notes *notes)
+{
+	static const u8 arguments[] = ABI_GO_ARGUMENTS;
+	struct absval map = tracker->regs[arguments[1]], element = ABSVAL_ANYTHING;
+	struct type *type = map.kind == ABSVAL_POINTER ? standard__map_element(map.pos.type) : NULL;
+
+	if (type)
+		element = (struct absval){ ABSVAL_POINTER, .pos.type = type, .via = map.via };
+	/* An iterator starts with pointers to the current key and element. */
+	if (notes->starts_iteration) {
+		map = absval__add(tracker->regs[arguments[2]], absval__constant(sizeof(u64)));
+		tracker__store(tracker, &map, sizeof(u64), element);
+	}
+	return notes->finds_element ? element : ABSVAL_ANYTHING;
+}
+
 /*
  * Code reads no register that a call has spoilt, so only those that return
  * something need to be forgotten. gcc does keep values in the others.
@@ -171,9 +215,12 @@ static void call(const struct transfer *step)
 	const struct insn_notes *notes = body__notes(step->body, step->at);
 	struct type *result = notes->result;
 	struct tracker *tracker = step->tracker;
+	struct absval element = ABSVAL_ANYTHING;
 
 	if (notes->keeps_registers)
 		return;
+	if (notes->finds_element || notes->starts_iteration)
+		element = map_element(tracker, notes);
 	if (!step->at->is_direct) {
 		struct absval callee = get(step, &step->insn->a);
 
@@ -182,7 +229,8 @@ static void call(const struct transfer *step)
 	}
 	for (; results; results &= results - 1)
 		tracker->regs[__ffs(results)] = ABSVAL_ANYTHING;
-	tracker->regs[REG_RESULT] = absval__of_type(result);
+	tracker->regs[REG_RESULT] = element.kind == ABSVAL_POINTER ? element :
+								     absval__of_type(result);
 	if (tracker->regs[REG_RESULT].kind != ABSVAL_POINTER)
 		tracker->regs[REG_RESULT] = origins__result(tracker->origins, step->at);
 

@@ -26,6 +26,7 @@ enum type_kind {
 enum language {
 	LANGUAGE_C,
 	LANGUAGE_CXX,
+	LANGUAGE_FORTRAN,
 	LANGUAGE_RUST,
 	LANGUAGE_GO,
 };
@@ -53,6 +54,7 @@ struct type_table {
  * @bits: The width of a bit field, and 0 for other members.
  * @align: The alignment that the source asks for, or 0.
  * @is_base: It is a base class.
+ * @is_virtual: It is a virtual one. It lies at @offset only if nothing is derived further.
  * @is_hidden: The compiler made it: a vtable pointer, or the tag of a Rust enum.
  */
 struct type_member {
@@ -61,7 +63,7 @@ struct type_member {
 	s64		offset, size;
 	u8		first_bit, bits;
 	u32		align;
-	bool		is_base, is_hidden;
+	bool		is_base, is_virtual, is_hidden;
 };
 
 /**
@@ -72,6 +74,7 @@ struct type_member {
  * @name: With its namespaces. It is NULL for pointers, arrays and anonymous types.
  * @alias: The typedef by which programmers know it, if that is better than @name.
  * @size: In bytes. It is 0 if unknown, as for a flexible array.
+ * @base_size: For a class with virtual bases, its size without them. Otherwise 0.
  * @align: The alignment that the source asks for, or 0.
  * @line: The line that defines an anonymous type, to tell it from its lookalikes.
  * @target: What a pointer points to, an array holds or a function returns.
@@ -90,7 +93,7 @@ struct type {
 	enum type_kind		kind;
 	enum language		language;
 	const char		*name, *alias;
-	s64			size;
+	s64			size, base_size;
 	u32			align, line;
 	struct type		*target;
 	struct type_member	*members;
@@ -143,6 +146,13 @@ struct type *type__canonical(struct type *type);
 static inline bool type__same(struct type *a, struct type *b)
 {
 	return a == b || type__canonical(a) == type__canonical(b);
+}
+
+/* Whether they are two of the user's structs, for which the same code may do. */
+static inline bool type__is_lookalike(struct type *a, struct type *b)
+{
+	return a->kind == TYPE_STRUCT && b->kind == TYPE_STRUCT && !a->is_library &&
+	       !b->is_library && a->size && a->size == b->size && !type__same(a, b);
 }
 
 struct type *type__pointer_to(struct type *type);

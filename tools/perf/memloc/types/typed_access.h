@@ -15,6 +15,8 @@ struct pointer_name;
  * @size: How many bytes it accesses.
  * @is_store: It writes them.
  * @is_global: The type is that of the variable at a constant address in the code.
+ * @may_be_merged: The code is Rust's, and is used in several places.
+ * @is_merged: It has turned out to stand for several functions.
  * @offset: Where in @field->type the access starts.
  * @alignment: A real access starts @offset bytes after a multiple of this.
  * @result: For a call, the struct that the code takes its result to point to, or NULL.
@@ -26,7 +28,7 @@ struct typed_access {
 	struct field	*field;
 	const struct pointer_name *name;
 	u8		length, size;
-	bool		is_store, is_global;
+	bool		is_store, is_global, may_be_merged, is_merged;
 	u32		alignment;
 	s64		offset;
 	struct type	*result;
@@ -42,6 +44,7 @@ static inline struct typed_access typed_access__unknown(enum untyped reason)
 /* A function's accesses, by address. */
 struct typed_accesses {
 	size_t			nr;
+	bool			knows_callers;
 	struct counted_access {
 		struct typed_access	access;
 		u64			samples;

@@ -19,6 +19,7 @@
 #include "memloc/model/object.h"
 #include "memloc/names/alloc_site.h"
 #include "memloc/names/folded_functions.h"
+#include "memloc/names/frames.h"
 #include "memloc/names/intern.h"
 #include "memloc/names/segments.h"
 #include "memloc/types/binary_types.h"
@@ -246,6 +247,41 @@ static struct type *typer__allocated_type(struct typer *typer, const struct allo
 	return NULL;
 }
 
+static bool is_in_vec_or_box(const struct frame *frame)
+{
+	return frame->file && strstr(frame->file, "/alloc/src/") &&
+	       (strstr(frame->file, "vec") || strstr(frame->file, "/boxed.rs"));
+}
+
+/*
+ * Rust allocates bytes, but through Vec<T> or Box<T>. The outermost of those functions
+ * is believed, as the inner ones are merged among all types of one size.
+ */
+static struct type *typer__rust_element(struct typer *typer, const struct alloc_site *site)
+{
+	struct type *element = NULL, *type;
+
+	for (size_t i = 0; i < site->nr_common_calls; i++) {
+		struct instruction call = site->calls[i];
+		const struct frames *frames = instruction__frames(call);
+		struct binary *binary = typer__binary(typer, call.map);
+		u64 address;
+
+		for (size_t at = 0; at < frames->nr; at++) {
+			if (!frames->frame[at].library)
+				return element;
+			if (!is_in_vec_or_box(&frames->frame[at]) || !binary || !binary->types ||
+			    !debug_file__address(binary->file, call.map, call.addr, &address))
+				continue;
+			type = binary_types__template_argument(binary->types, address,
+							       frames->nr - 1 - at);
+			if (type->kind == TYPE_STRUCT && !type->is_library)
+				element = type;
+		}
+	}
+	return NULL;
+}
+
 static void typer__by_block(struct typer *typer, const struct typer_query *query,
 			    struct typed_access *access)
 {
@@ -261,10 +297,12 @@ static void typer__by_block(struct typer *typer, const struct typer_query *query
 	}
 	/* A site is a line, on which a second allocation can turn up. */
 	if (known->nr_calls != site->nr_common_calls) {
-		struct type *declared = typer__allocated_type(typer, site);
+		struct type *declared = typer__allocated_type(typer, site) ?:
+					typer__rust_element(typer, site);
 
 		known->is_refuted |= known->is_declared && !declared;
 		known->is_declared = declared;
+		known->is_array |= declared && declared->language == LANGUAGE_RUST;
 		known->type = declared ?: known->type;
 		known->nr_calls = site->nr_common_calls;
 	}
@@ -294,6 +332,9 @@ const struct field *typer__field(struct typer *typer, const struct typer_query *
 
 	if (query->block && access.field->untyped != UNTYPED_STACK)
 		typer__by_block(typer, query, &access);
+
+	if (access.is_merged)
+		instruction__note_merged(query->code);
 
 	field = access.field;
 	if (field->path && access.offset == field->offset)

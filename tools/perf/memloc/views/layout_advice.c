@@ -190,6 +190,7 @@ static void describe_alignment(struct strbuf *text, const struct layout *layout)
 	static const char * const formats[][2] = {
 		[LANGUAGE_C]	= { "_Alignas(", ")" },
 		[LANGUAGE_CXX]	= { "alignas(", ")" },
+		[LANGUAGE_FORTRAN] = { "a character(len=", ") before it" },
 		[LANGUAGE_RUST]	= { "a type with #[repr(align(", "))]" },
 		[LANGUAGE_GO]	= { "a field _ [", "]byte before it" },
 	};

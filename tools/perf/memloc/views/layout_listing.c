@@ -14,7 +14,10 @@ static void describe_declaration(struct value *out, const struct type_member *me
 	int length = strlen(type) - strlen(bounds);
 
 	if (!name)
-		value__textf(out, "declaration", member->is_base ? "%s (base class)" : "%s", type);
+		value__textf(out, "declaration", member->is_virtual ? "%s (virtual base)" :
+			     member->is_base ? "%s (base class)" : "%s", type);
+	else if (language == LANGUAGE_FORTRAN)
+		value__textf(out, "declaration", "%s :: %s", type, name);
 	else if (language >= LANGUAGE_RUST)
 		value__textf(out, "declaration", language == LANGUAGE_GO ? "%s %s" : "%s: %s", name,
 			     type);

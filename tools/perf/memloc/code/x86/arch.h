@@ -24,6 +24,7 @@ enum {
 #define ABI_RESULTS		0x0005	/* rax and rdx */
 #define ABI_CALLEE_SAVED	0xf038	/* rbx, rsp, rbp, and r12 to r15 */
 #define ABI_GO_RESULTS		0x0fcf	/* all but rsp, rbp, and r12 to r15 */
+#define ABI_GO_ARGUMENTS	{ GPR_AX, GPR_BX, GPR_CX }
 /* How far a call moves the stack pointer. */
 #define ABI_CALL_PUSHES		8
 
@@ -31,6 +32,17 @@ enum {
 static inline bool arch__precedes_distance(const u8 *at)
 {
 	return (at[-1] & 0xfe) == 0xe8 || (at[-2] == 0x0f && (at[-1] & 0xf0) == 0x80);
+}
+
+/* The same for a jump with a distance of 8 bits, and for taking an address by its distance. */
+static inline bool arch__precedes_short_distance(const u8 *at)
+{
+	return at[-1] == 0xeb || (at[-1] & 0xf0) == 0x70;
+}
+
+static inline bool arch__precedes_address(const u8 *at)
+{
+	return at[-2] == 0x8d && (at[-1] & 0xc7) == 0x05;
 }
 
 #endif /* __PERF_MEMLOC_ARCH_H */

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import field_truth
 import harness
+from fields import layout, named
 from harness import PERF, report, run
 
 
@@ -16,6 +17,137 @@ def record(name, source, *compiler, options=()):
         env=dict(os.environ, GOCACHE=str(harness.SCRATCH / "go"), GOFLAGS=""))
     return run(PERF, *field_truth.RECORD, *options, "--all-user", "-o", "perf.data",
                "--", "./program").stdout
+
+
+def top_field():
+    """The name of the field that has most of the samples with a memory access."""
+    rows = [row for row in report("perf.data", "field")["rows"] if row["reason"] != "stack"]
+    return rows[0]["field_name"]
+
+
+class C(harness.TestCase):
+    def test_unoptimized_and_with_lto(self):
+        for how in ("gcc", "-O0"), ("clang", "-O0"), ("clang", "-flto", "-fuse-ld=lld"):
+            with self.subTest(how):
+                score = field_truth.score(field_truth.record(field_truth.build(*how)))
+                self.assertGreater(score.samples, 200)
+                self.assertGreaterEqual(score.named, 0.94, score)
+                self.assertLessEqual(score.wrong, 0.01, score)
+
+    def test_a_parameter_has_what_all_callers_pass(self):
+        source = """struct cat { long age, lives; };
+            struct car { long wheels, seats; };
+            static __attribute__((noipa)) void bump(long *counter)
+            { for (int i = 0; i < 1000000; i++) __sync_fetch_and_add(counter, 1); }
+            __attribute__((noipa)) void feed(struct cat *cat) { bump(&cat->lives); }
+            __attribute__((noipa)) void fill(struct car *car) { %s; }
+            void (*volatile hook)(long *);
+            int main(void) { feed(__builtin_malloc(16)); fill(__builtin_malloc(16)); }"""
+        for other, expected in (("", "cat.lives"), ("bump(&car->seats)", "long int"),
+                                ("extern void (*volatile hook)(long *); hook = bump", "long int")):
+            with self.subTest(other):
+                record("bump.c", source % other, "gcc", "-O2", "-g")
+                self.assertEqual(top_field(), expected)
+
+
+class Cxx(harness.TestCase):
+    def test_a_virtual_base(self):
+        source = """#include <cstdio>
+            struct Root { volatile long weight = 5; };
+            struct Left : virtual Root { long left = 6; };
+            struct Right : virtual Root { long right = 7; };
+            struct Diamond : Left, Right { long own = 8; };
+            __attribute__((noinline)) void weigh(Diamond *it)
+            { for (int i = 0; i < 2000000; i++) __sync_fetch_and_add(&it->weight, 1); }
+            int main() {
+                Diamond *volatile it = new Diamond;
+                weigh(it);
+                printf("%td %td", (char *)(Right *)it - (char *)it, (char *)(Root *)it - (char *)it);
+            }"""
+        for compiler in "g++", "clang++":
+            with self.subTest(compiler):
+                right, root = map(int, record("a.cpp", source, compiler, "-O2", "-g").split())
+                self.assertEqual(top_field(), "Diamond.weight")
+                self.assertEqual([(item["offset"], item["size"], item["declaration"].split()[0])
+                                  for item in layout("Diamond")["members"] if item["offset"] != 32],
+                                 [(0, 16, "Left"), (right, 16, "Right"), (root, 8, "Root")])
+
+    def test_simple_template_names(self):
+        record("box.cpp", """namespace shop { struct Order { long id; }; }
+            template <typename T, int N = 1> struct Box { long count; T value; };
+            template <typename T> __attribute__((noinline)) void use(Box<T> *box)
+            { for (int i = 0; i < 1000000; i++) __sync_fetch_and_add(&box->count, sizeof(T)); }
+            int main() { use(new Box<int>); use(new Box<double>); use(new Box<shop::Order *>); }""",
+               "clang++", "-O2", "-g", "-gsimple-template-names")
+        self.assertLessEqual({"Box<int, 1>.count", "Box<double, 1>.count",
+                              "Box<shop::Order *, 1>.count"},
+                             set(named(report("perf.data", "field")["rows"])))
+
+
+class Go(harness.TestCase):
+    def test_maps(self):
+        record("shop.go", """package main
+            type Account struct{ ID, Balance int64; Name [32]byte }
+            type Item struct{ ID, Price int64; Name [32]byte }
+            type Shop struct{ accounts map[int]Account; items map[int]Item }
+            //go:noinline
+            func (shop *Shop) sum() (sum int64) {
+                for i := 0; i < 600000; i++ { sum += shop.accounts[i*7919%100000].Balance }
+                for i := 0; i < 10; i++ { for _, item := range shop.items { sum += item.Price } }
+                return
+            }
+            func main() {
+                shop := &Shop{make(map[int]Account, 100000), make(map[int]Item, 100000)}
+                for i := 0; i < 100000; i++ { shop.accounts[i], shop.items[i] = Account{}, Item{} }
+                println(shop.sum())
+            }""".replace("            //go", "//go"), "go", "build")
+        result = report("perf.data", "field")
+        self.assertLessEqual({"main.Account.Balance", "main.Item.Price"}, set(named(result["rows"])))
+        self.assertLess(result["summary"]["without_type"].get("untyped_pointer", 0),
+                        result["summary"]["with_type"] / 4)
+
+
+class Fortran(harness.TestCase):
+    def test_derived_types(self):
+        source = """module cloud
+              type particle
+                character(len=40) :: label
+                real(8) :: place(3), mass
+                real(8), allocatable :: history(:)
+                real(8) :: charge, spin
+              end type
+              type(particle), allocatable :: swarm(:)
+            contains
+              real(8) function in_module()
+                in_module = sum(swarm%mass)
+              end function
+              real(8) function assumed_shape(some)
+                type(particle) :: some(:)
+                assumed_shape = sum(some%charge)
+              end function
+              real(8) function explicit_shape(some, n)
+                type(particle) :: some(n)
+                explicit_shape = sum(some%spin)
+              end function
+            end module
+            use cloud
+            allocate(swarm(50000))
+            do k = 1, 100
+              swarm(k)%mass = in_module() + assumed_shape(swarm) + explicit_shape(swarm, 50000 - k)
+            end do
+            print *, storage_size(swarm) / 8, loc(swarm(1)%charge) - loc(swarm(1))
+            end"""
+        for level in "-O2", "-O0":
+            with self.subTest(level):
+                size, charge = map(int, record("cloud.f90", source, "gfortran", level, "-g",
+                                               "-fno-inline").split())
+                self.assertLessEqual({"particle%mass", "particle%charge", "particle%spin"},
+                                     set(named(report("perf.data", "field")["rows"])))
+                row = layout("particle")
+                self.assertEqual(row["size"], size)
+                members = [item for item in row["members"] if item["kind"] != "line"]
+                self.assertEqual([item["offset"] for item in members],
+                                 [0, 40, 64, 72, charge, charge + 8])
 
 
 class Rust(harness.TestCase):
@@ -46,6 +178,33 @@ class Rust(harness.TestCase):
                     self.assertRegex(names, name)
                 self.assertNotRegex(names, r"\$u7b|\b_R|_ZN|::h[0-9a-f]{16}|\.llvm\.")
                 self.assertEqual(report("perf.data", "symbol")["rows"][0]["symbol"], "shop::TABLE")
+
+    def test_merged_functions(self):
+        """All the time is on buses, in the code that is named for cats."""
+        source = """struct Cat { pad: [u64; 7], lives: u64 }
+            struct Bus { pad: [u64; 7], seats: u64 }
+            #[inline(never)] fn lives(all: &[Cat]) -> u64 { all.iter().map(|it| it.lives).sum() }
+            #[inline(never)] fn seats(all: &[Bus]) -> u64 { all.iter().map(|it| it.seats).sum() }
+            #[inline(never)] fn count(cats: &[Cat], buses: &[Bus], n: usize) -> u64 {
+                %s
+            }
+            fn main() {
+                let n = std::env::args().len() as u64;
+                let cats: Vec<Cat> = (0..9 + n).map(|i| Cat { pad: [i; 7], lives: i }).collect();
+                let buses: Vec<Bus> = (0..50000).map(|i| Bus { pad: [n; 7], seats: i }).collect();
+                let sum: u64 = (0..400).map(|i| count(&cats, &buses, i %% 5)).sum();
+                println!("{} {:?} {:?}", sum, cats[0].pad, buses[0].pad);
+            }"""
+        plain = "lives(&cats[n..]) + seats(&buses[n..])"
+        hidden = """let hide = |at: usize| unsafe { std::ptr::read_volatile(&(at ^ 1)) ^ 1 };
+            unsafe { lives(&cats[n..]) + seats(std::slice::from_raw_parts(
+                hide(buses.as_ptr() as usize) as _, buses.len())) }"""
+        for body, options, expected in ((plain, [], None), (plain, ["--heap"], "a::Bus.seats"),
+                                        (hidden, ["--heap"], "a::Bus.seats")):
+            with self.subTest(body=body, options=options):
+                record("a.rs", source % body, "rustc", "-O", "-g", options=options)
+                self.assertEqual(top_field(), expected)
+                self.assertTrue(report("perf.data", "code")["rows"][0]["folded"])
 
 
 if __name__ == "__main__":
