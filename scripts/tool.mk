@@ -41,3 +41,20 @@ TESTS += test-tool
 test-tool: all stock ## test perf on this machine's kernel (SUITE=word for some suites)
 	@scripts/install-deps test
 	@$(TEST_ENV) scripts/run-suites 'memloc: .*$(SUITE)' $(JOBS)
+
+# Two environments, so that neither compiler's package holds back the other's.
+LATEST := $(BUILD)/compilers
+LATEST_SUITES := memloc: (types, fields|names and types|functions, lines)
+
+.PHONY: check-latest
+check-latest: all stock ## test names and fields with the newest Rust, Go, gcc and clang too
+	@scripts/install-deps test
+	@[ -d $(LATEST)/gcc ] || \
+		micromamba create -qy -p $(LATEST)/gcc -c conda-forge gxx gfortran rust go
+	@[ -d $(LATEST)/clang ] || \
+		micromamba create -qy -p $(LATEST)/clang -c conda-forge clang clangxx lld
+	@for path in /usr/bin $(LATEST)/gcc/bin:$(LATEST)/clang/bin; do \
+		export PATH=$$path:$$PATH CGO_ENABLED=0; \
+		for tool in gcc clang rustc; do $$tool --version | sed -n 1p; done; go version; \
+		$(TEST_ENV) scripts/run-suites '$(LATEST_SUITES)' $(JOBS) || failed=1; \
+	done; [ -z "$$failed" ]

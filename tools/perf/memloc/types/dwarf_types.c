@@ -181,7 +181,7 @@ static void read_children(struct dwarf_types *types, struct type *type, Dwarf_Di
 			break;
 		case DW_TAG_template_type_parameter:
 		case DW_TAG_typedef:
-			if (!type->is_library || type->language != LANGUAGE_CXX)
+			if (!type->is_library)
 				break;
 			if (type->related)
 				type->related[type->nr_related] = dwarf_types__of(types, &die);

@@ -174,6 +174,10 @@ struct type *standard__node_pointer(struct type *container, struct type *pointer
 	bool buckets = base->kind == TYPE_POINTER;
 	int visits = MAX_VISITS;
 
+	/* A vector in Rust points to bytes, so that all can share the code that grows them. */
+	if (container->nr_related && container->name &&
+	    strstarts(container->name, "alloc::raw_vec::RawVec<"))
+		return type__pointer_to(container->related[0]);
 	if (buckets)
 		base = type__target(base);
 	if (container->language != LANGUAGE_CXX || !base->is_library || !base->name ||

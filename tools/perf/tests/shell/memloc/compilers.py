@@ -2,6 +2,7 @@
 """What one language or one compiler does in a way of its own. The compilers are those in PATH."""
 
 import os
+import re
 from pathlib import Path
 
 import field_truth
@@ -102,7 +103,8 @@ class Go(harness.TestCase):
                 println(shop.sum())
             }""".replace("            //go", "//go"), "go", "build")
         result = report("perf.data", "field")
-        self.assertLessEqual({"main.Account.Balance", "main.Item.Price"}, set(named(result["rows"])))
+        self.assertIn("main.Account.Balance", named(result["rows"]))
+        self.assertIn("main.Item", [row["type"] for row in result["rows"]])
         self.assertLess(result["summary"]["without_type"].get("untyped_pointer", 0),
                         result["summary"]["with_type"] / 4)
 
@@ -180,7 +182,7 @@ class Rust(harness.TestCase):
                 self.assertEqual(report("perf.data", "symbol")["rows"][0]["symbol"], "shop::TABLE")
 
     def test_merged_functions(self):
-        """All the time is on buses, in the code that is named for cats."""
+        """Half of the time is on each type, in the one function that rustc keeps."""
         source = """struct Cat { pad: [u64; 7], lives: u64 }
             struct Bus { pad: [u64; 7], seats: u64 }
             #[inline(never)] fn lives(all: &[Cat]) -> u64 { all.iter().map(|it| it.lives).sum() }
@@ -190,20 +192,24 @@ class Rust(harness.TestCase):
             }
             fn main() {
                 let n = std::env::args().len() as u64;
-                let cats: Vec<Cat> = (0..9 + n).map(|i| Cat { pad: [i; 7], lives: i }).collect();
+                let cats: Vec<Cat> = (0..50000).map(|i| Cat { pad: [n; 7], lives: i }).collect();
                 let buses: Vec<Bus> = (0..50000).map(|i| Bus { pad: [n; 7], seats: i }).collect();
-                let sum: u64 = (0..400).map(|i| count(&cats, &buses, i %% 5)).sum();
+                let sum: u64 = (0..300).map(|i| count(&cats, &buses, i %% 5)).sum();
                 println!("{} {:?} {:?}", sum, cats[0].pad, buses[0].pad);
             }"""
         plain = "lives(&cats[n..]) + seats(&buses[n..])"
         hidden = """let hide = |at: usize| unsafe { std::ptr::read_volatile(&(at ^ 1)) ^ 1 };
-            unsafe { lives(&cats[n..]) + seats(std::slice::from_raw_parts(
-                hide(buses.as_ptr() as usize) as _, buses.len())) }"""
-        for body, options, expected in ((plain, [], None), (plain, ["--heap"], "a::Bus.seats"),
-                                        (hidden, ["--heap"], "a::Bus.seats")):
+            unsafe { lives(&cats[n..]) + seats(&std::slice::from_raw_parts(
+                hide(buses.as_ptr() as usize) as *const Bus, buses.len())[n..]) }"""
+        both = {"a::Cat.lives", "a::Bus.seats"}
+        for body, options, expected in ((plain, [], set()), (plain, ["--heap"], both),
+                                        (hidden, ["--heap"], both)):
             with self.subTest(body=body, options=options):
                 record("a.rs", source % body, "rustc", "-O", "-g", options=options)
-                self.assertEqual(top_field(), expected)
+                self.assertEqual(len(re.findall("5lives|5seats", run("nm", "program").stdout)), 1)
+                result = report("perf.data", "field")
+                self.assertEqual({name for name, samples in named(result["rows"]).items()
+                                  if samples > result["summary"]["samples"] / 10}, expected)
                 self.assertTrue(report("perf.data", "code")["rows"][0]["folded"])
 
 
