@@ -67,19 +67,24 @@ static void call_index__scan(struct call_index *index, const GElf_Shdr *section,
 	}
 }
 
-#define for_each_loaded_section(elf, section, header)					\
-	for (Elf_Scn *section = NULL;							\
-	     (section = elf_nextscn(elf, section)) && gelf_getshdr(section, header);)	\
-		if (((header)->sh_flags & SHF_ALLOC) && (header)->sh_type != SHT_NOBITS)
+static Elf_Scn *next_loaded(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
+{
+	while ((section = elf_nextscn(elf, section)) && gelf_getshdr(section, header)) {
+		if ((header->sh_flags & SHF_ALLOC) && header->sh_type != SHT_NOBITS)
+			return section;
+	}
+	return NULL;
+}
 
 struct call_index *call_index__new(struct debug_file *file)
 {
 	u64 start = UINT64_MAX, end = 0;
 	struct call_index *index;
+	Elf_Scn *section = NULL;
 	GElf_Shdr header;
 	GElf_Ehdr elf;
 
-	for_each_loaded_section(file->elf, section, &header) {
+	while ((section = next_loaded(file->elf, section, &header))) {
 		if (header.sh_flags & SHF_EXECINSTR) {
 			start = header.sh_addr < start ? header.sh_addr : start;
 			end = header.sh_addr + header.sh_size;
@@ -92,7 +97,7 @@ struct call_index *call_index__new(struct debug_file *file)
 		return NULL;
 	*index = (struct call_index){ .start = start, .size = end - start, .room = end - start };
 
-	for_each_loaded_section(file->elf, section, &header) {
+	while ((section = next_loaded(file->elf, section, &header))) {
 		Elf_Data *data = elf_rawdata(section, NULL);
 
 		if (data && data->d_buf)

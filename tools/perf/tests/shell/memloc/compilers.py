@@ -63,7 +63,8 @@ class Cxx(harness.TestCase):
             int main() {
                 Diamond *volatile it = new Diamond;
                 weigh(it);
-                printf("%td %td", (char *)(Right *)it - (char *)it, (char *)(Root *)it - (char *)it);
+                printf("%td %td", (char *)(Right *)it - (char *)it,
+                       (char *)(Root *)it - (char *)it);
             }"""
         for compiler in "g++", "clang++":
             with self.subTest(compiler):

@@ -64,12 +64,15 @@ def score(truth, data="perf.data"):
     real = collections.Counter(truth(int(word, 16)) for word in script.split())
     del real[None]
     named = collections.Counter()
-    for row in harness.report(data, "field", "--object", "heap,anonymous")["rows"]:
+    result = harness.report(data, "field", "--object", "heap,anonymous")
+    for row in result["rows"]:
         # Go keeps its stacks among the heap.
         if row["reason"] != "stack":
-            named[name_of(row)] += row["samples"]
+            # A sample that has only its array's base has no address to hold it against.
+            named[name_of(row)] += round(row["percent"] * result["summary"]["samples"] / 100)
     total = sum(named.values())
     del named[None]
+    named = +named
 
     mistakes, untold = {}, 0
     for name, count in sorted(named.items(), key=lambda item: "|" in item[0]):
