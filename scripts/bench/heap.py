@@ -24,8 +24,9 @@ TURNS = int(os.environ.get("TURNS", 5))
 PLAIN = ["perf", "mem", "record", "-q", "-o", "perf.data", "--no-bpf-event"]
 STOCK = [harness.STOCK or "perf", "record", "-q", "-N", "--no-bpf-event", "-e", "cpu-clock", "-F",
          "3000", "-o", "perf.data", "--"]
-RECORDERS = {"alone": [], "stock perf": STOCK, "plain": [*PLAIN, "--"],
-             "--heap": [*PLAIN, "--heap", "--"], "heaptrack": ["heaptrack", "-o", "trace"]}
+RECORDERS: dict[str, list[str]] = {
+    "alone": [], "stock perf": STOCK, "plain": [*PLAIN, "--"],
+    "--heap": [*PLAIN, "--heap", "--"], "heaptrack": ["heaptrack", "-o", "trace"]}
 TREES = """
     local function tree(depth)
         if depth == 0 then return {} end
