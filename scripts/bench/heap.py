@@ -145,14 +145,15 @@ def loop() -> None:
 
 def wrong() -> None:
     """What use_X() accesses was allocated by make_X()."""
-    for flags in [], ["-ljemalloc"], ["-ltcmalloc_minimal"], ["-lmimalloc"]:
+    for library in "c", "jemalloc", "tcmalloc_minimal", "mimalloc":
+        flags = [f"-l{library}"]
         harness.run(*RECORDERS["--heap"], harness.workload("allocs", *flags), 300, "interleaved",
                     "reused", "batches", "threads", "pipeline", "resized", "forked", status=7)
         is_right = collections.Counter[bool]()
         for row in harness.report("perf.data", "code", "--top", "0")["rows"]:
             if row["site"] and (user := re.fullmatch(r"use_(\w+)", row["function"] or "")):
                 is_right[f"make_{user[1]}" in re.split("[, ]", row["site"])] += row["samples"]
-        print(f"{flags[0][2:] if flags else 'glibc'}: {is_right[False]} of {is_right.total()} "
+        print(f"lib{library}: {is_right[False]} of {is_right.total()} "
               "samples have a wrong site")
         assert is_right[False] <= is_right.total() / 1000
 
