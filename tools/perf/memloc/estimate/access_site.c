@@ -79,6 +79,7 @@ static struct access_site_key access_site_key(const struct access *access)
 		.variable = access->variable,
 		.alloc = access->block.site,
 		.hidden = access->hidden,
+		.based = access->base && !access->in_kernel,
 	};
 }
 
@@ -169,7 +170,7 @@ static int access_sites__add_one(struct access_sites *sites, struct access *acce
 	else
 		site->cost[cost] += access->period;
 	site->copies |= access->how == TIMER_ADDR_COPIED;
-	if (access->base && !access->in_kernel)
+	if (key.based)
 		site->indexed = max(site->indexed, indexed_size(access));
 	if (access->stack) {
 		site->stack = site->stack_votes ? site->stack : access->stack;

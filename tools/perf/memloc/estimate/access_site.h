@@ -26,6 +26,7 @@ struct symbol;
  * @variable: The variable in that object, or NULL.
  * @alloc: Where the heap blocks that it accessed were allocated, or NULL.
  * @hidden: Whether a filter hides the samples. Their data still competes for the caches.
+ * @based: Whether they have only a base. The few with an address would be no fair sample.
  * @overflow: 0, or in a site that stands for many rare ones, 1 more than its enum cost.
  */
 struct access_site_key {
@@ -35,7 +36,8 @@ struct access_site_key {
 	const struct object	*object;
 	const struct symbol	*variable;
 	const struct alloc_site	*alloc;
-	u32			hidden, overflow;
+	u16			hidden, based;
+	u32			overflow;
 };
 
 /* An open run has no counter, and goes on until it finds something. */

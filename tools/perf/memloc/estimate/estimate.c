@@ -20,7 +20,7 @@ struct estimate counts__estimate(const struct counts *counts)
 		if (site->level == COST_UNKNOWN)
 			continue;
 		placed += part->member.samples;
-		based += site->indexed && !site->nr_kept ? part->member.samples : 0;
+		based += site->key.based ? part->member.samples : 0;
 	}
 	if (source__measures_time(counts->source) && placed &&
 	    estimate.cost[COST_UNKNOWN] > placed) {

@@ -147,6 +147,8 @@ static void access_site__levels(const struct access_site *site,
 	const struct object_levels *object = set__find(objects, site->key.object);
 	int level = LEVEL_L1;
 
+	if (site->indexed && object && 2 * object->kept[COST_UNKNOWN] > object->member.samples)
+		object = NULL;
 	if (site->nr_kept) {
 		for (size_t i = 0; i < site->nr_kept; i++)
 			levels[site->kept[i].level] += 1.0 / site->nr_kept;
