@@ -44,6 +44,8 @@ test-tool: all stock ## test perf on this machine's kernel (SUITE=word for some 
 
 # Two environments, so that neither compiler's package holds back the other's.
 LATEST := $(BUILD)/compilers
+# The newest that has lld too, which cannot link the bitcode of a later clang.
+LLVM_VERSION ?= 22
 LATEST_SUITES := memloc: (types, fields|names and types|functions, lines)
 
 .PHONY: check-latest
@@ -52,7 +54,8 @@ check-latest: all stock ## test names and fields with the newest Rust, Go, gcc a
 	@[ -d $(LATEST)/gcc ] || \
 		micromamba create -qy -p $(LATEST)/gcc -c conda-forge gxx gfortran rust go
 	@[ -d $(LATEST)/clang ] || \
-		micromamba create -qy -p $(LATEST)/clang -c conda-forge clang clangxx lld
+		micromamba create -qy -p $(LATEST)/clang -c conda-forge clang=$(LLVM_VERSION) \
+			clangxx=$(LLVM_VERSION) lld=$(LLVM_VERSION)
 	@for path in /usr/bin $(LATEST)/gcc/bin:$(LATEST)/clang/bin; do \
 		export PATH=$$path:$$PATH CGO_ENABLED=0; \
 		for tool in gcc clang rustc; do $$tool --version | sed -n 1p; done; go version; \

@@ -51,6 +51,8 @@ def sort_key(text):
     """Numbers by value, and before texts. Of a text, what no collation would dispute."""
     if re.match(r"0x[0-9a-f]+(,|$)", text):
         return 0, int(text.split(",")[0], 16)
+    if time := re.fullmatch(r"([\d.]+) ([mµ])s", text):
+        return 0, float(time[1]) / (1e3 if time[2] == "m" else 1e6)
     if number := re.fullmatch(r"(<?)([\d,.]+) ?(%|B|s|([KMG])iB)?", text):
         return 0, (float(number[2].replace(",", "")) - 0.05 * bool(number[1])) * 1024 ** (
             " KMG".index(number[4] or " "))
