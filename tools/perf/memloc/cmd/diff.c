@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <unistd.h>
 #include <subcmd/parse-options.h>
 #include "util/debug.h"
 #include "util/symbol.h"
@@ -141,6 +142,8 @@ static int mem_diff__run_commands(struct mem_diff *diff)
 
 	if (output_options__try(&diff->output) || runner__init(&runner, print_escaped))
 		return 1;
+	if (runner.input_start < 0 && !isatty(STDIN_FILENO))
+		pr_info("Each run gets an empty input, since a pipe cannot be read again. To give them one, add < FILE.\n");
 	old.work = compare->work[OLD];
 	new.work = compare->work[NEW];
 	err = trial__warm_up(&trial, &old) ?: trial__warm_up(&trial, &new);

@@ -190,6 +190,27 @@ static void add_verdict(struct value *summary, const struct run *new,
 		     unclear ? doubt->cause : "");
 }
 
+/* The length of a run that was ended from outside says nothing of the program. */
+static enum gate_result judge_wall(const struct run runs[NR_SIDES], double limit, double doubt)
+{
+	const struct run *new = &runs[NEW];
+	struct cost wall[NR_SIDES] = {};
+	double excess;
+
+	for (int side = OLD; side < NR_SIDES; side++) {
+		const struct run_fact *fact = &runs[side].recording->run;
+
+		if (fact->end != RUN_EXITED || !fact->wall)
+			return GATE_PASSED;
+		wall[side].period = run__per_unit(&runs[side], fact->wall);
+	}
+	excess = change__size(wall) - change__noise(wall) - limit * wall[OLD].period;
+	/* It may have waited for a CPU while others ran, and for the library of --heap. */
+	doubt += run__per_unit(new, new->recording->run.neighbours +
+				    recording__overhead(new->recording));
+	return excess > doubt ? GATE_FAILED : excess > 0 ? GATE_UNKNOWN : GATE_PASSED;
+}
+
 enum gate_result judge_recordings(struct report *report, const struct run runs[NR_SIDES],
 				  double limit)
 {
@@ -200,6 +221,7 @@ enum gate_result judge_recordings(struct report *report, const struct run runs[N
 	};
 	double size = change__size(cost), excess;
 	struct doubt doubt = {};
+	enum gate_result wall;
 	struct value *summary = report->summary;
 	bool refused = refuse_run(summary, &runs[NEW]) || refuse_run(summary, &runs[OLD]);
 
@@ -226,6 +248,12 @@ enum gate_result judge_recordings(struct report *report, const struct run runs[N
 	excess = size - change__noise(cost) - limit * cost[OLD].period;
 	if (excess > doubt.size)
 		return add_gate(report, limit, GATE_FAILED, "");
+	wall = is_real ? judge_wall(runs, limit, doubt.size) : GATE_PASSED;
+	if (wall == GATE_FAILED)
+		return add_gate(report, limit, wall, ", by the wall clock");
+	if (wall == GATE_UNKNOWN)
+		return add_gate(report, limit, wall,
+				"by the wall clock it is slower by more than the limit, which may be due to other programs or to --heap");
 	if (excess + (is_real ? 0 : run__unsampled(&runs[NEW])) > 0)
 		return add_gate(report, limit, GATE_UNKNOWN,
 				"it may be slower by more than the limit");
@@ -276,6 +304,9 @@ enum gate_result judge_trial(struct report *report, struct contender *new, doubl
 
 	if (contender__exceeds(new, limit))
 		return add_gate(report, limit, GATE_FAILED, "");
+	if (fmax(cpu->change, new->result[MEASURE_WALL].change) > limit)
+		return add_gate(report, limit, GATE_UNKNOWN,
+				"it seems slower by more than the limit, but the runs are too few or too noisy. Ask for more with -r");
 	return add_gate(report, limit, GATE_PASSED,
 			cpu->high > limit ? ", though the interval does not rule that out" : "");
 }

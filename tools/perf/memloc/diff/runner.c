@@ -2,8 +2,9 @@
 /*
  * Each run is a process group, and we adopt its orphans. So its time includes the
  * children that nobody waited for, and nothing of it lives on into the next run,
- * or past Ctrl-C.
+ * or past Ctrl-C. A run is over when its last process is.
  */
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -20,13 +21,16 @@
 #include <linux/sizes.h>
 #include <linux/time64.h>
 #include "util/debug.h"
+#include "util/intlist.h"
 #include "util/session.h"
 #include "util/time-utils.h"
 #include "util/util.h"
 #include "memloc/diff/runner.h"
 
-/* How long processes have to clean up after SIGTERM. */
+/* How long processes have to finish after their command, and to clean up after SIGTERM. */
 #define GRACE_NS	(2 * NSEC_PER_SEC)
+/* The status of a run whose processes did not. wait() never gives it. */
+#define CUT_OFF		(-1)
 /* How much of a failed run's last words is repeated. */
 #define ERROR_BYTES	2000
 
@@ -54,10 +58,47 @@ static void handle_endings(void handler(int))
 	}
 }
 
+static bool has_child(idtype_t type, pid_t pid)
+{
+	siginfo_t info;
+
+	return !waitid(type, pid, &info, WEXITED | WNOHANG | WNOWAIT);
+}
+
+/* Returns 0 after the last. Not every kernel has /proc/PID/task/TID/children. */
+static pid_t next_child(DIR *proc)
+{
+	struct dirent *entry;
+
+	while (has_child(P_ALL, 0) && (entry = readdir(proc))) {
+		pid_t pid = atoi(entry->d_name);
+
+		if (pid > 0 && has_child(P_PID, pid))
+			return pid;
+	}
+	return 0;
+}
+
+static int runner__find_inherited(struct runner *runner)
+{
+	pid_t pid;
+	int err;
+
+	runner->proc = opendir("/proc");
+	if (!runner->proc)
+		return -errno;
+	runner->inherited = intlist__new(NULL);
+	err = runner->inherited ? 0 : -ENOMEM;
+	while (!err && (pid = next_child(runner->proc)))
+		err = intlist__add(runner->inherited, pid);
+	return err;
+}
+
 int runner__init(struct runner *runner, void say(const char *text))
 {
 	const char *parent = getenv("TMPDIR") ?: "/tmp";
 	char path[PATH_MAX];
+	int err;
 
 	*runner = (struct runner){
 		.input_start = isatty(STDIN_FILENO) ? -1 : lseek(STDIN_FILENO, 0, SEEK_CUR),
@@ -66,6 +107,11 @@ int runner__init(struct runner *runner, void say(const char *text))
 	handle_endings(interrupt);
 	signal(SIGCHLD, SIG_DFL);
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	err = runner__find_inherited(runner);
+	if (err) {
+		pr_err("Cannot list the processes in /proc: %s\n", strerror(-err));
+		return err;
+	}
 
 	scnprintf(runner->folder, sizeof(runner->folder), "%s/perf-mem-XXXXXX", parent);
 	if (mkdtemp(runner->folder)) {
@@ -81,6 +127,8 @@ int runner__init(struct runner *runner, void say(const char *text))
 
 void runner__exit(struct runner *runner)
 {
+	closedir(runner->proc);
+	intlist__delete(runner->inherited);
 	close(runner->errors);
 	rm_rf(runner->folder);
 	handle_endings(SIG_DFL);
@@ -153,6 +201,37 @@ static void end_group(pid_t group, struct usage *usage)
 	}
 }
 
+/*
+ * Reaps the orphans that have ended, in whichever group or session, and sends the others
+ * the signal @number, if any. Returns whether there may be more to do.
+ */
+static bool runner__sweep(struct runner *runner, int number, struct usage *usage)
+{
+	bool found = false;
+	pid_t pid;
+
+	rewinddir(runner->proc);
+	while ((pid = next_child(runner->proc))) {
+		if (!intlist__has_entry(runner->inherited, pid))
+			found |= usage__reap(usage, pid, NULL, WNOHANG) || !number ||
+				 !kill(pid, number);
+	}
+	return found && has_child(P_ALL, 0);
+}
+
+/* Returns whether all orphans have ended in time. */
+static bool runner__await_orphans(struct runner *runner, int number, struct usage *usage)
+{
+	u64 deadline = rdclock() + GRACE_NS;
+
+	while (runner__sweep(runner, number, usage)) {
+		if (rdclock() > deadline)
+			return false;
+		usleep(USEC_PER_MSEC);
+	}
+	return true;
+}
+
 /* @signals are blocked, so that none can come between the check and the wait. */
 static void await(pid_t pid, const sigset_t *signals, struct usage *usage)
 {
@@ -190,8 +269,12 @@ int runner__run(struct runner *runner, const struct command *command, struct usa
 	if (pid > 0) {
 		setpgid(pid, pid);
 		await(pid, &signals, usage);
+		if (!interruption && !usage->status && !runner__await_orphans(runner, 0, usage))
+			usage->status = CUT_OFF;
 		usage->of[MEASURE_WALL] += rdclock() - start;
 		end_group(pid, usage);
+		if (!runner__await_orphans(runner, SIGTERM, usage))
+			runner__await_orphans(runner, SIGKILL, usage);
 	} else {
 		pr_err("Cannot start the command: %m\n");
 	}
@@ -232,6 +315,8 @@ const char *usage__ending(const struct usage *usage)
 {
 	static char words[96];
 
+	if (usage->status == CUT_OFF)
+		return "left processes running, whose work was cut off and cannot be compared";
 	if (WIFSTOPPED(usage->status))
 		return "was stopped, as a program is that uses the terminal";
 	if (WIFEXITED(usage->status))

@@ -4,10 +4,13 @@
 
 /* Runs commands again and again under the same conditions. These functions print their errors. */
 
+#include <dirent.h>
 #include <limits.h>
 #include <stdbool.h>
 #include <sys/types.h>
 #include <linux/types.h>
+
+struct intlist;
 
 enum measure { MEASURE_CPU, MEASURE_WALL, MEASURE_PEAK, NR_MEASURES };
 
@@ -25,7 +28,7 @@ struct command {
  * @of: Its CPU time with all children and its wall time, in nanoseconds, and the
  *	most bytes that one of its processes had resident.
  * @faults: Its page faults.
- * @status: How it ended, as wait() gives that.
+ * @status: How it ended, as wait() gives that. It is not 0 if its work had to be cut off.
  */
 struct usage {
 	double	of[NR_MEASURES];
@@ -38,13 +41,17 @@ struct usage {
  * @folder: A temporary folder for recordings.
  * @input_start: Where the standard input stood, or -1 if runs get an empty one.
  * @errors: A file with what the last run wrote to its standard error.
+ * @proc: The folder /proc.
+ * @inherited: The children that we had before any run, as after a shell's 2> >(tee log).
  * @say: Prints text that comes from a command, or from the user.
  */
 struct runner {
-	char	folder[PATH_MAX / 2];
-	off_t	input_start;
-	int	errors;
-	void	(*say)(const char *text);
+	char		folder[PATH_MAX / 2];
+	off_t		input_start;
+	int		errors;
+	DIR		*proc;
+	struct intlist	*inherited;
+	void		(*say)(const char *text);
 };
 
 int runner__init(struct runner *runner, void say(const char *text));

@@ -7,7 +7,6 @@
  * Bonferroni's inequality their intervals then hold all together, and so does the
  * one at which a trial stops, for whatever reason.
  */
-#include <float.h>
 #include <math.h>
 #include <linux/log2.h>
 #include "memloc/diff/sequential.h"
@@ -15,6 +14,8 @@
 /* perf's statistics take whole numbers, so a logarithm is shifted above 0 and scaled. */
 #define LOG_SHIFT	100
 #define LOG_SCALE	1e9
+/* Each step of a bisection finds one of the bits of a double. */
+#define BISECTIONS	53
 
 static void add_log(struct stats *stats, double value)
 {
@@ -53,7 +54,7 @@ double student_t(unsigned int freedom, double alpha)
 {
 	double low = 0, high = M_PI_2;
 
-	for (int bit = 0; bit < DBL_MANT_DIG; bit++) {
+	for (int bit = 0; bit < BISECTIONS; bit++) {
 		double middle = (low + high) / 2;
 
 		if (t_within(freedom, middle) < 1 - alpha)

@@ -18,6 +18,8 @@
 /* Until they have taken this long, a gain is measured well enough to be ranked among others. */
 #define REFINE_NS	(5.0 * NSEC_PER_SEC)
 #define MAX_COUNT	100000
+/* An interval that reaches this many times the estimate, and has 0 in it, says nothing. */
+#define TOO_WIDE	10
 
 int trial__check_count(unsigned int count)
 {
@@ -237,7 +239,12 @@ struct words interval_words(const struct interval *interval)
 {
 	struct words words;
 
-	snprintf(words.text, sizeof(words.text), "%+.1f%% (%+.1f to %+.1f)", 100 * interval->change,
-		 100 * interval->low, 100 * interval->high);
+	if (1 + interval->high > TOO_WIDE * (1 + interval->change) &&
+	    !interval__excludes(interval, 0))
+		snprintf(words.text, sizeof(words.text), "%+.1f%% (too few runs to tell)",
+			 100 * interval->change);
+	else
+		snprintf(words.text, sizeof(words.text), "%+.1f%% (%+.1f to %+.1f)",
+			 100 * interval->change, 100 * interval->low, 100 * interval->high);
 	return words;
 }

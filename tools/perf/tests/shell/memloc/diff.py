@@ -161,6 +161,13 @@ class Believable(harness.TestCase):
         self.assertNotRegex(self.verdict("-c", "jobs")["verdict"], "^Faster")
         self.assertNotIn("Passed", self.gate(None, 10, "-c", "jobs", "a.data", "b.data"))
 
+    def test_waiting_does_not_pass_the_gate(self):
+        """It fails, or on a busy machine cannot be told. The CPU time has halved."""
+        record(workload("jobs"), "inline", 600, output="a.data")
+        record("sh", "-c", f"sleep 1.5; {workload('jobs')} inline 300", output="b.data")
+        self.assertRegex(" ".join(self.gate(None, 20, "a.data", "b.data").split()),
+                         "Gate (Failed|Cannot tell).* by the wall clock")
+
     @harness.needs_unprivileged_perf
     def test_work_that_moves_into_the_kernel(self):
         truth = self.pair(["inline", 500], ["calls", 800], "-U", perf=unprivileged_perf())

@@ -64,11 +64,30 @@ class Repeated(harness.TestCase):
         self.assertGreater(found["new_wall_seconds"], 0.2)
         self.assertLess(found["new_seconds"], 0.1)
 
-    def test_orphans_count_and_end_with_their_run(self):
+    def test_orphans_count(self):
         work = jobs("inline", 300)
-        found = summary(work, f"({work} &) | cat; sleep 99 & echo $! >pid", "-r", 2)
-        self.assertGreater(found["change_percent"], -50)
-        self.assertFalse(Path("/proc", Path("pid").read_text().strip()).exists())
+        for orphan in f"({work} &) | cat", f"{work} &", f"setsid -f {work}":
+            self.assertGreater(summary(work, orphan, "-r", 2)["change_percent"], -50, orphan)
+
+    def test_work_that_is_cut_off_is_not_compared(self):
+        for start in "", "setsid":
+            done = diff("true", f"{start} sleep 99 & echo $! >pid", "-r", 2,
+                        "--fail-if-slower", 5, status=1)
+            self.assertIn("cut off and cannot be compared", done.stderr)
+            self.assertFalse(Path("/proc", Path("pid").read_text().strip()).exists())
+
+    def test_a_child_from_before_is_no_part_of_a_run(self):
+        run("sh", "-c", 'sleep 99 >&- 2>&- & echo $! >pid; exec "$@"', "sh",
+            PERF, "mem", "diff", "--run", "true", "--run", "true", "-r", 2)
+        os.kill(int(Path("pid").read_text()), signal.SIGTERM)
+
+    def test_too_few_runs_are_no_pass(self):
+        """The two runs that count differ, so the interval is wide."""
+        for slow in jobs("inline", "$((n == 2 ? 200 : 2000))"), "sleep 0.$((n == 2 ? 0 : 5))5":
+            Path("log").write_text("")
+            done = diff(jobs("inline", 20), f"echo >>log; n=$(wc -l <log); {slow}", "-r", 2,
+                        "--fail-if-slower", 5, status=1)
+            self.assertRegex(" ".join(done.stdout.split()), "too few runs to tell.*no pass")
 
     def test_a_failure_stops_it_with_the_commands_own_words(self):
         third = "echo >>log; [ $(wc -l <log) != 3 ] || { printf 'no\\033room' >&2; exit 2; }"
@@ -82,6 +101,7 @@ class Repeated(harness.TestCase):
             diff("cat >>log", "cat >>log", "-r", 2, stdin=file)
         self.assertEqual(Path("log").read_text(), "one\ntwo\n" * 8)
         self.assertIn("same input", diff("sleep 0.2", "cat", input="text", status=1).stderr)
+        self.assertRegex(diff("cat", "cat", "-r", 2, input="").stderr, "^Each run gets an empty")
 
     def test_mistakes_are_refused_before_any_run(self):
         for options, why in ((["-r", "1"], "from 2"), (["--by", "page"], "function code"),
