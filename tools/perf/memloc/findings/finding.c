@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Makes one finding of the causes in each data structure: its name, lines and remedies. */
+#include <math.h>
 #include <stdlib.h>
 #include <linux/string.h>
+#include "util/map.h"
 #include "util/strbuf.h"
 #include "util/symbol.h"
 #include "memloc/estimate/footprint.h"
 #include "memloc/findings/finding.h"
 #include "memloc/findings/inquiry.h"
 #include "memloc/findings/words.h"
+#include "memloc/names/library.h"
 #include "memloc/names/source_file.h"
 #include "memloc/views/data_name.h"
 #include "memloc/views/describe.h"
@@ -103,7 +106,7 @@ static void describe_line(const struct inquiry *inquiry, const struct hot_line *
 	value__text(out, "function", frame->function ? frame->label : NULL);
 	value__text(out, "label", frame->label);
 	value__percent(out, "share", line->member.samples,
-		       line->member.samples ? source->whole_period : 0);
+		       line->member.samples ? source__finding_base(source) : 0);
 	value__text(out, "text", text ? skip_spaces(text) : NULL);
 	source_file__close(&file);
 }
@@ -202,6 +205,32 @@ static int add_subject(struct strbuf *to, const struct cause *cause, struct data
 	return key->object ? object__lasting_name(key->object, to) : 0;
 }
 
+/* A program that came in a package is the user's to change only if its source is at hand. */
+static bool can_rebuild(const struct inquiry *inquiry, const struct access_site *site)
+{
+	struct source_file file = {};
+	struct instruction code;
+	const struct frame *line = access_site__line(site, &code);
+	bool has_source;
+
+	if (!code.map || !is_packaged_program(map__dso(code.map)))
+		return true;
+	if (line->source)
+		source_file__open(&file, line->file, code, inquiry->options->source_path);
+	has_source = file.nr_lines;
+	source_file__close(&file);
+	return has_source;
+}
+
+static bool needs_rebuild(const struct value *remedy)
+{
+	const char *kind = value__text_at(remedy, "kind");
+
+	if (!strcmp(kind, "huge_pages"))
+		return MENTIONS(value__text_at(remedy, "text"), "MADV_HUGEPAGE");
+	return !MENTIONS(kind, "allocator", "keep_memory", "place");
+}
+
 static void describe_remedies(struct inquiry *inquiry, const struct finding *finding,
 			      struct value *list)
 {
@@ -209,6 +238,7 @@ static void describe_remedies(struct inquiry *inquiry, const struct finding *fin
 
 	for (size_t i = 0; i < finding->nr; i++) {
 		struct cause *cause = finding->causes[i];
+		bool is_fixed = cause->main && !can_rebuild(inquiry, cause->main);
 
 		if (cause__weight(cause) < MINOR_CAUSE * cause__weight(finding->causes[0]) ||
 		    (i && cause->is_pooled))
@@ -221,6 +251,8 @@ static void describe_remedies(struct inquiry *inquiry, const struct finding *fin
 			const char *kind = value__text_at(remedy, "kind");
 			bool is_new = list;
 
+			if (is_fixed && needs_rebuild(remedy))
+				continue;
 			for (const struct value *known = list ? list->first : NULL; known;
 			     known = known->next)
 				is_new &= !!strcmp(value__text_at(known, "kind") ?: "", kind);
@@ -336,7 +368,7 @@ static void describe_finding(struct inquiry *inquiry, const struct finding *find
 	value__text(out, "kind", cause->kind->name);
 	value__text(out, "title", cause->kind->title);
 	value__text(out, "subject", subject.len ? subject.buf : NULL);
-	value__percent(out, "share", finding->period, source->whole_period);
+	value__percent(out, "share", finding->period, source__finding_base(source));
 	value__known_if(value__seconds(out, "seconds", finding->period),
 			source__measures_time(source));
 	value__text(out, "data", value__require(out, err ? NULL : heading.buf));
@@ -399,6 +431,17 @@ static bool finding__is_timed(const struct finding *finding)
 	return source__measures_time(finding->causes[0]->counts.source);
 }
 
+/* Where the verdict is that memory costs little, misses that we cannot explain are noise. */
+static bool finding__is_noise(const struct finding *finding, const struct value *summary)
+{
+	const struct value *lost = value__find(summary, "memory_bound_percent");
+	struct cause *const *causes = finding->causes;
+
+	return lost && round(lost->real) <= BOUND_PERCENT && causes[0]->kind->is_vague &&
+	       (finding->nr == 1 || causes[1]->is_pooled ||
+		cause__weight(causes[1]) < MINOR_CAUSE * cause__weight(causes[0]));
+}
+
 static bool finding__matters(const struct inquiry *inquiry, const struct finding *finding,
 			     const struct finding *all, size_t nr)
 {
@@ -444,7 +487,8 @@ void findings__publish(struct inquiry *inquiry, struct value *summary, struct va
 		nr = group_causes(inquiry, causes, nr, findings);
 	}
 	for (size_t i = 0; i < min_t(size_t, nr, 100) && details->number < MAX_FINDINGS; i++) {
-		if (!finding__matters(inquiry, &findings[i], findings, nr))
+		if (!finding__matters(inquiry, &findings[i], findings, nr) ||
+		    finding__is_noise(&findings[i], summary))
 			continue;
 		describe_finding(inquiry, &findings[i], value__record(details, NULL), notes);
 		value__text(sentences, NULL, value__text_at(details->last, "text"));

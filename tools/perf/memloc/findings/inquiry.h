@@ -26,11 +26,12 @@ struct inquiry;
  * @title: The same for people.
  * @explain: Says what happens and what to do, once the cause is to be shown. May be NULL.
  * @is_pooled: It has one remedy for all its data, and so is a finding of its own.
+ * @is_vague: It has neither a pattern nor a remedy.
  */
 struct cause_kind {
 	const char	*name, *title;
 	void		(*explain)(struct inquiry *inquiry, struct cause *cause);
-	bool		is_pooled;
+	bool		is_pooled, is_vague;
 };
 
 /**

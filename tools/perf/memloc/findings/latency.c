@@ -78,7 +78,7 @@ static const struct cause_kind
 	at_random = { "random_access", "Random access", .explain = explain_random },
 	skipping = { "skipping", "Skipping sweep", .explain = explain_skipping },
 	contended = { "contention", "Contention", .explain = explain_contended },
-	other = { "cache_misses", "Cache misses", .explain = explain_other };
+	other = { "cache_misses", "Cache misses", .explain = explain_other, .is_vague = true };
 
 static void examine(struct inquiry *inquiry, const struct access_site *site)
 {

@@ -12,14 +12,15 @@
 
 struct words share_words(const struct source *source, double period)
 {
-	double percent = 100 * period / source->whole_period, seconds = period / NSEC_PER_SEC;
+	double percent = 100 * period / source__finding_base(source);
+	double seconds = period / NSEC_PER_SEC;
 	struct words words;
 
 	if (source__measures_time(source))
 		snprintf(words.text, sizeof(words.text), "%.*f%% of the time (%.*f s)",
 			 percent < 9.95, percent, seconds__decimals(seconds), seconds);
 	else
-		snprintf(words.text, sizeof(words.text), "%.*f%% of the samples",
+		snprintf(words.text, sizeof(words.text), "%.*f%% of the sampled accesses",
 			 percent < 9.95, percent);
 	return words;
 }

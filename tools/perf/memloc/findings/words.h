@@ -15,7 +15,7 @@ struct words {
 	char text[256];
 };
 
-/* "41% of the time (1.2 s)", or "41% of the samples" if @source does not measure time. */
+/* "41% of the time (1.2 s)", or "41% of the sampled accesses" if @source has no time. */
 struct words share_words(const struct source *source, double period);
 /* A function and its line, as "revenue (shop.cpp:39)". */
 struct words frame_words(const struct frame *frame);

@@ -88,3 +88,16 @@ bool is_library_binary(struct dso *dso)
 	       (strstarts(path, "/usr/lib") || strstarts(path, "/lib") ||
 		strstarts(path, "/nix/store/"));
 }
+
+bool is_packaged_program(struct dso *dso)
+{
+	static const char *const folders[] = {
+		"/usr/bin/", "/usr/sbin/", "/usr/lib", "/bin/", "/sbin/", "/nix/store/",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
+		if (strstarts(binary__name(dso), folders[i]))
+			return !is_library_binary(dso);
+	}
+	return false;
+}

@@ -9,21 +9,40 @@
 
 #define SCREEN_LINES	50
 #define INDENT		8
+/* Source text that does not fit beside its line's number goes below that. */
+#define TEXT_INDENT	(INDENT + 6)
 
-/* How many of each thing are shown. */
+/* How many of each thing are shown. @text_rows is for one line of source that is wrapped. */
 struct limits {
-	u64 findings, lines, remedies, notes;
+	u64 findings, lines, remedies, notes, text_rows;
 };
 
 /* Each is tried until the summary fits. */
 static const struct limits ever_shorter[] = {
-	{ 4, 3, 3, 4 }, { 4, 2, 3, 3 }, { 4, 2, 2, 2 }, { 4, 1, 2, 2 },
-	{ 3, 1, 2, 2 }, { 2, 1, 2, 1 }, { 1, 1, 2, 1 },
+	{ 4, 3, 3, 4, 3 }, { 4, 2, 3, 3, 3 }, { 4, 2, 2, 2, 3 }, { 4, 1, 2, 2, 3 },
+	{ 4, 1, 2, 2, 0 }, { 3, 1, 2, 2, 0 }, { 2, 1, 2, 1, 0 }, { 1, 1, 2, 1, 0 },
 };
 
-/* Source text is cut, since its line number says where the rest is. */
-static int print_lines(FILE *out, const struct value *lines, u64 most)
+/* Prints the escaped @text in at most @rows. Its line number says where the rest is. */
+static void print_wrapped(FILE *out, const char *text, u64 rows)
 {
+	while (*text && rows--) {
+		size_t len = text__prefix(text, text_width - TEXT_INDENT);
+		const char *space = text[len] ? memrchr(text, ' ', len + 1) : NULL;
+		bool is_cut = text[len] && !rows;
+
+		if (is_cut)
+			len = text__prefix(text, text_width - TEXT_INDENT - 2);
+		else if (space && space > text)
+			len = space - text;
+		fprintf(out, "%*s%.*s%s\n", TEXT_INDENT, "", (int)len, text, is_cut ? ".." : "");
+		text = skip_spaces(text + len);
+	}
+}
+
+static int print_lines(FILE *out, const struct value *lines, const struct limits *limits)
+{
+	u64 most = limits->lines;
 	const struct value *line;
 	size_t width = 0;
 	int err = 0;
@@ -36,20 +55,26 @@ static int print_lines(FILE *out, const struct value *lines, u64 most)
 		const char *text = value__text_at(line, "text");
 		const struct value *share = value__find(line, "share");
 		struct strbuf whole = STRBUF_INIT;
-		size_t fits;
+		size_t head, fits;
 
 		err = strbuf_addf(&whole, share ? "%*s%3.0f%%  " : "%*sfrom  ", INDENT, "",
 				  share ? share->real : 0) ?:
-		      text__escape(&whole, source, ESCAPE_CONTROLS) ?:
-		      strbuf_addf(&whole, "%*s", (int)(width - strlen(source)) + 2 * !!width, "");
+		      text__escape(&whole, source, ESCAPE_CONTROLS);
+		head = whole.len;
+		err = err ?: strbuf_addf(&whole, "%*s", (int)(width - strlen(source)) + 2 * !!width,
+					 "");
 		fits = whole.len;
 		err = err ?: text__escape(&whole, text ?: value__text_at(line, "label"),
 					  ESCAPE_CONTROLS_BUT_TABS);
-		if (!err && text__width(whole.buf) > text_width)
+		if (!err && text__width(whole.buf) <= text_width) {
+			fprintf(out, "%s\n", whole.buf);
+		} else if (!err && *source && limits->text_rows) {
+			fprintf(out, "%.*s\n", (int)head, whole.buf);
+			print_wrapped(out, whole.buf + fits, limits->text_rows);
+		} else if (!err) {
 			fprintf(out, "%.*s..\n",
 				(int)max(fits, text__prefix(whole.buf, text_width - 2)), whole.buf);
-		else if (!err)
-			fprintf(out, "%s\n", whole.buf);
+		}
 		strbuf_release(&whole);
 	}
 	return err;
@@ -70,7 +95,7 @@ static int print_finding(FILE *out, const struct value *finding, u64 number,
 	fputc('\n', out);
 	err = text__paragraph(out, label, INDENT, value__text_at(finding, "data")) ?:
 	      text__paragraph(out, "", INDENT, cause) ?:
-	      print_lines(out, value__find(finding, "lines"), limits->lines);
+	      print_lines(out, value__find(finding, "lines"), limits);
 	value__for_each(remedy, value__find(finding, "remedies")) {
 		if (!err && nr++ < limits->remedies)
 			err = text__paragraph(out, "        ->", INDENT + 3,
@@ -94,7 +119,7 @@ static int print_findings(FILE *out, const struct report *report, const struct l
 
 int text__findings(FILE *out, const struct report *report)
 {
-	return print_findings(out, report, &(struct limits){ ~0ULL, ~0ULL, ~0ULL, ~0ULL });
+	return print_findings(out, report, &(struct limits){ ~0ULL, ~0ULL, ~0ULL, ~0ULL, 3 });
 }
 
 static bool is_counted(const struct report *report, const char *key)

@@ -244,6 +244,7 @@ int filter__judge(struct filter *filter, const struct access *access)
 	if (!filter__passes_thread_and_time(filter, access))
 		return FILTER_DROP;
 	access->source->whole_period += access->period;
+	access->source->accesses_period += access->addr ? access->period : 0;
 	return shown ? FILTER_KEEP : FILTER_HIDE;
 }
 

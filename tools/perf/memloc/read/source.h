@@ -47,6 +47,7 @@ enum source_kind {
  * @weight: The sum of their weights.
  * @period: The sum of their periods: nanoseconds, for the timer.
  * @whole_period: The same with the hidden samples, so that hiding changes no row's share.
+ * @accesses_period: The part of that whose samples have a data address.
  * @unfiltered_period: The same with all samples that the filters left out.
  * @overhead_samples: How many more were in the library of --heap. Nothing else counts those.
  * @overhead_period: The sum of their periods.
@@ -70,7 +71,8 @@ struct source {
 	bool			sees_hitm;
 	u64			copies, reused_copies;
 	u64			samples, with_address, assumed, stalls, with_phys;
-	u64			unmapped, weight, period, whole_period, unfiltered_period;
+	u64			unmapped, weight, period, whole_period, accesses_period;
+	u64			unfiltered_period;
 	u64			overhead_samples, overhead_period;
 	struct served_count	loads[SERVED_MAX], stores[SERVED_MAX];
 	u64			by_addr_reason[TIMER_ADDR_MAX];
@@ -106,6 +108,12 @@ static inline bool source__can_judge(const struct source *source)
 static inline bool source__measures_time(const struct source *source)
 {
 	return source->kind == SOURCE_TIMER;
+}
+
+/* What a finding's share is of. IBS and SPE also sample operations that access no memory. */
+static inline u64 source__finding_base(const struct source *source)
+{
+	return source__measures_time(source) ? source->whole_period : source->accesses_period;
 }
 
 #endif /* __PERF_MEMLOC_SOURCE_H */

@@ -348,7 +348,8 @@ void report__make_brief(struct report *report)
 	/* With neither a figure nor a finding, the tables are all that there is to say. */
 	if (!lines && !value__find(report->summary, "memory_bound_percent"))
 		return;
-	while (line && !value__find(line, "text"))
+	/* A line with no share only allocates, so its listing would show next to nothing. */
+	while (line && !(value__find(line, "text") && value__find(line, "share")))
 		line = line->next;
 	report->is_brief = true;
 	report->closing = value__require(report->summary, value__new());

@@ -185,7 +185,7 @@ void report__add_verdict(struct report *report, const struct access_sites *sites
 	time = value__record(summary, "time");
 	value__known_if(time, timed);
 	if (timed)
-		totals__describe(&totals, time, report->overview);
+		totals__describe(&totals, time, known ? report->overview : NULL);
 	report__add_served(report, totals.source ? sites->recording : NULL);
 	if (sites)
 		report__add_memory_system(report, sites->recording,

@@ -131,6 +131,12 @@ static bool recall(struct recent *table, const void *where, u64 key, struct rece
 	return false;
 }
 
+/* The linker makes these, so no compiler option would give them debug info. */
+static bool is_plt_stub(struct instruction code)
+{
+	return strstr(frames__outermost(instruction__frames(code))->function ?: "", "@plt");
+}
+
 static struct typed_access typer__by_code(struct typer *typer, const struct typer_query *query)
 {
 	struct instruction code = query->code;
@@ -156,6 +162,9 @@ static struct typed_access typer__by_code(struct typer *typer, const struct type
 			recent->access = typed_access__unknown(UNTYPED_NO_DEBUG_INFO);
 		else
 			recent->access = typed_access__unknown(UNTYPED_NO_BINARY);
+		if (recent->access.field->untyped == UNTYPED_NO_DEBUG_INFO && binary &&
+		    binary->types && is_plt_stub(code))
+			recent->binary = NULL;
 		if (verbose > 0 && binary)
 			pr_debug("%s+%#" PRIx64 " accesses %s\n", dso__long_name(binary->file->dso),
 				 code.addr, field__name(recent->access.field) ?:

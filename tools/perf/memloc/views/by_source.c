@@ -8,6 +8,7 @@
 #include "memloc/estimate/estimate.h"
 #include "memloc/names/binary.h"
 #include "memloc/names/frames.h"
+#include "memloc/names/lines.h"
 #include "memloc/names/source_file.h"
 #include "memloc/views/by_code.h"
 #include "memloc/views/describe.h"
@@ -25,6 +26,7 @@
  * struct listing - What the user asked for, and the files that it lies in.
  * @name: The function, or the end of the file's path.
  * @line: With a file, the line. Otherwise 0.
+ * @lineless: A binary where that function has samples but no lines, or NULL.
  * @nr_files: How many files there are.
  * @paths: Their paths, as frames have them.
  * @files: Their text.
@@ -32,6 +34,7 @@
 struct listing {
 	char			*name;
 	unsigned int		line;
+	struct dso		*lineless;
 	size_t			nr_files;
 	const char		*paths[MAX_FILES];
 	struct source_file	files[MAX_FILES];
@@ -82,19 +85,24 @@ static bool ends_in(const char *text, size_t length, const char *end, const char
 }
 
 /* Namespaces, classes and template arguments are optional. */
-static bool listing__has(const struct listing *listing, const struct frame *frame)
+static bool listing__names(const struct listing *listing, const struct frame *frame)
 {
 	const char *label = frame->label, *method = strrchr(label, ':') ?: label;
 
+	return frame->function && (!strcmp(frame->function, listing->name) ||
+		ends_in(label, strlen(label), listing->name, ":.") ||
+		ends_in(label, method - label + strcspn(method, "<(."), listing->name, ":"));
+}
+
+static bool listing__has(const struct listing *listing, const struct frame *frame)
+{
 	if (!frame->source)
 		return false;
 	if (listing->line)
 		return frame->line + AROUND >= listing->line &&
 		       frame->line <= listing->line + AROUND &&
 		       ends_in(frame->file, strlen(frame->file), listing->name, "/");
-	return frame->function && (!strcmp(frame->function, listing->name) ||
-		ends_in(label, strlen(label), listing->name, ":.") ||
-		ends_in(label, method - label + strcspn(method, "<(."), listing->name, ":"));
+	return listing__names(listing, frame);
 }
 
 /* The frame of @code that the listing shows: of several, the outermost. NULL if there is none. */
@@ -113,8 +121,15 @@ static const struct frame *listing__frame(const struct listing *listing, struct 
 
 static int add(struct grouping *grouping, const struct access *access)
 {
-	const struct frame *frame = listing__frame(grouping->state, access->code);
+	struct listing *listing = grouping->state;
+	const struct frame *frame = listing__frame(listing, access->code);
 
+	if (!frame && !listing->line && access->code.map) {
+		const struct frame *outer = frames__outermost(instruction__frames(access->code));
+
+		if (!outer->source && listing__names(listing, outer))
+			listing->lineless = map__dso(access->code.map);
+	}
 	if (!frame || !access__counts_for_code(access))
 		return 0;
 	return code_rows__count(&grouping->rows,
@@ -159,6 +174,11 @@ static int finish(struct grouping *grouping)
 	struct listing *listing = grouping->state;
 	int err = 0;
 
+	if (!grouping->rows.all && listing->lineless) {
+		pr_err("'%s' has samples, but no source lines: %s\n", options->source,
+		       lines__problem(listing->lineless) ?: "the debug info does not cover it.");
+		return -EINVAL;
+	}
 	if (!grouping->rows.all) {
 		pr_err("No sample is in %s '%s', or its binary has no debug info. --by %s lists those that have samples.\n",
 		       listing->line ? "or near" : "a function called", options->source,

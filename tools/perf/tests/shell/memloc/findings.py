@@ -7,6 +7,7 @@ The lines that a report should name are marked by comments in the workloads.
 import functools
 import json
 import os
+import random
 import re
 import shutil
 from pathlib import Path
@@ -14,7 +15,7 @@ from pathlib import Path
 import harness
 from harness import PERF, SCRATCH, WORKLOADS, needs_root, report, run, workload
 from report_habits import at_terminal
-from synthetic import PAGE, Recording
+from synthetic import EXEC, LOAD, PAGE, RAM, READ, Recording
 
 SOURCE = SCRATCH / "built" / "causes.cpp"
 VIEWS = "object alloc symbol type field layout function code kernel page shared line set".split()
@@ -127,11 +128,53 @@ class Summary(harness.TestCase):
                 out.sample(100, arena << 24)
         self.assertEqual([row["samples"] for row in report("perf.data", "code")["rows"]], [300])
 
+    def test_ibs_shares_are_of_the_accesses(self):
+        with Recording(events=("ibs_op//",)) as out:
+            out.mmap(100, 1 << 28, 1 << 28)
+            for i in range(400):
+                out.sample(100, (1 << 28) + i ** 3 % (1 << 22) * 64, LOAD | RAM, weight=300)
+                out.sample(100, 0, source=1)
+        self.assertEqual([each["share"] for each in findings()], [100])
+
+    def test_a_long_line_is_wrapped_and_not_cut(self):
+        lines = at_terminal("mem", "report", "-i", depot(), "--summary", columns=80)
+        self.assertIn(" ".join(marked("uses shelves")), " ".join(" ".join(lines).split()))
+
+    def test_the_next_step_is_no_line_that_only_allocates(self):
+        shown = text(record(causes(), "append"), "--summary").stdout
+        self.assertIn("from  " + marked("makes log")[0], shown)
+        self.assertNotIn("--source " + marked("makes log")[0], shown)
+
+    def test_the_linkers_stubs_need_no_debug_info(self):
+        Path("stubs.c").write_text("int nothing(void);\nint main(void)\n"
+                                   "{ for (int i = 0; i < 100000000; i++) nothing(); }\n")
+        Path("nothing.c").write_text("int nothing(void) { return 0; }\n")
+        run("gcc", "-O2", "-g", "-shared", "nothing.c", "-o", "nothing.so")
+        run("gcc", "-O2", "-g", "stubs.c", "./nothing.so", "-o", "stubs")
+        self.assertNotIn("ipa-icf", text(record("./stubs", options=()), "--details").stdout)
+
 
 class Remedies(harness.TestCase):
     def test_a_prefetch_is_not_advised_twice(self):
         for found in findings(record(causes(), "prefetched")):
             self.assertNotIn("prefetch", remedies(found))
+
+    def test_a_packaged_program_is_not_to_be_edited(self):
+        def advice(program):
+            symbols = run("nm", "-D", program).stdout
+            function = int(re.search(r"(\w+) T hash_search\b", symbols)[1], 16)
+            rng = random.Random(1)
+            with Recording() as out:
+                out.mmap(100, 1 << 32, 1 << 21, program, prot=READ | EXEC)
+                out.mmap(100, 1 << 28, 1 << 28)
+                for _ in range(400):
+                    out.sample(100, (1 << 28) + rng.randrange(1 << 22) * 64, LOAD | RAM,
+                               ip=(1 << 32) + function)
+            return set(remedies(findings()[0]))
+
+        self.assertLessEqual({"prefetch", "sort"},
+                             advice(shutil.copy("/usr/bin/bash", os.getcwd())))
+        self.assertFalse({"prefetch", "sort"} & advice("/usr/bin/bash"))
 
     def test_huge_pages_are_switched_on_in_the_allocators_way(self):
         def advice(**settings):
@@ -209,6 +252,12 @@ class Source(harness.TestCase):
     def test_what_is_not_there(self):
         self.assertIn("No sample", text(depot(), "--source", "nowhere", status=1).stderr)
         self.assertIn("No sample", text(depot(), "--source", "auses.cpp:60", status=1).stderr)
+
+    def test_a_function_with_samples_but_no_lines(self):
+        run("strip", "--strip-debug", causes(), "-o", "bare")
+        said = text(record("./bare", "halves", options=("-N",)), "--source", "read_whole",
+                    status=1)
+        self.assertRegex(said.stderr, "has samples, but no source lines: .*bare has no debug info")
 
     def assert_no_text(self, why, *options):
         for shown in (text(depot(), "--source", "weigh", *options).stdout,

@@ -201,6 +201,17 @@ class TwoSources(harness.TestCase):
             self.assertEqual({each["seconds"] is None for each in summary()["finding_details"]},
                              {False})
 
+    def test_misses_with_no_pattern_matter_only_in_a_bound_run(self):
+        for misses, kinds in (150, []), (600, ["cache_misses"]):
+            rng = random.Random(1)
+            with WithTimer(events=("cpu-clock",), caches=self.CACHES, period=MS) as out:
+                out.mmap(PID, AT, 1 << 28)
+                out.step = MS
+                for i in range(2000):
+                    out.sample(PID, (AT + rng.randrange(1 << 22) * 64) * (i < misses),
+                               ip=0x400000 + min(i, misses) * 16)
+            self.assertEqual([each["kind"] for each in summary()["finding_details"]], kinds)
+
     def test_ldlat_says_nothing_of_the_loads_that_it_hides(self):
         self.assertEqual(self.row(Verdict.PAIR[0], RAM, 8 << 10)["estimated_level"], "l1")
 

@@ -70,6 +70,7 @@ class OrdinaryUser(harness.TestCase):
     def test_is_told_where_the_time_went(self):
         record("read", 1 << 17, options=["-U"], perf=harness.unprivileged_perf())
         self.assertRegex(summary()["verdict"], "^Mostly in the kernel.*Record as root")
+        self.assertNotRegex(run(PERF, "mem", "report", "-f", "--summary").stdout, "(?m)^Time ")
 
 
 if __name__ == "__main__":

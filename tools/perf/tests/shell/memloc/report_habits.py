@@ -48,7 +48,7 @@ class Bare(harness.TestCase):
 
     def test_each_kind_of_time_stays_with_its_share(self):
         run(PERF, "mem", "record", "-e", "timer", "--no-bpf-event", "-B", "-o", "perf.data",
-            "--", workload("allocations"), "vector")
+            "--", "python3", "-c", "set(map(str, range(1000000)))")
         for columns in range(48, 54):
             text = "\n".join(at_terminal("mem", "report", columns=columns))
             for line in re.search(r"^Time.*(\n +.*)*", text, re.M)[0].splitlines():

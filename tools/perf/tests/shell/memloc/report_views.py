@@ -181,7 +181,7 @@ class Pages(harness.TestCase):
                 for pid in (B, C) if page % 2 else (C, B):
                     out.sample(pid, AT + page * PAGE, phys=(1 + page) * PAGE)
         self.assertRegex(report("perf.data", "shared")["summary"]["findings"][0],
-                         "100% of the samples .* 2 processes use 8 of its pages")
+                         "100% of the sampled accesses .* 2 processes use 8 of its pages")
 
 
 class Lines(harness.TestCase):
