@@ -4,6 +4,7 @@
  * the user's work, and a trial that gains nothing only a few runs.
  */
 #include <errno.h>
+#include <string.h>
 #include <unistd.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -16,6 +17,7 @@
 #include "memloc/estimate/access_site.h"
 #include "memloc/names/allocator.h"
 #include "memloc/report/analysis.h"
+#include "memloc/runtime/runtime.h"
 
 static void count_nodes(struct diagnosis *diagnosis, const struct perf_env *env)
 {
@@ -28,10 +30,20 @@ static void count_nodes(struct diagnosis *diagnosis, const struct perf_env *env)
 	}
 }
 
+/* The recording also knows what a wrapper has set, unless the program ended too soon. */
+static bool has_setting(const struct recording *recording, const char *setting)
+{
+	for (char **entry = environ; setting && *entry; entry++) {
+		if (setting__is_in_force(setting, *entry))
+			return true;
+	}
+	return setting && strstr(recording->settings, setting);
+}
+
 static int diagnosis__read(struct diagnosis *diagnosis, const char *path)
 {
 	const struct analysis_options options = {
-		.read.input = path,
+		.read = { .input = path, .finds_busiest = true },
 		.scope = ANALYSIS_ONE_VIEW,
 		.view = view__find("object"),
 		.top = 1,
@@ -56,6 +68,10 @@ static int diagnosis__read(struct diagnosis *diagnosis, const char *path)
 	diagnosis->in_kernel = recording->run.system >= NEGLIGIBLE * recording->run.cpu;
 	diagnosis->in_allocator = in_allocator >= NEGLIGIBLE * recording->run.cpu;
 	diagnosis->runtime = recording__runtime(recording, NULL);
+	if (diagnosis->runtime) {
+		diagnosis->has_huge_pages = has_setting(recording, diagnosis->runtime->huge_pages);
+		diagnosis->keeps_memory = has_setting(recording, diagnosis->runtime->keep_memory);
+	}
 	count_nodes(diagnosis, recording->env);
 	scnprintf(diagnosis->verdict, sizeof(diagnosis->verdict), "%s",
 		  value__text_at(summary, "verdict") ?: "There are no samples.");

@@ -10,7 +10,9 @@ struct runtime;
  * struct diagnosis - What one recording of a command says that remedies could work on.
  * @usage: How the recorded run went. The rest is known only if that ended well.
  * @verdict: That of its report.
- * @runtime: What allocates its memory, or NULL if that is unknown.
+ * @runtime: What allocates the memory of its busiest program, or NULL if that is unknown.
+ * @has_huge_pages: Whether that has been told to use huge pages already.
+ * @keeps_memory: Whether it has been told to keep freed memory.
  * @waits: Whether it waits for memory for a part of its time that is worth a trial.
  * @in_kernel: The same for time in the kernel, such as page faults.
  * @in_allocator: The same for time in malloc() and its kin.
@@ -21,6 +23,7 @@ struct diagnosis {
 	struct usage		usage;
 	char			verdict[512];
 	const struct runtime	*runtime;
+	bool			has_huge_pages, keeps_memory;
 	bool			waits, in_kernel, in_allocator;
 	unsigned int		nr_nodes, node;
 };

@@ -62,9 +62,11 @@ static int search__choose(struct remedy_search *search)
 	struct recipe binding = { .runtime = runtime };
 	int err = 0;
 
-	if (runtime && runtime->huge_pages && (found->waits || found->in_kernel))
+	if (runtime && runtime->huge_pages && !found->has_huge_pages &&
+	    (found->waits || found->in_kernel))
 		err = search__add(search, &(struct recipe){ runtime, .huge_pages = true });
-	if (runtime && runtime->keep_memory && (found->in_kernel || runtime->collects))
+	if (runtime && runtime->keep_memory && !found->keeps_memory &&
+	    (found->in_kernel || runtime->collects))
 		err = err ?: search__add(search, &(struct recipe){ runtime, .keeps_memory = true });
 
 	/* An allocator also decides where data lies, and when it goes back to the kernel. */

@@ -16,6 +16,7 @@
  * @comm: The name that it has now. The text stays valid when the name changes.
  * @forks: How many children it has forked since its last exec.
  * @execs: How many programs it has executed.
+ * @samples: How many the program that it runs now has, if the reader counts them.
  * @landmarks: Where the program that it runs now has its heap, stack and data.
  */
 struct process {
@@ -24,6 +25,7 @@ struct process {
 	bool			exited;
 	const char		*comm;
 	u32			forks, execs;
+	u64			samples;
 	struct landmarks	landmarks;
 };
 

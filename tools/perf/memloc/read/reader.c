@@ -19,6 +19,7 @@
 #include "util/symbol.h"
 #include "util/tool.h"
 #include "memloc/model/locator.h"
+#include "memloc/model/number_map.h"
 #include "memloc/model/region_facts.h"
 #include "memloc/names/symbols.h"
 #include "memloc/perfdata/mmap3_read.h"
@@ -58,6 +59,7 @@
  * @facts: The facts that are not due yet.
  * @heap: The heap blocks and their sites.
  * @has_facts: Whether 'perf mem record' made the recording.
+ * @finds_busiest: As in struct read_options.
  * @sampled_ops: The kinds of access that the recording says were sampled, or 0.
  * @page: The page size of an address that is about to be sampled.
  * @filter: Which samples to keep.
@@ -87,7 +89,7 @@ struct reader {
 	struct deferred_chains		deferred;
 	struct fact_queue		facts;
 	struct heap_reader		heap;
-	bool				has_facts;
+	bool				has_facts, finds_busiest;
 	u64				sampled_ops;
 	struct page_size_fact		page;
 	u64				given_caches[NR_CACHE_LEVELS];
@@ -267,6 +269,11 @@ static int reader__hand_on_deferred(struct reader *reader)
 	return err;
 }
 
+static struct space *reader__space(struct reader *reader, u32 pid)
+{
+	return spaces__find(&reader->locator.regions.vmas, pid);
+}
+
 static int reader__sample(struct reader *reader, const struct perf_sample *sample,
 			  struct evsel *evsel, struct machine *machine)
 {
@@ -280,6 +287,10 @@ static int reader__sample(struct reader *reader, const struct perf_sample *sampl
 		return -ENOMEM;
 	access__init(access, source, sample);
 	access->task = task;
+	if (reader->finds_busiest &&
+	    busiest_program__count(&reader->recording.busiest, reader__space(reader, sample->pid),
+				   ++task->process->samples))
+		return -ENOMEM;
 	if (reader->page.size && reader->page.addr == access->addr) {
 		access->page_size = reader->page.size;
 		reader->page.size = 0;
@@ -351,7 +362,9 @@ static int on_mapping(const struct perf_tool *tool, union perf_event *event,
 	code = code_map__new(machine, event, sample);
 	err = binaries__settle(&reader->binaries, code, event, sample) ?:
 	      locator__mapping_event(&reader->locator, mmap3__original(event, sample),
-				     sample->time == -1ULL ? 0 : sample->time, code);
+				     sample->time == -1ULL ? 0 : sample->time, code) ?:
+	      busiest_program__map(&reader->recording.busiest,
+				   reader__space(reader, event->mmap.pid), code);
 	map__put(code);
 	return reader__checkpoint(reader, err);
 }
@@ -510,12 +523,14 @@ struct reader *reader__new(const struct read_options *options)
 		.recording.page_size = SZ_4K,
 		.data = { .path = options->input, .mode = PERF_DATA_MODE_READ,
 			  .force = options->force },
+		.finds_busiest = options->finds_busiest,
 		.user_kallsyms = symbol_conf.kallsyms_name,
 		.itrace = { .set = true, .mem = true, .default_no_sample = true },
 	};
 	limit__init(&reader->max_mappings, "mappings", "mem.max-mappings", MAX_MAPPINGS);
 	limit__init(&reader->max_tasks, "processes and threads", "mem.max-processes", MAX_TASKS);
 	locator__init(&reader->locator, end_of_bss);
+	number_map__init(&reader->recording.busiest.code);
 	heap_reader__init(&reader->heap);
 	call_graph__init(&reader->call_graph);
 	deferred_chains__init(&reader->deferred);
@@ -637,6 +652,7 @@ void reader__delete(struct reader *reader)
 	deferred_chains__exit(&reader->deferred);
 	call_graph__exit(&reader->call_graph);
 	symbol_conf.kallsyms_name = reader->user_kallsyms;
+	hashmap__clear(&reader->recording.busiest.code);
 	binaries__exit(&reader->binaries);
 	locator__exit(&reader->locator);
 	if (reader->session) {

@@ -14,12 +14,13 @@ struct reader;
  * struct read_options - What to read.
  * @input: The recording's path, or "-" for the standard input.
  * @force: Whether to read files that belong to another user.
+ * @finds_busiest: Whether to fill in the recording's busiest program.
  * @filter: Which samples to keep.
  * @caches: The sizes of the caches to assume, or zeroes for those in the recording.
  */
 struct read_options {
 	const char		*input;
-	bool			force;
+	bool			force, finds_busiest;
 	struct filter_options	filter;
 	u64			caches[NR_CACHE_LEVELS];
 };

@@ -2,6 +2,7 @@
 #ifndef __PERF_MEMLOC_RECORDING_H
 #define __PERF_MEMLOC_RECORDING_H
 
+#include "util/hashmap.h"
 #include "memloc/model/caches.h"
 #include "memloc/perfdata/run_fact.h"
 #include "memloc/read/source.h"
@@ -13,7 +14,19 @@ struct machine;
 struct map;
 struct perf_env;
 struct runtime;
+struct space;
 struct typer;
+
+/**
+ * struct busiest_program - The one with the most samples, from its exec to the next.
+ * @space: The id of its address space, or 0 if none is known.
+ * @samples: How many it has.
+ * @code: The set of the dsos that it has mapped.
+ */
+struct busiest_program {
+	u64		space, samples;
+	struct hashmap	code;
+};
 
 /**
  * struct recording - What is known of a recording as a whole.
@@ -28,6 +41,7 @@ struct typer;
  * @sample_type: The PERF_SAMPLE_* fields that any event with data addresses has.
  * @hardware: The speed of that machine's memory, and its setting for huge pages.
  * @settings: The switches of allocators that its programs ran with, a line for each.
+ * @busiest: The program with the most samples, if that was asked of the reader.
  * @run: How long the target really ran, and how it ended.
  * @caches: Its caches.
  * @sources: The events that have samples, in their order.
@@ -60,6 +74,7 @@ struct recording {
 
 	struct hardware	hardware;
 	char		settings[256];
+	struct busiest_program busiest;
 	struct run_fact	run;
 	struct caches	caches;
 	struct source	*sources;
@@ -72,9 +87,15 @@ struct recording {
 	u64		shortened_stacks;
 };
 
+/* These take the program in @space, which may be NULL. They return 0 or -ENOMEM. */
+int busiest_program__count(struct busiest_program *busiest, const struct space *space, u64 samples);
+int busiest_program__map(struct busiest_program *busiest, const struct space *space,
+			 struct map *code);
+
 /*
  * What allocates the memory of the program that @code is part of, or NULL if that is unknown.
- * With a NULL @code, of any program that had samples. It is for after the last sample.
+ * With a NULL @code, of the busiest program if that is known, or else of any that had samples.
+ * It is for after the last sample.
  */
 const struct runtime *recording__runtime(const struct recording *recording, struct map *code);
 

@@ -95,7 +95,7 @@ const struct runtime *runtime__of_binary(struct dso *dso, bool look_inside)
 }
 
 /* The value of the first word may be one of several in its variable. */
-static bool is_in_force(const char *setting, const char *entry)
+bool setting__is_in_force(const char *setting, const char *entry)
 {
 	size_t name = strcspn(setting, "=") + 1;
 
@@ -109,9 +109,9 @@ int runtimes__in_force(const char *entry, struct strbuf *settings)
 	int err = 0;
 
 	for (const struct runtime *each = runtimes; each->name && !err; each++) {
-		if (each->huge_pages && is_in_force(each->huge_pages, entry))
+		if (each->huge_pages && setting__is_in_force(each->huge_pages, entry))
 			err = strbuf_addf(settings, "%s\n", each->huge_pages);
-		if (!err && each->keep_memory && is_in_force(each->keep_memory, entry))
+		if (!err && each->keep_memory && setting__is_in_force(each->keep_memory, entry))
 			err = strbuf_addf(settings, "%s\n", each->keep_memory);
 	}
 	return err;

@@ -35,6 +35,8 @@ extern const struct runtime runtimes[];
 /* The runtime that @dso is, or with @look_inside has in it; or NULL. */
 const struct runtime *runtime__of_binary(struct dso *dso, bool look_inside);
 
+/* Whether an @entry of an environment has @setting, which is one of a runtime's. */
+bool setting__is_in_force(const char *setting, const char *entry);
 /* Appends the table's settings that an @entry of an environment has, a line for each. */
 int runtimes__in_force(const char *entry, struct strbuf *settings);
 

@@ -146,6 +146,19 @@ class Try(harness.TestCase):
         self.assertNotIn("jemalloc", rows)
         self.assertRegex(rows["mimalloc"]["command"], "^LD_PRELOAD=libm.so.6:libmimalloc")
 
+    def test_a_library_that_only_a_wrapper_loads_has_no_effect(self):
+        result = attempt("-r", 2, "--", "env", "-i", workload("jobs"), "calls", 500)
+        self.assertLessEqual({"jemalloc", "tcmalloc", "mimalloc"},
+                             {item["remedy"] for item in result["summary"]["dropped"]
+                              if "did not load it" in item["reason"]})
+
+    def test_settings_in_force_are_not_tried(self):
+        result = attempt("-r", 2, workload("jobs"), "calls", 300,
+                         env={**os.environ, "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"})
+        names = [item["remedy"] for item in result["rows"] + result["summary"]["dropped"]]
+        self.assertIn("malloc's trim and mmap thresholds", names)
+        self.assertNotIn("huge pages", names)
+
     def test_nothing_fits(self):
         done = run(PERF, "mem", "try", "-r", 2, workload("jobs", "-static"), "inline", 1000)
         self.assertRegex(done.stdout, "^Verdict +Nothing helped")
