@@ -44,7 +44,7 @@ static void drop(struct wire *wire, enum wire_kind kind, u64 addr)
 /* Returns the id of the stack, which is sent first unless the recorder is known to have it. */
 static u64 add_stack(struct writer *writer, u64 epoch, u64 size, const struct caller *caller)
 {
-	u64 id = size < LARGE_BLOCK ? stacks__recall(caller, writer, epoch) : 0;
+	u64 id = size < LARGE_BLOCK ? stacks__recall(caller, epoch) : 0;
 	u64 *words = writer__words(writer);
 	struct walk walk;
 
@@ -146,7 +146,7 @@ static __always_inline void add_block(u64 old, u64 addr, u64 size, const struct 
 	/* The clock waits for all that precedes it, and the program can run beside what follows. */
 	if (has_time)
 		*words++ = writer__time_event(writer);
-	block = stacks__recall(caller, writer, program.last_wire->epoch) << WIRE_SMALL_BITS;
+	block = stacks__recall(caller, program.last_wire->epoch) << WIRE_SMALL_BITS;
 	if (unlikely(!block))
 		return add(writer, old ? WIRE_RESIZE : WIRE_ALLOC, addr, size, caller, old);
 	block |= size;
@@ -182,7 +182,5 @@ void events__add(enum wire_kind kind, const void *addr, u64 size, const struct c
 	/* A signal handler may map memory, on an alternate stack above the interrupted frame. */
 	u64 frame = kind < WIRE_ENTER ? 1 : stack_pointer();
 
-	if (kind == WIRE_UNMAP)
-		__atomic_fetch_add(&process.unmaps, 1, __ATOMIC_RELAXED);
 	add(writer__take_quickly(frame), kind, (u64)addr, size, caller, 0);
 }

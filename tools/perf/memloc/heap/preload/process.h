@@ -34,8 +34,6 @@ enum freed {
  * @last_addr: The address of its last small block.
  * @last_block: The word with that block's stack and size.
  * @chunk_time: When it took @chunk.
- * @stack: The part of a coroutine's or signal handler's stack that is known to be readable.
- * @unmaps: What process.unmaps was when @stack was last started afresh.
  */
 struct writer {
 	u64			owner, holder;
@@ -45,8 +43,6 @@ struct writer {
 	bool			is_dense, in_call;
 	u8			nr_chunks;
 	u64			round, time, last_addr, last_block, chunk_time;
-	struct bounds		stack;
-	u64			unmaps;
 } __aligned(64);
 
 /**
@@ -58,7 +54,6 @@ struct writer {
  * @has_writer: One has.
  * @clock_offset: What its time namespace adds to the clock.
  * @gave_up_at: One more than the wire's @returns when a thread last waited in vain.
- * @unmaps: Counts the calls of munmap(), any of which may have removed a stack.
  * @owned: A hash table of the writers that threads keep. That takes no atomic operation.
  * @shared: Those that further threads borrow for one event. So idle or ended threads,
  *	however many, hold only a small part of the chunks.
@@ -67,7 +62,7 @@ struct process {
 	struct wire	*wire;
 	bool		started, is_threaded, has_writer;
 	s64		clock_offset;
-	u64		gave_up_at, unmaps;
+	u64		gave_up_at;
 	struct writer	owned[OWNED_WRITERS], shared[SHARED_WRITERS];
 } __aligned(PAGE_BYTES);
 

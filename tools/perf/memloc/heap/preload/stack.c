@@ -42,18 +42,6 @@ static bool is_readable(u64 addr)
 	return !program.is_filtered && sys(rt_sigprocmask, -1, addr, 0, sizeof(u64)) == -EINVAL;
 }
 
-static noinline void readable__start_at(struct bounds *readable, u64 sp)
-{
-	u64 page = sp & ~(PAGE_BYTES - 1);
-
-	while (readable->start > page && readable->start - page <= MAX_FRAME_SIZE &&
-	       is_readable(readable->start - PAGE_BYTES))
-		readable->start -= PAGE_BYTES;
-	/* Otherwise this is another stack, such as a coroutine's. */
-	if (!bounds__has(readable, sp))
-		*readable = (struct bounds){ page, page + PAGE_BYTES };
-}
-
 static noinline bool readable__extend_to(struct bounds *readable, u64 end)
 {
 	if (end - readable->end > MAX_FRAME_SIZE)
@@ -170,10 +158,11 @@ static __always_inline void walk__run(struct walk *walk, struct unwinder *at,
 	for (int frames = 0; frames < MAX_FRAMES; frames++) {
 		const union call_rule rule = rules__find(at->ip);
 
+		/* A frame that is left out counts too: another function may take its place. */
+		if (frames)
+			walk__depend_on(walk, caller, at->sp - 8);
 		if (!frames || rule.function != last_function ||
 		    at->ip - ips[walk->depth - 1] + SZ_32K >= SZ_64K) {
-			if (frames)
-				walk__depend_on(walk, caller, at->sp - 8);
 			ips[walk->depth++] = at->ip;
 			walk->stack.id = wire__hash(walk->stack.id ^ at->ip, 64);
 			weight_left -= rule.weight;
@@ -182,10 +171,10 @@ static __always_inline void walk__run(struct walk *walk, struct unwinder *at,
 				return;
 			if (weight_left <= 0)
 				weight_left = WIRE_MAX_DEPTH * FULL_WEIGHT;
-			/* Such a frame may differ in size from call to call. */
-			if (rule.cfa_base >= CFA_FROM_BP)
-				walk__depend_on(walk, caller, at->bp_from);
 		}
+		/* Such a frame may differ in size from call to call. */
+		if (rule.cfa_base >= CFA_FROM_BP)
+			walk__depend_on(walk, caller, at->bp_from);
 		last_function = rule.function;
 		if (!unwinder__step(at, rule))
 			return;
@@ -203,13 +192,10 @@ void stacks__walk(struct walk *walk, const struct caller *caller, struct writer 
 	bool is_own_stack = at.readable.end;
 	u64 nr_words;
 
-	/* The bounds of any other stack have to be probed. */
-	if (!is_own_stack) {
-		at.readable = writer->unmaps == process.unmaps ? writer->stack : (struct bounds){};
-		writer->unmaps = process.unmaps;
-		readable__start_at(&at.readable, (u64)caller);
-	}
-	walk->set = stack_cache[0];
+	/* Any other stack may be unmapped unseen, so its bounds are probed in each walk. */
+	if (!is_own_stack)
+		at.readable.end = (((u64)(caller + 1) - 1) | (PAGE_BYTES - 1)) + 1;
+	walk->set = is_own_stack ? stack_cache[0] : NULL;
 	walk->depth = 0;
 	walk->time = writer->time;
 	stack->id = 0;
@@ -219,8 +205,6 @@ void stacks__walk(struct walk *walk, const struct caller *caller, struct writer 
 	walk__run(walk, &at, caller,
 		  size < LARGE_BLOCK ? ENOUGH_WEIGHT : WIRE_MAX_DEPTH * FULL_WEIGHT, ips);
 	stack->id = wire__hash(stack->id ^ epoch, 64 - WIRE_SMALL_BITS) ?: 1;
-	if (!is_own_stack)
-		writer->stack = at.readable;
 
 	if (!walk->set || size >= LARGE_BLOCK) {
 		walk->set = NULL;

@@ -84,14 +84,6 @@ static __always_inline u64 cached_stack__hash(const struct cached_stack *stack,
 	return hash;
 }
 
-/* How far the stack above @addr is known to be readable. */
-static __always_inline u64 readable_end(const struct writer *writer, u64 addr)
-{
-	return process__stack_end(addr) ?:
-	       writer->unmaps == process.unmaps && bounds__has(&writer->stack, addr) ?
-	       writer->stack.end : addr + sizeof(struct caller);
-}
-
 /* The first return address is often a wrapper's, so the second helps to choose the set. */
 static __always_inline struct cached_stack *stacks__set(const struct caller *caller, u64 nr_words)
 {
@@ -104,13 +96,16 @@ static __always_inline struct cached_stack *stacks__set(const struct caller *cal
 /*
  * Returns the id of a stack that has been seen at this stack pointer, or 0. In a walk, each
  * load waits for the one before. Here they are independent, and take less than a cycle each.
+ * That reads at other stacks' places, which is safe only in the thread's own stack.
  */
-static __always_inline u64 stacks__recall(const struct caller *caller, const struct writer *writer,
-					  u64 epoch)
+static __always_inline u64 stacks__recall(const struct caller *caller, u64 epoch)
 {
-	u64 nr_words = (readable_end(writer, (u64)caller) - (u64)caller) / 8;
-	const struct cached_stack *stack = stacks__set(caller, nr_words);
+	u64 end = process__stack_end((u64)caller), nr_words = (end - (u64)caller) / 8;
+	const struct cached_stack *stack;
 
+	if (unlikely(!end))
+		return 0;
+	stack = stacks__set(caller, nr_words);
 	for (int way = 0; way < STACK_WAYS; way++, stack++) {
 		u64 id = READ_ONCE(stack->id);
 

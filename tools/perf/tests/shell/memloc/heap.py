@@ -167,6 +167,12 @@ class KnownTruth(Case):
                                 if row["function"] == "make_tree"),
                          [(2**16 - 1, True), (2**17 - 1, True)])
 
+    def test_a_detour_within_a_recursion_is_another_stack(self):
+        record(workload("detours"), "recursion", status=0)
+        self.assertEqual(sorted((row["min_size"], row["max_size"], row["blocks"]) for row in rows()
+                                if row["function"] == "descend"),
+                         [(32, 32, 500_000), (48, 48, 500_000)])
+
     def test_nothing_is_missed_after_hard_times(self):
         for scenario in "jumps", "crowd", "burst", "many_sites":
             with self.subTest(scenario):
@@ -322,6 +328,9 @@ class Untouched(Case):
             # mimalloc picks addresses at random.
             if name != "mimalloc":
                 self.assertEqual(record(*command).stdout, alone, name)
+
+    def test_coroutine_outlives_the_stack_above_it(self):
+        record(workload("detours"), "coroutines", status=0)
 
     def test_each_plugin_keeps_its_operator_new(self):
         done = record(plugin_host(), "local", plugin("plain.so"), plugin("own.so", "-DOWN_NEW"),
