@@ -35,6 +35,7 @@ static u64 find_stack_field(void)
 static bool try_to_connect(bool is_forked)
 {
 	struct wire_hello hello = { .forked = is_forked };
+	struct wire *elsewhere = NULL;
 
 	program.is_filtered = program.is_filtered || wire_setup__has_new_filter(&program.setup);
 	if (program.is_filtered || program.stopped_by == HEAP_NO_CLOCK)
@@ -47,7 +48,11 @@ static bool try_to_connect(bool is_forked)
 		program.stack_field = find_stack_field();
 	process.clock_offset = wire_setup__clock_offset(&program.setup);
 	hello.time = process__time();
-	return wire__connect(&program.setup, &hello, &program.last_wire);
+	if (!program.forks_in_events)
+		return wire__connect(&program.setup, &hello, &program.last_wire);
+	if (wire__connect(&program.setup, &hello, &elsewhere))
+		program.last_wire = elsewhere;
+	return elsewhere;
 }
 
 void process__start(char * const *environment)

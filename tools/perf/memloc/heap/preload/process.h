@@ -73,6 +73,8 @@ struct process {
  * @stack_field: Where in a thread's control block glibc has the start and the size of
  *	its stack, or 0.
  * @unload_hash: Changes with each dlclose().
+ * @forks_in_events: Counts the running calls of fork() that have interrupted an event.
+ *	Their children need @last_wire's addresses to finish it.
  * @stopped_by: Why nothing is recorded any more, or HEAP_FOLLOWED.
  * @is_filtered: It may have a seccomp filter that perf has not. From then on the
  *	library makes no system call of its own.
@@ -80,7 +82,7 @@ struct process {
 struct program {
 	struct wire_setup	setup;
 	struct wire		*last_wire;
-	u64			stack_field, unload_hash;
+	u64			stack_field, unload_hash, forks_in_events;
 	enum heap_obstacle	stopped_by;
 	bool			is_filtered;
 };

@@ -59,7 +59,8 @@ struct writer *writer__take(u64 frame)
 	for (int i = 0; i < SHARED_WRITERS; i++) {
 		struct writer *writer = &process.shared[(first + i) % SHARED_WRITERS];
 
-		if (writer__try(writer, frame))
+		/* One has an owner only when it is out of use: see fork.c. */
+		if (!writer->owner && writer__try(writer, frame))
 			return writer;
 	}
 	return NULL;

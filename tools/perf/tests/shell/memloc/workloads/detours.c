@@ -4,17 +4,23 @@
  *
  * usage: detours coroutines	one goes on after its neighbour's stack has been freed
  *        detours recursion	two stacks differ only in the middle of a recursion
+ *        detours forks		a signal handler forks 50 children, which return from it
  */
 #include <alloca.h>
+#include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <ucontext.h>
+#include <unistd.h>
+#include <sys/wait.h>
 
 /* malloc() maps this much by itself, and free() unmaps it. */
 #define STACK_SIZE	(256 * 1024)
 #define KEEP(pointer)	asm volatile("" : : "r"(pointer) : "memory")
 
 static ucontext_t scheduler, upper, lower;
+static sig_atomic_t is_child, nr_children, nr_failed;
 
 static __attribute__((noipa)) void allocate(void)
 {
@@ -83,10 +89,48 @@ static __attribute__((noipa)) void *detour(int depth, size_t size)
 	return block;
 }
 
+static void fork_and_wait(int signal)
+{
+	int status;
+
+	is_child = !fork();
+	if (is_child)
+		return;
+	wait(&status);
+	nr_failed += !!status;
+	if (++nr_children < 50)
+		ualarm(500, 0);
+}
+
+static __attribute__((noipa)) void make_childs(void)
+{
+	void *block = malloc(48);
+
+	KEEP(block);
+	free(block);
+}
+
+static void forks(void)
+{
+	long nr_blocks = 0;
+
+	signal(SIGALRM, fork_and_wait);
+	allocate();
+	ualarm(500, 0);
+	for (; !is_child && nr_children < 50; nr_blocks++)
+		allocate();
+	for (int i = 0; is_child && i < 20000; i++)
+		make_childs();
+	if (!is_child)
+		printf("%d %ld\n", nr_failed, nr_blocks);
+}
+
 int main(int argc, char **argv)
 {
 	if (!strcmp(argv[1], "coroutines")) {
 		coroutines();
+	} else if (!strcmp(argv[1], "forks")) {
+		forks();
 	} else {
 		for (int i = 0; i < 1000000; i++)
 			free(descend(4, i < 500000 ? 32 : 48));
