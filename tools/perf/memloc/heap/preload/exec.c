@@ -3,6 +3,8 @@
  * Takes this library out of the environment of a 32-bit program, whose loader would
  * complain of it on standard error. A $PLATFORM in the library's path would spare us that,
  * but make and shells take it for a variable of theirs.
+ *
+ * A program that will not load the library also gets its limits without our padding.
  */
 #include <elf.h>
 #include <fcntl.h>
@@ -11,26 +13,55 @@
 #include <sys/stat.h>
 #include "memloc/heap/preload/next.h"
 #include "memloc/heap/preload/process.h"
+#include "memloc/heap/preload/restrictions.h"
 
 #define PRELOAD		"LD_PRELOAD="
 #define MAX_PATH	512
 
-/* Returns an ELFCLASS, or -1 if @path cannot be executed. */
-static int file_class(const char *path)
+/* What becomes of LD_PRELOAD in a program. */
+enum loading {
+	LOADING_UNKNOWN,
+	LOADING_DONE,
+	LOADING_SKIPPED,
+	LOADING_FAILS,
+};
+
+static bool has_interpreter(int fd, const Elf64_Ehdr *header)
 {
-	u8 ident[EI_NIDENT] = {};
+	Elf64_Phdr segment = {};
+
+	for (int i = 0; i < header->e_phnum && segment.p_type != PT_INTERP; i++)
+		sys(pread64, fd, &segment, sizeof(segment), header->e_phoff + i * sizeof(segment));
+	return segment.p_type == PT_INTERP;
+}
+
+/* It is unknown if @path cannot be executed. */
+static enum loading file_loading(const char *path)
+{
+	enum loading loading = LOADING_DONE;
 	struct stat status = {};
+	Elf64_Ehdr header = {};
 	int fd;
 
 	if (sys(newfstatat, AT_FDCWD, path, &status, 0) || !S_ISREG(status.st_mode) ||
 	    !(status.st_mode & 0111))
-		return -1;
+		return LOADING_UNKNOWN;
+	if (((status.st_mode & S_ISUID) && status.st_uid != sys(getuid, 0)) ||
+	    ((status.st_mode & S_ISGID) && status.st_gid != sys(getgid, 0)))
+		loading = LOADING_SKIPPED;
 	fd = sys(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	if (fd >= 0) {
-		sys(read, fd, ident, sizeof(ident));
-		sys(close, fd);
+	if (fd < 0)
+		return loading;
+
+	sys(read, fd, &header, sizeof(header));
+	if (after_prefix((char *)header.e_ident, ELFMAG)) {
+		if (header.e_ident[EI_CLASS] == ELFCLASS32)
+			loading = LOADING_FAILS;
+		else if (!has_interpreter(fd, &header))
+			loading = LOADING_SKIPPED;
 	}
-	return after_prefix((char *)ident, ELFMAG) ? ident[EI_CLASS] : ELFCLASSNONE;
+	sys(close, fd);
+	return loading;
 }
 
 static char * const *find_variable(char * const *environment, const char *start)
@@ -41,14 +72,14 @@ static char * const *find_variable(char * const *environment, const char *start)
 }
 
 /* Searches as execvp() does. */
-static int command_class(const char *command)
+static enum loading command_loading(const char *command)
 {
 	char * const *variable = find_variable(environ, "PATH=");
 	const char *folder = variable ? after_prefix(*variable, "PATH=") : "/bin:/usr/bin";
-	int class = -1;
+	enum loading loading = LOADING_UNKNOWN;
 
 	if (__builtin_strchr(command, '/'))
-		return file_class(command);
+		return file_loading(command);
 	do {
 		char path[MAX_PATH];
 		size_t length = __builtin_strcspn(folder, ":"),
@@ -58,17 +89,24 @@ static int command_class(const char *command)
 			__builtin_memcpy(path, folder, length);
 			path[length] = '/';
 			__builtin_memcpy(path + length + !!length, command, rest);
-			class = file_class(path);
+			loading = file_loading(path);
 		}
 		folder += length;
-	} while (class < 0 && *folder++);
-	return class;
+	} while (loading == LOADING_UNKNOWN && *folder++);
+	return loading;
 }
 
-static bool needs_change(const char *file, bool searches, char * const *environment)
+static enum loading foresee_loading(const char *file, bool searches, char * const *environment)
 {
-	return !program.is_filtered && file && find_variable(environment, PRELOAD) &&
-	       (searches ? command_class(file) : file_class(file)) == ELFCLASS32;
+	char * const *preload = find_variable(environment, PRELOAD);
+	enum loading loading;
+
+	if (program.is_filtered || !file)
+		return LOADING_UNKNOWN;
+	loading = searches ? command_loading(file) : file_loading(file);
+	if (loading != LOADING_UNKNOWN && !(preload && __builtin_strstr(*preload, WIRE_LIBRARY)))
+		return LOADING_SKIPPED;
+	return loading;
 }
 
 /* Calls @next with @args, of which the one at @index is an environment that is to be changed. */
@@ -99,8 +137,11 @@ static void *exec(struct next *next, struct next *with_env, bool searches, const
 		  u64 argv, char * const *env)
 {
 	u64 args[6] = { (u64)file, argv, (u64)env };
+	enum loading loading = foresee_loading(file, searches, env);
 
-	if (needs_change(file, searches, env))
+	if (loading >= LOADING_SKIPPED)
+		limits__unpad(0);
+	if (loading == LOADING_FAILS)
 		return call_without_library(with_env, args, 2);
 	return next__need(next)((u64)file, argv, env);
 }
@@ -128,11 +169,16 @@ HOOK(execvp, const char *file, u64 argv)
 static void *spawn(struct next *next, bool searches, u64 pid, const char *file, u64 actions,
 		   u64 attributes, u64 argv, char * const *env)
 {
-	u64 args[6] = { pid, (u64)file, actions, attributes, argv, (u64)env };
+	enum loading loading = foresee_loading(file, searches, env);
+	pid_t unwanted, *child = (pid_t *)pid ?: &unwanted;
+	u64 args[6] = { (u64)child, (u64)file, actions, attributes, argv, (u64)env };
+	void *err = loading == LOADING_FAILS ? call_without_library(next, args, 5) :
+		    next__need(next)((u64)child, file, actions, attributes, argv, env);
 
-	if (needs_change(file, searches, env))
-		return call_without_library(next, args, 5);
-	return next__need(next)(pid, file, actions, attributes, argv, env);
+	/* No code of ours runs in the child, and our own hard limit could not be raised again. */
+	if (!(int)(long)err && loading >= LOADING_SKIPPED)
+		limits__unpad(*child);
+	return err;
 }
 
 HOOK(posix_spawn, u64 pid, const char *file, u64 c, u64 d, u64 argv, char * const *env)

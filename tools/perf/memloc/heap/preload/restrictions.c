@@ -9,6 +9,7 @@
 #include "memloc/heap/preload/next.h"
 #include "memloc/heap/preload/proc_file.h"
 #include "memloc/heap/preload/process.h"
+#include "memloc/heap/preload/restrictions.h"
 
 /**
  * struct locking - An mlockall() that is done one mapping at a time.
@@ -159,6 +160,38 @@ static noinline void *pad_limit(int resource, const u64 asked[2], u64 old[2])
 	return NULL;
 }
 
+void limits__unpad(int pid)
+{
+	static const int resources[] = { RLIMIT_AS, RLIMIT_DATA };
+
+	for (size_t i = 0; i < 2; i++) {
+		u64 given[2] = {}, asked[2];
+
+		sys(prlimit64, pid, resources[i], NULL, given);
+		asked[0] = unpadded(resources[i], /*is_hard=*/false, given[0]);
+		asked[1] = unpadded(resources[i], /*is_hard=*/true, given[1]);
+		if (asked[0] != given[0] || asked[1] != given[1])
+			sys(prlimit64, pid, resources[i], asked, NULL);
+	}
+}
+
+/* Another process may not have this library, so its limit is set as it is. */
+static noinline void *pad_limit_of(int pid, int resource, const u64 asked[2], u64 old[2])
+{
+	long err;
+
+	if (!pid || (!program.is_filtered && pid == sys(getpid, 0)))
+		return pad_limit(resource, asked, old);
+	err = sys(prlimit64, pid, resource, asked, old);
+	if (err) {
+		errno = -err;
+		return (void *)-1;
+	}
+	for (int i = 0; old && i < 2; i++)
+		old[i] = unpadded(resource, i, old[i]);
+	return NULL;
+}
+
 HOOK(getrlimit, int resource, u64 *old)
 {
 	return needs_padding(resource) ? pad_limit(resource, NULL, old) :
@@ -173,7 +206,7 @@ HOOK(setrlimit, int resource, const u64 *new)
 
 HOOK(prlimit, int pid, int resource, const u64 *new, u64 *old)
 {
-	return !pid && needs_padding(resource) ? pad_limit(resource, new, old) :
+	return needs_padding(resource) ? pad_limit_of(pid, resource, new, old) :
 	       next__need(&next_prlimit)(pid, resource, new, old);
 }
 
@@ -214,8 +247,8 @@ HOOK(prctl, int option, u64 mode, u64 filter, u64 d, u64 e)
  */
 HOOK(syscall, long nr, u64 a, u64 b, u64 c, u64 d, u64 e)
 {
-	if (nr == SYS_prlimit64 && !(u32)a && needs_padding(b))
-		return pad_limit(b, (u64 *)c, (u64 *)d);
+	if (nr == SYS_prlimit64 && needs_padding(b))
+		return pad_limit_of(a, b, (u64 *)c, (u64 *)d);
 	if (nr == SYS_prctl)
 		expect_prctl(a, b, c);
 	/* libseccomp asks whether the call exists with flags that the strict mode refuses. */

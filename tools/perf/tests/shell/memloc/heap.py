@@ -413,6 +413,24 @@ class Untouched(Case):
             self.assertEqual(record(*command, status=0).stdout, run(*command).stdout)
             self.assertGreater(by_maker()["filtered"]["samples"], 0)
 
+    def test_other_programs_get_the_limit_that_was_set(self):
+        Path("limit.c").write_text("""#include <stdio.h>
+            #include <sys/resource.h>
+            int main(void) {
+                struct rlimit limit;
+                getrlimit(RLIMIT_AS, &limit);
+                return !printf("%lu\\n", limit.rlim_max / 1024);
+            }""")
+        run("gcc", "-static", "limit.c")
+        script = ("ulimit -v 100000; env -i /bin/sh -c 'ulimit -v'; ./a.out; "
+                  "prlimit --pid $$ --as --noheadings --raw -o HARD; ulimit -v")
+        self.assertEqual(record("sh", "-c", script, status=0).stdout.split(),
+                         ["100000", "100000", "102400000", "100000"])
+
+    def test_own_pid_is_as_good_as_0_for_a_limit(self):
+        command = [workload("confined"), "limit", "by-pid"]
+        self.assertEqual(record(*command, status=0).stdout, run(*command).stdout)
+
     @harness.needs_unprivileged_perf
     def test_descriptors_can_be_sent_while_the_recorder_is_stopped(self):
         done = record(workload("confined"), "descriptors", perf=harness.unprivileged_perf(),

@@ -6,7 +6,7 @@
  *        confined lock-nothing		the same, but is killed if the kernel is asked to
  *        confined prctl|syscall|raw	forbids socket() in that way, and starts children
  *        confined allow HOW STACK	allocates under an allowlist, and stops perf
- *        confined limit			prints how much it gets under limits on its memory
+ *        confined limit [by-pid]	prints how much it gets under limits on its memory
  *        confined descriptors		stops perf, starts children, and sends a descriptor
  *        confined exec PROGRAM		starts it in each way
  *        confined strict			allocates in seccomp's strict mode
@@ -215,13 +215,15 @@ static void show_room(int resource)
 		munmap(maps[nr], SIZE);
 }
 
-static void lower_limits(void)
+static void lower_limits(pid_t self)
 {
 	show_room(RLIMIT_AS);
 	setrlimit(RLIMIT_AS, &(struct rlimit){ 40000001, 48 * SIZE });
 	show_room(RLIMIT_AS);
-	prlimit(0, RLIMIT_DATA, &(struct rlimit){ 20 * SIZE, RLIM_INFINITY }, NULL);
+	prlimit(self, RLIMIT_DATA, &(struct rlimit){ 20 * SIZE, RLIM_INFINITY }, NULL);
 	show_room(RLIMIT_DATA);
+	prlimit(self, RLIMIT_AS, &(struct rlimit){ 16 * SIZE, 48 * SIZE }, NULL);
+	show_room(RLIMIT_AS);
 	printf("%d\n", setrlimit(RLIMIT_AS, &(struct rlimit){ 48 * SIZE, 49 * SIZE }));
 	make_filtered();
 	use();
@@ -320,7 +322,7 @@ int main(int argc, char **argv)
 	} else if (!strcmp(argv[1], "allow")) {
 		allow_little(argv[2], argv[3]);
 	} else if (!strcmp(argv[1], "limit")) {
-		lower_limits();
+		lower_limits(argc > 2 ? getpid() : 0);
 	} else if (!strcmp(argv[1], "descriptors")) {
 		send_descriptor();
 	} else if (!strcmp(argv[1], "exec")) {

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_PRELOAD_RESTRICTIONS_H
+#define __PERF_MEMLOC_PRELOAD_RESTRICTIONS_H
+
+/*
+ * Gives @pid, or this process for 0, the limits on memory that were asked for. It writes
+ * no variable, so it may follow vfork().
+ */
+void limits__unpad(int pid);
+
+#endif /* __PERF_MEMLOC_PRELOAD_RESTRICTIONS_H */
