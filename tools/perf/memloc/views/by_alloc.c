@@ -140,7 +140,10 @@ static int add_unsampled(struct grouping *grouping, const struct source *source,
 
 	if (!row)
 		return -ENOMEM;
-	row->cold = cold;
+	if (row->row.counts.source)
+		return 0;
+	/* Its blocks may have had samples that count for the allocator. */
+	row->cold = cold && !site->is_shown;
 	row->row.counts.source = source;
 	/* After all rows with samples, the largest first. */
 	row->row.rank = (int)min_t(u64, site->totals.peak / SZ_4K, SZ_1G - 1) - SZ_1G;
@@ -169,7 +172,7 @@ static int add_unsampled_sites(struct grouping *grouping, const struct source *s
 			err = hashmap__set(&lines, alloc_site__line(site), 0L, NULL, NULL);
 	}
 	for (struct alloc_site *site = heap->sites.all; site && !err; site = site->next) {
-		if (!site->is_shown && hashmap__find(&lines, alloc_site__line(site), NULL))
+		if (hashmap__find(&lines, alloc_site__line(site), NULL))
 			err = add_unsampled(grouping, source, site,
 					    is_large(&site->totals, &all) && is_complete);
 	}
