@@ -17,16 +17,20 @@
 
 /* malloc() maps this much by itself, and free() unmaps it. */
 #define STACK_SIZE	(256 * 1024)
-#define KEEP(pointer)	asm volatile("" : : "r"(pointer) : "memory")
 
 static ucontext_t scheduler, upper, lower;
 static sig_atomic_t is_child, nr_children, nr_failed;
+
+static inline void keep(void *pointer)
+{
+	asm volatile("" : : "r"(pointer) : "memory");
+}
 
 static __attribute__((noipa)) void allocate(void)
 {
 	void *block = malloc(32);
 
-	KEEP(block);
+	keep(block);
 	free(block);
 }
 
@@ -34,9 +38,9 @@ static __attribute__((noipa)) void allocate_below(size_t gap)
 {
 	char *room = alloca(gap);
 
-	KEEP(room);
+	keep(room);
 	allocate();
-	KEEP(room);
+	keep(room);
 }
 
 static void outlive(void)
@@ -76,7 +80,7 @@ static __attribute__((noipa)) void *descend(int depth, size_t size)
 	void *block = !depth ? malloc(size) :
 		      depth == 3 && size == 48 ? detour(depth - 1, size) : descend(depth - 1, size);
 
-	KEEP(block);
+	keep(block);
 	return block;
 }
 
@@ -85,7 +89,7 @@ static __attribute__((noipa)) void *detour(int depth, size_t size)
 {
 	void *block = descend(depth - 1, size);
 
-	KEEP(block);
+	keep(block);
 	return block;
 }
 
@@ -106,7 +110,7 @@ static __attribute__((noipa)) void make_childs(void)
 {
 	void *block = malloc(48);
 
-	KEEP(block);
+	keep(block);
 	free(block);
 }
 
