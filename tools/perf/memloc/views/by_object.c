@@ -133,9 +133,10 @@ static void conclude(const struct grouping *grouping, struct value *summary __ma
 		     struct value *notes)
 {
 	note_assumed(grouping, notes);
-	if (!notes || grouping->recording->heap->was_recorded || !heap_can_be_followed(grouping))
+	if (!notes || grouping->recording->heap->was_recorded)
 		return;
-	if (grouping->options->scope != ANALYSIS_ONE_VIEW && is_mostly_nameless(grouping)) {
+	if (grouping->options->scope != ANALYSIS_ONE_VIEW && is_mostly_nameless(grouping) &&
+	    heap_can_be_followed(grouping)) {
 		value__text(notes, NULL,
 			    "Most samples are on the heap or in anonymous memory. To see which lines allocated it: perf mem record --heap -- COMMAND");
 		return;
@@ -146,10 +147,11 @@ static void conclude(const struct grouping *grouping, struct value *summary __ma
 
 		if (!object || object->contents == CONTENTS_ONE)
 			continue;
-		value__textf(notes, NULL,
-			     "%s may hold several allocations%s. Record with --heap to tell them apart.",
+		value__textf(notes, NULL, "%s may hold several allocations%s.%s",
 			     object__name(object), object->contents == CONTENTS_MIXED ? "" :
-			     ": munmap() is traced only for root, and without it a block that takes another's place is not told from it");
+			     ": munmap() is traced only for root, and without it a block that takes another's place is not told from it",
+			     heap_can_be_followed(grouping) ?
+			     " Record with --heap to tell them apart." : "");
 		return;
 	}
 }

@@ -310,7 +310,7 @@ class Containers(Case):
                     nodes[i] = calloc(1, 8);
                     gap = malloc(200);
                 }
-                for (unsigned int i = 0, at = 0; i < 1 << 18; i++)
+                for (unsigned int i = 0, at = 0; i < 1 << 21; i++)
                     at = at * 1664525 + 1013904223 + *nodes[at >> 14];
                 return 7;
             }""")

@@ -138,7 +138,7 @@ class Stacks(TestCase):
     def test_deferred_call_chains(self):
         """A later kernel writes the user's calls when the thread leaves it, with a cookie."""
         class Chains(synthetic.Recording):
-            def attr(self):
+            def attr(self, event=0):
                 attr = super().attr()
                 return attr[:24] + bytes([attr[24] | 1 << 5]) + attr[25:]
 

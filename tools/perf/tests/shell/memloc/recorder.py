@@ -251,7 +251,7 @@ class Habits(harness.TestCase):
         for name in "perf.data", "it's a $file":
             said = run(PERF, *TIMER, "-o", name, "--", *counter(0.02)).stderr
             command = re.fullmatch(r"Next: (.*perf mem report .*)", said.splitlines()[-1])[1]
-            self.assertIn("oddities", run("sh", "-c", command).stdout)
+            self.assertIn("oddities", run("sh", "-c", command + " --details").stdout)
             os.remove(name)
         for options in ["-q", "true"], ["-o", "/dev/null", "true"], ["-o", "-", "true"], ["./none"]:
             self.assertNotIn(b"Next", run(PERF, *TIMER, *options, status=None, text=False).stderr)
