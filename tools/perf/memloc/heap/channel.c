@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include "memloc/heap/channel.h"
+#include "memloc/heap/launch.h"
 #include "memloc/model/number_map.h"
 
 static struct wire *map_wire(int memory)
@@ -102,6 +103,9 @@ int channel__refresh(struct channel *channel)
 		cursor->closed = closed;
 		cursor->end = used;
 	}
+	if (READ_ONCE(channel->wire->filter) == WIRE_FILTER_ASKED)
+		WRITE_ONCE(channel->wire->filter, launch__may_have_new_filter(channel->pid) ?
+						  WIRE_FILTER_POSSIBLE : WIRE_FILTER_NONE);
 	/* Whatever follows the times that we have seen now reads the clock again. */
 	__atomic_fetch_add(&channel->wire->round, 1, __ATOMIC_SEQ_CST);
 	return err;

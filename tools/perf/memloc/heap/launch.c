@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -86,21 +87,41 @@ enum heap_obstacle command__obstacle(const char *command)
 	return obstacle;
 }
 
-u64 launch__seccomp(void)
+static u64 read_seccomp(const char *path, u64 if_unknown)
 {
-	FILE *status = fopen("/proc/thread-self/status", "re");
+	FILE *status = fopen(path, "re");
 	unsigned int number;
 	char line[256];
 	u64 sum = 0;
 
 	if (!status)
-		return 0;
+		return if_unknown;
 	while (fgets(line, sizeof(line), status)) {
 		if (sscanf(line, "Seccomp%*[^\t]%u", &number) == 1)
 			sum += number;
 	}
 	fclose(status);
 	return sum;
+}
+
+u64 launch__seccomp(void)
+{
+	return read_seccomp("/proc/thread-self/status", 0);
+}
+
+bool launch__may_have_new_filter(u32 pid)
+{
+	u64 own = launch__seccomp();
+	glob_t threads = {};
+	char pattern[64];
+	bool may;
+
+	scnprintf(pattern, sizeof(pattern), "/proc/%u/task/*/status", pid);
+	may = glob(pattern, GLOB_NOSORT, NULL, &threads);
+	for (size_t i = 0; !may && i < threads.gl_pathc; i++)
+		may = read_seccomp(threads.gl_pathv[i], ~0ULL) > own;
+	globfree(&threads);
+	return may;
 }
 
 int launch__prepare(struct launch *launch, const char *library, const struct wire_setup *setup)

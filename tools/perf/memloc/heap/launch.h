@@ -19,6 +19,8 @@ enum heap_obstacle command__obstacle(const char *command);
 
 /* What the command inherits from us, as in struct wire_setup. */
 u64 launch__seccomp(void);
+/* False if no thread of @pid has a seccomp filter that we have not. */
+bool launch__may_have_new_filter(u32 pid);
 
 /* Call before the command is forked. Returns 0 or -ENOMEM. */
 int launch__prepare(struct launch *launch, const char *library, const struct wire_setup *setup);

@@ -109,6 +109,13 @@ struct wire_chunk {
 	u64	words[WIRE_CHUNK_WORDS];
 };
 
+/* A process cannot find out whether it has a seccomp filter without the risk of being killed. */
+enum wire_filter {
+	WIRE_FILTER_ASKED = 1,
+	WIRE_FILTER_NONE,
+	WIRE_FILTER_POSSIBLE,
+};
+
 /**
  * struct wire - The shared memory of one process.
  * @magic: WIRE_MAGIC, until the recorder leaves or the program overwrites it.
@@ -123,6 +130,7 @@ struct wire_chunk {
  * @last_drop: The time of the last of them.
  * @last_dropped_unmap: The time of the last of them that took a mapping away.
  * @child_lost_at: When a forked child first had an event but no memory of its own, or 0.
+ * @filter: The library's question, and then the recorder's answer: an enum wire_filter.
  * @taken: A bit for each chunk. The library sets it, and the recorder clears it.
  * @doubted: A Bloom filter, with one hash, of the addresses whose free() was dropped.
  *	All other blocks are still as the recorder knows them.
@@ -133,7 +141,7 @@ struct wire {
 	u64			unused[5];
 	u64			returns;
 	u64			dropped, first_drop, last_drop, last_dropped_unmap;
-	u64			child_lost_at;
+	u64			child_lost_at, filter;
 	u64			taken[WIRE_CHUNKS / 64] __aligned(64);
 	u64			doubted[(1 << WIRE_DOUBT_BITS) / 64];
 	struct wire_chunk	chunks[WIRE_CHUNKS] __aligned(4096);

@@ -50,7 +50,7 @@ static void divert_writers(const u64 *held, struct wire *parents)
 	}
 }
 
-static void *fork_with(struct next *next)
+static void *fork_and_divert(struct next *next)
 {
 	u64 held[NR_WRITERS / 64 + 1] = {};
 	struct wire *wire = program.last_wire;
@@ -67,6 +67,21 @@ static void *fork_with(struct next *next)
 		divert_writers(held, wire);
 		program.forks_in_events = 0;
 	}
+	return pid;
+}
+
+/* After PR_SET_NO_NEW_PRIVS, the child connects at once, before it can add a filter. */
+static void *fork_with(struct next *next)
+{
+	void *pid;
+
+	if (!process__guess_is_wrong())
+		return fork_and_divert(next);
+	program.unfiltered_forker = this_thread();
+	pid = fork_and_divert(next);
+	if (!(pid_t)(long)pid)
+		process__start(environ);
+	program.unfiltered_forker = 0;
 	return pid;
 }
 

@@ -8,6 +8,8 @@
 
 /* Every glibc's struct pthread has at least this many bytes. */
 #define CONTROL_BLOCK_SIZE	2048
+/* About a second. The recorder answers in its next round. */
+#define ANSWER_TICKS		0x80000000ULL
 
 /* Another libc does not have it. */
 #pragma weak __libc_stack_end
@@ -38,7 +40,8 @@ static bool try_to_connect(bool is_forked)
 	struct wire *elsewhere = NULL;
 
 	program.is_filtered = program.is_filtered || wire_setup__has_new_filter(&program.setup);
-	if (program.is_filtered || program.stopped_by == HEAP_NO_CLOCK)
+	if ((program.is_filtered && program.unfiltered_forker != this_thread()) ||
+	    program.stopped_by == HEAP_NO_CLOCK)
 		return false;
 
 	hello.obstacle = program.stopped_by ?: next__obstacle();
@@ -87,13 +90,31 @@ void process__stop(enum heap_obstacle obstacle)
 	program.stopped_by = obstacle;
 }
 
-void process__expect_filter(void)
+void process__expect_filter(bool is_guess)
 {
 	process__start(environ);
+	program.filter_is_guess = is_guess && (program.filter_is_guess || !program.is_filtered);
 	program.is_filtered = true;
 	/* clock_gettime() may be a system call. */
 	if (program.setup.clock != WIRE_CLOCK_TSC)
 		process__stop(HEAP_NO_CLOCK);
+}
+
+bool process__guess_is_wrong(void)
+{
+	struct wire *wire = load_acquire(&process.wire);
+	u64 since;
+
+	if (!program.filter_is_guess || !wire)
+		return false;
+	since = process__time();
+	store_release(&wire->filter, WIRE_FILTER_ASKED);
+	while (load_acquire(&wire->filter) == WIRE_FILTER_ASKED &&
+	       READ_ONCE(wire->magic) == WIRE_MAGIC && process__time() - since < ANSWER_TICKS)
+		__builtin_ia32_pause();
+	if (load_acquire(&wire->filter) != WIRE_FILTER_NONE)
+		program.filter_is_guess = false;
+	return program.filter_is_guess;
 }
 
 void process__forget_code(void)

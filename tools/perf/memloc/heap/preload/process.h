@@ -75,16 +75,18 @@ struct process {
  * @unload_hash: Changes with each dlclose().
  * @forks_in_events: Counts the running calls of fork() that have interrupted an event.
  *	Their children need @last_wire's addresses to finish it.
+ * @unfiltered_forker: A thread that is in fork(), and is known to have no filter.
  * @stopped_by: Why nothing is recorded any more, or HEAP_FOLLOWED.
  * @is_filtered: It may have a seccomp filter that perf has not. From then on the
  *	library makes no system call of its own.
+ * @filter_is_guess: Only PR_SET_NO_NEW_PRIVS suggests that.
  */
 struct program {
 	struct wire_setup	setup;
 	struct wire		*last_wire;
-	u64			stack_field, unload_hash, forks_in_events;
+	u64			stack_field, unload_hash, forks_in_events, unfiltered_forker;
 	enum heap_obstacle	stopped_by;
-	bool			is_filtered;
+	bool			is_filtered, filter_is_guess;
 };
 
 extern struct process process HIDDEN;
@@ -97,7 +99,10 @@ void process__start(char * const *environment);
 void process__stop(enum heap_obstacle obstacle);
 
 /* Connects while that is still allowed. The children that are forked from now on do not. */
-void process__expect_filter(void);
+void process__expect_filter(bool is_guess);
+
+/* Whether the recorder finds that a filter which was guessed at has not come so far. */
+bool process__guess_is_wrong(void);
 
 /* After dlclose(): other code may come to lie at the old addresses. */
 void process__forget_code(void);

@@ -220,7 +220,7 @@ static void expect_seccomp(bool is_strict, u64 filter)
 	if (is_strict)
 		process__stop(HEAP_NO_CLOCK);
 	else if (filter)
-		process__expect_filter();
+		process__expect_filter(/*is_guess=*/false);
 }
 
 static void expect_prctl(int option, u64 mode, u64 filter)
@@ -229,7 +229,7 @@ static void expect_prctl(int option, u64 mode, u64 filter)
 		expect_seccomp(mode == SECCOMP_MODE_STRICT, filter);
 	/* This precedes a filter, which may then come by a system call that passes no hook. */
 	if (option == PR_SET_NO_NEW_PRIVS)
-		process__expect_filter();
+		process__expect_filter(/*is_guess=*/true);
 	if (option == PR_SET_TSC && mode == PR_TSC_SIGSEGV)
 		process__stop(HEAP_NO_CLOCK);
 }

@@ -396,6 +396,12 @@ class Untouched(Case):
                 self.assertLess(0, by_maker()["filtered"]["samples"])
                 self.assertLessEqual(by_maker()["filtered"]["samples"], max(pids.values()))
 
+    def test_no_new_privs_alone_loses_no_child(self):
+        done = record(workload("confined"), "no-new-privs", status=0)
+        self.assertEqual(done.stdout, "0\n")
+        self.assertNotIn("No allocation sites", done.stderr)
+        self.assertGreater(by_maker()["filtered"]["samples"], 0)
+
     def test_allowlist(self):
         for how, stack in ("prctl", "main"), ("syscall", "thread"), ("raw", "coroutine"):
             with self.subTest(stack):

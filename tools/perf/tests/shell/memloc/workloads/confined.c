@@ -5,6 +5,7 @@
  * usage: confined lock			locks all memory, and prints what became of that
  *        confined lock-nothing		the same, but is killed if the kernel is asked to
  *        confined prctl|syscall|raw	forbids socket() in that way, and starts children
+ *        confined no-new-privs		forks after that prctl(), and only the child adds a filter
  *        confined allow HOW STACK	allocates under an allowlist, and stops perf
  *        confined limit [by-pid]	prints how much it gets under limits on its memory
  *        confined descriptors		stops perf, starts children, and sends a descriptor
@@ -319,6 +320,13 @@ int main(int argc, char **argv)
 	} else if (!strcmp(argv[1], "lock-nothing")) {
 		forbid(SYS_mlockall, "raw");
 		lock();
+	} else if (!strcmp(argv[1], "no-new-privs")) {
+		prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+		if (is_child()) {
+			forbid(SYS_socket, "raw");
+			make_filtered();
+			use();
+		}
 	} else if (!strcmp(argv[1], "allow")) {
 		allow_little(argv[2], argv[3]);
 	} else if (!strcmp(argv[1], "limit")) {
