@@ -46,7 +46,7 @@ test-tool: all stock ## test perf on this machine's kernel (SUITE=word for some 
 LATEST := $(BUILD)/compilers
 # The newest that has lld too, which cannot link the bitcode of a later clang.
 LLVM_VERSION ?= 22
-LATEST_SUITES := memloc: (types, fields|names and types|functions, lines)
+LATEST_SUITES := memloc: (names and types|functions, lines)
 
 .PHONY: check-latest
 check-latest: all stock ## test names and fields with the newest Rust, Go, gcc and clang too
@@ -60,4 +60,6 @@ check-latest: all stock ## test names and fields with the newest Rust, Go, gcc a
 		export PATH=$$path:$$PATH CGO_ENABLED=0; \
 		for tool in gcc clang rustc; do $$tool --version | sed -n 1p; done; go version; \
 		$(TEST_ENV) scripts/run-suites '$(LATEST_SUITES)' $(JOBS) || failed=1; \
+		$(TEST_ENV) scripts/verdict fields \
+			python3 tools/perf/tests/shell/memloc/fields.py Languages || failed=1; \
 	done; [ -z "$$failed" ]
