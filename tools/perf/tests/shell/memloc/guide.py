@@ -26,7 +26,8 @@ class Guide(harness.TestCase):
             with self.subTest(command):
                 # These take a minute, and have a suite of their own. Check just their options.
                 if re.search(" try | --run ", command):
-                    command = re.sub(r"\./fleet\S*", "true", command)
+                    command = command.replace("./fleet-old", "'seq 3000000'")
+                    command = command.replace("./fleet", "true")
                 output = harness.run("sh", "-c", command).stdout
                 self.assertLessEqual(titles(shown), titles(output), output)
                 for name in set(re.findall(r"/memfd:\w+", shown)):
