@@ -317,7 +317,8 @@ class Programs(harness.TestCase):
 
     def ailment(self, name, kind, perf=(PERF,)):
         """The finding, which must be gone once the remedy is applied."""
-        record("remedies", 0.3, name, "cured", perf=perf)
+        # The cured program still touches its memory once, which a short run would be charged.
+        record("remedies", 1.5 if kind == "page_faults" else 0.3, name, "cured", perf=perf)
         self.assertNotIn(kind, found(perf=perf))
         record("remedies", 0.3, name, perf=perf)
         return found(perf=perf)[kind]["text"]
