@@ -65,12 +65,12 @@ def score(truth, data="perf.data"):
     del real[None]
     named = collections.Counter()
     result = harness.report(data, "field", "--object", "heap,anonymous")
-    addressed = result["summary"]["with_address"]
+    counted = sum(row["samples"] for row in result["rows"])
     for row in result["rows"]:
         # Go keeps its stacks among the heap.
         if row["reason"] != "stack":
             # A sample that has only its array's base has no address to hold it against.
-            named[name_of(row)] += round(row["percent"] * addressed / 100)
+            named[name_of(row)] += round(row["percent"] * counted / 100)
     total = sum(named.values())
     del named[None]
     named = +named
