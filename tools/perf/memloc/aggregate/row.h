@@ -62,6 +62,12 @@ struct counts {
 	struct site_parts	sites;
 };
 
+/* For the timer, the nanoseconds from one sample to the next. There must be a sample. */
+static inline double counts__mean_period(const struct counts *counts)
+{
+	return (double)counts->period / counts->samples;
+}
+
 /**
  * struct row - What all rows have.
  * @counts: The first in the list of each event's counts.

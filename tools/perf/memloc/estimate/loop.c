@@ -39,11 +39,6 @@ static bool writes_back(const struct cfg *cfg, struct machine_insn insn, struct 
 	return false;
 }
 
-static u64 magnitude(u64 difference)
-{
-	return min(difference, -difference);
-}
-
 static const struct operand *operand_at(const struct emulation *run, int index)
 {
 	return insn__memory_operand(&run->insns[index], 0);

@@ -80,11 +80,6 @@ double moves__speed(const struct moves *moves)
 	return most >= AGREEMENT * moves->nr ? speed : 0;
 }
 
-static u64 magnitude(u64 difference)
-{
-	return min(difference, -difference);
-}
-
 static u64 common_step(u64 a, u64 b)
 {
 	return b ? common_step(b, a % b) : a;
@@ -223,7 +218,7 @@ static bool access_site__skips(const struct access_site *site, const struct memo
 	    site->level > COST_DRAM)
 		return false;
 	/* Unmeasured, this machine may be much faster than a typical one. */
-	if (speed->bandwidth[LEVEL_DRAM] && site->speed * counts->samples / counts->period >
+	if (speed->bandwidth[LEVEL_DRAM] && site->speed / counts__mean_period(counts) >
 					    1.5 * level__bandwidth(speed, site->level))
 		return true;
 	for (size_t i = 0; edge <= LINE_BYTES / 4 && i < site->nr_kept; i++) {

@@ -187,7 +187,7 @@ static int window__find_bursts(struct window *window, size_t size, float *densit
 			float here = draw->density * window->nr / size;
 
 			if (draw->scale < NR_SCALES && here > BURST * *density &&
-			    draw->density * counts->period / counts->samples > ONE_MISS)
+			    draw->density * counts__mean_period(counts) > ONE_MISS)
 				*density = here;
 		}
 	}
@@ -339,7 +339,7 @@ static int count_l2_sharers(const struct caches *caches, struct kept_sample **ke
 			sample->l2_sharers += latest[cpu] &&
 					      latest[cpu]->thread != sample->thread &&
 					      sample->time - latest[cpu]->time <=
-						      RECENT * counts->period / counts->samples;
+						      RECENT * counts__mean_period(counts);
 		}
 	}
 	free(latest);

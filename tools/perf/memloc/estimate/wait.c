@@ -45,11 +45,6 @@ static double fraction(double x)
 	return fmin(fmax(x, 0), 1);
 }
 
-static double mean_period(const struct access_site *site)
-{
-	return (double)site->row.counts.period / site->row.counts.samples;
-}
-
 /* L3 gets slower as data fills it, outgrows the TLB, and meets other programs' data. */
 static double miss_latency(const struct access_site *site, enum cost level,
 			   const struct memory_speed *speed)
@@ -148,14 +143,14 @@ static double traffic(const struct access_site *site, const struct memory_speed 
 {
 	double per_byte = (double)LINE_BYTES / max_t(u64, site->stride, LINE_BYTES);
 	double span = site->highest - site->lowest;
+	double period = counts__mean_period(&site->row.counts);
 
 	/* A sweep that can go round its data between two samples may look slower than it is. */
 	if (site->stride < PREFETCH_REACH && site->level >= COST_L1 &&
 	    site->level <= COST_DRAM &&
-	    (span - site->speed) * per_byte <
-	    level__bandwidth(speed, site->level) * mean_period(site))
+	    (span - site->speed) * per_byte < level__bandwidth(speed, site->level) * period)
 		return 0;
-	return site->speed * per_byte / mean_period(site);
+	return site->speed * per_byte / period;
 }
 
 /*

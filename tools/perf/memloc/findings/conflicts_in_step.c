@@ -210,8 +210,7 @@ static bool arrays__conflict(const struct arrays *arrays, const struct access_si
 	/* The program may have staggered the arrays within their memory. Then it is fast. */
 	return speed && arrays__are_allocated_alike(arrays, ways + 1) &&
 	       arrays__wait_throughout(arrays) &&
-	       (double)counts->period / counts->samples * main->loop.width >
-	       SLOW_ACCESS * speed * arrays->nr;
+	       counts__mean_period(counts) * main->loop.width > SLOW_ACCESS * speed * arrays->nr;
 }
 
 /* The sites of one loop. */
