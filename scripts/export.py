@@ -16,8 +16,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from patchfile import Patch, SeriesError, added_files, build_files, grown_build, read_series
-from series import STOCK, history, with_maintainers_entry
+from patchfile import STOCK, Patch, SeriesError, added_files, build_files, grown_build, read_series
+from series import history, with_maintainers_entry
 
 MAILS = Path("build/series").absolute()
 COVER_LETTER = Path("patches/cover-letter")
@@ -70,18 +70,15 @@ class Part:
 
 
 def read_parts(series: list[Patch]) -> dict[str, Part]:
-    by_name = {patch.path.name: patch for patch in series}
     parts: dict[str, Part] = {}
-    part = Part([], [])
-    for line in Path("patches/series").read_text().splitlines():
-        if marker := re.fullmatch(r"# series (\S+)(?: needs (.+))?", line):
-            part = Part((marker[2] or "").split(), [])
-            if marker[1] in parts or not parts.keys() >= set(part.needs):
-                raise SeriesError(f"patches/series: '{line}' must have a new name, "
-                                  "and need only the series above it")
-            parts[marker[1]] = part
-        elif name := re.match(r"[^#\s]+", line):
-            part.patches.append(by_name[name[0]])
+    for marker in re.finditer(r"^# series (\S+)(?: needs (.+))?$",
+                              Path("patches/series").read_text(), re.M):
+        part = Part((marker[2] or "").split(),
+                    [patch for patch in series if patch.part == marker[1]])
+        if marker[1] in parts or not parts.keys() >= set(part.needs):
+            raise SeriesError(f"patches/series: '{marker[0]}' must have a new name, "
+                              "and need only the series above it")
+        parts[marker[1]] = part
     return parts
 
 
@@ -104,7 +101,7 @@ def commit_series(repository: Repository, patches: list[Patch], series: list[Pat
         repository.write(name, content, STOCK / name)
     repository.commit("Linux")
 
-    files_of = {patch.path: added for patch, added in zip(series, added_files(series))}
+    files_of = added_files()
     builds = build_files()
     later = list(series)
     sources: dict[str, str] = {}

@@ -4,8 +4,11 @@
 
 usage: series.py apply            hook the patches in and link our files
        series.py refresh [PATCH]  write edits of Linux's files back to the patches
-       series.py rebase           apply with fuzz, and rewrite the patches to need none
+       series.py rebase [reject]  apply with fuzz, and rewrite the patches to need none;
+                                  "reject" moves hunks that still do not fit to build/rejects/
        series.py check            fail if build/linux has edits that no patch holds
+
+$PARTS names the parts of patches/series whose hooks are wanted, if not all.
 """
 
 import hashlib
@@ -15,13 +18,16 @@ import re
 import sys
 from pathlib import Path
 
-from patchfile import Patch, SeriesError, Tree, added_files, build_files, read_series
+from patchfile import (STOCK, Hooks, Patch, SeriesError, Tree, added_files, build_files, diff_of,
+                       grown_build, linux_version, nearest_base, patched, read_series)
 from weave import amend
 
-STOCK = Path("build/stock")
 LINUX = Path("build/linux")
 # What apply last wrote, which tells a developer's edit from an outdated hook.
 APPLIED = Path("build/applied.json")
+REJECTS = Path("build/rejects")
+# Build files without the lines for sources that only another base takes.
+TRIMMED = Path("build/trimmed")
 
 
 def digest(content: bytes) -> str:
@@ -39,12 +45,41 @@ def applied_digest(name: str) -> str:
     return last_applied()["hooked"].get(name) or digest((STOCK / name).read_bytes())
 
 
-def history(patches: list[Patch], also: list[str], fuzz: int = 0) -> list[Tree]:
+def chosen_patches() -> list[Patch]:
+    patches, parts = read_series(), os.environ.get("PARTS", "").split()
+    if unknown := set(parts) - {patch.part for patch in patches}:
+        raise SeriesError(f"patches/series has no part named {', '.join(sorted(unknown))}")
+    return [patch for patch in patches if not parts or patch.part in parts]
+
+
+def save_rejects(rejects: dict[Path, Hooks]) -> str:
+    """Writes the hunks that do not fit to build/rejects/, and returns a list of them."""
+    REJECTS.mkdir(exist_ok=True)
+    lines = [f"these hooks for Linux {nearest_base()} do not fit this Linux {linux_version()}:"]
+    for path, hooks in rejects.items():
+        (REJECTS / path.name).write_bytes(diff_of(hooks))
+        for name in sorted(hooks):
+            count = len(re.findall(rb"^@@", hooks[name], re.M))
+            why = f"{count} hunk{'s' * (count > 1)}" if (STOCK / name).exists() else "no such file"
+            lines.append(f"  {path.name}: {name} ({why})")
+    return "\n".join([*lines, f"The hunks are in {REJECTS}/."])
+
+
+def history(patches: list[Patch], also: list[str], fuzz: int = 0,
+            may_reject: bool = False) -> list[Tree]:
     """The hooked files, and those in also, before the first patch and after each."""
     names = {name for patch in patches for name in patch.hooked_files()}.union(also)
-    trees = [{name: (STOCK / name).read_bytes() for name in names}]
+    trees = [{name: (STOCK / name).read_bytes() for name in names if (STOCK / name).exists()}]
+    rejects = {}
     for patch in patches:
-        trees.append(patch.apply(trees[-1], fuzz))
+        tree, rejected = patched(trees[-1], patch.hooks, fuzz)
+        trees.append(tree)
+        if rejected:
+            rejects[patch.path] = rejected
+    if rejects and not may_reject:
+        raise SeriesError(save_rejects(rejects) + ' See "Moving to a newer Linux" in the manual.')
+    if rejects:
+        print(f"series: {save_rejects(rejects)} The patches are now without them.", file=sys.stderr)
     return trees
 
 
@@ -65,9 +100,21 @@ def link(links: dict[str, str]) -> None:
             raise SeriesError(f"{ours} would replace Linux's {name}; use a hook")
         if path.exists() and not path.is_symlink():
             raise SeriesError(f"{path} is no longer a link; move your edits to {ours}")
-        if not path.is_symlink():
+        target = os.path.relpath(ours, path.parent)
+        if not path.is_symlink() or os.readlink(path) != target:
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.symlink_to(os.path.relpath(ours, path.parent))
+            path.unlink(missing_ok=True)
+            path.symlink_to(target)
+
+
+def build_file_for(name: str, sources: set[str]) -> str:
+    text, copy = grown_build(name, sources), TRIMMED / name
+    if text.split() == Path(name).read_text().split():
+        return name
+    if not copy.exists() or copy.read_text() != text:
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.write_text(text)
+    return str(copy)
 
 
 def apply(patches: list[Patch]) -> None:
@@ -81,8 +128,8 @@ def apply(patches: list[Patch]) -> None:
             raise SeriesError(f"{LINUX / name} and its patches have both changed. Undo the "
                               "change in patches/ and run 'make refresh', or undo the edit.")
 
-    links = {name: ours for files in added_files(patches) for name, ours in files.items()}
-    links.update({name: name for name in build_files()})
+    links = {name: ours for files in added_files().values() for name, ours in files.items()}
+    links.update({name: build_file_for(name, set(links)) for name in build_files()})
     link(links)
     for name in outdated:
         (LINUX / name).write_bytes(wanted[name])
@@ -138,12 +185,12 @@ def refresh(patches: list[Patch], chosen: str = "") -> None:
 def main(arguments: list[str]) -> None:
     match arguments:
         case ["apply"]:
-            apply(read_series())
+            apply(chosen_patches())
         case ["refresh", *chosen] if len(chosen) < 2:
-            refresh(read_series(), *chosen)
-        case ["rebase"]:
-            patches = read_series()
-            rewrite(patches, history(patches, [], fuzz=3))
+            refresh(chosen_patches(), *chosen)
+        case ["rebase"] | ["rebase", "reject"]:
+            patches = chosen_patches()
+            rewrite(patches, history(patches, [], fuzz=2, may_reject="reject" in arguments))
         case ["check"]:
             if edited := edited_files():
                 raise SeriesError(f"run 'make refresh' first: {LINUX} has edits in "

@@ -12,6 +12,7 @@ EXPORT = Path(__file__).resolve().with_name("export.py")
 HOOK = "--- a/kernel/core.c\n+++ b/kernel/core.c\n@@ -1,2 +1,3 @@\n one\n+hook\n two\n"
 FILES = {
     "build/stock/kernel/core.c": "one\ntwo\n",
+    "build/stock/Makefile": "VERSION = 6\nPATCHLEVEL = 12\n",
     "build/stock/MAINTAINERS": "List\n\nZULU\nS:\tOdd\n",
     "MAINTAINERS": "MIKE\nS:\tMaintained\n",
     "kernel/ours.c": "ours\n",

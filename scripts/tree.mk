@@ -4,6 +4,9 @@
 
 .PHONY: unpack tree refresh rebase test-scripts
 
+# While one part of patches/series is ported, PARTS=name leaves out the hooks of the rest.
+export PARTS
+
 unpack:
 	@scripts/install-deps build $(if $(LINUX),,linux)
 	@scripts/unpack
@@ -14,8 +17,8 @@ tree: unpack
 refresh: unpack ## turn hook edits in build/linux into patches (PATCH=name takes them)
 	@scripts/series.py refresh $(PATCH)
 
-rebase: unpack ## fit the hooks to changed context lines and rewrite the patches
-	@scripts/series.py rebase
+rebase: unpack ## fit the hooks to changed context lines and rewrite the patches (REJECT=1)
+	@scripts/series.py rebase $(if $(REJECT),reject)
 
 TESTS += test-scripts
 test-scripts:
