@@ -191,6 +191,25 @@ static int add_heading(struct strbuf *to, const struct cause *cause, struct data
 	return err ?: strbuf_addf(to, "from %s", alloc->own->source ?: alloc->label);
 }
 
+void findings__name_data(const struct inquiry *inquiry, const struct counts *counts,
+			 const struct access_site *main, struct value *out)
+{
+	struct cause cause = { .memory = main->key };
+	struct strbuf heading = STRBUF_INIT;
+	struct data_name name;
+	int err;
+
+	cause.memory.alloc = inquiry__alloc(inquiry, main);
+	name = counts__name(counts, inquiry->recording, inquiry->options, cause.memory.alloc);
+	if (cause.memory.variable)
+		name.variable = cause.memory.variable->name;
+	err = add_heading(&heading, &cause, name, /*in_use=*/0);
+	value__text(out, "data", value__require(out, err ? NULL : heading.buf));
+	value__text(out, "variable", name.variable);
+	value__text(out, "type", name.type);
+	strbuf_release(&heading);
+}
+
 /* A name that holds in other runs, or none. */
 static int add_subject(struct strbuf *to, const struct cause *cause, struct data_name name)
 {
@@ -492,6 +511,8 @@ void findings__publish(struct inquiry *inquiry, struct value *summary, struct va
 			continue;
 		describe_finding(inquiry, &findings[i], value__record(details, NULL), notes);
 		value__text(sentences, NULL, value__text_at(details->last, "text"));
+		for (size_t j = 0; j < findings[i].nr; j++)
+			findings[i].causes[j]->finding = details->number;
 	}
 	free(findings);
 	free(causes);

@@ -34,8 +34,8 @@ bool source__matters(const struct source *source, double period, double percent)
 }
 
 /* The blocks of a pool, or of an allocator that was not followed, hold all kinds of data. */
-static const struct alloc_site *inquiry__alloc(const struct inquiry *inquiry,
-					       const struct access_site *site)
+const struct alloc_site *inquiry__alloc(const struct inquiry *inquiry,
+					const struct access_site *site)
 {
 	const struct recording *recording = inquiry->recording;
 
@@ -66,7 +66,7 @@ static void inquiry__name_objects(struct inquiry *inquiry)
 }
 
 /* Without --heap, data goes by its pointer's name, or else by its type or the code that uses it. */
-static u64 inquiry__data_of(struct inquiry *inquiry, const struct access_site *site)
+u64 inquiry__data_of(struct inquiry *inquiry, const struct access_site *site)
 {
 	const struct object *object = site->key.object->original;
 	const struct pointer_name *name;

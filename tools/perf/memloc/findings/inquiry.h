@@ -45,6 +45,7 @@ struct cause_kind {
  * @main: The site that has most of the time, or NULL if the report has no sites.
  * @main_period: How much that one has.
  * @is_pooled: Whether its finding is about its kind, in any data.
+ * @finding: The number of the finding that it is shown in, counted from 1; or 0.
  * @words: A tree with the text "cause" and the list "remedies", or NULL so far.
  */
 struct cause {
@@ -57,6 +58,7 @@ struct cause {
 	const struct access_site	*main;
 	double				main_period;
 	bool				is_pooled;
+	u32				finding;
 	struct value			*words;
 };
 
@@ -114,6 +116,11 @@ const struct access_site *visible_site(const struct row *row);
 	for (const struct access_site *pos =						\
 		visible_site((inquiry)->sites ? (inquiry)->sites->rows.all : NULL);	\
 	     pos; pos = visible_site(pos->row.next))
+
+/* What all sites of one data structure have in common, and where it was allocated, or NULL. */
+u64 inquiry__data_of(struct inquiry *inquiry, const struct access_site *site);
+const struct alloc_site *inquiry__alloc(const struct inquiry *inquiry,
+					const struct access_site *site);
 
 /* Claims what is left of the @costs of @site, for the cause of that @kind in its data. */
 void inquiry__claim(struct inquiry *inquiry, const struct access_site *site, u32 costs,
