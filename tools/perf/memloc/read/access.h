@@ -103,6 +103,9 @@ struct access {
 /* Consumers get this many at a time, so that they can fetch rows ahead. */
 #define ACCESS_BATCH	256
 
+/* Takes up to ACCESS_BATCH accesses, in time order. An error ends the reading. */
+typedef int (*access_consumer_t)(struct access *accesses, size_t nr, void *arg);
+
 /* An address in the data that was accessed, or 0. */
 static inline u64 access__data(const struct access *access)
 {

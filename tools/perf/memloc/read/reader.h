@@ -25,9 +25,6 @@ struct read_options {
 	u64			caches[NR_CACHE_LEVELS];
 };
 
-/* Takes up to ACCESS_BATCH accesses, in time order. An error ends the reading. */
-typedef int (*access_consumer_t)(struct access *accesses, size_t nr, void *arg);
-
 /* Returns an ERR_PTR() on failure. */
 struct reader *reader__new(const struct read_options *options);
 void reader__delete(struct reader *reader);

@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Gives each fact, when it is due, to the part of the reader that it is about. */
+#include <errno.h>
+#include <linux/log2.h>
+#include <linux/sizes.h>
+#include "util/debug.h"
+#include "memloc/model/region_facts.h"
+#include "memloc/read/reader_state.h"
+#include "memloc/read/recorded_caches.h"
+
+static int reader__set_up(struct reader *reader, const struct fact *fact)
+{
+	struct setup_fact setup;
+	int err;
+
+	fact__numbers(fact, &setup, sizeof(setup));
+	if (!is_power_of_2(setup.page_size) || setup.page_size < SZ_4K || setup.page_size > SZ_1M) {
+		pr_err("The recording is damaged: its page size is none that Linux has.\n");
+		return -EINVAL;
+	}
+	err = reader__catch_up(reader);
+	if (err)
+		return err;
+	reader->recording.page_size = setup.page_size;
+	reader->has_facts = true;
+	reader->sampled_ops = setup.ops;
+	return 0;
+}
+
+int reader__apply_fact(struct fact_queue *queue, const struct fact *fact)
+{
+	struct reader *reader = container_of(queue, struct reader, facts);
+
+	switch ((int)fact->kind) {
+	case FACT_HARDWARE:
+		fact__numbers(fact, &reader->recording.hardware, sizeof(struct hardware));
+		return recording__settle_caches(&reader->recording, reader->given_caches);
+	case FACT_CACHE:
+		return recording__add_cache(&reader->recording, fact);
+	case FACT_PAGE_SIZE:
+		fact__numbers(fact, &reader->page, sizeof(reader->page));
+		return 0;
+	case FACT_SETTINGS:
+		scnprintf(reader->recording.settings, sizeof(reader->recording.settings), "%.*s",
+			  (int)fact->nr_bytes, (const char *)fact->bytes);
+		return 0;
+	case FACT_RUN:
+		fact__numbers(fact, &reader->recording.run, sizeof(struct run_fact));
+		return 0;
+	case FACT_DETACHED:
+		reader->recording.detached++;
+		return 0;
+	case FACT_BINARY:
+	case FACT_KERNEL:
+		return binaries__apply(&reader->binaries, fact, &reader->locator.regions.objects);
+	case FACT_SETUP:
+		return reader__set_up(reader, fact);
+	default:
+		return regions__apply_fact(&reader->locator.regions, fact) ?:
+		       heap_reader__apply(&reader->heap, fact, &reader->locator,
+					  reader->recording.machine);
+	}
+}
