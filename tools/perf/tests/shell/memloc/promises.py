@@ -99,7 +99,7 @@ def view_of(data, view):
 class OldRecordings(harness.TestCase):
     def test_counts_and_fields(self):
         files = sorted(OLD.glob("*/*.data"))
-        self.assertGreaterEqual(len(files), 9)
+        self.assertGreaterEqual(len(files), 13)
         never_shown = {}
         for data in files:
             counts = json.loads(data.with_name("counts.json").read_text())[data.stem]
