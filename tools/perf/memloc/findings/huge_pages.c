@@ -22,9 +22,8 @@ static bool is_shmem(const struct object *object)
 static bool can_be_huge(const struct object *object)
 {
 	return object && object->end - object->start >= HUGE_PAGE &&
-	       (object->kind == OBJECT_ANONYMOUS || object->kind == OBJECT_HEAP ||
-		object->kind == OBJECT_BINARY || object->kind == OBJECT_POSIX_SHM ||
-		is_shmem(object));
+	       (object__is_heap(object) || object->kind == OBJECT_BINARY ||
+		object->kind == OBJECT_POSIX_SHM || is_shmem(object));
 }
 
 static enum thp_mode thp_mode(const struct inquiry *inquiry, const struct object *object)

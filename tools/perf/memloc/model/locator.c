@@ -10,6 +10,7 @@
 #include "util/sample.h"
 #include "util/symbol_conf.h"
 #include "memloc/model/locator.h"
+#include "memloc/model/managed.h"
 #include "memloc/model/neighbours.h"
 #include "memloc/model/number_map.h"
 #include "memloc/model/piece.h"
@@ -43,6 +44,8 @@ int locator__task_event(struct locator *locator, const union perf_event *event)
 	struct task *thread;
 	int ended = spaces__update(&regions->vmas, event, 0) ?:
 		    spaces__update(&regions->pieces, event, 0) ?:
+		    spaces__update(&regions->heaps, event, 0) ?:
+		    spaces__update(&regions->generated, event, 0) ?:
 		    tasks__update(&locator->tasks, event);
 
 	if (ended < 0)
@@ -114,7 +117,9 @@ int locator__find_data(struct locator *locator, struct machine *machine,
 		return 0;
 
 	mapping = vma;
-	if (vma && !mapping__region(vma)->object &&
+	if (vma && regions->heaps.nr_mappings)
+		mapping = regions__managed_piece(regions, sample->pid, addr) ?: vma;
+	if (vma && mapping == vma && !mapping__region(vma)->object &&
 	    pieces__find(regions, sample->pid, addr, &mapping))
 		return -ENOMEM;
 	if (!mapping)
@@ -183,5 +188,8 @@ struct instruction locator__find_code(struct locator *locator, struct machine *m
 		map = locator__find_kernel_code(locator, machine, ip);
 	else if (cpumode == PERF_RECORD_MISC_USER && space)
 		map = locator__find_user_code(locator, space, ip);
+	if (map && locator->regions.generated.nr_mappings &&
+	    map__mapping_type(map) == MAPPING_TYPE__IDENTITY)
+		ip = regions__generated_address(&locator->regions, pid, map, ip);
 	return (struct instruction){ map, map ? map__map_ip(map, ip) : ip };
 }

@@ -41,7 +41,8 @@ static inline u64 locator__nr_mappings(const struct locator *locator)
 {
 	const struct regions *regions = &locator->regions;
 
-	return regions->nr + regions->vmas.nr_mappings + regions->pieces.nr_mappings;
+	return regions->nr + regions->vmas.nr_mappings + regions->pieces.nr_mappings +
+	       regions->heaps.nr_mappings + regions->generated.nr_mappings;
 }
 
 #endif /* __PERF_MEMLOC_LOCATOR_H */

@@ -326,9 +326,21 @@ void objects__note_rewrite(struct objects *objects, u32 maj, u32 min, u64 ino)
 	}
 }
 
-int object__make_thread_stack(struct object *object)
+static int object__rename(struct object *object, const char *name)
 {
 	struct object_name *old = object->names;
+
+	object->names = NULL;
+	if (!object__add_name(object, name)) {
+		object->names = old;
+		return -ENOMEM;
+	}
+	free(old);
+	return 0;
+}
+
+int object__make_thread_stack(struct object *object)
+{
 	char name[40];
 
 	if (object->kind != OBJECT_ANONYMOUS)
@@ -338,16 +350,17 @@ int object__make_thread_stack(struct object *object)
 	zfree(&object->label);
 
 	/* One of a program's own, from PR_SET_VMA_ANON_NAME, stays. */
-	if (old->text[0] == '[')
+	if (object__name(object)[0] == '[')
 		return 0;
 	snprintf(name, sizeof(name), "thread-stack@%#" PRIx64, object->start);
-	object->names = NULL;
-	if (!object__add_name(object, name)) {
-		object->names = old;
-		return -ENOMEM;
-	}
-	free(old);
-	return 0;
+	return object__rename(object, name);
+}
+
+int object__make_managed_heap(struct object *object, const char *name)
+{
+	object->kind = OBJECT_MANAGED_HEAP;
+	object->contents = CONTENTS_MIXED;
+	return object__rename(object, name);
 }
 
 int object__note_contents(struct object *object, enum object_contents contents)
@@ -399,6 +412,7 @@ const char *object__kind_name(const struct object *object)
 		[OBJECT_MEMFD]			= "memfd",
 		[OBJECT_HUGETLB]		= "hugetlb",
 		[OBJECT_KERNEL]			= "kernel",
+		[OBJECT_MANAGED_HEAP]		= "managed heap",
 	};
 
 	return names[object->kind];

@@ -25,6 +25,7 @@ enum object_kind {
 	OBJECT_MEMFD,
 	OBJECT_HUGETLB,
 	OBJECT_KERNEL,
+	OBJECT_MANAGED_HEAP,
 };
 
 /* What tells an object from all others. */
@@ -126,6 +127,7 @@ void objects__note_rewrite(struct objects *objects, u32 maj, u32 min, u64 ino);
 
 /* For anonymous objects. */
 int object__make_thread_stack(struct object *object);
+int object__make_managed_heap(struct object *object, const char *name);
 int object__note_contents(struct object *object, enum object_contents contents);
 
 /*
@@ -146,7 +148,8 @@ static inline const char *object__name(const struct object *object)
 
 static inline bool object__is_heap(const struct object *object)
 {
-	return object && (object->kind == OBJECT_HEAP || object->kind == OBJECT_ANONYMOUS);
+	return object && (object->kind == OBJECT_HEAP || object->kind == OBJECT_ANONYMOUS ||
+			  object->kind == OBJECT_MANAGED_HEAP);
 }
 
 /* A number for @object, which may be NULL, that is the same each time a report is made. */

@@ -60,10 +60,20 @@ static inline struct span_key place__span(const struct place *place, u64 addr, u
  * struct instruction - Where a code address lies.
  * @map: perf's map of the code, or NULL if no mapping is known.
  * @addr: The address as map__find_symbol() takes it; with no map, as it was sampled.
+ *	In generated code, the bits from VERSION_SHIFT on tell apart what was there in turn.
  */
 struct instruction {
 	struct map	*map;
 	u64		addr;
 };
+
+#define VERSION_SHIFT	48
+#define MAX_VERSION	0x7fffULL
+
+/* The address to show. With the top bit set it is the kernel's, and has no version. */
+static inline u64 instruction__ip(struct instruction code)
+{
+	return (s64)code.addr < 0 ? code.addr : code.addr & ~(MAX_VERSION << VERSION_SHIFT);
+}
 
 #endif /* __PERF_MEMLOC_PLACE_H */

@@ -15,6 +15,8 @@ void regions__init(struct regions *regions)
 	spaces__init(&regions->pieces);
 	spaces__init(&regions->arrivals);
 	spaces__init(&regions->doubts);
+	spaces__init(&regions->heaps);
+	spaces__init(&regions->generated);
 }
 
 void regions__exit(struct regions *regions)
@@ -24,8 +26,11 @@ void regions__exit(struct regions *regions)
 
 		regions->all = region->next;
 		map__put(region->code);
+		free(region->managed_name);
 		free(region);
 	}
+	spaces__exit(&regions->generated);
+	spaces__exit(&regions->heaps);
 	spaces__exit(&regions->doubts);
 	spaces__exit(&regions->arrivals);
 	spaces__exit(&regions->pieces);
@@ -39,6 +44,8 @@ void regions__forget_process(struct regions *regions, u32 pid)
 	spaces__remove(&regions->pieces, pid);
 	spaces__remove(&regions->arrivals, pid);
 	spaces__remove(&regions->doubts, pid);
+	spaces__remove(&regions->heaps, pid);
+	spaces__remove(&regions->generated, pid);
 }
 
 struct region *regions__new_region(struct regions *regions)
@@ -98,6 +105,8 @@ struct object *regions__object_of(struct regions *regions, u64 space_id,
 		region->first_copy = region->first_copy ?: object;
 		object->original = region->first_copy;
 		object->renewed = region->renewed;
+		if (region->managed_name && object__make_managed_heap(object, region->managed_name))
+			return NULL;
 	}
 	if (object->kind != OBJECT_ANONYMOUS)
 		return object;

@@ -23,6 +23,8 @@
  * @bias: For a file, the address less the offset in the file.
  * @past_bss: If its .bss is older than the recording, the region for what is merged with that.
  * @bss_end: The address at which such a .bss ends, once that has been looked up.
+ * @managed_name: If it is the heap of a language's runtime, what to call it. Otherwise NULL.
+ * @managed_end: The position that the next part of such a heap gets.
  */
 struct region {
 	struct region	*next;
@@ -36,6 +38,8 @@ struct region {
 	u64		bias;
 	struct region	*past_bss;
 	u64		bss_end;
+	char		*managed_name;
+	u64		managed_end;
 };
 
 /* Memory that the thread @tid made usable at @time, above a small guard that it left. */
@@ -70,6 +74,9 @@ struct landmarks {
  * @pieces: Each process's anonymous memory, as the program asked for it.
  * @arrivals: The pieces and files that mremap() is moving, until their record comes.
  * @doubts: The ranges whose contents are unknown, each up to its backing's time.
+ * @heaps: The parts of each process's managed heap.
+ * @generated: Each process's generated functions, whose backings have their names.
+ * @nr_versions: How many of those have had a sample.
  * @sees_unmaps: Whether each munmap() is known.
  * @sees_moves: Whether each mremap() is known.
  * @end_of_bss: Gives the position in a binary at which its .bss ends, or 0 if that is unknown.
@@ -82,6 +89,8 @@ struct regions {
 	struct spaces	pieces;
 	struct spaces	arrivals;
 	struct spaces	doubts;
+	struct spaces	heaps, generated;
+	u64		nr_versions;
 	bool		sees_unmaps, sees_moves;
 	u64		(*end_of_bss)(const struct object *binary);
 	struct region	*all;

@@ -4,6 +4,7 @@
 #include <linux/kernel.h>
 #include <linux/sizes.h>
 #include "util/map.h"
+#include "memloc/model/managed.h"
 #include "memloc/model/region_facts.h"
 #include "memloc/perfdata/fact.h"
 #include "memloc/perfdata/mapping_fact.h"
@@ -188,6 +189,9 @@ int regions__apply_fact(struct regions *regions, const struct fact *fact)
 		return regions__name_stack(regions, fact);
 	case FACT_SUBVOLUME:
 		return regions__place_in_subvolume(regions, fact);
+	case FACT_MANAGED_HEAP:
+	case FACT_JIT_SYMBOL:
+		return regions__apply_managed(regions, fact);
 	default:
 		return 0;
 	}

@@ -16,6 +16,8 @@
  * @frames: The frames of its instructions, by address.
  * @labels: The short names of its functions, by the pointer to their whole name.
  * @merged: The symbols of the functions that have turned out to stand for several.
+ * @saved_code: What the recording has of generated instructions, by address.
+ * @saved_lines: Likewise, their source lines.
  * @file: Its debug info, once that has been looked for.
  * @functions: Its symbol table, once it has been searched for folded functions.
  * @segments: Its layout, if that is unusual.
@@ -25,6 +27,7 @@
  */
 struct binary_names {
 	struct hashmap		frames, labels, merged;
+	struct hashmap		saved_code, saved_lines;
 	struct debug_file	*file;
 	struct globals		*functions;
 	struct segments		*segments;
@@ -43,6 +46,8 @@ static inline struct binary_names *binary__names(struct dso *dso)
 		number_map__init(&names->frames);
 		number_map__init(&names->labels);
 		number_map__init(&names->merged);
+		number_map__init(&names->saved_code);
+		number_map__init(&names->saved_lines);
 	}
 	RC_CHK_ACCESS(dso)->priv = names;
 	return names;

@@ -9,6 +9,7 @@
 #include "memloc/names/binary.h"
 #include "memloc/names/folded_functions.h"
 #include "memloc/names/frames.h"
+#include "memloc/names/generated.h"
 #include "memloc/names/intern.h"
 #include "memloc/names/library.h"
 #include "memloc/names/lines.h"
@@ -27,7 +28,7 @@ static const char *make_label(struct binary_names *names, const char *function,
 			      struct instruction code)
 {
 	struct dso *dso = code.map ? map__dso(code.map) : NULL;
-	unsigned long long addr = code.addr;
+	unsigned long long addr = instruction__ip(code);
 	const char *label;
 
 	if (!function && dso && !dso__kernel(dso))
@@ -126,7 +127,7 @@ static struct known_instruction *look_up(struct binary_names *names, struct inst
 
 	/* With neither, the file at that path may not be the one that ran. */
 	if (symbol || (dso && dso__has_build_id(dso)))
-		nr = lines__find(code, lines, MAX_INLINING);
+		nr = generated__lines(code, lines) ?: lines__find(code, lines, MAX_INLINING);
 	if (!nr)
 		lines[nr++] = (struct dwarf_line){};
 
@@ -209,6 +210,8 @@ void binary__forget_names(struct dso *dso)
 	if (!names)
 		return;
 	key_map__free(&names->frames);
+	key_map__free(&names->saved_code);
+	key_map__free(&names->saved_lines);
 	hashmap__clear(&names->labels);
 	hashmap__clear(&names->merged);
 	if (names->segments)

@@ -57,6 +57,13 @@ enum fact_kind {
 
 	/* See run_fact.h. */
 	FACT_RUN	= 96,
+
+	/* See runtime_fact.h. */
+	FACT_RUNTIME	= 160,
+	FACT_MANAGED_HEAP,
+	FACT_JIT_SYMBOL,
+	FACT_JIT_LINES,
+	FACT_JIT_CODE,
 };
 
 /**

@@ -5,6 +5,7 @@
 #include <linux/sizes.h>
 #include "util/debug.h"
 #include "memloc/model/region_facts.h"
+#include "memloc/names/generated.h"
 #include "memloc/read/reader_state.h"
 #include "memloc/read/recorded_caches.h"
 
@@ -53,6 +54,9 @@ int reader__apply_fact(struct fact_queue *queue, const struct fact *fact)
 	case FACT_BINARY:
 	case FACT_KERNEL:
 		return binaries__apply(&reader->binaries, fact, &reader->locator.regions.objects);
+	case FACT_JIT_LINES:
+	case FACT_JIT_CODE:
+		return generated__apply_fact(&reader->locator, fact);
 	case FACT_SETUP:
 		return reader__set_up(reader, fact);
 	default:

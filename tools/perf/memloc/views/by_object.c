@@ -66,7 +66,8 @@ static void describe(const struct grouping *grouping, const struct entry *entry,
 	value__known_if(value__bytes(out, "size", mapped ? object->end - object->start : 0),
 			mapped);
 	value__known_if(value__hex(out, "address", mapped ? object->start : 0),
-			mapped && object->identity == IDENTITY_PROCESS);
+			mapped && object->identity == IDENTITY_PROCESS &&
+			object->kind != OBJECT_MANAGED_HEAP);
 	value__known_if(value__flag(out, "several_allocations", object && object->contents),
 			object && object->kind == OBJECT_ANONYMOUS &&
 			(object->contents || grouping->recording->sees_unmaps));

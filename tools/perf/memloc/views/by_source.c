@@ -237,7 +237,7 @@ static void describe_part(const struct line_part *part, const struct source *sou
 	value__percent(out, "memory_bound_percent", cost__lost(part->cost),
 		       source__measures_time(source) ? source->whole_period : 0);
 	value__text(out, "estimated_level", level == COST_UNKNOWN ? NULL : cost__name(level));
-	value__known_if(value__hex(out, "ip", part->code.addr), is_instruction);
+	value__known_if(value__hex(out, "ip", instruction__ip(part->code)), is_instruction);
 	value__text(out, "instruction", is_instruction &&
 		    instruction__disassemble(part->code, text, sizeof(text)) ? text : NULL);
 	value__text(out, "source", inner->source);

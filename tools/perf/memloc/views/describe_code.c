@@ -30,7 +30,7 @@ void describe_code(struct value *out, struct instruction code)
 	for (size_t i = frames->own + own->inlined; i--; )
 		describe_frame(inlined, &frames->frame[i]);
 	value__text(out, "binary", code.map ? binary__name(map__dso(code.map)) : NULL);
-	value__hex(out, "ip", code.addr);
+	value__hex(out, "ip", instruction__ip(code));
 
 	name = value__text(out, "code", function->function ?: function->label);
 	if (name)
