@@ -129,14 +129,19 @@ static int counts__merge(struct counts *into, const struct counts *from)
 	       set__merge(&into->sites.set, &from->sites.set);
 }
 
+struct counts *row__add_counts(struct row *row, const struct counts *from)
+{
+	struct counts *counts = row ? row__counts(row, from->source) : NULL;
+
+	return counts && !counts__merge(counts, from) ? counts : NULL;
+}
+
 int rows__merge(struct rows *rows, struct row *into, struct row *from)
 {
 	const struct row_type *type = rows->index.type;
 
 	for (struct counts *old = &from->counts; old && old->source; old = old->next) {
-		struct counts *counts = row__counts(into, old->source);
-
-		if (!counts || counts__merge(counts, old))
+		if (!row__add_counts(into, old))
 			return -ENOMEM;
 	}
 	for (size_t i = 0; i < type->nr_sets; i++) {

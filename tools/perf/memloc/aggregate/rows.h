@@ -137,6 +137,8 @@ static inline u64 rows__weight(const struct rows *rows, const struct row *row)
 
 #define entry__row(entry, type)	container_of((entry)->row, type, row)
 
+/* Adds @from to the counts of its event in @row, and returns those. NULL: no memory, or no @row. */
+struct counts *row__add_counts(struct row *row, const struct counts *from);
 /* Moves the samples and members of @from to @into. With no samples, @from is in no table. */
 int rows__merge(struct rows *rows, struct row *into, struct row *from);
 /* Frees the rows that @unwanted picks, and returns how many, or an error. */

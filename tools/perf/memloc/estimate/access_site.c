@@ -25,6 +25,7 @@ void access_sites__exit(struct access_sites *sites)
 	rows__exit(&sites->rows);
 	set__clear(&sites->contended.set);
 	kept_samples__exit(&sites->kept);
+	timeline__exit(&sites->timeline);
 }
 
 enum cost served__cost(enum served served)
@@ -205,6 +206,21 @@ static void access_sites__look_ahead(struct access_sites *sites, struct lookahea
 		rows__prefetch_sketch(&sites->rows, stable_hash(access));
 }
 
+static int access_sites__add_moments(struct access_sites *sites, const struct access *accesses,
+				     size_t nr)
+{
+	const struct access *access;
+	int err = 0;
+
+	while (!err && (access = timeline__pick(&sites->timeline, accesses, nr))) {
+		u32 overflow = access->site ? access->site->key.overflow : 0;
+
+		err = timeline__add(&sites->timeline, access, overflow ? overflow - 1 :
+				    known_cost(access, &sites->recording->caches));
+	}
+	return err;
+}
+
 int access_sites__add(struct access_sites *sites, struct access *accesses, size_t nr)
 {
 	struct lookahead ahead = { .rows = &sites->rows, .accesses = accesses, .nr = nr };
@@ -217,5 +233,5 @@ int access_sites__add(struct access_sites *sites, struct access *accesses, size_
 		if (at >= 0)
 			err = access_sites__add_one(sites, &accesses[at]);
 	}
-	return err;
+	return err ?: access_sites__add_moments(sites, accesses, nr);
 }

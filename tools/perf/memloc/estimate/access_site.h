@@ -11,9 +11,11 @@
 #include "memloc/aggregate/rows.h"
 #include "memloc/estimate/kept_sample.h"
 #include "memloc/estimate/loop.h"
+#include "memloc/estimate/timeline.h"
 #include "memloc/model/hardware.h"
 
 struct alloc_site;
+struct phase;
 struct recording;
 struct symbol;
 
@@ -132,6 +134,9 @@ struct sampled_fault {
  * @recording: What is known of the recording as a whole.
  * @rows: The access sites.
  * @kept: The samples that are kept.
+ * @timeline: When they had their samples.
+ * @phases: After access_sites__find_phases(), the phases of the run.
+ * @nr_phases: How many those are.
  * @contended: After access_sites__judge(), the lines that have the contended time.
  * @faulted: A cache of the pages whose faults were sampled.
  * @too_rare: How many samples get no level, because their access site found no room.
@@ -139,7 +144,10 @@ struct sampled_fault {
 struct access_sites {
 	const struct recording	*recording;
 	struct rows		rows;
-	struct kept_samples		kept;
+	struct kept_samples	kept;
+	struct timeline		timeline;
+	struct phase		*phases;
+	size_t			nr_phases;
 	struct contended_lines	contended;
 	struct sampled_fault	faulted[4096];
 	u64			too_rare;
@@ -168,6 +176,12 @@ static inline struct instruction access_site__index_load(const struct access_sit
 {
 	return (struct instruction){ site->loop.index_load ? site->map : NULL,
 				     site->loop.index_load };
+}
+
+/* For the timer. */
+static inline bool access_site__in_kernel(const struct access_site *site)
+{
+	return site->cost[COST_FAULTS] || site->cost[COST_KERNEL] || site->copies;
 }
 
 static inline bool access_site__sweeps(const struct access_site *site)

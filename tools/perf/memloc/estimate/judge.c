@@ -60,12 +60,13 @@ static s64 kept_samples__hand_out(struct kept_samples *kept)
 	qsort(kept->all, kept->nr, sizeof(*kept->all), kept_sample__cmp);
 	for (struct kept_sample *first = kept->all, *end = first; first < last; first = end, nr++) {
 		const struct access_site_key *key = &first->site->key;
-		struct loop loop = {};
+		/* The site of a phase has that of the whole run's. */
+		struct loop loop = first->site->loop;
 		u64 loop_id;
 
 		while (end < last && same_instruction(first->site, end->site))
 			end++;
-		if (end - first >= LOOP_SAMPLES &&
+		if (end - first >= LOOP_SAMPLES && !loop.width &&
 		    loop__read(&loop, access_site__code(first->site)))
 			return -ENOMEM;
 		loop_id = loop.head ?:
@@ -208,7 +209,7 @@ static int access_site__place(struct access_site *site, const struct objects_lev
 	}
 	if (!site->nr_kept) {
 		if (site->indexed && site->row.counts.samples >= LOOP_SAMPLES &&
-		    loop__read(&site->loop, access_site__code(site)))
+		    !site->loop.width && loop__read(&site->loop, access_site__code(site)))
 			return -ENOMEM;
 		if (site->loop.wanders)
 			site->pattern = PATTERN_RANDOM;

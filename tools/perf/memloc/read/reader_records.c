@@ -33,6 +33,8 @@ static bool reader__advance(struct reader *reader, const struct perf_sample *sam
 {
 	int err = reader->error ?: fact_queue__advance(&reader->facts, sample->time);
 
+	if (!reader->recording.start && sample->time != -1ULL)
+		reader->recording.start = sample->time;
 	if (err)
 		reader__checkpoint(reader, err);
 	return !err;

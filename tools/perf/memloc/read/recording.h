@@ -39,6 +39,7 @@ struct busiest_program {
  * @heap: What --heap has recorded, if it was given.
  * @page_size: The size of a base page on that machine.
  * @sample_type: The PERF_SAMPLE_* fields that any event with data addresses has.
+ * @start: The time of its first record that has one. Reports count from there.
  * @hardware: The speed of that machine's memory, and its setting for huge pages.
  * @settings: The switches of allocators that its programs ran with, a line for each.
  * @busiest: The program with the most samples, if that was asked of the reader.
@@ -59,7 +60,7 @@ struct busiest_program {
  * @detached: How many processes the kernel stopped sampling, as they ran a setuid program.
  * @shortened_stacks: How many samples kept only their innermost calls, for want of room.
  *
- * The fields up to @sample_type are final by the first access; the rest, after the last.
+ * The fields up to @start are final by the first access; the rest, after the last.
  */
 struct recording {
 	const char	*path;
@@ -71,6 +72,7 @@ struct recording {
 	struct heap_reader *heap;
 	u64		page_size;
 	u64		sample_type;
+	u64		start;
 
 	struct hardware	hardware;
 	char		settings[256];

@@ -5,6 +5,7 @@
 #include <linux/err.h>
 #include "util/debug.h"
 #include "memloc/estimate/judge.h"
+#include "memloc/estimate/phase.h"
 #include "memloc/findings/finding.h"
 #include "memloc/findings/inquiry.h"
 #include "memloc/read/heap_reader.h"
@@ -76,7 +77,7 @@ static int analysis__add_view(struct analysis *analysis, const struct view *view
 
 static bool grouping__counts(const struct grouping *grouping)
 {
-	return !grouping->unavailable && !grouping->lender;
+	return !grouping->unavailable && !grouping->lender && grouping->view->add;
 }
 
 /* Not before the first sample: a pipe brings its events and topology as records. */
@@ -181,6 +182,16 @@ static void analysis__find(struct analysis *analysis, struct value *notes)
 	inquiry__exit(&inquiry);
 }
 
+static int analysis__find_phases(struct analysis *analysis)
+{
+	const struct analysis_options *options = analysis->options;
+
+	if (options->scope != ANALYSIS_SUMMARY && options->scope != ANALYSIS_ALL_VIEWS &&
+	    !options->view->needs_phases)
+		return 0;
+	return access_sites__find_phases(&analysis->sites);
+}
+
 static int analysis__finish(struct analysis *analysis)
 {
 	const struct recording *recording = reader__recording(analysis->reader);
@@ -196,7 +207,7 @@ static int analysis__finish(struct analysis *analysis)
 		return -EINVAL;
 	}
 	err = analysis__start(analysis) ?: heap_reader__sum_up(recording->heap) ?:
-	      access_sites__judge(&analysis->sites);
+	      access_sites__judge(&analysis->sites) ?: analysis__find_phases(analysis);
 	if (err)
 		return err;
 
@@ -296,6 +307,7 @@ void analysis__delete(struct analysis *analysis)
 	free(analysis->report.tables);
 	for (size_t i = 0; i < analysis->nr_groupings; i++)
 		grouping__delete(analysis->groupings[i]);
+	access_sites__forget_phases(&analysis->sites);
 	access_sites__exit(&analysis->sites);
 	if (analysis->reader)
 		reader__delete(analysis->reader);

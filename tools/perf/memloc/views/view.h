@@ -92,6 +92,7 @@ enum in_summary {
  * @in_summary: What a summary takes from it.
  * @estimates: Whether its rows get a level, a pattern and a footprint.
  * @reads_sites: Whether it needs the access sites, though its rows get none of that.
+ * @needs_phases: Whether it needs the phases, which a summary always has.
  * @counts_stalls: Whether it counts the samples that have a field and no address too.
  * @on_any_thread: Whether @add and its kin may run on another thread, while the reader goes
  *	on. Beyond the grouping they must then read only what is fixed once an access points to
@@ -105,7 +106,7 @@ enum in_summary {
  *	be fetched ahead. That pays if there are very many rows.
  * @prefetch: With @hash, fetches the members and sketch counters that @add will need.
  *	Its row is likely the one of the access, or is NULL if that has none yet.
- * @add: Counts one access.
+ * @add: Counts one access. Without it, @finish makes the rows.
  * @finish: Runs after the last sample, before the rows are sorted.
  * @listed: Says whether a row is in the table. By default, all are.
  * @notable: Says whether a listed row is in a summary too. By default, all are.
@@ -115,14 +116,14 @@ enum in_summary {
  * @conclude: Adds fields to the summary, and sentences to its notes.
  * @stop: Frees what the state and the rows point to.
  *
- * Of the functions, only @add and @describe are required. Errors are -errno.
+ * Of the functions, only @describe is required. Errors are -errno.
  */
 struct view {
 	struct table		table;
 	const struct view	*companion;
 	const struct view	*rows_of;
 	enum in_summary		in_summary;
-	bool			estimates, reads_sites;
+	bool			estimates, reads_sites, needs_phases;
 	bool			counts_stalls;
 	bool			on_any_thread;
 	u64			needs;
