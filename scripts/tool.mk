@@ -5,7 +5,9 @@
 # Off: what the memory tools do not use, so that a build is the same everywhere.
 PERF_FLAGS := NO_LIBPYTHON=1 NO_LIBPERL=1 NO_JVMTI=1 BUILD_BPF_SKEL=0 NO_SHELLCHECK=1 \
 	NO_LIBLLVM=1 NO_CAPSTONE=1 NO_LIBPFM4=1 NO_LIBBABELTRACE=1 NO_LIBDEBUGINFOD=1 \
-	NO_LIBCRYPTO=1 NO_PERF_READ_VDSO32=1 NO_PERF_READ_VDSOX32=1
+	NO_LIBCRYPTO=1 NO_PERF_READ_VDSO32=1 NO_PERF_READ_VDSOX32=1 NO_RUST=1 NO_BABELTRACE2=1
+# Linux 7.3 takes libunwind only when asked.
+PERF_FLAGS += LIBUNWIND=1
 # Some 6.12.y call strlcpy() there undeclared. Unlike a hook, this survives their fix.
 PERF_FLAGS += CFLAGS_jitdump.o='-include linux/string.h'
 PERF_FEATURES := libelf dwarf libunwind libnuma libtraceevent bpf zstd libslang zydis jansson
@@ -28,6 +30,7 @@ TEST_ENV := PATH="$(BUILD):$$PATH" PERF_STOCK=$(BUILD)/perf-stock
 .PHONY: all stock run test-tool
 
 all: tree ## build build/perf
+	@scripts/check-macros
 	$(call build-perf,perf,linux,NO_JEVENTS=1)
 	@scripts/require-features perf $(PERF_FEATURES)
 

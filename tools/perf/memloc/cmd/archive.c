@@ -22,6 +22,7 @@
 #include "util/symbol.h"
 #include "util/vdso.h"
 #include "memloc/cmd/archive.h"
+#include "memloc/compat.h"
 #include "memloc/names/binary.h"
 #include "memloc/names/call_stack.h"
 #include "memloc/names/symbols.h"
@@ -30,7 +31,7 @@
 #include "memloc/perfdata/replace.h"
 #include "memloc/read/binaries.h"
 #include "memloc/read/reader.h"
-#ifdef HAVE_DWARF_SUPPORT
+#ifdef HAVE_LIBDW_SUPPORT
 #include <elfutils/libdwelf.h>
 #include "memloc/names/debug_file.h"
 #endif
@@ -141,7 +142,7 @@ static int archive__add(struct archive *archive, const char *source, const char 
 	return err;
 }
 
-#ifdef HAVE_DWARF_SUPPORT
+#ifdef HAVE_LIBDW_SUPPORT
 /* These are the places beside a binary where libdw and perf look. */
 static int archive__add_debug_info(struct archive *archive, struct dso *dso, const char *id)
 {
@@ -245,7 +246,7 @@ static int archive__add_binary(struct dso *dso, const struct build_id *build_id,
 		return 0;
 	if (binary__is_generated(dso))
 		return archive__add_generated(archive, source);
-	build_id__sprintf(build_id, id);
+	build_id__snprintf(build_id, id, sizeof(id));
 	if (dso__kernel(dso))
 		return !dso__is_kmod(dso) && *id ? archive__add_kernel(archive, id) : 0;
 	if (dso__is_vdso(dso) && !*id)

@@ -129,6 +129,8 @@ static int choose_latency(const struct option *option, const char *cycles, int u
 	struct mem_record *command = option->value;
 	char *end = NULL;
 
+	/* Finding an IBS PMU resets the latency to its default, so that must come first. */
+	perf_mem_events_find_pmu();
 	command->has_latency = true;
 	perf_mem_events__loads_ldlat = unset ? 0 : strtoul(cycles, &end, 10);
 	if (unset || (*cycles != '-' && !*end))

@@ -45,7 +45,7 @@ static inline u64 magnitude(u64 difference)
 	return (s64)difference < 0 ? -difference : difference;
 }
 
-#if defined(HAVE_DWARF_SUPPORT) && defined(HAVE_ZYDIS_SUPPORT)
+#if defined(HAVE_LIBDW_SUPPORT) && defined(HAVE_ZYDIS_SUPPORT)
 /* These fill in @loop, the second if the binary is found. They return 0 or -ENOMEM. */
 int loop__measure(struct loop *loop, const struct cfg *cfg, u64 ip);
 int loop__read(struct loop *loop, struct instruction code);

@@ -7,6 +7,7 @@
 #include "util/evlist.h"
 #include "util/evsel.h"
 #include "util/session.h"
+#include "memloc/compat.h"
 #include "memloc/inject/convert.h"
 #include "memloc/inject/paths.h"
 #include "memloc/inject/proof.h"
@@ -45,7 +46,7 @@ static void table__remove(struct inject_convert *convert, const char *path)
 	struct dso *dso = dsos__find(&convert->session->machines.host.dsos, path, false);
 
 	if (dso)
-		RC_CHK_ACCESS(dso)->has_build_id = false;
+		dso__forget_build_id(dso);
 	dso__put(dso);
 }
 
@@ -220,13 +221,13 @@ int inject_convert__record(struct inject_convert *convert, union perf_event *eve
 	case PERF_RECORD_HEADER_ATTR:
 		return write_attr(convert, event);
 	case PERF_RECORD_HEADER_BUILD_ID:
-		err = perf_event__process_build_id(session, event);
+		err = perf_event__process_build_id(session->tool, session, event);
 		break;
 	case PERF_RECORD_HEADER_FEATURE:
 		if (session->data->is_pipe && (event->feat.feat_id == HEADER_HOSTNAME ||
 					       event->feat.feat_id == HEADER_CLOCK_DATA ||
 					       event->feat.feat_id == HEADER_COMPRESSED))
-			err = perf_event__process_feature(session, event);
+			err = perf_event__process_feature(session->tool, session, event);
 		break;
 	default:
 		break;

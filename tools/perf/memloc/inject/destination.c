@@ -5,6 +5,7 @@
 #include <unistd.h>
 #include "util/data.h"
 #include "util/debug.h"
+#include "memloc/compat.h"
 #include "memloc/inject/destination.h"
 
 /* Few system calls, yet it stays in the cache. */
@@ -16,7 +17,7 @@ static int open_stream(struct perf_data *data)
 
 	if (perf_data__open(data))
 		return -1;
-	if (data->use_stdio)
+	if (perf_data__use_stdio(data))
 		return 0;
 
 	stream = fdopen(data->file.fd, "w");
@@ -25,7 +26,7 @@ static int open_stream(struct perf_data *data)
 		return -1;
 	}
 	data->file.fptr = stream;
-	data->use_stdio = true;
+	perf_data__use_stdio(data) = true;
 	return 0;
 }
 

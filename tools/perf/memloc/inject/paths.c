@@ -6,6 +6,7 @@
 #include <linux/err.h>
 #include "util/debug.h"
 #include "util/session.h"
+#include "memloc/compat.h"
 #include "memloc/inject/paths.h"
 #include "memloc/inject/proof.h"
 #include "memloc/perfdata/mmap3_read.h"
@@ -56,11 +57,12 @@ static struct mapped_path *mapped_paths__findnew(struct hashmap *paths, const ch
 static void mapped_path__note_inode(struct mapped_path *path,
 				    const struct perf_record_mmap2 *record)
 {
-	struct dso_id inode = { record->maj, record->min, record->ino, record->ino_generation };
+	struct dso_id inode = dso_id__of_inode(record->maj, record->min, record->ino,
+					       record->ino_generation);
 
 	if (dso_id__cmp(&inode, &path->inode))
 		path->many_inodes = true;
-	else if (!dso_id__empty(&inode) && !path->inode.ino_generation)
+	else if (record->ino && !path->inode.ino_generation)
 		path->inode = inode;
 }
 

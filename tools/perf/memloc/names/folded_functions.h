@@ -10,7 +10,7 @@ struct symbol;
 #define RUST_MERGES_FUNCTIONS \
 	"Names and fields in Rust code assume that rustc merged no private functions of equal code, unless the types of a caller or a heap block show it."
 
-#ifdef HAVE_DWARF_SUPPORT
+#ifdef HAVE_LIBDW_SUPPORT
 /*
  * If other functions than @symbol have the code at @code, returns what to call them, to
  * be freed: a short name, or "others". Otherwise NULL.

@@ -15,7 +15,7 @@
 #include "memloc/names/lines.h"
 #include "memloc/names/segments.h"
 #include "memloc/names/shorten.h"
-#ifdef HAVE_DWARF_SUPPORT
+#ifdef HAVE_LIBDW_SUPPORT
 #include "memloc/names/globals.h"
 #endif
 
@@ -217,7 +217,7 @@ void binary__forget_names(struct dso *dso)
 	if (names->segments)
 		dso__put(names->segments->variables);
 	free(names->segments);
-#ifdef HAVE_DWARF_SUPPORT
+#ifdef HAVE_LIBDW_SUPPORT
 	globals__delete(names->functions);
 	debug_file__delete(names->file);
 #endif

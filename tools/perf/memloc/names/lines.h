@@ -26,7 +26,7 @@ struct dwarf_line {
 	unsigned int	line, column, first_line, first_column;
 };
 
-#ifdef HAVE_DWARF_SUPPORT
+#ifdef HAVE_LIBDW_SUPPORT
 /*
  * Fills in the function that holds @code, and then each that is inlined there, the
  * innermost last. Returns how many, at most @room; 0 if there is no debug info.

@@ -8,6 +8,7 @@
 #include "util/dso.h"
 #include "util/map.h"
 #include "util/symbol.h"
+#include "memloc/compat.h"
 #include "memloc/names/binary.h"
 #include "memloc/names/segments.h"
 
@@ -45,8 +46,7 @@ struct segments *segments__if_overlapping(struct map *map, struct machine *machi
 	if (!names || names->segments_read)
 		return names ? names->segments : NULL;
 	names->segments_read = true;
-	fd = dso__data_get_fd(dso, machine);
-	if (fd >= 0) {
+	if (dso__data_get_fd(dso, machine, &fd)) {
 		names->segments = segments__read(fd);
 		dso__data_put_fd(dso);
 	}

@@ -7,6 +7,7 @@
 #include "util/map.h"
 #include "util/maps.h"
 #include "util/symbol.h"
+#include "memloc/compat.h"
 #include "memloc/model/object.h"
 #include "memloc/names/segments.h"
 #include "memloc/names/symbols.h"
@@ -14,7 +15,7 @@
 /* These have no size in the file, so perf stretches each to the next symbol. */
 static bool is_label(const struct symbol *symbol)
 {
-	return symbol->type == STT_NOTYPE || !strcmp(symbol->name, "_DYNAMIC") ||
+	return symbol__type(symbol) == STT_NOTYPE || !strcmp(symbol->name, "_DYNAMIC") ||
 	       !strcmp(symbol->name, "__TMC_END__") || !strcmp(symbol->name, "__dso_handle");
 }
 

@@ -10,6 +10,7 @@
 #include <linux/sizes.h>
 #include "util/build-id.h"
 #include "util/symbol.h"
+#include "memloc/compat.h"
 #include "memloc/perfdata/binary_copy.h"
 #include "memloc/perfdata/binary_fact.h"
 
@@ -53,6 +54,6 @@ bool binary__has_other_id(const char *path, const char *id)
 
 	if (filename__read_build_id(path, &found) <= 0)
 		return false;
-	build_id__sprintf(&found, text);
+	build_id__snprintf(&found, text, sizeof(text));
 	return strcmp(text, id);
 }

@@ -2,6 +2,7 @@
 /* Whether a record holds all that its handlers will read. Samples have their own parser. */
 #include <string.h>
 
+#include "memloc/compat.h"
 #include "memloc/perfdata/check.h"
 #include "memloc/perfdata/input.h"
 #include "util/build-id.h"
@@ -201,7 +202,7 @@ int check__record(const struct perf_session *session, union perf_event *event, u
 		  const char *path)
 {
 	bool from_kernel = event->header.type < PERF_RECORD_USER_TYPE_START;
-	bool has_events = session->evlist->core.nr_entries;
+	bool has_events = evlist__nr_entries(session->evlist);
 	const char *fault;
 	struct input in;
 

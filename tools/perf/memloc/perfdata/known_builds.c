@@ -21,6 +21,7 @@
 #include "util/path.h"
 #include "util/session.h"
 #include "util/symbol.h"
+#include "memloc/compat.h"
 #include "memloc/perfdata/binary_fact.h"
 #include "memloc/perfdata/fact.h"
 #include "memloc/perfdata/known_builds.h"
@@ -95,7 +96,7 @@ static char *cached_copy(const struct build_id *id)
 {
 	char text[SBUILD_ID_SIZE], link[PATH_MAX], path[PATH_MAX + 8];
 
-	build_id__sprintf(id, text);
+	build_id__snprintf(id, text, sizeof(text));
 	if (!id->size || !build_id_cache__linkname(text, link, sizeof(link)))
 		return NULL;
 	snprintf(path, sizeof(path), "%s/elf", link);
@@ -113,7 +114,7 @@ bool dso__bind_build(struct dso *dso, const struct binary_fact *fact, struct bui
 		found = !copy && is_within_reach(dso, process);
 	} else {
 		/* The header's id may be another file's. With --symfs, the user vouches for it. */
-		RC_CHK_ACCESS(dso)->has_build_id = false;
+		dso__forget_build_id(dso);
 		found = !copy && (*symbol_conf.symfs || (!stat(dso__long_name(dso), &st) &&
 							 binary_fact__describes(fact, &st)));
 		if (!found && !copy)
@@ -158,7 +159,7 @@ static void known_build__tell_apart(const struct known_build *build)
 {
 	char id[SBUILD_ID_SIZE], *name;
 
-	build_id__sprintf(&build->id, id);
+	build_id__snprintf(&build->id, id, sizeof(id));
 	if (known_build__has_namesake(build) &&
 	    asprintf(&name, "%s@%.8s", dso__short_name(build->dso), id) > 0)
 		dso__set_short_name(build->dso, name, /*name_allocated=*/true);
@@ -197,7 +198,8 @@ void known_builds__apply(struct machine *machine, struct map *map, const union p
 			 u64 time)
 {
 	const struct perf_record_mmap2 *record = &mmap2->mmap2;
-	struct dso_id id = { record->maj, record->min, record->ino, record->ino_generation };
+	struct dso_id id = dso_id__of_inode(record->maj, record->min, record->ino,
+					    record->ino_generation);
 	struct dso *old = map__dso(map), *dso;
 	struct known_build *build = NULL;
 
@@ -214,8 +216,7 @@ void known_builds__apply(struct machine *machine, struct map *map, const union p
 		dso = dso__get(build->dso);
 	} else {
 		/* cp writes a new build into the old inode, so the inode is no key. */
-		id.ino = ~id.ino;
-		id.ino_generation = build->time + 1;
+		id = dso_id__of_inode(id.maj, id.min, ~id.ino, build->time + 1);
 		dso = machine__findnew_dso_id(machine, record->filename, &id);
 		if (!dso)
 			return;

@@ -11,6 +11,7 @@
 #include "util/build-id.h"
 #include "util/event.h"
 #include "util/memswap.h"
+#include "memloc/compat.h"
 #include "memloc/perfdata/mmap3.h"
 
 static size_t fixed_size(u32 type)
@@ -159,7 +160,7 @@ size_t mmap3__fprintf(const union perf_event *event, FILE *fp)
 	struct build_id bid;
 
 	if (mmap_record__build_id(event, &bid))
-		build_id__sprintf(&bid, hex);
+		build_id__snprintf(&bid, hex, sizeof(hex));
 
 	return fprintf(fp, " %d/%d: [%#" PRI_lx64 "(%#" PRI_lx64 ") @ %#" PRI_lx64
 		       " %02x:%02x %" PRI_lu64 " %" PRI_lu64 " <%s>]: %c%c%c%c %s\n",

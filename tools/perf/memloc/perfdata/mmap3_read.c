@@ -16,6 +16,7 @@
 #include "util/namespaces.h"
 #include "util/symbol.h"
 #include "util/tool.h"
+#include "memloc/compat.h"
 #include "memloc/perfdata/inode.h"
 #include "memloc/perfdata/mmap3_read.h"
 
@@ -114,7 +115,7 @@ void mmap3__vet_dso(const struct perf_record_mmap2 *record, struct dso *dso)
 
 	/* The build-id table goes by path, so its entry may be another file's. */
 	if (dso__header_build_id(dso))
-		RC_CHK_ACCESS(dso)->has_build_id = false;
+		dso__forget_build_id(dso);
 	if (dso__loaded(dso))
 		return;
 

@@ -10,14 +10,12 @@
 #include <internal/lib.h>
 #include <linux/string.h>
 
+#include "memloc/compat.h"
 #include "memloc/perfdata/input.h"
 #include "memloc/perfdata/newer.h"
 #include "util/auxtrace.h"
 #include "util/evlist.h"
 #include "util/session.h"
-
-/* Adds config4, which only selects the event. */
-#define ATTR_SIZE_VER9		144
 
 /* Up to here, later user records describe BPF programs and the scheduler. */
 #define LAST_DESCRIPTIVE_TYPE	86
@@ -57,8 +55,9 @@ int newer__check_attr(const struct input *in, u64 offset, const void *raw, u32 s
 		return input__refuse(in, offset, "an event has unknown branch_sample_type bits %#"
 				     PRIx64 NEWER_PERF, unknown);
 
-	if (size > ATTR_SIZE_VER9 && (sample_type & SAMPLE_SIZED_BY_ATTR) &&
-	    memchr_inv(raw + ATTR_SIZE_VER9, 0, size - ATTR_SIZE_VER9))
+	/* The fields up to there only select the event. */
+	if (size > PERF_ATTR_SIZE_VER9 && (sample_type & SAMPLE_SIZED_BY_ATTR) &&
+	    memchr_inv(raw + PERF_ATTR_SIZE_VER9, 0, size - PERF_ATTR_SIZE_VER9))
 		return input__refuse(in, offset,
 				     "an event sets unknown attr fields that may change its samples"
 				     NEWER_PERF);
@@ -77,6 +76,13 @@ int newer__read_attr(int fd, const struct perf_header *header, struct perf_event
 	    lseek(fd, theirs - ours, SEEK_CUR) < 0 || readn(fd, ids, sizeof(*ids)) <= 0)
 		return -1;
 	return 0;
+}
+
+static bool is_known(u32 type)
+{
+	return (type >= PERF_RECORD_MMAP && type <= PERF_RECORD_AUX_OUTPUT_HW_ID) ||
+	       type == PERF_RECORD_MMAP3 ||
+	       (type >= PERF_RECORD_USER_TYPE_START && type < PERF_RECORD_HEADER_MAX);
 }
 
 /* Starts the translated record with the first size bytes of the original. */
@@ -122,6 +128,8 @@ static int translate_compressed(const struct input *in, u64 offset, union perf_e
 
 	if (size < sizeof(*pack) || input__u64(in, &pack->data_size) > size - sizeof(*pack))
 		return input__refuse(in, offset, "damaged: compressed data overruns its record");
+	if (is_known(PERF_RECORD_COMPRESSED2))
+		return 0;
 
 	*event = translation(*event, sizeof(pack->header));
 	(*event)->header.type = PERF_RECORD_COMPRESSED;
@@ -161,6 +169,8 @@ static int translate_trace_info(const struct input *in, u64 offset, union perf_e
 	    input__u64(in, &info->priv[0]) != 2)
 		return input__refuse(in, offset, "Arm SPE's description has an unknown version"
 				     NEWER_PERF);
+	if (READS_ARM_SPE_INFO_V2)
+		return 0;
 
 	*event = translation(*event, sizeof(*info));
 	append(*event, &info->priv[2], sizeof(u64));
@@ -181,7 +191,7 @@ static int skip_unknown(struct perf_session *session, const struct input *in, u6
 				     "a record of unknown type %u may hold compressed samples"
 				     NEWER_PERF, header->type);
 
-	session->evlist->stats.nr_unknown_events++;
+	evlist__stats(session->evlist)->nr_unknown_events++;
 	return INPUT_SKIP;
 }
 
@@ -201,13 +211,6 @@ static bool translate_deferred_chain(const struct input *in, union perf_event **
 	append(*event, &words[0], sizeof(u64));
 	append(*event, &words[2], words[1] * sizeof(u64));
 	return true;
-}
-
-static bool is_known(u32 type)
-{
-	return (type >= PERF_RECORD_MMAP && type <= PERF_RECORD_AUX_OUTPUT_HW_ID) ||
-	       type == PERF_RECORD_MMAP3 ||
-	       (type >= PERF_RECORD_USER_TYPE_START && type < PERF_RECORD_HEADER_MAX);
 }
 
 /*
@@ -239,8 +242,9 @@ int newer__translate(struct perf_session *session, union perf_event **event, u64
 		return translate_trace_info(&in, offset, event);
 	case PERF_RECORD_COMPRESSED2:
 		return translate_compressed(&in, offset, event);
-	case RECORD_CALLCHAIN_DEFERRED:
-		if (translate_deferred_chain(&in, event))
+	case PERF_RECORD_CALLCHAIN_DEFERRED:
+		if (perf_tool__handles_deferred(session->tool) ||
+		    translate_deferred_chain(&in, event))
 			return 0;
 		fallthrough;
 	default:

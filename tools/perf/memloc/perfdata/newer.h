@@ -5,23 +5,11 @@
 #include <linux/perf_event.h>
 #include <linux/types.h>
 
-/* Since Linux 6.16: PERF_RECORD_COMPRESSED, padded to a multiple of 8 bytes. */
-#define PERF_RECORD_COMPRESSED2		83
-
-struct perf_record_compressed2 {
-	struct perf_event_header header;
-	u64 data_size;
-	char data[];
-};
-
 /*
  * Since Linux 6.19, a sample in the kernel can leave out the user's calls. Its chain then ends
- * in this marker and a cookie. A record with the cookie follows when the thread leaves the kernel.
+ * in a marker and a cookie. A record with the cookie follows when the thread leaves the kernel.
+ * This is that record as a PERF_RECORD_EVENT_UPDATE, which tools copy or skip. "deferred" in ASCII.
  */
-#define CONTEXT_USER_DEFERRED		((u64)-640)
-#define RECORD_CALLCHAIN_DEFERRED	22
-
-/* That record, as a PERF_RECORD_EVENT_UPDATE, which tools copy or skip. "deferred" in ASCII. */
 #define DEFERRED_CHAIN_UPDATE		0x6465727265666564ULL
 
 struct deferred_chain_update {

@@ -9,6 +9,7 @@
 #include <zstd.h>
 #endif
 
+#include "memloc/compat.h"
 #include "memloc/perfdata/input.h"
 #include "memloc/perfdata/newer.h"
 #include "memloc/perfdata/scan.h"

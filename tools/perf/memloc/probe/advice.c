@@ -7,6 +7,7 @@
 #include <unistd.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
+#include "memloc/compat.h"
 #include "memloc/probe/diagnose.h"
 #include "util/debug.h"
 #include "util/env.h"
@@ -111,11 +112,11 @@ static bool parses(const char *events)
 	bool ok;
 
 	parse_events_error__init(&error);
-	ok = evlist && !__parse_events(evlist, events, /*pmu_filter=*/NULL, &error,
-				       /*fake_pmu=*/false, /*warn_if_reordered=*/false,
-				       /*fake_tp=*/false);
+	ok = evlist && !__parse_events(evlist, events, /*pmu_filter=*/NULL,
+				       /*cputype_filter=*/false, &error, /*fake_pmu=*/false,
+				       /*warn_if_reordered=*/false, /*fake_tp=*/false);
 	parse_events_error__exit(&error);
-	evlist__delete(evlist);
+	evlist__put(evlist);
 	return ok;
 }
 

@@ -7,6 +7,7 @@
 #include <internal/lib.h>
 #include <linux/bits.h>
 #include <linux/kernel.h>
+#include "memloc/compat.h"
 #include "memloc/probe/diagnose.h"
 #include "util/evlist.h"
 #include "util/evsel.h"
@@ -108,7 +109,7 @@ static bool try_mem_event(struct perf_pmu *pmu, int index, struct probe_result *
 	else
 		try_group(evlist, name, result);
 	parse_events_error__exit(&error);
-	evlist__delete(evlist);
+	evlist__put(evlist);
 	return result->ok;
 }
 

@@ -17,6 +17,7 @@
 #include "util/sample.h"
 #include "util/symbol.h"
 #include "util/vdso.h"
+#include "memloc/compat.h"
 #include "memloc/model/object.h"
 #include "memloc/names/binary.h"
 #include "memloc/names/frames.h"
@@ -110,7 +111,7 @@ static char *binaries__archived(const struct binaries *binaries, const struct bu
 {
 	char text[SBUILD_ID_SIZE], path[PATH_MAX];
 
-	build_id__sprintf(id, text);
+	build_id__snprintf(id, text, sizeof(text));
 	snprintf(path, sizeof(path), "%s/%s/%s", binaries->archive, text, name);
 	return !*symbol_conf.symfs && is_regular_file(path) ? strdup(path) : NULL;
 }

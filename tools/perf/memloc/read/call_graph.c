@@ -10,6 +10,7 @@
 #include "util/event.h"
 #include "util/machine.h"
 #include "util/sample.h"
+#include "memloc/compat.h"
 #include "memloc/model/locator.h"
 #include "memloc/read/access.h"
 #include "memloc/read/call_graph.h"
@@ -70,7 +71,7 @@ static void calls__add_callers(struct calls *calls, u8 cpumode, const u64 *part,
 
 static bool can_unwind(struct machine *machine, const struct perf_sample *sample)
 {
-	return sample->user_stack.size && machine__is(machine, "x86_64");
+	return sample->user_stack.size && machine__is_x86_64(machine);
 }
 
 static void calls__add_user(struct calls *calls, struct unwinder *unwinder, u64 sample_type)

@@ -5,25 +5,23 @@
 #include "util/machine.h"
 #include "util/map.h"
 #include "util/thread.h"
+#include "memloc/compat.h"
 #include "memloc/model/locator.h"
 #include "memloc/model/neighbours.h"
 #include "memloc/names/segments.h"
 #include "memloc/perfdata/mmap3_read.h"
 #include "memloc/read/access.h"
 #include "memloc/read/code_map.h"
-#ifdef HAVE_DWARF_SUPPORT
+#ifdef HAVE_LIBDW_SUPPORT
 #include "memloc/names/debug_file.h"
 #endif
 
-static struct map *map_from_mmap2(struct machine *machine, struct perf_record_mmap2 *record,
+static struct map *map_from_mmap2(struct machine *machine, union perf_event *event,
 				  const union perf_event *mmap3, struct thread *thread)
 {
-	struct dso_id id = {
-		.maj = record->maj,
-		.min = record->min,
-		.ino = record->ino,
-		.ino_generation = record->ino_generation,
-	};
+	struct perf_record_mmap2 *record = &event->mmap2;
+	struct dso_id id = dso_id__of_inode(record->maj, record->min, record->ino,
+					    record->ino_generation);
 	struct build_id storage, *build_id = NULL;
 	struct map *map;
 
@@ -34,8 +32,8 @@ static struct map *map_from_mmap2(struct machine *machine, struct perf_record_mm
 		build_id = mmap3__identify_dso(mmap3, &id, &storage);
 	}
 
-	map = map__new(machine, record->start, record->len, record->pgoff, &id, record->prot,
-		       record->flags, build_id, record->filename, thread);
+	map = map__of_build(machine, &event->mmap, id, record->prot, record->flags, build_id,
+			    record->filename, thread);
 	if (map && mmap3 && !build_id)
 		mmap3__vet_dso(record, map__dso(map));
 	return map;
@@ -57,10 +55,10 @@ struct map *code_map__new(struct machine *machine, union perf_event *event,
 		return NULL;
 
 	if (old)
-		map = map__new(machine, record->start, record->len, record->pgoff, NULL, PROT_EXEC,
-			       0, NULL, record->filename, thread);
+		map = map__of_build(machine, record, (struct dso_id){}, PROT_EXEC, 0, NULL,
+				    record->filename, thread);
 	else
-		map = map_from_mmap2(machine, &event->mmap2, sample->mmap3, thread);
+		map = map_from_mmap2(machine, event, sample->mmap3, thread);
 	thread__put(thread);
 	return map;
 }
@@ -68,7 +66,7 @@ struct map *code_map__new(struct machine *machine, union perf_event *event,
 u64 end_of_bss(const struct object *binary __maybe_unused)
 {
 	u64 end = 0;
-#ifdef HAVE_DWARF_SUPPORT
+#ifdef HAVE_LIBDW_SUPPORT
 	struct debug_file *file = binary->map ? debug_file__of(map__dso(binary->map)) : NULL;
 	GElf_Phdr segment;
 

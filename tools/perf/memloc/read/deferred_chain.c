@@ -9,6 +9,7 @@
 #include <linux/string.h>
 #include <linux/zalloc.h>
 #include "util/event.h"
+#include "memloc/compat.h"
 #include "memloc/model/number_map.h"
 #include "memloc/perfdata/newer.h"
 #include "memloc/read/deferred_chain.h"
@@ -73,7 +74,7 @@ int deferred_chains__hold(struct deferred_chains *chains, const struct access *a
 	struct kernel_stay *stay;
 	long cookie, last = 0;
 
-	if (!chain || chain->nr < 2 || chain->ips[chain->nr - 2] != CONTEXT_USER_DEFERRED)
+	if (!chain || chain->nr < 2 || chain->ips[chain->nr - 2] != PERF_CONTEXT_USER_DEFERRED)
 		return 0;
 	cookie = chain->ips[chain->nr - 1];
 	if (hashmap__set(&chains->last_cookies, access->task, cookie, NULL, &last))

@@ -12,6 +12,7 @@
 #include "util/map.h"
 #include "util/session.h"
 #include "util/symbol.h"
+#include "memloc/compat.h"
 #include "memloc/model/number_map.h"
 #include "memloc/read/code_map.h"
 #include "memloc/read/reader.h"
@@ -127,7 +128,7 @@ static void reader__sum_up(struct reader *reader)
 	recording->sees_unmaps = reader->locator.regions.sees_unmaps;
 	recording->sees_moves = reader->locator.regions.sees_moves;
 	recording->lost += max(reader->lost_in_ring, reader->lost_by_count);
-	recording->skipped_records = reader->session->evlist->stats.nr_unknown_events;
+	recording->skipped_records = evlist__stats(reader->session->evlist)->nr_unknown_events;
 }
 
 /*

@@ -6,6 +6,7 @@
 #include "util/machine.h"
 #include "util/map.h"
 #include "util/session.h"
+#include "memloc/compat.h"
 #include "memloc/perfdata/mmap3_read.h"
 #include "memloc/perfdata/newer.h"
 #include "memloc/read/code_map.h"
@@ -40,8 +41,8 @@ static bool reader__advance(struct reader *reader, const struct perf_sample *sam
 	return !err;
 }
 
-static int on_sample(const struct perf_tool *tool, union perf_event *event __maybe_unused,
-		     struct perf_sample *sample, struct evsel *evsel, struct machine *machine)
+static int take_sample(const struct perf_tool *tool, struct perf_sample *sample,
+		       struct evsel *evsel, struct machine *machine)
 {
 	struct reader *reader = container_of(tool, struct reader, tool);
 
@@ -50,6 +51,11 @@ static int on_sample(const struct perf_tool *tool, union perf_event *event __may
 	read_ahead__advance(&reader->ahead, &reader->session->ordered_events,
 			    evsel->core.attr.sample_type, &reader->locator);
 	return reader__checkpoint(reader, reader__sample(reader, sample, evsel, machine));
+}
+
+static SAMPLE_HANDLER(on_sample)
+{
+	return take_sample(tool, sample, SAMPLE_HANDLER_EVSEL, machine);
 }
 
 static int on_mapping(const struct perf_tool *tool, union perf_event *event,
@@ -131,7 +137,7 @@ static int on_round(const struct perf_tool *tool, union perf_event *event,
 	return perf_event__process_finished_round(tool, event, queue);
 }
 
-static int on_feature(struct perf_session *session, union perf_event *event)
+static SESSION_HANDLER(on_feature)
 {
 	struct reader *reader = container_of(session->tool, struct reader, tool);
 
@@ -139,7 +145,7 @@ static int on_feature(struct perf_session *session, union perf_event *event)
 	/* That one marks the end of a pipe's features. */
 	if (reader->error || event->feat.feat_id >= HEADER_LAST_FEATURE)
 		return 0;
-	return perf_event__process_feature(session, event);
+	return perf_event__process_feature(session->tool, session, event);
 }
 
 static int on_update(const struct perf_tool *tool, union perf_event *event, struct evlist **evlist)
@@ -157,6 +163,7 @@ static int on_update(const struct perf_tool *tool, union perf_event *event, stru
 void reader__init_tool(struct perf_tool *tool)
 {
 	perf_tool__init(tool, /*ordered_events=*/true);
+	perf_tool__drop_deferred_handler(tool);
 	tool->ordering_requires_timestamps = true;
 	tool->sample = on_sample;
 	tool->mmap = on_mapping;

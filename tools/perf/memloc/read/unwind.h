@@ -31,7 +31,7 @@ struct unwinder {
 	bool			returning;
 };
 
-#ifdef HAVE_DWARF_SUPPORT
+#ifdef HAVE_LIBDW_SUPPORT
 /* With no @regs, it starts at @ip, and stops at a function that keeps a frame pointer. */
 void unwinder__start(struct unwinder *unwinder, u64 ip, const struct regs_dump *regs,
 		     const struct stack_dump *stack);

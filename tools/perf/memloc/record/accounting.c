@@ -23,6 +23,7 @@
 #include "util/record.h"
 #include "util/time-utils.h"
 #include "util/util.h"
+#include "memloc/compat.h"
 #include "memloc/perfdata/fact.h"
 #include "memloc/perfdata/run_fact.h"
 #include "memloc/record/accounting.h"
@@ -153,7 +154,7 @@ static int accounting__record(struct listener *listener, struct recorder *record
 	if (event->header.type != PERF_RECORD_COMM || event->comm.pid != event->comm.tid)
 		return 0;
 
-	is_command = (pid_t)event->comm.pid == recorder->evlist->workload.pid;
+	is_command = (pid_t)event->comm.pid == evlist__workload_pid(recorder->evlist);
 	if (is_command && !account->executed)
 		account->executed = time;
 	if (is_command || time || recorder->files_before ||
@@ -201,7 +202,7 @@ static void account_command(const struct recorder *recorder, struct run_fact *ru
 	bool gives_up = recorder->stopped;
 
 	/* libc's waitid() has no place for the usage. Any signal ends the wait. */
-	while (!syscall(__NR_waitid, P_PID, recorder->evlist->workload.pid, &info,
+	while (!syscall(__NR_waitid, P_PID, evlist__workload_pid(recorder->evlist), &info,
 			WEXITED | WNOHANG | WNOWAIT, &usage) && !info.si_pid && !gives_up)
 		gives_up = poll(NULL, 0, AWAIT_MS);
 	if (!info.si_pid)

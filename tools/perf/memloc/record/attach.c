@@ -16,6 +16,7 @@
 #include "util/evlist.h"
 #include "util/intlist.h"
 #include "util/util.h"
+#include "memloc/compat.h"
 #include "memloc/model/number_map.h"
 #include "memloc/probe/probe.h"
 #include "memloc/record/attach.h"
@@ -124,7 +125,7 @@ static int set_threads(struct evlist *evlist, const struct id_list *threads)
 
 	if (!map)
 		return -ENOMEM;
-	perf_evlist__set_maps(&evlist->core, evlist->core.user_requested_cpus, map);
+	perf_evlist__set_maps(evlist__core(evlist), evlist__core(evlist)->user_requested_cpus, map);
 	perf_thread_map__put(map);
 	return 0;
 }

@@ -18,6 +18,7 @@
 #include "util/symbol.h"
 #include "util/time-utils.h"
 #include "memloc/code/mapped_file.h"
+#include "memloc/compat.h"
 #include "memloc/model/key.h"
 #include "memloc/perfdata/binary_fact.h"
 #include "memloc/perfdata/fact.h"
@@ -121,7 +122,8 @@ static int binary__write(const struct binary *binary, u64 time, struct recorder 
 /* At the end, perf would read the build id for the file's header from the path. */
 static void tell_perf(struct machine *machine, const struct backing *backing, struct build_id *id)
 {
-	struct dso_id inode = { backing->maj, backing->min, backing->ino, backing->generation };
+	struct dso_id inode = dso_id__of_inode(backing->maj, backing->min, backing->ino,
+					       backing->generation);
 	struct dso *dso = machine__findnew_dso_id(machine, backing->name, &inode);
 
 	if (dso && !dso__has_build_id(dso))

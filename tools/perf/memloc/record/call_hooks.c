@@ -166,7 +166,7 @@ static int group_leader_offset(const struct btf *kernel)
 	int id = btf__find_by_name_kind(kernel, "task_struct", BTF_KIND_STRUCT);
 	const struct btf_type *task = id > 0 ? btf__type_by_id(kernel, id) : NULL;
 
-	for (int i = 0; task && i < btf_vlen(task); i++) {
+	for (u32 i = 0; task && i < btf_vlen(task); i++) {
 		const char *name = btf__name_by_offset(kernel, btf_members(task)[i].name_off);
 
 		if (!strcmp(name, "group_leader"))

@@ -18,6 +18,7 @@
 #include "util/build-id.h"
 #include "util/debug.h"
 #include "util/util.h"
+#include "memloc/compat.h"
 #include "memloc/perfdata/binary_copy.h"
 #include "memloc/record/copier.h"
 
@@ -140,7 +141,7 @@ void copier__add(struct copier *copier, int fd, const struct stat *st, const cha
 		return;
 	job->st = *st;
 	strcpy(job->name, name);
-	build_id__sprintf(id, job->id);
+	build_id__snprintf(id, job->id, sizeof(job->id));
 	job->fd = is_cached(job->id, st) || !copier__start(copier) ? -1 : open_for_reading(fd);
 	if (job->fd < 0) {
 		free(job);

@@ -16,6 +16,7 @@
 #include "util/record.h"
 #include "util/sample.h"
 #include "util/time-utils.h"
+#include "memloc/compat.h"
 #include "memloc/heap/channel.h"
 #include "memloc/heap/install.h"
 #include "memloc/heap/launch.h"
@@ -122,7 +123,7 @@ static int prepare(struct listener *listener, struct recorder *recorder)
 	struct heap_listener *heap = heap_of(listener);
 	struct record_opts *opts = recorder->opts;
 	struct target *target = &opts->target;
-	bool attaches = target->pid || target->tid || target->uid_str || !heap->command;
+	bool attaches = target__has_task(target) || !heap->command;
 	int err;
 
 	/* perf would record the whole system, in which no process could be followed. */
@@ -163,7 +164,8 @@ static int start(struct listener *listener, struct recorder *recorder)
 	}
 	if (heap->socket.fd < 0)
 		return 0;
-	return heap_processes__findnew(&heap->replay.processes, recorder->evlist->workload.pid) ?
+	return heap_processes__findnew(&heap->replay.processes,
+				       evlist__workload_pid(recorder->evlist)) ?
 	       0 : -ENOMEM;
 }
 

@@ -15,6 +15,7 @@
 #include "util/strbuf.h"
 #include "util/synthetic-events.h"
 #include "util/util.h"
+#include "memloc/compat.h"
 #include "memloc/model/space.h"
 #include "memloc/record/pagemap.h"
 #include "memloc/record/rewrite.h"
@@ -157,10 +158,16 @@ static void stack__keep_returns(struct stack_dump *stack, const struct space *sp
 	}
 }
 
+static size_t sample_size(const struct perf_event_attr *attr, const struct perf_sample *sample)
+{
+	return perf_event__sample_event_size(sample, attr->sample_type, attr->read_format,
+					     attr->branch_sample_type);
+}
+
 static int append_sample(const struct perf_event_attr *attr, struct perf_sample *sample,
 			 struct strbuf *out)
 {
-	size_t size = perf_event__sample_event_size(sample, attr->sample_type, attr->read_format);
+	size_t size = sample_size(attr, sample);
 	union perf_event *event;
 
 	/* The kernel fills a record to the brim with stack, and ours has more fields. */
@@ -170,14 +177,15 @@ static int append_sample(const struct perf_event_attr *attr, struct perf_sample 
 		if (excess > sample->user_stack.size)
 			return -E2BIG;
 		sample->user_stack.size = round_down(sample->user_stack.size - excess, sizeof(u64));
-		size = perf_event__sample_event_size(sample, attr->sample_type, attr->read_format);
+		size = sample_size(attr, sample);
 	}
 	if (strbuf_grow(out, size))
 		return -ENOMEM;
 
 	event = (void *)out->buf + out->len;
 	event->header = (struct perf_event_header){ PERF_RECORD_SAMPLE, sample->misc, size };
-	perf_event__synthesize_sample(event, attr->sample_type, attr->read_format, sample);
+	perf_event__synthesize_sample(event, attr->sample_type, attr->read_format,
+				      attr->branch_sample_type, sample);
 	return strbuf_setlen(out, out->len + size);
 }
 

@@ -15,6 +15,7 @@
 #include "util/session.h"
 #include "util/symbol_conf.h"
 #include "util/time-utils.h"
+#include "memloc/compat.h"
 #include "memloc/perfdata/fact.h"
 #include "memloc/probe/probe.h"
 #include "memloc/record/attach.h"
@@ -209,7 +210,7 @@ int mem_stream__start(struct mem_stream *stream, struct perf_session *session)
 		return 0;
 	opts = stream->rounds.recorder.opts;
 	stream->data = session->data;
-	if (stream->bypassed || !session->evlist->mmap)
+	if (stream->bypassed || !evlist__mmap(session->evlist))
 		return 0;
 
 	stream->rounds.recorder.machine = &session->machines.host;
@@ -223,7 +224,7 @@ int mem_stream__start(struct mem_stream *stream, struct perf_session *session)
 	if (target__has_task(&opts->target) && opts->target.initial_delay)
 		evsel__enable(evlist__get_tracking_event(session->evlist));
 
-	stream->outlet = session->evlist->mmap;
+	stream->outlet = evlist__mmap(session->evlist);
 	while (!stream->outlet->core.base)
 		stream->outlet++;
 

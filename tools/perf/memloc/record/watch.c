@@ -17,6 +17,7 @@
 #include "util/record.h"
 #include "util/sample.h"
 #include "util/thread_map.h"
+#include "memloc/compat.h"
 #include "memloc/record/changes.h"
 #include "memloc/record/rlimits.h"
 #include "memloc/record/watch.h"
@@ -105,7 +106,7 @@ static struct perf_thread_map *threads_to_watch(struct perf_thread_map *recorded
 
 	/* Any thread of a process can change its memory. */
 	if (target->tid && !target->pid)
-		return thread_map__new_str(target->tid, NULL, UINT_MAX, /*all_threads=*/false);
+		return thread_map__new_str(target->tid, NULL, /*all_threads=*/false);
 
 	copy = perf_thread_map__new_array(nr, NULL);
 	for (int i = 0; copy && i < nr; i++)
@@ -115,16 +116,16 @@ static struct perf_thread_map *threads_to_watch(struct perf_thread_map *recorded
 
 static int watch__start(struct watch *watch, struct evlist *recorded, const struct target *target)
 {
-	struct perf_thread_map *threads = threads_to_watch(recorded->core.threads, target);
+	struct perf_thread_map *threads = threads_to_watch(evlist__core(recorded)->threads, target);
 	/* And from any CPU. */
 	struct perf_cpu_map *cpus = perf_cpu_map__new_online_cpus();
 	int err = -ENOMEM;
 
 	if (threads && cpus) {
-		perf_evlist__set_maps(&watch->evlist->core, cpus, threads);
+		perf_evlist__set_maps(evlist__core(watch->evlist), cpus, threads);
 		evlist__set_id_pos(watch->evlist);
 		err = evlist__open(watch->evlist);
-		if (!err && evlist__mmap(watch->evlist, WATCH_PAGES))
+		if (!err && evlist__do_mmap(watch->evlist, WATCH_PAGES))
 			err = -errno;
 	}
 	for (int call = 0; !err && watch->hooks && call < CALL_MAX && watch->events[call]; call++)
@@ -136,7 +137,7 @@ static int watch__start(struct watch *watch, struct evlist *recorded, const stru
 
 static void watch__close_events(struct watch *watch)
 {
-	evlist__delete(watch->evlist);
+	evlist__put(watch->evlist);
 	*watch = (struct watch){ .hooks = watch->hooks };
 }
 

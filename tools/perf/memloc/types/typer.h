@@ -32,7 +32,7 @@ struct typer_query {
 /* Sentences for the user about samples that have no type, or may lack one. */
 typedef void (*typer_note_t)(const char *sentences, void *arg);
 
-#ifdef HAVE_DWARF_SUPPORT
+#ifdef HAVE_LIBDW_SUPPORT
 struct typer *typer__new(struct machine *machine);
 /* This ends the life of its fields and types. */
 void typer__delete(struct typer *typer);

@@ -6,6 +6,7 @@
 #include <linux/kernel.h>
 #include <perf/cpumap.h>
 #include "memloc/aggregate/arena.h"
+#include "memloc/compat.h"
 #include "memloc/views/by_set.h"
 #include "memloc/views/describe.h"
 
@@ -73,7 +74,7 @@ static int start(struct grouping *grouping)
 				 grouping->recording->page_size;
 		cpus = perf_cpu_map__new(geometry->map);
 		if (cpus)
-			cache->cpus = perf_cpu_map__merge(cache->cpus, cpus);
+			perf_cpu_map__merge(&cache->cpus, cpus);
 		perf_cpu_map__put(cpus);
 		if (cache->colours > 1)
 			grouping->companion->table.if_empty =

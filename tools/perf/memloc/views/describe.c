@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include "util/dso.h"
 #include "util/map.h"
+#include "memloc/compat.h"
 #include "memloc/views/describe.h"
 
 static void describe_level(struct value *out, const struct level_count *level)
@@ -79,8 +80,8 @@ void describe_object(struct value *out, const struct object *object)
 
 	/* The recording's table of build ids has those that the mapping records lack. */
 	if (!id->size && known->map && dso__has_build_id(map__dso(known->map)))
-		id = dso__bid_const(map__dso(known->map));
-	build_id__sprintf(id, build_id);
+		id = dso__bid(map__dso(known->map));
+	build_id__snprintf(id, build_id, sizeof(build_id));
 
 	describe_object_name(out, "object", object);
 	value__known_if(value__count(out, "object_id", known->id), object);

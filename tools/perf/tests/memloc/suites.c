@@ -7,7 +7,7 @@ struct test_suite *memloc_tests[] = {
 	&suite__memloc_access,
 	&suite__memloc_resume_flag,
 	&suite__memloc_single_step,
-#ifdef HAVE_DWARF_SUPPORT
+#ifdef HAVE_LIBDW_SUPPORT
 	&suite__memloc_loops,
 	&suite__memloc_type_tracking,
 #endif

@@ -5,13 +5,14 @@
 #include "util/evlist.h"
 #include "util/session.h"
 #include "util/tool.h"
+#include "memloc/compat.h"
 #include "fuzz.h"
 
-static int process_feature(struct perf_session *session, union perf_event *event)
+static SESSION_HANDLER(process_feature)
 {
 	if (event->feat.feat_id >= HEADER_LAST_FEATURE)
 		return 0;
-	return perf_event__process_feature(session, event);
+	return perf_event__process_feature(session->tool, session, event);
 }
 
 int fuzz__salvage(const u8 *data, size_t size)
