@@ -19,6 +19,7 @@
 #include "memloc/record/build_ids.h"
 #include "memloc/record/carry_over.h"
 #include "memloc/record/heap_listener.h"
+#include "memloc/record/java_listener.h"
 #include "memloc/record/machine_facts.h"
 #include "memloc/record/rlimits.h"
 #include "memloc/record/setuid.h"
@@ -213,6 +214,9 @@ static int add_listeners(struct mem_stream *stream, const struct mem_record *com
 		  mem_stream__listen(stream, setuid_notes__new()) ?:
 		  mem_stream__listen(stream, accounting__new());
 
+#ifdef HAVE_ZYDIS_SUPPORT
+	err = err ?: mem_stream__listen(stream, java_listener__new());
+#endif
 	if (!err && command->heap)
 		err = mem_stream__listen(stream, heap_listener__new(command->program));
 	return err;

@@ -24,6 +24,15 @@ struct known_instruction {
 	struct frame	frame[];
 };
 
+/* Makes "Page.get" of "org.h2.Page.get". Other runtimes' names have spaces or colons. */
+static const char *without_package(const char *method)
+{
+	const char *dot = strrchr(method, '.');
+
+	dot = dot && !strpbrk(method, " :") ? memrchr(method, '.', dot - method) : NULL;
+	return dot ? dot + 1 : method;
+}
+
 static const char *make_label(struct binary_names *names, const char *function,
 			      struct instruction code)
 {
@@ -35,6 +44,8 @@ static const char *make_label(struct binary_names *names, const char *function,
 		return internf("%s+%#llx", dso__short_name(dso), addr);
 	if (!function)
 		return internf("%#llx", addr);
+	if (dso && binary__is_generated(dso))
+		function = intern(strdup(without_package(function))) ?: function;
 	if (!hashmap__find(&names->labels, function, &label)) {
 		label = intern(name__shorten(function, SHORT_NAME_LENGTH));
 		hashmap__add(&names->labels, function, label);

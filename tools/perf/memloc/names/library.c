@@ -54,10 +54,18 @@ bool is_library_path(const char *file)
 	return false;
 }
 
+bool is_library_class(const char *name)
+{
+	return strstarts(name, "java.") || strstarts(name, "javax.") || strstarts(name, "jdk.") ||
+	       strstarts(name, "sun.") || strstarts(name, "com.sun.");
+}
+
 bool is_library_source(struct dso *dso, const char *file, const char *function)
 {
 	const char *suffix = file ? strrchr(file, '.') : NULL;
 
+	if (function && binary__is_generated(dso) && is_library_class(function))
+		return true;
 	/* Rust writes a method as <Type>::method. */
 	if (function)
 		function += strspn(function, "<&");

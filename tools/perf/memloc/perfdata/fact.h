@@ -64,6 +64,11 @@ enum fact_kind {
 	FACT_JIT_SYMBOL,
 	FACT_JIT_LINES,
 	FACT_JIT_CODE,
+
+	/* See class_fact.h. */
+	FACT_CLASS	= 192,
+	FACT_ACCESS,
+	FACT_NO_CLASSES,
 };
 
 /**

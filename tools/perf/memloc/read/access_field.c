@@ -2,7 +2,10 @@
 /* Which instruction made a sample's access depends on what took the sample. */
 #include "util/evsel.h"
 #include "util/sample.h"
+#include "memloc/model/locator.h"
 #include "memloc/read/access_field.h"
+#include "memloc/read/recording.h"
+#include "memloc/types/declared.h"
 #include "memloc/types/typer.h"
 
 enum culprit {
@@ -40,7 +43,7 @@ static enum culprit access__culprit(const struct access *access)
 }
 
 void access__find_field(struct access *access, const struct perf_sample *sample,
-			struct typer *typer)
+			const struct recording *recording, struct locator *locator)
 {
 	enum culprit culprit = access__culprit(access);
 	struct typer_query query = {
@@ -51,15 +54,18 @@ void access__find_field(struct access *access, const struct perf_sample *sample,
 		.place = &access->place,
 		.block = access->addr && access->block.site ? &access->block : NULL,
 	};
-	const struct field *field;
+	const struct field *field = NULL;
 
 	if (!access->addr && (!culprit || access->source->kind != SOURCE_TIMER))
 		return;
 	/* The fetch of an instruction can fault too. */
 	if (access->addr == sample->ip)
 		field = field__untyped(UNTYPED_NO_ACCESS);
-	else
-		field = typer__field(typer, &query);
+	else if (culprit == CULPRIT_AT_IP && recording->declared->accesses.sz)
+		field = declared_types__field(recording->declared,
+					      spaces__find(&locator->regions.vmas, sample->pid),
+					      sample->ip);
+	field = field ?: typer__field(recording->typer, &query);
 	if (!culprit && !field->type)
 		field = field__untyped(access->source->kind == SOURCE_TIMER && access->in_kernel ?
 				       UNTYPED_PAGE_FAULT : UNTYPED_NO_ACCESS);

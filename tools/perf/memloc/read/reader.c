@@ -37,6 +37,7 @@ static int reader__open(struct reader *reader, const struct read_options *option
 	memcpy(reader->given_caches, options->caches, sizeof(reader->given_caches));
 	reader->recording.path = reader->data.path;
 	reader->recording.filter = &reader->filter;
+	reader->recording.declared = &reader->declared;
 	reader->recording.heap = &reader->heap;
 	reader->recording.env = &session->header.env;
 	reader->recording.machine = &session->machines.host;
@@ -78,6 +79,7 @@ struct reader *reader__new(const struct read_options *options)
 	limit__init(&reader->max_tasks, "processes and threads", "mem.max-processes", MAX_TASKS);
 	locator__init(&reader->locator, end_of_bss);
 	number_map__init(&reader->recording.busiest.code);
+	declared_types__init(&reader->declared);
 	heap_reader__init(&reader->heap);
 	call_graph__init(&reader->call_graph);
 	deferred_chains__init(&reader->deferred);
@@ -192,6 +194,7 @@ void reader__delete(struct reader *reader)
 		free(source);
 	}
 	typer__delete(reader->recording.typer);
+	declared_types__exit(&reader->declared);
 	caches__exit(&reader->recording.caches);
 	filter__exit(&reader->filter);
 	heap_reader__exit(&reader->heap);

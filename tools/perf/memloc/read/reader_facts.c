@@ -57,6 +57,11 @@ int reader__apply_fact(struct fact_queue *queue, const struct fact *fact)
 	case FACT_JIT_LINES:
 	case FACT_JIT_CODE:
 		return generated__apply_fact(&reader->locator, fact);
+	case FACT_CLASS:
+	case FACT_ACCESS:
+	case FACT_NO_CLASSES:
+		return declared_types__apply(&reader->declared, fact,
+					     reader__space(reader, fact->pid));
 	case FACT_SETUP:
 		return reader__set_up(reader, fact);
 	default:

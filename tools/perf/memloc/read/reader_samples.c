@@ -132,7 +132,7 @@ int reader__sample(struct reader *reader, const struct perf_sample *sample,
 	}
 	source->unfiltered_period += access->period;
 	if (reader->wants & WANT_FIELD)
-		access__find_field(access, sample, reader->recording.typer);
+		access__find_field(access, sample, &reader->recording, &reader->locator);
 
 	verdict = filter__judge(&reader->filter, access);
 	if (verdict < 0)

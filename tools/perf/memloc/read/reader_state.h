@@ -18,6 +18,7 @@
 #include "memloc/read/limit.h"
 #include "memloc/read/read_ahead.h"
 #include "memloc/read/recording.h"
+#include "memloc/types/declared.h"
 
 /**
  * struct reader - The state of the pass.
@@ -34,6 +35,7 @@
  * @deferred: The samples whose calls come in another record.
  * @facts: The facts that are not due yet.
  * @heap: The heap blocks and their sites.
+ * @declared: The classes of managed runtimes.
  * @has_facts: Whether 'perf mem record' made the recording.
  * @finds_busiest: As in struct read_options.
  * @sampled_ops: The kinds of access that the recording says were sampled, or 0.
@@ -66,6 +68,7 @@ struct reader {
 	struct deferred_chains		deferred;
 	struct fact_queue		facts;
 	struct heap_reader		heap;
+	struct declared_types		declared;
 	bool				has_facts, finds_busiest;
 	u64				sampled_ops;
 	struct page_size_fact		page;

@@ -8,6 +8,7 @@
 #include "memloc/read/source.h"
 
 struct binaries;
+struct declared_types;
 struct filter;
 struct heap_reader;
 struct machine;
@@ -36,6 +37,7 @@ struct busiest_program {
  * @binaries: The builds that the recorder identified, which are not among @machine's.
  * @filter: Which of its samples the report is about.
  * @typer: What finds the fields of the accesses, and the names of their pointers.
+ * @declared: The classes that a language's runtime has declared.
  * @heap: What --heap has recorded, if it was given.
  * @page_size: The size of a base page on that machine.
  * @sample_type: The PERF_SAMPLE_* fields that any event with data addresses has.
@@ -69,6 +71,7 @@ struct recording {
 	struct binaries	*binaries;
 	struct filter	*filter;
 	struct typer	*typer;
+	struct declared_types *declared;
 	struct heap_reader *heap;
 	u64		page_size;
 	u64		sample_type;

@@ -13,6 +13,7 @@ struct evlist;
 struct machine;
 struct perf_sample;
 struct record_opts;
+struct timer_facts;
 union perf_event;
 
 /**
@@ -25,6 +26,8 @@ union perf_event;
  * @files_before: How many files were begun before the present call.
  * @stopped: In the last round: a signal, a limit or an error ends the recording, and not
  *	the end of its target.
+ * @timer_facts: Those of the sample that is being handled. They are 0 unless it is the timer's.
+ * @registers: Its general-purpose registers if it is the timer's, in 64-bit code; or NULL.
  * @out: The records that go into the file next. To add a fact, call
  *	fact__write(&fact, &recorder->out).
  */
@@ -36,6 +39,8 @@ struct recorder {
 	struct changes		changes;
 	unsigned int		files_before;
 	bool			stopped;
+	const struct timer_facts *timer_facts;
+	const u64		*registers;
 	struct strbuf		out;
 };
 

@@ -240,6 +240,11 @@ int rewriter__add(struct rewriter *rewriter, struct spaces *spaces, union perf_e
 	return err ?: 1;
 }
 
+const u64 *rewriter__registers(const struct rewriter *rewriter)
+{
+	return timer_sampler__last_registers(rewriter->sampler);
+}
+
 void rewriter__look_up(struct rewriter *rewriter)
 {
 	page_lookups__read(rewriter->lookups, rewriter->nr_lookups, rewriter->deadline);

@@ -35,6 +35,8 @@ void rewriter__opened(struct rewriter *rewriter);
 void rewriter__begin(struct rewriter *rewriter, u64 deadline);
 int rewriter__add(struct rewriter *rewriter, struct spaces *spaces, union perf_event *event,
 		  struct perf_sample *sample, struct timer_facts *facts, struct strbuf *out);
+/* As timer_sampler__last_registers(). */
+const u64 *rewriter__registers(const struct rewriter *rewriter);
 void rewriter__look_up(struct rewriter *rewriter);
 void rewriter__finish(struct rewriter *rewriter, const struct changes *changes, struct strbuf *out);
 

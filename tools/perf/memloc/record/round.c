@@ -146,6 +146,8 @@ static int deliver_sample(struct rounds *rounds, union perf_event *event)
 				written;
 	/* The listeners find out what the data is, and for that its array is enough. */
 	sample.addr = sample.addr ?: facts.base;
+	recorder->timer_facts = &facts;
+	recorder->registers = facts.how ? rewriter__registers(rounds->rewriter) : NULL;
 	if (written > 0)
 		written = rounds__tell(rounds, sample, &sample);
 	perf_sample__exit(&sample);

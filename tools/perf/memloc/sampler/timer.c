@@ -30,6 +30,7 @@ static const u8 perf_reg_of[] = {
  * @ops: The kinds of access to keep, as PERF_MEM_OP_* bits.
  * @mask: The registers that the last sample had.
  * @position: The place among those of each register in perf_reg_of[].
+ * @regs: Their values.
  * @code: The code that samples have hit, with its plans.
  * @remote: The process of the current sample.
  * @reloader: Recovers the addresses that loads have overwritten.
@@ -39,6 +40,7 @@ struct timer_sampler {
 	unsigned int		ops;
 	u64			mask;
 	u8			position[ARRAY_SIZE(perf_reg_of)];
+	struct registers	regs;
 	struct code_cache	*code;
 	struct remote		remote;
 	struct reloader		reloader;
@@ -251,19 +253,24 @@ static struct timer_access timer_sampler__access(struct timer_sampler *timer,
 		.how = in_kernel ? TIMER_ADDR_KERNEL : TIMER_ADDR_32BIT,
 		.ip = sample->ip,
 	};
+	struct registers *regs = &timer->regs;
 	struct plan *plan;
-	struct registers regs;
 
 	if (abi != PERF_SAMPLE_REGS_ABI_64)
 		return access;
-	timer_sampler__read_registers(timer, sample, &regs);
+	timer_sampler__read_registers(timer, sample, regs);
 	if (in_kernel) {
-		timer_sampler__in_kernel(timer, sample, &regs, &access);
+		timer_sampler__in_kernel(timer, sample, regs, &access);
 		return access;
 	}
 
-	plan = code_cache__plan(timer->code, &timer->remote, regs.input[INPUT_IP], &access.how);
-	return plan ? timer_sampler__apply(timer, plan, &regs) : access;
+	plan = code_cache__plan(timer->code, &timer->remote, regs->input[INPUT_IP], &access.how);
+	return plan ? timer_sampler__apply(timer, plan, regs) : access;
+}
+
+const u64 *timer_sampler__last_registers(const struct timer_sampler *timer)
+{
+	return timer->regs.input;
 }
 
 static void sample__set_access(struct perf_sample *sample, const struct timer_access *access)

@@ -38,6 +38,8 @@ void timer_sampler__begin(struct timer_sampler *timer, u64 deadline);
  */
 bool timer_sampler__resolve(struct timer_sampler *timer, const struct space *space,
 			    struct perf_sample *sample, struct timer_facts *facts);
+/* The general-purpose registers of the last sample in 64-bit code, by their numbers. */
+const u64 *timer_sampler__last_registers(const struct timer_sampler *timer);
 
 #else
 
@@ -73,6 +75,12 @@ static inline bool timer_sampler__resolve(struct timer_sampler *timer __maybe_un
 					  struct timer_facts *facts __maybe_unused)
 {
 	return false;
+}
+
+static inline const u64 *
+timer_sampler__last_registers(const struct timer_sampler *timer __maybe_unused)
+{
+	return NULL;
 }
 
 #endif /* HAVE_ZYDIS_SUPPORT */

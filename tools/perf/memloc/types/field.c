@@ -35,6 +35,8 @@ static const struct {
 	[UNTYPED_POINTER]	= { "untyped_pointer", "no type for the pointer" },
 	[UNTYPED_BYTES]		= { "bytes", "copied or scanned as plain bytes" },
 	[UNTYPED_DOUBTFUL]	= { "doubtful", "does not fit the pointer's type" },
+	[UNTYPED_RUNTIME]	= { "runtime", "outside the managed heap" },
+	[UNTYPED_UNCONFIRMED]	= { "unconfirmed", "the object could not be confirmed" },
 };
 
 /* A field's path, while it is put together. */
@@ -294,6 +296,8 @@ static const char *type__shorten(struct type *type, size_t length)
 		free(shortened);
 		return internf("%s node", container ?: "?") ?: name;
 	}
+	if (type->language == LANGUAGE_MANAGED && strchr(name, '.'))
+		return strrchr(name, '.') + 1;
 	if (type->language == LANGUAGE_GO || type->kind == TYPE_ARRAY)
 		return name;
 	if (type->kind == TYPE_POINTER && !type->name && type__has_members(type__target(type)))
@@ -306,8 +310,9 @@ static const char *type__shorten(struct type *type, size_t length)
 
 const char *type__label(struct type *type)
 {
-	return strlen(type__name(type)) > PLAIN_LENGTH ? type__shorten(type, LABEL_LENGTH) :
-							 type__name(type);
+	if (type->language == LANGUAGE_MANAGED || strlen(type__name(type)) > PLAIN_LENGTH)
+		return type__shorten(type, LABEL_LENGTH);
+	return type__name(type);
 }
 
 const char *type__brief(struct type *type)
@@ -361,7 +366,7 @@ static bool name_matches(const char *full, const char *name)
 		return true;
 	end = strcspn(full, "<");
 	for (size_t at = 0; at < end; at++) {
-		if ((!at || strchr(":./", full[at - 1])) && !strncmp(full + at, name, length) &&
+		if ((!at || strchr(":./$", full[at - 1])) && !strncmp(full + at, name, length) &&
 		    (!full[at + length] || (at + length == end && full[strlen(full) - 1] == '>')))
 			return true;
 	}

@@ -29,6 +29,7 @@ enum language {
 	LANGUAGE_FORTRAN,
 	LANGUAGE_RUST,
 	LANGUAGE_GO,
+	LANGUAGE_MANAGED,	/* its runtime lays out the classes, and has declared them */
 };
 
 /**

@@ -2,6 +2,7 @@
 /* What the views say about types and fields. */
 #include <errno.h>
 #include <stdlib.h>
+#include "memloc/types/declared.h"
 #include "memloc/types/typer.h"
 #include "memloc/views/describe_field.h"
 #include "memloc/views/missing_names.h"
@@ -59,5 +60,6 @@ void note_debug_info(const struct recording *recording, struct value *notes)
 
 	recording__for_each_source(source, recording)
 		total += source->with_address + source->stalls;
+	note_once(notes, recording->declared->obstacle);
 	typer__notes(recording->typer, total * NOTE_PERCENT / 100, add_note, notes);
 }

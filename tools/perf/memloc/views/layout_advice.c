@@ -127,6 +127,8 @@ static bool advise_order(const struct layout *layout, const struct hot *hot, str
 		if (heat->member->is_base || heat->member->is_hidden)
 			fixed = max(fixed, heat->member->offset + heat->member->size);
 	}
+	if (layout->type->language == LANGUAGE_MANAGED)
+		return false;
 	end = fixed;
 	for (int i = 0; i < hot->nr; i++) {
 		if (type__is_open_ended(hot->members[i]->member->type))
@@ -193,6 +195,7 @@ static void describe_alignment(struct strbuf *text, const struct layout *layout)
 		[LANGUAGE_FORTRAN] = { "a character(len=", ") before it" },
 		[LANGUAGE_RUST]	= { "a type with #[repr(align(", "))]" },
 		[LANGUAGE_GO]	= { "a field _ [", "]byte before it" },
+		[LANGUAGE_MANAGED] = { "@Contended, which pads it by at least ", " bytes" },
 	};
 	const char * const *format = formats[layout->type->language];
 
@@ -258,6 +261,9 @@ static bool advise_alignment(const struct layout *layout, struct value *list)
 
 	layout__for_each_member(heat, layout)
 		written |= !!heat->stores;
+	/* Far apart in a managed array, two elements are still in one object. */
+	if (layout->type->language == LANGUAGE_MANAGED && type__is_open_ended(layout->type))
+		return false;
 	if (!written || !layout__has_share(layout, layout->neighbour_clashes, CLASH_PERCENT))
 		return false;
 

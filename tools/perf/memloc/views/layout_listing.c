@@ -18,6 +18,8 @@ static void describe_declaration(struct value *out, const struct type_member *me
 			     member->is_base ? "%s (base class)" : "%s", type);
 	else if (language == LANGUAGE_FORTRAN)
 		value__textf(out, "declaration", "%s :: %s", type, name);
+	else if (language == LANGUAGE_MANAGED)
+		value__textf(out, "declaration", "%s%s%s", type, *type ? " " : "", name);
 	else if (language >= LANGUAGE_RUST)
 		value__textf(out, "declaration", language == LANGUAGE_GO ? "%s %s" : "%s: %s", name,
 			     type);
