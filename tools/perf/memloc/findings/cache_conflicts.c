@@ -14,7 +14,7 @@ static bool could_be_cached(const struct entry *entry)
 {
 	const struct cache_part *set = entry__row(entry, struct cache_part);
 
-	return set->returns * set->key.cache->geometry->sets >= entry->counts->samples;
+	return set->lines.hits * set->key.cache->geometry->sets >= entry->counts->samples;
 }
 
 /* Whether its lines compete for fewer sets than their number would have them. */

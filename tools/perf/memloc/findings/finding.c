@@ -111,6 +111,16 @@ static void describe_line(const struct inquiry *inquiry, const struct hot_line *
 	source_file__close(&file);
 }
 
+/* The sites come in the order of their addresses, which must not decide a tie. */
+static int hot_line__cmp(const void *first, const void *second)
+{
+	const struct hot_line *a = first, *b = second;
+
+	if (a->member.samples != b->member.samples)
+		return a->member.samples > b->member.samples ? -1 : 1;
+	return strcmp(a->frame->label, b->frame->label);
+}
+
 static void describe_lines(const struct inquiry *inquiry, const struct counts *counts,
 			   const struct alloc_site *from, struct value *list, struct value *notes)
 {
@@ -140,7 +150,9 @@ static void describe_lines(const struct inquiry *inquiry, const struct counts *c
 			line->code = code;
 		}
 	}
-	sorted = value__require(list, set__by_samples(&lines));
+	sorted = value__require(list, set__by_arrival(&lines));
+	if (sorted)
+		qsort(sorted, lines.set.nr, sizeof(*sorted), hot_line__cmp);
 	for (int i = 0; sorted && i < MAX_LINES && sorted[i].member.samples &&
 	     sorted[i].member.samples >= MINOR_LINE * sorted->member.samples; i++) {
 		describe_line(inquiry, &sorted[i], counts->source, value__record(list, NULL),
