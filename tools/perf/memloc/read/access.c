@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What a sample says of its access. */
+#include <linux/hash.h>
 #include <linux/hw_breakpoint.h>
 #include "util/evsel.h"
 #include "util/sample.h"
@@ -37,40 +38,66 @@ static u32 copy_pages(struct source *source, u32 reuse)
 			     (source->reused_copies ?: 1), UINT32_MAX);
 }
 
+/* An event has few values of data_src, in an order that no branch predictor can guess. */
+static const struct data_src_meaning *source__decode(struct source *source, u64 value)
+{
+	struct data_src_meaning *meaning = &source->decoded[hash_64(value, DECODED_BITS)];
+	union perf_mem_data_src data_src = { .val = value };
+
+	if (meaning->is_set && meaning->value == value)
+		return meaning;
+	*meaning = (struct data_src_meaning){
+		.value = value,
+		.level = data_src__level(data_src),
+		.ops = access_ops(source, data_src),
+		.is_set = true,
+	};
+	if (source->kind != SOURCE_TIMER)
+		meaning->served = data_src__served(data_src, source->kind == SOURCE_IBS);
+	return meaning;
+}
+
+static void access__read_timer_facts(struct access *access, const struct perf_sample *sample)
+{
+	struct timer_facts facts = timer_facts__read(&access->source->evsel->core.attr, sample);
+
+	access->base = facts.base;
+	access->step = facts.step;
+	access->iterations = facts.iterations;
+	access->how = facts.how;
+	access->why_no_phys = facts.why_no_phys;
+	access->in_fault = facts.flags & TIMER_IN_FAULT;
+	access->assumed = facts.flags & TIMER_ASSUMED;
+	if (access->how == TIMER_ADDR_COPIED)
+		access->copy_pages = copy_pages(access->source, facts.copy_reuse);
+}
+
 void access__init(struct access *access, struct source *source, const struct perf_sample *sample)
 {
-	union perf_mem_data_src data_src = { .val = sample->data_src };
-	struct timer_facts facts = {};
+	const struct data_src_meaning *meaning = source__decode(source, sample->data_src);
+	static const struct access zeroes;
+	const struct access *blank = &zeroes;
 
+	/* gcc would clear it with "rep stos", which takes several times as long as a copy. */
+	OPTIMIZER_HIDE_VAR(blank);
+	*access = *blank;
+	access->source = source;
+	access->time = source->sample_type & PERF_SAMPLE_TIME ? sample->time : 0;
+	/* A damaged period must not make the sums wrap around. */
+	access->period = min_t(u64, sample->period, 1ULL << 40) ?: 1;
+	access->cpu = source->sample_type & PERF_SAMPLE_CPU ? (int)sample->cpu : -1;
+	access->in_kernel = sample->cpumode == PERF_RECORD_MISC_KERNEL;
+	access->addr = sample->addr;
+	access->phys = sample->phys_addr;
+	access->page_size = sample->data_page_size;
+	access->weight = sample->weight;
+	access->ops = meaning->ops;
+	access->level = meaning->level;
+	access->served = meaning->served;
+	access->hitm = meaning->served == SERVED_CONTENDED;
 	if (source->kind == SOURCE_TIMER)
-		facts = timer_facts__read(&source->evsel->core.attr, sample);
-	*access = (struct access){
-		.source = source,
-		.time = source->sample_type & PERF_SAMPLE_TIME ? sample->time : 0,
-		/* A damaged period must not make the sums wrap around. */
-		.period = min_t(u64, sample->period, 1ULL << 40) ?: 1,
-		.cpu = source->sample_type & PERF_SAMPLE_CPU ? (int)sample->cpu : -1,
-		.in_kernel = sample->cpumode == PERF_RECORD_MISC_KERNEL,
-		.addr = sample->addr,
-		.base = facts.base,
-		.step = facts.step,
-		.iterations = facts.iterations,
-		.how = facts.how,
-		.why_no_phys = facts.why_no_phys,
-		.in_fault = facts.flags & TIMER_IN_FAULT,
-		.assumed = facts.flags & TIMER_ASSUMED,
-		.phys = sample->phys_addr,
-		.page_size = sample->data_page_size,
-		.ops = access_ops(source, data_src),
-		.weight = sample->weight,
-		.level = data_src__level(data_src),
-	};
-	if (access->how == TIMER_ADDR_COPIED)
-		access->copy_pages = copy_pages(source, facts.copy_reuse);
-	if (source->kind != SOURCE_TIMER) {
-		access->served = data_src__served(data_src, source->kind == SOURCE_IBS);
-		access->hitm = access->served == SERVED_CONTENDED;
-	}
+		access__read_timer_facts(access, sample);
+
 	if (access->how)
 		source->gives_addresses = true;
 	if (!access->addr)

@@ -21,10 +21,8 @@ void limit__init(struct limit *limit, const char *what, const char *variable, u6
 	perf_config(limit__config, limit);
 }
 
-int limit__check(const struct limit *limit, u64 count)
+int limit__refuse(const struct limit *limit)
 {
-	if (count <= limit->max)
-		return 0;
 	pr_err("The report needs more than %" PRIu64 " %s, which is its limit.\n"
 	       "Record less, or raise the limit with: perf config %s=NUMBER\n",
 	       limit->max, limit->what, limit->variable);

@@ -18,7 +18,12 @@ struct limit {
 
 /* The limit is @max unless the user has set @variable. */
 void limit__init(struct limit *limit, const char *what, const char *variable, u64 max);
+int limit__refuse(const struct limit *limit);
+
 /* Returns 0, or -E2BIG after a message. */
-int limit__check(const struct limit *limit, u64 count);
+static inline int limit__check(const struct limit *limit, u64 count)
+{
+	return count <= limit->max ? 0 : limit__refuse(limit);
+}
 
 #endif /* __PERF_MEMLOC_LIMIT_H */

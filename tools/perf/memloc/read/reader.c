@@ -34,6 +34,7 @@ static int reader__open(struct reader *reader, const struct read_options *option
 		return -EINVAL;
 	}
 	reader->session = session;
+	reader__intercept_samples(reader);
 	memcpy(reader->given_caches, options->caches, sizeof(reader->given_caches));
 	reader->recording.path = reader->data.path;
 	reader->recording.filter = &reader->filter;

@@ -2,6 +2,7 @@
 /* The handlers that perf's session calls, one for each kind of record. */
 #include <sys/mman.h>
 #include <linux/time64.h>
+#include "util/evlist.h"
 #include "util/evsel.h"
 #include "util/machine.h"
 #include "util/map.h"
@@ -10,6 +11,7 @@
 #include "memloc/perfdata/mmap3_read.h"
 #include "memloc/perfdata/newer.h"
 #include "memloc/read/code_map.h"
+#include "memloc/read/flat_sample.h"
 #include "memloc/read/reader_state.h"
 
 /* How long records wait for a fact that puts them in doubt, and how many of them. */
@@ -41,11 +43,9 @@ static bool reader__advance(struct reader *reader, const struct perf_sample *sam
 	return !err;
 }
 
-static int take_sample(const struct perf_tool *tool, struct perf_sample *sample,
-		       struct evsel *evsel, struct machine *machine)
+static int reader__take_sample(struct reader *reader, const struct perf_sample *sample,
+			       struct evsel *evsel, struct machine *machine)
 {
-	struct reader *reader = container_of(tool, struct reader, tool);
-
 	if (!reader__advance(reader, sample))
 		return 0;
 	read_ahead__advance(&reader->ahead, &reader->session->ordered_events,
@@ -55,7 +55,27 @@ static int take_sample(const struct perf_tool *tool, struct perf_sample *sample,
 
 static SAMPLE_HANDLER(on_sample)
 {
-	return take_sample(tool, sample, SAMPLE_HANDLER_EVSEL, machine);
+	return reader__take_sample(container_of(tool, struct reader, tool), sample,
+				   SAMPLE_HANDLER_EVSEL, machine);
+}
+
+static int on_due(struct ordered_events *queue, struct ordered_event *due)
+{
+	struct perf_session *session = container_of(queue, struct perf_session, ordered_events);
+	struct reader *reader = container_of(session->tool, struct reader, tool);
+	struct evsel *evsel = evlist__event2evsel(session->evlist, due->event);
+
+	/* A hardware trace is decoded up to the time of each record. */
+	if (!evsel || evsel->needs_swap || session->auxtrace ||
+	    !flat_sample__parse(&reader->flat, &evsel->core.attr, due->event))
+		return reader->deliver(queue, due);
+	return reader__take_sample(reader, &reader->flat, evsel, &session->machines.host);
+}
+
+void reader__intercept_samples(struct reader *reader)
+{
+	reader->deliver = reader->session->ordered_events.deliver;
+	reader->session->ordered_events.deliver = on_due;
 }
 
 static int on_mapping(const struct perf_tool *tool, union perf_event *event,

@@ -6,6 +6,7 @@
 
 #include "util/auxtrace.h"
 #include "util/data.h"
+#include "util/sample.h"
 #include "util/tool.h"
 #include "memloc/model/hardware.h"
 #include "memloc/model/locator.h"
@@ -27,6 +28,8 @@
  * @data: The file.
  * @itrace: How Arm SPE's trace is decoded to samples.
  * @session: perf's reader of the file.
+ * @deliver: How the session delivers a record from its queue.
+ * @flat: The sample that was last parsed on the fast path.
  * @locator: The processes and their memory, as of the last record.
  * @ahead: Fetches what the next samples will need.
  * @binaries: Which build each executable file is.
@@ -60,6 +63,8 @@ struct reader {
 	struct perf_data		data;
 	struct itrace_synth_opts	itrace;
 	struct perf_session		*session;
+	ordered_events__deliver_t	deliver;
+	struct perf_sample		flat;
 	struct locator			locator;
 	struct read_ahead		ahead;
 	struct binaries			binaries;
@@ -93,6 +98,8 @@ static inline struct space *reader__space(struct reader *reader, u32 pid)
 
 /* reader_records.c */
 void reader__init_tool(struct perf_tool *tool);
+/* Has the samples of @reader->session take the fast path where they can. */
+void reader__intercept_samples(struct reader *reader);
 
 /* reader_facts.c */
 int reader__apply_fact(struct fact_queue *queue, const struct fact *fact);

@@ -22,6 +22,22 @@ enum source_kind {
 	SOURCE_BREAKPOINT,
 };
 
+#define DECODED_BITS	7
+
+/**
+ * struct data_src_meaning - What a value of data_src says, in the terms of struct access.
+ * @value: The value.
+ * @level: The bits that say where the data was.
+ * @ops: Whether it was read or written.
+ * @served: What @level means.
+ * @is_set: Whether the rest has been filled in.
+ */
+struct data_src_meaning {
+	u64	value, level;
+	u8	ops, served;
+	bool	is_set;
+};
+
 /**
  * struct source - An event, and the totals of its samples that passed the filters.
  * @next: The next event that has samples.
@@ -55,6 +71,7 @@ enum source_kind {
  * @stores: The same for those that only wrote.
  * @by_addr_reason: For the timer, the samples by how they got an address or why not.
  * @by_phys_reason: For the timer, those with an address by why they have no physical one.
+ * @decoded: A direct-mapped cache of what its values of data_src mean.
  */
 struct source {
 	struct source		*next;
@@ -77,6 +94,7 @@ struct source {
 	struct served_count	loads[SERVED_MAX], stores[SERVED_MAX];
 	u64			by_addr_reason[TIMER_ADDR_MAX];
 	u64			by_phys_reason[TIMER_PHYS_MAX];
+	struct data_src_meaning	decoded[1 << DECODED_BITS];
 };
 
 /* @sampled_ops is as in struct setup_fact. Returns NULL if memory runs out. */

@@ -5,9 +5,11 @@ import collections
 import json
 import os
 import random
+import struct
 from pathlib import Path
 
 import harness
+import synthetic
 from harness import PERF, run
 from synthetic import BLOCK, L3, LOAD, PAGE, RAM, SHARED, STORE, Recording
 
@@ -86,6 +88,40 @@ class Threads(harness.TestCase):
         result = self.report(4, "--by", "page", "--top", 0, config="max-rows = 20000\n", status=1)
         self.assertEqual(result.stderr.count("mem.max-rows"), 1)
         self.assertEqual(result.stdout, "")
+
+
+class WithCodePageSize(Recording):
+    """That field comes last, no report shows it, and only perf's own parser knows it."""
+
+    def record(self, kind, body, misc=synthetic.USER):
+        super().record(kind, body + bytes(8 * (kind == 9)), misc)
+
+    def attr(self, event=0):
+        attr = bytearray(super().attr(event))
+        struct.pack_into("Q", attr, 24, sum(self.fields) | 1 << 23)
+        return bytes(attr)
+
+
+class FastPath(harness.TestCase):
+    def page(self, writer, seed):
+        rng = random.Random(seed)
+        optional = (synthetic.IP, synthetic.CPU, synthetic.WEIGHT, synthetic.DATA_SRC,
+                    synthetic.PHYS_ADDR, synthetic.DATA_PAGE_SIZE)
+        with writer(events=("mem-loads", "mem-stores"), period=seed % 2,
+                    nodes={0: ("0", range(32)), 1: ("1", range(32, 64))},
+                    without=sum(rng.sample(optional, seed % len(optional)))) as out:
+            out.mmap(PID, POOL, 8 * PAGE)
+            for _ in range(200):
+                addr, out.period = POOL + rng.randrange(8 * PAGE), rng.randrange(1, 5000)
+                out.sample(PID, addr, rng.choice((LOAD | L3, LOAD | RAM, STORE)), BLOCK + addr,
+                           PID + rng.randrange(2), rng.randrange(2), rng.randrange(2),
+                           rng.randrange(500), rng.randrange(1, 9), PAGE)
+        return run(PERF, "mem", "report", "-i", "perf.data", "--format", "html").stdout
+
+    def test_reads_what_perf_does(self):
+        for seed in range(12):
+            with self.subTest(seed):
+                self.assertTrue(self.page(Recording, seed) == self.page(WithCodePageSize, seed))
 
 
 if __name__ == "__main__":
