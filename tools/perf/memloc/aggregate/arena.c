@@ -16,13 +16,6 @@
 #define CHUNK		SZ_2M
 
 /* The sanitizer can check only what comes from malloc(). */
-#if defined(__SANITIZE_ADDRESS__)
-#define SANITIZED	true
-#elif defined(__has_feature)
-#define SANITIZED	__has_feature(address_sanitizer)
-#else
-#define SANITIZED	false
-#endif
 #define IN_ARENA(size)	(!SANITIZED && (size) <= ARENA_LARGEST)
 #define MAPPED(size)	(!SANITIZED && (size) >= CHUNK)
 

@@ -2,7 +2,17 @@
 #ifndef __PERF_MEMLOC_ARENA_H
 #define __PERF_MEMLOC_ARENA_H
 
+#include <stdbool.h>
 #include <stddef.h>
+
+/* Whether this is a build with AddressSanitizer, which also looks for leaks. */
+#if defined(__SANITIZE_ADDRESS__)
+#define SANITIZED	true
+#elif defined(__has_feature)
+#define SANITIZED	__has_feature(address_sanitizer)
+#else
+#define SANITIZED	false
+#endif
 
 #define ARENA_GRAIN	8
 #define ARENA_LARGEST	4096

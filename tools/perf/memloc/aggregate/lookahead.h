@@ -12,7 +12,7 @@
 #include "memloc/aggregate/rows.h"
 
 /* How many accesses lie between two steps, and between the first step and the counting. */
-#define LOOKAHEAD_STEP	6
+#define LOOKAHEAD_STEP	8
 #define LOOKAHEAD	(3 * LOOKAHEAD_STEP)
 #define LOOKAHEAD_RING	32
 

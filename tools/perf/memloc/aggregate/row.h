@@ -72,13 +72,14 @@ static inline double counts__mean_period(const struct counts *counts)
  * struct row - What all rows have.
  * @counts: The first in the list of each event's counts.
  * @next: The row that was made before this one.
+ * @ahead: One that was made some more before, which a walk prefetches: a jump pointer.
  * @serial: How many rows were made before this one.
  * @admission: How it was admitted. Until the rows are full, with weight 1 and nothing missed.
  * @rank: A row of higher rank is listed first, whatever its samples.
  */
 struct row {
 	struct counts		counts;
-	struct row		*next;
+	struct row		*next, *ahead;
 	u64			serial;
 	struct admission	admission;
 	int			rank;

@@ -48,7 +48,7 @@ void rows__exit(struct rows *rows)
 	while (rows->all) {
 		struct row *row = rows->all;
 
-		rows->all = row->next;
+		rows->all = rows__next(rows, row);
 		rows__clear_row(rows, row);
 		arena__free(row, rows->index.type->size);
 	}
@@ -59,6 +59,7 @@ void rows__exit(struct rows *rows)
 
 struct row *__rows__add(struct rows *rows, const void *key)
 {
+	struct row **latest = &rows->latest[rows->nr_made % ARRAY_SIZE(rows->latest)];
 	struct row *row = arena__alloc(rows->index.type->size);
 
 	if (!row)
@@ -66,6 +67,8 @@ struct row *__rows__add(struct rows *rows, const void *key)
 	memcpy(row + 1, key, rows->index.type->key_size);
 	row->serial = rows->nr_made++;
 	row->next = rows->all;
+	row->ahead = *latest;
+	*latest = row;
 	rows->all = row;
 	rows->recent = row;
 	rows->nr_cells++;
@@ -164,13 +167,15 @@ s64 rows__drop(struct rows *rows, bool (*unwanted)(const struct row *row, void *
 	rows->recent = NULL;
 	row_index__clear(&rows->index);
 	for (struct row **link = &rows->all, *row; (row = *link);) {
+		struct row *next = rows__next(rows, row);
+
 		if (!unwanted(row, arg)) {
 			if (row_index__add(&rows->index, row))
 				return -ENOMEM;
 			link = &row->next;
 			continue;
 		}
-		*link = row->next;
+		*link = next;
 		rows__clear_row(rows, row);
 		rows->nr_cells--;
 		rows->nr--;
@@ -211,7 +216,7 @@ static s64 rows__collect(const struct rows *rows, bool (*wanted)(struct entry *e
 {
 	size_t nr = 0, allocated = 0;
 
-	for (struct row *row = rows->all; row; row = row->next) {
+	for (struct row *row = rows->all; row; row = rows__next(rows, row)) {
 		for (struct counts *counts = &row->counts; counts; counts = counts->next) {
 			struct entry entry = { .row = row, .counts = counts };
 

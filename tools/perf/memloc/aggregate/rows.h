@@ -10,6 +10,7 @@
  * @index: Finds a row by its key.
  * @all: The list of rows, the latest first.
  * @recent: The row that was found last, or NULL. Many views have one that nearly all samples hit.
+ * @latest: The last rows that were made, by their serial. They may have been dropped since.
  * @nr_made: How many rows were ever made.
  * @nr_cells: How many rows and members there are now, which is what takes memory.
  * @nr: How many of those are rows.
@@ -23,7 +24,7 @@
  */
 struct rows {
 	struct row_index	index;
-	struct row		*all, *recent;
+	struct row		*all, *recent, *latest[8];
 	u64			nr_made;
 	u64			nr_cells;
 	u64			nr, nr_site_parts, room;
@@ -72,7 +73,7 @@ static __always_inline void *__rows__find(struct rows *rows, const void *key, si
 #define rows__findnew(rows, type, k) ({					\
 	typeof(((type *)NULL)->key) __row_key = (k);			\
 	(type *)(__rows__find(rows, &__row_key, sizeof(__row_key)) ?:	\
-		 __rows__add(rows, &__row_key));			\
+		 __rows__add(rows, key__copy(__row_key)));		\
 })
 
 #define rows__count(rows, type, k, access) \
@@ -131,9 +132,15 @@ static inline u64 rows__weight(const struct rows *rows, const struct row *row)
 	return threshold && most > 2 * threshold ? 1 : row->admission.weight;
 }
 
+static inline void *rows__next(const struct rows *rows, const struct row *row)
+{
+	prefetch_bytes(row->ahead, rows->index.type->size);
+	return row->next;
+}
+
 /* The loop does not come to rows that are made meanwhile. */
 #define rows__for_each(type, pos, rows) \
-	for (type *pos = (type *)(rows)->all; pos; pos = (type *)pos->row.next)
+	for (type *pos = (type *)(rows)->all; pos; pos = rows__next(rows, &pos->row))
 
 #define entry__row(entry, type)	container_of((entry)->row, type, row)
 

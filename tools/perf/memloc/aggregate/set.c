@@ -114,10 +114,11 @@ int set__merge(struct set *into, const struct set *from)
 
 	for (u32 i = 0; !err && i < from->nr; i++) {
 		const struct member *old = set__at(from, sorted, i);
-		struct member *member = __set__count(into, old + 1, from->key_size,
-						     from->member_size, old->samples, old->ops);
+		struct member *member =
+			__set__find(into, old + 1, from->key_size, from->member_size) ?:
+			__set__add(into, old + 1, from->key_size, from->member_size);
 
-		if (!member)
+		if (!member__count(member, old->samples, old->ops))
 			err = -ENOMEM;
 		else if (member->samples == old->samples)
 			memcpy(member + 1, old + 1, from->member_size - sizeof(*member));

@@ -97,12 +97,8 @@ static __always_inline void *__set__find(const struct set *set, const void *key,
 /* Adds a member that has no samples yet. NULL: no memory. */
 void *__set__add(struct set *set, const void *key, size_t key_size, size_t member_size);
 
-static __always_inline void *__set__count(struct set *set, const void *key, size_t key_size,
-					  size_t member_size, u64 samples, u8 ops)
+static inline void *member__count(struct member *member, u64 samples, u8 ops)
 {
-	struct member *member = __set__find(set, key, key_size, member_size) ?:
-				__set__add(set, key, key_size, member_size);
-
 	if (member) {
 		member->samples += samples;
 		member->ops |= ops;
@@ -152,9 +148,12 @@ static inline void *__set__from(const struct set *set, size_t slot)
 
 /* Counts for the member with the key @k, and returns it until the next call. NULL: no memory. */
 #define set__count(s, k, samples, ops) ({				\
-	typeof((s)->slots->key) __key = (k);				\
-	(typeof((s)->slots))__set__count(&(s)->set, &__key, sizeof(__key), \
-					 sizeof(*(s)->slots), samples, ops); \
+	typeof((s)->slots->key) __counted = (k);			\
+	void *__slot = (void *)set__find(s, __counted) ?:		\
+		       __set__add(&(s)->set, key__copy(__counted), sizeof(__counted), \
+				  sizeof(*(s)->slots));			\
+									\
+	(typeof((s)->slots))member__count(__slot, samples, ops);	\
 })
 
 /* A copy of all members, to be freed, that ends in one with no samples. NULL: no memory. */

@@ -9,12 +9,13 @@
 #define NR_BUCKETS	SZ_64K
 #define BUCKET_SLOTS	8
 
-/* One cache line. A slot is free if its number is 0, or if the ring has gone round since. */
+/*
+ * One cache line, laid out so that all slots can be compared at once. A slot is free if its
+ * number is 0, or if the ring has gone round since.
+ */
 struct sighting_bucket {
-	struct sighting_slot {
-		u32	tag;		/* the bits of the hash that do not select the bucket */
-		u32	number;		/* @nr_added, with this one */
-	} slots[BUCKET_SLOTS];
+	u32	tags[BUCKET_SLOTS];	/* the bits of the hash that do not select the bucket */
+	u32	numbers[BUCKET_SLOTS];	/* @nr_added, with this one */
 };
 
 int sightings__init(struct sightings *sightings)
@@ -31,59 +32,71 @@ void sightings__exit(struct sightings *sightings)
 	arena__free(sightings->buckets, NR_BUCKETS * sizeof(*sightings->buckets));
 }
 
-static struct sighting_slot *sightings__slots(const struct sightings *sightings, u64 hash)
+static struct sighting_bucket *sightings__bucket(const struct sightings *sightings, u64 hash)
 {
-	return sightings->buckets[hash % NR_BUCKETS].slots;
+	return &sightings->buckets[hash % NR_BUCKETS];
 }
 
-/* How many were added after the one in @slot. For a free one, the most that there can be. */
-static u32 sightings__age(const struct sightings *sightings, const struct sighting_slot *slot)
+/* How many were added after the one with @number. */
+static u32 sightings__age(const struct sightings *sightings, u32 number)
 {
-	return ((u32)sightings->nr_added - slot->number) | -(u32)!slot->number;
+	return (u32)sightings->nr_added - number;
+}
+
+/* A bit for each slot of the bucket that is in use, and if @of_hash, may have @hash. */
+static __always_inline u32 sightings__slots(const struct sightings *sightings, u64 hash,
+					    bool of_hash)
+{
+	static const u32 bits[BUCKET_SLOTS] = { 1, 2, 4, 8, 16, 32, 64, 128 };
+	const struct sighting_bucket *bucket = sightings__bucket(sightings, hash);
+	u32 slots = 0;
+
+	/* With no branch, and if it is not unrolled first, the compiler vectorizes this. */
+#pragma GCC unroll 1
+	for (int i = 0; i < BUCKET_SLOTS; i++)
+		slots |= bits[i] & -(u32)(bucket->numbers[i] != 0) &
+			 -(u32)(sightings__age(sightings, bucket->numbers[i]) < MAX_SIGHTINGS) &
+			 -(u32)(!of_hash || bucket->tags[i] == (u32)(hash >> 32));
+	return slots;
+}
+
+static struct access *sightings__sample(const struct sightings *sightings, u32 number)
+{
+	u32 age = sightings__age(sightings, number);
+
+	return &sightings->ring[(sightings->nr_added - 1 - age) % MAX_SIGHTINGS];
 }
 
 void sightings__prefetch(const struct sightings *sightings, u64 hash)
 {
-	__builtin_prefetch(sightings__slots(sightings, hash), 1);
-}
-
-/* The sample that @slot leads to, if that may have @hash. */
-static struct access *sightings__sample(const struct sightings *sightings,
-					const struct sighting_slot *slot, u64 hash)
-{
-	u32 age = sightings__age(sightings, slot);
-
-	if (slot->tag != hash >> 32 || age >= MAX_SIGHTINGS)
-		return NULL;
-	return &sightings->ring[(sightings->nr_added - 1 - age) % MAX_SIGHTINGS];
+	__builtin_prefetch(sightings__bucket(sightings, hash), 1);
 }
 
 void sightings__prefetch_sample(const struct sightings *sightings, u64 hash)
 {
-	const struct sighting_slot *slots = sightings__slots(sightings, hash);
+	const u32 *numbers = sightings__bucket(sightings, hash)->numbers;
+	u32 slots = sightings__slots(sightings, hash, /*of_hash=*/true);
 
-	for (const struct sighting_slot *slot = slots; slot < slots + BUCKET_SLOTS; slot++) {
-		const struct access *access = sightings__sample(sightings, slot, hash);
-
-		if (access)
-			prefetch_bytes(access, sizeof(*access));
-	}
+	if (slots)
+		prefetch_bytes(sightings__sample(sightings, numbers[__builtin_ctz(slots)]),
+			       sizeof(struct access));
 }
 
 bool sightings__take(struct sightings *sightings, u64 hash,
 		     bool (*is_it)(const struct access *access, const void *arg), const void *arg,
 		     struct access *to)
 {
-	struct sighting_slot *slots = sightings__slots(sightings, hash);
+	u32 slots = sightings__slots(sightings, hash, /*of_hash=*/true);
 
-	for (struct sighting_slot *slot = slots; slot < slots + BUCKET_SLOTS; slot++) {
-		struct access *access = sightings__sample(sightings, slot, hash);
+	for (; slots; slots &= slots - 1) {
+		u32 *number = &sightings__bucket(sightings, hash)->numbers[__builtin_ctz(slots)];
+		struct access *access = sightings__sample(sightings, *number);
 
-		if (!access || !access->source || !is_it(access, arg))
+		if (!access->source || !is_it(access, arg))
 			continue;
 		*to = *access;
 		access->source = NULL;
-		slot->number = 0;
+		*number = 0;
 		return true;
 	}
 	return false;
@@ -98,16 +111,16 @@ const struct access *sightings__oldest(const struct sightings *sightings)
 
 bool sightings__add(struct sightings *sightings, u64 hash, const struct access *access)
 {
-	struct sighting_slot *slots = sightings__slots(sightings, hash);
-	unsigned int free_slots = 0;
+	struct sighting_bucket *bucket = sightings__bucket(sightings, hash);
+	int slot = __builtin_ctz(~sightings__slots(sightings, hash, /*of_hash=*/false));
 
-	/* Which slot is free cannot be guessed, so do not branch on that. */
-	for (int i = 0; i < BUCKET_SLOTS; i++)
-		free_slots |= (sightings__age(sightings, &slots[i]) >= MAX_SIGHTINGS) << i;
-	if (!free_slots)
+	if (slot == BUCKET_SLOTS)
 		return false;
 	sightings->ring[sightings->nr_added++ % MAX_SIGHTINGS] = *access;
-	slots[__builtin_ctz(free_slots)] =
-		(struct sighting_slot){ hash >> 32, sightings->nr_added };
+	bucket->tags[slot] = hash >> 32;
+	bucket->numbers[slot] = sightings->nr_added;
+	/* The ring is far larger than the cache. */
+	prefetch_bytes(&sightings->ring[(sightings->nr_added + 8) % MAX_SIGHTINGS],
+		       sizeof(*access));
 	return true;
 }

@@ -12,6 +12,7 @@
 #include "util/debug.h"
 #include "util/symbol.h"
 #include "util/util.h"
+#include "memloc/aggregate/arena.h"
 #include "memloc/cmd/report.h"
 #include "memloc/cmd/report_choice.h"
 #include "memloc/output/output.h"
@@ -243,6 +244,8 @@ int mem_report__run(struct mem_report *report)
 
 	analysis = analysis__run(&report->analysis);
 	err = !analysis || output_options__write(&report->output, analysis__report(analysis));
-	analysis__delete(analysis);
+	/* perf is about to exit, and to free each row and symbol first takes a while. */
+	if (SANITIZED)
+		analysis__delete(analysis);
 	return err;
 }

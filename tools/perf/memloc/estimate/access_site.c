@@ -18,6 +18,7 @@ void access_sites__init(struct access_sites *sites, const struct recording *reco
 
 	*sites = (struct access_sites){ .recording = recording };
 	rows__init(&sites->rows, &type);
+	sites->rows.skip_levels = true;
 }
 
 void access_sites__exit(struct access_sites *sites)

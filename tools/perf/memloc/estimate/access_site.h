@@ -38,8 +38,7 @@ struct access_site_key {
 	const struct object	*object;
 	const struct symbol	*variable;
 	const struct alloc_site	*alloc;
-	u16			hidden, based;
-	u32			overflow;
+	u64			hidden, based, overflow;
 };
 
 /* An open run has no counter, and goes on until it finds something. */

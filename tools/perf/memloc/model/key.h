@@ -21,21 +21,37 @@ static inline u64 key__mix(u64 hash, u64 word)
 	return hash ^ (hash >> 32);
 }
 
-/* For a key of any type that has no padding. @size is a multiple of 4. */
+/*
+ * A key has mostly just been written, word by word. A wider load, as the vectorizer would
+ * make, cannot be forwarded from those stores, and has to wait until they reach the cache.
+ */
+static __always_inline u64 key__word(const void *key, size_t at, size_t size)
+{
+	u64 word = 0;
+
+	memcpy(&word, key + at, size - at < sizeof(u64) ? sizeof(u32) : sizeof(u64));
+	OPTIMIZER_HIDE_VAR(word);
+	return word;
+}
+
+/*
+ * For a key of any type that has no padding. @size is a multiple of 4. The hash is
+ * multilinear, so that no word waits for the one before.
+ */
 static __always_inline u64 key__hash_bytes(const void *key, size_t size)
 {
-	u64 hash = 0, word;
-	u32 half;
+	u64 sum = key__word(key, 0, size), factor = 1;
 
-	for (; size >= sizeof(word); size -= sizeof(word), key += sizeof(word)) {
-		memcpy(&word, key, sizeof(word));
-		hash = key__mix(hash, word);
+#pragma GCC unroll 16
+	for (size_t at = sizeof(u64); at < size; at += sizeof(u64)) {
+		factor = key__mix(factor, at) | 1;
+		sum += factor * key__word(key, at, size);
 	}
-	if (!size)
-		return hash;
-	memcpy(&half, key, sizeof(half));
-	return key__mix(hash, half);
+	return key__mix(size > sizeof(u64) ? key__mix(0, sum) : sum, 0);
 }
+
+/* For a call that is rare. As long as the key's own address goes nowhere, it stays in registers. */
+#define key__copy(k)	((typeof(k)[]){ k })
 
 #define key__hash_of(k) ({				\
 	typeof(k) __hashed = (k);			\
@@ -45,15 +61,13 @@ static __always_inline u64 key__hash_bytes(const void *key, size_t size)
 /* For such keys too. They are short, and a call of memcmp() would cost more than this. */
 static __always_inline bool key__same_bytes(const void *a, const void *b, size_t size)
 {
-	u64 differs = 0, x, y;
+	u64 differs = 0;
 
 	/* With no early exit there is one branch to guess, and not one for each word. */
-	for (; size >= sizeof(u64); size -= sizeof(u64), a += sizeof(u64), b += sizeof(u64)) {
-		memcpy(&x, a, sizeof(x));
-		memcpy(&y, b, sizeof(y));
-		differs |= x ^ y;
-	}
-	return !differs && (!size || !memcmp(a, b, sizeof(u32)));
+#pragma GCC unroll 16
+	for (size_t at = 0; at < size; at += sizeof(u64))
+		differs |= key__word(a, at, size) ^ key__word(b, at, size);
+	return !differs;
 }
 
 static inline size_t key__hash(long key, void *ctx __maybe_unused)

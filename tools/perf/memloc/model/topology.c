@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/kernel.h>
 #include <perf/cpumap.h>
 #include "util/env.h"
 #include "memloc/model/number_map.h"
@@ -26,10 +27,21 @@ bool topology__has_memory_nodes(const struct topology *topology)
 
 int topology__memory_node(struct topology *topology, u64 phys)
 {
+	const struct perf_env *env = topology->env;
+	u64 number;
+	size_t at;
+
 	/* Without CONFIG_MEMORY_HOTPLUG there are no memory blocks to look in. */
-	if (RB_EMPTY_ROOT(&topology->memory.root) && topology->env->nr_numa_nodes == 1)
-		return topology->env->numa_nodes[0].node;
-	return mem2node__node(&topology->memory, phys);
+	if (RB_EMPTY_ROOT(&topology->memory.root))
+		return env->nr_numa_nodes == 1 ? (int)env->numa_nodes[0].node : -1;
+
+	number = phys / env->memory_bsize + 1;
+	at = number % ARRAY_SIZE(topology->blocks);
+	if (topology->blocks[at].number != number) {
+		topology->blocks[at].number = number;
+		topology->blocks[at].node = mem2node__node(&topology->memory, phys);
+	}
+	return topology->blocks[at].node;
 }
 
 /* perf_env__numa_node() gives the node's index, which is not its number if some are absent. */

@@ -10,6 +10,7 @@
  * struct topology - The NUMA nodes of the machine that made the recording.
  * @env: What the recording's header says of that machine.
  * @memory: The node of each range of physical addresses.
+ * @blocks: A direct-mapped cache of that, by memory block. A search of the tree is mispredicted.
  * @cpus: The node of each CPU that has been asked about.
  *
  * All zeroes is an empty one.
@@ -17,6 +18,10 @@
 struct topology {
 	struct perf_env	*env;
 	struct mem2node	memory;
+	struct {
+		u64	number;	/* from 1 */
+		int	node;
+	}		blocks[512];
 	struct hashmap	cpus;
 };
 

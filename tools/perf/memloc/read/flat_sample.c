@@ -27,7 +27,9 @@ struct field_cursor {
 
 static __always_inline u64 take(struct field_cursor *cursor, u64 field, u64 otherwise)
 {
-	return (cursor->type & field) && cursor->next++ < cursor->end ? cursor->next[-1] : otherwise;
+	if (!(cursor->type & field))
+		return otherwise;
+	return cursor->next++ < cursor->end ? cursor->next[-1] : 0;
 }
 
 bool flat_sample__parse(struct perf_sample *sample, const struct perf_event_attr *attr,

@@ -247,8 +247,8 @@ static int workers__post(struct workers *workers, u64 pending)
 	mutex_lock(&workers->lock);
 	if (nr && !workers->error)
 		workers->nr_posted++;
-	/* To wake a thread takes longer than to count a few accesses. */
-	if (nr >= ACCESS_BATCH)
+	/* To wake a thread takes as long as to count hundreds of accesses, so let work pile up. */
+	if (pending ? workers->nr_posted % (NR_BATCHES / 2) == 0 : nr >= ACCESS_BATCH)
 		cond_broadcast(&workers->has_work);
 	if (!workers->started && workers->nr_accesses >= (NR_BATCHES - 1) * BATCH_SIZE)
 		workers__start(workers);

@@ -69,7 +69,8 @@ static u64 structure_of(const struct access *access)
 	return object ? (unsigned long)object->original : 0;
 }
 
-static struct code_key key_of(const struct grouping *grouping, const struct access *access)
+static __always_inline struct code_key key_of(const struct grouping *grouping,
+					      const struct access *access)
 {
 	return (struct code_key){
 		.data = is_summary(grouping) ? 0 : structure_of(access),
@@ -93,7 +94,9 @@ static void prefetch(const struct grouping *grouping, const struct row *row,
 				      key__mix(row->serial, access->place.object->id));
 }
 
-int code_rows__count(struct rows *rows, struct code_key key, const struct access *access)
+/* Inlined in add(), so that the key is not passed on the stack. */
+__always_inline int code_rows__count(struct rows *rows, struct code_key key,
+				     const struct access *access)
 {
 	struct code_row *row;
 	u64 offset;
@@ -113,8 +116,6 @@ int code_rows__count(struct rows *rows, struct code_key key, const struct access
 
 static int add(struct grouping *grouping, const struct access *access)
 {
-	struct code_key key = key_of(grouping, access);
-
 	if (!access__counts_for_code(access))
 		return 0;
 	/* A summary has that time in its table of the kernel. */
@@ -122,10 +123,10 @@ static int add(struct grouping *grouping, const struct access *access)
 	    (!access->addr || access->in_fault))
 		return 0;
 
-	if (!rows__admit(&grouping->rows, struct code_row, key,
+	if (!rows__admit(&grouping->rows, struct code_row, key_of(grouping, access),
 			 stable_hash(access->code)))
 		return 0;
-	return code_rows__count(&grouping->rows, key, access);
+	return code_rows__count(&grouping->rows, key_of(grouping, access), access);
 }
 
 static int join_line(struct grouping *grouping, struct code_row *instruction)

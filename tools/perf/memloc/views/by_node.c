@@ -68,9 +68,12 @@ static int add(struct grouping *grouping, const struct access *access)
 	};
 	struct node_key object = { .object = access->place.object };
 	struct node_key cpus = { .cpu_node = route.cpu_node };
+	int err = count(&grouping->rows, object, route, access);
 
-	return count(&grouping->rows, object, route, access) ?:
-	       count(&grouping->companion->rows, cpus, route, access);
+	/* No finding rests on the matrix. */
+	if (err || grouping->options->scope == ANALYSIS_SUMMARY)
+		return err;
+	return count(&grouping->companion->rows, cpus, route, access);
 }
 
 void locality__add(struct locality *sum, const struct entry *entry)

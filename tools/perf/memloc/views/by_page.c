@@ -301,6 +301,7 @@ static const struct view view_page = {
 	.prefetch = prefetch,
 	.add = add,
 	.finish = finish,
+	.notable = page__is_shared,
 	.describe = describe_page,
 	.object_of = object_of,
 	.conclude = conclude_page,

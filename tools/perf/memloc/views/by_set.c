@@ -4,25 +4,19 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <linux/kernel.h>
+#include <linux/sizes.h>
 #include <perf/cpumap.h>
-#include "memloc/aggregate/arena.h"
 #include "memloc/compat.h"
 #include "memloc/views/by_set.h"
 #include "memloc/views/describe.h"
 
-#define MAX_WAYS		32
+#define MAX_SETS		SZ_16M
 /* Lines that are followed in a set, for each of its ways. */
 #define LINES_PER_WAY		2
-#define MAX_LINES		(LINES_PER_WAY * MAX_WAYS)
+#define MAX_WAYS		(SPACE_SAVING_MAX_ROOM / LINES_PER_WAY)
 /* A conflict: the samples that do not fit a set are this many, and this multiple of the mean. */
 #define CONFLICT_SAMPLES	32
 #define CONFLICT_FACTOR		4
-
-/* No finding rests on an approximate cache, so a summary does without it. */
-static bool cache__is_counted(const struct cache *cache, const struct grouping *grouping)
-{
-	return grouping->options->scope != ANALYSIS_SUMMARY || !cache__is_approximate(cache);
-}
 
 static struct cache *cache_list__findnew(struct cache_list *caches,
 					 const struct cpu_cache_level *geometry)
@@ -60,18 +54,28 @@ static int start(struct grouping *grouping)
 		const struct cpu_cache_level *geometry = &grouping->recording->env->caches[i];
 		struct perf_cpu_map *cpus;
 		struct cache *cache;
+		u64 way_size;
 
 		if (!geometry->sets || !geometry->line_size || !geometry->ways ||
-		    geometry->ways > MAX_WAYS || !strcmp(geometry->type, "Instruction"))
+		    geometry->sets > MAX_SETS || geometry->ways > MAX_WAYS ||
+		    !strcmp(geometry->type, "Instruction"))
 			continue;
 		cache = cache_list__findnew(caches, geometry);
 		if (!cache)
 			continue;
-		if (!caches->largest || (cache__is_counted(cache, grouping) &&
-					 geometry->sets > caches->largest->geometry->sets))
+		/* No finding rests on an approximate cache, so a summary does without it. */
+		cache->is_counted = grouping->options->scope != ANALYSIS_SUMMARY ||
+				    !cache__is_approximate(cache);
+		if (!caches->largest ||
+		    (cache->is_counted && geometry->sets > caches->largest->geometry->sets))
 			caches->largest = cache;
-		cache->colours = (u64)cache->geometry->sets * cache->geometry->line_size /
-				 grouping->recording->page_size;
+		way_size = (u64)cache->geometry->sets * cache->geometry->line_size;
+		cache->colours = way_size / grouping->recording->page_size;
+		/* The offset in the page selects the set only in a cache with one colour. */
+		cache->needs_phys = grouping->recording->page_size % way_size;
+		cache->sets = cache->sets ?: calloc(geometry->sets, sizeof(*cache->sets));
+		if (!cache->sets)
+			return -ENOMEM;
 		cpus = perf_cpu_map__new(geometry->map);
 		if (cpus)
 			perf_cpu_map__merge(&cache->cpus, cpus);
@@ -86,76 +90,49 @@ static int start(struct grouping *grouping)
 	return 0;
 }
 
-static size_t cache_part__lines_size(const struct cache_part *set)
-{
-	return LINES_PER_WAY * set->key.cache->geometry->ways * sizeof(*set->lines);
-}
-
 static void stop(struct grouping *grouping)
 {
 	struct cache_list *caches = grouping->state;
 
-	for (int i = 0; i < caches->nr; i++)
+	for (int i = 0; i < caches->nr; i++) {
 		perf_cpu_map__put(caches->cache[i].cpus);
+		free(caches->cache[i].sets);
+	}
 	rows__for_each(struct cache_part, set, &grouping->rows)
-		arena__free(set->lines, cache_part__lines_size(set));
-}
-
-/*
- * The Space-Saving algorithm: in a full set, a new line takes over the coldest one's count.
- * So counts err upward, and what does not fit the ways errs downward: no conflict is made up.
- */
-static int cache_part__count_line(struct cache_part *set, u32 ways, u64 line)
-{
-	struct resident *resident;
-	u64 coldest = UINT64_MAX;
-
-	for (u32 i = 0; i < set->nr_lines; i++) {
-		resident = &set->lines[i];
-		if (resident->line == line) {
-			resident->samples++;
-			set->returns++;
-			return 0;
-		}
-		/* The count and the index are packed into one number, to avoid a branch. */
-		coldest = min(coldest, resident->samples * MAX_LINES + i);
-	}
-	if (set->nr_lines == LINES_PER_WAY * ways) {
-		set->more_lines = true;
-		resident = &set->lines[coldest % MAX_LINES];
-		*resident = (struct resident){ line, resident->samples + 1 };
-		return 0;
-	}
-
-	if (!set->lines)
-		set->lines = arena__alloc(cache_part__lines_size(set));
-	if (!set->lines)
-		return -ENOMEM;
-	set->lines[set->nr_lines++] = (struct resident){ line, 1 };
-	return 0;
+		space_saving__exit(&set->lines);
 }
 
 /* A summary names one object at most. Boyer and Moore's vote finds it with no count for each. */
-static struct cache_part *count(struct grouping *grouping, const struct cache *cache, u64 number,
-				const struct access *access)
+static int count(struct grouping *grouping, struct cache_part *part, const struct access *access)
 {
-	struct part_key key = { cache, number };
 	struct rows *rows = &grouping->rows;
-	struct cache_part *part = rows__count(rows, struct cache_part, key, access);
 
-	if (!part)
-		return NULL;
+	if (!rows__count_in(rows, (struct row *)part, access))
+		return -ENOMEM;
 	if (!part->votes)
 		part->main = access->place.object;
 	part->votes += part->main == access->place.object ? 1 : -1;
 	if (grouping->options->scope == ANALYSIS_SUMMARY)
-		return part;
-	return object_uses__count(&part->sets.objects, rows, &part->row, access) ? NULL : part;
+		return 0;
+	return object_uses__count(&part->sets.objects, rows, &part->row, access);
+}
+
+static struct cache_part *find_part(struct grouping *grouping, const struct cache *cache,
+				    u64 number)
+{
+	return rows__findnew(&grouping->rows, struct cache_part,
+			     ((struct part_key){ cache, number }));
 }
 
 static u64 cache__set_of(const struct cache *cache, const struct access *access)
 {
-	return (access->phys ?: access->addr) / cache->geometry->line_size % cache->geometry->sets;
+	u64 address = access->phys ?: access->addr;
+	u32 size = cache->geometry->line_size, sets = cache->geometry->sets;
+
+	/* Dividing takes longer than all the counting. */
+	if (is_power_of_2(size) && is_power_of_2(sets))
+		return (address >> __builtin_ctz(size)) & (sets - 1);
+	return address / size % sets;
 }
 
 static u64 cache__colour_of(const struct cache *cache, const struct grouping *grouping,
@@ -165,34 +142,39 @@ static u64 cache__colour_of(const struct cache *cache, const struct grouping *gr
 }
 
 /* An access has a row for each cache. That of the one with the most sets is the far one. */
-static u64 hash(const struct grouping *grouping, const struct access *access)
+static void prefetch(const struct grouping *grouping, const struct row *row __maybe_unused,
+		     const struct access *access)
 {
 	const struct cache *cache = ((const struct cache_list *)grouping->state)->largest;
+	const struct cache_part *set = cache->sets[cache__set_of(cache, access)];
 
-	return key__hash_of(((struct part_key){ cache, cache__set_of(cache, access) }));
+	/* Its counters were allocated right after it, and start with their tags. */
+	prefetch_bytes(set, sizeof(*set) + LINES_PER_WAY * cache->geometry->ways * sizeof(wchar_t));
 }
 
 static int add_to_cache(struct grouping *grouping, struct cache *cache, const struct access *access)
 {
 	const struct cpu_cache_level *geometry = cache->geometry;
 	struct span_key line = place__span(&access->place, access->addr, geometry->line_size);
-	u64 page_size = grouping->recording->page_size;
-	struct cache_part *set;
+	u64 number = cache__set_of(cache, access);
+	struct cache_part **set;
 
-	/* The offset in the page selects the set only in a cache with one colour. */
-	if (!access->phys && page_size % ((u64)geometry->sets * geometry->line_size)) {
+	if (!access->phys && cache->needs_phys) {
 		cache->unplaced++;
 		return 0;
 	}
 	cache->samples++;
-	set = count(grouping, cache, cache__set_of(cache, access), access);
-	if (!set ||
-	    cache_part__count_line(set, geometry->ways, key__hash_bytes(&line, sizeof(line))))
+	set = &cache->sets[number];
+	*set = *set ?: find_part(grouping, cache, number);
+	if (count(grouping, *set, access))
+		return -ENOMEM;
+	(*set)->lines.room = LINES_PER_WAY * geometry->ways;
+	if (space_saving__count(&(*set)->lines, key__hash_of(line)))
 		return -ENOMEM;
 	if (cache->colours < 2 || grouping->options->scope == ANALYSIS_SUMMARY)
 		return 0;
-	return count(grouping->companion, cache, cache__colour_of(cache, grouping, access),
-		     access) ? 0 : -ENOMEM;
+	number = cache__colour_of(cache, grouping, access);
+	return count(grouping->companion, find_part(grouping->companion, cache, number), access);
 }
 
 static int add(struct grouping *grouping, const struct access *access)
@@ -204,7 +186,7 @@ static int add(struct grouping *grouping, const struct access *access)
 		return 0;
 	for (struct cache *cache = caches->cache; !err && cache < caches->cache + caches->nr;
 	     cache++) {
-		if (!cache__is_counted(cache, grouping))
+		if (!cache->is_counted)
 			continue;
 		if (!cache->is_hybrid || access->cpu < 0 ||
 		    perf_cpu_map__has(cache->cpus, (struct perf_cpu){ access->cpu }))
@@ -213,21 +195,13 @@ static int add(struct grouping *grouping, const struct access *access)
 	return err;
 }
 
-static int resident__cmp(const void *first, const void *second)
-{
-	const struct resident *a = first, *b = second;
-
-	return (a->samples < b->samples) - (a->samples > b->samples);
-}
-
 static int finish(struct grouping *grouping)
 {
 	rows__for_each(struct cache_part, set, &grouping->rows) {
 		const struct cache *cache = set->key.cache;
 
-		qsort(set->lines, set->nr_lines, sizeof(*set->lines), resident__cmp);
-		for (u32 i = cache->geometry->ways; i < set->nr_lines; i++)
-			set->excess += set->lines[i].samples;
+		/* The busiest lines' counts err upward, so this errs down: none is made up. */
+		set->excess = space_saving__sum_beyond(&set->lines, cache->geometry->ways);
 		set->row.rank = set->excess >= CONFLICT_SAMPLES &&
 			set->excess * cache->geometry->sets >= CONFLICT_FACTOR * cache->samples;
 	}
@@ -255,8 +229,8 @@ static void describe_set(const struct grouping *grouping __maybe_unused, const s
 	value__count(out, "set", set->key.number);
 	value__count(out, "sets", geometry->sets);
 	value__count(out, "ways", geometry->ways);
-	value__count(out, "lines", set->nr_lines);
-	value__flag(out, "more_lines", set->more_lines);
+	value__count(out, "lines", set->lines.nr);
+	value__flag(out, "more_lines", set->lines.overflowed);
 	value__flag(out, "conflict", entry->row->rank);
 	object_uses__describe(&set->sets.objects, entry->counts->source, out);
 }
@@ -328,7 +302,7 @@ static const struct view view_set = {
 	.row_type = ROW_TYPE_WITH_SETS(struct cache_part),
 	.state_size = sizeof(struct cache_list),
 	.start = start,
-	.hash = hash,
+	.prefetch = prefetch,
 	.add = add,
 	.finish = finish,
 	.describe = describe_set,

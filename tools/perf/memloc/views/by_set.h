@@ -4,6 +4,7 @@
 
 #include <linux/log2.h>
 #include "util/env.h"
+#include "memloc/aggregate/space_saving.h"
 #include "memloc/views/objects.h"
 #include "memloc/views/view.h"
 
@@ -17,6 +18,8 @@ struct cache {
 	char				name[16];
 	u64				samples, colours;
 	u64				unplaced;	/* samples with no physical address */
+	bool				is_counted, needs_phys;
+	struct cache_part		**sets;		/* by number, or NULL while unused */
 };
 
 struct cache_list {
@@ -33,10 +36,7 @@ struct cache_list {
  * @main: An object that has most of its samples, if any has.
  * @votes: By how many samples that object leads.
  * @excess: At the end, the samples on the lines that do not fit the set's ways.
- * @returns: How many samples were on a line that was being followed.
- * @nr_lines: How many lines of the set are followed.
- * @more_lines: Whether others were seen too.
- * @lines: Their samples, of all events, since those all fill the one cache.
+ * @lines: The samples on its busiest lines, of all events, since those all fill the one cache.
  */
 struct cache_part {
 	struct row			row;
@@ -49,12 +49,8 @@ struct cache_part {
 	}				sets;
 	const struct object		*main;
 	u64				votes;
-	u64				excess, returns;
-	u32				nr_lines;
-	bool				more_lines;
-	struct resident {
-		u64			line, samples;
-	}				*lines;
+	u64				excess;
+	struct space_saving		lines;
 };
 
 static inline bool cache__is_approximate(const struct cache *cache)

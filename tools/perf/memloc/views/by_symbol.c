@@ -31,9 +31,15 @@ static u64 hash(const struct grouping *grouping __maybe_unused, const struct acc
 
 static int add(struct grouping *grouping, const struct access *access)
 {
-	struct variable_row *row = rows__count(&grouping->rows, struct variable_row, key_of(access),
-					       access);
+	struct variable_row *row = rows__findnew(&grouping->rows, struct variable_row,
+						 key_of(access));
 
+	/* Of a row with no variable, a summary needs only the samples, for its notes. */
+	if (row && !access->variable && grouping->options->scope == ANALYSIS_SUMMARY) {
+		row->row.counts.samples++;
+		return 0;
+	}
+	row = rows__count_in(&grouping->rows, (struct row *)row, access);
 	return row && users__count(&row->sets.users, &grouping->rows, access) ? 0 : -ENOMEM;
 }
 

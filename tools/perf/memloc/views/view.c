@@ -167,6 +167,8 @@ int grouping__add(struct grouping *grouping, const struct access *accesses, size
 	for (ssize_t at = -LOOKAHEAD; !err && at < (ssize_t)nr; at++) {
 		if (looks_ahead)
 			grouping__look_ahead(grouping, &ahead, at);
+		else if (!view->hash && view->prefetch && (size_t)(at + LOOKAHEAD_STEP) < nr)
+			view->prefetch(grouping, NULL, &accesses[at + LOOKAHEAD_STEP]);
 		if (at >= 0 && view__can_use(view, &accesses[at]))
 			err = view->add(grouping, &accesses[at]);
 	}
@@ -186,8 +188,10 @@ static bool is_in_table(struct entry *entry, void *arg)
 
 	if (view->listed && !view->listed(entry->row))
 		return false;
-	if (grouping->options->scope != ANALYSIS_SUMMARY || view->in_summary != SUMMARY_TABLE)
+	if (grouping->options->scope != ANALYSIS_SUMMARY)
 		return true;
+	if (view->in_summary != SUMMARY_TABLE)
+		return !view->notable || view->notable(entry->row);
 
 	/* The timer's rows show what the hardware has measured. */
 	if (source__measures_time(grouping->recording->main_source) &&

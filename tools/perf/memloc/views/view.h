@@ -104,12 +104,12 @@ enum in_summary {
  * @start: Runs before the first sample. It may make the grouping unavailable.
  * @hash: Gives key__hash_bytes() of the key that @add will use, so that the row can
  *	be fetched ahead. That pays if there are very many rows.
- * @prefetch: With @hash, fetches the members and sketch counters that @add will need.
- *	Its row is likely the one of the access, or is NULL if that has none yet.
+ * @prefetch: Fetches the members and sketch counters that @add will need. Its row is likely
+ *	the one of the access. It is NULL if that has none yet, or if there is no @hash.
  * @add: Counts one access. Without it, @finish makes the rows.
  * @finish: Runs after the last sample, before the rows are sorted.
  * @listed: Says whether a row is in the table. By default, all are.
- * @notable: Says whether a listed row is in a summary too. By default, all are.
+ * @notable: Says whether a listed row matters to a summary too. By default, all do.
  * @describe: Adds the view's fields to those that all rows have.
  * @object_of: The object that @describe names. It saves time where many rows have one object.
  * @identify: Appends what names a row in other runs and builds; see struct table.
