@@ -17,7 +17,6 @@
 
 #include <asm/perf_phys_addr.h>
 
-u64 perf_user_virt_to_phys(unsigned long addr);
 u64 perf_get_page_size(unsigned long addr);
 struct perf_page perf_find_page(u64 virt);
 
@@ -33,16 +32,10 @@ static inline u64 perf_virt_to_phys(u64 virt)
 {
 	unsigned long addr = virt;
 
-	if (!addr || addr != virt)
-		return 0;
-
-	if (addr < TASK_SIZE_MAX)
-		return perf_user_virt_to_phys(addr);
-
-	if (perf_arch_addr_is_linear(addr))
+	if (addr == virt && addr >= TASK_SIZE_MAX && perf_arch_addr_is_linear(addr))
 		return virt_to_phys((void *)addr);
 
-	return perf_arch_walk_kernel(addr).phys;
+	return perf_find_page(virt).phys;
 }
 
 /**

@@ -29,6 +29,8 @@ function case_name(    name) {
 
 /^la57$/			{ la57 = 1 }
 /^    # Subtest: /		{ suite = "kunit " $3; details = ""; kunit++; next }
+/^        # Subtest: /		{ test = $3 " "; next }
+/^        (not )?ok [0-9]+ /	{ verdict(suite ": " test case_name()); next }
 /^# selftests: /		{ suite = "selftest " $4; details = ""; next }
 / translations, /		{ print; next }
 /^( +|# )(not )?ok [0-9]+ /	{ verdict(suite ": " case_name()); next }

@@ -14,8 +14,9 @@
  *
  * - vfree() clears entries and keeps the tables. A huge vmap frees the empty
  *   table that it replaces, and memory hot-remove frees those of the direct map
- *   and the vmemmap. Both unlink the table and then flush the kernel's TLB
- *   entries, which interrupts every CPU.
+ *   and the vmemmap. Newer kernels also free one when set_memory_rox() restores
+ *   a large page. Each unlinks the table and then interrupts every CPU: by its
+ *   TLB flush, or where that is a broadcast, by tlb_remove_table_sync_one().
  *
  * - Migration and swap-out replace the entry with a swap entry before they let
  *   go of the frame. A THP split leaves the frames where they are.
@@ -27,17 +28,11 @@
 #include <linux/mm.h>
 #include <linux/pgtable.h>
 
-#include <asm/cpufeatures.h>
 #include <asm/perf_phys_addr.h>
 
-/*
- * These flush other CPUs' TLBs without an interrupt. Before this check goes,
- * pmd_free_pte_page(), pud_free_pmd_page() and free_unlinked_table() must wait
- * for the walk in another way. The KUnit race test shows whether they do.
- */
-#if defined(X86_FEATURE_INVLPGB) || defined(X86_FEATURE_RAR)
-#error "CONFIG_PERF_MEMLOC needs a kernel TLB flush to interrupt every CPU"
-#endif
+/* Without the second, tlb_remove_table_sync_one() does nothing and no table waits for RCU. */
+static_assert(!IS_ENABLED(CONFIG_BROADCAST_TLB_FLUSH) ||
+	      IS_ENABLED(CONFIG_MMU_GATHER_RCU_TABLE_FREE));
 
 /*
  * A user leaf keeps its frame without _PAGE_PRESENT when it is PROT_NONE or

@@ -8,6 +8,7 @@
 #include <linux/io.h>
 #include <linux/kthread.h>
 #include <linux/mman.h>
+#include <linux/moduleparam.h>
 #include <linux/sched/clock.h>
 #include <linux/sched/mm.h>
 
@@ -25,16 +26,25 @@
 #define RESOLVED_ONE_IN	3
 /* After so many rounds, each must have resolved one on average. */
 #define PATIENCE	100
-/* A teardown may need this CPU for an IPI before it unlinks the table. */
+/* A right teardown waits for the NMI, so this is how long a wrong one is given. */
 #define HOLD_NS		(50 * NSEC_PER_MSEC)
 
-static bool flush_is_paravirtual(void)
+static bool broadcast;
+module_param(broadcast, bool, 0444);
+MODULE_PARM_DESC(broadcast, "A TLB flush may pass a CPU by, though this machine does not say so");
+
+/* A broadcast sends no interrupt, and a paravirtual flush skips a preempted CPU. */
+static bool flush_may_not_wait(void)
 {
-#ifdef CONFIG_PARAVIRT
-	return pv_ops.mmu.flush_tlb_multi != native_flush_tlb_multi;
-#else
-	return false;
+#ifdef CONFIG_BROADCAST_TLB_FLUSH
+	if (cpu_feature_enabled(X86_FEATURE_INVLPGB))
+		return true;
 #endif
+#ifdef CONFIG_PARAVIRT
+	if (pv_ops.mmu.flush_tlb_multi != native_flush_tlb_multi)
+		return true;
+#endif
+	return broadcast;
 }
 
 static bool frame_is_right(struct race *race, unsigned long addr, u64 phys)
@@ -50,10 +60,10 @@ static bool frame_is_right(struct race *race, unsigned long addr, u64 phys)
 		return true;
 
 	/*
-	 * But migrating a PROT_NONE page needs no flush, and a paravirtual one
-	 * skips a preempted CPU. The page must then be gone from the frame.
+	 * But migrating a PROT_NONE page needs no flush, and not every flush
+	 * waits. The page must then be gone from the frame.
 	 */
-	return (race->frames_may_be_reused || flush_is_paravirtual()) &&
+	return (race->frames_may_be_reused || flush_may_not_wait()) &&
 	       phys_test_sample(addr) != phys;
 }
 
@@ -103,13 +113,13 @@ static struct page *last_table(unsigned long addr)
 	return pmd_present(pmd) && !pmd_leaf(pmd) ? pmd_page(pmd) : pud_page(pud);
 }
 
-/* Lets the teardown go on, and stays in the NMI until it has unlinked @table. */
+/* Lets the teardown go on, and stays in the NMI for long enough that it could free @table. */
 static void hold_table(struct race *race, struct page *table)
 {
 	u64 start = local_clock();
 
 	WRITE_ONCE(race->hold, false);
-	while (last_table(race->base) == table && local_clock() - start < HOLD_NS)
+	while (table && page_count(table) && local_clock() - start < HOLD_NS)
 		cpu_relax();
 }
 

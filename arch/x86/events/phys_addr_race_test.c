@@ -14,6 +14,7 @@
 #include <linux/mman.h>
 #include <linux/moduleparam.h>
 #include <linux/sched/task.h>
+#include <linux/set_memory.h>
 #include <linux/vmalloc.h>
 
 #include <asm/unistd.h>
@@ -34,15 +35,21 @@ static u64 first_frame(struct race *race)
 	return phys_test_sample(race->base);
 }
 
-static void race_vfree(struct race *race)
+static void *aim_at_vmalloc(struct race *race, bool huge)
 {
-	void *area = race->round & 1 ? vmalloc(PMD_SIZE) :
-				       vmalloc_huge(num_online_nodes() * PMD_SIZE, GFP_KERNEL);
+	void *area = huge ? vmalloc_huge(num_online_nodes() * PMD_SIZE, GFP_KERNEL) :
+			    vmalloc(PMD_SIZE);
 
 	KUNIT_ASSERT_NOT_NULL(race->test, area);
 	race->base = (unsigned long)area;
 	for (int i = 0; i < RACE_PAGES; i++)
 		race->frames[i] = page_to_phys(vmalloc_to_page(area + i * PAGE_SIZE));
+	return area;
+}
+
+static void race_vfree(struct race *race)
+{
+	void *area = aim_at_vmalloc(race, !(race->round & 1));
 
 	race_open_window(race);
 	vfree(area);
@@ -75,6 +82,26 @@ static void race_vmap_table_free(struct race *race)
 
 	__free_pages(block, get_order(PMD_SIZE));
 	KUNIT_ASSERT_EQ(race->test, err, 0);
+}
+
+/* Newer kernels restore a large page whose parts are all executable again. */
+static void race_large_page_restored(struct race *race)
+{
+	void *area = aim_at_vmalloc(race, true);
+	int err;
+
+	err = set_memory_rox(race->base, RACE_PAGES) ?: set_memory_nx(race->base, 1);
+
+	race_open_window(race);
+	race_hold_table(race);
+	/* For a few pages it would send an interrupt of its own, and wait there. */
+	err = err ?: set_memory_rox(race->base, RACE_PAGES / 8);
+	race_close_window(race);
+
+	KUNIT_ASSERT_EQ(race->test, err, 0);
+	KUNIT_ASSERT_EQ(race->test, set_memory_nx(race->base, RACE_PAGES), 0);
+	KUNIT_ASSERT_EQ(race->test, set_memory_rw(race->base, RACE_PAGES), 0);
+	vfree(area);
 }
 
 #if defined(CONFIG_MEMORY_HOTREMOVE) && defined(CONFIG_SPARSEMEM_VMEMMAP)
@@ -122,7 +149,7 @@ static long on_mapping(unsigned int nr, unsigned long arg)
 	return phys_test_syscall(nr, USER_BASE, PMD_SIZE, arg, 0);
 }
 
-/* Tags each page with its address. Every other mapping is PROT_NONE, which GUP refuses. */
+/* Tags each page with its address. Every other mapping is PROT_NONE, and so not present. */
 static void map_user(struct race *race, bool huge)
 {
 	struct kunit *test = race->test;
@@ -155,7 +182,7 @@ static void race_munmap(struct race *race)
 
 static void race_thp_split_and_collapse(struct race *race)
 {
-	long err, tries = 100;
+	long err;
 
 	if (!IS_ENABLED(CONFIG_TRANSPARENT_HUGEPAGE))
 		kunit_skip(race->test, "needs CONFIG_TRANSPARENT_HUGEPAGE");
@@ -166,13 +193,10 @@ static void race_thp_split_and_collapse(struct race *race)
 	phys_test_syscall(__NR_madvise, USER_BASE, PAGE_SIZE, MADV_COLD, 0);
 	phys_test_syscall(__NR_mprotect, USER_BASE, PAGE_SIZE, PROT_READ, 0);
 	on_mapping(__NR_mprotect, PROT_READ | PROT_WRITE);
-	/* A reference from fast GUP makes a collapse give up. */
-	do {
-		err = on_mapping(__NR_madvise, MADV_COLLAPSE);
-	} while (err == -EAGAIN && tries--);
+	err = on_mapping(__NR_madvise, MADV_COLLAPSE);
 	race_close_window(race);
 
-	/* A virtual CPU can be preempted with that reference held. */
+	/* A page that another CPU's LRU batch holds makes a collapse give up. */
 	if (err == -EAGAIN)
 		err = on_mapping(__NR_madvise, MADV_COLLAPSE);
 	KUNIT_ASSERT_EQ(race->test, err, 0);
@@ -182,7 +206,6 @@ static void race_migration(struct race *race)
 {
 	nodemask_t here = nodemask_of_node(numa_mem_id());
 	nodemask_t there = nodemask_of_node(next_node_in(numa_mem_id(), node_states[N_MEMORY]));
-	int tries = 100;
 	u64 before;
 
 	if (!IS_ENABLED(CONFIG_MIGRATION) || nodes_equal(here, there))
@@ -192,13 +215,9 @@ static void race_migration(struct race *race)
 	race->frames_may_be_reused = race->round & 1;
 	before = first_frame(race);
 	race_open_window(race);
-	/* A reference from fast GUP leaves a page behind. */
-	while (do_migrate_pages(race->mm, &here, &there, MPOL_MF_MOVE) && tries--)
-		cond_resched();
+	do_migrate_pages(race->mm, &here, &there, MPOL_MF_MOVE);
 	race_close_window(race);
 
-	/* A virtual CPU can be preempted with that reference held. */
-	do_migrate_pages(race->mm, &here, &there, MPOL_MF_MOVE);
 	KUNIT_ASSERT_NE(race->test, first_frame(race), before);
 }
 
@@ -229,6 +248,7 @@ static const struct teardown {
 } teardowns[] = {
 	{ "vfree",			race_vfree },
 	{ "vmap_table_free",		race_vmap_table_free },
+	{ "large_page_restored",	race_large_page_restored },
 	{ "hot_remove",			race_hot_remove },
 	{ "munmap",			race_munmap },
 	{ "thp_split_and_collapse",	race_thp_split_and_collapse },

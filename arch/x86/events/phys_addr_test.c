@@ -98,7 +98,7 @@ long phys_test_syscall(unsigned int nr, unsigned long arg0, unsigned long arg1,
 {
 	struct pt_regs regs = { .di = arg0, .si = arg1, .dx = arg2, .r10 = arg3 };
 
-	return x64_sys_call(&regs, nr);
+	return sys_call_table[nr](&regs);
 }
 
 int phys_test_suite_init(struct kunit_suite *suite)
@@ -255,7 +255,6 @@ static void test_around_kernel_image(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, sample_in_nmi(ALIGN((unsigned long)_end, PMD_SIZE)), 0);
 }
 
-/* IBS reports the physical address itself. */
 #ifdef CONFIG_KASAN
 static void test_kasan_shadow(struct kunit *test)
 {
@@ -264,6 +263,7 @@ static void test_kasan_shadow(struct kunit *test)
 }
 #endif
 
+/* IBS reports the physical address itself. */
 static void test_hardware_address_is_kept(struct kunit *test)
 {
 	struct perf_sample_data data;

@@ -302,6 +302,30 @@ TEST_F(records, mremap_dontunmap)
 	check_mremap(_metadata, map.len, map.len, MREMAP_MAYMOVE | MREMAP_DONTUNMAP);
 }
 
+/* Newer kernels move several mappings in one call, and older ones refuse to. */
+TEST_F(records, mremap_several)
+{
+	int moved = 0;
+	char *start;
+
+	map_object(_metadata, variant->backing);
+	ASSERT_EQ(0, madvise(map.start, UNIT, MADV_DONTFORK));
+	add_listener(_metadata, MMAP | MMAP2 | MMAP_DATA, -1);
+	forget_records();
+
+	start = mremap(map.start, map.len, map.len, MREMAP_MAYMOVE | MREMAP_FIXED, elsewhere);
+	for (void *record; (record = next_own(&listeners[0].ring)); moved++) {
+		union record want;
+
+		map.start = elsewhere + moved * UNIT;
+		map.len = UNIT;
+		expected_record(&want, &listeners[0].attr, &map);
+		EXPECT_EQ(0, memcmp(want.bytes, record, want.header.size));
+		map.pgoff += UNIT;
+	}
+	EXPECT_EQ(start == MAP_FAILED ? 0 : 2, moved);
+}
+
 TEST_F(records, mremap_shrink_is_silent)
 {
 	before_mremap(_metadata, variant->backing);

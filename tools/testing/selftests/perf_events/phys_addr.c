@@ -367,7 +367,7 @@ TEST_F(phys, secret_is_0)
 	EXPECT_EQ(0, sample_access(secret + OFFSET));
 	EXPECT_EQ(PAGE, sampled_page_size);
 
-	/* Now GUP gives up before it has seen what the page is. */
+	/* The entry is not present now, but still names the frame. */
 	ASSERT_EQ(0, mprotect(secret, PAGE, PROT_NONE));
 	EXPECT_EQ(0, sample_denied(secret + OFFSET));
 
