@@ -15,9 +15,8 @@
 int caches__add(struct caches *caches, const struct cache_fact *cache, const char *list)
 {
 	struct perf_cpu_map *cpus = *list ? perf_cpu_map__new(list) : NULL;
-	int last = cpus ? perf_cpu_map__max(cpus).cpu : -1, nr = perf_cpu_map__nr(cpus), i;
+	int last = cpus ? perf_cpu_map__max(cpus).cpu : -1, nr = perf_cpu_map__nr(cpus);
 	size_t room = caches->nr_cpus;
-	struct perf_cpu cpu;
 	int err = 0;
 
 	if (last < 0 || last >= MAX_CPUS || cache->level >= NR_CACHE_LEVELS)
@@ -26,8 +25,8 @@ int caches__add(struct caches *caches, const struct cache_fact *cache, const cha
 	if (err)
 		goto out;
 	caches->nr_cpus = room;
-	perf_cpu_map__for_each_cpu(cpu, i, cpus) {
-		caches->cpus[cpu.cpu][cache->level] = (struct cpu_cache){
+	for (int i = 0; i < nr; i++) {
+		caches->cpus[perf_cpu_map__cpu(cpus, i).cpu][cache->level] = (struct cpu_cache){
 			.size = cache->size,
 			.first_cpu = perf_cpu_map__cpu(cpus, 0).cpu,
 			.next_cpu = perf_cpu_map__cpu(cpus, (i + 1) % nr).cpu,

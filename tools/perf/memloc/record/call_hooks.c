@@ -384,13 +384,15 @@ void call_hooks__delete(struct call_hooks *hooks)
 
 int call_hooks__connect(struct call_hooks *hooks, enum traced_call call, struct evsel *output)
 {
-	struct perf_cpu cpu;
-	int index, err = 0;
+	int nr = perf_cpu_map__nr(output->core.cpus), err = 0;
 
-	perf_cpu_map__for_each_cpu(cpu, index, output->core.cpus)
-		err = err ?: bpf_map_update_elem(hooks->hooks[call].map, &cpu.cpu,
-						 xyarray__entry(output->core.fd, index, 0),
-						 BPF_ANY);
+	for (int i = 0; i < nr && !err; i++) {
+		/* The map's keys have 32 bits, and perf's CPU numbers may have 16. */
+		u32 cpu = perf_cpu_map__cpu(output->core.cpus, i).cpu;
+
+		err = bpf_map_update_elem(hooks->hooks[call].map, &cpu,
+					  xyarray__entry(output->core.fd, i, 0), BPF_ANY);
+	}
 	return err;
 }
 

@@ -38,7 +38,7 @@ class CommandLine(harness.TestCase):
             path.write_text(f"{text}\n")
         if not Path("sys/devices").exists():
             Path("sys/devices").symlink_to("/sys/devices")
-        vendor = "AuthenticAMD" if pmu is IBS else "GenuineIntel"
+        vendor = "AuthenticAMD" if "ibs_op/type" in pmu else "GenuineIntel"
         library = workload("made_up_pmu", "-shared", "-fPIC", f'-DVENDOR="{vendor}"')
         self.cpu = max(os.sched_getaffinity(0))
         done = run("env", f"SYSFS_PATH={os.getcwd()}/sys", f"LD_PRELOAD={library}",
@@ -78,6 +78,13 @@ class CommandLine(harness.TestCase):
             self.assertGreater(timer["with_phys"], 0)
             self.assertTrue(all(event["with_phys"] for event in others))
             self.assertIn("cpu-clock", run(harness.STOCK or PERF, "script", "-F", "event").stdout)
+
+    def test_latency_filter_of_ibs(self):
+        pmu = {**IBS, "ibs_op/caps/ldlat": 1, "ibs_op/format/ldlat": "config1:0-11"}
+        for options, cycles in ([], 0), (["--ldlat", 256], 256):
+            # Linux 6.12 does not know of the filter.
+            terms = f"ldlat={cycles}" if harness.linux_version() > (6, 12) else ""
+            self.assertEqual(self.record(pmu, *options)[1], [f"ibs_op/{terms}/"])
 
     def test_cpu_that_samples_only_loads(self):
         for options in ["-t", "load"], ["-e", "ldlat-loads"], []:

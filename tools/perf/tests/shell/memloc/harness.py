@@ -8,6 +8,7 @@ of public recordings.
 import functools
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -50,6 +51,12 @@ def run(*command, status=0, timeout=120, text=True, **options):
     if status is not None and done.returncode != status:
         raise AssertionError(f"{command} exited with {done.returncode}:\n{done.stderr}")
     return done
+
+
+@functools.cache
+def linux_version():
+    """Of the Linux that perf was built from, such as (7, 3)."""
+    return tuple(map(int, re.search(r"(\d+)\.(\d+)", run(PERF, "version").stdout).groups()))
 
 
 @functools.cache

@@ -335,7 +335,7 @@ class Untouched(Case):
     def test_children_of_a_signal_handler(self):
         failed, blocks = map(int, record(workload("detours"), "forks", status=0).stdout.split())
         self.assertEqual(failed, 0)
-        self.assertEqual(by_maker()["childs"]["blocks"], 50 * 20000)
+        self.assertEqual(by_maker()["in_child"]["blocks"], 50 * 20000)
         # The parent makes one before its loop, and a child may make the one that was under way.
         self.assertIn(max(row["blocks"] for row in rows() if row["max_size"] == 32) - blocks,
                       range(52))

@@ -7,6 +7,7 @@ import tempfile
 
 import harness
 import mappings
+import ondisk
 from harness import PERF, needs_root, run, workload
 
 
@@ -102,6 +103,33 @@ class Apart(harness.TestCase):
         if column(found, "samples") != [1, 23]:
             self.assertEqual([(row["samples"], row["identity"]) for row in found],
                              [(24, "uncertain")])
+
+
+class Defaults(harness.TestCase):
+    """A mapping record has room for the inode or the build id. Data needs the inode."""
+
+    def inodes(self):
+        return {mappings.inode(mapping) for mapping in mappings.of(workload("mapper"))}
+
+    def test_recordings_of_data_addresses_keep_the_inode(self):
+        faults = [*ondisk.QUICK, "-e", "minor-faults:u", "-o", "perf.data"]
+        commands = [["record", *faults, "-d"], ["mem", "record", *faults]]
+        if os.geteuid() == 0:
+            commands += [["record", *faults, "-d", "--phys-data"], ["mem", "-p", "record", *faults]]
+        for command in commands:
+            with self.subTest(command):
+                run(PERF, *command, *mapper("data touch 11"))
+                self.assertEqual(self.inodes(), {mappings.identity(workload("mapper"))})
+
+    def test_attaching_keeps_it_too(self):
+        with mappings.waiting(*mapper("data wait touch 11")) as process:
+            mappings.attach(process, "-N")
+        self.assertEqual(self.inodes(), {mappings.identity(workload("mapper"))})
+
+    def test_the_build_id_can_still_be_chosen(self):
+        run(PERF, *mappings.RECORD, "--buildid-mmap", *mapper("data touch 11"))
+        self.assertEqual({mapping.build_id for mapping in mappings.of(workload("mapper"))},
+                         {mappings.build_id(workload("mapper"))})
 
 
 class Together(harness.TestCase):

@@ -85,7 +85,7 @@ class AsOrdinaryUser(harness.TestCase):
 
 
 class Kinds(harness.TestCase):
-    def test_a_childs_heap(self):
+    def test_heap_of_a_child(self):
         record("fork")
         self.assertEqual((len(rows("heap")), rows("anonymous")), (1, []))
 

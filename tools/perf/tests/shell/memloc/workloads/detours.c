@@ -106,7 +106,7 @@ static void fork_and_wait(int signal)
 		ualarm(500, 0);
 }
 
-static __attribute__((noipa)) void make_childs(void)
+static __attribute__((noipa)) void make_in_child(void)
 {
 	void *block = malloc(48);
 
@@ -124,7 +124,7 @@ static void forks(void)
 	for (; !is_child && nr_children < 50; nr_blocks++)
 		allocate();
 	for (int i = 0; is_child && i < 20000; i++)
-		make_childs();
+		make_in_child();
 	if (!is_child)
 		printf("%d %ld\n", nr_failed, nr_blocks);
 }
