@@ -13,6 +13,7 @@
 #include "memloc/diff/comparison.h"
 #include "memloc/diff/trial.h"
 #include "memloc/output/output.h"
+#include "memloc/report/phase_choice.h"
 
 /**
  * struct mem_diff - The options of perf mem diff.
@@ -63,6 +64,20 @@ static int parse_limit(const char *text, double *limit)
 	*limit = strtod(text, &end) / 100;
 	if (end == text || end[*end == '%'] || !isfinite(*limit) || *limit < 0)
 		return refuse("--fail-if-slower takes a percentage from 0 up, such as 5.");
+	return 0;
+}
+
+static int parse_phases(const char *text, struct comparison_options *compare)
+{
+	u32 *old = &compare->inputs[OLD].filter.phase, *new = &compare->inputs[NEW].filter.phase;
+
+	text = parse_phase(text, old);
+	*new = *old;
+	compare->pairs_phases = text && *text == ',';
+	if (compare->pairs_phases)
+		text = parse_phase(text + 1, new);
+	if (!text || *text)
+		return refuse("--phase takes the number of a phase, from 1, or one for each side, such as 2,3.");
 	return 0;
 }
 
@@ -174,7 +189,7 @@ int mem_diff__run(int argc, const char **argv, bool force, const char *cpus, int
 	struct read_options read = { .force = force, .filter.cpus = cpus };
 	struct comparison_options *compare = &diff.compare;
 	struct output_options *output = &diff.output;
-	const char *work = NULL, *limit = NULL;
+	const char *work = NULL, *limit = NULL, *phases = NULL;
 	const struct option options[] = {
 	OPT_CALLBACK(0, "run", &diff, "command",
 		     "time this shell command; give it twice, the old one first", add_command),
@@ -190,6 +205,9 @@ int mem_diff__run(int argc, const char **argv, bool force, const char *cpus, int
 	OPT_STRING(0, "top", &output->top_text, "n", "show this many rows; 0 for all"),
 	OPT_STRING('o', "output", &output->path, "file", "write the comparison to this file"),
 	OPT_STRING('c', "comms", &read.filter.comms, "comm[,comm...]", "only these commands"),
+	OPT_STRING(0, "time", &read.filter.time, "start,stop",
+		   "only this span of each recording, such as 1.5s,3s from its start"),
+	OPT_STRING(0, "phase", &phases, "n|old,new", "only this phase of each recording"),
 	OPT_BOOLEAN('f', "force", &read.force, "read files that belong to another user"),
 	OPT_CALLBACK(0, "symfs", NULL, "directory", "look for files with symbols below this",
 		     symbol__config_symfs),
@@ -200,12 +218,13 @@ int mem_diff__run(int argc, const char **argv, bool force, const char *cpus, int
 	if (type != (ACCESS_LOAD | ACCESS_STORE))
 		read.filter.ops = type;
 	argc = parse_options(argc, argv, options, usage, 0);
-	if (mem_diff__check(&diff, argc) || (work && parse_work(work, compare->work)) ||
-	    (limit && parse_limit(limit, &compare->limit)))
-		return 1;
-
 	compare->inputs[OLD] = read;
 	compare->inputs[NEW] = read;
+	if (mem_diff__check(&diff, argc) || (work && parse_work(work, compare->work)) ||
+	    (limit && parse_limit(limit, &compare->limit)) ||
+	    (phases && parse_phases(phases, compare)))
+		return 1;
+
 	if (diff.nr_commands)
 		return mem_diff__run_commands(&diff);
 	for (int side = OLD; side < NR_SIDES; side++) {

@@ -16,14 +16,18 @@
 #include "memloc/cmd/report.h"
 #include "memloc/cmd/report_choice.h"
 #include "memloc/output/output.h"
+#include "memloc/report/phase_choice.h"
 
-static bool has_option(int argc, const char **argv, const char *name)
+/* What follows the option @name, or NULL if that is not given. */
+static const char *find_option(int argc, const char **argv, const char *name)
 {
 	for (int i = 1; i < argc; i++) {
-		if (strstarts(argv[i], name) && strchr("=", argv[i][strlen(name)]))
-			return true;
+		if (strstarts(argv[i], name) && argv[i][strlen(name)] == '=')
+			return argv[i] + strlen(name) + 1;
+		if (!strcmp(argv[i], name))
+			return i + 1 < argc ? argv[i + 1] : "";
 	}
-	return false;
+	return NULL;
 }
 
 bool mem_report__wanted(int argc, const char **argv)
@@ -32,15 +36,16 @@ bool mem_report__wanted(int argc, const char **argv)
 	static const char * const ours[] = {
 		"--summary", "--by", "--format", "--top", "-o", "--output", "--object",
 		"--layout", "--data-type", "--details", "--source", "--source-path", "--no-source",
-		"--granularity", "--dram-map", "--caches", "-h", "--help", NULL
+		"--granularity", "--dram-map", "--caches", "--phase", "-h", "--help", NULL
 	};
 
 	refuse_misspelled_options(argc, argv, ours);
 	for (size_t i = 0; ours[i]; i++) {
-		if (has_option(argc, argv, ours[i]))
+		if (find_option(argc, argv, ours[i]))
 			return true;
 	}
-	return is_bare_report_of_timer(argc, argv);
+	return time_spans__have_units(find_option(argc, argv, "--time") ?: "") ||
+	       is_bare_report_of_timer(argc, argv);
 }
 
 static int choose_recording(const struct option *option, const char *path, int unset)
@@ -79,7 +84,7 @@ static const struct option *common_options(const struct option *stock)
 void mem_report__parse(struct mem_report *report, int argc, const char **argv,
 		       const struct option *stock)
 {
-	bool help = has_option(argc, argv, "-h") || has_option(argc, argv, "--help"), ignored;
+	bool help = find_option(argc, argv, "-h") || find_option(argc, argv, "--help"), ignored;
 	bool has_input = false;
 	struct filter_options *filter = &report->analysis.read.filter;
 	struct output_options *output = &report->output;
@@ -129,7 +134,9 @@ void mem_report__parse(struct mem_report *report, int argc, const char **argv,
 	OPT_STRING(0, "data-type", &filter->types, "type[,type...]", "only data of these types"),
 	OPT_STRING(0, "site", &filter->sites, "name[,name...]",
 		   "only heap blocks from these sites: a file:line, a function or a label"),
-	OPT_STRING(0, "time", &filter->time, "start,stop", "only this span of time"),
+	OPT_STRING(0, "time", &filter->time, "start,stop",
+		   "only this span of time, such as 1.5s,3s from the start of the recording"),
+	OPT_STRING(0, "phase", &report->phase, "n", "only this phase of --by phase"),
 	OPT_STRING('k', "vmlinux", &symbol_conf.vmlinux_name, "file", "vmlinux pathname"),
 	OPT_STRING(0, "kallsyms", &symbol_conf.kallsyms_name, "file", "kallsyms pathname"),
 	OPT_CALLBACK(0, "symfs", NULL, "directory", "look for files with symbols below this",
@@ -183,6 +190,9 @@ static int choose_analysis(struct mem_report *report)
 
 	if (report->caches && !caches__parse(report->caches, options->read.caches))
 		return -EINVAL;
+
+	if (report->phase && *(parse_phase(report->phase, &options->read.filter.phase) ?: "?"))
+		return refuse("--phase takes the number of a phase, from 1. --by phase lists them.");
 
 	options->read.input = choose_input();
 	if (output_options__spare(&report->output, options->read.input))
@@ -239,7 +249,8 @@ int mem_report__run(struct mem_report *report)
 		return 1;
 	if (report->analysis.source && report->output.format->content != FORMAT_AS_ASKED)
 		return !!refuse("--source is written as text, JSON or CSV.");
-	if (choose_analysis(report))
+	if (choose_analysis(report) ||
+	    read_options__choose_phase(&report->analysis.read, &(struct phase_choice){}))
 		return 1;
 
 	analysis = analysis__run(&report->analysis);

@@ -17,6 +17,7 @@ struct option;
  * @by: --by as it was typed, or NULL.
  * @granularity: --granularity as it was typed, or NULL.
  * @caches: --caches as it was typed, or NULL.
+ * @phase: --phase as it was typed, or NULL.
  * @dram_map: The path of the DRAM map, or NULL.
  * @dram: What that file says.
  * @loads: Whether -t asks for loads. The caller sets it.
@@ -26,7 +27,7 @@ struct mem_report {
 	struct analysis_options	analysis;
 	struct output_options	output;
 	bool			summary, details;
-	const char		*by, *granularity, *caches, *dram_map;
+	const char		*by, *granularity, *caches, *phase, *dram_map;
 	struct dram_map		dram;
 	bool			loads, stores;
 };

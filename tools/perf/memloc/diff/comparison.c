@@ -10,6 +10,7 @@
 #include "memloc/diff/comparison.h"
 #include "memloc/diff/outcome.h"
 #include "memloc/report/analysis.h"
+#include "memloc/report/phase_choice.h"
 
 #define CHANGE_COLUMNS								\
 	COLUMNS(COLUMN("old_seconds", "Old s"), COLUMN("new_seconds", "New s"),	\
@@ -55,6 +56,7 @@ static const struct comparable {
  * @options: What each analysis was asked for.
  * @analyses: The two analyses. The pairs point into their tables.
  * @runs: What is said of each as a whole.
+ * @phases: What --phase has chosen in each.
  * @builds: What became of their binaries.
  * @pairs: The rows of the result, the largest change first.
  * @section: All of those rows.
@@ -69,6 +71,7 @@ struct comparison {
 	struct analysis_options	options[NR_SIDES];
 	struct analysis		*analyses[NR_SIDES];
 	struct run		runs[NR_SIDES];
+	struct phase_choice	phases[NR_SIDES];
 	struct builds		builds;
 	struct pair		*pairs;
 	struct section		section;
@@ -102,7 +105,8 @@ static int comparison__read(struct comparison *comparison, enum side side)
 		.scope = ANALYSIS_WITH_FINDINGS,
 		.view = view__find(comparison->by->name),
 	};
-	comparison->analyses[side] = options->view ? analysis__run(options) : NULL;
+	if (options->view && !read_options__choose_phase(&options->read, &comparison->phases[side]))
+		comparison->analyses[side] = analysis__run(options);
 	if (!comparison->analyses[side]) {
 		pr_err("So %s cannot be compared.\n", input->input);
 		return -EINVAL;
@@ -156,6 +160,19 @@ static int check_sources(const struct run runs[NR_SIDES])
 	if (why)
 		pr_err("The recordings measure different things. %s\n", why);
 	return why ? -EINVAL : 0;
+}
+
+/* A change can add a phase or shrink one to nothing, which gives the others new numbers. */
+static int comparison__check_phases(const struct comparison *comparison)
+{
+	const struct phase_choice *old = &comparison->phases[OLD], *new = &comparison->phases[NEW];
+
+	if (comparison->asked->pairs_phases || old->nr_phases == new->nr_phases ||
+	    !strcmp(old->label, new->label))
+		return 0;
+	pr_err("The recordings have %zu and %zu phases, and those with this number run different code. Look at 'perf mem report --by phase' of each, and give --phase OLD,NEW.\n",
+	       old->nr_phases, new->nr_phases);
+	return -EINVAL;
 }
 
 static const char *pair__status(const struct pair *pair)
@@ -253,7 +270,8 @@ static int comparison__read_both(struct comparison *comparison)
 	if (err)
 		return err;
 	runs[NEW].source = find_namesake(&runs[NEW], runs[OLD].source);
-	return check_sources(runs) ?: comparison__pair_up(comparison);
+	return check_sources(runs) ?: comparison__check_phases(comparison) ?:
+	       comparison__pair_up(comparison);
 }
 
 static int comparison__make(struct comparison *comparison)

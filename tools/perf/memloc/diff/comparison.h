@@ -12,6 +12,7 @@ struct comparison;
  * @names: What the output calls each side.
  * @work: The units of work that each did, or 0.
  * @by: The name of the view.
+ * @pairs_phases: Whether --phase has a number for each side.
  * @limit: That of --fail-if-slower as a part of the old time, or negative.
  * @timed: The new command after a trial against the old one, or NULL.
  * @say: Prints an error that has users' names in it.
@@ -21,6 +22,7 @@ struct comparison_options {
 	const char		*names[NR_SIDES];
 	double			work[NR_SIDES];
 	const char		*by;
+	bool			pairs_phases;
 	double			limit;
 	struct contender	*timed;
 	void			(*say)(const char *text);

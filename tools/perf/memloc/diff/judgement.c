@@ -8,6 +8,7 @@
 #include "memloc/diff/change.h"
 #include "memloc/diff/judgement.h"
 #include "memloc/diff/trial.h"
+#include "memloc/read/filter.h"
 #include "memloc/read/heap_reader.h"
 #include "memloc/views/describe_alloc.h"
 
@@ -60,6 +61,10 @@ static bool refuse_run(struct value *summary, const struct run *run)
 	else if (was_stopped && !run->work)
 		value__textf(summary, "verdict",
 			     "Not comparable: %s was ended by the clock or by a signal, not by its work. Say how much each run did, such as its requests, with --work OLD,NEW.",
+			     run->name);
+	else if (time_spans__stop_early(&run->recording->filter->times) && !run->work)
+		value__textf(summary, "verdict",
+			     "Not comparable: --time ends %s by the clock, not by its work. Leave out the stop, give --phase, or say how much each did in that time with --work OLD,NEW.",
 			     run->name);
 	else if (fact->end == RUN_KILLED && !was_stopped)
 		value__textf(summary, "verdict",
@@ -160,8 +165,9 @@ static void add_wall(struct report *report, const struct run runs[NR_SIDES])
 	value__known_if(value__seconds(out, "new_wall_seconds", new), new);
 	value__percent(out, "wall_change_percent", new - old, new ? old : 0);
 	if (old && new)
-		value__textf(report->overview, "Wall time", "%s -> %s%s%s", duration(old).text,
+		value__textf(report->overview, "Wall time", "%s -> %s%s%s%s", duration(old).text,
 			     duration(new).text, per_unit_words(runs[OLD].work),
+			     value__find(runs[OLD].summary, "filter") ? ", of the whole runs" : "",
 			     heap ? ", with the cost of --heap" : "");
 }
 

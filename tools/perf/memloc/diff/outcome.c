@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <linux/time64.h>
+#include <linux/string.h>
 #include "util/strbuf.h"
 #include "memloc/diff/change.h"
 #include "memloc/diff/outcome.h"
@@ -20,7 +21,7 @@ static void add_side(struct report *report, const struct run *run, enum side sid
 	static const char * const copied[] = {
 		"source", "samples", "seconds", "verdict", "memory_bound_percent",
 		"memory_bound_range", "time", "lost", "cut_short", "run", "unsampled_seconds",
-		"overhead_seconds",
+		"overhead_seconds", "phases",
 	};
 	struct value *out = value__record(report->summary, side_keys[side]);
 	const char *verdict = value__text_at(run->summary, "verdict");
@@ -34,6 +35,8 @@ static void add_side(struct report *report, const struct run *run, enum side sid
 	value__for_each(line, run->overview) {
 		if (!strcmp(line->key, "Unsampled") || !strcmp(line->key, "Overhead"))
 			value__text(report->overview, "", line->text);
+		else if (strstarts(line->key, "Phase "))
+			value__textf(report->overview, "", "%s: %s", line->key, line->text);
 	}
 }
 

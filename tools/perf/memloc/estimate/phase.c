@@ -10,6 +10,7 @@
 #include "memloc/estimate/boundary.h"
 #include "memloc/estimate/judge.h"
 #include "memloc/estimate/phase.h"
+#include "memloc/read/filter.h"
 #include "memloc/read/recording.h"
 
 static bool phase__has(const struct phase *phase, u64 time)
@@ -105,13 +106,15 @@ int access_sites__find_phases(struct access_sites *sites)
 {
 	const struct source *source = sites->recording->main_source;
 	const struct timeline *timeline = &sites->timeline;
+	u32 chosen = sites->recording->filter->typed.phase;
 	u64 starts[MAX_SLICES + 1];
 	int nr;
 
 	if (!sites->rows.nr || !source__can_judge(source) ||
 	    !(source->sample_type & PERF_SAMPLE_TIME))
 		return 0;
-	nr = access_sites__find_boundaries(sites, starts);
+	/* A phase has no phases of its own. */
+	nr = chosen ? 1 : access_sites__find_boundaries(sites, starts);
 	sites->phases = nr < 0 ? NULL : calloc(nr, sizeof(*sites->phases));
 	if (!sites->phases)
 		return -ENOMEM;
@@ -121,7 +124,7 @@ int access_sites__find_phases(struct access_sites *sites)
 	for (int i = 0; i < nr; i++) {
 		struct phase *phase = &sites->phases[i];
 
-		*phase = (struct phase){ i + 1, starts[i], starts[i + 1], sites, {} };
+		*phase = (struct phase){ chosen ?: i + 1U, starts[i], starts[i + 1], sites, {} };
 		if (nr > 1 && phase__judge(phase, sites))
 			return -ENOMEM;
 		phase->totals = access_sites__totals(phase->sites, source);

@@ -5,13 +5,11 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <linux/string.h>
-#include <linux/time64.h>
 #include <perf/cpumap.h>
 #include "util/debug.h"
 #include "util/intlist.h"
 #include "util/strbuf.h"
 #include "util/strlist.h"
-#include "util/time-utils.h"
 #include "memloc/names/alloc_site.h"
 #include "memloc/read/filter.h"
 #include "memloc/types/field.h"
@@ -98,8 +96,6 @@ static int parse_types(struct strlist **list, const char *text)
 int filter__init(struct filter *filter, const struct filter_options *options,
 		 struct perf_session *session)
 {
-	int size;
-
 	filter->typed = *options;
 	for (int i = 0; i < FILTER_LISTS; i++)
 		census__init(&filter->seen[i]);
@@ -108,10 +104,8 @@ int filter__init(struct filter *filter, const struct filter_options *options,
 		if (!filter->cpus || !*options->cpus)
 			return bad_list("--cpu", options->cpus);
 	}
-	if (options->time && perf_time__parse_for_ranges(options->time, session, &filter->times,
-							 &size, &filter->nr_times))
-		return -EINVAL;
-	return parse_ids(&filter->pids, "--pid", options->pids) ?:
+	return time_spans__init(&filter->times, options->time, session) ?:
+	       parse_ids(&filter->pids, "--pid", options->pids) ?:
 	       parse_ids(&filter->tids, "--tid", options->tids) ?:
 	       parse_names(&filter->comms, "--comms", options->comms) ?:
 	       parse_types(&filter->types, options->types) ?:
@@ -130,7 +124,7 @@ void filter__exit(struct filter *filter)
 	strlist__delete(filter->sites);
 	strlist__delete(filter->types);
 	perf_cpu_map__put(filter->cpus);
-	free(filter->times);
+	time_spans__exit(&filter->times);
 }
 
 static bool object_is_listed(struct strlist *list, const struct object *object)
@@ -200,14 +194,11 @@ static bool filter__passes_thread_and_time(struct filter *filter, const struct a
 	if (filter->cpus)
 		passes &= census__count(&seen[FILTER_CPUS], perf_cpu_map__has(filter->cpus, cpu),
 					cpu.cpu);
-	if (!filter->times)
-		return passes;
-
-	filter->first_time = filter->first_time ?: access->time;
-	filter->last_time = access->time;
-	if (perf_time__ranges_skip_sample(filter->times, filter->nr_times, access->time))
-		return false;
-	filter->time_matched = true;
+	if (filter->times.nr)
+		passes &= time_spans__keep(&filter->times, access->time);
+	if (filter->typed.phase)
+		passes &= access->time >= filter->typed.phase_start &&
+			  access->time < filter->typed.phase_end;
 	return passes;
 }
 
@@ -220,7 +211,7 @@ int filter__judge(struct filter *filter, const struct access *access)
 
 	if (filter->cpus && !(source->sample_type & PERF_SAMPLE_CPU))
 		return cannot_filter(source, "--cpu", "perf record --sample-cpu");
-	if (filter->times && !(source->sample_type & PERF_SAMPLE_TIME))
+	if (filter->times.nr && !(source->sample_type & PERF_SAMPLE_TIME))
 		return cannot_filter(source, "--time", "perf record --timestamp");
 	if (ops && access->addr && !access->ops &&
 	    (source->kind == SOURCE_FAULTS || source->kind == SOURCE_BREAKPOINT))
@@ -317,11 +308,14 @@ static int add_option(struct strbuf *to, const char *option, const char *value)
 
 int filter__describe(const struct filter *filter, struct strbuf *to)
 {
+	char phase[16];
 	int err = 0;
 
 	for (int i = 0; i < FILTER_LISTS; i++)
 		err = err ?: add_option(to, lists[i].option, filter__typed_list(filter, i));
+	snprintf(phase, sizeof(phase), "%u", filter->typed.phase);
 	return err ?: add_option(to, "--time", filter->typed.time) ?:
+	       add_option(to, "--phase", filter->typed.phase ? phase : NULL) ?:
 	       add_option(to, "--type", access_ops__name(filter->typed.ops));
 }
 
@@ -335,10 +329,8 @@ int filter__explain(const struct filter *filter, struct strbuf *to)
 					   lists[i].option, filter__typed_list(filter, i)) ?:
 			       census__list(seen, lists[i].name, to);
 	}
-	if (filter->times && !filter->time_matched)
-		return strbuf_addf(to, "No sample matches --time %s. They span %.3f to %.3f s.",
-				   filter->typed.time, (double)filter->first_time / NSEC_PER_SEC,
-				   (double)filter->last_time / NSEC_PER_SEC);
+	if (filter->times.nr && !filter->times.matched)
+		return time_spans__explain(&filter->times, to);
 	return strbuf_addstr(to, "No sample matches") ?: filter__describe(filter, to) ?:
 	       strbuf_addch(to, '.');
 }

@@ -4,6 +4,7 @@
 
 #include "memloc/read/access.h"
 #include "memloc/read/census.h"
+#include "memloc/read/time_spans.h"
 
 /**
  * struct filter_options - Which samples to keep, as typed. NULL or 0 keeps all.
@@ -14,11 +15,16 @@
  * @objects: A list of paths, file names and kinds of object.
  * @types: A list of the names of types.
  * @sites: The name of an allocation site, or a list of them.
- * @time: Spans of time, as perf report takes them.
+ * @time: Spans of time, with units or as perf report takes them.
+ * @phase: The number of a phase.
+ * @phase_start: When that starts, as an earlier pass has found.
+ * @phase_end: When the next one does.
  * @ops: ACCESS_LOAD or ACCESS_STORE.
  */
 struct filter_options {
 	const char	*pids, *tids, *comms, *cpus, *objects, *types, *sites, *time;
+	u32		phase;
+	u64		phase_start, phase_end;
 	u8		ops;
 };
 
@@ -37,13 +43,10 @@ enum filter_list {
 struct filter {
 	struct filter_options		typed;
 	struct census			seen[FILTER_LISTS];
-	u64				first_time, last_time;
-	bool				time_matched;
 	struct intlist			*pids, *tids;
 	struct strlist			*comms, *objects, *types, *sites;
 	struct perf_cpu_map		*cpus;
-	struct perf_time_interval	*times;
-	int				nr_times;
+	struct time_spans		times;
 };
 
 enum filter_verdict {

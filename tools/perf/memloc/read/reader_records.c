@@ -36,8 +36,10 @@ static bool reader__advance(struct reader *reader, const struct perf_sample *sam
 {
 	int err = reader->error ?: fact_queue__advance(&reader->facts, sample->time);
 
-	if (!reader->recording.start && sample->time != -1ULL)
+	if (!reader->recording.start && sample->time && sample->time != -1ULL) {
 		reader->recording.start = sample->time;
+		time_spans__start(&reader->filter.times, sample->time);
+	}
 	if (err)
 		reader__checkpoint(reader, err);
 	return !err;

@@ -187,7 +187,7 @@ static int analysis__find_phases(struct analysis *analysis)
 	const struct analysis_options *options = analysis->options;
 
 	if (options->scope != ANALYSIS_SUMMARY && options->scope != ANALYSIS_ALL_VIEWS &&
-	    !options->view->needs_phases)
+	    !options->view->needs_phases && !options->read.filter.phase)
 		return 0;
 	return access_sites__find_phases(&analysis->sites);
 }

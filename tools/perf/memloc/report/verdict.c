@@ -9,6 +9,7 @@
 #include "memloc/estimate/estimate.h"
 #include "memloc/estimate/phase.h"
 #include "memloc/names/intern.h"
+#include "memloc/read/filter.h"
 #include "memloc/read/recording.h"
 #include "memloc/report/hardware_verdict.h"
 #include "memloc/report/memory_system.h"
@@ -79,9 +80,11 @@ static bool phase__gets_line(const struct phase *phase, const struct access_site
 {
 	int longer = 0;
 
-	access_sites__for_each_phase(other, sites)
-		longer += other->totals.title &&
-			  phase__share(other, sites) > phase__share(phase, sites);
+	access_sites__for_each_phase(other, sites) {
+		double excess = phase__share(other, sites) - phase__share(phase, sites);
+
+		longer += other->totals.title && (excess ? excess > 0 : other < phase);
+	}
 	return phase->totals.title && longer < MAX_PHASE_LINES &&
 	       phase__share(phase, sites) >= MINOR_PHASE;
 }
@@ -100,36 +103,44 @@ static bool verdicts_differ(const struct access_sites *sites)
 	return false;
 }
 
-static void add_phase_line(struct value *overview, const struct phase *phase,
-			   const struct recording *recording)
+/* The verdict of a chosen phase is that of the report, so its line does without. */
+static void add_phase_line(struct value *overview, const struct phase *phase, bool is_chosen)
 {
 	const struct totals *totals = &phase->totals;
-	double end = (double)(phase->end - recording->start) / NSEC_PER_SEC;
-	int decimals = seconds__decimals(end);
+	u64 origin = phase->sites->recording->start;
+	double start = (double)(phase->start - origin) / NSEC_PER_SEC;
+	double end = (double)(phase->end - origin) / NSEC_PER_SEC;
+	int decimals = seconds__decimals(end - start);
+	char verdict[80] = "";
 
+	if (!is_chosen)
+		snprintf(verdict, sizeof(verdict), "%s: about %.0f%% waiting%s%s. ", totals->title,
+			 totals->lost.best, totals->limit ? " on " : "",
+			 memory_limit__name(totals->limit) ?: "");
 	value__textf(overview, internf("Phase %u", phase->number) ?: "Phase",
-		     "%.*f to %.*f s  %s: about %.0f%%%s%s, in %s", decimals,
-		     (double)(phase->start - recording->start) / NSEC_PER_SEC, decimals, end,
-		     totals->title, totals->lost.best, totals->limit ? ", on " : "",
-		     memory_limit__name(totals->limit) ?: "", phase__label(phase));
+		     "%s%.*f to %.*f s, in %s", verdict, decimals, start, decimals, end,
+		     phase__label(phase));
 }
 
 static void add_phases(struct report *report, const struct access_sites *sites)
 {
 	struct value *list = value__list(report->summary, "phases");
-	bool differ = sites && sites->nr_phases > 1 && verdicts_differ(sites);
+	bool is_chosen, differ;
 
 	value__known_if(list, sites && sites->nr_phases);
 	if (!sites)
 		return;
+	is_chosen = sites->recording->filter->typed.phase;
+	differ = verdicts_differ(sites);
 	access_sites__for_each_phase(phase, sites) {
 		describe_phase(value__record(list, NULL), phase);
-		if (differ && phase__gets_line(phase, sites))
-			add_phase_line(report->overview, phase, sites->recording);
+		if (is_chosen || (differ && phase__gets_line(phase, sites)))
+			add_phase_line(report->overview, phase, is_chosen);
 	}
 	if (differ)
-		value__text(report->overview, "",
-			    "--phase N narrows a report to one phase, and --by phase lists them all.");
+		value__textf(report->overview, "",
+			     "--phase N narrows a report to one phase, and --by phase lists all %zu.",
+			     sites->nr_phases);
 }
 
 void report__add_verdict(struct report *report, const struct access_sites *sites)

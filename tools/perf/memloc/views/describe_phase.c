@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
+#include "util/dso.h"
 #include "util/evsel.h"
+#include "util/map.h"
 #include "util/strbuf.h"
 #include "memloc/estimate/estimate.h"
+#include "memloc/names/intern.h"
 #include "memloc/names/symbols.h"
 #include "memloc/read/recording.h"
 #include "memloc/views/data_name.h"
@@ -102,8 +105,15 @@ static const struct access_site *phase__main_site(const struct phase *phase)
 
 static const char *access_site__label(const struct access_site *site)
 {
-	return !site ? "[unknown]" :
-	       kernel_label(site) ?: frames__outermost(access_site__frames(site))->label;
+	const struct frame *function;
+
+	if (!site || kernel_label(site))
+		return site ? kernel_label(site) : "[unknown]";
+	function = frames__outermost(access_site__frames(site));
+	/* All that has no name in a binary was counted as one function. */
+	if (function->function || !site->map)
+		return function->label;
+	return internf("[%s]", dso__short_name(map__dso(site->map))) ?: function->label;
 }
 
 const char *phase__label(const struct phase *phase)
