@@ -29,8 +29,9 @@ def reports(perf):
 def record(perf, *options):
     """Leaves perf.data, also if the options ask for a pipe. Returns its number of samples."""
     program = workload("heap_user", "-nostartfiles", "-e", "main")
-    done = run(perf, *options, "--no-bpf-event", "--", program, text=False)
-    if "-" in options:
+    output = [] if "-" in options else ["-o", "perf.data"]
+    done = run(perf, *options, *output, "--no-bpf-event", "--", program, text=False)
+    if not output:
         Path("perf.data").write_bytes(done.stdout)
     return ondisk.counted("perf.data", perf)[0]
 

@@ -183,7 +183,10 @@ static const char *sample_id_fault(struct evlist *evlist, union perf_event *even
 static bool is_usable_feature(const struct perf_session *session, const struct input *in,
 			      const struct perf_record_header_feature *feature)
 {
-	u32 nr_cpus = session->header.env.nr_cpus_avail;
+	/* For a file that does not say, perf 7.3 makes a number up. */
+	bool is_told = session->data->is_pipe ||
+		       perf_header__has_feat(&session->header, HEADER_NRCPUS);
+	u32 nr_cpus = is_told ? session->header.env.nr_cpus_avail : 0;
 	u64 feat = feature->feat_id;
 
 	/* These two are read from the file descriptor, which a record does not have. */

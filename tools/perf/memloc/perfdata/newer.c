@@ -137,16 +137,19 @@ static int translate_compressed(const struct input *in, u64 offset, union perf_e
 	return 0;
 }
 
-/* In a pipe, an empty record with the first number past its writer's ends the features. */
+/*
+ * In a pipe, an empty record with the first number past its writer's ends the features.
+ * That number may be a feature here, but none after HEADER_PMU_CAPS is empty.
+ */
 static int translate_feature(union perf_event **event)
 {
 	const size_t empty = sizeof(struct perf_record_header_feature);
 
-	if ((*event)->header.size < empty || (*event)->feat.feat_id < HEADER_LAST_FEATURE ||
+	if ((*event)->header.size < empty || (*event)->feat.feat_id <= HEADER_PMU_CAPS ||
 	    (*event)->feat.feat_id >= HEADER_FEAT_BITS)
 		return 0;
 	if ((*event)->header.size > empty)
-		return INPUT_SKIP;
+		return (*event)->feat.feat_id < HEADER_LAST_FEATURE ? 0 : INPUT_SKIP;
 
 	*event = translation(*event, empty);
 	(*event)->feat.feat_id = HEADER_LAST_FEATURE;

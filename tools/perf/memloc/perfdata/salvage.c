@@ -53,7 +53,8 @@ static void drop_lost_features(struct perf_header *header)
 
 static void rebuild_compression(struct perf_header *header, const struct scan *scan)
 {
-	u32 size = min_t(u64, scan->max_unpacked + 1, INT_MAX);
+	/* Later versions of perf refuse a size that is not whole pages. */
+	u32 size = PERF_ALIGN(min_t(u64, scan->max_unpacked + 1, INT_MAX), 4096);
 
 	if (!scan->unpack)
 		return;

@@ -136,11 +136,12 @@ class KnownFaults(harness.TestCase):
         file = ondisk.record("-g", "--code-page-size")
         sample = ondisk.samples(ondisk.records(file))[5].offset
         length, = struct.unpack_from("<Q", file, sample + 40)
-        self.assert_refused(patched(file, sample + 40, "<Q", length + 1), "parse sample", sample)
+        self.assert_refused(patched(file, sample + 40, "<Q", length + 1),
+                            r"parse (SAMPLE \(9\) )?sample", sample)
 
     def test_compressed_record_larger_than_claimed(self):
         file = ondisk.record("-z", count=2000)
-        small = patched(file, ondisk.sections(file)[COMPRESSION_FEATURE][0] + 16, "<I", 1000)
+        small = patched(file, ondisk.sections(file)[COMPRESSION_FEATURE][0] + 16, "<I", 4096)
         done = capped("script", "-i", save(small))
         self.assertGreater(done.returncode, 0)
         self.assertIn("Couldn't decompress", done.stderr)

@@ -32,7 +32,7 @@ def findings():
 class CommandLine(harness.TestCase):
     def record(self, pmu, *options, spin=False):
         """Takes 40 faults on one CPU. Returns the messages and the events."""
-        for name, text in pmu.items():
+        for name, text in {"software/type": 1, **pmu}.items():
             path = Path("sys/bus/event_source/devices", name)
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(f"{text}\n")

@@ -13,7 +13,7 @@ import ondisk
 from harness import CORPUS, PERF, STOCK, needs_corpus, needs_root, needs_stock, run
 from mappings import BUILD_ID, LAYOUTS, MMAP, MMAP2, MMAP3
 
-COMPRESSED, DIR_FORMAT = 81, 24
+DIR_FORMAT = 24
 
 
 def record(*options):
@@ -81,7 +81,7 @@ class Copy(harness.TestCase):
         for options in [], ["-b"]:
             with self.subTest(options=options):
                 inject(*options, source="folder")
-                self.assertNotIn(COMPRESSED, {record.type for record in mappings.read("out")})
+                self.assertFalse(any(map(ondisk.packed, mappings.read("out"))))
                 self.assertEqual(mappings.touchers(path="out"), mappings.touchers(path="folder"))
 
     def test_a_folders_copy_does_not_claim_to_be_a_folder(self):

@@ -7,10 +7,12 @@ from pathlib import Path
 import harness
 import ondisk
 from harness import CORPUS, PERF, STOCK, needs_corpus, needs_stock, run
-from ondisk import ATTR, COMPRESSED, COMPRESSED2, FEATURE, make_record, patched, rebuilt, save
+from ondisk import ATTR, COMPRESSED2, FEATURE, make_record, patched, rebuilt, save
 
 SAMPLE_TYPE = 24
 COMPRESSION_FEATURE = 27
+# Neither base knows more than this of an attr, or a feature with this number.
+KNOWN_ATTR_SIZE, UNKNOWN_FEATURE = 144, 60
 
 
 def grown(attr, tail):
@@ -24,7 +26,7 @@ def with_records(file, *more):
 
 
 def compressed2(record):
-    packed = record.bytes[8:]
+    packed = ondisk.packed(record)
     return make_record(COMPRESSED2,
                        struct.pack("<Q", len(packed)) + packed + bytes(-len(packed) % 8))
 
@@ -58,9 +60,12 @@ class Newer(harness.TestCase):
 
     def test_attr_that_changes_samples(self):
         file = ondisk.record("--user-regs=sp")
-        self.assert_read_as(rebuilt(file, change_attr=lambda a: grown(a, b"\7" * 8)), file)
-        self.assert_refused(rebuilt(file, change_attr=lambda a: grown(a, b"\7" * 16)),
-                            "unknown attr fields")
+
+        def filled(size):
+            return rebuilt(file, change_attr=lambda a: grown(a[:136], b"\7" * (size - 136)))
+
+        self.assert_read_as(filled(KNOWN_ATTR_SIZE), file)
+        self.assert_refused(filled(KNOWN_ATTR_SIZE + 8), "unknown attr fields")
         newer = rebuilt(file, change_attr=lambda a: patched(a, SAMPLE_TYPE + 4, "B", 1))
         self.assert_refused(newer, "sample_type")
 
@@ -69,11 +74,12 @@ class Newer(harness.TestCase):
         newer = file[:ondisk.PIPE_HEADER_SIZE]
         for record in ondisk.records(file):
             if record.type == ATTR:
-                attr, ids = record.bytes[8:8 + 136], record.bytes[8 + 136:]
+                size, = struct.unpack_from("<I", record.bytes, 12)
+                attr, ids = record.bytes[8:8 + size], record.bytes[8 + size:]
                 newer += make_record(ATTR, grown(attr, bytes(8)) + ids)
             elif record.type == FEATURE and len(record.bytes) == 16:
-                newer += make_record(FEATURE, struct.pack("<2Q", 33, 1))
-                newer += make_record(FEATURE, struct.pack("<Q", 35))
+                newer += make_record(FEATURE, struct.pack("<2Q", UNKNOWN_FEATURE, 1))
+                newer += make_record(FEATURE, struct.pack("<Q", UNKNOWN_FEATURE + 2))
             else:
                 newer += record.bytes
         self.assertEqual(self.assert_read_as(newer, file), "")
@@ -81,19 +87,21 @@ class Newer(harness.TestCase):
 
     def test_unknown_feature(self):
         file = ondisk.record()
-        self.assertEqual(self.assert_read_as(rebuilt(file, more_features={34: b"news"}), file), "")
+        newer = rebuilt(file, more_features={UNKNOWN_FEATURE: b"news"})
+        self.assertEqual(self.assert_read_as(newer, file), "")
 
     def test_unknown_records(self):
         file = ondisk.record()
-        unknown = [make_record(kind, bytes(24)) for kind in (22, 40, 84, 86, 200)]
+        kinds = (22, 84, 86) if harness.linux_version() == (6, 12) else (23, 62, 87)
+        unknown = [make_record(kind, bytes(24)) for kind in (*kinds, 40, 200)]
         self.assertIn("Found 5 unknown events",
                       self.assert_read_as(with_records(file, *unknown), file))
 
     def test_compressed2(self):
         # The ring holds all of the samples, so that a busy machine loses none.
         file = ondisk.record("-z", "-m", "128", count=6000)
-        self.assertGreater(sum(record.type == COMPRESSED for record in ondisk.records(file)), 0)
-        newer = rebuilt(file, [compressed2(record) if record.type == COMPRESSED else record.bytes
+        self.assertTrue(any(map(ondisk.packed, ondisk.records(file))))
+        newer = rebuilt(file, [compressed2(record) if ondisk.packed(record) else record.bytes
                                for record in ondisk.records(file)])
         self.assertEqual(self.assert_read_as(newer, file), "")
         head = ondisk.header(newer)
@@ -121,9 +129,8 @@ class Corpus(harness.TestCase):
     @needs_stock
     def test_compressed2(self):
         file = Path(CORPUS, "sleep.compressed2.data").read_bytes()
-        packed = b"".join(record.bytes[16:][:struct.unpack_from("<Q", record.bytes, 8)[0]]
-                          for record in ondisk.records(file) if record.type == COMPRESSED2)
-        count = len(ondisk.samples(ondisk.walk(ondisk.decompress(packed))))
+        self.assertIn(COMPRESSED2, {record.type for record in ondisk.records(file)})
+        count = len(ondisk.samples(ondisk.records(file)))
         self.assertGreater(count, 0)
         self.assertEqual(ondisk.counted(save(file))[0], count)
         run(PERF, "inject", "-i", "changed.data", "-o", "plain.data")

@@ -71,11 +71,18 @@ def decompress(packed):
     return b"".join(pieces)
 
 
+def packed(record):
+    """The compressed data in a record of either form, and none for any other record."""
+    if record.type == COMPRESSED2:
+        return record.bytes[16:][:struct.unpack_from("<Q", record.bytes, 8)[0]]
+    return record.bytes[8:] if record.type == COMPRESSED else b""
+
+
 def samples(found):
     """The samples among records, those inside compressed ones included."""
     found = list(found)
-    packed = b"".join(record.bytes[8:] for record in found if record.type == COMPRESSED)
-    return [record for record in [*found, *walk(decompress(packed))] if record.type == SAMPLE]
+    unpacked = walk(decompress(b"".join(map(packed, found))))
+    return [record for record in [*found, *unpacked] if record.type == SAMPLE]
 
 
 def addresses(found):

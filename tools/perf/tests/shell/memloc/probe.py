@@ -46,6 +46,14 @@ def probe(perf=(PERF,), sysfs=None):
     return json.loads(run(*perf, "mem", "probe", "--format", "json", env=env).stdout)
 
 
+def without_pmu():
+    """perf, with a sysfs that has only the software events."""
+    software = Path("bus/event_source/devices/software")
+    software.mkdir(parents=True)
+    (software / "type").write_text("1\n")
+    return ["env", f"SYSFS_PATH={os.getcwd()}", PERF]
+
+
 def missing(answers):
     return {name for name, answer in answers.items() if not answer["available"]}
 
@@ -199,13 +207,13 @@ class Failures(harness.TestCase):
                       self.assert_fails([*lesser("NO_PMU"), *RECORD], "no PMU"))
 
     def test_naming_a_missing_memory_event_is_no_syntax_error(self):
-        perf = ["env", f"SYSFS_PATH={os.getcwd()}", PERF]
+        perf = without_pmu()
         for event in ("cpu/mem-loads,ldlat=30/P", "mem-stores:P", "ibs_op//", "arm_spe_0//",
                       "cs,mem-loads", "{cs,faults},{cs,cpu/mem-loads/}:P"):
             self.assert_fails([*perf, *RECORD, "-e", event], "no PMU")
 
     def test_other_errors_in_events_are_left_to_the_parser(self):
-        perf = ["env", f"SYSFS_PATH={os.getcwd()}", PERF]
+        perf = without_pmu()
         for command, event, culprit in ((RECORD, "mem-lods", "mem-lods"),
                                         (RECORD, "mem-loadss", "mem-loadss"),
                                         (RECORD, "bogus,mem-loads", "bogus"),

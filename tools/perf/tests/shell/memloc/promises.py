@@ -26,7 +26,7 @@ def setups(file):
     """The page size and kinds of access in each setup fact that precedes all samples."""
     found = []
     for record in ondisk.records(file):
-        if record.type in (ondisk.SAMPLE, ondisk.COMPRESSED):
+        if record.type == ondisk.SAMPLE or ondisk.packed(record):
             break
         if (record.type == EVENT_UPDATE and record.bytes[8:14] == b"memloc"
                 and struct.unpack_from("<H", record.bytes, 26) == (SETUP,)):
