@@ -49,17 +49,21 @@ test-tool: all stock ## test perf on this machine's kernel (SUITE=word for some 
 LATEST := $(BUILD)/compilers
 # The newest that has lld too, which cannot link the bitcode of a later clang.
 LLVM_VERSION ?= 22
-LATEST_SUITES := memloc: (names and types|functions, lines)
+LATEST_SUITES := memloc: (names and types|functions, lines|Go, Java)
 
 .PHONY: check-latest
-check-latest: all stock ## test names and fields with the newest Rust, Go, gcc and clang too
+check-latest: all stock ## test with the newest Rust, Go, gcc, clang, Node.js and Python too
 	@scripts/install-deps test
 	@[ -d $(LATEST)/gcc ] || \
 		micromamba create -qy -p $(LATEST)/gcc -c conda-forge gxx gfortran rust go
 	@[ -d $(LATEST)/clang ] || \
 		micromamba create -qy -p $(LATEST)/clang -c conda-forge clang=$(LLVM_VERSION) \
 			clangxx=$(LLVM_VERSION) lld=$(LLVM_VERSION)
-	@for path in /usr/bin $(LATEST)/gcc/bin:$(LATEST)/clang/bin; do \
+	@[ -d $(LATEST)/scripts ] || \
+		micromamba create -qy -p $(LATEST)/scripts -c conda-forge nodejs 'python>=3.12' numpy
+	@$(TEST_ENV) scripts/verdict python \
+		$(LATEST)/scripts/bin/python3 tools/perf/tests/shell/memloc/python_frames.py
+	@for path in /usr/bin $(LATEST)/gcc/bin:$(LATEST)/clang/bin:$(LATEST)/scripts/bin; do \
 		export PATH=$$path:$$PATH CGO_ENABLED=0; \
 		for tool in gcc clang rustc; do $$tool --version | sed -n 1p; done; go version; \
 		$(TEST_ENV) scripts/run-suites '$(LATEST_SUITES)' $(JOBS) || failed=1; \

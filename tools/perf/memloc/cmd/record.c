@@ -22,10 +22,12 @@
 #include "memloc/record/java_listener.h"
 #include "memloc/record/machine_facts.h"
 #include "memloc/record/rlimits.h"
+#include "memloc/record/runtime_listener.h"
 #include "memloc/record/setuid.h"
 #include "memloc/record/stream.h"
 #include "memloc/record/subvolumes.h"
 #include "memloc/record/thread_stacks.h"
+#include "memloc/runtime/script.h"
 #include "memloc/runtime/shell.h"
 
 #define TIMER_EVENT	"cpu-clock"
@@ -209,6 +211,7 @@ static int add_listeners(struct mem_stream *stream, const struct mem_record *com
 	int err = mem_stream__listen(stream, build_id_listener__new(command->heap)) ?:
 		  mem_stream__listen(stream, subvolumes__new()) ?:
 		  mem_stream__listen(stream, thread_stacks__new()) ?:
+		  mem_stream__listen(stream, runtime_listener__new()) ?:
 		  mem_stream__listen(stream, carry_over__new()) ?:
 		  mem_stream__listen(stream, machine_listener__new()) ?:
 		  mem_stream__listen(stream, setuid_notes__new()) ?:
@@ -255,9 +258,12 @@ static int record(struct mem_record *command, const struct mem_source *source, i
 {
 	/* 'perf record' reorders the words. */
 	const char **shuffled = memdup(argv, (argc + 1) * sizeof(*argv));
-	struct mem_stream *stream = mem_stream__new(source);
+	struct mem_source whole = *source;
+	struct mem_stream *stream;
 	int status = -ENOMEM;
 
+	whole.python = python__lists_functions(argv);
+	stream = mem_stream__new(&whole);
 	if (shuffled && stream)
 		status = add_listeners(stream, command) ?:
 			 cmd_record_through(stream, argc, shuffled);

@@ -22,7 +22,7 @@ static const char *separator_of(const char *name)
 		return ":";
 	if (!strcmp(name, "MALLOC_CONF"))
 		return ",";
-	return !strcmp(name, "JAVA_TOOL_OPTIONS") ? " " : NULL;
+	return !strcmp(name, "JAVA_TOOL_OPTIONS") || !strcmp(name, "NODE_OPTIONS") ? " " : NULL;
 }
 
 static int remedy__set(struct remedy *remedy, const char *name, const char *value)
@@ -79,7 +79,10 @@ static int remedy__apply(struct remedy *remedy, const struct recipe *recipe)
 	if (recipe->huge_pages)
 		err = err ?: remedy__add_name(remedy, "huge pages", "huge pages") ?:
 		      remedy__set_all(remedy, runtime->huge_pages);
-	if (recipe->keeps_memory)
+	if (recipe->keeps_memory && runtime->collects)
+		err = err ?: remedy__add_name(remedy, "larger heap", "a larger heap") ?:
+		      remedy__set_all(remedy, runtime->keep_memory);
+	else if (recipe->keeps_memory)
 		err = err ?: remedy__add_name(remedy, "keep memory", !runtime->is_default ?
 					      "keeping freed memory" :
 					      "malloc's trim and mmap thresholds") ?:

@@ -70,10 +70,10 @@ static int search__choose(struct remedy_search *search)
 		err = err ?: search__add(search, &(struct recipe){ runtime, .keeps_memory = true });
 
 	/* An allocator also decides where data lies, and when it goes back to the kernel. */
-	for (const struct runtime *other = runtimes; other->name && !err; other++) {
-		if (other->preload && runtime && runtime->is_default &&
+	for (const struct runtime *const *other = runtimes; *other && !err; other++) {
+		if ((*other)->preload && runtime && runtime->is_default &&
 		    (found->in_allocator || found->in_kernel || found->waits))
-			err = search__add(search, &(struct recipe){ other, .preloads = true });
+			err = search__add(search, &(struct recipe){ *other, .preloads = true });
 	}
 	if (err || found->nr_nodes < 2 || !found->waits)
 		return err;

@@ -62,6 +62,8 @@ static enum cost known_cost(const struct access *access, const struct caches *ca
 {
 	if (!source__measures_time(access->source))
 		return access->addr || access->ops ? served__cost(access->served) : COST_COMPUTE;
+	if (access->work)
+		return access->work == WORK_COLLECTOR ? COST_COLLECTOR : COST_JIT;
 	if (access->how == TIMER_ADDR_COPIED)
 		return copy_cost(access, caches);
 	if (access->in_kernel)
@@ -147,6 +149,8 @@ static int access_sites__add_one(struct access_sites *sites, struct access *acce
 
 	if (!source__measures_cost(access->source))
 		return 0;
+	access->work = access__work(access, &sites->works);
+	key.work = access->work;
 	cost = known_cost(access, &recording->caches);
 	if (!rows__admit(&sites->rows, struct access_site, key, stable_hash(access)))
 		return access_sites__overflow(sites, access, cost);
@@ -155,6 +159,7 @@ static int access_sites__add_one(struct access_sites *sites, struct access *acce
 		return -ENOMEM;
 	if (site->row.counts.samples == 1) {
 		site->map = access->code.map;
+		site->runtime = access->task->process->runtime;
 		site->field = access->field;
 		site->level = COST_UNKNOWN;
 		if (access->block.site)
@@ -181,7 +186,7 @@ static int access_sites__add_one(struct access_sites *sites, struct access *acce
 	site->refaults += access->in_fault && access->addr && faults_again(sites, access);
 	site->base_pages += access->page_size == recording->page_size;
 	site->huge_pages += access->page_size > recording->page_size;
-	if (!access->addr || access->in_fault)
+	if (!access->addr || access->in_fault || key.work)
 		return kept_samples__add(&sites->kept, access, NULL);
 
 	site->lowest = min(site->lowest, place->position);
@@ -228,6 +233,8 @@ int access_sites__add(struct access_sites *sites, struct access *accesses, size_
 	bool looks_ahead = lookahead__pays(&sites->rows);
 	int err = 0;
 
+	sites->works.batch = accesses;
+	sites->works.nr = nr;
 	for (ssize_t at = -LOOKAHEAD; !err && at < (ssize_t)nr; at++) {
 		if (looks_ahead)
 			access_sites__look_ahead(sites, &ahead, at);

@@ -11,6 +11,7 @@
 #include "memloc/aggregate/rows.h"
 #include "memloc/estimate/kept_sample.h"
 #include "memloc/estimate/loop.h"
+#include "memloc/estimate/runtime_work.h"
 #include "memloc/estimate/timeline.h"
 #include "memloc/model/hardware.h"
 
@@ -29,6 +30,7 @@ struct symbol;
  * @alloc: Where the heap blocks that it accessed were allocated, or NULL.
  * @hidden: Whether a filter hides the samples. Their data still competes for the caches.
  * @based: Whether they have only a base. The few with an address would be no fair sample.
+ * @work: An enum runtime_work. The time of a collector or a compiler is booked as that.
  * @overflow: 0, or in a site that stands for many rare ones, 1 more than its enum cost.
  */
 struct access_site_key {
@@ -38,7 +40,7 @@ struct access_site_key {
 	const struct object	*object;
 	const struct symbol	*variable;
 	const struct alloc_site	*alloc;
-	u64			hidden, based, overflow;
+	u64			hidden, based, work, overflow;
 };
 
 /* An open run has no counter, and goes on until it finds something. */
@@ -49,6 +51,7 @@ enum run_length { RUNS_UNKNOWN, RUNS_OPEN, RUNS_SHORT, RUNS_LONG };
  * @row: How many they are.
  * @key: The instruction and the data.
  * @map: A map of the instruction.
+ * @runtime: The language's runtime in the process of its first sample, or NULL.
  * @field: The member that it accesses, if that was asked of the reader and is known.
  * @cost: The sum of their periods, split by what it was spent on.
  * @unplaced: The part of that sum which has an address, and is not in @cost yet.
@@ -89,6 +92,7 @@ struct access_site {
 	struct row		row;
 	struct access_site_key	key;
 	struct map		*map;
+	const struct runtime	*runtime;
 	const struct field	*field;
 	double			cost[COST_MAX];
 	u64			unplaced;
@@ -138,6 +142,7 @@ struct sampled_fault {
  * @nr_phases: How many those are.
  * @contended: After access_sites__judge(), the lines that have the contended time.
  * @faulted: A cache of the pages whose faults were sampled.
+ * @works: A cache of whose work the samples are.
  * @too_rare: How many samples get no level, because their access site found no room.
  */
 struct access_sites {
@@ -149,6 +154,7 @@ struct access_sites {
 	size_t			nr_phases;
 	struct contended_lines	contended;
 	struct sampled_fault	faulted[4096];
+	struct work_cache	works;
 	u64			too_rare;
 };
 

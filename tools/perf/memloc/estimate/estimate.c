@@ -44,7 +44,8 @@ struct estimate counts__estimate(const struct counts *counts)
 const char *cost__name(enum cost cost)
 {
 	static const char * const names[COST_MAX] = {
-		"compute", "l1", "l2", "l3", "dram", "contended", "faults", "kernel", "unknown",
+		"compute", "l1", "l2", "l3", "dram", "contended", "faults", "kernel",
+		"collector", "jit", "unknown",
 	};
 
 	return names[cost];

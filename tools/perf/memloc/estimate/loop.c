@@ -14,6 +14,7 @@
 #include "memloc/code/emulate.h"
 #include "memloc/estimate/loop.h"
 #include "memloc/names/debug_file.h"
+#include "memloc/names/generated.h"
 
 /* So much code is decoded on either side of the page that holds an instruction. */
 #define MARGIN		SZ_4K
@@ -229,13 +230,25 @@ static int instruction__locate(struct instruction code, struct debug_file **file
 	       gelf_getehdr((*file)->elf, &header) && header.e_machine == ARCH_ELF_MACHINE;
 }
 
+static int loop__read_generated(struct loop *loop, const struct code_range *range, u64 ip)
+{
+	struct cfg *cfg = cfg__new(range, 1, /*aligned=*/true);
+	int err = cfg ? loop__measure(loop, cfg, ip) : -ENOMEM;
+
+	cfg__delete(cfg);
+	return err;
+}
+
 int loop__read(struct loop *loop, struct instruction code)
 {
 	struct debug_file *file;
 	struct code_range range;
 	u64 ip, end;
-	int found = instruction__locate(code, &file, &ip);
+	int found;
 
+	if (generated__code(code, &range))
+		return loop__read_generated(loop, &range, code.addr);
+	found = instruction__locate(code, &file, &ip);
 	if (found <= 0)
 		return found;
 	range.start = max_t(u64, round_down(ip, SZ_4K), MARGIN) - MARGIN;
@@ -258,20 +271,34 @@ int loop__read(struct loop *loop, struct instruction code)
 	return 0;
 }
 
+/* Sets @range to the bytes from @code on. Returns as instruction__locate() does. */
+static int instruction__bytes(struct instruction code, struct code_range *range)
+{
+	struct debug_file *file;
+	int found;
+
+	if (generated__code(code, range)) {
+		range->bytes += code.addr - range->start;
+		range->size -= code.addr - range->start;
+		range->start = instruction__ip(code);
+		return 1;
+	}
+	found = instruction__locate(code, &file, &range->start);
+	if (found > 0)
+		range->bytes = debug_file__bytes(file, range->start, &range->size);
+	return found > 0 ? !!range->bytes : found;
+}
+
 int instruction__read_width(struct instruction code, u16 *width)
 {
 	const struct operand *op;
-	struct debug_file *file;
 	struct machine_insn insn;
-	const u8 *bytes;
-	size_t size;
-	u64 ip;
-	int found = instruction__locate(code, &file, &ip);
+	struct code_range range;
+	int found = instruction__bytes(code, &range);
 
 	if (found <= 0)
 		return found;
-	bytes = debug_file__bytes(file, ip, &size);
-	if (!bytes || !insn__decode(&insn, bytes, size, ip) || insn.is_masked)
+	if (!insn__decode(&insn, range.bytes, range.size, range.start) || insn.is_masked)
 		return 0;
 	op = insn__memory_operand(&insn, 0);
 	/* A prefetch is of a whole line, whichever bytes the program wants. */
@@ -282,13 +309,8 @@ int instruction__read_width(struct instruction code, u16 *width)
 
 bool instruction__disassemble(struct instruction code, char *text, size_t size)
 {
-	struct debug_file *file;
-	const u8 *bytes;
-	size_t nr_bytes;
-	u64 ip;
+	struct code_range range;
 
-	if (instruction__locate(code, &file, &ip) <= 0)
-		return false;
-	bytes = debug_file__bytes(file, ip, &nr_bytes);
-	return bytes && insn__format(text, size, bytes, nr_bytes, ip);
+	return instruction__bytes(code, &range) > 0 &&
+	       insn__format(text, size, range.bytes, range.size, range.start);
 }

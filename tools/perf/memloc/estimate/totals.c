@@ -45,19 +45,22 @@ static void totals__widen(struct totals *totals)
 
 	lost->low = fmax(floor(lost->low - noise), 0);
 	/* Memory that stayed in a cache would not fault, and the kernel waits for its own. */
-	lost->high += held_up + percent[COST_UNKNOWN] + percent[COST_FAULTS] + percent[COST_KERNEL];
+	lost->high += held_up + percent[COST_UNKNOWN] + percent[COST_FAULTS] +
+		      percent[COST_KERNEL] + percent[COST_COLLECTOR] + percent[COST_JIT];
 	lost->high = fmin(round(lost->high + noise), 100);
 }
 
 static const char *totals__title(const struct totals *totals)
 {
 	double kernel = totals->percent[COST_KERNEL] + totals->percent[COST_FAULTS];
+	double runtime = totals->percent[COST_COLLECTOR] + totals->percent[COST_JIT];
 	double lost = round(totals->lost.best);
 
 	return lost >= BOUND			   ? "Memory-bound" :
 	       lost > PARTLY_BOUND		   ? "Partly memory-bound" :
 	       kernel >= 50			   ? "Mostly in the kernel" :
-	       totals->lost.high - kernel >= BOUND ? "Unclear" : "Not memory-bound";
+	       runtime >= 50			   ? "Mostly in the runtime" :
+	       totals->lost.high - kernel - runtime >= BOUND ? "Unclear" : "Not memory-bound";
 }
 
 struct totals access_sites__totals(const struct access_sites *sites, const struct source *source)

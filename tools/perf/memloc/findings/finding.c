@@ -10,6 +10,7 @@
 #include "memloc/findings/finding.h"
 #include "memloc/findings/inquiry.h"
 #include "memloc/findings/words.h"
+#include "memloc/names/intern.h"
 #include "memloc/names/library.h"
 #include "memloc/names/source_file.h"
 #include "memloc/views/data_name.h"
@@ -135,6 +136,8 @@ static void describe_lines(const struct inquiry *inquiry, const struct counts *c
 		struct hot_line_key key;
 		struct hot_line *line;
 
+		if (part->key->key.work)
+			continue;
 		/* A fault's sample is in the kernel. What the user can change is the allocation. */
 		if (part->key->cost[COST_FAULTS] && !frame__is_users(frame)) {
 			if (!alloc || !alloc->own_call.map)
@@ -166,7 +169,10 @@ static void describe_lines(const struct inquiry *inquiry, const struct counts *c
 			      counts->source, value__record(list, NULL), notes);
 	else if (!has_own && lines.set.nr && sorted && sorted->frame->function &&
 		 !(counts->source->sample_type & PERF_SAMPLE_CALLCHAIN))
-		note_once(notes, "To see which of your lines call a library's, record with: --call-graph dwarf");
+		note_once(notes, inquiry->recording->runtime ?
+			  internf("Call stacks would show which of your lines call a library's. %s",
+				  inquiry->recording->runtime->stack_hint) :
+			  "To see which of your lines call a library's, record with: --call-graph dwarf");
 	free(sorted);
 	set__clear(&lines.set);
 }
@@ -183,10 +189,12 @@ static int add_heading(struct strbuf *to, const struct cause *cause, struct data
 			      name.variable && name.type ? ": " : "", name.type ?: "",
 			      name.variable || name.type ? ", " : "");
 
+	if (cause->memory.work && cause->main)
+		return err ?: strbuf_addstr(to, cause->main->runtime->heap_name);
 	if (variable)
 		return err ?: strbuf_addf(to, "a global of %s", size_words(variable->end -
 									   variable->start).text);
-	if (!alloc && !object__is_heap(object))
+	if (!alloc && (!object__is_heap(object) || object->kind == OBJECT_MANAGED_HEAP))
 		return err ?: strbuf_addf(to, "%s%s", to->len ? "in " : "", object_label(object));
 	if (!alloc && in_use)
 		return err   ?:
@@ -244,7 +252,7 @@ static bool can_rebuild(const struct inquiry *inquiry, const struct access_site 
 	const struct frame *line = access_site__line(site, &code);
 	bool has_source;
 
-	if (!code.map || !is_packaged_program(map__dso(code.map)))
+	if (site->key.work || !code.map || !is_packaged_program(map__dso(code.map)))
 		return true;
 	if (line->source)
 		source_file__open(&file, line->file, code, inquiry->options->source_path);
@@ -259,7 +267,7 @@ static bool needs_rebuild(const struct value *remedy)
 
 	if (!strcmp(kind, "huge_pages"))
 		return MENTIONS(value__text_at(remedy, "text"), "MADV_HUGEPAGE");
-	return !MENTIONS(kind, "allocator", "keep_memory", "place");
+	return !MENTIONS(kind, "allocator", "keep_memory", "larger_heap", "place");
 }
 
 static void describe_remedies(struct inquiry *inquiry, const struct finding *finding,
@@ -360,6 +368,8 @@ static struct data_name finding__name(const struct inquiry *inquiry, const struc
 	const struct alloc_site *alloc = cause->memory.alloc;
 	struct data_name name;
 
+	if (cause->memory.work)
+		return (struct data_name){};
 	inquiry__for_each_site(site, inquiry) {
 		if (alloc ? site->key.alloc && alloc_site__place(site->key.alloc) ==
 					       alloc_site__place(alloc) :

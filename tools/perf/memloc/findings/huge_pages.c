@@ -71,6 +71,9 @@ void cause__advise_huge_pages(struct inquiry *inquiry, struct cause *cause, bool
 	    (!for_faults && !exceeds_tlb(inquiry, cause)))
 		return;
 	runtime = inquiry__runtime(inquiry, cause);
+	/* No part of such a heap is as large as a huge page. */
+	if (object->kind == OBJECT_MANAGED_HEAP && runtime && runtime->heap_alignment % HUGE_PAGE)
+		return;
 	if (object->kind == OBJECT_POSIX_SHM)
 		how = "As root, run 'mount -o remount,huge=within_size /dev/shm'.";
 	else if (mode == THP_ALWAYS)

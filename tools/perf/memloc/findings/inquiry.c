@@ -20,7 +20,7 @@ const struct access_site *visible_site(const struct row *row)
 	for (; row; row = row->next) {
 		const struct access_site *site = container_of(row, struct access_site, row);
 
-		if (!site->key.hidden && site->key.object)
+		if (!site->key.hidden && site->key.object && !site->key.work)
 			return site;
 	}
 	return NULL;
@@ -202,13 +202,23 @@ void cause__say(struct cause *cause, const char *format, ...)
 void cause__advise(struct cause *cause, const char *kind, const char *format, ...)
 {
 	struct value *words = cause__words(cause);
-	struct value *remedy = value__record(words ? words->first : NULL, NULL);
+	const char *own;
 	va_list args;
+	char *text;
 
-	value__text(remedy, "kind", kind);
 	va_start(args, format);
-	add_text(remedy, "text", format, args);
+	if (vasprintf(&text, format, args) < 0)
+		text = NULL;
 	va_end(args);
+	own = runtime__remedy(cause && cause->main ? cause->main->runtime : NULL,
+			      cause ? cause->kind->name : "", kind, value__require(words, text));
+	if (own) {
+		struct value *remedy = value__record(words ? words->first : NULL, NULL);
+
+		value__text(remedy, "kind", kind);
+		value__text(remedy, "text", own);
+	}
+	free(text);
 }
 
 const struct runtime *inquiry__runtime(const struct inquiry *inquiry, const struct cause *cause)
@@ -218,6 +228,8 @@ const struct runtime *inquiry__runtime(const struct inquiry *inquiry, const stru
 
 	if (!object__is_heap(site->key.object))
 		return NULL;
+	if (site->runtime)
+		return site->runtime;
 	/* A fault's own code is the kernel's. */
 	inquiry__for_each_site(other, inquiry) {
 		if (busiest->cost[COST_FAULTS] ||

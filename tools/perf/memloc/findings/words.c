@@ -60,7 +60,7 @@ const struct frame *access_site__line(const struct access_site *site, struct ins
 	     call = call->caller) {
 		const struct frame *caller = frames__own(instruction__frames(call->code));
 
-		if (frame__is_users(caller) && caller->source) {
+		if (frame__is_users(caller) && (caller->source || caller->is_script)) {
 			*code = call->code;
 			return caller;
 		}

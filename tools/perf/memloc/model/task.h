@@ -8,6 +8,8 @@
 #include "memloc/model/key.h"
 #include "memloc/model/region.h"
 
+struct runtime;
+
 /**
  * struct process - A process, from its fork to its exit, through any execs.
  * @pid: Its id. A later process with the same id is another struct.
@@ -17,6 +19,7 @@
  * @forks: How many children it has forked since its last exec.
  * @execs: How many programs it has executed.
  * @samples: How many the program that it runs now has, if the reader counts them.
+ * @runtime: The language's runtime that this program has, if the recording says so.
  * @landmarks: Where the program that it runs now has its heap, stack and data.
  */
 struct process {
@@ -26,6 +29,7 @@ struct process {
 	const char		*comm;
 	u32			forks, execs;
 	u64			samples;
+	const struct runtime	*runtime;
 	struct landmarks	landmarks;
 };
 

@@ -204,7 +204,7 @@ static void debug_file__find(struct debug_file *file)
 	char home[PATH_MAX], cached[PATH_MAX];
 	struct nscookie cookie;
 	/* With no build id, only the reader can tell that the file there is another. */
-	bool refused = binary__is_missing(dso) && !dso__has_build_id(dso);
+	bool refused = binary__is_missing(dso) && !dso__has_build_id(dso) && !dso__has_srcline(dso);
 	int err;
 
 	__symbol__join_symfs(home, sizeof(home), name);

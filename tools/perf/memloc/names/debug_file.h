@@ -21,6 +21,7 @@ struct map;
  * @problem: Sentences for the user if debug info is missing: which file, why, what to do.
  * @damaged: Some of the DWARF could not be read. Whoever finds that sets this.
  * @is_zstd: The debug info is compressed with zstd.
+ * @has_go_functions: go_functions__load() has read it.
  * @written: When the binary was last written, or 0 if that is unknown.
  * @dwfl: The libdwfl session that owns @elf and @dwarf.
  * @module: The one module of that session.
@@ -34,7 +35,7 @@ struct debug_file {
 	Elf			*elf;
 	Dwarf			*dwarf;
 	char			*problem;
-	bool			damaged, is_zstd;
+	bool			damaged, is_zstd, has_go_functions;
 	struct timespec		written;
 	Dwfl			*dwfl;
 	Dwfl_Module		*module;

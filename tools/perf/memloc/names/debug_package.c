@@ -9,6 +9,8 @@
 #include "memloc/names/binary.h"
 #include "memloc/names/debug_package.h"
 #include "memloc/names/intern.h"
+#include "memloc/names/library.h"
+#include "memloc/runtime/runtime.h"
 
 #define DPKG_LISTS	"/var/lib/dpkg/info/"
 
@@ -55,6 +57,8 @@ const char *debug_info_advice(struct dso *dso)
 
 	if (*path != '/')
 		return NULL;
+	if (binary__runtime(dso) == &go_runtime)
+		return "Build it without -ldflags='-s -w'.";
 	if (!strstarts(path, "/usr/") || strstarts(path, "/usr/local/") ||
 	    strstarts(path, "/usr/src/"))
 		return "Build it with -g, install its debug package, or set DEBUGINFOD_URLS.";

@@ -15,6 +15,7 @@
 #include "memloc/names/lines.h"
 #include "memloc/names/segments.h"
 #include "memloc/names/shorten.h"
+#include "memloc/runtime/script.h"
 #ifdef HAVE_LIBDW_SUPPORT
 #include "memloc/names/globals.h"
 #endif
@@ -128,6 +129,25 @@ static void frame__note_folding(struct frame *frame, struct instruction code,
 	free(others);
 }
 
+/* A script's symbol says where the function is defined, and not which of its lines ran. */
+static void frame__note_script(struct frame *frame)
+{
+	struct script_function script;
+	const char *slash;
+
+	if (!v8__parse_symbol(frame->function, &script) &&
+	    !python__parse_symbol(frame->function, &script))
+		return;
+	slash = memrchr(script.file, '/', script.file_length) ?: script.file - 1;
+	frame->label = internf("%.*s%s(%.*s)", script.name_length, script.name,
+			       script.name_length ? " " : "function ",
+			       (int)(script.file + script.file_length - slash - 1),
+			       slash + 1) ?: "?";
+	frame->function = intern(strdup(script.name));
+	frame->is_script = true;
+	frame->library = script.is_library;
+}
+
 static struct known_instruction *look_up(struct binary_names *names, struct instruction code)
 {
 	struct symbol *symbol = code.map ? map__find_symbol(code.map, code.addr) : NULL;
@@ -158,6 +178,8 @@ static struct known_instruction *look_up(struct binary_names *names, struct inst
 		if (!dso)
 			continue;
 		frame->library = is_library_source(dso, frame->file, frame->function);
+		if (frame->function && binary__is_generated(dso))
+			frame__note_script(frame);
 		frame->is_helper = !frame->library &&
 				   is_helper(frame, &lines[depth], depth + 1 < nr);
 		if (frame->source && frame__is_users(frame))

@@ -24,6 +24,7 @@ struct dso;
  * @library: Whether it is a library's or the kernel's, and so not the user's to edit.
  * @is_helper: Whether it is the user's, but says less than its caller's line: an accessor,
  *	a method of a container, or an inlined function that a macro has made.
+ * @is_script: Whether it is a script's function. It has no line, but @label has its file.
  *
  * Equal texts are one pointer.
  */
@@ -35,7 +36,7 @@ struct frame {
 	unsigned int	line, first_line;
 	bool		inlined;
 	bool		folded;
-	bool		library, is_helper;
+	bool		library, is_helper, is_script;
 };
 
 /**

@@ -9,6 +9,8 @@
 #include "memloc/heap/wire.h"
 #include "memloc/names/binary.h"
 #include "memloc/names/library.h"
+#include "memloc/runtime/runtime.h"
+#include "memloc/runtime/script.h"
 
 static const char *const library_folders[] = {
 	/* C and C++, also from a toolchain outside /usr */
@@ -75,6 +77,8 @@ bool is_library_source(struct dso *dso, const char *file, const char *function)
 				    strstarts(function, "__gnu_cxx::") ||
 				    strstarts(function, "core::") ||
 				    strstarts(function, "alloc::") ||
+				    strstarts(function, "v8::") || strstarts(function, "node::") ||
+				    strstarts(function, "Builtins_") ||
 				    strstarts(function, "runtime."));
 	if (dso__kernel(dso))
 		return strstr(file, "/include/");
@@ -90,10 +94,11 @@ bool is_library_binary(struct dso *dso)
 	const char *path = binary__name(dso);
 
 	if (dso__kernel(dso) || strstarts(dso__short_name(dso), "[vdso") ||
-	    !strcmp(dso__short_name(dso), WIRE_LIBRARY))
+	    !strcmp(dso__short_name(dso), WIRE_LIBRARY) || python__is_installed(path))
 		return true;
 	return strstr(dso__short_name(dso), ".so") &&
-	       (strstarts(path, "/usr/lib") || strstarts(path, "/lib") ||
+	       (runtime__of_library(dso__short_name(dso)) || strstr(path, "/site-packages/") ||
+		strstarts(path, "/usr/lib") || strstarts(path, "/lib") ||
 		strstarts(path, "/nix/store/"));
 }
 
@@ -108,4 +113,18 @@ bool is_packaged_program(struct dso *dso)
 			return !is_library_binary(dso);
 	}
 	return false;
+}
+
+const struct runtime *binary__runtime(struct dso *dso)
+{
+	return runtime__of_library(dso__short_name(dso)) ?:
+	       is_regular_file(dso__long_name(dso)) ? runtime__of_program(dso__long_name(dso)) :
+						      NULL;
+}
+
+bool binary__is_vm(struct dso *dso)
+{
+	const struct runtime *runtime = binary__runtime(dso);
+
+	return runtime && runtime->list_hint;
 }

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 struct dso;
+struct runtime;
 
 /* Whether @function, from the source @file in @dso, is a library's. Either may be NULL. */
 bool is_library_source(struct dso *dso, const char *file, const char *function);
@@ -15,5 +16,10 @@ bool is_library_class(const char *name);
 bool is_library_binary(struct dso *dso);
 /* Whether @dso is a program, and not a library, that a package manager has installed. */
 bool is_packaged_program(struct dso *dso);
+
+/* The runtime of a language that @dso is or has in it, or NULL. This may read its file. */
+const struct runtime *binary__runtime(struct dso *dso);
+/* Whether @dso is such a runtime, and has none of the user's code. */
+bool binary__is_vm(struct dso *dso);
 
 #endif /* __PERF_MEMLOC_LIBRARY_H */

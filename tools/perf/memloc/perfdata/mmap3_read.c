@@ -123,6 +123,7 @@ void mmap3__vet_dso(const struct perf_record_mmap2 *record, struct dso *dso)
 	if (fd < 0 || !inode__is_mapped_by(fd, record) || changed_since_recording_began(dso, fd)) {
 		pr_debug("%s is not the recorded file: no symbols\n", record->filename);
 		dso__set_loaded(dso);
+		dso__set_has_srcline(dso, false);
 	}
 	if (fd >= 0)
 		close(fd);

@@ -62,6 +62,7 @@ enum access_want {
  * @weight: The latency that the hardware measured, or 0.
  * @level: The bits of data_src that say where the hardware found the data, or 0.
  * @served: An enum served, which is what those bits mean.
+ * @work: An enum runtime_work, if the consumer has set @site.
  * @hitm: Whether the line was modified in another core's cache.
  * @hidden: Whether a filter hides it. It then counts in no row, and is only context.
  *
@@ -94,7 +95,7 @@ struct access {
 	u8			why_no_phys;
 	u8			heap_answer;
 	u8			ops, iterations;
-	u8			served;
+	u8			served, work;
 	bool			assumed;
 	bool			hitm;
 	bool			hidden;

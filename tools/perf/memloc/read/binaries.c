@@ -243,6 +243,9 @@ static int binaries__load_generated(const struct binaries *binaries, struct dso 
 	unsigned long long start, size;
 	FILE *file;
 
+	/* Anyone can put a FIFO there, for which perf would wait. */
+	if (!dso__loaded(dso) && !access(dso__name(dso), F_OK) && !is_regular_file(dso__name(dso)))
+		dso__set_loaded(dso);
 	if (!binaries->has_archive || dso__loaded(dso))
 		return 0;
 	snprintf(path, sizeof(path), "%s/%s", binaries->archive, basename(dso__name(dso)));

@@ -6,8 +6,27 @@
 #include "util/debug.h"
 #include "memloc/model/region_facts.h"
 #include "memloc/names/generated.h"
+#include "memloc/names/go_functions.h"
 #include "memloc/read/reader_state.h"
 #include "memloc/read/recorded_caches.h"
+#include "memloc/runtime/runtime.h"
+
+static int reader__set_runtime(struct reader *reader, const struct fact *fact)
+{
+	struct task *leader = tasks__findnew(&reader->locator.tasks, fact->pid, fact->pid);
+	const struct runtime *runtime = runtime__named(fact->bytes, fact->nr_bytes);
+	int err = leader ? reader__catch_up(reader) : -ENOMEM;
+	const struct object *program;
+
+	if (err || !runtime)
+		return err;
+	leader->process->runtime = runtime;
+	reader->recording.runtime = runtime;
+	program = leader->process->landmarks.program;
+	if (runtime == &go_runtime && program && program->map)
+		go_functions__load(program->map);
+	return 0;
+}
 
 static int reader__set_up(struct reader *reader, const struct fact *fact)
 {
@@ -54,6 +73,8 @@ int reader__apply_fact(struct fact_queue *queue, const struct fact *fact)
 	case FACT_BINARY:
 	case FACT_KERNEL:
 		return binaries__apply(&reader->binaries, fact, &reader->locator.regions.objects);
+	case FACT_RUNTIME:
+		return reader__set_runtime(reader, fact);
 	case FACT_JIT_LINES:
 	case FACT_JIT_CODE:
 		return generated__apply_fact(&reader->locator, fact);

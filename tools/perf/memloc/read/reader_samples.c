@@ -110,7 +110,7 @@ int reader__sample(struct reader *reader, const struct perf_sample *sample,
 	access->task = task;
 	if (reader->finds_busiest &&
 	    busiest_program__count(&reader->recording.busiest, reader__space(reader, sample->pid),
-				   ++task->process->samples))
+				   task->process))
 		return -ENOMEM;
 	if (reader->page.size && reader->page.addr == access->addr) {
 		access->page_size = reader->page.size;

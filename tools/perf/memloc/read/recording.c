@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Tells which allocator or runtime a recorded program used, by the files that it mapped. */
-#include "memloc/model/region.h"
+#include "memloc/model/task.h"
 #include "memloc/names/binary.h"
 #include "memloc/read/binaries.h"
 #include "memloc/read/recording.h"
@@ -19,17 +19,22 @@ int busiest_program__map(struct busiest_program *busiest, const struct space *sp
 	return hashmap__set(&busiest->code, RC_CHK_ACCESS(dso), 0, NULL, NULL);
 }
 
-int busiest_program__count(struct busiest_program *busiest, const struct space *space, u64 samples)
+int busiest_program__count(struct busiest_program *busiest, const struct space *space,
+			   struct process *process)
 {
+	u64 samples = ++process->samples;
 	int err = 0;
 
-	if (space && space->id == busiest->space)
+	if (space && space->id == busiest->space) {
 		busiest->samples = samples;
+		busiest->runtime = process->runtime;
+	}
 	if (!space || samples <= busiest->samples + busiest->samples / LEAD_MARGIN)
 		return 0;
 
 	busiest->space = space->id;
 	busiest->samples = samples;
+	busiest->runtime = process->runtime;
 	hashmap__clear(&busiest->code);
 	for (struct mapping *each = space__find_from(space, 0); each && !err;
 	     each = mapping__next(each)) {
@@ -60,8 +65,7 @@ static int consider(struct dso *dso, const struct build_id *id __maybe_unused, v
 	/* A JIT has a heap of its own, and a compiled program does not use that of a JVM. */
 	if (!runtime || (code && !is_own && runtime->collects != is_generated))
 		return 0;
-	if (!search->found || runtime < search->found)
-		search->found = runtime;
+	search->found = runtime__first(search->found, runtime);
 	return 0;
 }
 
@@ -69,6 +73,8 @@ const struct runtime *recording__runtime(const struct recording *recording, stru
 {
 	struct runtime_search search = { .code = code ? map__dso(code) : NULL };
 
+	if (!code && recording->busiest.runtime)
+		return recording->busiest.runtime;
 	if (!code && recording->busiest.space)
 		search.among = &recording->busiest.code;
 	binaries__for_each(recording->binaries, consider, &search);

@@ -14,6 +14,7 @@ struct heap_reader;
 struct machine;
 struct map;
 struct perf_env;
+struct process;
 struct runtime;
 struct space;
 struct typer;
@@ -22,10 +23,12 @@ struct typer;
  * struct busiest_program - The one with the most samples, from its exec to the next.
  * @space: The id of its address space, or 0 if none is known.
  * @samples: How many it has.
+ * @runtime: The runtime that a fact says it has, or NULL.
  * @code: The set of the dsos that it has mapped.
  */
 struct busiest_program {
 	u64		space, samples;
+	const struct runtime *runtime;
 	struct hashmap	code;
 };
 
@@ -45,6 +48,7 @@ struct busiest_program {
  * @hardware: The speed of that machine's memory, and its setting for huge pages.
  * @settings: The switches of allocators that its programs ran with, a line for each.
  * @busiest: The program with the most samples, if that was asked of the reader.
+ * @runtime: The last runtime of a language that a fact has named, or NULL.
  * @run: How long the target really ran, and how it ended.
  * @caches: Its caches.
  * @sources: The events that have samples, in their order.
@@ -80,6 +84,7 @@ struct recording {
 	struct hardware	hardware;
 	char		settings[256];
 	struct busiest_program busiest;
+	const struct runtime *runtime;
 	struct run_fact	run;
 	struct caches	caches;
 	struct source	*sources;
@@ -93,7 +98,8 @@ struct recording {
 };
 
 /* These take the program in @space, which may be NULL. They return 0 or -ENOMEM. */
-int busiest_program__count(struct busiest_program *busiest, const struct space *space, u64 samples);
+int busiest_program__count(struct busiest_program *busiest, const struct space *space,
+			   struct process *process);
 int busiest_program__map(struct busiest_program *busiest, const struct space *space,
 			 struct map *code);
 

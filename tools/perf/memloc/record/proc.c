@@ -48,7 +48,8 @@ bool proc_status__read(struct proc_status *status, u32 pid)
 {
 	char text[512], *name, *rest;
 	unsigned int flags, threads;
-	unsigned long minor, major, user[2], system[2];
+	unsigned long minor, major, user[2], system[2], start;
+	struct timespec uptime;
 	u64 tick = NSEC_PER_SEC / sysconf(_SC_CLK_TCK);
 	int fd, parent;
 	ssize_t size;
@@ -65,16 +66,18 @@ bool proc_status__read(struct proc_status *status, u32 pid)
 	name = strchr(text, '(');
 	rest = strrchr(text, ')');
 	if (!name || !rest ||
-	    sscanf(rest, ") %*c %d %*d %*d %*d %*d %u %lu %*s %lu %*s %lu %lu %lu %lu %*s %*s %u",
+	    sscanf(rest, ") %*c %d %*d %*d %*d %*d %u %lu %*s %lu %*s %lu %lu %lu %lu %*s %*s %u %*s %lu",
 		   &parent, &flags, &minor, &major, &user[0], &system[0], &user[1], &system[1],
-		   &threads) != 9)
+		   &threads, &start) != 10)
 		return false;
+	clock_gettime(CLOCK_BOOTTIME, &uptime);
 
 	*status = (struct proc_status){
 		.parent = parent,
 		.faults = (u64)minor + major,
 		.cpu = tick * (user[0] + user[1] + system[0] + system[1]),
 		.system = tick * (system[0] + system[1]),
+		.started = time(NULL) - uptime.tv_sec + tick * start / NSEC_PER_SEC - 1,
 		.exiting = flags & PF_EXITING,
 		.ended = (flags & PF_EXITING) && threads <= 1,
 	};

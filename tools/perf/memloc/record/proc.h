@@ -3,6 +3,7 @@
 #define __PERF_MEMLOC_PROC_H
 
 #include <stdbool.h>
+#include <time.h>
 #include <linux/types.h>
 
 struct machine;
@@ -18,6 +19,7 @@ bool spaces__read_proc(struct spaces *spaces, struct machine *machine, u32 pid, 
  * @faults: How many page faults its threads have had, the ended ones too.
  * @cpu: Their CPU time in nanoseconds, with that of the children that it has waited for.
  * @system: The part of that in the kernel.
+ * @started: When it was forked, by the wall clock. It may be two seconds early.
  * @exiting: Its first thread is ending or has ended.
  * @ended: All its threads have.
  */
@@ -25,6 +27,7 @@ struct proc_status {
 	char	comm[16];
 	int	parent;
 	u64	faults, cpu, system;
+	time_t	started;
 	bool	exiting, ended;
 };
 

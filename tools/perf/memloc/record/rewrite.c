@@ -23,6 +23,8 @@
 
 /* Enough for the few library functions between a sample and the user's code. */
 #define STACK_TOP_BYTES	256
+/* Enough for those between numpy's loops and a Python function. Neither keeps frame pointers. */
+#define DEEP_STACK_BYTES 8192
 /* A chain that the user has cut shorter may end before it gets to a fault's handler. */
 #define KERNEL_FRAMES	32
 
@@ -69,7 +71,7 @@ static void rewriter__see_kernel(struct rewriter *rewriter, struct evsel *evsel)
 	attr->exclude_callchain_user = 1;
 }
 
-struct rewriter *rewriter__new(struct evsel *evsel, unsigned int ops, u64 from_pagemap)
+struct rewriter *rewriter__new(struct evsel *evsel, unsigned int ops, u64 from_pagemap, bool deep)
 {
 	struct rewriter *rewriter = calloc(1, sizeof(*rewriter));
 	struct perf_event_attr *attr = &evsel->core.attr;
@@ -85,7 +87,12 @@ struct rewriter *rewriter__new(struct evsel *evsel, unsigned int ops, u64 from_p
 				  !(attr->sample_type & PERF_SAMPLE_REGS_USER);
 	if (rewriter->keeps_returns) {
 		evsel__set_sample_bit(evsel, STACK_USER);
-		attr->sample_stack_user = STACK_TOP_BYTES;
+		attr->sample_stack_user = deep ? DEEP_STACK_BYTES : STACK_TOP_BYTES;
+	}
+	if (rewriter->keeps_returns && deep) {
+		evsel__set_sample_bit(evsel, REGS_USER);
+		attr->sample_regs_user = timer_sampler__frame_registers();
+		attr->exclude_callchain_user = 1;
 	}
 	rewriter->written = evsel;
 	rewriter->written_type = attr->sample_type | from_pagemap | PERF_SAMPLE_AUX;
@@ -141,19 +148,23 @@ static void regs__keep(struct regs_dump *regs, u64 mask)
 /*
  * The chain of -g skips the caller of a function that keeps no frame pointer. A report
  * finds it at the top of the stack. All else there is the program's data, and goes.
+ * With @regs, the frame, stack and instruction pointers, the addresses of frames stay too.
  */
-static void stack__keep_returns(struct stack_dump *stack, const struct space *space)
+static void stack__keep_returns(struct stack_dump *stack, const struct space *space, u64 *regs)
 {
+	u64 bottom = regs ? regs[1] : 0, size = regs ? stack->size : 0;
 	u64 *words = (void *)stack->data;
 	size_t nr = space ? stack->size / sizeof(*words) : 0;
 
 	stack->size = 0;
+	if (regs && regs[0] - bottom >= size)
+		regs[0] = 0;
 	for (size_t i = 0; i < nr; i++) {
 		const struct mapping *mapping = words[i] ? space__find(space, words[i]) : NULL;
 
 		if (mapping && (mapping->backing->prot & PROT_EXEC))
 			stack->size = (i + 1) * sizeof(*words);
-		else
+		else if (words[i] - bottom >= size)
 			words[i] = 0;
 	}
 }
@@ -233,8 +244,11 @@ int rewriter__add(struct rewriter *rewriter, struct spaces *spaces, union perf_e
 	if (rewriter->written_intr_regs)
 		regs__keep(perf_sample__intr_regs(sample), rewriter->written_intr_regs);
 	if (rewriter->keeps_returns)
-		stack__keep_returns(&sample->user_stack, space);
-	err = append_sample(&rewriter->written->core.attr, sample, out);
+		stack__keep_returns(&sample->user_stack, space,
+				    rewriter->written_regs && perf_sample__user_regs(sample)->abi ?
+				    perf_sample__user_regs(sample)->regs : NULL);
+	err = timer_sampler__save_code(rewriter->sampler, sample, out) ?:
+	      append_sample(&rewriter->written->core.attr, sample, out);
 	if (!err && wants_page)
 		err = rewriter__want_page(rewriter, space, sample, out->len);
 	return err ?: 1;

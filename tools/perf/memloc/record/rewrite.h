@@ -16,9 +16,10 @@ union perf_event;
 /*
  * Adds what the sampler needs to @evsel, a configured cpu-clock event. The accesses
  * with one of the PERF_MEM_OP_* bits in @ops are kept. @from_pagemap has
- * PERF_SAMPLE_PHYS_ADDR and PERF_SAMPLE_DATA_PAGE_SIZE, or not.
+ * PERF_SAMPLE_PHYS_ADDR and PERF_SAMPLE_DATA_PAGE_SIZE, or not. With @deep, -g keeps
+ * enough of the stack to get through Python's libraries.
  */
-struct rewriter *rewriter__new(struct evsel *evsel, unsigned int ops, u64 from_pagemap);
+struct rewriter *rewriter__new(struct evsel *evsel, unsigned int ops, u64 from_pagemap, bool deep);
 void rewriter__delete(struct rewriter *rewriter);
 
 /* The event is open: from now on its attr describes what is written, not what is read. */

@@ -19,6 +19,7 @@
 #include "memloc/perfdata/fact.h"
 #include "memloc/probe/probe.h"
 #include "memloc/record/attach.h"
+#include "memloc/record/jit_list.h"
 #include "memloc/record/overload.h"
 #include "memloc/record/refusals.h"
 #include "memloc/record/rewrite.h"
@@ -179,6 +180,7 @@ static void configure_timer(struct evsel *timer)
 int mem_stream__configure(struct mem_stream *stream)
 {
 	const struct recorder *recorder;
+	bool deep;
 
 	if (!stream)
 		return 0;
@@ -196,8 +198,9 @@ int mem_stream__configure(struct mem_stream *stream)
 		return 0;
 	if (stream->source.hardware)
 		configure_timer(evlist__first(recorder->evlist));
+	deep = stream->source.python || jit_list__is_pythons(recorder->opts->target.pid);
 	stream->rounds.rewriter = rewriter__new(evlist__first(recorder->evlist), stream->source.ops,
-						stream->from_pagemap);
+						stream->from_pagemap, deep);
 	return stream->rounds.rewriter ? 0 : -ENOMEM;
 }
 

@@ -20,6 +20,7 @@ struct record_opts;
  * @announce: The timer was not the user's choice, so say that it is used.
  * @children: The living descendants of the processes of -p are sampled too.
  * @no_calls: No system call is traced.
+ * @python: The command runs Python with its support for perf.
  * @ops: The kinds of access that are sampled, as in struct setup_fact.
  */
 struct mem_source {
@@ -28,6 +29,7 @@ struct mem_source {
 	bool		announce;
 	bool		children;
 	bool		no_calls;
+	bool		python;
 	unsigned int	ops;
 };
 

@@ -38,6 +38,10 @@ static void judge_time(const struct totals *totals, struct strbuf *words)
 			    percent[COST_UNKNOWN]);
 	if (percent[COST_FAULTS] >= WORTH_SAYING)
 		strbuf_addf(words, " Page faults take %.0f%%.", percent[COST_FAULTS]);
+	if (percent[COST_COLLECTOR] >= WORTH_SAYING)
+		strbuf_addf(words, " The garbage collector takes %.0f%%.", percent[COST_COLLECTOR]);
+	if (percent[COST_JIT] >= WORTH_SAYING)
+		strbuf_addf(words, " The JIT compiler takes %.0f%%.", percent[COST_JIT]);
 	if (percent[COST_KERNEL] >= WORTH_SAYING)
 		strbuf_addf(words, " The kernel's own %.0f%% is not estimated.",
 			    percent[COST_KERNEL]);

@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The allocators and runtimes that we know: how to recognize each, and its switches. */
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
+#include <linux/kernel.h>
+#include <linux/sizes.h>
 #include <linux/string.h>
 #include "util/dso.h"
 #include "util/map.h"
@@ -8,46 +12,38 @@
 #include "util/symbol.h"
 #include "memloc/runtime/runtime.h"
 
-const struct runtime runtimes[] = {
-	{
-		.name = "Go",
-		.symbol = "runtime.mallocgc",
-		.keep_memory = "GOGC=400",
-		.otherwise = "Go has no switch for them: as root, set THP to 'always'.",
-		.collects = true,
-	}, {
-		.name = "Java",
-		.library = "libjvm.so",
-		.huge_pages = "JAVA_TOOL_OPTIONS=-XX:+UseTransparentHugePages",
-		.collects = true,
-	}, {
+const struct runtime *const runtimes[] = {
+	&go_runtime,
+	&java_runtime,
+	&v8_runtime,
+	&(const struct runtime){
 		.name = "jemalloc",
 		.library = "libjemalloc",
 		.symbol = "mallctlnametomib",
 		.preload = "libjemalloc.so.2",
 		.huge_pages = "MALLOC_CONF=thp:always",
 		.keep_memory = "MALLOC_CONF=dirty_decay_ms:-1",
-	}, {
+	}, &(const struct runtime){
 		.name = "tcmalloc",
 		.library = "libtcmalloc",
 		.symbol = "tc_malloc_size",
 		.preload = "libtcmalloc_minimal.so.4",
 		.keep_memory = "TCMALLOC_RELEASE_RATE=0",
 		.otherwise = "Reserve some, and run with TCMALLOC_MEMFS_MALLOC_PATH=/dev/hugepages/.",
-	}, {
+	}, &(const struct runtime){
 		.name = "mimalloc",
 		.library = "libmimalloc",
 		.symbol = "mi_option_get",
 		.preload = "libmimalloc.so.2",
 		.huge_pages = "MIMALLOC_LARGE_OS_PAGES=1",
-	}, {
+	}, &(const struct runtime){
 		.name = "glibc",
 		.library = "libc.so.6",
 		.symbol = "epoll_pwait2",	/* new in 2.35, like the tunable */
 		.huge_pages = "GLIBC_TUNABLES=glibc.malloc.hugetlb=1",
 		.keep_memory = "MALLOC_TRIM_THRESHOLD_=4000000000 MALLOC_MMAP_THRESHOLD_=4000000000",
 		.is_default = true,
-	}, {
+	}, &(const struct runtime){
 		/* It ignores a threshold above 32M. */
 		.name = "glibc before 2.35",
 		.library = "libc",
@@ -55,8 +51,87 @@ const struct runtime runtimes[] = {
 		.keep_memory = "MALLOC_TRIM_THRESHOLD_=4000000000 MALLOC_MMAP_MAX_=0",
 		.is_default = true,
 	},
-	{}
+	NULL
 };
+
+#define for_each_runtime(pos) \
+	for (const struct runtime *const *__at = runtimes, *pos; (pos = *__at); __at++)
+
+const struct runtime *runtime__first(const struct runtime *a, const struct runtime *b)
+{
+	for_each_runtime(each) {
+		if (each == a || each == b)
+			return each;
+	}
+	return NULL;
+}
+
+const struct runtime *runtime__named(const char *name, size_t length)
+{
+	for_each_runtime(each) {
+		if (each->collects && strlen(each->name) == length &&
+		    !memcmp(each->name, name, length))
+			return each;
+	}
+	return NULL;
+}
+
+const struct runtime *runtime__of_library(const char *file)
+{
+	for_each_runtime(each) {
+		if (each->collects && each->library && strstarts(file, each->library))
+			return each;
+	}
+	return NULL;
+}
+
+const struct runtime *runtime__of_program(const char *path __maybe_unused)
+{
+	const struct runtime *found = NULL;
+#ifdef HAVE_LIBELF_SUPPORT
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	Elf *elf = elf_version(EV_CURRENT) ? elf_begin(fd, ELF_C_READ, NULL) : NULL;
+	GElf_Ehdr header;
+	GElf_Shdr shdr;
+
+	for_each_runtime(each) {
+		Elf_Scn *section = !found && each->section && gelf_getehdr(elf, &header) ?
+			elf_section_by_name(elf, &header, &shdr, each->section, NULL) : NULL;
+		Elf_Data *data = section && shdr.sh_size < SZ_64M ?
+			elf_rawdata(section, NULL) : NULL;
+
+		if (data && data->d_buf &&
+		    memmem(data->d_buf, data->d_size, each->signature, strlen(each->signature)))
+			found = each;
+	}
+	elf_end(elf);
+	close(fd);
+#endif
+	return found;
+}
+
+const char *runtime__remedy(const struct runtime *runtime, const char *cause, const char *kind,
+			    const char *text)
+{
+	static const char * const only_in_c[] = {
+		"madvise(", "mmap(", "MAP_POPULATE", "alloc(", "alignas", "__builtin_", "rand_r(",
+	};
+
+	if (!runtime || !text)
+		return text;
+	for (const struct own_remedy *own = runtime->remedies; own && own->cause; own++) {
+		if (!strcmp(own->cause, cause) && !strcmp(own->kind, kind))
+			return own->text;
+	}
+	/* None of these languages has a prefetch. */
+	if (!strcmp(cause, "chase") && !strcmp(kind, "prefetch"))
+		return "Run 8 to 16 walks or searches in one loop, a step of each in turn.";
+	for (size_t i = 0; i < ARRAY_SIZE(only_in_c); i++) {
+		if (strstr(text, only_in_c[i]))
+			return NULL;
+	}
+	return text;
+}
 
 /* One pass costs less than the sort that perf's search by name starts with. */
 static bool has_symbol(struct dso *dso, const char *name)
@@ -79,7 +154,9 @@ const struct runtime *runtime__of_binary(struct dso *dso, bool look_inside)
 {
 	const char *file = dso__short_name(dso);
 
-	for (const struct runtime *each = runtimes; each->name && !dso__kernel(dso); each++) {
+	if (dso__kernel(dso))
+		return NULL;
+	for_each_runtime(each) {
 		bool is_named = each->library && strstarts(file, each->library);
 
 		if (each->is_default) {
@@ -108,8 +185,8 @@ int runtimes__in_force(const char *entry, struct strbuf *settings)
 {
 	int err = 0;
 
-	for (const struct runtime *each = runtimes; each->name && !err; each++) {
-		if (each->huge_pages && setting__is_in_force(each->huge_pages, entry))
+	for_each_runtime(each) {
+		if (!err && each->huge_pages && setting__is_in_force(each->huge_pages, entry))
 			err = strbuf_addf(settings, "%s\n", each->huge_pages);
 		if (!err && each->keep_memory && setting__is_in_force(each->keep_memory, entry))
 			err = strbuf_addf(settings, "%s\n", each->keep_memory);

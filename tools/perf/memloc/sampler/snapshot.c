@@ -12,8 +12,10 @@
 #include <sys/mman.h>
 #include <linux/bitops.h>
 #include <linux/kernel.h>
+#include "util/sample.h"
 #include "memloc/code/jump_tables.h"
 #include "memloc/model/space.h"
+#include "memloc/perfdata/runtime_fact.h"
 #include "memloc/sampler/remote.h"
 #include "memloc/sampler/snapshot.h"
 #include "memloc/sampler/x86/plan.h"
@@ -129,4 +131,24 @@ struct plan *snapshot__plan(struct snapshot *snapshot, struct jit *jit, u64 ip)
 		return NULL;
 	plan->read_later = true;
 	return plan;
+}
+
+/* A JIT keeps data between its instructions, so only those of one iteration are copied. */
+int snapshot__save_loop(const struct cfg *cfg, u64 base, const struct perf_sample *sample,
+			struct strbuf *out)
+{
+	struct machine_insn insns[MAX_ITERATION];
+	u64 at = sample->ip - base, first = at, end = at;
+	int nr = cfg__iteration(cfg, at, insns) ?: cfg__decode(cfg, at, insns);
+	u8 bytes[SNAPSHOT_SIZE];
+
+	memset(bytes, INT3, sizeof(bytes));
+	for (const struct machine_insn *insn = insns; insn < insns + nr; insn++) {
+		memcpy(bytes + insn->ip, cfg->ranges->bytes + insn->ip,
+		       insn__next(insn) - insn->ip);
+		first = min(first, insn->ip);
+		end = max(end, insn__next(insn));
+	}
+	return jit_code_fact__write(out, sample->pid, sample->time, sample->ip, base + first,
+				    bytes + first, end - first);
 }

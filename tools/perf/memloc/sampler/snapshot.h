@@ -6,7 +6,9 @@
 #include "memloc/sampler/planner.h"
 
 struct mapping;
+struct perf_sample;
 struct remote;
+struct strbuf;
 
 #define SNAPSHOT_PAGE	4096
 #define SNAPSHOT_MARGIN	1024
@@ -54,5 +56,8 @@ bool snapshot__look(struct snapshot *snapshot, struct remote *remote,
 		    const struct mapping *mapping, u64 ip, size_t *memory);
 /* The plan for @ip, or NULL if other code may have been there at the time of the sample. */
 struct plan *snapshot__plan(struct snapshot *snapshot, struct jit *jit, u64 ip);
+/* Appends a fact with the loop around the IP of @sample. @cfg is a snapshot's, of @base. */
+int snapshot__save_loop(const struct cfg *cfg, u64 base, const struct perf_sample *sample,
+			struct strbuf *out);
 
 #endif /* __PERF_MEMLOC_SNAPSHOT_H */

@@ -13,7 +13,11 @@
 #include "memloc/sampler/in_kernel.h"
 #include "memloc/sampler/reload.h"
 #include "memloc/sampler/remote.h"
+#include "memloc/sampler/snapshot.h"
 #include "memloc/sampler/timer.h"
+
+/* The report reads no code for an instruction with fewer samples. */
+#define SAVE_AFTER	3
 
 /* The sampled register that gives each input. */
 static const u8 perf_reg_of[] = {
@@ -35,6 +39,8 @@ static const u8 perf_reg_of[] = {
  * @remote: The process of the current sample.
  * @reloader: Recovers the addresses that loads have overwritten.
  * @kernel: Makes sense of the samples in the kernel.
+ * @unsaved: The last sample's plan, if its code is to be saved. Otherwise NULL.
+ * @unsaved_base: The address at which that code starts.
  */
 struct timer_sampler {
 	unsigned int		ops;
@@ -45,6 +51,8 @@ struct timer_sampler {
 	struct remote		remote;
 	struct reloader		reloader;
 	struct kernel_sampler	kernel;
+	const struct plan	*unsaved;
+	u64			unsaved_base;
 };
 
 /**
@@ -105,6 +113,11 @@ u64 timer_sampler__registers(void)
 	for (size_t i = 0; i < ARRAY_SIZE(perf_reg_of); i++)
 		mask |= BIT_ULL(perf_reg_of[i]);
 	return mask;
+}
+
+u64 timer_sampler__frame_registers(void)
+{
+	return BIT_ULL(PERF_REG_X86_BP) | BIT_ULL(PERF_REG_X86_SP) | BIT_ULL(PERF_REG_X86_IP);
 }
 
 u64 timer_sampler__kernel_registers(void)
@@ -170,6 +183,11 @@ static struct timer_access timer_sampler__apply(struct timer_sampler *timer, str
 		access.addr = evaluation__value(&evaluation, rule->addr);
 	if (timer_addr__has_address(access.how))
 		timer_sampler__check(timer, &access);
+	/* The count wraps around, so that each file of --switch-output gets the busy code. */
+	if (plan->read_later && access.op && ++plan->uses == SAVE_AFTER) {
+		timer->unsaved = plan;
+		timer->unsaved_base = regs->input[INPUT_IP] - plan->offset;
+	}
 
 	if (!access.addr) {
 		access.base = evaluation__value(&evaluation, rule->base);
@@ -304,6 +322,7 @@ bool timer_sampler__resolve(struct timer_sampler *timer, const struct space *spa
 
 	timer->remote.space = space;
 	timer->remote.tid = sample->tid;
+	timer->unsaved = NULL;
 	access = timer_sampler__access(timer, sample);
 	*facts = (struct timer_facts){
 		.how = access.how,
@@ -318,4 +337,11 @@ bool timer_sampler__resolve(struct timer_sampler *timer, const struct space *spa
 		return false;
 	sample__set_access(sample, &access);
 	return true;
+}
+
+int timer_sampler__save_code(struct timer_sampler *timer, const struct perf_sample *sample,
+			     struct strbuf *out)
+{
+	return timer->unsaved ? snapshot__save_loop(timer->unsaved->cfg, timer->unsaved_base,
+						    sample, out) : 0;
 }

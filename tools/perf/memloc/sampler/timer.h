@@ -8,6 +8,7 @@
 
 struct perf_sample;
 struct space;
+struct strbuf;
 struct timer_facts;
 struct timer_sampler;
 
@@ -19,7 +20,9 @@ void timer_sampler__delete(struct timer_sampler *timer);
 
 /* The user registers that a sample must have, as in sample_regs_user. */
 u64 timer_sampler__registers(void);
-/* The same for sample_regs_intr. Without them, the kernel's copies get no address. */
+/* Of those, the frame pointer, the stack pointer and the IP, in that order. */
+u64 timer_sampler__frame_registers(void);
+/* The registers for sample_regs_intr. Without them, the kernel's copies get no address. */
 u64 timer_sampler__kernel_registers(void);
 
 /*
@@ -40,6 +43,9 @@ bool timer_sampler__resolve(struct timer_sampler *timer, const struct space *spa
 			    struct perf_sample *sample, struct timer_facts *facts);
 /* The general-purpose registers of the last sample in 64-bit code, by their numbers. */
 const u64 *timer_sampler__last_registers(const struct timer_sampler *timer);
+/* Appends to @out what the report needs of the last access's code, if no file has it. */
+int timer_sampler__save_code(struct timer_sampler *timer, const struct perf_sample *sample,
+			     struct strbuf *out);
 
 #else
 
@@ -51,6 +57,11 @@ static inline struct timer_sampler *timer_sampler__new(unsigned int ops __maybe_
 static inline void timer_sampler__delete(struct timer_sampler *timer __maybe_unused) {}
 
 static inline u64 timer_sampler__registers(void)
+{
+	return 0;
+}
+
+static inline u64 timer_sampler__frame_registers(void)
 {
 	return 0;
 }
@@ -81,6 +92,13 @@ static inline const u64 *
 timer_sampler__last_registers(const struct timer_sampler *timer __maybe_unused)
 {
 	return NULL;
+}
+
+static inline int timer_sampler__save_code(struct timer_sampler *timer __maybe_unused,
+					   const struct perf_sample *sample __maybe_unused,
+					   struct strbuf *out __maybe_unused)
+{
+	return 0;
 }
 
 #endif /* HAVE_ZYDIS_SUPPORT */

@@ -22,6 +22,7 @@
 #include "memloc/names/frames.h"
 #include "memloc/names/intern.h"
 #include "memloc/names/segments.h"
+#include "memloc/names/library.h"
 #include "memloc/types/binary_types.h"
 #include "memloc/types/block_type.h"
 #include "memloc/types/btf_types.h"
@@ -378,7 +379,8 @@ void typer__notes(const struct typer *typer, u64 least, typer_note_t note, void 
 		const char *name = dso__long_name(file->dso), *text = NULL;
 		bool is_lacking = binary->undescribed >= (least ?: 1);
 
-		if (dso__is_vdso(file->dso))
+		/* A virtual machine's types are not its program's. */
+		if (dso__is_vdso(file->dso) || (is_lacking && binary__is_vm(file->dso)))
 			continue;
 		if (file->damaged || is_lacking)
 			text = debug_file__problem(file);

@@ -102,7 +102,8 @@ static bool heap_can_be_followed(const struct grouping *grouping)
 	const struct runtime *runtime;
 
 	main = grouping->table.nr_rows ? counts__estimate(grouping->entries->counts).main : NULL;
-	runtime = recording__runtime(grouping->recording, main ? main->map : NULL);
+	runtime = main && main->runtime ? main->runtime :
+		  recording__runtime(grouping->recording, main ? main->map : NULL);
 	return runtime && !runtime->collects;
 }
 
@@ -146,7 +147,8 @@ static void conclude(const struct grouping *grouping, struct value *summary __ma
 		const struct object_row *row = notable_row(grouping, i);
 		const struct object *object = row ? row->key : NULL;
 
-		if (!object || object->contents == CONTENTS_ONE)
+		if (!object || object->contents == CONTENTS_ONE ||
+		    object->kind == OBJECT_MANAGED_HEAP)
 			continue;
 		value__textf(notes, NULL, "%s may hold several allocations%s.%s",
 			     object__name(object), object->contents == CONTENTS_MIXED ? "" :

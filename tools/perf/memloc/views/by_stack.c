@@ -9,6 +9,7 @@
 #include "memloc/names/binary.h"
 #include "memloc/names/call_stack.h"
 #include "memloc/names/frames.h"
+#include "memloc/runtime/runtime.h"
 #include "memloc/views/describe_code.h"
 #include "memloc/views/missing_names.h"
 #include "memloc/views/view.h"
@@ -169,6 +170,7 @@ static void conclude(const struct grouping *grouping, struct value *summary __ma
 		     struct value *notes)
 {
 	u64 all = 0, unfinished = 0, shortened = grouping->recording->shortened_stacks;
+	const struct runtime *runtime = grouping->recording->runtime;
 
 	/* A whole stack ends in a library's function that starts a thread, or in _start. */
 	rows__for_each(struct stack_row, row, &grouping->rows) {
@@ -189,8 +191,9 @@ static void conclude(const struct grouping *grouping, struct value *summary __ma
 			     min(100.0, 100.0 * shortened / all), SHORTENED_DEPTH);
 	if (notes && unfinished > shortened + all / 4)
 		value__textf(notes, NULL,
-			     "%.0f%% of the stacks end early. With -g, build with -fno-omit-frame-pointer; or record more of each stack with: --call-graph dwarf,32768",
-			     100.0 * (unfinished - shortened) / all);
+			     "%.0f%% of the stacks end early. %s",
+			     100.0 * (unfinished - shortened) / all, runtime ? runtime->stack_hint :
+			     "With -g, build with -fno-omit-frame-pointer; or record more of each stack with: --call-graph dwarf,32768");
 	note_missing_names(notes, grouping, NEEDS_LINES, code_of);
 }
 

@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Where a report has an offset in place of a name, says which file lacks it, and what to do. */
 #include <stdlib.h>
-#include "util/path.h"
 #include "util/strbuf.h"
 #include "util/vdso.h"
 #include "memloc/names/binary.h"
 #include "memloc/names/folded_functions.h"
 #include "memloc/names/frames.h"
+#include "memloc/names/library.h"
 #include "memloc/names/lines.h"
+#include "memloc/read/recording.h"
+#include "memloc/runtime/runtime.h"
 #include "memloc/views/missing_names.h"
 
 /* Less than this, in percent of all samples, is not worth a note. */
@@ -25,14 +27,14 @@ struct gap {
 
 DECLARE_SET(gaps, struct gap);
 
-static int explain(struct strbuf *note, struct dso *dso, bool nameless)
+static int explain(struct strbuf *note, struct dso *dso, bool nameless, const char *hint)
 {
 	const char *name = binary__name(dso);
 
 	if (binary__is_generated(dso))
 		return strbuf_addf(note,
-			"Generated code has no names: %s %s. Its runtime writes that file with, for example, 'node --perf-basic-prof' or 'java -XX:+DumpPerfMapAtExit'.",
-			name, is_regular_file(name) ? "does not list it" : "is missing");
+			"Generated code has no names: its runtime has not listed it in %s.%s%s",
+			name, hint ? " " : "", hint ?: "");
 	if (dso__kernel(dso))
 		return strbuf_addstr(note,
 			"The kernel has no names: its addresses are hidden, or another kernel was recorded. Record and report as root, or bring them along with 'perf mem archive'.");
@@ -64,11 +66,13 @@ void note_once(struct value *notes, const char *text)
 	value__text(notes, NULL, text);
 }
 
-static void add_note(struct value *notes, struct dso *dso, bool nameless)
+static void add_note(struct value *notes, struct dso *dso, bool nameless,
+		     const struct runtime *runtime)
 {
 	struct strbuf note = STRBUF_INIT;
+	int err = explain(&note, dso, nameless, runtime ? runtime->list_hint : NULL);
 
-	note_once(notes, value__require(notes, explain(&note, dso, nameless) ? NULL : note.buf));
+	note_once(notes, value__require(notes, err ? NULL : note.buf));
 	strbuf_release(&note);
 }
 
@@ -135,8 +139,9 @@ void note_missing_names(struct value *notes, const struct grouping *grouping,
 	for (struct gap *gap = sorted; gap && gap->member.samples && nr_notes < MAX_NOTES; gap++) {
 		bool nameless = 100 * gap->nameless >= NOTABLE_NAMELESS * all;
 
-		if (nameless || 100 * gap->member.samples >= NOTABLE_LINELESS * all) {
-			add_note(notes, gap->dso, nameless);
+		if (nameless || (100 * gap->member.samples >= NOTABLE_LINELESS * all &&
+				 !binary__is_vm(gap->dso))) {
+			add_note(notes, gap->dso, nameless, grouping->recording->runtime);
 			nr_notes++;
 		}
 	}

@@ -5,7 +5,8 @@
 const COSTS = {
     dram: "DRAM", l3: "L3", contended: "contended lines", uncached: "uncached",
     l2_miss_buffer: "on its way to L2", l2: "L2", fill_buffer: "on its way to L1", l1: "L1",
-    compute: "compute", faults: "page faults", kernel: "other kernel time", unknown: "unknown",
+    compute: "compute", faults: "page faults", kernel: "other kernel time",
+    collector: "garbage collector", jit: "JIT compiler", unknown: "unknown",
 };
 
 function tile(label, value) {

@@ -43,6 +43,7 @@ struct step_record {
  * @end: The offset after the last such byte.
  * @read_later: The code was read from the process after the sample, and is not a file's.
  * @repeats: The instruction has a 'rep' prefix.
+ * @uses: With @read_later, counts the samples that have found their data by it.
  * @reloads: Decides whether a reloaded address is believed.
  * @steps: The same for a step.
  * @fault: The access of the instruction at @offset, in case that faulted. Its
@@ -58,6 +59,7 @@ struct plan {
 	unsigned int		refs;
 	u32			first, end;
 	bool			read_later, repeats;
+	u8			uses;
 	struct reload_record	reloads;
 	struct step_record	steps;
 	struct rule		fault;

@@ -1,0 +1,241 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Notes which runtime a process has, where its heap lies, and what its generated code is
+ * called. Only a process that maps anonymous code, or memory at an address of its own
+ * choice, is looked at, and only once it has a sample.
+ */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <linux/bits.h>
+#include <linux/kernel.h>
+#include <linux/sizes.h>
+#include "util/event.h"
+#include "util/sample.h"
+#include "memloc/model/key.h"
+#include "memloc/model/number_map.h"
+#include "memloc/perfdata/runtime_fact.h"
+#include "memloc/record/jit_list.h"
+#include "memloc/record/listener.h"
+#include "memloc/record/runtime_listener.h"
+#include "memloc/runtime/runtime.h"
+
+/* Go and V8 choose addresses above any program that is not relocated, and below any that is. */
+#define CHOSEN_FROM	BIT_ULL(32)
+#define CHOSEN_TO	BIT_ULL(46)
+/* With no limit on the stack, the kernel's own choices are that low too: this near the vDSO. */
+#define KERNELS_REACH	BIT_ULL(34)
+
+/**
+ * struct suspect - A process that may have a runtime, until its next exec.
+ * @is_known: Whether @runtime and @vdso have been looked for.
+ * @generates: Whether it has anonymous code.
+ * @runtime: Its runtime, or NULL.
+ * @vdso: The address of its vDSO.
+ * @round: The last round in which it had a sample.
+ * @list: The names of its code.
+ */
+struct suspect {
+	bool			is_known, generates;
+	const struct runtime	*runtime;
+	u64			vdso, round;
+	struct jit_list		list;
+};
+
+/**
+ * struct runtime_listener - The listener.
+ * @listener: Its place in the recording.
+ * @suspects: By process id.
+ * @round: The number of the present round.
+ */
+struct runtime_listener {
+	struct listener	listener;
+	struct hashmap	suspects;
+	u64		round;
+};
+
+#define runtime_listener(pointer) container_of(pointer, struct runtime_listener, listener)
+
+static bool is_chosen(const struct mapping *mapping, u64 alignment)
+{
+	return !mapping->backing->ino && (mapping->backing->prot & PROT_WRITE) &&
+	       !(mapping->backing->prot & PROT_EXEC) && !(mapping->start % alignment) &&
+	       mapping->start >= CHOSEN_FROM && mapping->start < CHOSEN_TO;
+}
+
+static int suspect__note_mapping(const struct suspect *suspect, const struct mapping *mapping,
+				 u32 pid, u64 time, struct strbuf *out)
+{
+	const struct runtime *runtime = suspect->runtime;
+
+	if (!runtime || !runtime->heap_alignment || !is_chosen(mapping, runtime->heap_alignment) ||
+	    (u64)llabs((s64)(mapping->start - suspect->vdso)) < KERNELS_REACH)
+		return 0;
+	return managed_heap_fact__write(out, pid, time, mapping->start, mapping->end,
+					runtime->heap_name);
+}
+
+static int suspect__identify(struct suspect *suspect, const struct space *space,
+			     const struct perf_sample *sample, struct strbuf *out)
+{
+	const struct mapping *each;
+	char program[32];
+	int err;
+
+	suspect->is_known = true;
+	for (each = space__find_from(space, 0); each; each = mapping__next(each)) {
+		if (!strcmp(each->backing->name, "[vdso]"))
+			suspect->vdso = each->start;
+		if (!suspect->runtime && (each->backing->prot & PROT_EXEC))
+			suspect->runtime = runtime__of_library(basename(each->backing->name));
+	}
+	snprintf(program, sizeof(program), "/proc/%u/exe", sample->tid);
+	suspect->runtime = suspect->runtime ?: runtime__of_program(program);
+	if (!suspect->runtime)
+		return 0;
+
+	err = runtime_fact__write(out, space->pid, sample->time, suspect->runtime->name);
+	for (each = space__find_from(space, 0); each && !err; each = mapping__next(each))
+		err = suspect__note_mapping(suspect, each, space->pid, sample->time, out);
+	return err;
+}
+
+static int on_sample(struct listener *listener, struct recorder *recorder,
+		     const struct perf_sample *sample)
+{
+	struct runtime_listener *self = runtime_listener(listener);
+	const struct space *space;
+	struct suspect *suspect;
+	int err = 0;
+
+	if (!self->suspects.sz || !hashmap__find(&self->suspects, sample->pid, &suspect) ||
+	    suspect->round == self->round)
+		return 0;
+	suspect->round = self->round;
+	space = spaces__find(&recorder->spaces, sample->pid);
+	if (space && !suspect->is_known)
+		err = suspect__identify(suspect, space, sample, &recorder->out);
+	if (!err && suspect->generates)
+		err = jit_list__save(&suspect->list, sample->pid, sample->time, &recorder->out);
+	return err;
+}
+
+static struct suspect *suspects__findnew(struct hashmap *suspects, u32 pid)
+{
+	struct suspect *suspect;
+
+	if (hashmap__find(suspects, pid, &suspect))
+		return suspect;
+	suspect = malloc(sizeof(*suspect));
+	if (!suspect || hashmap__add(suspects, pid, suspect)) {
+		free(suspect);
+		return NULL;
+	}
+	*suspect = (struct suspect){ .list = JIT_LIST_INIT };
+	return suspect;
+}
+
+static void suspects__remove(struct hashmap *suspects, u32 pid)
+{
+	struct suspect *suspect;
+
+	if (!hashmap__delete(suspects, pid, NULL, &suspect))
+		return;
+	jit_list__close(&suspect->list);
+	free(suspect);
+}
+
+static int on_mapping(struct hashmap *suspects, struct recorder *recorder,
+		      const struct perf_record_mmap *record, u64 time)
+{
+	struct space *space = spaces__find(&recorder->spaces, record->pid);
+	const struct mapping *mapping = space ? space__find(space, record->start) : NULL;
+	bool generates = mapping && (mapping->backing->prot & PROT_EXEC) &&
+			 !mapping->backing->ino && strcmp(mapping->backing->name, "[vdso]") &&
+			 strcmp(mapping->backing->name, "[vsyscall]");
+	struct suspect *suspect;
+
+	if (!generates && !(mapping && is_chosen(mapping, SZ_256K)))
+		return 0;
+	suspect = suspects__findnew(suspects, record->pid);
+	if (!suspect)
+		return -ENOMEM;
+	suspect->generates |= generates;
+	return suspect__note_mapping(suspect, mapping, record->pid, time, &recorder->out);
+}
+
+/* A child goes on with its parent's code, but writes a list of its own. */
+static int on_fork(struct hashmap *suspects, const struct perf_record_fork *fork)
+{
+	struct suspect *parent, *child;
+
+	suspects__remove(suspects, fork->pid);
+	if (!hashmap__find(suspects, fork->ppid, &parent))
+		return 0;
+	child = suspects__findnew(suspects, fork->pid);
+	if (child)
+		child->generates = parent->generates;
+	return child ? 0 : -ENOMEM;
+}
+
+static int on_record(struct listener *listener, struct recorder *recorder,
+		     const union perf_event *event, u64 time)
+{
+	struct hashmap *suspects = &runtime_listener(listener)->suspects;
+	const struct perf_event_header *header = &event->header;
+
+	if (header->type == PERF_RECORD_MMAP2 || header->type == PERF_RECORD_MMAP3)
+		return on_mapping(suspects, recorder, &event->mmap, time);
+	if (header->type == PERF_RECORD_FORK && time && event->fork.pid != event->fork.ppid)
+		return on_fork(suspects, &event->fork);
+	if ((header->type == PERF_RECORD_EXIT && event->fork.pid == event->fork.tid) ||
+	    (header->type == PERF_RECORD_COMM && (header->misc & PERF_RECORD_MISC_COMM_EXEC)))
+		suspects__remove(suspects, event->comm.pid);
+	return 0;
+}
+
+static int on_round(struct listener *listener, struct recorder *recorder __maybe_unused,
+		    u64 horizon __maybe_unused)
+{
+	runtime_listener(listener)->round++;
+	return 0;
+}
+
+/* Each file is told everything. */
+static int on_file(struct listener *listener, struct recorder *recorder __maybe_unused)
+{
+	struct hashmap *suspects = &runtime_listener(listener)->suspects;
+	struct hashmap_entry *entry;
+	size_t bucket;
+
+	hashmap__for_each_entry(suspects, entry, bucket) {
+		struct suspect *suspect = entry->pvalue;
+
+		suspect->is_known = false;
+		jit_list__close(&suspect->list);
+	}
+	return 0;
+}
+
+static void delete(struct listener *listener)
+{
+	on_file(listener, NULL);
+	key_map__free(&runtime_listener(listener)->suspects);
+	free(runtime_listener(listener));
+}
+
+struct listener *runtime_listener__new(void)
+{
+	struct runtime_listener *self = calloc(1, sizeof(*self));
+
+	if (!self)
+		return NULL;
+	self->listener = (struct listener){
+		.begin_file = on_file, .begin_round = on_round, .record = on_record,
+		.sample = on_sample, .delete = delete,
+	};
+	number_map__init(&self->suspects);
+	return &self->listener;
+}

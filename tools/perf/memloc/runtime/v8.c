@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * V8, as in Node.js. Its collector and its compilers share the program's thread and one
+ * pool of others, so their functions tell.
+ */
+#include <string.h>
+#include <linux/sizes.h>
+#include <linux/string.h>
+#include "memloc/runtime/runtime.h"
+#include "memloc/runtime/script.h"
+
+/* As "JS:*walk /src/list.js:4:14", where the mark before the name tells which compiler made it. */
+bool v8__parse_symbol(const char *symbol, struct script_function *function)
+{
+	const char *name = strstarts(symbol, "JS:") || strstarts(symbol, "LazyCompile:") ||
+			   strstarts(symbol, "Function:") ? strchr(symbol, ':') + 1 : "";
+	const char *space = strchr(name, ' '), *column = strrchr(name, ':');
+
+	if (!space || !column || column < space)
+		return false;
+	name += strspn(name, "*^~+'");
+	/* An accessor is "get length". */
+	if (space == name + 3 && (strstarts(name, "get") || strstarts(name, "set")))
+		space = memchr(space + 1, ' ', column - space - 1) ?: space;
+	*function = (struct script_function){
+		name, space - name, space + 1, column - space - 1,
+		.is_library = strstarts(space, " node:") || strstr(space, "/node_modules/"),
+	};
+	return true;
+}
+
+static const char * const collector[] = {
+	"*v8::internal::*Scaveng*", "*v8::internal::*Marking*", "*v8::internal::*MarkCompact*",
+	"*v8::internal::*Sweep*", "*v8::internal::*Evacuat*", "*v8::internal::*Updating*",
+	"*v8::internal::*RecordMigrated*", "*v8::internal::LiveObject*",
+	"*v8::internal::*BodyDescriptor*", "*v8::internal::*SlotSet*",
+	"*v8::internal::*RememberedSet*", "v8::internal::HeapObject::SizeFromMap*",
+	"*heap::base::*", "v8::internal::GCTracer*", NULL
+};
+
+static const char * const compiler[] = {
+	"*v8::internal::compiler::*", "*v8::internal::maglev::*",
+	"*v8::internal::baseline::*", "v8::internal::Assembler*", "v8::internal::Zone*",
+	"v8::internal::*MacroAssembler*", NULL
+};
+
+static const struct own_remedy remedies[] = {
+	{
+		"collector", "allocate_less",
+		"Allocate less: reuse objects, and keep numbers in typed arrays, which are not scanned. 'node --heap-prof' shows what stays alive.",
+	}, {
+		"page_faults", "keep_memory", NULL,
+	}, {
+		"false_sharing", "pad",
+		"Keep each worker's elements of the SharedArrayBuffer at least 128 bytes from the others'.",
+	},
+	{}
+};
+
+const struct runtime v8_runtime = {
+	.name = "V8",
+	.library = "libnode.so",
+	.symbol = "v8::V8::GetVersion",
+	.section = ".dynstr",
+	.signature = "_ZN2v82V810GetVersionEv",
+	.keep_memory = "NODE_OPTIONS=--max-semi-space-size=128",
+	/* That is for buffers and typed arrays, which come from malloc(). */
+	.huge_pages = "GLIBC_TUNABLES=glibc.malloc.hugetlb=1",
+	.collects = true,
+	.heap_name = "V8 heap",
+	.heap_alignment = SZ_256K,
+	.list_hint = "Start Node.js with --perf-basic-prof.",
+	.stack_hint = "Record with --call-graph dwarf, and start Node.js with --perf-basic-prof --interpreted-frames-native-stack.",
+	.functions[WORK_COLLECTOR] = collector,
+	.functions[WORK_COMPILER] = compiler,
+	.remedies = remedies,
+};
