@@ -90,17 +90,25 @@ def addresses(found):
     return sorted(struct.unpack_from("<Q", sample.bytes, 32)[0] for sample in samples(found))
 
 
+def messages(done, perf):
+    """Stock perf 7.3 warns of each file without the number of CPUs, as one made from a pipe is."""
+    if perf == PERF:
+        return done.stderr
+    return re.sub(r"WARNING: perf.data is missing HEADER_NRCPUS.*\n", "", done.stderr)
+
+
 def script_addresses(path, perf=PERF):
     """The same as perf reads them, and its messages."""
     done = run(perf, "script", "-i", path, "-F", "addr")
-    return sorted(int(line.split()[0], 16) for line in done.stdout.splitlines()), done.stderr
+    found = sorted(int(line.split()[0], 16) for line in done.stdout.splitlines())
+    return found, messages(done, perf)
 
 
 def counted(path, perf=PERF):
     """The number of samples that perf report counts, and its messages."""
     done = run(perf, "report", "--stats", "-i", path)
     count = re.search(r"SAMPLE events: +(\d+)", done.stdout)
-    return int(count[1]) if count else 0, done.stderr
+    return int(count[1]) if count else 0, messages(done, perf)
 
 
 def sections(file):
