@@ -9,6 +9,7 @@
 #include "util/env.h"
 #include "util/strbuf.h"
 #include "memloc/estimate/estimate.h"
+#include "memloc/names/alloc_site.h"
 #include "memloc/views/describe_field.h"
 #include "memloc/views/layout.h"
 
@@ -18,12 +19,13 @@
 #define MEETING_TIME	(20 * NSEC_PER_MSEC)
 #define RECENT_LINES	16384
 
-/* The samples of one thread on one field, which lies at @offset in the row's struct. */
+/* The samples of one thread and access site on one field, which lies at @offset in the row's struct. */
 struct use {
 	struct member			member;
 	struct use_key {
 		const struct source	*source;
 		const struct task	*task;
+		const struct access_site *site;
 		const struct field	*field;
 		s64			offset;
 	}				key;
@@ -137,7 +139,9 @@ static int add(struct grouping *grouping, const struct access *access)
 
 	for (int i = 0; i < field->nr_holders && !err; i++) {
 		const struct field_holder *holder = &field->holders[i];
-		struct use_key key = { access->source, access->task, field, holder->offset };
+		struct use_key key = {
+			access->source, access->task, access->site, field, holder->offset
+		};
 		struct struct_row *row;
 		struct use *use;
 
@@ -218,6 +222,18 @@ static void member_heat__extend(struct member_heat *heat, s64 start, s64 size)
 	heat->end = max(heat->end, start + (size ?: 1));
 }
 
+static void layout__add_site(struct layout *layout, struct member_heat *heat,
+			     const struct access_site *site, u64 accesses)
+{
+	double waiting = accesses * cost__lost(site->cost) / site->row.counts.period;
+	const struct alloc_site *alloc = site->key.alloc;
+
+	heat->waiting += waiting;
+	layout->waiting += waiting;
+	if (alloc && alloc->totals.blocks && alloc->totals.max_size < 2 * (u64)layout->type->size)
+		layout->alone += accesses;
+}
+
 static void layout__add_uses(struct layout *layout, const struct struct_row *row,
 			     const struct source *source)
 {
@@ -237,6 +253,8 @@ static void layout__add_uses(struct layout *layout, const struct struct_row *row
 		if (!accesses)
 			continue;
 		member_heat__extend(heat, use->key.offset, field->size);
+		if (use->key.site)
+			layout__add_site(layout, heat, use->key.site, accesses);
 
 		/* A vector instruction takes the next members along. */
 		layout__for_each_member(next, layout) {

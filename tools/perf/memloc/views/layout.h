@@ -12,6 +12,7 @@
  * @samples: How many samples lie in it.
  * @faults: How many of them are the kernel's, in a page fault. Any member can be the
  *	first of a page to be touched, so these do not make it hot.
+ * @waiting: How many of them are estimated to be lost to memory.
  * @loads: How many of them read.
  * @stores: How many of them wrote.
  * @period: The sum of their periods.
@@ -25,6 +26,7 @@
 struct member_heat {
 	const struct type_member	*member;
 	u64				samples, faults, loads, stores, period;
+	double				waiting;
 	u32				writers;
 	u64				alongside, contended;
 	s64				start, end;
@@ -41,6 +43,8 @@ struct member_clash {
  * @type: The struct.
  * @line_size: The size of a cache line.
  * @samples: How many samples lie in it, other than in page faults.
+ * @waiting: How many of those are estimated to be lost to memory.
+ * @alone: How many are in heap blocks that have room for only one of the struct.
  * @misses_cache: Whether so many objects were in use that they do not fit the core's caches.
  * @members: One for each member of @type, in its order.
  * @clashes: The pairs of members of one object on which threads met.
@@ -51,6 +55,8 @@ struct layout {
 	struct type		*type;
 	s64			line_size;
 	u64			samples;
+	double			waiting;
+	u64			alone;
 	bool			misses_cache;
 	struct member_heat	*members;
 	struct member_clash	*clashes;

@@ -20,7 +20,7 @@
 struct hot {
 	const struct member_heat	*members[MAX_HOT];
 	int				nr;
-	u64				samples;
+	double				waiting;
 	s64				size;	/* side by side */
 };
 
@@ -54,18 +54,29 @@ static int member_heat__cmp(const void *a, const void *b)
 	return left != right ? (left < right) - (left > right) : (x > y) - (x < y);
 }
 
-/* Takes the members with @percent of the samples. Those used alongside count too. */
-static bool hot__init(struct hot *hot, const struct layout *layout, int percent)
+static bool is_sampled(const struct layout *layout, const struct member_heat *heat)
+{
+	return layout__has_share(layout, member_heat__accesses(heat), HOT_PERCENT);
+}
+
+static bool is_waited_for(const struct layout *layout, const struct member_heat *heat)
+{
+	return heat->waiting && 100 * heat->waiting >= GAIN_PERCENT * layout->waiting;
+}
+
+/* Takes the members that @is_hot picks. Those used alongside count too. */
+static bool hot__init(struct hot *hot, const struct layout *layout,
+		      bool is_hot(const struct layout *layout, const struct member_heat *heat))
 {
 	*hot = (struct hot){};
 	layout__for_each_member(heat, layout) {
-		if (!layout__has_share(layout, member_heat__accesses(heat), percent) &&
+		if (!is_hot(layout, heat) &&
 		    !layout__has_share(layout, heat->alongside, ALONGSIDE_PERCENT))
 			continue;
 		if (hot->nr == MAX_HOT)
 			return false;
 		hot->members[hot->nr++] = heat;
-		hot->samples += member_heat__accesses(heat);
+		hot->waiting += heat->waiting;
 		hot->size += heat->member->size;
 	}
 	return hot->nr;
@@ -169,6 +180,9 @@ static bool advise_split(const struct layout *layout, const struct hot *hot, str
 	struct value *out;
 	u64 busiest;
 
+	/* The nodes of a container have no index by which to find their part of an array. */
+	if (2 * layout->alone > layout->samples)
+		return false;
 	for (int i = 0; i < hot->nr; i++) {
 		/* Links would have to become indexes, which is another design. */
 		if (!is_movable(hot->members[i]) ||
@@ -288,12 +302,12 @@ void layout__advise(const struct layout *layout, struct value *list)
 	contended = advise_padding(layout, list);
 	contended |= advise_alignment(layout, list);
 	/* Packing members closer would make contention worse. */
-	if (contended || !layout->misses_cache || !hot__init(&hot, layout, HOT_PERCENT))
+	if (contended || !layout->misses_cache || !hot__init(&hot, layout, is_sampled))
 		return;
 	if (advise_order(layout, &hot, list) || advise_split(layout, &hot, list))
 		return;
-	/* A member with few samples, as from filling the array, must not hide the main gain. */
-	if (hot__init(&hot, layout, GAIN_PERCENT) &&
-	    layout__has_share(layout, hot.samples, 100 - GAIN_PERCENT))
+	/* Code that loses little, as in filling the array, must not hide the main gain. */
+	if (hot__init(&hot, layout, is_waited_for) &&
+	    100 * hot.waiting >= (100 - GAIN_PERCENT) * layout->waiting)
 		advise_split(layout, &hot, list);
 }
