@@ -38,8 +38,7 @@ static int add_bytes(struct strbuf *cell, u64 bytes)
 	return strbuf_addf(cell, "%.*f%c", size < 10 && size != (int)size, size, *unit);
 }
 
-/* With @whole, a name is not given in its short form. */
-static int add_value(struct strbuf *cell, const struct value *value, bool whole)
+int value__format(struct strbuf *cell, const struct value *value, bool whole)
 {
 	switch (value->type) {
 	case VALUE_FLAG:
@@ -66,7 +65,7 @@ static int add_value(struct strbuf *cell, const struct value *value, bool whole)
 	case VALUE_LIST:
 		if (!value->first)
 			return strbuf_addstr(cell, "-");
-		return add_value(cell, value->first, whole) ?: value->number == 1 ? 0 :
+		return value__format(cell, value->first, whole) ?: value->number == 1 ? 0 :
 		       strbuf_addf(cell, " +%" PRIu64, value->number - 1);
 	case VALUE_RECORD:
 	case VALUE_UNKNOWN:
@@ -85,7 +84,7 @@ static const struct value *grid__cell(struct grid *grid, size_t i, const struct 
 				!value__find(row, "samples")->number));
 
 	if (strbuf_setlen(cell, 0) ||
-	    (is_blank ? 0 : value ? add_value(cell, value, whole) :
+	    (is_blank ? 0 : value ? value__format(cell, value, whole) :
 		     strbuf_addstr(cell, row ? column->unknown ?: "-" : column->heading)))
 		grid->error = -ENOMEM;
 	return value;

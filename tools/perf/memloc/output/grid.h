@@ -44,6 +44,9 @@ struct grid {
 	int			error;
 };
 
+/* Appends @value as a cell shows it. With @whole, a name is not given in its short form. */
+int value__format(struct strbuf *cell, const struct value *value, bool whole);
+
 int grid__init(struct grid *grid, const struct column *columns, size_t indent);
 void grid__measure(struct grid *grid, const struct value *row);
 void grid__fit(struct grid *grid);

@@ -11,8 +11,10 @@
 #include "memloc/read/heap_reader.h"
 #include "memloc/read/limit.h"
 #include "memloc/report/analysis.h"
+#include "memloc/report/cube.h"
 #include "memloc/report/summary.h"
 #include "memloc/report/workers.h"
+#include "memloc/views/uses.h"
 
 #define MAX_ROWS	16000000
 #define EXACT_ROWS	100000
@@ -53,7 +55,9 @@ static bool analysis__takes(const struct analysis *analysis, const struct view *
 {
 	const struct analysis_options *options = analysis->options;
 
-	return view == options->view || options->scope == ANALYSIS_ALL_VIEWS ||
+	if (options->scope == ANALYSIS_ALL_VIEWS)
+		return !view->in_cube;
+	return view == options->view ||
 	       (options->scope != ANALYSIS_ONE_VIEW && view->in_summary >= part);
 }
 
@@ -145,6 +149,10 @@ static int analysis__read(struct analysis *analysis)
 		err = analysis__add_view(analysis, *view);
 		wants |= (*view)->wants;
 	}
+	if (!err && analysis->options->scope == ANALYSIS_ALL_VIEWS) {
+		err = analysis__add_view(analysis, &view_uses);
+		wants |= view_uses.wants;
+	}
 	if (analysis->estimates)
 		wants |= ACCESS_SITES_WANT;
 	if (analysis->options->scope != ANALYSIS_ONE_VIEW)
@@ -179,6 +187,9 @@ static void analysis__find(struct analysis *analysis, struct value *notes)
 
 	inquiry__run(&inquiry, analysis->groupings, analysis->nr_groupings);
 	findings__publish(&inquiry, analysis->report.summary, notes);
+	if (analysis->options->scope == ANALYSIS_ALL_VIEWS)
+		report__add_cube(&analysis->report, &inquiry,
+				 analysis->groupings[analysis->nr_groupings - 1], notes);
 	inquiry__exit(&inquiry);
 }
 
@@ -304,6 +315,7 @@ void analysis__delete(struct analysis *analysis)
 	value__delete(analysis->report.summary);
 	value__delete(analysis->report.overview);
 	value__delete(analysis->report.closing);
+	value__delete(analysis->report.cube);
 	free(analysis->report.tables);
 	for (size_t i = 0; i < analysis->nr_groupings; i++)
 		grouping__delete(analysis->groupings[i]);

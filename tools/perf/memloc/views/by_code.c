@@ -260,6 +260,7 @@ static const struct view view_code = {
 		{}
 	},
 	.in_summary = SUMMARY_TABLE,
+	.in_cube = true,
 	.estimates = true,
 	.wants = WANT_CODE | WANT_VARIABLE | WANT_FIELD | WANT_UNADDRESSED,
 	.row_type = ROW_TYPE_WITH_SETS(struct code_row),

@@ -73,6 +73,7 @@ static const struct view view_field = {
 		{}
 	},
 	.in_summary = SUMMARY_TABLE,
+	.in_cube = true,
 	.estimates = true,
 	.counts_stalls = true,
 	.on_any_thread = true,

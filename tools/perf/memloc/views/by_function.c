@@ -95,6 +95,7 @@ static const struct view view_function = {
 		{ "function", "Function", "[no symbol]" },
 		{}
 	},
+	.in_cube = true,
 	.estimates = true,
 	.wants = WANT_CODE | WANT_UNADDRESSED,
 	.row_type = ROW_TYPE(struct function_row),

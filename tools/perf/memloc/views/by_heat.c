@@ -1,25 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Heat maps of address over time. Neither axis is known until the recording
- * ends, nor which objects matter. So keep a uniform random selection of the
- * samples, of a fixed size, and sort those into cells afterwards.
- */
+/* --by heat and its kin: maps of address over time. */
 #include <errno.h>
 #include <stdlib.h>
-#include <linux/bits.h>
 #include <linux/kernel.h>
 #include <linux/perf_event.h>
 #include "memloc/aggregate/arena.h"
 #include "memloc/views/describe.h"
 #include "memloc/views/describe_alloc.h"
+#include "memloc/views/heat_map.h"
 #include "memloc/views/view.h"
-
-#define MAX_POINTS	BIT(19)
-#define NR_COLUMNS	120
-#define MAX_BANDS	96
-/* With fewer points, fine cells would show specks and no pattern. */
-#define MIN_FINE_POINTS	10000
-#define MIN_BAND_SHIFT	6	/* a cache line */
 
 /* One map: of an object, of an allocation site, or of all objects together. */
 struct heat_row {
@@ -74,12 +63,6 @@ static void heat__cover(struct heat *heat, const struct access *access)
 	heat->last_time = max(heat->last_time, access->time);
 }
 
-/* Reservoir sampling. A hash is the random number, so a report can be repeated. */
-static u64 slot_of(u64 number)
-{
-	return number < MAX_POINTS ? number : key__mix(key__mix(0, number), 0) % (number + 1);
-}
-
 static u64 hash(const struct grouping *grouping __maybe_unused, const struct access *access)
 {
 	return key__hash_of((struct heat_key){ .object = access->place.object });
@@ -90,7 +73,7 @@ static int add_point(struct grouping *grouping, struct heat_key key, const struc
 {
 	struct heat_row *row = rows__count(&grouping->rows, struct heat_row, key, access);
 	struct heat *heat = grouping->state;
-	u64 slot = slot_of(heat->nr_seen++);
+	u64 slot = reservoir_slot(heat->nr_seen++);
 
 	if (!row)
 		return -ENOMEM;
@@ -163,58 +146,6 @@ static const struct heat_point *first_point(const struct entry *entry)
 	for (const struct heat_point *pos = first_point(entry); pos; \
 	     pos = point_of(entry, pos->next))
 
-/**
- * struct bands - The lines of one map. Only those with samples count: memory is sparse.
- * @shift: A band has 2 to this power bytes.
- * @nr: How many bands there are.
- * @numbers: The place of each, shifted by @shift, in rising order.
- */
-struct bands {
-	unsigned int	shift;
-	size_t		nr;
-	u64		numbers[MAX_BANDS + 1];
-};
-
-/* The index of the band of @place, or where that belongs. */
-static size_t bands__find(const struct bands *bands, u64 place)
-{
-	u64 number = place >> bands->shift;
-	size_t at = 0, left = bands->nr;
-
-	/* Which half it is in cannot be guessed, so do not branch on that. */
-	for (; left > 1; left -= left / 2)
-		at += (bands->numbers[at + left / 2 - 1] < number) * (left / 2);
-	return at + (left && bands->numbers[at] < number);
-}
-
-static void bands__double(struct bands *bands)
-{
-	size_t kept = 0;
-
-	for (size_t i = 0; i < bands->nr; i++) {
-		u64 number = bands->numbers[i] / 2;
-
-		if (!kept || bands->numbers[kept - 1] != number)
-			bands->numbers[kept++] = number;
-	}
-	bands->nr = kept;
-	bands->shift++;
-}
-
-/* Keeps the finest bands of which there are at most @max_bands. */
-static void bands__add(struct bands *bands, u64 place, size_t max_bands)
-{
-	size_t at = bands__find(bands, place);
-	u64 *number = &bands->numbers[at];
-
-	if (at < bands->nr && *number == place >> bands->shift)
-		return;
-	memmove(number + 1, number, (bands->nr++ - at) * sizeof(*number));
-	*number = place >> bands->shift;
-	while (bands->nr > max_bands)
-		bands__double(bands);
-}
-
 static void describe(const struct grouping *grouping, const struct entry *entry, struct value *out)
 {
 	const struct heat *heat = grouping->state;
@@ -271,6 +202,7 @@ static const struct view view_heat = {
 	.table.name = "heat",
 	.table.title = "Address over time",
 	.table.columns = columns,
+	.in_cube = true,
 	.on_any_thread = true,
 	.needs = PERF_SAMPLE_TIME,
 	.row_type = ROW_TYPE(struct heat_row),
@@ -293,6 +225,7 @@ static const struct view view_heat_alloc = {
 		COLUMN("site", "Allocated at"),
 		{}
 	},
+	.in_cube = true,
 	.on_any_thread = true,
 	.needs = PERF_SAMPLE_TIME,
 	.row_type = ROW_TYPE(struct heat_row),
@@ -308,6 +241,7 @@ static const struct view view_heat_phys = {
 	.table.name = "heat_phys",
 	.table.title = "Physical address over time",
 	.table.columns = columns,
+	.in_cube = true,
 	.on_any_thread = true,
 	.needs = PERF_SAMPLE_TIME | PERF_SAMPLE_PHYS_ADDR,
 	.row_type = ROW_TYPE(struct heat_row),

@@ -59,6 +59,7 @@ static const struct view view_kernel = {
 		{}
 	},
 	.in_summary = SUMMARY_TABLE,
+	.in_cube = true,
 	.wants = WANT_CODE | WANT_UNADDRESSED,
 	.row_type = ROW_TYPE(struct kernel_row),
 	.add = add,

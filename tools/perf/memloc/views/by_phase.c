@@ -148,6 +148,7 @@ static const struct view view_phase = {
 		COLUMN("breakdown", "Time"),
 		{}
 	},
+	.in_cube = true,
 	.estimates = true,
 	.needs_phases = true,
 	.needs = PERF_SAMPLE_TIME,

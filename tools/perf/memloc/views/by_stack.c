@@ -7,12 +7,10 @@
 #include <linux/kernel.h>
 #include "util/strbuf.h"
 #include "memloc/names/binary.h"
-#include "memloc/names/call_stack.h"
-#include "memloc/names/frames.h"
 #include "memloc/runtime/runtime.h"
+#include "memloc/views/by_stack.h"
 #include "memloc/views/describe_code.h"
 #include "memloc/views/missing_names.h"
-#include "memloc/views/view.h"
 
 /**
  * struct stack_row - A call stack.
@@ -29,6 +27,15 @@ struct stack_row {
 	const struct call_stack		*stack;
 };
 
+bool frame__tells_stack(struct frame *frame, struct instruction code)
+{
+	if (frame->library)
+		frame->source = NULL;
+	if (!frame->function && code.map)
+		frame->label = dso__short_name(map__dso(code.map));
+	return !frame->library || !frame->inlined;
+}
+
 /* A walk over the frames that tell a stack, from the innermost outward. */
 struct walk {
 	const struct call_stack	*stack;
@@ -42,16 +49,9 @@ static bool walk__next(struct walk *walk)
 		const struct frames *frames = instruction__frames(walk->stack->code);
 
 		while (walk->next < frames->nr) {
-			struct frame *frame = &walk->frame;
-
-			*frame = frames->frame[walk->next++];
-			if (frame->library && frame->inlined)
-				continue;
-			if (frame->library)
-				frame->source = NULL;
-			if (!frame->function && walk->stack->code.map)
-				frame->label = dso__short_name(map__dso(walk->stack->code.map));
-			return true;
+			walk->frame = frames->frame[walk->next++];
+			if (frame__tells_stack(&walk->frame, walk->stack->code))
+				return true;
 		}
 	}
 	return false;
@@ -166,24 +166,26 @@ static struct instruction code_of(const struct row *row)
 	return stack_of(row)->code;
 }
 
-static void conclude(const struct grouping *grouping, struct value *summary __maybe_unused,
-		     struct value *notes)
+void note_short_stacks(struct value *notes, const struct grouping *grouping,
+		       const struct call_stack *stack_in(const struct row *row))
 {
 	u64 all = 0, unfinished = 0, shortened = grouping->recording->shortened_stacks;
 	const struct runtime *runtime = grouping->recording->runtime;
 
 	/* A whole stack ends in a library's function that starts a thread, or in _start. */
-	rows__for_each(struct stack_row, row, &grouping->rows) {
-		const struct call_stack *outermost = row->stack;
+	for (const struct row *row = grouping->rows.all; row; row = row->next) {
+		const struct call_stack *outermost = stack_in(row);
 		const struct frame *frame;
 
+		if (!outermost)
+			continue;
 		while (outermost->caller)
 			outermost = outermost->caller;
 		frame = frames__outermost(instruction__frames(outermost->code));
-		all += row->row.counts.samples;
-		if (row->stack->depth == 1 || (!frame->library && frame->function &&
-					       strcmp(frame->function, "_start")))
-			unfinished += row->row.counts.samples;
+		all += row->counts.samples;
+		if (stack_in(row)->depth == 1 ||
+		    (!frame->library && frame->function && strcmp(frame->function, "_start")))
+			unfinished += row->counts.samples;
 	}
 	if (shortened)
 		value__textf(notes, NULL,
@@ -194,6 +196,12 @@ static void conclude(const struct grouping *grouping, struct value *summary __ma
 			     "%.0f%% of the stacks end early. %s",
 			     100.0 * (unfinished - shortened) / all, runtime ? runtime->stack_hint :
 			     "With -g, build with -fno-omit-frame-pointer; or record more of each stack with: --call-graph dwarf,32768");
+}
+
+static void conclude(const struct grouping *grouping, struct value *summary __maybe_unused,
+		     struct value *notes)
+{
+	note_short_stacks(notes, grouping, stack_of);
 	note_missing_names(notes, grouping, NEEDS_LINES, code_of);
 }
 
@@ -207,6 +215,7 @@ static const struct view view_stack = {
 		COLUMN("calls", "Function < its callers"),
 		{}
 	},
+	.in_cube = true,
 	.estimates = true,
 	.wants = WANT_CODE | WANT_STACK | WANT_UNADDRESSED,
 	.row_type = ROW_TYPE(struct stack_row),

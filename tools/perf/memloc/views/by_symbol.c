@@ -97,6 +97,7 @@ static const struct view view_symbol = {
 		{}
 	},
 	.in_summary = SUMMARY_TABLE,
+	.in_cube = true,
 	.estimates = true,
 	.on_any_thread = true,
 	.wants = WANT_VARIABLE | WANT_BASES,

@@ -73,6 +73,7 @@ static const struct view view_type = {
 		COLUMN("label", "Type"),
 		{}
 	},
+	.in_cube = true,
 	.estimates = true,
 	.counts_stalls = true,
 	.on_any_thread = true,

@@ -79,6 +79,7 @@ struct table {
  * @summary: The totals, and the lists of sentences "findings" and "notes".
  * @overview: The totals in words: a text for each label.
  * @closing: More such texts, to come after the tables, or NULL.
+ * @cube: For the HTML page, the samples by data, code and time; see report/cube.h. Or NULL.
  * @is_brief: Whether text leaves out the tables, and the accounting that changes no answer.
  * @tables: The tables, the main one first.
  * @nr_tables: How many tables there are.
@@ -88,6 +89,7 @@ struct report {
 	struct value		*summary;
 	struct value		*overview;
 	struct value		*closing;
+	struct value		*cube;
 	bool			is_brief;
 	const struct table	**tables;
 	size_t			nr_tables;

@@ -17,7 +17,7 @@ enum analysis_scope {
 	ANALYSIS_ONE_VIEW,
 	ANALYSIS_WITH_FINDINGS,	/* one view, with the verdict and the findings of all */
 	ANALYSIS_SUMMARY,	/* the findings of all views, and the notable rows of a few */
-	ANALYSIS_ALL_VIEWS,	/* the findings and tables of all that the recording allows */
+	ANALYSIS_ALL_VIEWS,	/* the findings, the cube, and the tables that add to it */
 };
 
 /**
@@ -90,6 +90,7 @@ enum in_summary {
  * @companion: The view of a second table, which @add fills too, or NULL.
  * @rows_of: A view that has the same rows. If that one runs before it, it lends them.
  * @in_summary: What a summary takes from it.
+ * @in_cube: Whether the HTML page does without it, since its cube shows the same.
  * @estimates: Whether its rows get a level, a pattern and a footprint.
  * @reads_sites: Whether it needs the access sites, though its rows get none of that.
  * @needs_phases: Whether it needs the phases, which a summary always has.
@@ -124,6 +125,7 @@ struct view {
 	const struct view	*rows_of;
 	enum in_summary		in_summary;
 	bool			estimates, reads_sites, needs_phases;
+	bool			in_cube;
 	bool			counts_stalls;
 	bool			on_any_thread;
 	u64			needs;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * What the page's scripts get. A page has to stay small enough to send, so the
- * tables share a budget of bytes, and each brings the rows that fit its part.
+ * What the page's scripts get. A page has to stay small enough to send, so the tables
+ * share what the cube leaves of a budget, and each brings the rows that fit its part.
  */
 #include <errno.h>
 #include <jansson.h>
@@ -10,19 +10,22 @@
 #include <linux/bits.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
+#include "util/strbuf.h"
 #include "memloc/model/number_map.h"
+#include "memloc/output/grid.h"
 #include "memloc/output/html/data.h"
 
-#define BUDGET		4400000
-#define MAX_ROWS	3000	/* of one event in one table */
+#define BUDGET		4700000
+#define TABLES_BUDGET	2000000
+#define MAX_ROWS	1000	/* of one event in one table */
 #define MAX_ITEMS	256	/* of a list in a row */
-/* So that selecting a cooler object finds something, each gets a few rows of those. */
+/* So that choosing a cooler object finds something, each gets a few rows of those. */
 #define ROWS_PER_OBJECT	8
 #define MAX_SEARCHED	100000
 /* The largest integer that JavaScript reads exactly. */
 #define MAX_EXACT	BIT_ULL(53)
 
-#define DUMP_FLAGS	(JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(4))
+#define DUMP_FLAGS	(JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6))
 
 /* The table of objects has these; the other tables refer to it. */
 static const char * const object_fields[] = { "identity", "dev", "ino", "generation", "build_id" };
@@ -57,9 +60,8 @@ static size_t written_size(const json_t *json)
 
 /**
  * struct packing - A table on its way into the page.
- * @table: The table.
+ * @table: The table, or NULL for a value that is in none.
  * @fields: The names of a row's values.
- * @types: The type of each field, where JSON does not tell it.
  * @frames: The frames of all stacks in the rows.
  * @frame_index: The index in @frames of each, by its JSON text.
  * @room: How many bytes the rows may still take.
@@ -67,7 +69,7 @@ static size_t written_size(const json_t *json)
  */
 struct packing {
 	const struct table	*table;
-	json_t			*fields, *types;
+	json_t			*fields;
 	json_t			*frames, *frame_index;
 	size_t			room;
 	bool			failed;
@@ -85,21 +87,14 @@ static void put(struct packing *packing, json_t *parent, const char *key, json_t
 		packing->failed = true;
 }
 
-/* A band of a heat map, with -N for a run of N empty cells. */
-static json_t *pack_cells(struct packing *packing, const struct value *cells)
+/* The page shows the text, which is that of the text report. It draws and sorts by the number. */
+static json_t *pack_figure(const struct value *value)
 {
-	json_t *json = json_array();
-	json_int_t empty = 0;
+	struct strbuf text = STRBUF_INIT;
+	json_t *json = value__format(&text, value, /*whole=*/false) ? NULL :
+		       json_pack("{s:o, s:s}", "n", value__to_json(value), "t", text.buf);
 
-	value__for_each(cell, cells) {
-		empty += !cell->number;
-		if (empty && (cell->number || !cell->next)) {
-			put(packing, json, NULL, json_integer(-empty));
-			empty = 0;
-		}
-		if (cell->number)
-			put(packing, json, NULL, value__to_json(cell));
-	}
+	strbuf_release(&text);
 	return json;
 }
 
@@ -130,28 +125,23 @@ static json_t *pack_stack(struct packing *packing, const struct value *stack)
 
 static json_t *pack_value(struct packing *packing, const struct value *value)
 {
-	const char *type = value->type == VALUE_BYTES ? "bytes" :
-			   value->type == VALUE_PERCENT ? "percent" :
-			   value->type == VALUE_SECONDS ? "seconds" :
-			   value->type == VALUE_HEX ? "hex" : NULL;
 	json_t *json;
 
-	if (type && value->key)
-		put(packing, packing->types, value->key, json_string(type));
+	if (value->type == VALUE_BYTES || value->type == VALUE_REAL ||
+	    value->type == VALUE_PERCENT || value->type == VALUE_SECONDS)
+		return pack_figure(value);
 	if (value->type == VALUE_COUNT && value->number > MAX_EXACT)
 		return json_sprintf("%llu", (unsigned long long)value->number);
 	if (value->type == VALUE_TEXT && value->label)
 		return text_to_json(value->label);
 	if (value->type != VALUE_LIST && value->type != VALUE_RECORD)
 		return value__to_json(value);
-	if (value->key && !strcmp(value->key, "cells"))
-		return pack_cells(packing, value);
-	if (value->key && !strcmp(value->key, "stack"))
+	if (packing->table && value->key && !strcmp(value->key, "stack"))
 		return pack_stack(packing, value);
 
 	json = value->type == VALUE_LIST ? json_array() : json_object();
 	value__for_each(item, value) {
-		if (json_array_size(json) == MAX_ITEMS)
+		if (packing->table && json_array_size(json) == MAX_ITEMS)
 			break;
 		put(packing, json, item->key, pack_value(packing, item));
 	}
@@ -164,7 +154,8 @@ static bool is_repeated(const struct table *table, const char *key)
 		if (!strcmp(key, object_fields[i]))
 			return true;
 	}
-	return !strcmp(key, "event") || !strcmp(key, "object_names");
+	return !strcmp(key, "event") || !strcmp(key, "object_names") || !strcmp(key, "percent") ||
+	       !strcmp(key, "time_percent");
 }
 
 /* Appends a row as an array of values, if it fits. */
@@ -276,7 +267,6 @@ static json_t *pack_table(const struct table *table, size_t top, size_t *room)
 	struct packing packing = {
 		.table = table,
 		.fields = json_array(),
-		.types = json_object(),
 		.frames = json_array(),
 		.frame_index = json_object(),
 	};
@@ -288,13 +278,13 @@ static json_t *pack_table(const struct table *table, size_t top, size_t *room)
 		put(&packing, sections, NULL, pack_section(&packing, &table->sections[i], top));
 		*room += packing.room;
 	}
-	json = json_pack("{s:s, s:s, s:o, s:s?, s:o, s:o, s:o, s:o, s:o}",
+	json = json_pack("{s:s, s:s, s:o, s:s?, s:o, s:o, s:o, s:o}",
 			 "title", table->title, "ifEmpty", table->if_empty,
 			 "columns", pack_columns(&packing, table->columns),
 			 "detail", table->detail,
 			 "detailColumns", pack_columns(&packing, table->detail_columns),
-			 "fields", packing.fields, "types", packing.types,
-			 "frames", packing.frames, "sections", sections);
+			 "fields", packing.fields, "frames", packing.frames,
+			 "sections", sections);
 	json_decref(packing.frame_index);
 	if (!packing.failed)
 		return json;
@@ -313,11 +303,10 @@ static int by_nr_rows(const void *first, const void *second)
 }
 
 /* The short tables go first, and leave what they do not need to the long ones. */
-static json_t *pack_tables(const struct report *report, size_t top)
+static json_t *pack_tables(const struct report *report, size_t top, size_t left)
 {
 	const struct table **tables = memdup(report->tables, report->nr_tables * sizeof(*tables));
 	json_t *json = tables ? json_object() : NULL;
-	size_t left = BUDGET;
 
 	if (!tables)
 		return NULL;
@@ -338,29 +327,29 @@ static json_t *pack_tables(const struct report *report, size_t top)
 }
 
 /* As a list of pairs, since each event repeats the labels. */
-static json_t *pack_overview(const struct value *overview)
+static json_t *pack_labelled(struct packing *packing, const struct value *texts)
 {
 	json_t *pairs = json_array();
 
-	value__for_each(line, overview) {
-		if (json_array_append_new(pairs, json_pack("[s, o]", line->key,
-							   value__to_json(line)))) {
-			json_decref(pairs);
-			return NULL;
-		}
-	}
+	for (const struct value *text = texts ? texts->first : NULL; text; text = text->next)
+		put(packing, pairs, NULL, json_pack("[s, o]", text->key, value__to_json(text)));
 	return pairs;
 }
 
 int html__write_data(FILE *out, const struct report *report, size_t top)
 {
-	json_t *data = json_pack("{s:s, s:o, s:o, s:o}", "view", report->name,
-				 "summary", value__to_json(report->summary),
-				 "overview", pack_overview(report->overview),
-				 "tables", pack_tables(report, top));
+	struct packing packing = {};
+	json_t *data = json_pack("{s:s, s:o, s:o, s:o, s:o}", "view", report->name,
+				 "summary", pack_value(&packing, report->summary),
+				 "overview", pack_labelled(&packing, report->overview),
+				 "closing", pack_labelled(&packing, report->closing),
+				 "cube", report->cube ? pack_value(&packing, report->cube) :
+							json_null());
+	size_t left = BUDGET - min_t(size_t, written_size(data), BUDGET);
 	struct sink sink = { .out = out };
-	int err = json_dump_callback(data, sink__write, &sink, DUMP_FLAGS);
 
+	put(&packing, data, "tables", pack_tables(report, top, min_t(size_t, left, TABLES_BUDGET)));
+	packing.failed = packing.failed || json_dump_callback(data, sink__write, &sink, DUMP_FLAGS);
 	json_decref(data);
-	return err ? -ENOMEM : 0;
+	return packing.failed ? -ENOMEM : 0;
 }

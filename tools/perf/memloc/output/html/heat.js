@@ -1,20 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
 // Heat maps of address over time.
 
-const FIRST_MAPS = 3;
+const FIRST_MAPS = 4;
 const LONGEST_EMPTY_RUN = 24n;
+const MAX_HEAT_LINES = 96;
+const HEAT_WIDTH = 1200;
 // The scale spans at least this factor, so that noise does not look like a pattern.
 const MIN_CONTRAST = 6;
 
 // The style sheet has the scale, so that it follows the theme and its legend.
-function heatColour(level) {
-    const stops = 4;
-    const stop = Math.min(Math.floor(level * stops), stops - 1);
+function heatPalette() {
     const theme = getComputedStyle(document.documentElement);
-    const [from, to] = [stop, stop + 1].map(i =>
+    const stops = [0, 1, 2, 3, 4].map(i =>
         theme.getPropertyValue(`--heat-${i}`).match(/\w\w/g).map(part => parseInt(part, 16)));
 
-    return [...from.map((part, i) => part + (to[i] - part) * (level * stops - stop)), 255];
+    return Array.from({ length: 64 }, (_, i) => `rgb(${stops[i >> 4].map((part, channel) =>
+        part + (stops[(i >> 4) + 1][channel] - part) * (i % 16) / 15)})`);
 }
 
 // Lowest address first. A long run of empty bands becomes one line, a gap.
@@ -23,141 +24,129 @@ function heatLines(map, size) {
 
     for (const band of map.bands) {
         const start = BigInt(band.start) / size * size;
-        const cells = band.cells.flatMap(cell => cell < 0 ? Array(-cell).fill(0) : cell);
-        const line = at => ({ start: at, cells: Array(cells.length).fill(0) });
         let next = lines.length ? lines.at(-1).start + size : start;
 
         if (start - next > LONGEST_EMPTY_RUN * size) {
-            lines.push({ ...line(next), end: start, gap: true });
+            lines.push({ start: next, end: start, cells: [] });
             next = start;
         }
         for (; next <= start; next += size)
-            lines.push(line(next));
-        cells.forEach((cell, x) => lines.at(-1).cells[x] += cell);
+            lines.push({ start: next, cells: [] });
+        band.cells.split(",").forEach((text, x) => {
+            const [points, line] = text.split(":").map(Number);
+            const { cells } = lines.at(-1), old = cells[x] ?? { points: 0 };
+
+            if (points)
+                cells[x] = { points: old.points + points, line: old.points > points ? old.line :
+                    line };
+        });
     }
     return lines;
 }
 
-// Empty bands take room too: join bands until there are no more lines than columns.
+// Empty bands take room too: join bands until the lines fit.
 function heatGrid(map) {
     for (let size = BigInt(map.band_size); ; size *= 2n) {
         const lines = heatLines(map, size);
 
-        if (lines.length <= lines[0].cells.length)
+        if (lines.length <= MAX_HEAT_LINES)
             return { lines, size };
     }
 }
 
 // A logarithmic scale, or one hot cell would hide all the rest.
-function paintHeat(lines, columns, coolest, hottest) {
-    const canvas = el("canvas", { width: columns, height: lines.length, role: "img" });
-    const image = new ImageData(columns, lines.length);
-    const palette = Array.from({ length: 64 }, (_, i) => heatColour(i / 63));
+function paintHeat(lines, coolest, hottest) {
+    const canvas = el("canvas", { width: HEAT_WIDTH, height: lines.length, role: "img",
+        ariaLabel: "Samples by address and time" });
+    const [context, palette] = [canvas.getContext("2d"), heatPalette()];
+    const edges = EDGES.map(edge => Math.round(HEAT_WIDTH * edge / RUN_NS));
 
     lines.forEach((line, y) => {
-        for (let x = 0; x < columns; x++) {
-            const at = 4 * ((lines.length - 1 - y) * columns + x);
-            const level = Math.log(line.cells[x] / coolest) / Math.log(hottest / coolest);
-
-            if (line.cells[x])
-                image.data.set(palette[Math.round(level * 63)], at);
-            else if (line.gap)
-                image.data.set([128, 128, 128, 90], at);
-        }
+        context.fillStyle = "#80808050";
+        if (line.end)
+            context.fillRect(0, lines.length - 1 - y, HEAT_WIDTH, 1);
+        line.cells.forEach(({ points }, x) => {
+            context.fillStyle =
+                palette[Math.round(63 * Math.log(points / coolest) / Math.log(hottest / coolest))];
+            context.fillRect(edges[x], lines.length - 1 - y, edges[x + 1] - edges[x], 1);
+        });
     });
-    canvas.getContext("2d").putImageData(image, 0, 0);
     return canvas;
 }
 
-function duration(ns, span) {
-    const [unit, scale] = span >= 1e9 ? ["s", 1e9] : span >= 1e6 ? ["ms", 1e6] : ["\u00b5s", 1e3];
-
-    return `${Number((ns / scale).toPrecision(3))} ${unit}`;
-}
-
-// Each label is at the lower edge of its line; the last is at the top of the picture.
-function addressAxis(lines, size) {
+// Each label is at the lower edge of its line. In one piece of memory they count from its start.
+function addressAxis(lines, size, isOnePiece) {
     const step = 2 ** Math.max(Math.ceil(Math.log2(lines.length / 5)), 0);
-    const label = (address, y) =>
-        el("span", { style: { bottom: `${100 * y / lines.length}%` } }, hex(address));
+    const words = at => isOnePiece ? `+${bytes(at - lines[0].start)}` : hex(at);
+    const label = (at, y) =>
+        el("span", { style: { bottom: `${100 * y / lines.length}%` } }, words(at));
     const top = lines.at(-1).start + size;
 
-    return el("div.addresses", { style: { width: `${hex(top).length}ch` } },
-        lines.map((line, y) => y % step === 0 && y + step / 2 <= lines.length &&
-            label(line.start, y)),
+    return el("div.addresses", { style: { width: `${Math.max(words(top).length, 5)}ch` } },
+        lines.map((line, y) =>
+            y % step === 0 && y + step / 2 <= lines.length && label(line.start, y)),
         label(top, lines.length));
 }
 
-function timeAxis(span) {
-    const unit = 10 ** Math.floor(Math.log10(span / 5));
-    const step = [1, 2, 5, 10].map(factor => factor * unit).find(each => span / each <= 7);
+function heatCard(map, title, about) {
+    const { lines, size } = map.grid ??= heatGrid(map);
+    const points = lines.flatMap(line => line.cells).map(cell => cell.points);
+    const coolest = Math.min(...points), hottest = Math.max(...points, coolest * MIN_CONTRAST);
+    const scale = sum(chosen.event.facts, fact => fact.samples) / chosen.event.plotted;
+    const samples = n => (scale > 1 ? "about " : "") + plural(Math.round(n * scale), "sample");
+    const isOnePiece = !lines.some(line => line.end);
+    const chart =
+        el("div.chart", paintHeat(lines, coolest, hottest), setVeil(el("i.veil"), chosen.span));
 
-    return el("div.times", Array.from({ length: Math.ceil(0.96 * span / step) }, (_, i) =>
-        el("span", { style: { left: `${100 * i * step / span}%` } }, duration(i * step, span))));
-}
-
-function heatPicture(map) {
-    const { lines, size } = heatGrid(map);
-    const columns = lines[0].cells.length;
-    const span = columns * map.column_ns;
-    const counts = lines.flatMap(line => line.cells).filter(Boolean);
-    const coolest = Math.min(...counts);
-    const hottest = Math.max(...counts, coolest * MIN_CONTRAST);
-    const samples = cell => map.plotted === map.samples ? plural(cell, "sample") :
-        `about ${plural(Math.round(cell * map.samples / map.plotted), "sample")}`;
-    const canvas = paintHeat(lines, columns, coolest, hottest);
-
-    canvas.ariaLabel = "Samples by address and time";
-    withTip(canvas, ({ offsetX, offsetY }) => {
-        const x = Math.floor(offsetX / canvas.clientWidth * columns);
-        const y = Math.floor(offsetY / canvas.clientHeight * lines.length);
-        const line = lines[lines.length - 1 - y];
+    withTip(chart, (right, down) => {
+        const line = lines[lines.length - 1 - Math.floor(down * lines.length)];
+        const x = columnAt(right * RUN_NS), cell = line?.cells[x];
 
         return line && [
-            line.cells[x] ? samples(line.cells[x]) : "no samples",
+            cell ? samples(cell.points) : "no samples",
+            cell?.line >= 0 && drawLine(cell.line),
             `${hex(line.start)} to ${hex(line.end ?? line.start + size)}`,
-            `at ${duration(x * map.column_ns, span)}`,
+            spanWords([x, x + 1]),
         ];
     });
-    return [
-        el("div.plot", addressAxis(lines, size), canvas, timeAxis(span)),
+    return el("figure.card.heat",
+        el("figcaption", el("b", title), el("span.hint", about)),
+        el("div.plot", addressAxis(lines, size, isOnePiece), chart, timeAxis(6)),
         el("p.legend",
-            el("span", `${bytes(size)} \u00d7 ${duration(map.column_ns, map.column_ns)} a cell` +
-                (lines.some(line => line.gap) ? ", grey: gaps" : "")),
-            el("span", count(Math.round(coolest * map.samples / map.plotted)), el("i.ramp"),
-                samples(hottest))),
-    ];
+            el("span", `${bytes(size)} a row, ` +
+                (isOnePiece ? `from ${hex(lines[0].start)}` : "grey for a gap")),
+            el("span.end", count(coolest * scale), el("i.ramp"), samples(hottest))));
 }
 
-function heatCard(map, title, axis) {
-    return el("figure.card.heat",
-        el("figcaption", el("b", title), el("span.faint", axis),
-            el("span.end", percent(map.share))),
-        map.bands.length ? heatPicture(map) :
-            hint("Too few of the samples are here to draw them."));
+function whyNoMap(owner) {
+    return RUN_NS <= 1 ? "Not available: it needs each sample's time. Record with: --timestamp" :
+        owner?.index > 0 ?
+            "Its samples have no exact address, or its map did not fit in the page." :
+            "No sample has an exact address.";
 }
 
 function heatSection() {
-    const physical = sectionOf("heat_phys").rows.find(map =>
-        state.object ? !map.all_objects && isSelected(map) : map.all_objects);
-    const sites = state.object ? [] : sectionOf("heat_alloc").rows;
-    const maps = [...sites, ...rowsOf("heat")].sort((a, b) => b.samples - a.samples);
     const cards = el("div.cards");
-    const more = growing(cards, maps, FIRST_MAPS + !physical, map => map.site ?
-        heatCard(map, visible(map.site), "virtual address") :
-        heatCard(map, objectLink(map), map.object === null ? "virtual address" : "by offset"));
+    const rows = rankedSubjects().filter(({ subject }) =>
+        subject.heat && (chosen.subject ? subject === chosen.subject : !subject.pooled));
+    const first = Math.min(rows.filter(row => row.share.n >= LISTED_PERCENT).length, FIRST_MAPS);
 
-    if (physical)
-        cards.insertBefore(
-            heatCard(physical, "Physical memory",
-                state.object ? "of this object" : "of all objects"),
-            cards.children[1] ?? null);
-    return [
-        cards,
-        more,
-        !maps.length && hint(sectionOf("heat").total ?
-            "This object's map did not fit in the page. Report with --object to see it." :
-            "No samples."),
-        unavailable("heat_phys", "No map of physical memory"),
-    ];
+    return {
+        id: "heat", label: "Heat maps", title: "Address over time", why: whyNoMap(chosen.subject),
+        about: "A diagonal is a sweep, a level line a hot spot, and an even field random access.",
+        content: rows.length > 0 &&
+            [cards, growing("heat", cards, rows, first || 1, ({ subject }) =>
+            heatCard(subject.heat, chosen.subject ? subject.name : subjectLink(subject),
+                subject.about))],
+    };
+}
+
+function physicalHeatSection() {
+    const map = (chosen.subject ?? chosen.event).physical_heat;
+
+    return {
+        id: "heat_phys", title: "Physical address over time",
+        why: data.summary.unavailable.phys ? whyEmpty("phys") : whyNoMap(chosen.subject),
+        content: map && heatCard(map, chosen.subject?.name ?? "All data", "by physical address"),
+    };
 }

@@ -6,7 +6,7 @@ const FIRST_LAYOUTS = 2;
 const MAX_LAYOUT_LINES = 16;
 
 // Bit fields and the members of a union share their bytes, and so one box.
-function layoutBoxes(layout) {
+function layoutBoxes(layout, fields) {
     const boxes = [];
 
     for (const member of layout.members.filter(each => each.kind === "member" && each.size)) {
@@ -16,18 +16,17 @@ function layoutBoxes(layout) {
         boxes.at(-1).members.push(member);
     }
     for (const box of boxes)
-        box.share = box.members.reduce((sum, member) => sum + (member.share ?? 0), 0);
+        box.share = sum(fields.filter(({ offset }) => offset >= box.start && offset < box.end),
+            field => field.share);
     return boxes;
 }
 
-function describeMember(member) {
+function describeBox({ members, start, end, share }) {
     return [
-        visible(member.declaration),
-        `bytes ${member.offset} to ${member.offset + member.size - 1}`,
-        !member.samples ? "no samples" : [
-            percent(member.share), member.seconds && time(member.seconds),
-            member.writers && plural(member.writers, "writing thread"),
-        ].filter(Boolean).join(", "),
+        ...members.slice(0, 6).map(member => member.declaration),
+        `bytes ${start} to ${end - 1}`,
+        share ? percent(share).t : "no samples",
+        members[0].writers > 1 && `written by ${members[0].writers} threads`,
     ];
 }
 
@@ -38,12 +37,12 @@ function layoutLine(number, size, boxes, hottest) {
         const [from, to] = [Math.max(box.start - first, 0), Math.min(box.end - first, size)];
         const style = {
             "grid-column": `${from + 1} / ${to + 1}`,
-            "--share": `${box.share && 15 + 65 * box.share / hottest}%`,
+            "--share": `${box.share && 8 + 62 * box.share / hottest}%`,
         };
 
         return withTip(el("span.member", { style },
-            box.members.map(member => visible(member.name ?? "")).join(", ")),
-        () => box.members.slice(0, 6).flatMap(describeMember));
+            box.members.map(member => member.name).join(", ")),
+            () => describeBox(box));
     }
 
     return [
@@ -53,29 +52,38 @@ function layoutLine(number, size, boxes, hottest) {
     ];
 }
 
-function layoutCard(layout) {
-    const boxes = layoutBoxes(layout);
+function layoutCard({ layout, fields, share }) {
+    const boxes = layoutBoxes(layout, fields);
     const hottest = Math.max(...boxes.map(box => box.share));
     const lines = layout.lines <= MAX_LAYOUT_LINES ? [...Array(layout.lines).keys()] :
         [...new Set(boxes.filter(box => box.share)
             .map(box => Math.floor(box.start / layout.line_size)))];
 
     return el("figure.card.layout",
-        el("figcaption", el("b", visible(layout.type)),
-            el("span.faint", `${bytes(layout.size)} in ${plural(layout.lines, "cache line")}`),
-            el("span.end", percent(layout.share))),
-        el("div.struct", lines.flatMap(line => layoutLine(line, layout.line_size, boxes, hottest))),
+        el("figcaption", el("b", { title: visible(layout.type) }, layout.type),
+            el("span.hint",
+                `${plural(layout.size, "byte")} in ${plural(layout.lines, "cache line")}`),
+            el("span.end", percent(share).t)),
+        el("div.struct", lines.map(line =>
+            layoutLine(line, Math.min(layout.line_size, layout.size), boxes, hottest))),
         lines.length < layout.lines && hint("Only the lines where a sampled member starts."),
-        layout.advice.map(advice => el("p", visible(advice.text))));
+        layout.advice.length > 0 &&
+            el("ul.remedies", layout.advice.map(({ text }) => el("li", text))));
 }
 
-function layoutCards() {
-    const layouts = rowsOf("layout");
+// The structs that the @rows of fields lie in. Those with advice come first.
+function layoutCards(rows) {
     const cards = el("div.cards");
+    const layouts = sectionOf("layout").rows.map(layout => {
+        const fields = rows.flatMap(row => chosen.event.fields[row.index].holders
+            .filter(holder => holder.type === layout.type)
+            .map(({ offset }) => ({ offset, share: row.share.n })));
 
-    return layouts.length > 0 && el("div.stack",
-        el("p.legend", el("span", "A member's time: none", el("i.loss"), "the most"),
-            el("span", "Each row is a cache line, if the struct starts at one.")),
-        cards,
-        growing(cards, layouts, FIRST_LAYOUTS, layoutCard));
+        return { layout, fields, share: sum(fields, field => field.share) };
+    }).filter(each => each.share > sum(rows, row => row.share.n) / 100).sort((a, b) =>
+        !a.layout.advice.length - !b.layout.advice.length || b.share - a.share);
+    const advised = layouts.filter(each => each.layout.advice.length).length;
+
+    return layouts.length > 0 &&
+        [cards, growing("layout", cards, layouts, Math.max(FIRST_LAYOUTS, advised), layoutCard)];
 }

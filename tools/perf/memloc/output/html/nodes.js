@@ -3,7 +3,7 @@
 
 // As { cpu_node, memory_node, samples }, without those whose nodes are unknown.
 function nodePairs() {
-    const pairs = state.object ? rowsOf("node").flatMap(row => row.nodes) :
+    const pairs = chosen.subject ? rowsOf("node").flatMap(row => row.nodes) :
         sectionOf("matrix").rows.flatMap(row => Object.entries(row.memory).map(([node, samples]) =>
             ({ cpu_node: row.cpu_node, memory_node: Number(node), samples })));
 
@@ -12,7 +12,7 @@ function nodePairs() {
 
 function nodeMatrix() {
     const pairs = nodePairs();
-    const total = sumOfSamples(pairs);
+    const all = sumOfSamples(pairs);
     const nodes = data.summary.nodes;
     const remote = sumOfSamples(pairs.filter(pair => pair.cpu_node !== pair.memory_node));
 
@@ -22,16 +22,16 @@ function nodeMatrix() {
         const kind = cpu === memory ? "local" : "remote";
 
         // Never so strong that the text on it is hard to read.
-        return el(`td.${kind}`, { style: { "--share": `${55 * Math.sqrt(samples / total)}%` } },
-            el("b", percent(100 * samples / total)), el("small", `${count(samples)} ${kind}`));
+        return el(`td.${kind}`, { style: { "--share": `${55 * Math.sqrt(samples / all)}%` } },
+            el("b", percent(100 * samples / all).t), el("small", `${count(samples)} ${kind}`));
     }
 
-    return total > 0 && el("figure.card",
+    return all > 0 && el("figure.card",
         el("figcaption", el("b", "From each node's CPUs to each node's memory"),
-            el("span.faint", `${percent(100 * remote / total)} remote`)),
+            el("span.hint", `${percent(100 * remote / all).t} remote`)),
         el("div.scroll", el("table.matrix",
             el("tr", el("th"), nodes.map(memory => el("th", `Memory ${memory.node}`,
-                el("small", bytes(memory.memory) + (memory.cpus ? "" : ", no CPUs"))))),
+                el("small", memory.memory.t + (memory.cpus ? "" : ", no CPUs"))))),
             nodes.filter(cpu => cpu.cpus).map(cpu => el("tr",
                 el("th", `Node ${cpu.node}`, el("small", plural(cpu.cpus, "CPU"))),
                 nodes.map(memory => pairCell(cpu, memory)))))));

@@ -11,10 +11,11 @@ extern const char html_markup[], html_style[], html_scripts[];
 
 STRING(html_markup, FILE_TEXT("page.html"));
 STRING(html_style, FILE_TEXT("page.css"));
-STRING(html_scripts, FILE_TEXT("common.js") FILE_TEXT("table.js") FILE_TEXT("summary.js")
-		     FILE_TEXT("flame.js") FILE_TEXT("layout.js") FILE_TEXT("heat.js")
-		     FILE_TEXT("sharing.js") FILE_TEXT("nodes.js") FILE_TEXT("navigation.js")
-		     FILE_TEXT("diff.js") FILE_TEXT("page.js"));
+STRING(html_scripts, FILE_TEXT("common.js") FILE_TEXT("address.js") FILE_TEXT("cube.js")
+		     FILE_TEXT("table.js") FILE_TEXT("views.js") FILE_TEXT("timeline.js")
+		     FILE_TEXT("subjects.js") FILE_TEXT("code.js") FILE_TEXT("flame.js")
+		     FILE_TEXT("layout.js") FILE_TEXT("heat.js") FILE_TEXT("sharing.js")
+		     FILE_TEXT("nodes.js") FILE_TEXT("diff.js") FILE_TEXT("page.js"));
 
 int output_html(FILE *out, const struct report *report, size_t top)
 {

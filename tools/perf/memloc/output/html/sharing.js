@@ -5,7 +5,7 @@ const MAX_PAGES = 64;
 const MAX_PAGES_OF_ONE = 48;    // while other objects have shared pages too
 const MAX_PROCESSES = 24;
 const MAX_THREADS = 12;
-const FIRST_LINES = 4;
+const FIRST_LINES = 2;
 
 const VERDICTS = {
     false: ["False sharing", "Threads use different bytes: give each its own line."],
@@ -21,14 +21,13 @@ function accessKind(uses) {
 function accessLegend(uses, more) {
     const words = { write: "writes", read: "only reads", touch: "the event does not say which" };
     const kinds = new Set(uses.map(use => accessKind([use])));
-    const line = legend(...Object.entries(words).filter(([kind]) => kinds.has(kind)));
 
-    line.append(el("span", more));
-    return line;
+    return legend(...Object.entries(words).filter(([kind]) => kinds.has(kind))
+        .map(([kind, text]) => [el(`i.${kind}`), text]), [null, more]);
 }
 
 function who(comm, id) {
-    return el("span.who", visible(comm ?? "unknown"), " ", el("span.faint", String(id)));
+    return el("span.who", comm ?? "unknown", " ", el("span.faint", String(id)));
 }
 
 function slot(uses, size, describe) {
@@ -55,8 +54,8 @@ function hottestSharedPages(rows) {
         .map(pages => pages.sort((a, b) => Number(BigInt(a.offset ?? 0) - BigInt(b.offset ?? 0))));
 }
 
-function sharingPicture() {
-    const groups = hottestSharedPages(rowsOf("shared"));
+function sharingPicture(rows) {
+    const groups = hottestSharedPages(rows);
     const pages = groups.flat();
     const users = pages.flatMap(page => page.users);
     const processes = groupBy(users, user => user.pid).sort((a, b) => b.length - a.length);
@@ -68,21 +67,21 @@ function sharingPicture() {
         const height = `${Math.max(100 * page.samples / hottest, 4)}%`;
 
         return withTip(el("span.bar", { style: { "--share": height } }),
-            () => [plural(page.samples, "sample"), `${shortName(page)} + ${page.offset}`]);
+            () => [plural(page.samples, "sample"), `${objectName(page)} + ${page.offset}`]);
     }
 
     function use(process, page) {
         const uses = page.users.filter(user => user.pid === process.pid);
 
         return slot(uses, 9, () => [
-            `${visible(process.comm ?? "")} ${process.pid}: ${uses[0].access ?? "access"}`,
-            `${shortName(page)} + ${page.offset}`,
+            `${process.comm ?? ""} ${process.pid}: ${uses[0].access ?? "access"}`,
+            `${objectName(page)} + ${page.offset}`,
             `mapped at ${uses[0].addresses.join(", ")}`,
         ]);
     }
 
-    return pages.length > 0 && el("figure.card.sharing",
-        el("figcaption", el("b", "Who shares what"), el("span.faint",
+    return el("figure.card.sharing",
+        el("figcaption", el("b", "Who shares what"), el("span.hint",
             `the hottest ${plural(pages.length, "page")} and ` +
             (shown.length < processes.length ? `${shown.length} of ` : "") +
             `their ${processes.length} processes`)),
@@ -90,7 +89,7 @@ function sharingPicture() {
             el("span"),
             groups.map(group => el("span.group",
                 { style: { "grid-column": `span ${group.length}` } },
-                objectLink(group[0], 20 * group.length < pages.length ? "\u2026" : undefined))),
+                objectLink(group[0]))),
             el("span.who.faint", "samples"),
             pages.map(bar),
             shown.flatMap(process =>
@@ -101,16 +100,16 @@ function sharingPicture() {
 function describeAccess(access) {
     const variable = access.symbol && `, ${access.symbol}+${access.symbol_offset}`;
 
-    return visible(`${plural(access.samples, "sample")}: ${access.access ?? "access"}` +
-        ` in ${access.code}` + (access.source ? ` (${access.source})` : "") + (variable ?? ""));
+    return `${plural(access.samples, "sample")}: ${access.access ?? "access"} in ${access.code}` +
+        (access.source ? ` (${access.source})` : "") + (variable ?? "");
 }
 
 function sumOfSamples(items) {
-    return items.reduce((sum, item) => sum + item.samples, 0);
+    return sum(items, item => item.samples);
 }
 
 function lineMap(line) {
-    const size = data.summary.line_size;
+    const size = data.summary.line_size.n;
     const offsets = Array.from({ length: size }, (_, byte) => byte);
     const threads = groupBy(line.accesses, access => access.tid);
     const shown = threads.slice(0, MAX_THREADS).sort((a, b) => a[0].tid - b[0].tid);
@@ -129,13 +128,12 @@ function lineMap(line) {
         return node;
     }
 
-    return el("figure.card.line",
+    return el("figure.card.cache-line",
         el("figcaption",
             el(`span.badge.${line.sharing}`, { title: meaning }, verdict),
-            line.symbol && el("b", visible(line.symbol)),
-            objectLink(line),
+            el("b", rowLink(line, line.symbol ?? line.block ?? objectName(line))),
             line.offset && el("span.mono.faint", `+${line.offset}`),
-            el("span.end", percent(line.share))),
+            el("span.end", line.share.t)),
         grid("bytes", `repeat(${size}, minmax(4px, 1fr))`,
             el("span.who.faint", "byte"),
             offsets.filter(byte => byte % 8 === 0).map(byte => el("span.ruler", byte)),
@@ -148,13 +146,13 @@ function lineMap(line) {
             hint(`The busiest ${shown.length} of ${line.threads} threads.`));
 }
 
-function lineMaps() {
-    const lines = rowsOf("line");
+function lineMaps(lines) {
     const cards = el("div.cards");
 
-    return lines.length > 0 && el("div.stack",
+    return [
         accessLegend(lines.flatMap(line => line.accesses),
             "A mark is at an access's first byte, and grows with its samples."),
         cards,
-        growing(cards, lines, FIRST_LINES, lineMap));
+        growing("maps", cards, lines, FIRST_LINES, lineMap),
+    ];
 }

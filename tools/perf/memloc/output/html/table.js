@@ -1,245 +1,189 @@
 // SPDX-License-Identifier: GPL-2.0
-// A view's rows as a table that sorts and searches. A click on a row shows all of it.
+// A table that sorts and searches, fits its width, and whose rows open.
 
-const FIRST_ROWS = 12;
-const MAX_LINKS = 6;
+const FIRST_ROWS = 8;
+// A column with a longer text wraps.
+const LONG_TEXT = 24;
 
-// By table, so that they outlast a change of selection.
-const tableSettings = {};
+// A field's name for people, where the text report's heading is none or is too terse; and its help.
+const FIELDS = {
+    share: ["Share", "Of the event's total, which for the timer is CPU time"],
+    memory_bound_percent: ["Lost to memory", "The share that data in L2 would save. An estimate."],
+    fault_percent: ["Page faults"],
+    estimated_level: ["Comes from", "Where most of the data comes from. An estimate."],
+    level: ["Measured level"],
+    levels: ["Measured levels"],
+    hot_bytes: ["Hot", "The bytes that have 90% of the time. An estimate."],
+    footprint: ["Touched", "The bytes that were in use. An estimate."],
+    bytes_per_second: ["Bytes a second"],
+    frames: ["Physical pages"],
+    processes: ["Processes"],
+    pid: ["Process"], pids: ["Process ids"], tid: ["Thread"], comm: ["Command"],
+    hitm: ["Modified elsewhere", "Samples that found the line modified in another core's cache"],
+    load: ["Times the mean"],
+    colours: ["Colours"],
+    remote_percent: ["Remote share"],
+    sizes: ["Blocks"], bytes: ["Allocated in all"], min_size: ["Smallest"], max_size: ["Largest"],
+    freed: ["Blocks freed"], callee: ["Through"], stack: ["Call stack"],
+    peak_exact: ["Peak is exact"], block_offset: ["Offset in block"], names: ["Mapped as"],
+    several_allocations: ["May hold several allocations"], why_unknown: ["Unknown because"],
+    old_seconds: ["Old seconds"], new_seconds: ["New seconds"], change_seconds: ["Difference"],
+    dev: ["Device"], ino: ["Inode"], phys: ["Physical address"], field_name: ["Field"],
+};
 
-function valueAt(row, path) {
-    return path.split(".").reduce((value, key) => value?.[key], row) ?? null;
+// Where a table is too wide these go, in this order. An opened row still has them.
+const MINOR_COLUMNS = [
+    "samples", "uncounted", "writers", "readers", "comm", "processes", "pid", "page_size", "kind",
+    "fault_percent", "binary", "old_source", "pattern", "seconds", "estimated_level", "hot_bytes",
+    "level", "peak_bytes", "latency", "frames", "size", "block", "variable", "symbol", "bar",
+];
+
+// The column that shows the field at @path. A field that nobody has named gets its own words.
+function column(path, heading, more) {
+    const words = path.replaceAll("_", " ").replace(/^./, first => first.toUpperCase());
+    const [name, help] = FIELDS[path] ?? [heading ?? words];
+
+    return {
+        path, heading: name, help,
+        value: row => path.split(".").reduce((value, key) => value?.[key], row) ?? null,
+        ...more,
+    };
 }
 
-function typeAt(table, path) {
-    return table.types[path.split(".").pop()];
-}
-
-function formatValue(table, path, value) {
-    if (value === null)
-        return "unknown";
+function cellText(value) {
     if (Array.isArray(value))
-        return value.map(item => formatValue(table, path, item)).join(", ");
+        return value.map(cellText).join(", ");
     if (typeof value === "boolean")
         return value ? "yes" : "no";
-    if (typeAt(table, path) === "bytes")
-        return bytes(value);
-    if (typeAt(table, path) === "seconds")
-        return time(value);
-    if (typeAt(table, path) === "percent")
-        return percent(value);
-    // These name something. With commas, they could not be searched for or pasted.
-    if (typeof value === "string" || /^([pt]ids?|ino|generation|set)$/.test(path))
-        return visible(String(value));
-    return count(value);
+    return value === null ? "" : value.t ?? String(value);
 }
 
-function isHex(value) {
-    return typeof value === "string" && /^0x[0-9a-f]+$/.test(value);
-}
+// A number, a text or null. One column can have all three.
+function sortKey(column, row) {
+    const value = [(column.order ?? column.value)(row)].flat()[0] ?? null;
 
-function isNumeric(table, column, rows) {
-    const values = rows.map(row => valueAt(row, column.path)).filter(value => value !== null);
-
-    return values.length > 0 && values.every(value => typeof value === "number" || isHex(value));
-}
-
-function cell(table, column, row, numeric) {
-    const value = valueAt(row, column.path);
-    const td = el(numeric ? "td.number" : "td");
-
-    if (column.path === "object" && "object_id" in row)
-        td.append(objectLink(row));
-    else if (column.path === "object_names")
-        td.append(...row.objects.slice(0, MAX_LINKS)
-            .flatMap((object, i) => [i ? ", " : "", objectLink(object)]),
-            row.objects.length > MAX_LINKS ? ", \u2026" : "");
-    else if (column.path === "data" && value !== null && row.object_id !== null)
-        td.append(objectLink(row, visible(value)));
-    else if (value === null || value.length === 0)
-        td.append(el("span.faint", { title: "unknown" }, column.unknown ?? "\u2013"));
-    else
-        td.append(td.title = formatValue(table, column.path, value));
-
-    td.classList.toggle("mono", /^0x[0-9a-f]+(,|$)/.test(value));
-    if (column.path === "share" && value !== null) {
-        td.classList.add("share");
-        td.style.setProperty("--share", `${100 * value / table.largestShare}%`);
-    }
-    return td;
-}
-
-function usefulColumns(table, columns, rows) {
-    return columns
-        .filter(column => column.unknown || column.path === "object_names" ||
-            rows.some(row => valueAt(row, column.path) !== null))
-        .map(column => ({ ...column, numeric: isNumeric(table, column, rows) }));
-}
-
-function bodyRow(table, columns, row) {
-    return el("tr", columns.map(column => cell(table, column, row, column.numeric)));
-}
-
-function heading(column, content = column.heading) {
-    return el(column.numeric ? "th.number" : "th", content);
-}
-
-function innerTable(table, key, items) {
-    const columns = usefulColumns(table, key === table.detail ? table.detailColumns :
-        Object.keys(items[0]).filter(path => path !== "object_id")
-            .map(path => ({ path, heading: path })), items);
-
-    return el("table",
-        el("thead", el("tr", columns.map(column => heading(column)))),
-        el("tbody", items.map(item => bodyRow(table, columns, item))));
-}
-
-function rowDetails(table, row) {
-    const known = Object.entries(row).filter(([key, value]) =>
-        key !== "object_id" && value !== null && value.length !== 0);
-    const hasRecords = ([, value]) => value[0]?.constructor === Object;
-
-    return [
-        el("dl.fields", known.filter(field => !hasRecords(field)).map(([key, value]) =>
-            el("div", el("dt", key), el("dd", formatValue(table, key, value))))),
-        ...known.filter(hasRecords).map(([key, items]) => innerTable(table, key, items)),
-    ];
-}
-
-function openableRow(table, columns, row) {
-    const tr = bodyRow(table, columns, row);
-    let details;
-
-    function toggle() {
-        details ??= el("tr.details", el("td", { colSpan: columns.length }, rowDetails(table, row)));
-        tr.ariaExpanded = !details.isConnected;
-        details.isConnected ? details.remove() : tr.after(details);
-    }
-
-    tr.tabIndex = 0;
-    tr.ariaExpanded = false;
-    tr.addEventListener("keydown", event => {
-        if (event.key === "Enter" && event.target === tr)
-            toggle();
-    });
-    // Dragging over a name to copy it is no click.
-    tr.addEventListener("click", () => getSelection().isCollapsed && toggle());
-    return tr;
-}
-
-// What a cell shows first: a number, a text or null. One column can have all three.
-function sortKey(row, path) {
-    if (path === "object_names")
-        return sortKey(row.objects[0], "object");
-    if (path === "object" && "object_id" in row)
-        return row.object === null ? null : shortName(row);
-
-    const value = [valueAt(row, path)].flat()[0] ?? null;
-
-    return isHex(value) ? BigInt(value) : typeof value === "boolean" ? Number(value) : value;
+    return /^0x[0-9a-f]+$/.test(value) ? BigInt(value) :
+        typeof value === "boolean" ? Number(value) : value?.n ?? value;
 }
 
 // Unknown values come last in either direction.
-function sorted(rows, { path, descending }) {
+function sorted(rows, column, descending) {
     const collator = new Intl.Collator("en", { numeric: true });
-    const keyed = rows.map(row => [sortKey(row, path), row]);
     const isText = key => typeof key === "string";
     const compare = (a, b) => isText(a) && isText(b) ? collator.compare(a, b) :
         isText(a) - isText(b) || (a > b) - (a < b);
 
-    keyed.sort(([a], [b]) => a === null || b === null ? (a === null) - (b === null) :
-        descending ? compare(b, a) : compare(a, b));
-    return keyed.map(([, row]) => row);
+    return rows.map(row => [sortKey(column, row), row])
+        .sort(([a], [b]) => a === null || b === null ? (a === null) - (b === null) :
+            descending ? compare(b, a) : compare(a, b))
+        .map(([, row]) => row);
 }
 
-const searchTexts = new WeakMap();
-
-function matches(table, row, words) {
-    const texts = value => value !== null && typeof value === "object" ?
-        Object.values(value).flatMap(texts) : typeof value === "string" ? [visible(value)] : [];
-
-    if (!searchTexts.has(row)) {
-        const shown = table.columns.filter(column => valueAt(row, column.path) !== null)
-            .map(column => formatValue(table, column.path, valueAt(row, column.path)));
-
-        searchTexts.set(row, [...shown, ...texts(row), ...row.pids ?? []].join("\n").toLowerCase());
-    }
-    return words.every(word => searchTexts.get(row).includes(word));
+function cellContent(column, row) {
+    return column.draw?.(row) || cellText(column.value(row)) ||
+        el("span.none", { title: "unknown" }, column.unknown ?? "\u2013");
 }
 
-function leftOut(name) {
-    const section = sectionOf(name);
+// Leaves out the columns with no values, and gives each other one its look.
+function usefulColumns(columns, rows) {
+    const first = rows.slice(0, 200);
 
-    return section.total > section.rows.length && hint(
-        `This page holds ${count(section.rows.length)} of ${count(section.total)} rows: the top ` +
-        "ones, and a few of each object. --format csv gives them all.");
+    return columns.flatMap((column, i) => {
+        const keys = first.map(row => sortKey(column, row)).filter(key => key !== null);
+        const numeric = i && keys.length && keys.every(key => typeof key !== "string");
+        const isLong = first.some(row => cellText(column.value(row)).length > LONG_TEXT);
+        const look = (!i ? "name" : numeric ? "number" : "words") + (isLong ? ".long" : "");
+
+        return keys.length || column.unknown ? { look, ...column } : [];
+    });
 }
 
-function whyEmpty(name) {
-    const section = sectionOf(name);
-
-    if (!section.total)
-        return data.tables[name].ifEmpty;
-    return section.total === section.rows.length ? "None for this object." :
-        "Any rows of this object did not fit in the page. Report with --object to see them.";
+function tableRow(columns, row) {
+    return el("tr", columns.map(column =>
+        el(`td.${column.look}`, { path: column.path }, cellContent(column, row))));
 }
 
-function dataTable(name) {
-    const table = data.tables[name];
-    const rows = rowsOf(name);
-    const settings = tableSettings[name] ??= { search: "", sort: null };
-    const columns = usefulColumns(table, table.columns, sectionOf(name).rows);
-    const [head, body, foot, status] = [el("tr"), el("tbody"), el("div"), el("span.status")];
+function plainTable(columns, rows) {
+    columns = usefulColumns(columns, rows);
+    return el("div.scroll", el("table.inner",
+        el("thead", el("tr", columns.map(column => el(`th.${column.look}`, column.heading)))),
+        el("tbody", rows.map(row => tableRow(columns, row)))));
+}
 
-    function sortBy(column) {
-        const again = settings.sort?.path === column.path;
-        const largestFirst = column.numeric && typeAt(table, column.path) !== "hex";
+function sortingHead(name, columns) {
+    const sort = address.get(`sort.${name}`);
 
-        settings.sort = {
-            path: column.path,
-            descending: again ? !settings.sort.descending : largestFirst,
-        };
-        update();
-    }
+    return roving(el("thead", el("tr", columns.map(({ path, heading, help, look }) => {
+        const [first, second] = look === "number" && !/offset|phys/.test(path) ?
+            [`-${path}`, path] : [path, `-${path}`];
 
-    function update() {
-        const words = settings.search.toLowerCase().split(/\s+/).filter(Boolean);
-        const found = words.length ? rows.filter(row => matches(table, row, words)) : rows;
+        return el(`th.${look}`,
+            { path, ariaSort: { [path]: "ascending", [`-${path}`]: "descending" }[sort] ?? null },
+            el("button", { key: `sort ${name} ${path}`, title: help ?? "",
+                onclick: () => adjust({ [`sort.${name}`]: sort === first ? second : first }) },
+            heading));
+    }))), "button");
+}
 
-        columns.forEach((column, i) => head.children[i].ariaSort =
-            settings.sort?.path !== column.path ? "none" :
-            settings.sort.descending ? "descending" : "ascending");
-        status.textContent = (words.length ? `${count(found.length)} of ` : "") +
-            plural(rows.length, "row");
-        body.replaceChildren();
-        foot.replaceChildren(growing(body,
-            settings.sort ? sorted(found, settings.sort) : found,
-            FIRST_ROWS, row => openableRow(table, columns, row)));
+function openableRow(name, columns, row, index, details) {
+    const tr = tableRow(columns, row);
+    const isOpen = address.get(`open.${name}`) === String(index);
+
+    function toggle() {
+        const { top } = tr.getBoundingClientRect();
+
+        adjust({ [`open.${name}`]: isOpen ? null : index });
+        // A row above this one may have closed.
+        scrollBy(0, document.activeElement.getBoundingClientRect().top - top);
     }
 
-    if (!rows.length)
-        return [hint(whyEmpty(name)), leftOut(name)];
+    // An opened row has its links again, where Tab reaches them.
+    tr.querySelectorAll("a").forEach(each => each.tabIndex = -1);
+    Object.assign(tr, {
+        key: `row ${name} ${index}`,
+        ariaExpanded: isOpen,
+        onkeydown: event => event.key === "Enter" && event.target === tr && toggle(),
+        // Dragging over a name to copy it is no click.
+        onclick: () => getSelection().isCollapsed && toggle(),
+    });
+    return [tr, ...isOpen ?
+        [el("tr.details", el("td", { colSpan: columns.length }, details(row)))] : []];
+}
 
-    table.largestShare = Math.max(...rows.map(row => row.share));
-    head.append(...columns.map(column =>
-        heading(column, el("button", { onclick: () => sortBy(column) }, column.heading))));
-    update();
-    return [
-        el("div.tools",
-            el("input", {
-                type: "search", placeholder: "Search", ariaLabel: `Search ${table.title}`,
-                value: settings.search,
-                oninput: event => {
-                    settings.search = event.target.value;
-                    update();
-                },
-            }),
-            status,
-            state.object && !namesObjects(name) && el("span.status", "Of all objects."),
-            state.object && rows[0].objects &&
-                el("span.status", "Only Share, Seconds and Samples are narrowed to the object.")),
-        el("div.scroll", el("table.data", el("thead", head), body)),
-        foot,
-        leftOut(name),
-    ];
+// The first column names the row. details(row) is what an opened row shows.
+function dataTable(name, allColumns, rows, details, firstRows = FIRST_ROWS) {
+    const columns = usefulColumns(allColumns, rows);
+    const [search, sort] = ["find", "sort"].map(what => address.get(`${what}.${name}`) ?? "");
+    const words = search.toLowerCase().split(/\s+/).filter(Boolean);
+    const textOf = row => visible(columns.map(column =>
+        cellText((column.search ?? column.value)(row))).join(" ")).toLowerCase();
+    const found = rows.filter(row => words.every(word => textOf(row).includes(word)));
+    const by = columns.find(column => column.path === sort.replace(/^-/, ""));
+    const body = el("tbody");
+    const more = growing(name, body, by ? sorted(found, by, sort[0] === "-") : found, firstRows,
+        row => openableRow(name, columns, row, rows.indexOf(row), details));
+
+    return el("div.card.table",
+        el("div.scroll",
+            el("table.data", sortingHead(name, columns), roving(body, "tr[aria-expanded]"))),
+        (rows.length > firstRows || search) && el("div.tools", more,
+            search && el("span.status", `${count(found.length)} of ${plural(rows.length, "row")}`),
+            el("input.end", {
+                type: "search", placeholder: "Search", ariaLabel: "Search this table",
+                key: `find ${name}`, value: search,
+                oninput: event =>
+                    event.isComposing || adjust({ [`find.${name}`]: event.target.value }),
+            })));
+}
+
+// For once the tables are in the document.
+function fitTables() {
+    for (const path of MINOR_COLUMNS) {
+        const wide = [...document.querySelectorAll("table.data")]
+            .filter(table => table.offsetWidth > table.parentNode.clientWidth);
+
+        for (const cell of wide.flatMap(table => [...table.rows].flatMap(row => [...row.cells])))
+            cell.hidden ||= cell.path === path && cell.cellIndex > 0 &&
+                !cell.closest("table").tHead.rows[0].cells[cell.cellIndex].ariaSort;
+    }
 }

@@ -14,7 +14,8 @@ from harness import SCRATCH
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
          "--disable-background-networking", "--disable-component-update", "--no-proxy-server",
          "--host-resolver-rules=MAP * ~NOTFOUND", "--remote-debugging-pipe"]
-KEY_CODES = {"Tab": 9, "Enter": 13, "Escape": 27, "ArrowDown": 40}
+KEY_CODES = {"Tab": 9, "Enter": 13, "Escape": 27, "End": 35, "Home": 36, "ArrowRight": 39,
+             "ArrowDown": 40, ".": 190}
 LIFETIME = "600"
 
 
@@ -111,7 +112,7 @@ class Browser:
         place = self.value(f"""{{
             const node = [...document.querySelectorAll({json.dumps(selector)})]
                 .find(node => node.textContent.includes({json.dumps(text)}));
-            node.scrollIntoView({{ block: "center" }});
+            node.scrollIntoView({{ block: "nearest" }});
             const box = node.getBoundingClientRect();
             ({{ x: box.x + box.width * {across}, y: box.y + box.height * {down} }})}}""")
         self.call("Input.dispatchMouseEvent", type="mouseMoved", **place)
@@ -120,7 +121,25 @@ class Browser:
     def click(self, selector, text=""):
         place = self.point(selector, text)
         for kind in "mousePressed", "mouseReleased":
-            self.call("Input.dispatchMouseEvent", type=kind, button="left", clickCount=1, **place)
+            self.mouse(kind, place)
+
+    def mouse(self, kind, place):
+        self.call("Input.dispatchMouseEvent", type=kind, button="left", clickCount=1, **place)
+
+    def drag(self, selector, start, end):
+        """Drags from one part of a node's width to another."""
+        last, first = self.point(selector, across=end), self.point(selector, across=start)
+        for kind, place in ("mousePressed", first), ("mouseMoved", last), ("mouseReleased", last):
+            self.mouse(kind, place)
+
+    def wheel(self, pixels):
+        self.call("Input.dispatchMouseEvent", type="mouseWheel", x=700, y=400, deltaX=0,
+                  deltaY=pixels)
+
+    def until(self, condition):
+        """Waits for what the page does by itself."""
+        self.call("Runtime.evaluate", awaitPromise=True, expression=f"""new Promise(
+            function look(done) {{ ({condition}) ? done() : setTimeout(look, 20, done) }})""")
 
     def type(self, selector, text):
         """Replaces the text of a box, key by key."""
@@ -129,12 +148,12 @@ class Browser:
         for character in text:
             self.press(character)
 
-    def press(self, key, control=False):
+    def press(self, key, control=False, shift=False):
         text = "" if control else key if len(key) == 1 else "\r" * (key == "Enter")
         code = KEY_CODES.get(key) or ord(key.upper())
         for kind in "keyDown", "keyUp":
             self.call("Input.dispatchKeyEvent", type=kind, key=key, windowsVirtualKeyCode=code,
-                      text=text * (kind == "keyDown"), modifiers=2 * control)
+                      text=text * (kind == "keyDown"), modifiers=2 * control + 8 * shift)
 
     def go(self, steps):
         """Goes back or forward in the history, within the page."""
