@@ -170,13 +170,12 @@ static struct value *cube__list_subjects(struct cube *cube)
 	struct value *list = value__list(cube->out, "subjects");
 	struct entry *entries;
 	s64 nr = rows__sort(&cube->subjects, is_any, NULL, &entries);
-	size_t size = 0;
+	size_t size = 0, room = SUBJECTS_ROOM / cube->parts;
 
 	if (!value__require(list, nr >= 0) || !list)
 		nr = 0;
 	value__count(cube->out, "nr_subjects", nr);
-	for (s64 i = 0; i < nr && i * cube->parts < MAX_SUBJECTS && size * cube->parts < SUBJECTS_ROOM;
-	     i++) {
+	for (s64 i = 0; i < nr && i * cube->parts < MAX_SUBJECTS && size < room; i++) {
 		struct subject *subject = entry__row(&entries[i], struct subject);
 		struct value *out = value__record(list, NULL);
 

@@ -221,10 +221,10 @@ static void cube_fact__describe(const struct cube_fact *fact, const struct cube 
 	const struct fact_key *key = &fact->key;
 	struct strbuf text = STRBUF_INIT;
 	int err = strbuf_addf(&text, "%d,%d,%d,%d,%d,%d,%d,%d;%" PRIu64 ",%" PRIu64 ",%" PRIu64
-			      ",%" PRIu64 ";", key->data, key->pooled, key->pattern, key->names[LINE],
-			      key->names[CALLER], key->names[FUNCTION], key->names[FIELD],
-			      key->names[CALL], counts->samples, counts->period, counts->weight,
-			      counts->weighed);
+			      ",%" PRIu64 ";", key->data, key->pooled, key->pattern,
+			      key->names[LINE], key->names[CALLER], key->names[FUNCTION],
+			      key->names[FIELD], key->names[CALL], counts->samples, counts->period,
+			      counts->weight, counts->weighed);
 
 	for (size_t i = 0; i < cube->columns->nr && !err; i++)
 		err = fact->points[i] ? strbuf_addf(&text, "%u,", fact->points[i]) :

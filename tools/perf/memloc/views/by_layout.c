@@ -19,7 +19,7 @@
 #define MEETING_TIME	(20 * NSEC_PER_MSEC)
 #define RECENT_LINES	16384
 
-/* The samples of one thread and access site on one field, which lies at @offset in the row's struct. */
+/* The samples of one thread and access site on one field, at @offset in the row's struct. */
 struct use {
 	struct member			member;
 	struct use_key {

@@ -433,12 +433,16 @@ class Layout(harness.TestCase):
             __attribute__((aligned(512))) void load(struct car *car) { car->route[99] = 1; }
             __attribute__((aligned(512))) double fuel(struct car *car) { return car->fuel; }""")
         run("gcc", "-O1", "-g", "-shared", "-Wl,--build-id", "cars.c")
-        for loads, expected in (5, [("split", ["fuel"])]), (30, []):
+        # Nor does one with many, if they hit the cache.
+        for loads, level, expected in ((5, LOCAL_RAM, [("split", ["fuel"])]),
+                                       (30, synthetic.LOAD | synthetic.L1, [("split", ["fuel"])]),
+                                       (30, LOCAL_RAM, [])):
             with Replay(Path("a.out").resolve()) as replay:
                 for function, count in ("load", loads), ("fuel", 100 - loads):
                     at, displacement = accesses_in("a.out", function)[0]
                     for i in range(count):
-                        replay.access(at, i * 25600 + displacement)
+                        replay.access(at, i * 25600 + displacement,
+                                      level if function == "load" else LOCAL_RAM)
             self.assertEqual([each for each in self.advice("car") if each[0] == "split"], expected)
 
     def test_the_member_that_faults_pages_in_is_not_hot(self):
@@ -450,6 +454,18 @@ class Layout(harness.TestCase):
         run("gcc", "-O1", "-g", "cars.c")
         run(PERF, *field_truth.RECORD, "-o", "perf.data", "--", "./a.out")
         self.assertEqual(self.advice("car"), [("split", ["fuel"])])
+
+    def test_blocks_of_one_struct_have_no_array_to_split(self):
+        Path("cars.c").write_text("""#include <stdlib.h>
+            struct car { double fuel; char route[248]; } *cars[1 << 18];
+            int main(void) {
+                for (int i = 0; i < 1 << 18; i++) cars[i] = calloc(1, sizeof(struct car));
+                for (long i = 0; i < 1 << 24; i++) cars[i * 7919 % (1 << 18)]->fuel--;
+            }""")
+        run("gcc", "-O1", "-g", "cars.c")
+        run(PERF, "mem", "record", "-e", "timer", "--heap", "-U", "-o", "perf.data", "./a.out")
+        self.assertIn(layout("car")["estimated_level"], ("l3", "dram"))
+        self.assertEqual(self.advice("car"), [])
 
     def test_nothing_to_gain_in_the_cache(self):
         self.walk("reorder", 256, source=synthetic.LOAD | synthetic.L1)

@@ -8,8 +8,8 @@
 #include <string.h>
 #include <time.h>
 
-#define CRATES	(1 << 18)
-#define STOPS	(1 << 17)
+#define CRATES	262144
+#define STOPS	131072
 
 struct crate {
 	long	id;
