@@ -271,6 +271,20 @@ int emulation__counter(const struct emulation *loop, s64 *pace)
 	return -1;
 }
 
+int emulation__index_sweep(const struct emulation *loop)
+{
+	u64 load = loop->traces->index_load;
+
+	for (int i = loop->nr - 1; i > 0; i--) {
+		if (loop->insns[i].ip != load)
+			continue;
+		if (emulation__step(loop, i))
+			return i;
+		load = loop->traces[i].index_load;
+	}
+	return -1;
+}
+
 static bool linear__fits(struct linear *linear, s64 number, s64 value, s64 max_addend)
 {
 	if (number > value * MAX_FACTOR || number < -value * MAX_FACTOR)

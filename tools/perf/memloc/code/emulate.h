@@ -55,6 +55,11 @@ s64 emulation__step(const struct emulation *loop, int index);
  * by @pace in each iteration. It is -1 if the loop has no such counter.
  */
 int emulation__counter(const struct emulation *loop, s64 *pace);
+/*
+ * Follows the first instruction's address back through the loads that it rests on, to one that
+ * sweeps: b[i] in a[b[i]]. Returns its index, or -1.
+ */
+int emulation__index_sweep(const struct emulation *loop);
 /* Finds which made-up value a step or an address of @loop comes from, and how. */
 bool emulation__solve(const struct emulation *loop, s64 number, struct linear *linear);
 

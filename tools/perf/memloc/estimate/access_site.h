@@ -78,7 +78,8 @@ enum run_length { RUNS_UNKNOWN, RUNS_OPEN, RUNS_SHORT, RUNS_LONG };
  * @descends: Whether that step goes down.
  * @runs: Whether its loop goes far each time that it starts.
  * @speed: For a sweep, the bytes that it advances between two samples, or 0 if unknown.
- * @presence: For such a sweep, the share of its thread's samples that it has while it runs.
+ * @pace: For an indirect access, the iterations between two samples, or 0 if unknown.
+ * @presence: With either, the share of its thread's samples that it has while it runs.
  * @bytes_per_second: For a sweep, how fast it goes through cache lines, or 0 if unknown.
  * @streams: For a sweep, how many arrays its loop sweeps.
  * @limit: What its waits for L3 and DRAM are bound by.
@@ -112,7 +113,7 @@ struct access_site {
 	u64			step, stride;
 	bool			stride_is_sure, descends;
 	enum run_length		runs;
-	float			speed, presence, bytes_per_second;
+	float			speed, pace, presence, bytes_per_second;
 	u32			streams;
 	enum memory_limit	limit;
 	struct range		waiting[COST_CONTENDED - COST_L3 + 1];

@@ -24,6 +24,7 @@
  * @step: By how much the registers said that the address advances in each iteration, or 0.
  * @thread: A number for its thread and event, counted from 0.
  * @tick: How many samples that thread had before it: a clock that stops with the thread.
+ * @progress: How far its loop had come, as in struct timer_facts.
  * @cpu: The CPU that ran, or -1.
  * @is_private: Whether @area belongs to one process.
  * @writes: Whether it wrote.
@@ -42,7 +43,7 @@ struct kept_sample {
 	u64		area, position, drawn;
 	u64		serial, nth, time;
 	s64		step;
-	u32		thread, tick;
+	u32		thread, tick, progress;
 	int		cpu;
 	bool		is_private, writes, upcoming, in_company;
 	bool		has_peer, meets_peer;

@@ -209,6 +209,8 @@ int loop__measure(struct loop *loop, const struct cfg *cfg, u64 ip)
 		}
 		loop->chases = count_chases(run);
 		loop->index_load = loop->chases ? 0 : own->index_load;
+		if (loop->index_load && emulation__index_sweep(run) >= 0)
+			loop->index_copies = count_copies(run, emulation__index_sweep(run)) ?: 1;
 		loop__measure_sweep(loop, run);
 		loop->wanders = !loop->sweeps && own->address[0] != own->address[1];
 	}

@@ -18,6 +18,8 @@
  * @index_load: If the address rests on what an earlier load in the iteration has read, as in
  *	a[b[i]], and this is no chase: the address of that load, in the same terms as the
  *	instruction's own. Otherwise 0.
+ * @index_copies: If such loads lead back to a sweep, as to c[i] in a[b[c[i]]], its @copies.
+ *	Otherwise it is 0, and the address cannot be read ahead.
  * @tests_data: Whether a branch in the loop goes by what it reads, and so may end it early.
  * @wanders: Whether the address changes from iteration to iteration, and not evenly.
  * @sweeps: Whether the address advances by the same amount in each iteration.
@@ -32,7 +34,7 @@ struct loop {
 	u32	width;
 	bool	slow, writes_back, is_quick_load, prefetches;
 	u64	head, index_load;
-	u32	chases;
+	u32	chases, index_copies;
 	bool	tests_data, wanders, sweeps;
 	u32	stride, used, streams, copies;
 };

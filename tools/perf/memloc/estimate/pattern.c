@@ -26,6 +26,8 @@
 /* With this many bytes still to go, a loop gives the prefetcher time to start. */
 #define LONG_RUN	512
 #define MIN_WASTE	32
+/* A loop that has fewer of the samples takes turns with other code, which sets its pace. */
+#define MIN_PRESENCE	0.25
 /* So many instructions of a loop are compared with each other. */
 #define MAX_SIBLINGS	64
 
@@ -185,6 +187,7 @@ static bool access_site__find_speed(struct access_site *site)
 	/* A walk down columns goes round too fast to follow, but not so its column. */
 	bool by_column = site->stride >= SZ_4K && site->loop.width && site->step;
 	struct moves moves = { .span = by_column ? site->stride : span };
+	struct moves iterations = { .span = SZ_4G };
 	size_t every = site->nr_kept / MAX_MOVES + 1;
 	u64 ticks = 0, nr = 0;
 
@@ -195,11 +198,15 @@ static bool access_site__find_speed(struct access_site *site)
 		if (sample->thread != before->thread || passed > MAX_TICKS)
 			continue;
 		ticks += passed;
-		if (nr++ % every == 0)
-			moves__add(&moves, sample->position - before->position, passed);
+		if (nr++ % every)
+			continue;
+		moves__add(&moves, sample->position - before->position, passed);
+		if (sample->progress && before->progress)
+			moves__add(&iterations, sample->progress - before->progress, passed);
 	}
 	site->speed = moves__speed(&moves) * (by_column ? span / site->loop.width : 1);
 	site->presence = ticks ? (double)nr / ticks : 1;
+	site->pace = moves__speed(&iterations) * site->loop.index_copies;
 	return moves.nr >= MIN_MOVES;
 }
 
@@ -264,6 +271,7 @@ static enum pattern access_site__pattern(const struct access_site *site, bool ti
 static void find_patterns(struct access_site **sites, size_t nr, const struct memory_speed *speed)
 {
 	bool timed[MAX_SIBLINGS];
+	double presence = 0;
 
 	for (size_t i = 0; i < nr; i++) {
 		s64 step = access_site__step(sites[i]);
@@ -275,10 +283,13 @@ static void find_patterns(struct access_site **sites, size_t nr, const struct me
 	for (size_t i = 0; i < nr; i++) {
 		find_stride(sites[i], sites, nr);
 		timed[i] = access_site__find_speed(sites[i]);
+		presence += sites[i]->pace ? sites[i]->presence : 0;
 	}
 	for (size_t i = 0; i < nr; i++) {
 		struct access_site *site = sites[i];
 
+		if (presence < MIN_PRESENCE)
+			site->pace = 0;
 		/* An instruction with few samples goes as fast as the others with its stride. */
 		for (size_t j = 0; !site->speed && site->stride_is_sure && j < nr; j++)
 			site->speed = sites[j]->stride == site->stride ? sites[j]->speed : 0;

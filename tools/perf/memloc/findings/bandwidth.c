@@ -8,6 +8,7 @@ static void explain(struct inquiry *inquiry __maybe_unused, struct cause *cause)
 {
 	const struct access_site *site = cause->main;
 	const struct type *type = site->field && !site->field->path ? site->field->type : NULL;
+	bool has_unused = member_words(site->field) && site->loop.used < site->loop.stride;
 	const char *level = site->cost[COST_DRAM] > site->cost[COST_L3] ? "DRAM" : "L3";
 
 	if (site->bytes_per_second)
@@ -19,8 +20,8 @@ static void explain(struct inquiry *inquiry __maybe_unused, struct cause *cause)
 	if (!access_site__is_editable(site))
 		return;
 	cause__advise(cause, "shrink", "Make the data smaller: %s.",
-		      member_words(site->field) ? "leave out the members that it does not use" :
-		      !type ? "use a narrower type" :
+		      has_unused ? "leave out the members that it does not use" :
+		      !type ? "narrower types, such as 4-byte floats or indexes" :
 		      type->kind == TYPE_FLOAT && type->size == 8 ?
 			      "4-byte floats, if they are exact enough" :
 		      type->kind == TYPE_POINTER ?

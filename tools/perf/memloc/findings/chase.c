@@ -11,7 +11,7 @@ static void explain(struct inquiry *inquiry, struct cause *cause)
 	cause__say(cause, "Each address comes from the load before, so no two misses overlap.");
 	if (access_site__is_editable(cause->main)) {
 		cause__advise(cause, "prefetch",
-			      "Run 8 to 16 walks or searches in one loop, a step of each in turn, and prefetch each one's next address.");
+			      "If the next walks or searches are known, run 8 to 16 in one loop, a step of each in turn, and prefetch each one's next address.");
 		cause__advise(cause, "sort",
 			      "Sort the searches by key, so that neighbours take the same path. Or use a structure with fewer steps: an array, a B-tree or open addressing.");
 	}

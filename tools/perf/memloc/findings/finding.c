@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Makes one finding of the causes in each data structure: its name, lines and remedies. */
-#include <math.h>
 #include <stdlib.h>
 #include <linux/string.h>
 #include "util/map.h"
@@ -18,9 +17,13 @@
 #include "memloc/views/describe_alloc.h"
 #include "memloc/views/missing_names.h"
 
-/* In percent of the event. A run that loses more than the second always gets a finding. */
-#define FINDING_PERCENT		5
+/* A run that could gain this percentage always gets a finding, and no other run does. */
 #define BOUND_PERCENT		10
+/* A remedy gains about half. With less in its first finding and in all, all are minor. */
+#define MAJOR_PERCENT		15
+#define MAJOR_IN_ALL		30
+/* The part of a stubborn cause's time that a remedy can save. */
+#define STUBBORN_GAIN		0.25
 /* A cause that a view has shown has passed its own test. */
 #define SEEN_PERCENT		1
 /* A further cause or line needs this part of the first one's time. */
@@ -29,10 +32,16 @@
 #define MAX_LINES		3
 #define MAX_FINDINGS		8
 
-/* The causes in one data structure, as one event sees it. The weightiest comes first. */
+/**
+ * struct finding - The causes in one data structure, as one event sees it.
+ * @causes: The weightiest comes first.
+ * @nr: How many they are.
+ * @nr_told: How many of the first are explained.
+ * @period: What they lose together.
+ */
 struct finding {
 	struct cause	**causes;
-	size_t		nr;
+	size_t		nr, nr_told;
 	double		period;
 };
 
@@ -56,10 +65,15 @@ struct alloc_place {
 DECLARE_SET(hot_lines, struct hot_line);
 DECLARE_SET(places, struct alloc_place);
 
+static double cause__gain(const struct cause *cause)
+{
+	return cause->kind->is_stubborn ? STUBBORN_GAIN : 1;
+}
+
 /* What a view has seen says more than what is inferred from the sites alone. */
 static double cause__weight(const struct cause *cause)
 {
-	return cause->seen ? 2 * cause->seen : cause->counts.period;
+	return cause->seen ? 2 * cause->seen : cause->counts.period * cause__gain(cause);
 }
 
 static int cause__cmp(const void *first, const void *second)
@@ -74,9 +88,12 @@ static int cause__cmp(const void *first, const void *second)
 	       strcmp(a->kind->name, b->kind->name);
 }
 
+/* The share of the event that there is to gain. */
 static double finding__share(const struct finding *finding)
 {
-	return finding->period / finding->causes[0]->counts.source->period;
+	const struct cause *cause = finding->causes[0];
+
+	return finding->period * cause__gain(cause) / cause->counts.source->period;
 }
 
 /* Keys are addresses, so equal shares are ordered by something that every run agrees on. */
@@ -270,44 +287,55 @@ static bool needs_rebuild(const struct value *remedy)
 	return !MENTIONS(kind, "allocator", "keep_memory", "larger_heap", "place");
 }
 
-static void describe_remedies(struct inquiry *inquiry, const struct finding *finding,
-			      struct value *list)
+/* Has those of the causes explained that are worth a word. */
+static void finding__explain(struct inquiry *inquiry, struct finding *finding)
 {
-	const struct value *huge_pages = NULL;
+	for (finding->nr_told = 0; finding->nr_told < finding->nr; finding->nr_told++) {
+		struct cause *cause = finding->causes[finding->nr_told];
 
-	for (size_t i = 0; i < finding->nr; i++) {
-		struct cause *cause = finding->causes[i];
-		bool is_fixed = cause->main && !can_rebuild(inquiry, cause->main);
-
-		if (cause__weight(cause) < MINOR_CAUSE * cause__weight(finding->causes[0]) ||
-		    (i && cause->is_pooled))
+		if (finding->nr_told &&
+		    (cause->is_pooled ||
+		     cause__weight(cause) < MINOR_CAUSE * cause__weight(finding->causes[0]) ||
+		     (!cause->seen &&
+		      100 * cause__weight(cause) < WORTHY_PERCENT * cause->counts.source->period)))
 			break;
 		if (cause->kind->explain)
 			cause->kind->explain(inquiry, cause);
-		if (!value__require(list, value__complete(cause->words)))
-			return;
+		inquiry->failed |= !value__complete(cause->words);
+	}
+}
+
+/* Adds either the advice of huge pages, or all other. */
+static void add_remedies(const struct inquiry *inquiry, const struct finding *finding,
+			 bool huge_pages, struct value *list)
+{
+	for (size_t i = 0; list && !inquiry->failed && i < finding->nr_told; i++) {
+		const struct cause *cause = finding->causes[i];
+		bool is_fixed = cause->main && !can_rebuild(inquiry, cause->main);
+
 		value__for_each(remedy, cause->words->first) {
 			const char *kind = value__text_at(remedy, "kind");
-			bool is_new = list;
+			bool is_new = true;
 
-			if (is_fixed && needs_rebuild(remedy))
-				continue;
-			for (const struct value *known = list ? list->first : NULL; known;
-			     known = known->next)
+			value__for_each(known, list)
 				is_new &= !!strcmp(value__text_at(known, "kind") ?: "", kind);
-			/* They seldom gain as much as a change to the code. */
-			if (remedy != cause->words->first->first && !strcmp(kind, "huge_pages"))
-				huge_pages = huge_pages ?: remedy;
-			else if (is_new && (!huge_pages || strcmp(kind, "huge_pages")))
+			if (is_new && huge_pages == !strcmp(kind, "huge_pages") &&
+			    !(is_fixed && needs_rebuild(remedy)))
 				value__copy(list, NULL, remedy);
 		}
 	}
-	for (const struct value *known = list ? list->first : NULL; known; known = known->next) {
-		if (!strcmp(value__text_at(known, "kind") ?: "", "huge_pages"))
-			return;
-	}
-	if (huge_pages)
-		value__copy(list, NULL, huge_pages);
+}
+
+/* Huge pages seldom gain as much as a change to the code. */
+static struct value *finding__remedies(struct inquiry *inquiry, struct finding *finding,
+				       struct value *root)
+{
+	struct value *list = value__list(root, "remedies");
+
+	finding__explain(inquiry, finding);
+	add_remedies(inquiry, finding, /*huge_pages=*/false, list);
+	add_remedies(inquiry, finding, /*huge_pages=*/true, list);
+	return list;
 }
 
 /* All of a finding as one paragraph. */
@@ -386,7 +414,7 @@ static struct data_name finding__name(const struct inquiry *inquiry, const struc
 }
 
 static void describe_finding(struct inquiry *inquiry, const struct finding *finding,
-			     struct value *out, struct value *notes)
+			     const struct value *remedies, struct value *out, struct value *notes)
 {
 	const struct cause *cause = finding->causes[0];
 	const struct source *source = cause->counts.source;
@@ -417,7 +445,7 @@ static void describe_finding(struct inquiry *inquiry, const struct finding *find
 	value__text(out, "type", name.type);
 	value__text(out, "site", cause->memory.alloc ? cause->memory.alloc->label : NULL);
 	describe_lines(inquiry, &all, cause->memory.alloc, value__list(out, "lines"), notes);
-	describe_remedies(inquiry, finding, value__list(out, "remedies"));
+	value__copy(out, "remedies", remedies);
 	value__copy_field(out, cause->words, "cause");
 	describe_text(finding, out);
 
@@ -458,7 +486,7 @@ static size_t group_causes(const struct inquiry *inquiry, struct cause **causes,
 static void pool_small_causes(const struct finding *findings, size_t nr)
 {
 	for (const struct finding *finding = findings; finding < findings + nr; finding++) {
-		if (finding->causes[0]->seen || 100 * finding__share(finding) >= FINDING_PERCENT)
+		if (finding->causes[0]->seen || 100 * finding__share(finding) >= WORTHY_PERCENT)
 			continue;
 		for (size_t i = 0; i < finding->nr; i++) {
 			finding->causes[i]->data = (unsigned long)finding->causes[i]->kind;
@@ -472,22 +500,24 @@ static bool finding__is_timed(const struct finding *finding)
 	return source__measures_time(finding->causes[0]->counts.source);
 }
 
-/* Where the verdict is that memory costs little, misses that we cannot explain are noise. */
-static bool finding__is_noise(const struct finding *finding, const struct value *summary)
+/* What there is to gain by all the @nr findings that the event of @finding has. */
+static double findings__share(const struct finding *all, size_t nr, const struct finding *finding)
 {
-	const struct value *lost = value__find(summary, "memory_bound_percent");
-	struct cause *const *causes = finding->causes;
+	double share = 0;
 
-	return lost && round(lost->real) <= BOUND_PERCENT && causes[0]->kind->is_vague &&
-	       (finding->nr == 1 || causes[1]->is_pooled ||
-		cause__weight(causes[1]) < MINOR_CAUSE * cause__weight(causes[0]));
+	for (size_t i = 0; i < nr; i++) {
+		if (all[i].causes[0]->counts.source == finding->causes[0]->counts.source)
+			share += finding__share(&all[i]);
+	}
+	return share;
 }
 
 static bool finding__matters(const struct inquiry *inquiry, const struct finding *finding,
 			     const struct finding *all, size_t nr)
 {
 	const struct cause *cause = finding->causes[0];
-	double lost = 0;
+	const struct source *source = cause->counts.source;
+	bool is_bound;
 
 	/* Of several events, the timer speaks for the data, or else the one that shows more. */
 	for (const struct finding *other = all; other < all + nr; other++) {
@@ -500,12 +530,43 @@ static bool finding__matters(const struct inquiry *inquiry, const struct finding
 		return 100 * finding__share(finding) >= SEEN_PERCENT;
 	if (!finding__is_timed(finding) && source__measures_time(inquiry->recording->main_source))
 		return false;
-	for (size_t i = 0; finding == all && i < nr; i++)
-		lost += all[i].causes[0]->counts.source == cause->counts.source ? all[i].period : 0;
-	return source__matters(cause->counts.source, finding->period,
+	is_bound = source__matters(source, findings__share(all, nr, finding) * source->period,
+				   BOUND_PERCENT);
+	if (finding == all && is_bound)
+		return true;
+	return (is_bound || !finding__is_timed(finding)) &&
+	       source__matters(source, finding__share(finding) * source->period,
 			       cause->is_pooled > cause->kind->is_pooled ? BOUND_PERCENT :
-									   FINDING_PERCENT) ||
-	       source__matters(cause->counts.source, lost, BOUND_PERCENT);
+									   WORTHY_PERCENT);
+}
+
+/* After the first, a small finding is worth its room only if something can be done about it. */
+static void finding__publish(struct inquiry *inquiry, struct finding *finding,
+			     struct value *sentences, struct value *details, struct value *notes)
+{
+	struct value *draft = value__new();
+	const struct value *remedies = finding__remedies(inquiry, finding, draft);
+
+	inquiry->failed |= !value__complete(draft);
+	if (!inquiry->failed && (remedies->number || !details->number || finding->causes[0]->seen ||
+				 100 * finding__share(finding) >= BOUND_PERCENT)) {
+		describe_finding(inquiry, finding, remedies, value__record(details, NULL), notes);
+		value__text(sentences, NULL, value__text_at(details->last, "text"));
+		for (size_t i = 0; i < finding->nr; i++)
+			finding->causes[i]->finding = details->number;
+	}
+	value__delete(draft);
+}
+
+/* Sharing and conflicts cost more than their samples show, and are cheap to cure. */
+static bool findings__are_minor(const struct finding *all, size_t nr)
+{
+	for (size_t i = 0; i < nr; i++) {
+		if (all[i].causes[0]->seen && all[i].causes[0]->finding)
+			return false;
+	}
+	return nr && finding__is_timed(all) && 100 * finding__share(all) < MAJOR_PERCENT &&
+	       100 * findings__share(all, nr, all) < MAJOR_IN_ALL;
 }
 
 void findings__publish(struct inquiry *inquiry, struct value *summary, struct value *notes)
@@ -528,14 +589,12 @@ void findings__publish(struct inquiry *inquiry, struct value *summary, struct va
 		nr = group_causes(inquiry, causes, nr, findings);
 	}
 	for (size_t i = 0; i < min_t(size_t, nr, 100) && details->number < MAX_FINDINGS; i++) {
-		if (!finding__matters(inquiry, &findings[i], findings, nr) ||
-		    finding__is_noise(&findings[i], summary))
-			continue;
-		describe_finding(inquiry, &findings[i], value__record(details, NULL), notes);
-		value__text(sentences, NULL, value__text_at(details->last, "text"));
-		for (size_t j = 0; j < findings[i].nr; j++)
-			findings[i].causes[j]->finding = details->number;
+		if (finding__matters(inquiry, &findings[i], findings, nr))
+			finding__publish(inquiry, &findings[i], sentences, details, notes);
 	}
+	value__flag(summary, "findings_are_minor",
+		    details && details->number && findings__are_minor(findings, nr));
+	(void)value__require(summary, !inquiry->failed);
 	free(findings);
 	free(causes);
 }

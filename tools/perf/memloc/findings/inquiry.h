@@ -17,6 +17,9 @@
 #define COSTS_FAR	(BIT(COST_L3) | BIT(COST_DRAM))
 #define COSTS_USER	(BIT(COST_MAX) - 1 - BIT(COST_FAULTS) - BIT(COST_KERNEL))
 
+/* In percent of the event, what is worth a finding or a remedy. */
+#define WORTHY_PERCENT	5
+
 struct cause;
 struct inquiry;
 
@@ -26,12 +29,12 @@ struct inquiry;
  * @title: The same for people.
  * @explain: Says what happens and what to do, once the cause is to be shown. May be NULL.
  * @is_pooled: It has one remedy for all its data, and so is a finding of its own.
- * @is_vague: It has neither a pattern nor a remedy.
+ * @is_stubborn: Its remedies save only a small part of its time.
  */
 struct cause_kind {
 	const char	*name, *title;
 	void		(*explain)(struct inquiry *inquiry, struct cause *cause);
-	bool		is_pooled, is_vague;
+	bool		is_pooled, is_stubborn;
 };
 
 /**
@@ -152,5 +155,14 @@ const struct runtime *inquiry__runtime(const struct inquiry *inquiry, const stru
 
 /* huge_pages.c: advises them, if they would save the TLB misses or else the page faults. */
 void cause__advise_huge_pages(struct inquiry *inquiry, struct cause *cause, bool for_faults);
+
+/* prefetch.c: advises it, and returns true, if a few edits would reach most of the misses. */
+bool cause__advise_prefetch(struct inquiry *inquiry, struct cause *cause);
+/* For an indirect access, the nanoseconds that an iteration of its loop took, or 0 if unknown. */
+double access_site__iteration_time(const struct access_site *site);
+/* Whether the CPU has about as many of its misses in flight as it can. */
+bool access_site__overlaps(const struct access_site *site, const struct inquiry *inquiry);
+/* Whether the index of a later iteration can be read from an array. */
+bool access_site__is_known_early(const struct access_site *site);
 
 #endif /* __PERF_MEMLOC_INQUIRY_H */

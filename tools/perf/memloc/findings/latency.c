@@ -3,17 +3,20 @@
  * Explains the misses that no other finder has: their addresses do not depend on each other,
  * so the CPU could overlap more of them if it knew them earlier.
  */
+#include <stdio.h>
 #include "memloc/findings/inquiry.h"
 #include "memloc/findings/words.h"
 #include "memloc/types/pointer_name.h"
 #include "memloc/views/data_name.h"
 
-/* A CPU has about this many misses in flight. */
-#define DISTANCE	16
-
-static void advise_locality(struct inquiry *inquiry, struct cause *cause)
+static void advise_lookups(struct inquiry *inquiry, struct cause *cause)
 {
-	if (access_site__is_editable(cause->main))
+	const struct access_site *site = cause->main;
+
+	/* Where a few prefetches do not reach the misses, one sort does not either. */
+	if (cause__advise_prefetch(inquiry, cause) ||
+	    (access_site__is_editable(site) &&
+	     (site->loop.prefetches || access_site__overlaps(site, inquiry))))
 		cause__advise(cause, "sort",
 			      "Sort or group the lookups by their key or index, so that neighbours use the same lines.");
 	cause__advise_huge_pages(inquiry, cause, /*for_faults=*/false);
@@ -21,44 +24,33 @@ static void advise_locality(struct inquiry *inquiry, struct cause *cause)
 
 static void explain_indirect(struct inquiry *inquiry, struct cause *cause)
 {
-	const char *how = prefetch_words(cause->main);
 	struct instruction index = access_site__index_load(cause->main);
 	const struct frame *line = frames__own(instruction__frames(index));
 	const char *name = pointer_name__text(instruction__pointer(index, /*is_store=*/false,
 								   inquiry->recording));
+	double time = access_site__iteration_time(cause->main);
+	char timed[128] = "";
 
-	cause__say(cause,
-		   "Each access misses, at an index that is read from %s at %s. So its address can be known early.",
-		   name ?: "another array", line->source ?: line->label);
-	if (how)
-		cause__advise(cause, "prefetch",
-			      "Read the index %d iterations ahead, and prefetch its element with %s.",
-			      DISTANCE, how);
-	advise_locality(inquiry, cause);
+	if (time)
+		snprintf(timed, sizeof(timed), " An iteration takes %.*f ns%s.", time < 9.95, time,
+			 access_site__overlaps(cause->main, inquiry) ?
+			 ": the CPU overlaps the misses already, so only fewer of them help" : "");
+	cause__say(cause, "It misses at an index that is read from %s at %s.%s",
+		   name ?: "another array", line->source ?: line->label, timed);
+	advise_lookups(inquiry, cause);
 }
 
 static void explain_random(struct inquiry *inquiry, struct cause *cause)
 {
-	const char *how = prefetch_words(cause->main);
-
 	cause__say(cause, "It does not fit L2, so most accesses miss.");
-	if (how)
-		cause__advise(cause, "prefetch",
-			      "Do %d lookups at a time: first compute their addresses and prefetch them with %s, then use them.",
-			      DISTANCE, how);
-	advise_locality(inquiry, cause);
+	advise_lookups(inquiry, cause);
 }
 
 static void explain_skipping(struct inquiry *inquiry, struct cause *cause)
 {
-	const char *how = prefetch_words(cause->main);
-
 	cause__say(cause,
 		   "It is read in order, but with gaps that the CPU cannot foresee, so each piece starts with a miss.");
-	if (how)
-		cause__advise(cause, "prefetch",
-			      "In the outer loop, prefetch the start of the piece that is %d iterations ahead, with %s.",
-			      DISTANCE, how);
+	cause__advise_prefetch(inquiry, cause);
 	cause__advise_huge_pages(inquiry, cause, /*for_faults=*/false);
 }
 
@@ -78,7 +70,7 @@ static const struct cause_kind
 	at_random = { "random_access", "Random access", .explain = explain_random },
 	skipping = { "skipping", "Skipping sweep", .explain = explain_skipping },
 	contended = { "contention", "Contention", .explain = explain_contended },
-	other = { "cache_misses", "Cache misses", .explain = explain_other, .is_vague = true };
+	other = { "cache_misses", "Cache misses", .explain = explain_other };
 
 static void examine(struct inquiry *inquiry, const struct access_site *site)
 {

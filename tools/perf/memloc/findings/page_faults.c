@@ -8,17 +8,20 @@
 /* So many samples must show a page that faults for the second time. */
 #define MIN_REFAULTS	3
 
+static void explain_mapped(struct inquiry *inquiry __maybe_unused, struct cause *cause)
+{
+	cause__say(cause, "Each page is mapped by a fault at its first touch.");
+	cause__advise(cause, "populate", "Keep it mapped, or map it with MAP_POPULATE.");
+}
+
+/* Huge pages come last: each must be cleared whole, and a host may have to find it first. */
 static void explain_first(struct inquiry *inquiry, struct cause *cause)
 {
-	if (!object__is_heap(cause->memory.object)) {
-		cause__say(cause, "Each page is mapped by a fault at its first touch.");
-		cause__advise(cause, "populate", "Keep it mapped, or map it with MAP_POPULATE.");
-		return;
-	}
-	cause__say(cause, "The kernel hands out and clears each page at its first touch.");
-	cause__advise_huge_pages(inquiry, cause, /*for_faults=*/true);
+	cause__say(cause,
+		   "The kernel hands out and clears each page at its first touch. That is paid once, however long the run.");
 	cause__advise(cause, "populate",
-		      "Fault it in at once, with madvise(MADV_POPULATE_WRITE), or use less of it.");
+		      "Use less of it. Or fault it in at once with madvise(MADV_POPULATE_WRITE), which saves a small part.");
+	cause__advise_huge_pages(inquiry, cause, /*for_faults=*/true);
 }
 
 static void explain_again(struct inquiry *inquiry, struct cause *cause)
@@ -36,7 +39,9 @@ static void explain_again(struct inquiry *inquiry, struct cause *cause)
 }
 
 static const struct cause_kind
-	first_touch = { "page_faults", "Page faults", .explain = explain_first },
+	mapped = { "page_faults", "Page faults", .explain = explain_mapped, .is_stubborn = true },
+	first_touch = { "page_faults", "Page faults", .explain = explain_first,
+			.is_pooled = true, .is_stubborn = true },
 	refaults = { "page_faults", "Page faults", .explain = explain_again, .is_pooled = true };
 
 static void find_faults(struct inquiry *inquiry)
@@ -55,7 +60,8 @@ static void find_faults(struct inquiry *inquiry)
 		if (again && nr_again >= MIN_REFAULTS)
 			inquiry__claim(inquiry, site, BIT(COST_FAULTS), &refaults);
 		else if (site->huge_pages <= site->base_pages)
-			inquiry__claim(inquiry, site, BIT(COST_FAULTS), &first_touch);
+			inquiry__claim(inquiry, site, BIT(COST_FAULTS),
+				       object__is_heap(site->key.object) ? &first_touch : &mapped);
 	}
 }
 

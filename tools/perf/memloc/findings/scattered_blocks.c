@@ -43,10 +43,8 @@ static void explain(struct inquiry *inquiry, struct cause *cause)
 	else if (access_site__is_editable(cause->main))
 		cause__advise(cause, "flatten",
 			      "Keep them by value in one array, in the order of their use.");
-	if (access_site__index_load(cause->main).map && prefetch_words(cause->main))
-		cause__advise(cause, "prefetch",
-			      "Read the pointer 16 iterations ahead, and prefetch its block with %s.",
-			      prefetch_words(cause->main));
+	if (access_site__is_known_early(cause->main))
+		cause__advise_prefetch(inquiry, cause);
 	cause__advise_huge_pages(inquiry, cause, /*for_faults=*/false);
 	free(outer);
 }

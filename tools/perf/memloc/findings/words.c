@@ -5,7 +5,6 @@
 #include <linux/time64.h>
 #include "memloc/estimate/access_site.h"
 #include "memloc/findings/words.h"
-#include "memloc/names/binary.h"
 #include "memloc/names/call_stack.h"
 #include "memloc/types/field.h"
 #include "memloc/views/value.h"
@@ -74,19 +73,6 @@ bool access_site__is_editable(const struct access_site *site)
 
 	/* A program that was built without -g is the user's all the same. */
 	return !access_site__line(site, &code)->library && access_site__line(site, &code)->function;
-}
-
-const char *prefetch_words(const struct access_site *site)
-{
-	struct instruction code;
-	const char *suffix = strrchr(access_site__line(site, &code)->file ?: "", '.') ?: "";
-
-	if (site->loop.prefetches || !access_site__is_editable(site))
-		return NULL;
-	if (!strcmp(suffix, ".go") || !strncasecmp(suffix, ".f", 2) ||
-	    binary__is_generated(map__dso(code.map)))
-		return "a load whose value only goes into a dummy sum";
-	return strcmp(suffix, ".rs") ? "__builtin_prefetch()" : "_mm_prefetch()";
 }
 
 bool mentions(const char *text, const char *const *words)

@@ -28,8 +28,6 @@ struct words layout_words(const struct field *field);
 const struct frame *access_site__line(const struct access_site *site, struct instruction *code);
 /* Whether that line is one that the user can edit. */
 bool access_site__is_editable(const struct access_site *site);
-/* How its language prefetches; or NULL if it cannot be edited, or its loop does so already. */
-const char *prefetch_words(const struct access_site *site);
 /* Whether any of the @words, a list that ends in NULL, is in @text, which may be NULL. */
 bool mentions(const char *text, const char *const *words);
 

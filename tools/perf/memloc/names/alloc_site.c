@@ -9,12 +9,16 @@
  */
 #include <errno.h>
 #include <stdlib.h>
+#include <linux/bits.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
+#include "util/dso.h"
+#include "util/map.h"
 #include "util/strbuf.h"
 #include "util/symbol.h"
 #include "memloc/names/alloc_site.h"
 #include "memloc/names/allocator.h"
+#include "memloc/names/intern.h"
 #include "memloc/names/shorten.h"
 #include "memloc/names/symbols.h"
 
@@ -87,6 +91,11 @@ static size_t path__find_own(const struct path *path, bool *is_pool)
 	for (size_t i = 0; i < path->nr; i++) {
 		const struct frame *frame = path->steps[i].frame;
 
+		/* Its ALLOCATE makes one named array, whatever the procedure is called. */
+		if (frame__is_fortran(frame) && frame__is_users(frame)) {
+			*is_pool = false;
+			return i;
+		}
 		*is_pool = step__is_pool(&path->steps[i]);
 		if (*is_pool)
 			return i;
@@ -266,6 +275,47 @@ int alloc_sites__show(struct alloc_sites *sites, struct alloc_site *site, bool s
 	for (struct alloc_site *other = site->namesake; !err && other && nr++ < MAX_COLLISIONS;
 	     other = other->namesake)
 		err = site__tell_from(site, other) ?: sampled ? site__tell_from(other, site) : 0;
+	return err;
+}
+
+/* What the call at @depth is for: "nodes", or else its line or its address. */
+static const char *site__call_name(const struct alloc_site *site, size_t depth)
+{
+	struct instruction call = depth < site->nr_calls ? site->calls[depth] :
+							   (struct instruction){};
+	const struct frames *frames = call.map ? instruction__frames(call) : NULL;
+	const struct frame *frame = frames ? frames->frame : NULL;
+
+	if (!frame)
+		return NULL;
+	while (frame < frames__outermost(frames) && is_wrapper_name(frame->function))
+		frame++;
+	if (frame->library && strstr(frame->label, "_bucket"))
+		return "buckets";
+	if (frame->library && strstr(frame->label, "_node"))
+		return "nodes";
+	return frame->source ?: internf("%s+%#llx", dso__short_name(map__dso(call.map)),
+					(unsigned long long)call.addr);
+}
+
+int alloc_sites__tell_apart(const struct alloc_sites *sites, const struct alloc_site *site,
+			    struct strbuf *to)
+{
+	const struct alloc_site *other = key_map__find(&sites->by_label, &site->label_key);
+	size_t most = min_t(size_t, site->nr_calls, 64), depth;
+	u64 depths = 0;
+	int err = 0;
+
+	for (int nr = 0; other && nr < MAX_COLLISIONS; other = other->namesake, nr++) {
+		if (other == site || strcmp(other->label, site->label))
+			continue;
+		for (depth = 0; depth < most &&
+		     site__call_name(site, depth) == site__call_name(other, depth); depth++)
+			;
+		depths |= depth < most && site__call_name(site, depth) ? BIT_ULL(depth) : 0;
+	}
+	for (; depths && !err; depths &= depths - 1)
+		err = strbuf_addf(to, " (%s)", site__call_name(site, __builtin_ctzll(depths)));
 	return err;
 }
 

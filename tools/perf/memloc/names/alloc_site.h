@@ -96,6 +96,10 @@ int alloc_site__set_calls(struct alloc_site *site, const struct instruction *cal
 /* Marks @site as shown, which may lengthen its label, and if it is @sampled its namesakes'. */
 int alloc_sites__show(struct alloc_sites *sites, struct alloc_site *site, bool sampled);
 
+/* If another site that is shown has the same label, appends where their stacks part. */
+int alloc_sites__tell_apart(const struct alloc_sites *sites, const struct alloc_site *site,
+			    struct strbuf *to);
+
 /* Equal for the sites of one line and its callers, such as a hash table's nodes and buckets. */
 static inline u64 alloc_site__place(const struct alloc_site *site)
 {

@@ -57,6 +57,23 @@ static const char *assigned(const char *text)
 			   colon && colon < end ? colon : end);
 }
 
+/* In "ALLOCATE(grid%mass(nx, ny), STAT=err)". With several arrays, the line does not tell. */
+static const char *allocated_in_fortran(const char *text)
+{
+	const char *at = strcasestr(text, "allocate"), *shape = NULL;
+	int depth = 0;
+
+	for (; at && *at; at++) {
+		if (*at == '(' && ++depth == 2)
+			shape = at;
+		if (depth == 1 && *at == ',' && strncasecmp(skip_spaces(at + 1), "stat", 4))
+			return NULL;
+		if ((*at == ')' && !--depth) || (depth == 1 && *at == ','))
+			return shape ? name_before(text, shape) : NULL;
+	}
+	return NULL;
+}
+
 const char *alloc_site__assignee(const struct alloc_site *site, const char *text)
 {
 	const char *label = site->callee ? site->callee->label : "";
@@ -66,6 +83,8 @@ const char *alloc_site__assignee(const struct alloc_site *site, const char *text
 
 	if (!text || !plain || !call || only(text, ";") != strchr(text, ';'))
 		return NULL;
+	if (frame__is_fortran(site->own))
+		return allocated_in_fortran(text);
 	at = strstr(text, "posix_memalign") ? only(text, "&") : NULL;
 	if (at)
 		return name_before(at, at + strcspn(at, ","));

@@ -59,6 +59,9 @@ static const char *function_name(struct dso *dso, const struct symbol *symbol,
 {
 	char *name = NULL;
 
+	/* gfortran's name for a procedure in a module is "__module_MOD_name". */
+	if (symbol && strstarts(symbol->name, "__") && strstr(symbol->name, "_MOD_"))
+		return intern(strdup(strstr(symbol->name, "_MOD_") + strlen("_MOD_")));
 	/* Without libiberty, Rust's newer names stay mangled, and start like this. */
 	if (symbol && *symbol->name && !(line->name && strstarts(symbol->name, "_R")))
 		return intern(strdup(symbol->name));
@@ -100,9 +103,16 @@ static bool is_container_method(const char *label)
 	return !strncmp(class, method, strlen(method)) && class[strlen(method)] == '<';
 }
 
+static bool is_operator(const char *label)
+{
+	const char *word = strstr(label, "operator");
+
+	return word && word[strlen("operator")] && strchr("=+-*/", word[strlen("operator")]);
+}
+
 static bool is_helper(const struct frame *frame, const struct dwarf_line *line, bool has_callee)
 {
-	const char *suffix = strrchr(frame->file ?: "", '.') ?: "";
+	const char *suffix = frame__suffix(frame);
 
 	if (!frame->source || !frame->function || !strcmp(suffix, ".rs") || !strcmp(suffix, ".go"))
 		return false;
@@ -113,8 +123,10 @@ static bool is_helper(const struct frame *frame, const struct dwarf_line *line, 
 		return true;
 	if (is_container_method(frame->label))
 		return true;
-	return frame->inlined && line->line - line->first_line <= 1 && strstr(frame->label, "::") &&
-	       !strstr(frame->label, "operator()");
+	if (!frame->inlined || strstr(frame->label, "operator()"))
+		return false;
+	return (strstr(frame->label, "::") && line->line - line->first_line <= 1) ||
+	       is_operator(frame->label);
 }
 
 static void frame__note_folding(struct frame *frame, struct instruction code,
@@ -175,6 +187,8 @@ static struct known_instruction *look_up(struct binary_names *names, struct inst
 		if (!depth && symbol)
 			frame__note_folding(frame, code, symbol);
 		frame__set_line(frame, &lines[depth]);
+		if (!strcmp(frame__suffix(frame), ".go"))
+			frame->label = intern(strdup(name__in_package(frame->label))) ?: "?";
 		if (!dso)
 			continue;
 		frame->library = is_library_source(dso, frame->file, frame->function);

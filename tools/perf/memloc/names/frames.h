@@ -3,6 +3,7 @@
 #define __PERF_MEMLOC_FRAMES_H
 
 #include <stddef.h>
+#include <string.h>
 #include "memloc/model/place.h"
 
 struct dso;
@@ -68,6 +69,17 @@ void binary__forget_names(struct dso *dso);
 static inline bool frame__is_users(const struct frame *frame)
 {
 	return !frame->library && !frame->is_helper;
+}
+
+/* Such as ".rs", or "" if the file is unknown. */
+static inline const char *frame__suffix(const struct frame *frame)
+{
+	return strrchr(frame->file ?: "", '.') ?: "";
+}
+
+static inline bool frame__is_fortran(const struct frame *frame)
+{
+	return !strncasecmp(frame__suffix(frame), ".f", 2);
 }
 
 static inline const struct frame *frames__own(const struct frames *frames)

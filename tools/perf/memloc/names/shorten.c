@@ -170,6 +170,13 @@ static void cut_middle(char *name, const char *method, size_t length)
 	memcpy(name + head, CUT, strlen(CUT));
 }
 
+const char *name__in_package(const char *name)
+{
+	const char *slash = memrchr(name, '/', strcspn(name, "[(* "));
+
+	return slash ? slash + 1 : name;
+}
+
 bool name__is_scoped(const char *name)
 {
 	const char *bracket = strpbrk(name, "(<");

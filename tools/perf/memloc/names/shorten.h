@@ -21,4 +21,7 @@ char *name__shorten(const char *name, size_t length);
 /* Stands between a function and one that it calls, in a label. */
 #define NAME_CALLS		" > "
 
+/* What Go's source says for "example.org/search/index.Open": the end of it, "index.Open". */
+const char *name__in_package(const char *name);
+
 #endif /* __PERF_MEMLOC_SHORTEN_H */

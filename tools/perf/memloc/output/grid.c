@@ -15,6 +15,7 @@
 #define MAX_COLUMN	44
 /* The last column needs this much room, before minor ones are worth theirs. */
 #define MIN_LAST	28
+#define MIN_SOURCE	56
 #define WRAP_INDENT	4
 #define MIN_TERMINAL	48
 
@@ -137,12 +138,11 @@ void grid__measure(struct grid *grid, const struct value *row)
 
 static bool grid__is_too_wide(const struct grid *grid)
 {
-	size_t total = grid->indent;
+	size_t total = grid->indent, room = grid->is_source ? MIN_SOURCE : MIN_LAST;
 
 	for (size_t i = 0; i + 1 < grid->nr_columns; i++)
 		total += grid->layout[i].shown ? grid->layout[i].width + GAP : 0;
-	return total + min_t(size_t, grid->layout[grid->nr_columns - 1].width, MIN_LAST) >
-	       text_width;
+	return total + min(grid->layout[grid->nr_columns - 1].width, room) > text_width;
 }
 
 /* None of these tells one row from another. */
@@ -154,6 +154,10 @@ void grid__fit(struct grid *grid)
 		"hot_bytes", "lifetime", "peak_bytes", "pattern",
 	};
 
+	for (size_t i = 0; grid->is_source && i < grid->nr_columns; i++) {
+		if (!strcmp(grid->columns[i].path, "data") && grid__is_too_wide(grid))
+			grid->layout[i] = (struct grid_column){ .is_below = true };
+	}
 	for (size_t next = 0; next < ARRAY_SIZE(minor); next++) {
 		for (size_t i = 1; i + 1 < grid->nr_columns; i++) {
 			if (!strcmp(grid->columns[i].path, minor[next]) && grid__is_too_wide(grid))
@@ -218,7 +222,7 @@ void grid__print(struct grid *grid, FILE *out, const struct value *row)
 	bool whole = row && grid->names_rows && grid__count_alike(grid, row, /*whole=*/false) > 1;
 	long nth = row && grid->names_rows ? grid__count_alike(grid, row, /*whole=*/true) : 1;
 	struct strbuf cell = STRBUF_INIT;
-	size_t at = 0, next = grid->indent;
+	size_t at = 0, next = grid->indent, last = 0;
 	char number[32];
 
 	for (size_t i = 0; i < grid->nr_columns; i++) {
@@ -227,6 +231,7 @@ void grid__print(struct grid *grid, FILE *out, const struct value *row)
 
 		if (!layout->shown)
 			continue;
+		last = next;
 		grid__cell(grid, i, row, whole && nth == 1, &cell);
 		width = text__width(cell.buf);
 		padding = layout->width - min(layout->width, width);
@@ -236,6 +241,13 @@ void grid__print(struct grid *grid, FILE *out, const struct value *row)
 		}
 		at = print_at(grid, out, at, next + (layout->is_text ? 0 : padding), cell.buf);
 		next = at + GAP + (layout->is_text ? padding : 0);
+	}
+	for (size_t i = 0; i < grid->nr_columns; i++) {
+		if (!grid->layout[i].is_below || !grid__cell(grid, i, row, /*whole=*/false, &cell))
+			continue;
+		fputc('\n', out);
+		at = print_at(grid, out, 0, last, "^");
+		at = print_at(grid, out, at, at + 1, cell.buf);
 	}
 	/* Nothing that text shows tells it from an earlier row. */
 	snprintf(number, sizeof(number), "#%ld", nth);

@@ -27,6 +27,7 @@ struct grid_column {
 	size_t	width;
 	bool	shown;
 	bool	is_text;	/* so it is aligned left */
+	bool	is_below;	/* so it is not shown as a column, but gets a line of its own */
 };
 
 /*

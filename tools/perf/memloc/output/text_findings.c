@@ -144,12 +144,34 @@ int text__essentials(FILE *out, const struct report *report)
 	return err;
 }
 
+static int print_minor(FILE *out, const struct value *finding)
+{
+	const char *source = value__text_at(value__find(finding, "lines")->first, "source");
+	char *text;
+	int err;
+
+	if (asprintf(&text, "Only small ones, which --details has. The largest is %.0f%%%s%s, on %s.",
+		     value__find(finding, "share")->real, source ? ", most at " : "", source ?: "",
+		     value__text_at(finding, "data")) < 0)
+		return -ENOMEM;
+	fputc('\n', out);
+	err = text__paragraph(out, "Findings", LABEL_WIDTH, text);
+	free(text);
+	return err;
+}
+
 static int print_brief(FILE *out, const struct report *report, const struct limits *limits)
 {
 	const struct value *notes = value__find(report->summary, "notes");
 	u64 findings = value__find(report->summary, "finding_details")->number, nr = 0;
-	int err = text__essentials(out, report) ?: print_findings(out, report, limits);
+	int err = text__essentials(out, report);
 
+	if (is_counted(report, "findings_are_minor")) {
+		err = err ?: print_minor(out, value__find(report->summary, "finding_details")->first);
+		findings = 0;
+	} else {
+		err = err ?: print_findings(out, report, limits);
+	}
 	fputc('\n', out);
 	value__for_each(note, notes) {
 		if (!err && nr++ < limits->notes)

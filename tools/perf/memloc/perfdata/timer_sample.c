@@ -27,6 +27,7 @@ void timer_facts__attach(struct timer_facts *facts, struct perf_sample *sample, 
 		facts->how = 0;
 	facts->step = htole32(facts->step);
 	facts->base = htole64(facts->base);
+	facts->progress = htole32(facts->progress);
 	while (size > min_size && !words[size / sizeof(u64) - 1])
 		size -= sizeof(u64);
 	sample->aux_sample = (struct aux_sample){ .size = size, .data = facts };
@@ -42,6 +43,7 @@ struct timer_facts timer_facts__read(const struct perf_event_attr *attr,
 		memcpy(&facts, sample->aux_sample.data,
 		       min_t(u64, sample->aux_sample.size, sizeof(facts)));
 		facts.step = le32toh(facts.step);
+		facts.progress = le32toh(facts.progress);
 		facts.base = sample->addr ? 0 : le64toh(facts.base);
 		if (!facts.how || facts.how >= TIMER_ADDR_MAX)
 			facts.how = usual_reason(sample);

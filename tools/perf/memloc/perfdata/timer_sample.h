@@ -69,14 +69,14 @@ enum timer_phys {
  * @how: An enum timer_addr.
  * @why_no_phys: An enum timer_phys.
  * @flags: The TIMER_* bits above.
- * @iterations: With @step, n if the loop has about 2 ** (n - 2) iterations left, by its
- *	counter; TIMER_NO_COUNTER; or 0 if that is unknown.
+ * @iterations: With @step or @progress, n if the loop has about 2 ** (n - 2) iterations left,
+ *	by its counter; TIMER_NO_COUNTER; or 0 if that is unknown.
  * @step: The bytes by which a loop advances the address in each iteration, if that is known.
  * @base: For a sample with no address, that of the array which the instruction indexed.
  *	For the kernel's copy, or a fault within a system call, one in the call's buffer.
  * @copy_reuse: For the kernel's copy, how many such samples ago its pages were last seen,
  *	the greater of its two sides; or TIMER_NO_REUSE. The kernel's address is not written.
- * @spare: Room for a field.
+ * @progress: For an access like a[b[i]], a number that grows by one in each iteration, or 0.
  *
  * This is the sample's PERF_SAMPLE_AUX data, less its trailing words that are 0. So a
  * new field is one more line here: little-endian, with no hidden padding, and 0 where
@@ -90,7 +90,7 @@ struct timer_facts {
 	s32	step;
 	u64	base;
 	u32	copy_reuse;
-	u32	spare;
+	u32	progress;
 } __aligned(8);
 
 static inline bool timer_addr__has_address(enum timer_addr how)

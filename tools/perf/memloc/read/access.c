@@ -64,6 +64,7 @@ static void access__read_timer_facts(struct access *access, const struct perf_sa
 	access->base = facts.base;
 	access->step = facts.step;
 	access->iterations = facts.iterations;
+	access->progress = facts.progress;
 	access->how = facts.how;
 	access->why_no_phys = facts.why_no_phys;
 	access->in_fault = facts.flags & TIMER_IN_FAULT;

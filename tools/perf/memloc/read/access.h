@@ -46,6 +46,7 @@ enum access_want {
  * @copy_pages: If @how is TIMER_ADDR_COPIED, about how many pages that copying goes round in.
  * @step: For the timer, the bytes by which a loop advances @addr in each iteration, or 0.
  * @iterations: How many that loop has left, as in struct timer_facts.
+ * @progress: How far it has come, likewise.
  * @place: The object that @addr lies in, and where in it.
  * @variable: With WANT_VARIABLE, the global variable there, or NULL.
  * @block: The heap block that held @addr at that moment. It has no site if none is known.
@@ -90,7 +91,7 @@ struct access {
 	u64			page_size;
 	u64			weight;
 	u64			level;
-	u32			copy_pages;
+	u32			copy_pages, progress;
 	enum timer_addr		how;
 	u8			why_no_phys;
 	u8			heap_answer;

@@ -63,6 +63,7 @@ struct timer_sampler {
  * @base: With no @addr, the address of the array that was indexed or passed to a call, or 0.
  * @step: The bytes by which a loop advances @addr, or 0.
  * @iterations: As in struct timer_facts.
+ * @progress: As in struct timer_facts.
  * @copy_reuse: As in struct timer_facts.
  * @op: The PERF_MEM_OP_* bits of the access, or 0 if the instruction is not known.
  * @locked: The access is atomic.
@@ -75,7 +76,7 @@ struct timer_access {
 	u64		addr, base;
 	s32		step;
 	u8		iterations;
-	u32		copy_reuse;
+	u32		progress, copy_reuse;
 	unsigned int	op;
 	bool		locked;
 	bool		assumed;
@@ -193,15 +194,18 @@ static struct timer_access timer_sampler__apply(struct timer_sampler *timer, str
 		access.base = evaluation__value(&evaluation, rule->base);
 		if (access.base && !space__find(timer->remote.space, access.base))
 			access.base = 0;
+	} else if (rule->advance) {
+		access.progress = (s64)evaluation__value(&evaluation, rule->progress) /
+				  rule->advance;
 	} else if (rule->step && plan->terms[rule->step].unsure) {
 		access.step = reload__step(&timer->remote, plan, rule, regs, access.addr);
 	} else {
 		/* Cutting it to 32 bits also gives the sign of a step in a 32-bit register. */
 		access.step = evaluation__value(&evaluation, rule->step);
 	}
-	if (access.step && rule->pace < 0)
+	if ((access.step || access.progress) && rule->pace < 0)
 		access.iterations = TIMER_NO_COUNTER;
-	else if (access.step && rule->pace)
+	else if ((access.step || access.progress) && rule->pace)
 		access.iterations =
 			1 + fls64(llabs((s32)evaluation__value(&evaluation, rule->counter)) /
 				  rule->pace);
@@ -332,6 +336,7 @@ bool timer_sampler__resolve(struct timer_sampler *timer, const struct space *spa
 		.step = access.step,
 		.base = access.base,
 		.copy_reuse = access.copy_reuse,
+		.progress = access.progress,
 	};
 	if (access.op && !(access.op & timer->ops))
 		return false;

@@ -114,7 +114,9 @@ const char *pointer_name__text(const struct pointer_name *name)
 		return NULL;
 	/* Where the code has only 'this', the struct's plain name stands for it. */
 	holder = name->holder ?: name->owner ? type__name(name->owner) : "";
-	scope = memrchr(holder, ':', strcspn(holder, "<"));
+	/* Go's types start with the whole path of their package. */
+	scope = memrchr(holder, ':', strcspn(holder, "<")) ?:
+		memrchr(holder, '.', strcspn(holder, "<["));
 	holder = scope ? scope + 1 : holder;
 	length = strcspn(holder, "<");
 	return internf("%.*s%s%s%s", (int)length, holder, length ? "." : "", name->name,

@@ -203,16 +203,21 @@ static void describe(const struct grouping *grouping, const struct entry *entry,
 {
 	const struct alloc_row *row = entry__row(entry, struct alloc_row);
 	const struct alloc_site *site = row->key.site;
+	struct strbuf part = STRBUF_INIT;
 	struct data_name name = {};
 
-	if (site)
+	if (site) {
 		name = counts__name(entry->counts, grouping->recording, grouping->options, site);
+		(void)value__require(out, !alloc_sites__tell_apart(&grouping->recording->heap->sites,
+								   site, &part));
+	}
 	value__text(out, "kind", site && site->is_pool ? "pool" : kinds[row->key.kind].name);
 	value__text(out, "site", site ? site->label : NULL);
 	value__text(out, "variable", name.variable);
-	value__textf(out, "label", "%s%s%s", row->cold ? "[cold] " : "",
+	value__textf(out, "label", "%s%s%s%s", row->cold ? "[cold] " : "",
 		     site && site->is_pool ? "[pool] " : "",
-		     site ? site->label : kinds[row->key.kind].label);
+		     site ? site->label : kinds[row->key.kind].label, part.buf);
+	strbuf_release(&part);
 	value__flag(out, "cold", row->cold);
 	describe_site(out, site);
 }

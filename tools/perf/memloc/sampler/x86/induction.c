@@ -61,6 +61,24 @@ static void add_counter(struct plan_builder *builder, const struct emulation *lo
 	}
 }
 
+/* The addresses of a[b[i]] do not show how fast the loop goes, but i does. */
+static void add_progress(struct plan_builder *builder, const struct emulation *loop,
+			 struct rule *rule)
+{
+	int at = emulation__index_sweep(loop);
+	u32 regs = at < 0 ? 0 : operand__gprs(insn__memory_operand(&loop->insns[at], 0));
+
+	for (int reg = 0; reg < NR_GPRS && !rule->advance; reg++) {
+		s64 advance = loop->advances[reg];
+
+		if ((regs & BIT(reg)) && advance && advance == (s16)advance) {
+			rule->progress = builder->sampled.gpr[reg];
+			rule->advance = advance;
+			add_counter(builder, loop, rule);
+		}
+	}
+}
+
 void builder__add_steps(struct plan_builder *builder)
 {
 	struct emulation loop;
@@ -70,10 +88,13 @@ void builder__add_steps(struct plan_builder *builder)
 		u64 ip = builder->offset + rule->distance;
 
 		if (rule->how != TIMER_ADDR_CHASED && timer_addr__has_address(rule->how) &&
-		    cfg__in_loop(builder->cfg, ip) && emulation__run(&loop, builder->cfg, ip) &&
-		    emulation__step(&loop, 0)) {
-			rule->step = term_of(builder, &loop, emulation__step(&loop, 0), 0);
-			add_counter(builder, &loop, rule);
+		    cfg__in_loop(builder->cfg, ip) && emulation__run(&loop, builder->cfg, ip)) {
+			if (emulation__step(&loop, 0)) {
+				rule->step = term_of(builder, &loop, emulation__step(&loop, 0), 0);
+				add_counter(builder, &loop, rule);
+			} else {
+				add_progress(builder, &loop, rule);
+			}
 		}
 		/* No later rule can apply. */
 		if (rule->when == TERM_ONE)

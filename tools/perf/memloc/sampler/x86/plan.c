@@ -22,6 +22,7 @@ static void builder__prune(struct plan_builder *builder, struct formula *needed)
 		rule->addr = formula__copy(needed, all, rule->addr, copies);
 		rule->proof = formula__copy(needed, all, rule->proof, copies);
 		rule->step = formula__copy(needed, all, rule->step, copies);
+		rule->progress = formula__copy(needed, all, rule->progress, copies);
 		rule->counter = formula__copy(needed, all, rule->counter, copies);
 		rule->base = formula__copy(needed, all, rule->base, copies);
 		if (rule->when == TERM_ONE)

@@ -11,7 +11,9 @@
  * @proof: For a reloaded address, the term for the condition that the data there
  *	explains what the instruction left in its register.
  * @step: The term for the bytes by which a loop advances the address, or TERM_UNKNOWN.
- * @counter: With @step, the term for the distance of the loop's counter from its end.
+ * @progress: For an indirect access, the term for a register that sweeps its indexes.
+ * @advance: By how much that changes in each iteration, or 0 if there is none.
+ * @counter: With @step or @progress, the term for the distance of the loop's counter from its end.
  * @pace: By how much that changes in each iteration; 0 if unknown, and -1 with no counter.
  * @base: The term for the array's address, in case the index is lost; or TERM_UNKNOWN.
  * @how: An enum timer_addr: where the address comes from, or why there is none.
@@ -24,8 +26,8 @@ struct rule {
 	u16	when;
 	u16	addr;
 	u16	proof;
-	u16	step, counter, base;
-	s16	pace;
+	u16	step, progress, counter, base;
+	s16	advance, pace;
 	u8	how;
 	u8	op;
 	bool	locked, assumed;

@@ -10,15 +10,15 @@ import os
 import random
 import re
 import shutil
+import struct
 from pathlib import Path
 
 import harness
 from harness import PERF, SCRATCH, WORKLOADS, needs_root, report, run, workload
 from report_habits import at_terminal
-from synthetic import EXEC, LOAD, PAGE, RAM, READ, Recording
+from synthetic import BLOCK, EXEC, KERNEL, LOAD, PAGE, RAM, READ, SHARED, Recording
 
 SOURCE = SCRATCH / "built" / "causes.cpp"
-VIEWS = "object alloc symbol type field layout function code kernel page shared line set".split()
 
 
 @functools.cache
@@ -63,6 +63,28 @@ def remedies(finding):
     return {remedy["kind"]: remedy["text"] for remedy in finding["remedies"]}
 
 
+def rows_if_any(data, *options):
+    done = text(data, *options, "--format", "json", status=None)
+    return [] if done.returncode else json.loads(done.stdout)["rows"]
+
+
+def on_two_nodes():
+    """Two processes use files whose long names differ only in the middle."""
+    rng = random.Random(1)
+    with Recording("nodes.data", nodes={0: ("0", [1]), 1: ("1", [2])}) as out:
+        for file in range(1, 9):
+            for pid in 100, 101:
+                out.mmap(pid, file << 24, 4 * PAGE, f"/{'long/' * 20}{file}/{'name' * 9}", file,
+                         flags=SHARED)
+        for _ in range(2000):
+            file, cpu, offset = rng.randint(1, 8), rng.randrange(2), rng.randrange(4) * 4160
+            out.sample(100 + cpu, (file << 24) + offset, cpu=cpu,
+                       phys=(1 + file % 2) * BLOCK + (file << 21) + offset)
+        for addr in 0xffff888000001000, 0xffffc90000001000:
+            out.sample(100, addr, ip=0xffffffff81000000, mode=KERNEL)
+    return "nodes.data"
+
+
 class Summary(harness.TestCase):
     def test_each_structure_has_its_name_its_line_and_its_remedy(self):
         for options in ("--heap",), ():
@@ -104,22 +126,39 @@ class Summary(harness.TestCase):
                              {row["variable"] for row in report(depot(), "object")["rows"]})
 
     def test_no_two_rows_print_alike_and_no_name_is_cut(self):
-        for view in VIEWS:
-            rows = report(depot("--heap"), view, "--top", "60")["rows"]
+        views = text(depot(), "--by", "?", status=None).stderr.split("one of:")[1].split()
+        self.assertIn("stack", views)
+        Path("map.json").write_text('{"channel": {"interleave": 256, "ways": 3}}')
+        inputs = depot("--heap", "-g"), on_two_nodes()
+        for view in views:
+            options = "--by", view, "--top", "60", "--dram-map", "map.json"
+            data, rows = max(((data, rows_if_any(data, *options)) for data in inputs),
+                             key=lambda pair: len(pair[1]))
             for columns in 80, 120:
                 with self.subTest(view, columns=columns):
-                    lines = at_terminal("mem", "report", "-i", depot("--heap"), "--by", view,
-                                        "--top", "60", columns=columns)
+                    self.assertGreater(len(rows), 1, "Give this view an input.")
+                    lines = at_terminal("mem", "report", "-i", data, *options, columns=columns)
                     self.assertLessEqual(max(map(len, lines)), columns)
-                    table = "\n".join(lines) + "\n"
-                    if view == "set":
-                        table = table.split("Page colours")[0]
-                    printed = re.findall(r"^ {2,4}[\d.e-]+%(.*\n(?: {6}\S.*\n)*)", table, re.M)
+                    table = re.split("Page colours|\nRanks|\nBanks", "\n".join(lines))[0] + "\n"
+                    printed = re.findall(r"^(?=.{6}\S  ) {2,6}[\d.e-]+%?  .*\n(?: {6}\S.*\n)*",
+                                         table, re.M)
                     self.assertEqual(len(printed), len(rows))
-                    self.assertEqual(len(set(printed)), len(rows))
+                    # Shares and seconds do not tell which row is which.
+                    names = {re.sub(r"\s[\d.e-]+%|\s\d+\.\d+(?=\s)|\s", "", row) for row in printed}
+                    self.assertEqual(len(names), len(rows))
                     for row, shown in zip(rows, printed):
-                        name = row.get("field" if view == "field" else "source") or ""
-                        self.assertIn(name.replace(" ", ""), "".join(shown.split()))
+                        name = row.get({"field": "field", "phase": "variable"}.get(view, "source"))
+                        self.assertIn((name or "").replace(" ", ""), "".join(shown.split()))
+
+    def test_each_site_has_a_label_of_its_own(self):
+        Path("zip.c").write_text("#include <stdlib.h>\n#include <zlib.h>\nint main(void)\n"
+                                 "{ for (int i = 0; i < 3000; i++) { z_stream s = {};\n"
+                                 "deflateInit(&s, 6); deflateEnd(&s); } }\n")
+        run("gcc", "-O2", "zip.c", "-lz", "-o", "zip")
+        for data, alike in (record("./zip"), r"zip\+|libz"), (depot("--heap"), r"\(nodes\)"):
+            labels = [row["label"] for row in report(data, "alloc", "--top", "0")["rows"]]
+            self.assertEqual(sorted(set(labels)), sorted(labels))
+            self.assertRegex(" ".join(labels), alike)
 
     def test_a_line_is_one_row_over_all_arenas(self):
         with Recording() as out:
@@ -145,6 +184,29 @@ class Summary(harness.TestCase):
         self.assertIn("from  " + marked("makes log")[0], shown)
         self.assertNotIn("--source " + marked("makes log")[0], shown)
 
+    def test_small_findings_get_one_line(self):
+        shown = " ".join(text(record(causes(), "little", options=("-U",)), "--summary")
+                         .stdout.split())
+        self.assertNotIn("->", shown)
+        self.assertRegex(shown, "Only small ones, .* most at " + marked("uses prices")[0])
+        self.assertIn("prefetch", text("perf.data", "--details").stdout)
+
+    def test_fortran_arrays_have_their_names(self):
+        Path("m.f90").write_text("""module grid
+              real(8), allocatable :: heat(:, :)
+            contains
+              subroutine grid_allocate(n)
+                allocate(heat(n, n), stat=i)
+              end subroutine
+            end module
+            use grid
+            call grid_allocate(2000)
+            heat = 1
+            end""")
+        run("gfortran", "-g", "m.f90", "-o", "m")
+        row = report(record("./m"), "alloc")["rows"][0]
+        self.assertEqual((row["variable"], row["label"]), ("heat", "m.f90:5 grid_allocate"))
+
     def test_the_linkers_stubs_need_no_debug_info(self):
         Path("stubs.c").write_text("int nothing(void);\nint main(void)\n"
                                    "{ for (int i = 0; i < 100000000; i++) nothing(); }\n")
@@ -154,10 +216,78 @@ class Summary(harness.TestCase):
         self.assertNotIn("ipa-icf", text(record("./stubs", options=()), "--details").stdout)
 
 
-class Remedies(harness.TestCase):
-    def test_a_prefetch_is_not_advised_twice(self):
+class Prefetch(harness.TestCase):
+    def first(self, name):
+        return next(each for each in findings(record(causes(), name))
+                    if each["kind"] == "indirect")
+
+    def on_machine(self, latency, line):
+        """The finding of perf.data, had DRAM been measured with these nanoseconds."""
+        speed = as_json("perf.data", "--summary")["summary"]["memory_speed"]
+        rates = [speed[level]["bytes_per_second"] for level in ("l1", "l2", "l3", "dram")]
+        data = bytearray(Path("perf.data").read_bytes())
+        struct.pack_into("5Q", data, data.index(struct.pack("4Q", *rates)) - 8,
+                         int(1000 * latency), *rates[:3], int(64e9 / line))
+        Path("other.data").write_bytes(data)
+        return next(each for each in findings("other.data", "--caches", "32K,1M,2M")
+                    if each["kind"] == "indirect")
+
+    def test_it_goes_by_the_time_of_an_iteration(self):
+        said = run(PERF, "mem", "record", "-q", "-o", "perf.data", causes(), "prices").stdout
+        cause = self.on_machine(100, 0.01)["cause"]
+        time = float(re.search(r"An iteration takes (\S+) ns", cause)[1])
+        self.assertAlmostEqual(time / (float(said) / 2 ** 20), 1, delta=0.5)
+        # An iteration that did not wait would take between a 30th of that time and all of it.
+        for latency, distance in (time / 8, 4), (128 * time, 128):
+            advice = remedies(self.on_machine(max(latency, 0.001), time / 30))["prefetch"]
+            self.assertIn(f"At {marked('uses prices')[0]}, read the index {distance} it", advice)
+
+        overlapped = self.on_machine(100, time / 1.5)
+        self.assertIn("overlaps the misses already", overlapped["cause"])
+        self.assertEqual(overlapped["remedies"][0]["kind"], "sort")
+        self.assertNotIn("prefetch", remedies(overlapped))
+
+    def test_all_that_one_index_leads_to(self):
+        self.assertRegex(remedies(self.first("twice"))["prefetch"], "that of (net|tax) too")
+
+    def test_not_where_the_misses_are_spread_over_many_loops(self):
+        self.assertLessEqual(set(remedies(self.first("parts"))), {"huge_pages"})
+
+    def test_not_twice(self):
         for found in findings(record(causes(), "prefetched")):
             self.assertNotIn("prefetch", remedies(found))
+
+
+class Remedies(harness.TestCase):
+    def of_kind(self, kind, name):
+        return next(each for each in findings(record(causes(), name)) if each["kind"] == kind)
+
+    def test_a_walk_down_columns(self):
+        found = self.of_kind("stride", "columns")
+        self.assertEqual(list(remedies(found)), ["interchange", "tile"])
+        self.assertIn("steps by 8016 bytes", found["cause"])
+        self.assertEqual(found["lines"][0]["source"], marked("uses column")[0])
+
+    def test_misses_in_the_allocator(self):
+        found = next(each for each in findings(record(causes(), "blocks", options=()))
+                     if each["kind"] == "allocator")
+        self.assertEqual(list(remedies(found)), ["pool", "allocator"])
+
+    @needs_root
+    def test_the_kernels_copies(self):
+        found = self.of_kind("kernel_copy", "read")
+        self.assertIn(marked("makes prices")[0], found["data"])
+        self.assertIn("mmap()", found["remedies"][0]["text"])
+
+    @needs_root
+    def test_huge_pages_do_not_lead_for_a_first_touch(self):
+        for found in findings(record(causes(), "fresh", options=())):
+            self.assertEqual((found["kind"], found["remedies"][0]["kind"]),
+                             ("page_faults", "populate"))
+            break
+        else:
+            self.assertIn("[always]",
+                          Path("/sys/kernel/mm/transparent_hugepage/enabled").read_text())
 
     def test_a_packaged_program_is_not_to_be_edited(self):
         def advice(program):
@@ -241,6 +371,11 @@ class Source(harness.TestCase):
         first = rows[0]["line"]
         self.assertEqual([row["text"] for row in rows],
                          SOURCE.read_text().splitlines()[first - 1:first + 20])
+
+    def test_the_name_of_the_data_leaves_room_for_the_text(self):
+        line, words = marked("uses parcels")
+        shown = "\n".join(at_terminal("mem", "report", "-i", depot(), "--source", line, columns=80))
+        self.assertRegex(shown, re.escape(words) + r"\n +\^ depot.parcels\n")
 
     def test_instructions(self):
         row = self.hottest("weigh", "--instructions")

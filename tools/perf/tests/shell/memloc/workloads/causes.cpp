@@ -11,6 +11,7 @@
 #include <emmintrin.h>
 #include <map>
 #include <string>
+#include <unistd.h>
 #include <unordered_map>
 #include <vector>
 
@@ -48,11 +49,24 @@ struct Depot {
 
 static const long PRICES = 1 << 23, PICKS = 1 << 20;
 
-/* Takes 0.25 s of CPU time, whatever else runs. */
-template <class Step> static void repeat(Step step)
+/* Takes that much CPU time, whatever else runs. Prints the nanoseconds of a step. */
+template <class Step> static void repeat(Step step, double seconds = 0.25)
 {
-	for (clock_t start = clock(); clock() - start < CLOCKS_PER_SEC / 4;)
+	clock_t start = clock();
+	long steps = 0;
+
+	for (; clock() - start < CLOCKS_PER_SEC * seconds; steps++)
 		step();
+	printf("%f\n", 1e9 * (clock() - start) / CLOCKS_PER_SEC / steps);
+}
+
+/* With this between two misses, a CPU overlaps few of them. */
+static inline __attribute__((always_inline)) unsigned long mix(unsigned long value)
+{
+#pragma GCC unroll 12
+	for (int i = 1; i <= 12; i++)
+		value = value * value + i;
+	return value;
 }
 
 static APART void find_shelves(Depot &depot)
@@ -77,9 +91,65 @@ template <bool prefetches> static APART void price(Depot &depot)
 	for (long i = 0; i < PICKS - 16; i++) {
 		if (prefetches)
 			__builtin_prefetch(&depot.prices.cells[depot.picks[i + 16]]);
-		sum += depot.prices[depot.picks[i]]; // uses prices
+		sum += mix(depot.prices[depot.picks[i]]); // uses prices
 	}
 	result += sum;
+}
+
+static APART void price_twice(const int *picks, const long *net, const long *tax)
+{
+	for (long i = 0; i < PICKS; i++)
+		state += mix(net[picks[i]]) + mix(tax[picks[i]]);
+}
+
+#define PRICE_PART(n)								\
+	for (long i = n * PICKS / 12; i < (n + 1) * PICKS / 12; i++)		\
+		sum += mix(depot.prices[depot.picks[i]] + n)
+
+static APART void price_in_parts(Depot &depot)
+{
+	long sum = 0;
+
+	PRICE_PART(0);
+	PRICE_PART(1);
+	PRICE_PART(2);
+	PRICE_PART(3);
+	PRICE_PART(4);
+	PRICE_PART(5);
+	PRICE_PART(6);
+	PRICE_PART(7);
+	PRICE_PART(8);
+	PRICE_PART(9);
+	PRICE_PART(10);
+	PRICE_PART(11);
+	result += sum;
+}
+
+static APART void compute()
+{
+	for (int i = 0; i < 100000; i++)
+		state = mix(state);
+}
+
+static APART void sum_columns(const long *matrix, long width)
+{
+	long sum = 0;
+
+	for (long x = 0; x < width; x += 8) {
+		for (long y = 0; y < PRICES / width; y++)
+			sum += matrix[y * width + x]; // uses column
+	}
+	result += sum;
+}
+
+static APART void replace_blocks(std::vector<void *> &blocks)
+{
+	for (int i = 0; i < 10000; i++) {
+		void *&block = blocks[draw() % blocks.size()];
+
+		free(block);
+		block = malloc(150 + draw() % 200);
+	}
 }
 
 static void fill_prices(Depot &depot)
@@ -142,6 +212,33 @@ int main(int argc, char **argv)
 	} else if (name == "prices" || name == "prefetched") {
 		fill_prices(depot);
 		repeat([&] { name == "prices" ? price<false>(depot) : price<true>(depot); });
+	} else if (name == "twice") {
+		long *tax = (long *)memset(new long[PRICES], 1, PRICES * sizeof(long));
+
+		fill_prices(depot);
+		repeat([&] { price_twice(depot.picks, depot.prices.cells, tax); });
+	} else if (name == "parts") {
+		fill_prices(depot);
+		repeat([&] { price_in_parts(depot); });
+	} else if (name == "little") {
+		fill_prices(depot);
+		repeat([&] { price<false>(depot); }, 0.1);
+		repeat(compute, 0.75);
+	} else if (name == "columns") {
+		fill_prices(depot);
+		repeat([&] { sum_columns(depot.prices.cells, 1000 + argc); });
+	} else if (name == "read") {
+		FILE *file = tmpfile();
+
+		fill_prices(depot);
+		fwrite(depot.prices.cells, sizeof(long), PRICES, file);
+		repeat([&] { result += pread(fileno(file), depot.prices.cells, 8 * PRICES, 0); });
+	} else if (name == "blocks") {
+		std::vector<void *> blocks(300000);
+
+		for (void *&block : blocks)
+			block = malloc(250);
+		repeat([&] { replace_blocks(blocks); });
 	} else if (name == "append") {
 		repeat(append);
 	} else if (name == "halves") {
@@ -153,6 +250,8 @@ int main(int argc, char **argv)
 				result = read_whole(pair);
 			}
 		});
+	} else if (name == "fresh") {
+		repeat([] { memset(sbrk(1 << 20), 1, 1 << 20); }, 0.1);
 	} else if (name == "scratch") {
 		repeat(scribble);
 		repeat(scribble);
