@@ -139,7 +139,7 @@ class Summary(harness.TestCase):
                     self.assertGreater(len(rows), 1, "Give this view an input.")
                     lines = at_terminal("mem", "report", "-i", data, *options, columns=columns)
                     self.assertLessEqual(max(map(len, lines)), columns)
-                    table = re.split("Page colours|\nRanks|\nBanks", "\n".join(lines))[0] + "\n"
+                    table = re.split("Page colours|\nChannels\n", "\n".join(lines))[0] + "\n"
                     printed = re.findall(r"^(?=.{6}\S  ) {2,6}[\d.e-]+%?  .*\n(?: {6}\S.*\n)*",
                                          table, re.M)
                     self.assertEqual(len(printed), len(rows))
@@ -237,10 +237,11 @@ class Prefetch(harness.TestCase):
         cause = self.on_machine(100, 0.01)["cause"]
         time = float(re.search(r"An iteration takes (\S+) ns", cause)[1])
         self.assertAlmostEqual(time / (float(said) / 2 ** 20), 1, delta=0.5)
-        # An iteration that did not wait would take between a 30th of that time and all of it.
-        for latency, distance in (time / 8, 4), (128 * time, 128):
-            advice = remedies(self.on_machine(max(latency, 0.001), time / 30))["prefetch"]
-            self.assertIn(f"At {marked('uses prices')[0]}, read the index {distance} it", advice)
+        # With no waits it would still take a 30th of that time, but never less than a line does.
+        for latency, line, distances in ((2 * time, 0.01, "4|8|16|32|64"),
+                                         (200 * time, 0.01, "128"), (20 * time, 3 * time, "8")):
+            self.assertRegex(remedies(self.on_machine(latency, line))["prefetch"],
+                             f"At {marked('uses prices')[0]}, read the index ({distances}) it")
 
         overlapped = self.on_machine(100, time / 1.5)
         self.assertIn("overlaps the misses already", overlapped["cause"])
