@@ -165,7 +165,8 @@ static bool waits_for_index(const struct inquiry *inquiry, const struct access_s
 	double lost = 0;
 
 	inquiry__for_each_site(other, inquiry) {
-		if (other->key.source == site->key.source && other->key.binary == site->key.binary &&
+		if (other->key.source == site->key.source &&
+		    other->key.binary == site->key.binary &&
 		    other->key.ip == site->loop.index_load && access_site__sweeps(other))
 			lost += cost__lost(other->cost);
 	}
@@ -225,8 +226,10 @@ bool cause__advise_prefetch(struct inquiry *inquiry, struct cause *cause)
 	int nr = 0;
 	bool pays;
 
-	for (struct hot_loop *loop = loops; loop && loop->member.samples && nr < MAX_LOOPS; loop++) {
-		if (!loop->main || (nr && loop->member.samples < MINOR_PART * loops->member.samples))
+	for (struct hot_loop *loop = loops; loop && loop->member.samples && nr < MAX_LOOPS;
+	     loop++) {
+		if (!loop->main ||
+		    (nr && loop->member.samples < MINOR_PART * loops->member.samples))
 			continue;
 		reach += loop->member.samples;
 		own += loop->own;

@@ -167,7 +167,9 @@ static int print_brief(FILE *out, const struct report *report, const struct limi
 	int err = text__essentials(out, report);
 
 	if (is_counted(report, "findings_are_minor")) {
-		err = err ?: print_minor(out, value__find(report->summary, "finding_details")->first);
+		err = err   ?:
+			      print_minor(out,
+					  value__find(report->summary, "finding_details")->first);
 		findings = 0;
 	} else {
 		err = err ?: print_findings(out, report, limits);

@@ -208,8 +208,8 @@ static void describe(const struct grouping *grouping, const struct entry *entry,
 
 	if (site) {
 		name = counts__name(entry->counts, grouping->recording, grouping->options, site);
-		(void)value__require(out, !alloc_sites__tell_apart(&grouping->recording->heap->sites,
-								   site, &part));
+		(void)value__require(out, !alloc_sites__tell_apart(
+						  &grouping->recording->heap->sites, site, &part));
 	}
 	value__text(out, "kind", site && site->is_pool ? "pool" : kinds[row->key.kind].name);
 	value__text(out, "site", site ? site->label : NULL);
