@@ -118,7 +118,9 @@ static void describe_line(const struct inquiry *inquiry, const struct hot_line *
 	if (frame->source && frame__is_users(frame) && !inquiry->options->no_source)
 		source_file__open(&file, frame->file, line->code, inquiry->options->source_path);
 	text = source_file__line(&file, frame->line);
-	note_once(notes, file.problem);
+	/* Nobody expects the source of a program that came in a package. */
+	if (file.problem && !is_packaged_program(map__dso(line->code.map)))
+		note_once(notes, file.problem);
 	value__text(out, "source", frame->source);
 	value__text(out, "file", frame->file);
 	value__text(out, "function", frame->function ? frame->label : NULL);

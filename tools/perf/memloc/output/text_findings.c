@@ -163,13 +163,12 @@ static int print_minor(FILE *out, const struct value *finding)
 static int print_brief(FILE *out, const struct report *report, const struct limits *limits)
 {
 	const struct value *notes = value__find(report->summary, "notes");
-	u64 findings = value__find(report->summary, "finding_details")->number, nr = 0;
+	const struct value *details = value__find(report->summary, "finding_details");
+	u64 findings = details->number, nr = 0;
 	int err = text__essentials(out, report);
 
 	if (is_counted(report, "findings_are_minor")) {
-		err = err   ?:
-			      print_minor(out,
-					  value__find(report->summary, "finding_details")->first);
+		err = err ?: print_minor(out, details->first);
 		findings = 0;
 	} else {
 		err = err ?: print_findings(out, report, limits);

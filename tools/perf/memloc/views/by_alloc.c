@@ -203,13 +203,13 @@ static void describe(const struct grouping *grouping, const struct entry *entry,
 {
 	const struct alloc_row *row = entry__row(entry, struct alloc_row);
 	const struct alloc_site *site = row->key.site;
+	const struct alloc_sites *sites = &grouping->recording->heap->sites;
 	struct strbuf part = STRBUF_INIT;
 	struct data_name name = {};
 
 	if (site) {
 		name = counts__name(entry->counts, grouping->recording, grouping->options, site);
-		(void)value__require(out, !alloc_sites__tell_apart(
-						  &grouping->recording->heap->sites, site, &part));
+		(void)value__require(out, !alloc_sites__tell_apart(sites, site, &part));
 	}
 	value__text(out, "kind", site && site->is_pool ? "pool" : kinds[row->key.kind].name);
 	value__text(out, "site", site ? site->label : NULL);
