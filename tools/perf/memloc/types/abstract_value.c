@@ -215,10 +215,25 @@ static struct absval absval__join(struct absval a, const struct absval *b)
 	return a;
 }
 
+/* Most joins change nothing, and are of one of these kinds. */
+static bool absval__covers(const struct absval *a, const struct absval *b)
+{
+	if (a->pos.offset || a->pos.is_either || a->pos.is_single || a->factor)
+		return false;
+	if (a->kind == ABSVAL_POINTER)
+		return !a->pos.stride && !memcmp(a, b, sizeof(*a));
+	if (a->kind != ABSVAL_NUMBER || a->pos.stride != 1 || a->pos.type || a->pos.name ||
+	    a->via || a->lineage.offset || a->lineage.stride)
+		return false;
+	return a->lineage.origin ? !memcmp(a, b, sizeof(*a)) : b->kind != ABSVAL_DISTANCE;
+}
+
 bool absval__merge(struct absval *into, const struct absval *other)
 {
 	struct absval old = *into;
 
+	if (absval__covers(into, other))
+		return false;
 	*into = absval__checked(absval__join(old, other));
 	into->factor = 0;
 	into->pos.is_either &= into->pos.stride > 0;

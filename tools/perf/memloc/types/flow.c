@@ -27,6 +27,7 @@ struct block_state {
 struct dataflow {
 	const struct body	*body;
 	const struct cfg	*cfg;
+	struct machine_insn	*insns;		/* of each node; with no length if it is invalid */
 	struct origins		*origins;
 	struct block_state	*states;	/* of each block, then of all computed jumps */
 	struct body		*callee;	/* whose arguments are wanted, or NULL */
@@ -61,21 +62,22 @@ static void dataflow__reach(struct dataflow *flow, u32 block, const struct track
 	state->is_stale = true;
 }
 
-#define block__for_each_insn(cfg, block, at, insn)					\
-	for (const struct cfg_node *at = (cfg)->nodes + (cfg)->blocks[block].first;	\
-	     at < (cfg)->nodes + (cfg)->blocks[block].end && cfg__decode(cfg, at->ip, insn); at++)
+#define block__for_each_insn(flow, block, at, insn)					\
+	for (const struct cfg_node *at = (flow)->cfg->nodes + (flow)->cfg->blocks[block].first; \
+	     at < (flow)->cfg->nodes + (flow)->cfg->blocks[block].end &&			\
+	     (insn = &(flow)->insns[at - (flow)->cfg->nodes])->length; at++)
 
 /* Whether the block accesses memory through @reg before it puts anything else there. */
-static bool is_dereferenced(const struct cfg *cfg, u32 block, int reg)
+static bool is_dereferenced(const struct dataflow *flow, u32 block, int reg)
 {
-	struct machine_insn insn;
+	const struct machine_insn *insn;
 
-	block__for_each_insn(cfg, block, at, &insn) {
-		insn__for_each_op(&insn, op) {
+	block__for_each_insn(flow, block, at, insn) {
+		insn__for_each_op(insn, op) {
 			if (op->mem_op && op->reg == reg)
 				return true;
 		}
-		if (at->flow == FLOW_CALL || (insn.writes & BIT(reg)))
+		if (at->flow == FLOW_CALL || (insn->writes & BIT(reg)))
 			break;
 	}
 	return false;
@@ -88,7 +90,7 @@ static void dataflow__learn_from_loop(struct dataflow *flow, u32 head, const str
 
 	for (int reg = 0; first && reg < NR_GPRS; reg++) {
 		if (first->regs[reg].lineage.origin && again->regs[reg].kind == ABSVAL_POINTER &&
-		    is_dereferenced(flow->cfg, head, reg))
+		    is_dereferenced(flow, head, reg))
 			origins__learn(flow->origins, &first->regs[reg], &again->regs[reg].pos);
 	}
 }
@@ -110,7 +112,7 @@ static void dataflow__visit(struct dataflow *flow, u32 block)
 	const struct cfg *cfg = flow->cfg;
 	const struct cfg_node *last = &cfg->nodes[cfg->blocks[block].end - 1];
 	struct block_state *state = &flow->states[block];
-	struct machine_insn insn;
+	const struct machine_insn *insn;
 	struct tracker tracker;
 
 	if (++state->visits == MAX_VISITS) {
@@ -119,9 +121,9 @@ static void dataflow__visit(struct dataflow *flow, u32 block)
 	}
 	tracker = *state->start;
 	state->is_stale = false;
-	block__for_each_insn(cfg, block, at, &insn) {
+	block__for_each_insn(flow, block, at, insn) {
 		tracker__learn(&tracker, at);
-		tracker__step(&tracker, at, &insn);
+		tracker__step(&tracker, at, insn);
 	}
 
 	if (cfg_node__jumps(last))
@@ -231,7 +233,7 @@ static void dataflow__pass(struct dataflow *flow, const struct tracker *tracker)
 static void dataflow__collect(struct dataflow *flow, u32 block,
 			      struct typed_accesses *accesses)
 {
-	struct machine_insn insn;
+	const struct machine_insn *insn;
 	struct referent referent;
 	struct tracker tracker;
 
@@ -240,7 +242,7 @@ static void dataflow__collect(struct dataflow *flow, u32 block,
 	else
 		tracker__init(&tracker, flow->origins);
 
-	block__for_each_insn(flow->cfg, block, at, &insn) {
+	block__for_each_insn(flow, block, at, insn) {
 		bool is_only_way = cfg_node__falls_through(at) && at->flow == FLOW_NEXT &&
 				   !at[1].is_target && !at[1].is_case;
 		int nr = 0;
@@ -249,12 +251,12 @@ static void dataflow__collect(struct dataflow *flow, u32 block,
 		if (flow->callee && flow->origins->is_applied && at->is_direct &&
 		    cfg_node__target(at) == flow->callee->entry)
 			dataflow__pass(flow, &tracker);
-		insn__for_each_op(&insn, op) {
+		insn__for_each_op(insn, op) {
 			struct typed_access *access = &accesses->entries[accesses->nr].access;
 
 			if (!op->mem_op || nr++ >= 2)
 				continue;
-			tracker__resolve(&tracker, at, &insn, op, &referent);
+			tracker__resolve(&tracker, at, insn, op, &referent);
 			*access = (struct typed_access){
 				.address = at->ip,
 				.length = is_only_way ? at->length : 0,
@@ -267,7 +269,7 @@ static void dataflow__collect(struct dataflow *flow, u32 block,
 						 origins__is_returned(flow->origins, at);
 			accesses->nr++;
 		}
-		tracker__step(&tracker, at, &insn);
+		tracker__step(&tracker, at, insn);
 	}
 }
 
@@ -291,14 +293,21 @@ static struct typed_accesses *follow_types(const struct body *body, struct body 
 	flow.callee = callee;
 	if (cfg__find_blocks(cfg, body->entry) && cfg->nr_blocks <= MAX_BLOCKS)
 		flow.states = calloc(cfg->nr_blocks + 1, sizeof(*flow.states));
-	flow.failed = !accesses || !flow.origins || !flow.states;
+	flow.insns = flow.states ? malloc(cfg->nr_nodes * sizeof(*flow.insns)) : NULL;
+	flow.failed = !accesses || !flow.origins || !flow.insns;
 	if (!flow.failed) {
+		/* Each is visited several times. */
+		for (u32 i = 0; i < cfg->nr_nodes; i++) {
+			if (!cfg__decode(cfg, cfg->nodes[i].ip, &flow.insns[i]))
+				flow.insns[i].length = 0;
+		}
 		dataflow__run(&flow, accesses);
 		if (origins__apply(flow.origins) || callee)
 			dataflow__run(&flow, accesses);
 	}
 	*conflicts = flow.conflicts;
 	free(flow.origins);
+	free(flow.insns);
 	free(flow.states);
 	if (flow.failed) {
 		free(accesses);

@@ -44,38 +44,47 @@ static void absval__consider(struct absval *value, const struct var_location *lo
 
 void tracker__learn(struct tracker *tracker, const struct cfg_node *at)
 {
-	struct absval said[NR_GPRS] = {};
-	bool disputed[NR_GPRS] = {};
+	/* This runs at each instruction, so only the entries in @named are initialized. */
+	struct absval said[NR_GPRS];
+	u32 named = 0, disputed = 0;
 	const struct var_location *loc;
 
 	body__for_each_location(tracker->origins->body, at, loc) {
 		struct absval value = { .kind = ABSVAL_POINTER, .pos = loc->pos }, *so_far;
+		bool is_disputed;
 
 		if (loc->kind != LOCATION_POINTER || is_bytes(loc->pos.type))
 			continue;
 		so_far = &said[loc->reg];
+		if (!(named & BIT(loc->reg))) {
+			named |= BIT(loc->reg);
+			*so_far = value;
+			continue;
+		}
 		value.pos.name = pointer_name__better(so_far->pos.name, value.pos.name);
 		so_far->pos.name = value.pos.name;
 		/* One pointer is often cast to several types, before a test picks one. */
-		if (!so_far->kind || (!disputed[loc->reg] &&
-				      typed_offset__contains(&loc->pos, &so_far->pos))) {
+		is_disputed = disputed & BIT(loc->reg);
+		if (!is_disputed && typed_offset__contains(&loc->pos, &so_far->pos)) {
 			*so_far = value;
-		} else if (disputed[loc->reg] || !typed_offset__contains(&so_far->pos, &loc->pos)) {
-			disputed[loc->reg] = true;
+		} else if (is_disputed || !typed_offset__contains(&so_far->pos, &loc->pos)) {
+			disputed |= BIT(loc->reg);
 			absval__merge(so_far, &value);
 		}
 	}
-	for (int reg = 0; reg < NR_GPRS; reg++) {
+	for (u32 left = named; left; left &= left - 1) {
+		int reg = __builtin_ctz(left);
+
 		if (said[reg].kind == ABSVAL_POINTER)
 			origins__learn(tracker->origins, &tracker->regs[reg], &said[reg].pos);
-		if (disputed[reg] && tracker->regs[reg].kind != ABSVAL_FRAME)
+		if ((disputed & BIT(reg)) && tracker->regs[reg].kind != ABSVAL_FRAME)
 			tracker->regs[reg] = said[reg];
-		else if (said[reg].kind)
+		else
 			absval__refine(&tracker->regs[reg], &said[reg].pos);
 	}
 
 	body__for_each_location(tracker->origins->body, at, loc) {
-		if (loc->kind != LOCATION_MEMORY && !said[loc->reg].kind)
+		if (loc->kind != LOCATION_MEMORY && !(named & BIT(loc->reg)))
 			absval__consider(&tracker->regs[loc->reg], loc);
 	}
 }
