@@ -30,6 +30,7 @@ void sightings__exit(struct sightings *sightings)
 {
 	arena__free(sightings->ring, MAX_SIGHTINGS * sizeof(*sightings->ring));
 	arena__free(sightings->buckets, NR_BUCKETS * sizeof(*sightings->buckets));
+	*sightings = (struct sightings){};
 }
 
 static struct sighting_bucket *sightings__bucket(const struct sightings *sightings, u64 hash)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The handlers that perf's session calls, one for each kind of record. */
 #include <sys/mman.h>
+#include <linux/sizes.h>
 #include <linux/time64.h>
 #include "util/evlist.h"
 #include "util/evsel.h"
@@ -17,6 +18,7 @@
 /* How long records wait for a fact that puts them in doubt, and how many of them. */
 #define MAX_DOUBT_DELAY	(2 * NSEC_PER_SEC)
 #define MAX_WAITING	250000
+#define UNMAP_STEP	SZ_16M
 
 /* Ends the pass at an error. Returning it would have the session blame the record. */
 static int reader__checkpoint(struct reader *reader, int err)
@@ -141,13 +143,33 @@ static bool reader__awaits_doubts(const struct reader *reader, const struct orde
 	       queue->nr_events < MAX_WAITING;
 }
 
+/*
+ * perf keeps all of the file mapped, so it would count as the report's memory. Should a record
+ * in the queue still be that far back, its page comes in again from the page cache.
+ */
+static void reader__unmap_behind(struct reader *reader, const void *at)
+{
+	const struct perf_session *session = reader->session;
+	u64 offset = at - session->one_mmap_addr;
+
+	/* Records in the other byte order are swapped in place, and @at may be a copy. */
+	if (!session->one_mmap || session->header.needs_swap ||
+	    offset > session->header.data_size || offset < reader->unmapped + 2 * UNMAP_STEP)
+		return;
+	offset = round_down(offset, UNMAP_STEP) - UNMAP_STEP;
+	madvise(session->one_mmap_addr + reader->unmapped, offset - reader->unmapped,
+		MADV_DONTNEED);
+	reader->unmapped = offset;
+}
+
 /* The session would keep all that it has decompressed. The queue has copies of its own. */
 static int on_round(const struct perf_tool *tool, union perf_event *event,
 		    struct ordered_events *queue)
 {
-	const struct reader *reader = container_of(tool, struct reader, tool);
+	struct reader *reader = container_of(tool, struct reader, tool);
 	struct decomp_data *data = reader->session->active_decomp;
 
+	reader__unmap_behind(reader, event);
 	while (queue->copy_on_queue && data->decomp != data->decomp_last) {
 		struct decomp *done = data->decomp;
 

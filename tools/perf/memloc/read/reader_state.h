@@ -30,6 +30,7 @@
  * @session: perf's reader of the file.
  * @deliver: How the session delivers a record from its queue.
  * @flat: The sample that was last parsed on the fast path.
+ * @unmapped: How many bytes at the start of the mapped file have been let go.
  * @locator: The processes and their memory, as of the last record.
  * @ahead: Fetches what the next samples will need.
  * @binaries: Which build each executable file is.
@@ -65,6 +66,7 @@ struct reader {
 	struct perf_session		*session;
 	ordered_events__deliver_t	deliver;
 	struct perf_sample		flat;
+	u64				unmapped;
 	struct locator			locator;
 	struct read_ahead		ahead;
 	struct binaries			binaries;

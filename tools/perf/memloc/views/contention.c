@@ -430,8 +430,9 @@ static void line__find_loss(struct line *line, const struct access_sites *sites,
 
 int lines__classify(struct grouping *grouping)
 {
-	const struct line_state *state = grouping->state;
+	struct line_state *state = grouping->state;
 
+	sightings__exit(&state->firsts);
 	rows__for_each(struct line, line, &grouping->rows) {
 		if (!line->contended_until)
 			continue;
