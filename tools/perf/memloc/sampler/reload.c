@@ -38,15 +38,21 @@ static bool load(void *remote, u64 addr, void *value, size_t size)
 	return remote__read(remote, addr, value, size) == size;
 }
 
+static void evaluation__init_remote(struct evaluation *evaluation, struct remote *remote,
+				    const struct plan *plan, const struct registers *regs)
+{
+	evaluation__init(evaluation, plan->terms, plan->nr_terms, regs);
+	evaluation->load = load;
+	evaluation->context = remote;
+}
+
 static enum outcome reload(struct remote *remote, const struct plan *plan, const struct rule *rule,
 			   const struct registers *regs, u64 *addr)
 {
 	struct evaluation evaluation;
 	bool proven;
 
-	evaluation__init(&evaluation, plan->terms, plan->nr_terms, regs);
-	evaluation.load = load;
-	evaluation.context = remote;
+	evaluation__init_remote(&evaluation, remote, plan, regs);
 	*addr = evaluation__value(&evaluation, rule->addr);
 	proven = evaluation__value(&evaluation, rule->proof);
 	return evaluation.failed ? UNREADABLE : proven ? PROVEN : REFUTED;
@@ -136,9 +142,7 @@ s32 reload__step(struct remote *remote, struct plan *plan, const struct rule *ru
 		struct evaluation evaluation;
 		s32 step;
 
-		evaluation__init(&evaluation, plan->terms, plan->nr_terms, regs);
-		evaluation.load = load;
-		evaluation.context = remote;
+		evaluation__init_remote(&evaluation, remote, plan, regs);
 		step = evaluation__value(&evaluation, rule->step);
 		*last = (struct step_record){ stamp, step,
 					      step == last->step && !evaluation.failed };
