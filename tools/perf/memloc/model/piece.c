@@ -27,7 +27,7 @@
 #define MAX_START_NS	(100 * NSEC_PER_MSEC)
 
 /* A record while it is applied. */
-struct update {
+struct recut {
 	struct regions		*regions;
 	struct landmarks	*landmarks;
 	const struct space	*vmas;
@@ -35,14 +35,14 @@ struct update {
 	const struct mapping	*vma;
 };
 
-static int add_piece(struct update *update, u64 start, u64 end, struct region *region)
+static int add_piece(struct recut *update, u64 start, u64 end, struct region *region)
 {
 	return space__add_piece(update->pieces, start, end, start - (region ? region->bias : 0),
 				region);
 }
 
 /* The heap and the stack are one region each, however they grow and shrink. */
-static struct region *named_region(struct update *update, struct region **region, const char *name)
+static struct region *named_region(struct recut *update, struct region **region, const char *name)
 {
 	if (!*region)
 		*region = regions__new_region(update->regions);
@@ -51,13 +51,13 @@ static struct region *named_region(struct update *update, struct region **region
 	return *region;
 }
 
-static struct region *heap_region(struct update *update)
+static struct region *heap_region(struct recut *update)
 {
 	return named_region(update, &update->landmarks->heap, "[heap]");
 }
 
 /* The kernel gives the first piece of the heap no name, as it has not set brk yet. */
-static bool starts_heap(const struct update *update, u64 start)
+static bool starts_heap(const struct recut *update, u64 start)
 {
 	const struct landmarks *marks = update->landmarks;
 	const struct backing *backing = update->vma->backing;
@@ -70,7 +70,7 @@ static bool starts_heap(const struct update *update, u64 start)
 }
 
 /* Nor does it name what a forked child adds, which it cannot merge with the inherited heap. */
-static bool continues_heap(const struct update *update)
+static bool continues_heap(const struct recut *update)
 {
 	const struct region *heap = update->landmarks->heap;
 	const struct mapping *vma = update->vma;
@@ -80,7 +80,7 @@ static bool continues_heap(const struct update *update)
 }
 
 /* /proc does not show where a .bss ends and its neighbour begins. pieces__find() finds out. */
-static int add_bss(struct update *update, u64 start, u64 end, struct region *neighbour)
+static int add_bss(struct recut *update, u64 start, u64 end, struct region *neighbour)
 {
 	struct landmarks *marks = update->landmarks;
 	struct region *data = marks->data;
@@ -100,7 +100,7 @@ static int add_bss(struct update *update, u64 start, u64 end, struct region *nei
 }
 
 /* Gives a region to a part of an anonymous VMA that was not there before. */
-static int add_new_part(struct update *update, u64 start, u64 end)
+static int add_new_part(struct recut *update, u64 start, u64 end)
 {
 	const struct mapping *vma = update->vma, *reserved = space__find(update->vmas, start);
 	struct landmarks *marks = update->landmarks;
@@ -153,7 +153,7 @@ static bool survives(const struct mapping *old, const struct mapping *vma)
 	       (old->end == vma->end && old->start >= vma->start);
 }
 
-static int add_heap(struct update *update)
+static int add_heap(struct recut *update)
 {
 	const struct mapping *vma = update->vma, *first = space__find(update->pieces, vma->start);
 	struct landmarks *marks = update->landmarks;
@@ -172,7 +172,7 @@ static int add_heap(struct update *update)
  * A record that adds nothing to the VMA @old says that some of it was freed and mapped
  * again. One that adds to it may be of a neighbour, or of a larger block in its place.
  */
-static void renew(struct update *update, const struct mapping *old)
+static void renew(struct recut *update, const struct mapping *old)
 {
 	const struct mapping *vma = update->vma;
 	struct mapping *piece = space__find(update->pieces, old->start);
@@ -188,7 +188,7 @@ static void renew(struct update *update, const struct mapping *old)
 	}
 }
 
-static int add_unnamed(struct update *update)
+static int add_unnamed(struct recut *update)
 {
 	const struct mapping *vma = update->vma;
 	u64 done = vma->start;
@@ -206,7 +206,7 @@ static int add_unnamed(struct update *update)
 }
 
 /* Memory that mremap() has brought here keeps its region. */
-static int add_with_arrivals(struct update *update, struct space *arrivals, struct mapping *first)
+static int add_with_arrivals(struct recut *update, struct space *arrivals, struct mapping *first)
 {
 	const struct mapping *vma = update->vma;
 	u64 covered = vma->start;
@@ -230,7 +230,7 @@ int pieces__add(struct regions *regions, struct landmarks *landmarks, const stru
 	struct space *arrivals = spaces__find(&regions->arrivals, vmas->pid);
 	struct mapping *arrival = arrivals ? space__find_from(arrivals, vma->start) : NULL;
 	const struct mapping *old = space__find(vmas, vma->start);
-	struct update update = {
+	struct recut update = {
 		regions, landmarks, vmas, spaces__find(&regions->pieces, vmas->pid), vma
 	};
 

@@ -60,7 +60,7 @@ static const char * const shapes[HEADER_LAST_FEATURE] = {
 };
 
 /* Once bad, it stays bad and gives zeros. */
-struct cursor {
+struct section_reader {
 	const struct input *in;
 	const void *at;
 	u64 left;
@@ -68,7 +68,7 @@ struct cursor {
 	bool bad;
 };
 
-static const void *take(struct cursor *c, u64 size)
+static const void *take(struct section_reader *c, u64 size)
 {
 	const void *start = c->at;
 
@@ -80,7 +80,7 @@ static const void *take(struct cursor *c, u64 size)
 	return start;
 }
 
-static u64 take_number(struct cursor *c, size_t size)
+static u64 take_number(struct section_reader *c, size_t size)
 {
 	const void *field = take(c, size);
 
@@ -89,7 +89,7 @@ static u64 take_number(struct cursor *c, size_t size)
 	return size == sizeof(u32) ? input__u32(c->in, field) : input__u64(c->in, field);
 }
 
-static void take_terminated(struct cursor *c, u64 size)
+static void take_terminated(struct section_reader *c, u64 size)
 {
 	const char *text = take(c, size);
 
@@ -97,7 +97,7 @@ static void take_terminated(struct cursor *c, u64 size)
 }
 
 /* perf expands a range of CPUs in quadratic time, however long it is. */
-static void take_cpu_list(struct cursor *c)
+static void take_cpu_list(struct section_reader *c)
 {
 	u64 size = take_number(c, sizeof(u32));
 	const char *text = c->at;
@@ -111,7 +111,7 @@ static void take_cpu_list(struct cursor *c)
 	}
 }
 
-static void take_field(struct cursor *c, char kind)
+static void take_field(struct section_reader *c, char kind)
 {
 	u64 number;
 
@@ -153,7 +153,7 @@ static const char *closing_bracket(const char *shape)
 	return shape;
 }
 
-static void take_shape(struct cursor *c, const char *shape)
+static void take_shape(struct section_reader *c, const char *shape)
 {
 	for (; *shape && !strchr("]}", *shape); shape++) {
 		if (*shape == '?') {
@@ -171,7 +171,7 @@ static void take_shape(struct cursor *c, const char *shape)
 	}
 }
 
-static void take_event_descs(struct cursor *c)
+static void take_event_descs(struct section_reader *c)
 {
 	u32 count = take_number(c, sizeof(u32));
 	u32 attr_size = take_number(c, sizeof(u32));
@@ -188,7 +188,7 @@ static void take_event_descs(struct cursor *c)
 	}
 }
 
-static void take_build_ids(struct cursor *c)
+static void take_build_ids(struct section_reader *c)
 {
 	const size_t fixed = sizeof(struct perf_record_header_build_id);
 
@@ -207,7 +207,7 @@ static void take_build_ids(struct cursor *c)
 }
 
 /* A program's info holds the offsets of its arrays in the data after it. */
-static void take_bpf_program(struct cursor *c)
+static void take_bpf_program(struct section_reader *c)
 {
 	u64 info_size = take_number(c, sizeof(u32));
 	u64 data_size = take_number(c, sizeof(u32));
@@ -229,7 +229,7 @@ static void take_bpf_program(struct cursor *c)
 
 bool check__feature(const struct input *in, int feat, const void *data, u64 size, u32 *nr_cpus)
 {
-	struct cursor c = { .in = in, .at = data, .left = size, .nr_cpus = nr_cpus };
+	struct section_reader c = { .in = in, .at = data, .left = size, .nr_cpus = nr_cpus };
 
 	if (feat == HEADER_EVENT_DESC) {
 		take_event_descs(&c);

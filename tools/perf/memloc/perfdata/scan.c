@@ -17,7 +17,7 @@
 /* Room for any record. */
 #define BUFFER_SIZE	(128 * 1024)
 
-struct walk {
+struct scanner {
 	const struct input *in;
 	void *unpacker;
 	u64 start, size;	/* the part of the file that is in the buffer */
@@ -26,7 +26,7 @@ struct walk {
 };
 
 /* The bytes at an offset, which stay until the next call. NULL if the file ends first. */
-static const void *peek(struct walk *w, u64 offset, u16 size)
+static const void *peek(struct scanner *w, u64 offset, u16 size)
 {
 	if (!input__holds(w->in, offset, size))
 		return NULL;
@@ -41,7 +41,7 @@ static const void *peek(struct walk *w, u64 offset, u16 size)
 
 #ifdef HAVE_ZSTD_SUPPORT
 /* All compressed records of a file are one stream. Returns -1 if it is damaged. */
-static s64 unpacked_size(struct walk *w, const void *data, size_t size)
+static s64 unpacked_size(struct scanner *w, const void *data, size_t size)
 {
 	ZSTD_inBuffer packed = { .src = data, .size = size };
 	ZSTD_outBuffer out;
@@ -57,18 +57,18 @@ static s64 unpacked_size(struct walk *w, const void *data, size_t size)
 	return total;
 }
 
-static void free_unpacker(struct walk *w)
+static void free_unpacker(struct scanner *w)
 {
 	ZSTD_freeDStream(w->unpacker);
 }
 #else
-static s64 unpacked_size(struct walk *w __maybe_unused, const void *data __maybe_unused,
+static s64 unpacked_size(struct scanner *w __maybe_unused, const void *data __maybe_unused,
 			 size_t size)
 {
 	return size;
 }
 
-static void free_unpacker(struct walk *w __maybe_unused)
+static void free_unpacker(struct scanner *w __maybe_unused)
 {
 }
 #endif
@@ -84,7 +84,7 @@ static u64 trailing_size(const struct input *in, u32 type, const void *body, siz
 }
 
 /* Moves past the record at scan->end, if it is whole. */
-static bool step(struct scan *scan, struct walk *w)
+static bool step(struct scan *scan, struct scanner *w)
 {
 	const size_t header_size = sizeof(struct perf_event_header);
 	const void *body, *record = peek(w, scan->end, header_size);
@@ -130,7 +130,7 @@ static bool step(struct scan *scan, struct walk *w)
 /* Sets scan->end, and raises scan->max_unpacked. */
 int scan__records(struct scan *scan, const struct input *in, u64 offset)
 {
-	struct walk *w = calloc(1, sizeof(*w));
+	struct scanner *w = calloc(1, sizeof(*w));
 
 	if (!w)
 		return -ENOMEM;

@@ -9,14 +9,14 @@
 #include "memloc/perfdata/input.h"
 #include "memloc/perfdata/sections.h"
 
-struct finder {
+struct search {
 	const struct input *in;
 	struct perf_file_section *sections;
 	u32 nr_cpus;
 	bool cut;
 };
 
-static bool is_well_formed(struct finder *f, int feat, const struct perf_file_section *section)
+static bool is_well_formed(struct search *f, int feat, const struct perf_file_section *section)
 {
 	void *data = malloc(section->size ?: 1);
 	bool good = data && input__read(f->in, section->offset, data, section->size) &&
@@ -27,7 +27,7 @@ static bool is_well_formed(struct finder *f, int feat, const struct perf_file_se
 }
 
 /* Takes from a table of sections the features that are still missing. */
-static void read_table(struct finder *f, u64 offset, const unsigned long *features)
+static void read_table(struct search *f, u64 offset, const unsigned long *features)
 {
 	struct perf_file_section section;
 	unsigned int feat;
@@ -52,7 +52,7 @@ static void read_table(struct finder *f, u64 offset, const unsigned long *featur
 	}
 }
 
-static void read_early_table(struct finder *f, const struct perf_file_header *on_disk)
+static void read_early_table(struct search *f, const struct perf_file_header *on_disk)
 {
 	u64 table = on_disk->attrs.offset + on_disk->attrs.size;
 	u64 end = on_disk->data.offset;
@@ -75,7 +75,7 @@ static void read_early_table(struct finder *f, const struct perf_file_header *on
 int sections__find(struct perf_header *header, const struct input *in,
 		   const struct perf_file_header *on_disk)
 {
-	struct finder f = { .in = in };
+	struct search f = { .in = in };
 
 	f.sections = calloc(HEADER_LAST_FEATURE, sizeof(*f.sections));
 	if (!f.sections)

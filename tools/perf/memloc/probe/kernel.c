@@ -20,7 +20,7 @@
 #define PATCHED_KERNEL	"Boot a kernel with the perf-memloc patches"
 
 /* A feature that shows in the records of mapping and reading one page, by default of perf. */
-struct trial {
+struct feature_test {
 	const char	*what;
 	const char	*since;		/* the first Linux that has it; NULL if only ours does */
 	bool		(*shows)(const union perf_event *event, const void *page);
@@ -28,7 +28,7 @@ struct trial {
 	bool		moved;
 };
 
-static int map_and_read(const struct trial *trial, int fd, void **page)
+static int map_and_read(const struct feature_test *trial, int fd, void **page)
 {
 	/* A move goes to the second page, where no record of the mmap() starts. */
 	size_t size = trial->moved ? 2 * page_size : page_size;
@@ -50,7 +50,7 @@ static int map_and_read(const struct trial *trial, int fd, void **page)
 	return err;
 }
 
-static int record_trial(const struct trial *trial, int event_fd, void **page)
+static int record_trial(const struct feature_test *trial, int event_fd, void **page)
 {
 	int err, fd = -1;
 
@@ -69,7 +69,8 @@ static int record_trial(const struct trial *trial, int event_fd, void **page)
 }
 
 /* Nothing is consumed, so the ring never wraps. */
-static bool ring_shows(struct perf_event_mmap_page *ring, const struct trial *trial, void *page)
+static bool ring_shows(struct perf_event_mmap_page *ring, const struct feature_test *trial,
+		       void *page)
 {
 	const char *record = (char *)ring + page_size;
 	const char *end = record + ring_buffer_read_head(ring);
@@ -84,7 +85,7 @@ static bool ring_shows(struct perf_event_mmap_page *ring, const struct trial *tr
 	return false;
 }
 
-static bool run_trial(const struct trial *trial, struct perf_event_attr attr,
+static bool run_trial(const struct feature_test *trial, struct perf_event_attr attr,
 		      struct probe_result *result)
 {
 	struct perf_event_mmap_page *ring;
@@ -158,7 +159,7 @@ static struct perf_event_attr mapping_attr(bool build_id)
 
 bool probe__phys_user(struct probe_result *result)
 {
-	const struct trial trial = {
+	const struct feature_test trial = {
 		.what = "physical addresses", .since = "4.14", .shows = shows_field_after_addr,
 	};
 
@@ -167,7 +168,7 @@ bool probe__phys_user(struct probe_result *result)
 
 bool probe__page_size(struct probe_result *result)
 {
-	const struct trial trial = {
+	const struct feature_test trial = {
 		.what = "page sizes", .since = "5.11", .shows = shows_field_after_addr,
 	};
 
@@ -176,7 +177,7 @@ bool probe__page_size(struct probe_result *result)
 
 bool probe__mmap2(struct probe_result *result)
 {
-	const struct trial trial = {
+	const struct feature_test trial = {
 		.what = "MMAP2 records", .since = "3.16", .shows = shows_mmap2,
 	};
 
@@ -185,7 +186,7 @@ bool probe__mmap2(struct probe_result *result)
 
 bool probe__build_id(struct probe_result *result)
 {
-	const struct trial trial = {
+	const struct feature_test trial = {
 		.what = "build ids in records", .since = "5.12", .shows = shows_build_id,
 	};
 
@@ -208,7 +209,7 @@ bool probe__phys_direct_map(struct probe_result *result)
 /* Fast GUP refuses the zero page, so only the walk that resolves vmalloc finds its frame. */
 bool probe__phys_vmalloc(struct probe_result *result)
 {
-	const struct trial trial = {
+	const struct feature_test trial = {
 		.what = "physical addresses from page tables", .shows = shows_field_after_addr,
 		.anonymous = true,
 	};
@@ -224,7 +225,7 @@ bool probe__phys_vmalloc(struct probe_result *result)
 
 bool probe__mremap(struct probe_result *result)
 {
-	const struct trial trial = {
+	const struct feature_test trial = {
 		.what = "mremap records", .shows = shows_mmap2, .moved = true,
 	};
 
@@ -237,7 +238,7 @@ bool probe__mremap(struct probe_result *result)
 
 bool probe__mmap3(struct probe_result *result)
 {
-	const struct trial trial = { .what = "MMAP3 records", .shows = shows_mmap3 };
+	const struct feature_test trial = { .what = "MMAP3 records", .shows = shows_mmap3 };
 	struct perf_event_attr attr = mapping_attr(false);
 
 	if (!probe__kernel_has("mmap3"))

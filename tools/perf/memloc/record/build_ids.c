@@ -31,13 +31,13 @@
 #define SHORT_LIFE_NS	(100 * NSEC_PER_MSEC)
 
 /**
- * struct binary - An inode that was mapped executable.
+ * struct mapped_file - An inode that was mapped executable.
  * @key: What it is found by.
  * @fact: What was last found out about it. Its state is 0 if it is no ELF file.
  * @id: Its build id.
  * @copied: Whether this build has been given to the copier.
  */
-struct binary {
+struct mapped_file {
 	struct key		key;
 	struct binary_fact	fact;
 	struct build_id		id;
@@ -90,7 +90,7 @@ static int open_mapped(const struct mapping *mapping, u32 tid)
 	return mapped_file__open(&record, /*spare_mounts=*/false);
 }
 
-static void binary__identify(struct binary *binary, int fd, const struct stat *st)
+static void mapped_file__identify(struct mapped_file *binary, int fd, const struct stat *st)
 {
 	struct binary_fact *fact = &binary->fact;
 
@@ -108,7 +108,7 @@ static void binary__identify(struct binary *binary, int fd, const struct stat *s
 	}
 }
 
-static int binary__write(const struct binary *binary, u64 time, struct recorder *recorder)
+static int mapped_file__write(const struct mapped_file *binary, u64 time, struct recorder *recorder)
 {
 	const struct fact fact = {
 		.kind = FACT_BINARY, .time = time,
@@ -131,7 +131,7 @@ static void tell_perf(struct machine *machine, const struct backing *backing, st
 	dso__put(dso);
 }
 
-static void build_ids__copy(struct build_ids *ids, struct binary *binary, int fd,
+static void build_ids__copy(struct build_ids *ids, struct mapped_file *binary, int fd,
 			    const char *name)
 {
 	struct stat st;
@@ -152,7 +152,7 @@ static bool written_since(const struct build_ids *ids, const struct stat *st, u6
 }
 
 /* Returns whether there is something new to say of @binary. */
-static bool build_ids__look(struct build_ids *ids, struct binary *binary,
+static bool build_ids__look(struct build_ids *ids, struct mapped_file *binary,
 			    const struct mapping *mapping, u32 tid)
 {
 	int fd = open_mapped(mapping, tid);
@@ -170,7 +170,7 @@ static bool build_ids__look(struct build_ids *ids, struct binary *binary,
 	} else {
 		changed = !binary_fact__describes(&binary->fact, &st);
 		if (changed) {
-			binary__identify(binary, fd, &st);
+			mapped_file__identify(binary, fd, &st);
 			ids->nr_uncopied += binary->copied;
 			binary->copied = false;
 		}
@@ -184,17 +184,17 @@ static bool build_ids__look(struct build_ids *ids, struct binary *binary,
 	return changed;
 }
 
-static struct binary *build_ids__findnew(struct build_ids *ids, const struct backing *backing)
+static struct mapped_file *build_ids__findnew(struct build_ids *ids, const struct backing *backing)
 {
 	struct key key = backing__key(backing);
-	struct binary *binary = key_map__find(&ids->binaries, &key);
+	struct mapped_file *binary = key_map__find(&ids->binaries, &key);
 
 	if (binary)
 		return binary;
 	binary = malloc(sizeof(*binary));
 	if (!binary)
 		return NULL;
-	*binary = (struct binary){
+	*binary = (struct mapped_file){
 		.key = key,
 		.fact = { .maj = backing->maj, .min = backing->min, .ino = backing->ino,
 			  .generation = backing->generation },
@@ -234,7 +234,7 @@ static int on_record(struct listener *listener, struct recorder *recorder,
 	const struct backing *backing;
 	const struct mapping *mapping;
 	const struct space *space;
-	struct binary *binary;
+	struct mapped_file *binary;
 	bool changed;
 
 	if (event->header.type != PERF_RECORD_MMAP2 && event->header.type != PERF_RECORD_MMAP3)
@@ -256,13 +256,13 @@ static int on_record(struct listener *listener, struct recorder *recorder,
 		return 0;
 	if (binary->fact.state == BINARY_HAS_ID && !backing->build_id.size)
 		tell_perf(recorder->machine, backing, &binary->id);
-	return binary__write(binary, time, recorder);
+	return mapped_file__write(binary, time, recorder);
 }
 
 static void build_ids__need(struct build_ids *ids, const struct space *space, u32 tid, u64 addr)
 {
 	const struct mapping *mapping = space__find(space, addr);
-	struct binary *binary;
+	struct mapped_file *binary;
 	struct key key;
 	int fd;
 
@@ -326,7 +326,7 @@ static int begin_file(struct listener *listener, struct recorder *recorder)
 		err = fact__write(&fact, &recorder->out);
 	}
 	hashmap__for_each_entry((&to_build_ids(listener)->binaries), entry, bucket)
-		err = err ?: binary__write(entry->pvalue, 0, recorder);
+		err = err ?: mapped_file__write(entry->pvalue, 0, recorder);
 	return err;
 }
 

@@ -87,7 +87,7 @@ struct call_hooks {
 	struct hook	hooks[ARRAY_SIZE(places)];
 };
 
-struct program {
+struct hook_prog {
 	struct bpf_insn	insns[MAX_INSNS];
 	size_t		nr;
 	bool		on_tracepoint;
@@ -103,13 +103,13 @@ struct program {
 #define CALL(helper)	BPF_RAW_INSN(BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_##helper)
 
 /* Two instructions. With a result of 0, a tracepoint's other users would lose its sample. */
-static void emit_return(struct program *program)
+static void emit_return(struct hook_prog *program)
 {
 	emit(program, BPF_MOV64_IMM(BPF_REG_0, program->on_tracepoint), BPF_EXIT_INSN());
 }
 
 /* Five instructions, which look up the task in r2, and one that jumps if it is there. */
-static void emit_skip_if_marked(struct program *program, int targets, int flags, int skip)
+static void emit_skip_if_marked(struct hook_prog *program, int targets, int flags, int skip)
 {
 	emit(program,
 	     BPF_LD_MAP_FD(BPF_REG_1, targets),
@@ -120,7 +120,7 @@ static void emit_skip_if_marked(struct program *program, int targets, int flags,
 }
 
 /* Threads that were there before the recording may be known only by their leader. */
-static void emit_return_unless_target(struct program *program, int targets, int leader_offset)
+static void emit_return_unless_target(struct hook_prog *program, int targets, int leader_offset)
 {
 	emit(program,
 	     CALL(get_current_task_btf),
@@ -132,7 +132,7 @@ static void emit_return_unless_target(struct program *program, int targets, int 
 	emit_return(program);
 }
 
-static void emit_mark_new_task(struct program *program, int targets, int failed)
+static void emit_mark_new_task(struct hook_prog *program, int targets, int failed)
 {
 	emit(program, BPF_LDX_MEM(BPF_DW, BPF_REG_2, BPF_REG_CTX, 0));
 	emit_skip_if_marked(program, targets, BPF_LOCAL_STORAGE_GET_F_CREATE, 3);
@@ -140,7 +140,7 @@ static void emit_mark_new_task(struct program *program, int targets, int failed)
 }
 
 /* Outputs the values that lie at the offsets of @layout from the pointer in register @base. */
-static void emit_report_call(struct program *program, int outputs, int base,
+static void emit_report_call(struct hook_prog *program, int outputs, int base,
 			     const struct tracepoint *layout)
 {
 	const int size = TRACEPOINT_FIELDS * sizeof(u64);
@@ -216,7 +216,7 @@ static bool call_hooks__check(struct call_hooks *hooks, struct hook *hook)
 
 /* A function's context holds its one argument, the user's registers, and then its result. */
 static void call_hooks__assemble(const struct call_hooks *hooks, int place,
-				 const struct tracepoint *point, struct program *program)
+				 const struct tracepoint *point, struct hook_prog *program)
 {
 	static const struct tracepoint result = { .fields = { { 8, 8 } } }, arguments = {
 		.fields = {
@@ -226,7 +226,7 @@ static void call_hooks__assemble(const struct call_hooks *hooks, int place,
 	};
 	int map = hooks->hooks[place].map;
 
-	*program = (struct program){ .on_tracepoint = point };
+	*program = (struct hook_prog){ .on_tracepoint = point };
 	emit(program, BPF_MOV64_REG(BPF_REG_CTX, BPF_REG_1));
 	if (hooks->targets)
 		emit_return_unless_target(program, hooks->targets, hooks->leader_offset);
@@ -247,7 +247,7 @@ static int call_hooks__attach(struct call_hooks *hooks, int place, const struct 
 	LIBBPF_OPTS(bpf_prog_load_opts, opts, .expected_attach_type = places[place].type);
 	int kind = place == HOOK_NEW_TASK ? BTF_KIND_TYPEDEF : BTF_KIND_FUNC, err = 0;
 	struct hook *hook = &hooks->hooks[place];
-	struct program program;
+	struct hook_prog program;
 
 	call_hooks__assemble(hooks, place, NULL, &program);
 	opts.attach_btf_id = btf__find_by_name_kind(kernel, places[place].name, kind);
@@ -272,7 +272,7 @@ static int call_hooks__use_tracepoint(struct call_hooks *hooks, int call)
 		.config = hook->point.id,
 		.disabled = 1,
 	};
-	struct program program;
+	struct hook_prog program;
 
 	call_hooks__assemble(hooks, call, &hook->point, &program);
 	if (!hook->point.id ||

@@ -29,7 +29,7 @@
 #define __NR_open_tree	428
 #endif
 
-struct job {
+struct copy_job {
 	int		fd;
 	struct stat	st;
 	char		id[SBUILD_ID_SIZE];
@@ -50,7 +50,7 @@ static bool is_cached(const char *id, const struct stat *st)
 }
 
 /* Makes .build-id/xx/yyy lead to a folder, and puts that path into @link. */
-static int make_folder(const struct job *job, char *link)
+static int make_folder(const struct copy_job *job, char *link)
 {
 	/* A memfd can have any name. */
 	const char *name = strstr(job->name, "/..") ? "/unnamed" : job->name;
@@ -72,7 +72,7 @@ static int make_folder(const struct job *job, char *link)
 	return symlink(path, link) && errno != EEXIST ? -1 : 0;
 }
 
-static void job__run(const struct job *job)
+static void copy_job__run(const struct copy_job *job)
 {
 	char link[PATH_MAX], path[PATH_MAX + 8];
 
@@ -87,10 +87,10 @@ static void job__run(const struct job *job)
 static void *copier__work(void *arg)
 {
 	struct copier *copier = arg;
-	struct job *job;
+	struct copy_job *job;
 
 	while (readn(copier->jobs[0], &job, sizeof(job)) > 0) {
-		job__run(job);
+		copy_job__run(job);
 		close(job->fd);
 		free(job);
 		sem_post(&copier->room);
@@ -135,7 +135,7 @@ static int open_for_reading(int fd)
 void copier__add(struct copier *copier, int fd, const struct stat *st, const char *name,
 		 const struct build_id *id)
 {
-	struct job *job = malloc(sizeof(*job) + strlen(name) + 1);
+	struct copy_job *job = malloc(sizeof(*job) + strlen(name) + 1);
 
 	if (!job)
 		return;

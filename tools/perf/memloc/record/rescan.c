@@ -28,7 +28,7 @@ static const unsigned int scan_share[2] = { 25, 5 };
 #define LATELY_NS	(40 * NSEC_PER_MSEC)
 
 /**
- * struct comparison - The known mappings of one process against those in /proc.
+ * struct maps_diff - The known mappings of one process against those in /proc.
  * @recorder: The recording in progress.
  * @suspect: The process.
  * @known: Its mappings by the records.
@@ -38,7 +38,7 @@ static const unsigned int scan_share[2] = { 25, 5 };
  * @latest: A time by which @seen held.
  * @single_move: At most one mapping has moved, so that it went straight to where it is.
  */
-struct comparison {
+struct maps_diff {
 	struct recorder		*recorder;
 	const struct suspect	*suspect;
 	const struct space	*known, *seen;
@@ -155,12 +155,12 @@ static bool mapping__agrees(const struct mapping *known, const struct mapping *s
 }
 
 /* Whether a record that is still queued is about this range. */
-static bool is_changing(const struct comparison *of, u64 start, u64 end)
+static bool is_changing(const struct maps_diff *of, u64 start, u64 end)
 {
 	return changes__overlap(&of->recorder->changes, of->suspect->pid, start, end);
 }
 
-static bool has_moved(const struct comparison *of, const struct mapping *seen)
+static bool has_moved(const struct maps_diff *of, const struct mapping *seen)
 {
 	const struct mapping *known;
 
@@ -178,7 +178,7 @@ static bool has_moved(const struct comparison *of, const struct mapping *seen)
 	return false;
 }
 
-static int doubt_from(const struct comparison *of, const struct mapping *mapping, u64 since)
+static int doubt_from(const struct maps_diff *of, const struct mapping *mapping, u64 since)
 {
 	return fact__write(MAPPING_FACT(FACT_DOUBT, of->suspect->pid, since, struct range_fact,
 					mapping->start, mapping->end, of->latest),
@@ -189,7 +189,7 @@ static int doubt_from(const struct comparison *of, const struct mapping *mapping
  * The move may have happened in any round since /proc was last read. A report keeps only
  * the latest doubt about a range, so this round's samples need a fact of their own.
  */
-static int doubt(const struct comparison *of, const struct mapping *mapping)
+static int doubt(const struct maps_diff *of, const struct mapping *mapping)
 {
 	u64 unchecked = of->known->unchecked_since;
 	int err = 0;
@@ -200,7 +200,7 @@ static int doubt(const struct comparison *of, const struct mapping *mapping)
 }
 
 /* The known mapping that @seen is, grown in place; or NULL. */
-static const struct mapping *grown_from(const struct comparison *of, const struct mapping *seen)
+static const struct mapping *grown_from(const struct maps_diff *of, const struct mapping *seen)
 {
 	const struct mapping *known = space__find(of->known, seen->start);
 	const struct mapping *next = known ? mapping__next(known) : NULL;
@@ -211,7 +211,7 @@ static const struct mapping *grown_from(const struct comparison *of, const struc
 	return known;
 }
 
-static int add_moved(const struct comparison *of, const struct mapping *seen)
+static int add_moved(const struct maps_diff *of, const struct mapping *seen)
 {
 	const struct mapping *under = space__find_from(of->known, seen->start);
 	const struct mapping *grown = grown_from(of, seen);
@@ -244,8 +244,8 @@ static int add_moved(const struct comparison *of, const struct mapping *seen)
 }
 
 /* Calls @visit for each part of a known mapping that /proc does not show any more. */
-static int visit_gone(const struct comparison *of,
-		      int (*visit)(const struct comparison *of, const struct mapping *gone))
+static int visit_gone(const struct maps_diff *of,
+		      int (*visit)(const struct maps_diff *of, const struct mapping *gone))
 {
 	const struct mapping *known;
 	struct mapping gone = {};
@@ -272,13 +272,13 @@ static int visit_gone(const struct comparison *of,
 	return err;
 }
 
-static int forget(const struct comparison *of, const struct mapping *gone)
+static int forget(const struct maps_diff *of, const struct mapping *gone)
 {
 	return recorder__unmap(of->recorder, of->suspect->pid, gone->start, gone->end,
 			       of->latest + 1);
 }
 
-static int rescan__compare(struct rescan *rescan, struct comparison *of)
+static int rescan__compare(struct rescan *rescan, struct maps_diff *of)
 {
 	bool moved_lately = rescan__has_moved_lately(rescan, of->suspect);
 	unsigned int moves = 0;
@@ -318,7 +318,7 @@ int rescan__reconcile(struct rescan *rescan, u64 applied, u64 latest)
 	for (size_t i = 0; i < rescan->nr_suspects; i++) {
 		const struct suspect *suspect = &rescan->suspects[i];
 		struct space *known = spaces__find(&rescan->recorder->spaces, suspect->pid);
-		struct comparison comparison = {
+		struct maps_diff comparison = {
 			.recorder = rescan->recorder,
 			.suspect = suspect,
 			.known = known,

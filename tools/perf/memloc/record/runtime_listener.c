@@ -29,7 +29,7 @@
 #define KERNELS_REACH	BIT_ULL(34)
 
 /**
- * struct suspect - A process that may have a runtime, until its next exec.
+ * struct watched_process - A process that may have a runtime, until its next exec.
  * @is_known: Whether @runtime and @vdso have been looked for.
  * @generates: Whether it has anonymous code.
  * @runtime: Its runtime, or NULL.
@@ -37,7 +37,7 @@
  * @round: The last round in which it had a sample.
  * @list: The names of its code.
  */
-struct suspect {
+struct watched_process {
 	bool			is_known, generates;
 	const struct runtime	*runtime;
 	u64			vdso, round;
@@ -65,8 +65,9 @@ static bool is_chosen(const struct mapping *mapping, u64 alignment)
 	       mapping->start >= CHOSEN_FROM && mapping->start < CHOSEN_TO;
 }
 
-static int suspect__note_mapping(const struct suspect *suspect, const struct mapping *mapping,
-				 u32 pid, u64 time, struct strbuf *out)
+static int watched_process__note_mapping(const struct watched_process *suspect,
+					 const struct mapping *mapping, u32 pid, u64 time,
+					 struct strbuf *out)
 {
 	const struct runtime *runtime = suspect->runtime;
 
@@ -77,8 +78,8 @@ static int suspect__note_mapping(const struct suspect *suspect, const struct map
 					runtime->heap_name);
 }
 
-static int suspect__identify(struct suspect *suspect, const struct space *space,
-			     const struct perf_sample *sample, struct strbuf *out)
+static int watched_process__identify(struct watched_process *suspect, const struct space *space,
+				     const struct perf_sample *sample, struct strbuf *out)
 {
 	const struct mapping *each;
 	char program[32];
@@ -98,7 +99,7 @@ static int suspect__identify(struct suspect *suspect, const struct space *space,
 
 	err = runtime_fact__write(out, space->pid, sample->time, suspect->runtime->name);
 	for (each = space__find_from(space, 0); each && !err; each = mapping__next(each))
-		err = suspect__note_mapping(suspect, each, space->pid, sample->time, out);
+		err = watched_process__note_mapping(suspect, each, space->pid, sample->time, out);
 	return err;
 }
 
@@ -107,7 +108,7 @@ static int on_sample(struct listener *listener, struct recorder *recorder,
 {
 	struct runtime_listener *self = runtime_listener(listener);
 	const struct space *space;
-	struct suspect *suspect;
+	struct watched_process *suspect;
 	int err = 0;
 
 	if (!self->suspects.sz || !hashmap__find(&self->suspects, sample->pid, &suspect) ||
@@ -116,15 +117,15 @@ static int on_sample(struct listener *listener, struct recorder *recorder,
 	suspect->round = self->round;
 	space = spaces__find(&recorder->spaces, sample->pid);
 	if (space && !suspect->is_known)
-		err = suspect__identify(suspect, space, sample, &recorder->out);
+		err = watched_process__identify(suspect, space, sample, &recorder->out);
 	if (!err && suspect->generates)
 		err = jit_list__save(&suspect->list, sample->pid, sample->time, &recorder->out);
 	return err;
 }
 
-static struct suspect *suspects__findnew(struct hashmap *suspects, u32 pid)
+static struct watched_process *suspects__findnew(struct hashmap *suspects, u32 pid)
 {
-	struct suspect *suspect;
+	struct watched_process *suspect;
 
 	if (hashmap__find(suspects, pid, &suspect))
 		return suspect;
@@ -133,13 +134,13 @@ static struct suspect *suspects__findnew(struct hashmap *suspects, u32 pid)
 		free(suspect);
 		return NULL;
 	}
-	*suspect = (struct suspect){ .list = JIT_LIST_INIT };
+	*suspect = (struct watched_process){ .list = JIT_LIST_INIT };
 	return suspect;
 }
 
 static void suspects__remove(struct hashmap *suspects, u32 pid)
 {
-	struct suspect *suspect;
+	struct watched_process *suspect;
 
 	if (!hashmap__delete(suspects, pid, NULL, &suspect))
 		return;
@@ -155,7 +156,7 @@ static int on_mapping(struct hashmap *suspects, struct recorder *recorder,
 	bool generates = mapping && (mapping->backing->prot & PROT_EXEC) &&
 			 !mapping->backing->ino && strcmp(mapping->backing->name, "[vdso]") &&
 			 strcmp(mapping->backing->name, "[vsyscall]");
-	struct suspect *suspect;
+	struct watched_process *suspect;
 
 	if (!generates && !(mapping && is_chosen(mapping, SZ_256K)))
 		return 0;
@@ -163,13 +164,13 @@ static int on_mapping(struct hashmap *suspects, struct recorder *recorder,
 	if (!suspect)
 		return -ENOMEM;
 	suspect->generates |= generates;
-	return suspect__note_mapping(suspect, mapping, record->pid, time, &recorder->out);
+	return watched_process__note_mapping(suspect, mapping, record->pid, time, &recorder->out);
 }
 
 /* A child goes on with its parent's code, but writes a list of its own. */
 static int on_fork(struct hashmap *suspects, const struct perf_record_fork *fork)
 {
-	struct suspect *parent, *child;
+	struct watched_process *parent, *child;
 
 	suspects__remove(suspects, fork->pid);
 	if (!hashmap__find(suspects, fork->ppid, &parent))
@@ -211,7 +212,7 @@ static int on_file(struct listener *listener, struct recorder *recorder __maybe_
 	size_t bucket;
 
 	hashmap__for_each_entry(suspects, entry, bucket) {
-		struct suspect *suspect = entry->pvalue;
+		struct watched_process *suspect = entry->pvalue;
 
 		suspect->is_known = false;
 		jit_list__close(&suspect->list);

@@ -35,14 +35,14 @@ struct file_id {
 };
 
 /**
- * struct code_file - A file that holds code.
+ * struct text_file - A file that holds code.
  * @id: What mapping records call it.
  * @image: Its code, or NULL if it could not be opened.
  * @checked: @image is known to be right for the mappings made before this time.
  * @missed_round: The last round in which the file could not be read.
  * @missed_tid: The thread through which that was tried.
  */
-struct code_file {
+struct text_file {
 	struct file_id	id;
 	struct image	*image;
 	u64		checked;
@@ -166,7 +166,7 @@ static void code_cache__empty(struct code_cache *cache)
 	size_t bucket;
 
 	hashmap__for_each_entry((&cache->files), entry, bucket)
-		image__delete(((struct code_file *)entry->pvalue)->image);
+		image__delete(((struct text_file *)entry->pvalue)->image);
 	hashmap__for_each_entry((&cache->pages), entry, bucket)
 		planner__exit(&((struct code_page *)entry->pvalue)->snapshot.planner);
 	free_entries(&cache->files);
@@ -202,7 +202,7 @@ static u16 shortcut__age(const struct shortcut *shortcut, const struct remote *r
 	return remote->round - shortcut->compared;
 }
 
-static struct code_file *code_cache__file(struct code_cache *cache, const struct backing *backing)
+static struct text_file *code_cache__file(struct code_cache *cache, const struct backing *backing)
 {
 	struct file_id id;
 
@@ -217,11 +217,11 @@ static struct code_file *code_cache__file(struct code_cache *cache, const struct
 	id.maj = backing->maj;
 	id.min = backing->min;
 	memcpy(id.build_id.data, backing->build_id.data, backing->build_id.size);
-	return find_or_add(&cache->files, &id, sizeof(struct code_file), &cache->memory);
+	return find_or_add(&cache->files, &id, sizeof(struct text_file), &cache->memory);
 }
 
 /* Between two runs, a program can be rewritten in place. Synthesized times are 0. */
-static bool code_file__check(struct code_file *file, const struct backing *backing, u32 tid,
+static bool text_file__check(struct text_file *file, const struct backing *backing, u32 tid,
 			     size_t *memory)
 {
 	struct image *image;
@@ -242,13 +242,13 @@ static bool code_file__check(struct code_file *file, const struct backing *backi
 static struct plan *code_cache__look_up(struct code_cache *cache, const struct remote *remote,
 					const struct mapping *mapping, u64 ip)
 {
-	struct code_file *file = code_cache__file(cache, mapping->backing);
+	struct text_file *file = code_cache__file(cache, mapping->backing);
 	struct planner *planner = NULL;
 	u32 place;
 
 	if (!file || (file->missed_round == remote->round && file->missed_tid == remote->tid))
 		return NULL;
-	if (code_file__check(file, mapping->backing, remote->tid, &cache->memory))
+	if (text_file__check(file, mapping->backing, remote->tid, &cache->memory))
 		planner = image__function(file->image, mapping->backing, remote->tid,
 					  mapping__offset(mapping, ip), &place);
 	if (planner)

@@ -62,7 +62,7 @@ void eh_index__narrow(const struct eh_index *index, const struct elf_reader *rea
 }
 
 /**
- * struct cursor - Reads one field of a table after the other.
+ * struct field_reader - Reads one field of a table after the other.
  * @reader: The file.
  * @addr: The address of the next field.
  * @failed: A field was cut off, or has an encoding that compilers do not use here.
@@ -70,7 +70,7 @@ void eh_index__narrow(const struct eh_index *index, const struct elf_reader *rea
  * @size: How many bytes @buffer holds.
  * @buffer: What was read last.
  */
-struct cursor {
+struct field_reader {
 	const struct elf_reader	*reader;
 	u64			addr;
 	bool			failed;
@@ -79,7 +79,7 @@ struct cursor {
 	u8			buffer[256];
 };
 
-static u8 cursor__byte(struct cursor *cursor)
+static u8 field_reader__byte(struct field_reader *cursor)
 {
 	if (cursor->addr - cursor->start >= cursor->size) {
 		cursor->start = cursor->addr;
@@ -91,21 +91,21 @@ static u8 cursor__byte(struct cursor *cursor)
 }
 
 /* @encoding is a DW_EH_PE_* value. */
-static u64 cursor__number(struct cursor *cursor, u8 encoding)
+static u64 field_reader__number(struct field_reader *cursor, u8 encoding)
 {
 	u64 origin = (encoding & 0x70) == DW_EH_PE_pcrel ? cursor->addr : 0, value = 0;
 	u8 format = encoding & 7, byte = 0x80;
 
 	if (format == DW_EH_PE_uleb128) {
 		for (int shift = 0; (byte & 0x80) && shift < 64; shift += 7) {
-			byte = cursor__byte(cursor);
+			byte = field_reader__byte(cursor);
 			value |= (u64)(byte & 0x7f) << shift;
 		}
 		return value;
 	}
 	cursor->failed |= format == DW_EH_PE_udata2 || format > DW_EH_PE_udata8;
 	for (int shift = 0; shift < (format == DW_EH_PE_udata4 ? 32 : 64); shift += 8)
-		value |= (u64)cursor__byte(cursor) << shift;
+		value |= (u64)field_reader__byte(cursor) << shift;
 	if ((encoding & 15) == DW_EH_PE_sdata4)
 		value = (s32)value;
 	return value ? origin + value : 0;
@@ -119,30 +119,30 @@ struct encodings {
 static bool read_cie(const struct elf_reader *reader, u64 addr, struct encodings *encodings)
 {
 	/* Its length, id and version come first. */
-	struct cursor cie = { .reader = reader, .addr = addr + 9 };
+	struct field_reader cie = { .reader = reader, .addr = addr + 9 };
 	char letters[8] = {};
 
 	for (size_t i = 0; i < sizeof(letters) - 1 && (!i || letters[i - 1]); i++)
-		letters[i] = cursor__byte(&cie);
+		letters[i] = field_reader__byte(&cie);
 	/* Two alignments, the return address's column, and the length of what follows. */
 	for (int i = 0; i < 4; i++)
-		cursor__number(&cie, DW_EH_PE_uleb128);
+		field_reader__number(&cie, DW_EH_PE_uleb128);
 
 	*encodings = (struct encodings){ DW_EH_PE_absptr, DW_EH_PE_omit };
 	for (const char *letter = letters + 1; *letter; letter++) {
 		if (*letter == 'P')
-			cursor__number(&cie, cursor__byte(&cie));
+			field_reader__number(&cie, field_reader__byte(&cie));
 		if (*letter == 'L')
-			encodings->lsda = cursor__byte(&cie);
+			encodings->lsda = field_reader__byte(&cie);
 		if (*letter == 'R')
-			encodings->address = cursor__byte(&cie);
+			encodings->address = field_reader__byte(&cie);
 	}
 	return letters[0] == 'z' && !cie.failed;
 }
 
 struct unwind_entry extent__read_entry(const struct extent *extent, const struct elf_reader *reader)
 {
-	struct cursor fde = { .reader = reader, .addr = extent->entry };
+	struct field_reader fde = { .reader = reader, .addr = extent->entry };
 	struct unwind_entry entry = {};
 	struct encodings encodings;
 	u64 end, cie, rules;
@@ -150,22 +150,23 @@ struct unwind_entry extent__read_entry(const struct extent *extent, const struct
 
 	if (!extent->entry)
 		return entry;
-	end = extent->entry + 4 + cursor__number(&fde, DW_EH_PE_udata4);
-	cie = extent->entry + 4 - cursor__number(&fde, DW_EH_PE_udata4);
+	end = extent->entry + 4 + field_reader__number(&fde, DW_EH_PE_udata4);
+	cie = extent->entry + 4 - field_reader__number(&fde, DW_EH_PE_udata4);
 	if (!read_cie(reader, cie, &encodings))
 		return entry;
 
 	/* The function's start is known from the index. */
-	cursor__number(&fde, encodings.address);
-	entry.size = min(cursor__number(&fde, encodings.address & 7), extent->end - extent->start);
-	rules = cursor__number(&fde, DW_EH_PE_uleb128);
+	field_reader__number(&fde, encodings.address);
+	entry.size =
+		min(field_reader__number(&fde, encodings.address & 7), extent->end - extent->start);
+	rules = field_reader__number(&fde, DW_EH_PE_uleb128);
 	rules += fde.addr;
 	if (encodings.lsda != DW_EH_PE_omit)
-		entry.lsda = cursor__number(&fde, encodings.lsda);
+		entry.lsda = field_reader__number(&fde, encodings.lsda);
 
 	/* A function that is called has to run an instruction before its frame changes. */
 	fde.addr = rules;
-	rule = rules < end ? cursor__byte(&fde) : DW_CFA_nop;
+	rule = rules < end ? field_reader__byte(&fde) : DW_CFA_nop;
 	entry.mid_frame = rule == DW_CFA_def_cfa || rule == DW_CFA_def_cfa_offset ||
 			  rule == DW_CFA_def_cfa_register || rule == DW_CFA_def_cfa_expression;
 	return fde.failed ? (struct unwind_entry){} : entry;
@@ -176,29 +177,29 @@ void unwind_entry__add_landing_pads(const struct unwind_entry *entry,
 				    const struct elf_reader *reader, u64 function,
 				    struct cfg *cfg, u64 base)
 {
-	struct cursor lsda = { .reader = reader, .addr = entry->lsda };
+	struct field_reader lsda = { .reader = reader, .addr = entry->lsda };
 	u64 origin = function, end;
 	u8 encoding;
 
 	if (!entry->lsda)
 		return;
-	encoding = cursor__byte(&lsda);
+	encoding = field_reader__byte(&lsda);
 	if (encoding != DW_EH_PE_omit)
-		origin = cursor__number(&lsda, encoding);
-	if (cursor__byte(&lsda) != DW_EH_PE_omit)
-		cursor__number(&lsda, DW_EH_PE_uleb128);
-	encoding = cursor__byte(&lsda);
-	end = cursor__number(&lsda, DW_EH_PE_uleb128);
+		origin = field_reader__number(&lsda, encoding);
+	if (field_reader__byte(&lsda) != DW_EH_PE_omit)
+		field_reader__number(&lsda, DW_EH_PE_uleb128);
+	encoding = field_reader__byte(&lsda);
+	end = field_reader__number(&lsda, DW_EH_PE_uleb128);
 	end += lsda.addr;
 
 	while (lsda.addr < end && !lsda.failed) {
 		u64 pad;
 
 		/* The call's start and length, its pad, and what is done there. */
-		cursor__number(&lsda, encoding);
-		cursor__number(&lsda, encoding);
-		pad = cursor__number(&lsda, encoding);
-		cursor__number(&lsda, DW_EH_PE_uleb128);
+		field_reader__number(&lsda, encoding);
+		field_reader__number(&lsda, encoding);
+		pad = field_reader__number(&lsda, encoding);
+		field_reader__number(&lsda, DW_EH_PE_uleb128);
 		if (pad)
 			cfg__add_target(cfg, origin + pad - base);
 	}

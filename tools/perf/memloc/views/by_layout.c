@@ -270,14 +270,14 @@ static void layout__add_uses(struct layout *layout, const struct struct_row *row
 static bool layout__count_writers(struct layout *layout, const struct struct_row *row,
 				  const struct source *source)
 {
-	struct writer {
+	struct field_writer {
 		struct member			member;
 		struct writer_key {
 			const struct task	*task;
 			struct member_heat	*heat;
 		}				key;
 	};
-	DECLARE_SET(writers, struct writer);
+	DECLARE_SET(writers, struct field_writer);
 	struct writers writers = {};
 	bool ok = true;
 

@@ -212,13 +212,13 @@ static void describe_shared(const struct grouping *grouping, const struct entry 
 }
 
 /* The kept pages that have one sampling hash. Its samples are the pages that they stand for. */
-struct draw {
+struct cluster {
 	struct member	member;
 	u64		key;
 	u64		pages;
 };
 
-DECLARE_SET(draws, struct draw);
+DECLARE_SET(clusters, struct cluster);
 
 /*
  * Two standard deviations of the Horvitz-Thompson estimate. The copies of a page in
@@ -226,24 +226,25 @@ DECLARE_SET(draws, struct draw);
  */
 static u64 error_of_pages(const struct rows *rows, struct value *summary)
 {
-	struct draws draws = {};
+	struct clusters clusters = {};
 	double variance = 0;
 
 	rows__for_each(struct page, page, rows) {
 		u64 times = rows__weight(rows, &page->row);
-		struct draw *draw;
+		struct cluster *cluster;
 
 		if (!page->row.counts.source || times < 2)
 			continue;
-		draw = value__require(summary,
-				      set__count(&draws, span_key__hash(&page->key), times, 0));
-		if (!draw)
+		cluster = value__require(summary, set__count(&clusters, span_key__hash(&page->key),
+							     times, 0));
+		if (!cluster)
 			break;
-		draw->pages++;
+		cluster->pages++;
 	}
-	set__for_each(draw, &draws)
-		variance += (double)draw->member.samples * (draw->member.samples - draw->pages);
-	set__clear(&draws.set);
+	set__for_each(cluster, &clusters)
+		variance += (double)cluster->member.samples *
+			    (cluster->member.samples - cluster->pages);
+	set__clear(&clusters.set);
 	return ceil(2 * sqrt(variance));
 }
 

@@ -5,7 +5,7 @@
 #include "memloc/views/view.h"
 
 /* The key is the range's first physical address. */
-struct range {
+struct phys_range {
 	struct row		row;
 	u64			key;
 	struct {
@@ -37,18 +37,18 @@ static int add(struct grouping *grouping, const struct access *access)
 {
 	u64 first = range_of(grouping, access);
 	struct rows *rows = &grouping->rows;
-	struct range *range;
+	struct phys_range *range;
 
-	if (!rows__admit(rows, struct range, first, key__mix(0, first)))
+	if (!rows__admit(rows, struct phys_range, first, key__mix(0, first)))
 		return 0;
-	range = rows__count(rows, struct range, first, access);
+	range = rows__count(rows, struct phys_range, first, access);
 	return range ? object_uses__count(&range->sets.objects, rows, &range->row, access) :
 		       -ENOMEM;
 }
 
 static void describe(const struct grouping *grouping, const struct entry *entry, struct value *out)
 {
-	const struct range *range = entry__row(entry, struct range);
+	const struct phys_range *range = entry__row(entry, struct phys_range);
 	u64 first = range->key, size = grouping->options->granularity;
 	int node = topology__memory_node(grouping->state, first);
 
@@ -74,7 +74,7 @@ static const struct view view_phys = {
 	},
 	.on_any_thread = true,
 	.needs = PERF_SAMPLE_PHYS_ADDR,
-	.row_type = ROW_TYPE_WITH_SETS(struct range),
+	.row_type = ROW_TYPE_WITH_SETS(struct phys_range),
 	.state_size = sizeof(struct topology),
 	.start = start,
 	.hash = hash,

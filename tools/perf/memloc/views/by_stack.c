@@ -37,13 +37,13 @@ bool frame__tells_stack(struct frame *frame, struct instruction code)
 }
 
 /* A walk over the frames that tell a stack, from the innermost outward. */
-struct walk {
+struct frame_walk {
 	const struct call_stack	*stack;
 	size_t			next;
 	struct frame		frame;
 };
 
-static bool walk__next(struct walk *walk)
+static bool frame_walk__next(struct frame_walk *walk)
 {
 	for (; walk->stack; walk->stack = walk->stack->caller, walk->next = 0) {
 		const struct frames *frames = instruction__frames(walk->stack->code);
@@ -58,7 +58,7 @@ static bool walk__next(struct walk *walk)
 }
 
 #define for_each_frame(walk, top) \
-	for (struct walk walk = { .stack = (top) }; walk__next(&walk); )
+	for (struct frame_walk walk = { .stack = (top) }; frame_walk__next(&walk); )
 
 static const struct call_stack *stack_of(const struct row *row)
 {

@@ -132,7 +132,8 @@ static bool comes_back(const struct line *line, const struct line_thread *thread
 static bool runs_beside(const struct line_state *state, const struct task *task,
 			const struct access *access)
 {
-	const struct runner *other = task != access->task ? set__find(&state->threads, task) : NULL;
+	const struct thread_run *other = task != access->task ? set__find(&state->threads, task) :
+								NULL;
 
 	return other && (access->cpu < 0 || other->cpu != access->cpu);
 }
@@ -243,7 +244,7 @@ int lines__add(struct grouping *grouping, const struct access *access)
 	struct line_state *state = grouping->state;
 	struct wanted_line line = { line_of(state, access), state->line_size };
 	u64 hash = span_key__hash_copy(&line.key);
-	struct runner *runner;
+	struct thread_run *runner;
 	struct access first;
 
 	/* The kernel's time in a fault is not spent on this line. */

@@ -118,21 +118,21 @@ struct line {
 };
 
 /**
- * struct runner - A thread that has samples on any line.
+ * struct thread_run - A thread that has samples on any line.
  * @member: Those samples.
  * @key: The thread.
  * @awake_since: The time from which it has been sampled with no pause.
  * @last_time: The time of its last sample.
  * @cpu: The CPU of that sample, or -1.
  */
-struct runner {
+struct thread_run {
 	struct member		member;
 	const struct task	*key;
 	u64			awake_since, last_time;
 	int			cpu;
 };
 
-DECLARE_SET(runners, struct runner);
+DECLARE_SET(thread_runs, struct thread_run);
 
 /**
  * struct line_state - What the line view keeps besides its rows.
@@ -147,7 +147,7 @@ struct line_state {
 	struct sightings firsts;
 	u64		sweep_at;
 	u64		forgotten;
-	struct runners	threads;
+	struct thread_runs	threads;
 };
 
 /* Whether its threads ran at once on different CPUs. Only then does sharing cost anything. */
