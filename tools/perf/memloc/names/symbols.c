@@ -15,6 +15,9 @@
 /* These have no size in the file, so perf stretches each to the next symbol. */
 static bool is_label(const struct symbol *symbol)
 {
+	/* Go's "type:*" and its like each stand for a whole section. */
+	if (!strcmp(strrchr(symbol->name, '*') ?: "", "*"))
+		return true;
 	return symbol__type(symbol) == STT_NOTYPE || !strcmp(symbol->name, "_DYNAMIC") ||
 	       !strcmp(symbol->name, "__TMC_END__") || !strcmp(symbol->name, "__dso_handle");
 }

@@ -16,7 +16,7 @@ static const char * const collector[] = {
 static const struct own_remedy remedies[] = {
 	{
 		"collector", "allocate_less",
-		"Allocate less: reuse buffers, as with sync.Pool. 'go tool pprof -sample_index=alloc_space' shows where. Data without pointers is not scanned.",
+		"Allocate less: reuse buffers, as with sync.Pool. 'go tool pprof -sample_index=alloc_space' on a heap profile shows where. Data without pointers is not scanned.",
 	},
 	{}
 };

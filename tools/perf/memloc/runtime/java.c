@@ -15,11 +15,8 @@ static const struct own_remedy remedies[] = {
 	}, {
 		"page_faults", "keep_memory", NULL,
 	}, {
-		"kernel_copy", "map",
-		"Use a file in place with FileChannel.map(), or pass data on with FileChannel.transferTo().",
-	}, {
 		"false_sharing", "pad",
-		"Give each thread's field a line of its own: mark it @jdk.internal.vm.annotation.Contended, and run with -XX:-RestrictContended. In an array, keep the threads 128 bytes apart.",
+		"Give each thread's field a line of its own: mark it @jdk.internal.vm.annotation.Contended, compile with --add-exports java.base/jdk.internal.vm.annotation=ALL-UNNAMED, and run with -XX:-RestrictContended. In an array, keep the threads 128 bytes apart.",
 	},
 	{}
 };

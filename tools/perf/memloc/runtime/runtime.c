@@ -110,22 +110,43 @@ const struct runtime *runtime__of_program(const char *path __maybe_unused)
 	return found;
 }
 
+/* None of these languages has a prefetch, and one plain load ahead gains little. */
+static const struct own_remedy for_all[] = {
+	{
+		"chase", "prefetch",
+		"Run 8 to 16 walks or searches in one loop, a step of each in turn.",
+	}, {
+		"indirect", "prefetch",
+		"Work in batches of 16: first add their elements to a dummy sum, in a loop of its own, so that the misses overlap.",
+	}, {
+		"skipping", "prefetch", NULL,
+	}, {
+		"page_faults", "populate", "Use less memory, or use it again.",
+	},
+	{}
+};
+
+static const struct own_remedy *find_remedy(const struct own_remedy *own, const char *cause,
+					    const char *kind)
+{
+	while (own->cause && (strcmp(own->cause, cause) || strcmp(own->kind, kind)))
+		own++;
+	return own->cause ? own : NULL;
+}
+
 const char *runtime__remedy(const struct runtime *runtime, const char *cause, const char *kind,
 			    const char *text)
 {
 	static const char * const only_in_c[] = {
 		"madvise(", "mmap(", "MAP_POPULATE", "alloc(", "alignas", "__builtin_", "rand_r(",
 	};
+	const struct own_remedy *own;
 
 	if (!runtime || !text)
 		return text;
-	for (const struct own_remedy *own = runtime->remedies; own && own->cause; own++) {
-		if (!strcmp(own->cause, cause) && !strcmp(own->kind, kind))
-			return own->text;
-	}
-	/* None of these languages has a prefetch. */
-	if (!strcmp(cause, "chase") && !strcmp(kind, "prefetch"))
-		return "Run 8 to 16 walks or searches in one loop, a step of each in turn.";
+	own = find_remedy(runtime->remedies, cause, kind) ?: find_remedy(for_all, cause, kind);
+	if (own)
+		return own->text;
 	for (size_t i = 0; i < ARRAY_SIZE(only_in_c); i++) {
 		if (strstr(text, only_in_c[i]))
 			return NULL;

@@ -42,7 +42,7 @@ struct own_remedy {
  * @threads: For each kind of work, patterns of fnmatch() for the threads that do only that.
  *	Each list ends in NULL.
  * @functions: Where it has no such threads, the same for functions.
- * @remedies: Those that are its own, up to one with no cause; or NULL.
+ * @remedies: Those that are its own, up to one with no cause. It is set if it @collects.
  *
  * Settings are words of the form NAME=VALUE for the environment. They need no quotes.
  */

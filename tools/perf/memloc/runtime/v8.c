@@ -4,6 +4,7 @@
  * pool of others, so their functions tell.
  */
 #include <string.h>
+#include <linux/ctype.h>
 #include <linux/sizes.h>
 #include <linux/string.h>
 #include "memloc/runtime/runtime.h"
@@ -14,10 +15,15 @@ bool v8__parse_symbol(const char *symbol, struct script_function *function)
 {
 	const char *name = strstarts(symbol, "JS:") || strstarts(symbol, "LazyCompile:") ||
 			   strstarts(symbol, "Function:") ? strchr(symbol, ':') + 1 : "";
-	const char *space = strchr(name, ' '), *column = strrchr(name, ':');
+	const char *space = strchr(name, ' '), *column = strrchr(name, ':'), *line;
 
 	if (!space || !column || column < space)
 		return false;
+	/* Node.js 18 gives no column. */
+	for (line = column; isdigit(line[-1]); line--)
+		;
+	if (line == column || line[-1] != ':')
+		column += strlen(column);
 	name += strspn(name, "*^~+'");
 	/* An accessor is "get length". */
 	if (space == name + 3 && (strstarts(name, "get") || strstarts(name, "set")))
@@ -41,7 +47,9 @@ static const char * const collector[] = {
 static const char * const compiler[] = {
 	"*v8::internal::compiler::*", "*v8::internal::maglev::*",
 	"*v8::internal::baseline::*", "v8::internal::Assembler*", "v8::internal::Zone*",
-	"v8::internal::*MacroAssembler*", NULL
+	"v8::internal::*MacroAssembler*", "*v8::internal::Scanner::*", "*v8::internal::Parser*",
+	"*v8::internal::Ast*", "*v8::internal::PreParse*", "*v8::internal::Scope::*",
+	"*v8::internal::DeclarationScope::*", "*v8::internal::interpreter::*", NULL
 };
 
 static const struct own_remedy remedies[] = {
@@ -70,7 +78,7 @@ const struct runtime v8_runtime = {
 	.heap_name = "V8 heap",
 	.heap_alignment = SZ_256K,
 	.list_hint = "Start Node.js with --perf-basic-prof.",
-	.stack_hint = "Record with --call-graph dwarf, and start Node.js with --perf-basic-prof --interpreted-frames-native-stack.",
+	.stack_hint = "Record with -g, and start Node.js with --perf-basic-prof --interpreted-frames-native-stack.",
 	.functions[WORK_COLLECTOR] = collector,
 	.functions[WORK_COMPILER] = compiler,
 	.remedies = remedies,

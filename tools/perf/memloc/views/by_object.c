@@ -102,7 +102,7 @@ static bool heap_can_be_followed(const struct grouping *grouping)
 	const struct runtime *runtime;
 
 	main = grouping->table.nr_rows ? counts__estimate(grouping->entries->counts).main : NULL;
-	runtime = main && main->runtime ? main->runtime :
+	runtime = (main ? main->runtime : grouping->recording->runtime) ?:
 		  recording__runtime(grouping->recording, main ? main->map : NULL);
 	return runtime && !runtime->collects;
 }

@@ -19,7 +19,7 @@ EVERYWHERE = "1000 7fffffff0000 %s\n"
 
 def record(*words, **options):
     summary.cache_clear()
-    run(PERF, "mem", "record", "-e", "timer", "-N", "-o", "perf.data", *words, **options)
+    run(PERF, "mem", "record", "-e", "timer", "-NU", "-o", "perf.data", *words, **options)
 
 
 @functools.cache
@@ -111,7 +111,7 @@ class V8(TestCase):
         server.kill()
         server.wait()
         top = report("perf.data", "function")["rows"][0]
-        self.assertRegex(top["function"], r"^(column)? .*managed\.js:\d+:\d+$")
+        self.assertRegex(top["function"], r"^(column)? .*managed\.js:\d+")
 
 
 class Lists(TestCase):
@@ -151,7 +151,7 @@ class Lists(TestCase):
             with self.subTest(case):
                 make()
                 # Without -B, perf 6.12 itself would wait for a build id from the FIFO.
-                self.attach(server.pid, 30, "-BU")
+                self.attach(server.pid, 30, "-B")
                 if case == "fifo":
                     report("perf.data", "function")
                 names.unlink()

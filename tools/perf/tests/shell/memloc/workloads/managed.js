@@ -32,7 +32,7 @@ function tree(depth) {
 }
 
 const mode = process.argv[2], kept = [];
-const matrix = new Int32Array(1100 * (mode == "stride" ? 30000 : 1000)).fill(1);
+const matrix = new Int32Array(1100 * (mode == "stride" ? 20000 : 1000)).fill(1);
 let node = mode == "chase" && shuffledRing(1500000);
 
 console.log("ready");

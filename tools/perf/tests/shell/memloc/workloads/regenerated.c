@@ -39,10 +39,10 @@ int main(void)
 		words[i] = &words[(i * 1664525 + 1013904223) % WORDS];
 	generate(run, sweep, sizeof(sweep));
 	start = clock();
-	for (int i = 0; clock() - start < CLOCKS_PER_SEC / 4; i++)
+	for (int i = 0; clock() - start < CLOCKS_PER_SEC / 8; i++)
 		run(words + i * 8 % 136, WORDS / 136 - 1);
 	generate(run, chase, sizeof(chase));
-	while (clock() - start < CLOCKS_PER_SEC / 2)
+	while (clock() - start < CLOCKS_PER_SEC / 4)
 		at = run(at, STEPS);
 	return 0;
 }
