@@ -136,6 +136,11 @@ int space__map(struct space *space, const struct mapping *like);
 int mapping__from_record(struct mapping *mapping, const union perf_event *event, u64 time);
 void backing__put(struct backing *backing);
 
+static inline bool backing__is_file(const struct backing *backing)
+{
+	return backing->ino || backing->maj || backing->min || backing->build_id.size;
+}
+
 /*
  * Whether the file may be on Btrfs, where subvolumes have the same device, inode numbers
  * and generations. Those count up from 256 and from 0; tmpfs draws its generations at random.

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Reports the target's mapping calls from BPF programs, so that a new thread has no events
- * to inherit for them. The programs are on the calls' kernel functions (fentry and fexit).
- * Where the kernel refuses that they are on the calls' tracepoints, which slow every
- * system call of every process.
+ * to inherit for them. The calls' own tracepoints would slow every system call of every
+ * process. So the programs are on the calls' kernel functions (fentry and fexit). Where the
+ * kernel refuses that, they are on tracepoints that only work on mappings passes, and know
+ * the call by the user's registers. Each is as costly as those of a call, so they are few.
  *
  * The programs are assembled here, so that they need no clang to build. The target's
  * tasks are those with an entry in a task storage map, which a new task inherits.
@@ -28,6 +29,7 @@
 #include "util/debug.h"
 #include "util/evsel.h"
 #include "memloc/record/call_hooks.h"
+#include "memloc/record/tracepoint.h"
 
 /* tools/ hides the system's <asm/unistd.h> behind a shorter one. */
 #ifndef __NR_pidfd_open
@@ -37,60 +39,77 @@
 #define PIDFD_THREAD	O_EXCL
 #endif
 
-/*
- * While a task is preempted within a program, the kernel skips that program on its CPU,
- * and counts a miss. So each is attached twice: a call that is reported twice does no
- * harm. The first miss shows that this kernel preempts, and the tracepoint takes over.
- */
-#define COPIES		2
-#define HOOK_NEW_TASK	CALL_MAX
-#define MAX_INSNS	48
+#define MAX_INSNS	80
 #define NAME		"perf_mem"
+/* Those of x86-64, and the code segment of a program that means them so. */
+#define NR_MMAP		9
+#define NR_MUNMAP	11
+#define NR_BRK		12
+#define NR_MREMAP	25
+#define USER_CS		0x33
 
-static const struct {
-	const char		*name;
-	enum bpf_attach_type	type;
-} places[] = {
-	[CALL_MUNMAP]		= { "__x64_sys_munmap", BPF_TRACE_FENTRY },
-	[CALL_MREMAP]		= { "__x64_sys_mremap", BPF_TRACE_FENTRY },
-	[CALL_MREMAP_RETURN]	= { "__x64_sys_mremap", BPF_TRACE_FEXIT },
-	[CALL_MADVISE]		= { "__x64_sys_madvise", BPF_TRACE_FENTRY },
-	[HOOK_NEW_TASK]		= { "btf_trace_task_newtask", BPF_TRACE_RAW_TP },
+enum way {
+	ON_FUNCTIONS,
+	ON_TRACEPOINTS,
+	ON_NEW_TASKS,
 };
 
 /**
- * struct hook - The programs at one place. A descriptor that is not open is 0.
- * @map: A call's bpf-output events, by CPU. For new tasks, a flag that one was not marked.
- * @point: A call's tracepoint, while that is still an alternative.
- * @programs: The copies of the program.
- * @links: Each keeps one attached.
- * @misses: How often each had been skipped at the last look.
+ * struct hook_place - Where a program goes.
+ * @way: The set that it belongs to.
+ * @notice: What it reports.
+ * @name: A name in the kernel's BTF, or for ON_TRACEPOINTS in tracefs.
+ * @fields: The fields of the tracepoint that are reported. Without any, the arguments are.
+ */
+static const struct hook_place {
+	enum way		way;
+	enum notice_kind	notice;
+	const char		*name;
+	const char		*fields[TRACEPOINT_FIELDS];
+} places[] = {
+	{ ON_NEW_TASKS,	  NOTICE_LOST,		.name = "btf_trace_task_newtask" },
+	{ ON_FUNCTIONS,	  NOTICE_MUNMAP,	.name = "__x64_sys_munmap" },
+	{ ON_FUNCTIONS,	  NOTICE_MREMAP_ENTER,	.name = "__x64_sys_mremap" },
+	{ ON_FUNCTIONS,	  NOTICE_MREMAP_EXIT,	.name = "__x64_sys_mremap" },
+	{ ON_FUNCTIONS,	  NOTICE_PAGES,		.name = "__x64_sys_madvise" },
+	{ ON_TRACEPOINTS, NOTICE_MREMAP_ENTER,	.name = "maple_tree/ma_read" },
+	{ ON_TRACEPOINTS, NOTICE_MREMAP_GAP,	.name = "mmap/vm_unmapped_area",
+						.fields = { "addr", "length", "flags" } },
+	/* This one reports munmap() too. No other thread can have the addresses yet. */
+	{ ON_TRACEPOINTS, NOTICE_MREMAP_DONE,	.name = "mmap_lock/mmap_lock_released" },
+	/* Discarding pages passes none of these. Replacing them takes a fault, or a lookup. */
+	{ ON_TRACEPOINTS, NOTICE_LOOKUP,	.name = "maple_tree/ma_read" },
+};
+
+/**
+ * struct hook - The program at one place. A descriptor that is not open is 0.
+ * @program: The program.
+ * @link: Keeps it attached.
+ * @misses: How often the kernel had skipped it at the last look.
  */
 struct hook {
-	int			map;
-	struct tracepoint	point;
-	int			programs[COPIES], links[COPIES];
-	u64			misses[COPIES];
+	int	program, link;
+	u64	misses;
 };
 
 /**
  * struct call_hooks - All of them. They are gone when perf ends, however it does.
  * @targets: The task storage map, or 0 if all processes are recorded.
+ * @outputs: The bpf-output events by CPU: for mappings, and if they are wanted for pages.
  * @leader_offset: The offset of group_leader in the kernel's task_struct.
- * @missed: All copies of some program were skipped in the time between two looks.
+ * @mm_offset: That of mm.
+ * @total_vm_offset: That of total_vm in its mm_struct.
  * @hooks: One for each of places[].
  */
 struct call_hooks {
-	int		targets;
-	int		leader_offset;
-	bool		missed;
+	int		targets, outputs[2];
+	int		leader_offset, mm_offset, total_vm_offset;
 	struct hook	hooks[ARRAY_SIZE(places)];
 };
 
 struct hook_prog {
 	struct bpf_insn	insns[MAX_INSNS];
 	size_t		nr;
-	bool		on_tracepoint;
 };
 
 #define emit(program, ...) do {								\
@@ -101,78 +120,105 @@ struct hook_prog {
 } while (0)
 
 #define CALL(helper)	BPF_RAW_INSN(BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_##helper)
+#define USER_REG(to, name)	BPF_LDX_MEM(BPF_DW, to, REG_USER, offsetof(struct pt_regs, name))
+#define REG_TASK	BPF_REG_7
+#define REG_USER	BPF_REG_8
+#define REG_CALL	BPF_REG_9
+#define REPORT_SIZE	(8 * (1 + NOTICE_VALUES))
+/* In place of a jump's offset, until the program is complete. */
+#define TO_END		-1
 
-/* Two instructions. With a result of 0, a tracepoint's other users would lose its sample. */
-static void emit_return(struct hook_prog *program)
-{
-	emit(program, BPF_MOV64_IMM(BPF_REG_0, program->on_tracepoint), BPF_EXIT_INSN());
-}
-
-/* Five instructions, which look up the task in r2, and one that jumps if it is there. */
-static void emit_skip_if_marked(struct hook_prog *program, int targets, int flags, int skip)
+/* Five instructions, which look up the task in r2, and one that jumps on the result. */
+static void emit_look_up_task(struct hook_prog *program, int targets, int flags, int op, int skip)
 {
 	emit(program,
 	     BPF_LD_MAP_FD(BPF_REG_1, targets),
 	     BPF_MOV64_IMM(BPF_REG_3, 0),
 	     BPF_MOV64_IMM(BPF_REG_4, flags),
 	     CALL(task_storage_get),
-	     BPF_JMP_IMM(BPF_JNE, BPF_REG_0, 0, skip));
+	     BPF_JMP_IMM(op, BPF_REG_0, 0, skip));
 }
 
 /* Threads that were there before the recording may be known only by their leader. */
-static void emit_return_unless_target(struct hook_prog *program, int targets, int leader_offset)
+static void emit_end_unless_target(struct hook_prog *program, int targets, int leader_offset)
 {
+	emit(program, BPF_MOV64_REG(BPF_REG_2, REG_TASK));
+	emit_look_up_task(program, targets, 0, BPF_JNE, 1 + 6);
+	emit(program, BPF_LDX_MEM(BPF_DW, BPF_REG_2, REG_TASK, leader_offset));
+	emit_look_up_task(program, targets, 0, BPF_JEQ, TO_END);
+}
+
+/* While a system call runs, orig_rax has its number, and rax has -ENOSYS. */
+static void emit_end_unless_in_call(struct hook_prog *program, enum notice_kind notice)
+{
+	emit(program, BPF_MOV64_REG(BPF_REG_1, REG_TASK), CALL(task_pt_regs),
+	     BPF_MOV64_REG(REG_USER, BPF_REG_0), USER_REG(REG_CALL, orig_rax));
+	if (notice == NOTICE_MREMAP_DONE)
+		emit(program, BPF_JMP_IMM(BPF_JEQ, REG_CALL, NR_MUNMAP, 1));
+	/* What the calls that map memory do is known otherwise. */
+	if (notice == NOTICE_LOOKUP)
+		emit(program,
+		     BPF_JMP_IMM(BPF_JSLT, REG_CALL, 0, TO_END),
+		     BPF_JMP_IMM(BPF_JEQ, REG_CALL, NR_MMAP, TO_END),
+		     BPF_JMP_IMM(BPF_JEQ, REG_CALL, NR_BRK, TO_END));
+	emit(program, BPF_JMP_IMM(notice == NOTICE_LOOKUP ? BPF_JEQ : BPF_JNE, REG_CALL, NR_MREMAP,
+				  TO_END));
 	emit(program,
-	     CALL(get_current_task_btf),
-	     BPF_MOV64_REG(BPF_REG_7, BPF_REG_0),
-	     BPF_MOV64_REG(BPF_REG_2, BPF_REG_7));
-	emit_skip_if_marked(program, targets, 0, 1 + 6 + 2);
-	emit(program, BPF_LDX_MEM(BPF_DW, BPF_REG_2, BPF_REG_7, leader_offset));
-	emit_skip_if_marked(program, targets, 0, 2);
-	emit_return(program);
+	     USER_REG(BPF_REG_1, rax), BPF_JMP_IMM(BPF_JNE, BPF_REG_1, -ENOSYS, TO_END),
+	     BPF_LDX_MEM(BPF_H, BPF_REG_1, REG_USER, offsetof(struct pt_regs, cs)),
+	     BPF_JMP_IMM(BPF_JNE, BPF_REG_1, USER_CS, TO_END));
 }
 
-static void emit_mark_new_task(struct hook_prog *program, int targets, int failed)
-{
-	emit(program, BPF_LDX_MEM(BPF_DW, BPF_REG_2, BPF_REG_CTX, 0));
-	emit_skip_if_marked(program, targets, BPF_LOCAL_STORAGE_GET_F_CREATE, 3);
-	emit(program, BPF_LD_MAP_VALUE(BPF_REG_1, failed, 0), BPF_ST_MEM(BPF_W, BPF_REG_1, 0, 1));
-}
-
-/* Outputs the values that lie at the offsets of @layout from the pointer in register @base. */
-static void emit_report_call(struct hook_prog *program, int outputs, int base,
+/* Puts @notice on the stack, with the values that @layout has from the pointer in @base. */
+static void emit_fill_report(struct hook_prog *program, enum notice_kind notice, int base,
 			     const struct tracepoint *layout)
 {
-	const int size = TRACEPOINT_FIELDS * sizeof(u64);
-
-	for (int i = 0; i < TRACEPOINT_FIELDS; i++)
+	emit(program, BPF_ST_MEM(BPF_DW, BPF_REG_FP, -REPORT_SIZE, notice));
+	for (int i = 0; i < NOTICE_VALUES; i++)
 		emit(program,
 		     layout->fields[i].size ?
 			BPF_LDX_MEM(BPF_DW, BPF_REG_1, base, layout->fields[i].offset) :
 			BPF_MOV64_IMM(BPF_REG_1, 0),
-		     BPF_STX_MEM(BPF_DW, BPF_REG_FP, BPF_REG_1, 8 * i - size));
+		     BPF_STX_MEM(BPF_DW, BPF_REG_FP, BPF_REG_1, 8 * (1 + i) - REPORT_SIZE));
+}
+
+static void emit_send_report(struct hook_prog *program, int outputs)
+{
 	emit(program,
 	     BPF_MOV64_REG(BPF_REG_1, BPF_REG_CTX),
 	     BPF_LD_MAP_FD(BPF_REG_2, outputs),
 	     BPF_MOV32_IMM(BPF_REG_3, (int)BPF_F_CURRENT_CPU),
 	     BPF_MOV64_REG(BPF_REG_4, BPF_REG_FP),
-	     BPF_ALU64_IMM(BPF_ADD, BPF_REG_4, -size),
-	     BPF_MOV64_IMM(BPF_REG_5, size),
+	     BPF_ALU64_IMM(BPF_ADD, BPF_REG_4, -REPORT_SIZE),
+	     BPF_MOV64_IMM(BPF_REG_5, REPORT_SIZE),
 	     CALL(perf_event_output));
 }
 
-static int group_leader_offset(const struct btf *kernel)
+/* It looks into nameless members too. The verifier refuses the -1 for one that is missing. */
+static int member_offset(const struct btf *kernel, int id, const char *wanted)
 {
-	int id = btf__find_by_name_kind(kernel, "task_struct", BTF_KIND_STRUCT);
-	const struct btf_type *task = id > 0 ? btf__type_by_id(kernel, id) : NULL;
+	const struct btf_type *type = id > 0 ? btf__type_by_id(kernel, id) : NULL;
 
-	for (u32 i = 0; task && i < btf_vlen(task); i++) {
-		const char *name = btf__name_by_offset(kernel, btf_members(task)[i].name_off);
+	for (u32 i = 0; type && btf_is_composite(type) && i < btf_vlen(type); i++) {
+		const struct btf_member *member = &btf_members(type)[i];
+		const char *name = btf__name_by_offset(kernel, member->name_off);
+		int within = *name ? -!!strcmp(name, wanted) :
+				     member_offset(kernel, member->type, wanted);
 
-		if (!strcmp(name, "group_leader"))
-			return btf_member_bit_offset(task, i) / 8;
+		if (within >= 0)
+			return btf_member_bit_offset(type, i) / 8 + within;
 	}
-	return -1;	/* which the verifier refuses */
+	return -1;
+}
+
+static void call_hooks__find_offsets(struct call_hooks *hooks, const struct btf *kernel)
+{
+	int task = btf__find_by_name_kind(kernel, "task_struct", BTF_KIND_STRUCT);
+	int mm = btf__find_by_name_kind(kernel, "mm_struct", BTF_KIND_STRUCT);
+
+	hooks->leader_offset = member_offset(kernel, task, "group_leader");
+	hooks->mm_offset = member_offset(kernel, task, "mm");
+	hooks->total_vm_offset = member_offset(kernel, mm, "total_vm");
 }
 
 /* Keeps what libbpf returned, if it is a descriptor. */
@@ -189,105 +235,132 @@ static void drop(int *fd)
 	*fd = 0;
 }
 
-static void hook__detach(struct hook *hook)
+static int call_hooks__output(const struct call_hooks *hooks, const struct hook_place *place)
 {
-	for (int i = 0; i < COPIES; i++) {
-		drop(&hook->links[i]);
-		drop(&hook->programs[i]);
-	}
-}
-
-/* Returns whether a copy was skipped since the last look. If all were, a call may be lost. */
-static bool call_hooks__check(struct call_hooks *hooks, struct hook *hook)
-{
-	int nr, skipped = 0;
-
-	for (nr = 0; nr < COPIES && hook->programs[nr]; nr++) {
-		struct bpf_prog_info info = {};
-		u32 size = sizeof(info);
-
-		bpf_obj_get_info_by_fd(hook->programs[nr], &info, &size);
-		skipped += info.recursion_misses != hook->misses[nr];
-		hook->misses[nr] = info.recursion_misses;
-	}
-	hooks->missed |= skipped && skipped == nr;
-	return skipped;
+	return hooks->outputs[place->notice >= NOTICE_PAGES];
 }
 
 /* A function's context holds its one argument, the user's registers, and then its result. */
-static void call_hooks__assemble(const struct call_hooks *hooks, int place,
+static void call_hooks__assemble(const struct call_hooks *hooks, const struct hook_place *place,
 				 const struct tracepoint *point, struct hook_prog *program)
 {
-	static const struct tracepoint result = { .fields = { { 8, 8 } } }, arguments = {
+	static const struct tracepoint none, result = { .fields = { { 8, 8 } } }, arguments = {
 		.fields = {
 			{ offsetof(struct pt_regs, rdi), 8 }, { offsetof(struct pt_regs, rsi), 8 },
 			{ offsetof(struct pt_regs, rdx), 8 }, { offsetof(struct pt_regs, r10), 8 },
+			{ offsetof(struct pt_regs, r8), 8 },
 		},
 	};
-	int map = hooks->hooks[place].map;
+	const struct tracepoint *values = place->fields[0] ? point : &arguments;
 
-	*program = (struct hook_prog){ .on_tracepoint = point };
+	program->nr = 0;
 	emit(program, BPF_MOV64_REG(BPF_REG_CTX, BPF_REG_1));
+	emit(program, CALL(get_current_task_btf), BPF_MOV64_REG(REG_TASK, BPF_REG_0));
+	if (place->way == ON_TRACEPOINTS)
+		emit_end_unless_in_call(program, place->notice);
 	if (hooks->targets)
-		emit_return_unless_target(program, hooks->targets, hooks->leader_offset);
+		emit_end_unless_target(program, hooks->targets, hooks->leader_offset);
 
-	if (place == HOOK_NEW_TASK) {
-		emit_mark_new_task(program, hooks->targets, map);
-	} else if (point || place == CALL_MREMAP_RETURN) {
-		emit_report_call(program, map, BPF_REG_CTX, point ?: &result);
-	} else {
-		emit(program, BPF_LDX_MEM(BPF_DW, BPF_REG_7, BPF_REG_CTX, 0));
-		emit_report_call(program, map, BPF_REG_7, &arguments);
+	if (place->way == ON_NEW_TASKS) {
+		emit(program, BPF_LDX_MEM(BPF_DW, BPF_REG_2, BPF_REG_CTX, 0));
+		emit_look_up_task(program, hooks->targets, BPF_LOCAL_STORAGE_GET_F_CREATE, BPF_JNE,
+				  TO_END);
+		values = &none;
+	} else if (place->notice == NOTICE_MREMAP_EXIT) {
+		values = &result;
+	} else if (place->way == ON_FUNCTIONS) {
+		emit(program, BPF_LDX_MEM(BPF_DW, REG_USER, BPF_REG_CTX, 0));
 	}
-	emit_return(program);
+	emit_fill_report(program, place->notice, values == &arguments ? REG_USER : BPF_REG_CTX,
+			 values);
+	if (place->way == ON_TRACEPOINTS)
+		emit(program,
+		     BPF_LDX_MEM(BPF_DW, BPF_REG_1, REG_TASK, hooks->mm_offset),
+		     BPF_LDX_MEM(BPF_DW, BPF_REG_1, BPF_REG_1, hooks->total_vm_offset),
+		     BPF_STX_MEM(BPF_DW, BPF_REG_FP, BPF_REG_1, -8));
+	if (place->notice == NOTICE_MREMAP_DONE)
+		emit(program, BPF_JMP_IMM(BPF_JNE, REG_CALL, NR_MUNMAP, 1),
+		     BPF_ST_MEM(BPF_DW, BPF_REG_FP, -REPORT_SIZE, NOTICE_MUNMAP));
+	emit_send_report(program, call_hooks__output(hooks, place));
+
+	for (size_t i = 0; i < program->nr; i++) {
+		if (BPF_CLASS(program->insns[i].code) == BPF_JMP && program->insns[i].off == TO_END)
+			program->insns[i].off = program->nr - i - 1;
+	}
+	/* With a result of 0, a tracepoint's other users would lose its sample. */
+	emit(program, BPF_MOV64_IMM(BPF_REG_0, place->way == ON_TRACEPOINTS), BPF_EXIT_INSN());
 }
 
-static int call_hooks__attach(struct call_hooks *hooks, int place, const struct btf *kernel)
+static int call_hooks__attach_by_btf(struct call_hooks *hooks, const struct hook_place *place,
+				     const struct btf *kernel)
 {
-	LIBBPF_OPTS(bpf_prog_load_opts, opts, .expected_attach_type = places[place].type);
-	int kind = place == HOOK_NEW_TASK ? BTF_KIND_TYPEDEF : BTF_KIND_FUNC, err = 0;
-	struct hook *hook = &hooks->hooks[place];
+	LIBBPF_OPTS(bpf_prog_load_opts, opts);
+	struct hook *hook = &hooks->hooks[place - places];
+	bool is_function = place->way == ON_FUNCTIONS;
 	struct hook_prog program;
 
 	call_hooks__assemble(hooks, place, NULL, &program);
-	opts.attach_btf_id = btf__find_by_name_kind(kernel, places[place].name, kind);
-	for (int i = 0; i < COPIES && !err; i++)
-		err = keep(&hook->programs[i], bpf_prog_load(BPF_PROG_TYPE_TRACING, NAME, "GPL",
-							     program.insns, program.nr, &opts)) ?:
-		      keep(&hook->links[i], bpf_raw_tracepoint_open(NULL, hook->programs[i]));
-	if (err) {
-		pr_debug("No BPF program on %s: %s\n", places[place].name, strerror(-err));
-		hook__detach(hook);
-	}
-	return err;
+	opts.expected_attach_type = !is_function ? BPF_TRACE_RAW_TP :
+				    place->notice == NOTICE_MREMAP_EXIT ? BPF_TRACE_FEXIT :
+									  BPF_TRACE_FENTRY;
+	opts.attach_btf_id = btf__find_by_name_kind(kernel, place->name,
+						    is_function ? BTF_KIND_FUNC : BTF_KIND_TYPEDEF);
+	return keep(&hook->program, bpf_prog_load(BPF_PROG_TYPE_TRACING, NAME, "GPL", program.insns,
+						  program.nr, &opts)) ?:
+	       keep(&hook->link, bpf_raw_tracepoint_open(NULL, hook->program));
 }
 
-/* Most kernels do not preempt a program there. The event that holds it takes no samples. */
-static int call_hooks__use_tracepoint(struct call_hooks *hooks, int call)
+/* The event that holds the program takes no samples. */
+static int call_hooks__attach_by_tracefs(struct call_hooks *hooks, const struct hook_place *place,
+					 int tracefs)
 {
-	struct hook *hook = &hooks->hooks[call], new = { .map = hook->map };
-	struct perf_event_attr attr = {
-		.size = sizeof(attr),
-		.type = PERF_TYPE_TRACEPOINT,
-		.config = hook->point.id,
-		.disabled = 1,
-	};
+	struct perf_event_attr attr = { PERF_TYPE_TRACEPOINT, sizeof(attr), .disabled = 1 };
+	struct hook *hook = &hooks->hooks[place - places];
+	struct tracepoint point;
 	struct hook_prog program;
 
-	call_hooks__assemble(hooks, call, &hook->point, &program);
-	if (!hook->point.id ||
-	    keep(new.programs, bpf_prog_load(BPF_PROG_TYPE_TRACEPOINT, NAME, "GPL", program.insns,
-					     program.nr, NULL)) ||
-	    keep(new.links, sys_perf_event_open(&attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC)) ||
-	    ioctl(new.links[0], PERF_EVENT_IOC_SET_BPF, new.programs[0])) {
-		hook__detach(&new);
-		hook->point.id = 0;
-		return -EOPNOTSUPP;
-	}
-	call_hooks__check(hooks, hook);
-	hook__detach(hook);
-	*hook = new;
+	if (!tracepoint__find(&point, tracefs, place->name, place->fields))
+		return -ENOENT;
+	attr.config = point.id;
+	call_hooks__assemble(hooks, place, &point, &program);
+	if (keep(&hook->program, bpf_prog_load(BPF_PROG_TYPE_TRACEPOINT, NAME, "GPL", program.insns,
+					       program.nr, NULL)) ||
+	    keep(&hook->link, sys_perf_event_open(&attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC)) ||
+	    ioctl(hook->link, PERF_EVENT_IOC_SET_BPF, hook->program))
+		return -errno;
 	return 0;
+}
+
+static void call_hooks__detach(struct call_hooks *hooks, enum way way)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
+		if (places[i].way == way) {
+			drop(&hooks->hooks[i].link);
+			drop(&hooks->hooks[i].program);
+		}
+	}
+}
+
+/* Attaches all the programs of @way, or none. */
+static int call_hooks__attach(struct call_hooks *hooks, enum way way, const struct btf *kernel)
+{
+	int tracefs = way == ON_TRACEPOINTS ? tracefs__open() : -1, err = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(places) && !err; i++) {
+		const struct hook_place *at = &places[i];
+
+		if (at->way != way || !call_hooks__output(hooks, at))
+			continue;
+		err = way == ON_TRACEPOINTS ? call_hooks__attach_by_tracefs(hooks, at, tracefs) :
+					      call_hooks__attach_by_btf(hooks, at, kernel);
+		if (err) {
+			pr_debug("No BPF program on %s: %s\n", at->name, strerror(-err));
+			call_hooks__detach(hooks, way);
+		}
+	}
+	if (tracefs >= 0)
+		close(tracefs);
+	return err;
 }
 
 /* The kernel wants types for a task storage map's key and value. Both are int. */
@@ -326,19 +399,15 @@ static int mark_task(int targets, pid_t tid)
 static int call_hooks__follow(struct call_hooks *hooks, struct perf_thread_map *threads,
 			      const struct btf *kernel)
 {
-	int err = keep(&hooks->targets, create_task_storage()) ?:
-		  keep(&hooks->hooks[HOOK_NEW_TASK].map,
-		       bpf_map_create(BPF_MAP_TYPE_ARRAY, NAME, sizeof(u32), sizeof(u32), 1, NULL));
+	int err = keep(&hooks->targets, create_task_storage());
 
-	hooks->leader_offset = group_leader_offset(kernel);
-	err = err ?: call_hooks__attach(hooks, HOOK_NEW_TASK, kernel);
+	err = err ?: call_hooks__attach(hooks, ON_NEW_TASKS, kernel);
 	for (int i = 0; !err && i < perf_thread_map__nr(threads); i++)
 		err = mark_task(hooks->targets, perf_thread_map__pid(threads, i));
 	return err;
 }
 
-struct call_hooks *call_hooks__new(struct perf_thread_map *threads,
-				   const struct tracepoint *points, int nr_calls)
+struct call_hooks *call_hooks__new(struct perf_thread_map *threads, bool pages)
 {
 	struct call_hooks *hooks;
 	struct btf *kernel;
@@ -351,16 +420,16 @@ struct call_hooks *call_hooks__new(struct perf_thread_map *threads,
 	kernel = btf__parse_raw("/sys/kernel/btf/vmlinux");
 	err = hooks && kernel ? 0 : -errno;
 
-	if (!err && perf_thread_map__pid(threads, 0) != -1)
-		err = call_hooks__follow(hooks, threads, kernel);
-	for (int call = 0; !err && call < nr_calls; call++) {
-		hooks->hooks[call].point = points[call];
-		err = keep(&hooks->hooks[call].map,
+	if (!err)
+		call_hooks__find_offsets(hooks, kernel);
+	for (int i = 0; !err && i <= pages; i++)
+		err = keep(&hooks->outputs[i],
 			   bpf_map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, NAME, sizeof(u32),
 					  sizeof(u32), cpu__max_cpu().cpu, NULL));
-		if (!err && call_hooks__attach(hooks, call, kernel))
-			err = call_hooks__use_tracepoint(hooks, call);
-	}
+	if (!err && perf_thread_map__pid(threads, 0) != -1)
+		err = call_hooks__follow(hooks, threads, kernel);
+	if (!err && call_hooks__attach(hooks, ON_FUNCTIONS, kernel))
+		err = call_hooks__attach(hooks, ON_TRACEPOINTS, kernel);
 	btf__free(kernel);
 	if (!err)
 		return hooks;
@@ -374,15 +443,15 @@ void call_hooks__delete(struct call_hooks *hooks)
 {
 	if (!hooks)
 		return;
-	for (struct hook *hook = hooks->hooks; hook < hooks->hooks + ARRAY_SIZE(places); hook++) {
-		hook__detach(hook);
-		drop(&hook->map);
-	}
+	for (enum way way = ON_FUNCTIONS; way <= ON_NEW_TASKS; way++)
+		call_hooks__detach(hooks, way);
+	drop(&hooks->outputs[0]);
+	drop(&hooks->outputs[1]);
 	drop(&hooks->targets);
 	free(hooks);
 }
 
-int call_hooks__connect(struct call_hooks *hooks, enum traced_call call, struct evsel *output)
+static int connect_output(int map, struct evsel *output)
 {
 	int nr = perf_cpu_map__nr(output->core.cpus), err = 0;
 
@@ -390,24 +459,40 @@ int call_hooks__connect(struct call_hooks *hooks, enum traced_call call, struct 
 		/* The map's keys have 32 bits, and perf's CPU numbers may have 16. */
 		u32 cpu = perf_cpu_map__cpu(output->core.cpus, i).cpu;
 
-		err = bpf_map_update_elem(hooks->hooks[call].map, &cpu,
-					  xyarray__entry(output->core.fd, i, 0), BPF_ANY);
+		err = bpf_map_update_elem(map, &cpu, xyarray__entry(output->core.fd, i, 0),
+					  BPF_ANY);
 	}
 	return err;
 }
 
+int call_hooks__connect(struct call_hooks *hooks, struct evsel *mappings, struct evsel *pages)
+{
+	return connect_output(hooks->outputs[0], mappings) ?:
+	       pages ? connect_output(hooks->outputs[1], pages) : 0;
+}
+
+/*
+ * While a task is preempted within a program, the kernel skips that program on its CPU.
+ * If it does that to those on functions, they give way to those on tracepoints, which it
+ * does not preempt. It skips those only while a task is preempted in changing a BPF map.
+ */
 bool call_hooks__missed(struct call_hooks *hooks)
 {
-	u32 key = 0, missed = 0;
+	bool missed = false, is_preemptible = false;
 
-	if (hooks->targets)
-		bpf_map_lookup_elem(hooks->hooks[HOOK_NEW_TASK].map, &key, &missed);
-	hooks->missed = missed;
-	for (size_t place = 0; place < ARRAY_SIZE(places); place++) {
-		struct hook *hook = &hooks->hooks[place];
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
+		struct hook *hook = &hooks->hooks[i];
+		struct bpf_prog_info info = {};
+		u32 size = sizeof(info);
 
-		if (call_hooks__check(hooks, hook) && hook->point.id)
-			call_hooks__use_tracepoint(hooks, place);
+		if (!hook->program || bpf_obj_get_info_by_fd(hook->program, &info, &size) ||
+		    info.recursion_misses == hook->misses)
+			continue;
+		missed = true;
+		is_preemptible |= places[i].way == ON_FUNCTIONS && !hook->misses;
+		hook->misses = info.recursion_misses;
 	}
-	return hooks->missed;
+	if (is_preemptible && !call_hooks__attach(hooks, ON_TRACEPOINTS, NULL))
+		call_hooks__detach(hooks, ON_FUNCTIONS);
+	return missed;
 }

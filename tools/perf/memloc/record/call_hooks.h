@@ -5,45 +5,35 @@
 #include <errno.h>
 #include <stdbool.h>
 #include <linux/compiler.h>
-#include "memloc/record/tracepoint.h"
+#include "memloc/record/notice.h"
 
 struct call_hooks;
 struct evsel;
 struct perf_thread_map;
 
-enum traced_call {
-	CALL_MUNMAP,
-	CALL_MREMAP,
-	CALL_MREMAP_RETURN,
-	CALL_MADVISE,
-	CALL_MAX,
-};
-
 #if defined(HAVE_LIBBPF_SUPPORT) && defined(__x86_64__)
 
 /*
- * Hooks the first @nr_calls calls for the processes of @threads, and for all that they
- * start from now on. @points has each call's tracepoint, whose id may be 0. Returns NULL
- * if this kernel or user cannot.
+ * Hooks the calls that change mappings, and if @pages also those that change pages. That is
+ * for the processes of @threads, and for all that they start from now on. Returns NULL if
+ * this kernel or user cannot.
  */
-struct call_hooks *call_hooks__new(struct perf_thread_map *threads,
-				   const struct tracepoint *points, int nr_calls);
+struct call_hooks *call_hooks__new(struct perf_thread_map *threads, bool pages);
 void call_hooks__delete(struct call_hooks *hooks);
 
 /*
- * Sends @call's samples to @output, a bpf-output event that is open on each CPU. Their
- * raw data is a u64 for each of the first arguments, or one for the result.
+ * The outputs are bpf-output events that are open on each CPU, and @pages may be NULL. A
+ * sample's raw data is an enum notice_kind and NOTICE_VALUES values, each a u64.
  */
-int call_hooks__connect(struct call_hooks *hooks, enum traced_call call, struct evsel *output);
+int call_hooks__connect(struct call_hooks *hooks, struct evsel *mappings, struct evsel *pages);
 
-/* Whether a call may have gone unreported since this was last asked. */
+/* Whether a call of any process has gone unreported since this was last asked. */
 bool call_hooks__missed(struct call_hooks *hooks);
 
 #else
 
 static inline struct call_hooks *call_hooks__new(struct perf_thread_map *threads __maybe_unused,
-						 const struct tracepoint *points __maybe_unused,
-						 int nr_calls __maybe_unused)
+						 bool pages __maybe_unused)
 {
 	return NULL;
 }
@@ -51,8 +41,8 @@ static inline struct call_hooks *call_hooks__new(struct perf_thread_map *threads
 static inline void call_hooks__delete(struct call_hooks *hooks __maybe_unused) {}
 
 static inline int call_hooks__connect(struct call_hooks *hooks __maybe_unused,
-				      enum traced_call call __maybe_unused,
-				      struct evsel *output __maybe_unused)
+				      struct evsel *mappings __maybe_unused,
+				      struct evsel *pages __maybe_unused)
 {
 	return -EOPNOTSUPP;
 }

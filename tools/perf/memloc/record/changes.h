@@ -10,7 +10,7 @@
 
 enum change_kind {
 	CHANGE_SEEN,
-	CHANGE_FILE_PAGES,	/* it can have hit only pages of files and of shared memory */
+	CHANGE_FAULT,		/* at @start. It may have filled the pages around that too. */
 	CHANGE_UNSEEN_FAULTS,	/* there were page faults, at addresses that were not watched */
 };
 
@@ -47,8 +47,7 @@ struct changes {
 };
 
 int changes__add(struct changes *changes, u32 pid, u64 start, u64 end, u64 time);
-/* Adds a page fault that may have filled the @size bytes around @addr. */
-int changes__add_fault(struct changes *changes, u32 pid, u64 addr, u64 size, u64 time);
+int changes__add_fault(struct changes *changes, u32 pid, u64 addr, u64 time);
 int changes__add_unseen_faults(struct changes *changes, u32 pid, u64 time);
 bool changes__overlap(const struct changes *changes, u32 pid, u64 start, u64 end);
 void changes__forget_until(struct changes *changes, u64 time);

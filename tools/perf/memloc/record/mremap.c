@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Follows mremap() and munmap() exactly, from their tracepoints. rescan.c does without. */
+/* Follows mremap() and munmap() exactly, from their notices. rescan.c does without. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <linux/err.h>
 #include <linux/kernel.h>
+#include <linux/log2.h>
 #include <internal/lib.h>
 #include "util/event.h"
 #include "util/evlist.h"
@@ -15,12 +16,14 @@
 #include "memloc/perfdata/fact.h"
 #include "memloc/perfdata/mapping_fact.h"
 #include "memloc/record/mremap.h"
+#include "memloc/record/notice.h"
 #include "memloc/record/tracking.h"
-#include "memloc/record/watch.h"
 
 #ifndef MREMAP_DONTUNMAP
 #define MREMAP_DONTUNMAP	4
 #endif
+#define GAP_IS_TOP_DOWN		1
+#define MREMAP_HAS_ADDR		(MREMAP_FIXED | MREMAP_DONTUNMAP)
 
 /**
  * struct call - An mremap() that has not returned yet.
@@ -28,12 +31,15 @@
  * @old: The address of the memory.
  * @old_len: Its size.
  * @new_len: The size that it is to have.
+ * @to: Where it goes if it succeeds, as far as that has shown.
+ * @total_vm: How many pages the process had mapped before.
  * @keeps_old: The old range stays mapped.
  * @moving: The mappings there. Another thread can map that range before the call returns.
  */
 struct call {
 	u64		time;
 	u64		old, old_len, new_len;
+	u64		to, total_vm;
 	bool		keeps_old;
 	struct spaces	moving;
 };
@@ -84,6 +90,9 @@ static int remaps__enter(struct remaps *remaps, const struct notice *entry)
 	call->keeps_old = !entry->len || (entry->flags & MREMAP_DONTUNMAP);
 	call->old_len = PERF_ALIGN(entry->len, page_size);
 	call->new_len = PERF_ALIGN(entry->new_len, page_size);
+	call->to = entry->flags & MREMAP_HAS_ADDR ? round_down(entry->new_addr, page_size) :
+						    call->old;
+	call->total_vm = entry->total_vm;
 	spaces__init(&call->moving);
 
 	/* An old length of 0 asks for a second mapping of shared memory. */
@@ -123,18 +132,15 @@ static int remaps__vacate(struct remaps *remaps, const struct call *call, u32 pi
 }
 
 /* The facts have the time of the call, since the kernel's record would precede the return. */
-static int remaps__return(struct remaps *remaps, struct call *call, const struct notice *result)
+static int remaps__return(struct remaps *remaps, struct call *call, const struct notice *result,
+			  u64 to)
 {
 	struct space *moving = spaces__find(&call->moving, result->pid);
 	struct recorder *recorder = remaps->recorder;
-	u64 to = result->addr;
 	int err = 0;
 
 	if (!moving || IS_ERR_VALUE((unsigned long)to))
 		return 0;
-	if (to == call->old && call->new_len <= call->old_len)
-		return recorder__unmap(recorder, result->pid, to + call->new_len,
-				       to + call->old_len, call->time);
 
 	if (!call->keeps_old)
 		err = fact__write(MAPPING_FACT(FACT_REMAP, result->pid, call->time,
@@ -154,23 +160,66 @@ static int remaps__return(struct remaps *remaps, struct call *call, const struct
 	return err;
 }
 
+/* Its return would be too late: another thread can have the addresses by then. */
+static int remaps__cut_to(struct remaps *remaps, const struct notice *entry, u64 kept)
+{
+	return entry->addr % page_size ? 0 :
+	       recorder__unmap(remaps->recorder, entry->pid,
+			       entry->addr + PERF_ALIGN(kept, page_size),
+			       entry->addr + PERF_ALIGN(entry->len, page_size), entry->time);
+}
+
+/*
+ * A gap that is larger than the memory is for aligning that with huge pages, by its offset
+ * in the file. See thp_get_unmapped_area() and shmem_get_unmapped_area().
+ */
+static u64 call__place_in(struct call *call, const struct notice *gap)
+{
+	const struct space *space = spaces__find(&call->moving, gap->pid);
+	const struct mapping *first = space ? space__find_from(space, 0) : NULL;
+	u64 slack = gap->len - call->new_len, align = roundup_pow_of_two(slack ?: 1);
+	u64 offset = first && backing__is_file(first->backing) ? first->pgoff : 0;
+	u64 skipped = (offset - gap->addr) & (align - 1);
+
+	if (skipped + align <= slack && (gap->gap_flags & GAP_IS_TOP_DOWN))
+		skipped += align;
+	return gap->addr + skipped;
+}
+
+static bool is_shrinking(const struct notice *entry)
+{
+	return !(entry->flags & ~MREMAP_MAYMOVE) &&
+	       PERF_ALIGN(entry->new_len, page_size) <= PERF_ALIGN(entry->len, page_size);
+}
+
 int remaps__trace(struct remaps *remaps, const struct notice *notice)
 {
 	struct call *call = NULL;
 	int err = 0;
 
-	/* Its return would be too late: another thread can have the addresses by then. */
 	if (notice->kind == NOTICE_MUNMAP)
-		return notice->addr % page_size ? 0 :
-		       recorder__unmap(remaps->recorder, notice->pid, notice->addr,
-				       notice->addr + PERF_ALIGN(notice->len, page_size),
-				       notice->time);
+		return remaps__cut_to(remaps, notice, 0);
 
-	hashmap__delete(&remaps->calls, notice->tid, NULL, &call);
-	if (notice->kind == NOTICE_MREMAP_ENTER)
+	hashmap__find(&remaps->calls, notice->tid, &call);
+	if (notice->kind == NOTICE_MREMAP_GAP) {
+		if (call && !IS_ERR_VALUE((unsigned long)notice->addr))
+			call->to = call__place_in(call, notice);
+		return 0;
+	}
+	/* A tracepoint may be passed several times in one call. */
+	if (notice->kind == NOTICE_MREMAP_ENTER && call && call->old == notice->addr)
+		return 0;
+
+	hashmap__delete(&remaps->calls, notice->tid, NULL, NULL);
+	if (notice->kind == NOTICE_MREMAP_ENTER && !is_shrinking(notice))
 		err = remaps__enter(remaps, notice);
-	else if (call)
-		err = remaps__return(remaps, call, notice);
+	else if (notice->kind == NOTICE_MREMAP_ENTER && notice->new_len)
+		err = remaps__cut_to(remaps, notice, notice->new_len);
+	else if (call && notice->kind == NOTICE_MREMAP_EXIT)
+		err = remaps__return(remaps, call, notice, notice->addr);
+	/* Any other call adds pages if it succeeds. */
+	else if (call && ((notice->flags & MREMAP_FIXED) || notice->total_vm != call->total_vm))
+		err = remaps__return(remaps, call, notice, call->to);
 	call__delete(call);
 	return err;
 }

@@ -12,7 +12,7 @@ struct notice;
  * @listener: Tells each file of the recording whether these calls are traced.
  * @recorder: The recording in progress.
  * @kernel_records: The kernel writes the mapping record for a move itself.
- * @traced: The calls are known from their tracepoints, and none has been lost.
+ * @traced: The calls are watched, and none has been lost.
  * @calls: The mremap() calls that have not returned yet, by thread.
  */
 struct remaps {
@@ -26,7 +26,7 @@ struct remaps {
 void remaps__init(struct remaps *remaps, struct recorder *recorder);
 void remaps__exit(struct remaps *remaps);
 
-/* Takes the notices of the system calls' tracepoints, in time order. */
+/* Takes the notices of the system calls, in time order. */
 int remaps__trace(struct remaps *remaps, const struct notice *notice);
 /* Some of those were lost at @time. */
 int remaps__lose_track(struct remaps *remaps, u64 time);

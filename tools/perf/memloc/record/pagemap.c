@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 #include <sys/ioctl.h>
-#include <linux/bits.h>
+#include <linux/bitops.h>
 #include <linux/fs.h>
 #include <linux/kernel.h>
 #include <linux/sizes.h>
@@ -26,6 +26,8 @@
 
 /* The smallest page that small ones are collapsed into. */
 #define SMALLEST_LARGE	SZ_16K
+/* A fault on a file also maps the neighbours that are in memory. */
+#define FAULT_AROUND	SZ_64K
 
 static int page_lookup__cmp(const void *a, const void *b)
 {
@@ -188,14 +190,27 @@ static void withdraw(struct page_lookup *lookup, u64 changed)
 		lookup->why_not = TIMER_PHYS_CHANGED;
 }
 
+/* Besides its own page, a fault fills the rest of a large one, or the neighbours in a file. */
+static bool may_be_filled_by(const struct page_lookup *lookup, u64 fault)
+{
+	u64 size = 1ULL << fls64((lookup->addr ^ fault) | (SZ_4K - 1));
+
+	return size == SZ_4K || (size <= FAULT_AROUND && (lookup->entry & PAGEMAP_FILE)) ||
+	       (lookup->entry && may_be_in_page_of(lookup, size));
+}
+
 static void withdraw_range(struct page_lookup *lookups, size_t nr, u32 pid,
 			   const struct change *change)
 {
-	for (size_t i = first_from(lookups, nr, pid, change->start);
-	     i < nr && lookups[i].pid == pid && lookups[i].addr < change->end; i++) {
+	u64 reach = change->kind == CHANGE_FAULT ? SZ_2M : SZ_4K;
+	u64 start = round_down(change->start, reach), last = (change->end - 1) | (reach - 1);
+
+	for (size_t i = first_from(lookups, nr, pid, start);
+	     i < nr && lookups[i].pid == pid && lookups[i].addr <= last; i++) {
 		if (change->kind == CHANGE_UNSEEN_FAULTS)
 			lookups[i].why_not = lookups[i].why_not ?: TIMER_PHYS_FAULTING;
-		else if (change->kind == CHANGE_SEEN || (lookups[i].entry & PAGEMAP_FILE))
+		else if (change->kind == CHANGE_SEEN ||
+			 may_be_filled_by(&lookups[i], change->start))
 			withdraw(&lookups[i], change->time);
 	}
 }

@@ -135,11 +135,6 @@ void rescan__scan(struct rescan *rescan)
 	}
 }
 
-static bool backing__is_file(const struct backing *backing)
-{
-	return backing->ino || backing->maj || backing->min || backing->build_id.size;
-}
-
 static bool mapping__agrees(const struct mapping *known, const struct mapping *seen, u64 addr)
 {
 	const struct backing *a = known->backing, *b = seen->backing;
@@ -272,6 +267,12 @@ static int visit_gone(const struct maps_diff *of,
 	return err;
 }
 
+static int is_gone(const struct maps_diff *of __maybe_unused,
+		   const struct mapping *gone __maybe_unused)
+{
+	return true;
+}
+
 static int forget(const struct maps_diff *of, const struct mapping *gone)
 {
 	return recorder__unmap(of->recorder, of->suspect->pid, gone->start, gone->end,
@@ -297,6 +298,8 @@ static int rescan__compare(struct rescan *rescan, struct maps_diff *of)
 
 	for_each_mapping_in(seen, of->seen, 0, UINT64_MAX)
 		moves += has_moved(of, seen);
+	if (rescan->untraced && !rescan->has_differed)
+		rescan->has_differed = moves || visit_gone(of, is_gone);
 	of->single_move = !rescan->untraced || (moves <= 1 && !moved_lately);
 	if (moves && rescan->untraced) {
 		err = hashmap__set(&rescan->last_moves, of->suspect->pid, of->latest, NULL, NULL);

@@ -22,6 +22,7 @@ struct suspect {
  * struct rescan - Finds the changes to mappings that have no record, by reading /proc.
  * @recorder: The recording in progress.
  * @untraced: Nothing else tells of a move. Otherwise, it only looks for missing code.
+ * @has_differed: While that was so, /proc has shown a change that had no record.
  * @suspects: The processes that were sampled in this round.
  * @nr_suspects: How many there are.
  * @allocated: How many there is room for.
@@ -35,7 +36,7 @@ struct suspect {
  */
 struct rescan {
 	struct recorder	*recorder;
-	bool		untraced;
+	bool		untraced, has_differed;
 	struct suspect	*suspects;
 	size_t		nr_suspects, allocated;
 	struct hashmap	by_pid;

@@ -60,12 +60,30 @@ static int take_recorded(struct rounds *rounds, union perf_event *event)
 	return err ?: queue__add(&rounds->queue, event, time ?: 1, ORIGIN_RECORDED);
 }
 
-/* An mremap() may be among what the watch has lost. */
-static int lose_track(struct rounds *rounds, u64 time)
+/* An mremap() may be among what the watch has missed, so /proc is read from now on. */
+static int doubt_watch(struct rounds *rounds, u64 time)
 {
 	rounds->rescan.untraced = !rounds->remaps.kernel_records;
-	return remaps__lose_track(&rounds->remaps, time) ?:
-	       note_process(rounds, CHANGE_ANY_PID, time);
+	return note_process(rounds, CHANGE_ANY_PID, time);
+}
+
+static int take_page_notice(struct rounds *rounds, const struct notice *notice)
+{
+	struct changes *changes = &rounds->recorder.changes;
+	bool follows_fault = rounds->last_faulter == notice->tid;
+
+	rounds->last_faulter = notice->kind == NOTICE_FAULT ? notice->tid : 0;
+	if (notice->pid != CHANGE_ANY_PID) {
+		rounds->throttle.notices++;
+		rounds->throttle.calls += notice->kind == NOTICE_PAGES;
+	}
+	if (notice->kind == NOTICE_FAULT)
+		return changes__add_fault(changes, notice->pid, notice->addr, notice->time);
+	if (notice->kind == NOTICE_PAGES)
+		return changes__add(changes, notice->pid, notice->addr, notice->addr + notice->len,
+				    notice->time);
+	/* A fault in a system call looks up its address too. */
+	return follows_fault ? 0 : note_process(rounds, notice->pid, notice->time);
 }
 
 static int take_watched(struct rounds *rounds, union perf_event *event)
@@ -77,16 +95,8 @@ static int take_watched(struct rounds *rounds, union perf_event *event)
 	if (err || notice.kind == NOTICE_OTHER)
 		return err;
 
-	if (notice.kind == NOTICE_FAULT || notice.kind == NOTICE_PAGES)
-		rounds->throttle.notices += notice.pid != CHANGE_ANY_PID;
-	if (notice.kind == NOTICE_PAGES)
-		rounds->throttle.calls += notice.pid != CHANGE_ANY_PID;
-	if (notice.kind == NOTICE_FAULT)
-		return changes__add_fault(changes, notice.pid, notice.addr, notice.len,
-					  notice.time);
-	if (notice.kind == NOTICE_PAGES)
-		return changes__add(changes, notice.pid, notice.addr, notice.addr + notice.len,
-				    notice.time);
+	if (notice.kind >= NOTICE_PAGES && notice.kind <= NOTICE_FAULT)
+		return take_page_notice(rounds, &notice);
 	if (notice.kind == NOTICE_COLLAPSE || notice.kind == NOTICE_MERGE) {
 		u64 *latest = notice.kind == NOTICE_MERGE ? &changes->merged : &changes->collapsed;
 
@@ -94,10 +104,11 @@ static int take_watched(struct rounds *rounds, union perf_event *event)
 		return 0;
 	}
 	if (notice.kind == NOTICE_LOST)
-		return lose_track(rounds, notice.time);
+		return doubt_watch(rounds, notice.time) ?:
+		       remaps__lose_track(&rounds->remaps, notice.time);
 	if (notice.kind == NOTICE_MUNMAP)
-		err = changes__add(&rounds->recorder.changes, notice.pid, notice.addr,
-				   notice.addr + notice.len, notice.time);
+		err = changes__add(changes, notice.pid, notice.addr, notice.addr + notice.len,
+				   notice.time);
 	else
 		err = note_process(rounds, notice.pid, notice.time);
 	return err ?: queue__add(&rounds->queue, event, notice.time, ORIGIN_WATCHED);
@@ -209,7 +220,7 @@ int rounds__run(struct rounds *rounds, bool last, u64 deadline)
 
 	err = err ?: read_rings(rounds);
 	if (!err && rounds->watch.hooks && call_hooks__missed(rounds->watch.hooks))
-		err = lose_track(rounds, rounds->queue.latest);
+		err = doubt_watch(rounds, rounds->queue.latest);
 	if (!err && rounds->rewriter)
 		rewriter__finish(rounds->rewriter, &recorder->changes, &recorder->out);
 	fault_throttle__end_round(&rounds->throttle);
@@ -218,6 +229,9 @@ int rounds__run(struct rounds *rounds, bool last, u64 deadline)
 	/* With nothing queued, all changes precede all samples still to come. */
 	changes__forget_until(&recorder->changes, rounds->queue.nr ? horizon : UINT64_MAX);
 	err = err ?: rescan__reconcile(&rounds->rescan, horizon, rounds->queue.latest);
+	/* A hook's misses are mostly other processes'. It takes /proc to show that one was not. */
+	if (!err && rounds->rescan.has_differed)
+		err = remaps__lose_track(&rounds->remaps, rounds->queue.latest);
 	return err ?: pruner__run(&rounds->pruner, &recorder->spaces, recorder->machine);
 }
 
@@ -255,9 +269,7 @@ int rounds__start(struct rounds *rounds, bool phys, bool calls)
 	if (rounds->rewriter)
 		rewriter__opened(rounds->rewriter);
 	rounds->remaps.kernel_records = probe__kernel_has("mremap");
-	rounds->remaps.traced = rounds->watch.events[CALL_MUNMAP] &&
-				rounds->watch.events[CALL_MREMAP] &&
-				rounds->watch.events[CALL_MREMAP_RETURN];
+	rounds->remaps.traced = watch__sees_mappings(&rounds->watch);
 	rounds->rescan.untraced = !rounds->remaps.kernel_records && !rounds->remaps.traced;
 	return rounds__tell(rounds, start);
 }

@@ -25,6 +25,7 @@
  * @rescan: Does so where system calls cannot be traced.
  * @pruner: Forgets what is gone.
  * @last_birth: When a new process was last heard of, by rdclock().
+ * @last_faulter: The thread of the last notice about pages if that was a fault, or else 0.
  */
 struct rounds {
 	struct recorder		recorder;
@@ -39,6 +40,7 @@ struct rounds {
 	struct rescan		rescan;
 	struct pruner		pruner;
 	u64			last_birth;
+	u32			last_faulter;
 };
 
 /* Calls @function of each listener that has it, until one fails. Yields 0 or that error. */

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <linux/types.h>
 
-#define TRACEPOINT_FIELDS	4
+#define TRACEPOINT_FIELDS	6
 
 struct perf_sample;
 

@@ -25,17 +25,16 @@
 /* For each CPU: 13,000 faults, several times what it can take between two rounds. */
 #define WATCH_PAGES	128
 
-/* The system calls come first, in the order of enum traced_call. */
 static const struct {
 	enum notice_kind	kind;
 	const char		*tracepoint;
 	const char		*fields[TRACEPOINT_FIELDS];
 } kinds[WATCHED_MAX] = {
-	[CALL_MUNMAP]		= { NOTICE_MUNMAP, "syscalls/sys_enter_munmap", { "addr", "len" } },
-	[CALL_MREMAP]		= { NOTICE_MREMAP_ENTER, "syscalls/sys_enter_mremap",
+	[WATCHED_MUNMAP]	= { NOTICE_MUNMAP, "syscalls/sys_enter_munmap", { "addr", "len" } },
+	[WATCHED_MREMAP]	= { NOTICE_MREMAP_ENTER, "syscalls/sys_enter_mremap",
 				    { "addr", "old_len", "new_len", "flags" } },
-	[CALL_MREMAP_RETURN]	= { NOTICE_MREMAP_EXIT, "syscalls/sys_exit_mremap", { "ret" } },
-	[CALL_MADVISE]		= { NOTICE_PAGES, "syscalls/sys_enter_madvise",
+	[WATCHED_MREMAP_RETURN] = { NOTICE_MREMAP_EXIT, "syscalls/sys_exit_mremap", { "ret" } },
+	[WATCHED_MADVISE]	= { NOTICE_PAGES, "syscalls/sys_enter_madvise",
 				    { "start", "len_in" } },
 	/* The first three fire under locks that keep pagemap from showing the new page yet. */
 	[WATCHED_MIGRATION]	= { NOTICE_PAGES, "migrate/remove_migration_pte",
@@ -50,14 +49,20 @@ static const struct {
 };
 
 static const struct tracepoint hook_layout = {
-	.fields = { { 0, 8 }, { 8, 8 }, { 16, 8 }, { 24, 8 } },
+	.fields = { { 8, 8 }, { 16, 8 }, { 24, 8 }, { 32, 8 }, { 40, 8 }, { 48, 8 } },
 };
+
+static bool watch__is_hooked(const struct watch *watch, int which)
+{
+	return watch->hooks && which <= WATCHED_MADVISE;
+}
 
 static int watch__add(struct watch *watch, const struct record_opts *opts, int which, u32 type,
 		      u64 config)
 {
 	/* Pages are moved by kernel threads and other processes. A hook picks its tasks itself. */
-	bool whole_cpus = which < CALL_MAX ? !!watch->hooks : which != WATCHED_FAULTS;
+	bool whole_cpus = watch__is_hooked(watch, which) ||
+			  (which >= WATCHED_MIGRATION && which != WATCHED_FAULTS);
 	u64 fields = which == WATCHED_FAULTS ? PERF_SAMPLE_ADDR : PERF_SAMPLE_RAW;
 	struct perf_event_attr attr = {
 		.size = sizeof(attr),
@@ -87,7 +92,9 @@ static int watch__trace(struct watch *watch, const struct record_opts *opts, int
 {
 	struct tracepoint *point = &watch->layouts[which];
 
-	if (which < CALL_MAX && watch->hooks) {
+	if (watch__is_hooked(watch, which)) {
+		if (which != WATCHED_MUNMAP && which != WATCHED_MADVISE)
+			return 0;
 		*point = hook_layout;
 		return watch__add(watch, opts, which, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_BPF_OUTPUT);
 	}
@@ -128,8 +135,9 @@ static int watch__start(struct watch *watch, struct evlist *recorded, const stru
 		if (!err && evlist__do_mmap(watch->evlist, WATCH_PAGES))
 			err = -errno;
 	}
-	for (int call = 0; !err && watch->hooks && call < CALL_MAX && watch->events[call]; call++)
-		err = call_hooks__connect(watch->hooks, call, watch->events[call]);
+	if (!err && watch->hooks)
+		err = call_hooks__connect(watch->hooks, watch->events[WATCHED_MUNMAP],
+					  watch->events[WATCHED_MADVISE]);
 	perf_thread_map__put(threads);
 	perf_cpu_map__put(cpus);
 	return err;
@@ -139,12 +147,6 @@ static void watch__close_events(struct watch *watch)
 {
 	evlist__put(watch->evlist);
 	*watch = (struct watch){ .hooks = watch->hooks };
-}
-
-/* madvise() matters only to physical addresses. */
-static int nr_calls(bool pages)
-{
-	return pages ? CALL_MAX : CALL_MADVISE;
 }
 
 static int watch__try(struct watch *watch, struct evlist *recorded, struct record_opts *opts,
@@ -158,10 +160,10 @@ static int watch__try(struct watch *watch, struct evlist *recorded, struct recor
 	if (pages)
 		err = watch__add(watch, opts, WATCHED_FAULTS, PERF_TYPE_SOFTWARE,
 				 PERF_COUNT_SW_PAGE_FAULTS);
-	for (int which = CALL_MAX; pages && which < WATCHED_FAULTS; which++)
-		err = err ?: watch__trace(watch, opts, which, tracefs);
-	for (int call = 0; calls && call < nr_calls(pages); call++)
-		err = err ?: watch__trace(watch, opts, call, tracefs);
+	for (int which = 0; which < WATCHED_FAULTS && !err; which++) {
+		if ((calls || which > WATCHED_MADVISE) && (pages || which < WATCHED_MADVISE))
+			err = watch__trace(watch, opts, which, tracefs);
+	}
 
 	if (!err && !evlist__empty(watch->evlist))
 		err = watch__start(watch, recorded, &opts->target);
@@ -174,16 +176,9 @@ void watch__hook_calls(struct watch *watch, struct evlist *recorded, struct reco
 		       bool pages)
 {
 	struct perf_thread_map *threads = threads_to_watch(recorded->core.threads, &opts->target);
-	struct tracepoint points[CALL_MAX] = {};
-	int tracefs = tracefs__open();
 
-	for (int call = 0; tracefs >= 0 && call < CALL_MAX; call++)
-		tracepoint__find(&points[call], tracefs, kinds[call].tracepoint,
-				 kinds[call].fields);
-	if (tracefs >= 0)
-		close(tracefs);
 	if (threads)
-		watch->hooks = call_hooks__new(threads, points, nr_calls(pages));
+		watch->hooks = call_hooks__new(threads, pages);
 	perf_thread_map__put(threads);
 }
 
@@ -202,6 +197,8 @@ int watch__open(struct watch *watch, struct evlist *recorded, struct record_opts
 		close(tracefs);
 	if (err && watch->hooks)
 		err = watch__try(watch, recorded, opts, pages, calls, -1);
+	if (!err && !watch->hooks && watch->events[WATCHED_MUNMAP])
+		pr_warning("With no BPF, tracing mremap() slows the system calls of all processes. --no-trace-calls avoids that.\n");
 	if (!err)
 		return 0;
 
@@ -220,19 +217,24 @@ void watch__close(struct watch *watch)
 	watch__close_events(watch);
 }
 
+bool watch__sees_mappings(const struct watch *watch)
+{
+	return watch->hooks || (watch->events[WATCHED_MUNMAP] && watch->events[WATCHED_MREMAP] &&
+				watch->events[WATCHED_MREMAP_RETURN]);
+}
+
 void watch__pause(struct watch *watch, bool paused)
 {
 	int (*set)(struct evsel *evsel) = paused ? evsel__disable : evsel__enable;
 
 	set(watch->events[WATCHED_FAULTS]);
-	if (watch->events[CALL_MADVISE])
-		set(watch->events[CALL_MADVISE]);
+	if (watch->events[WATCHED_MADVISE])
+		set(watch->events[WATCHED_MADVISE]);
 }
 
 int watch__parse(const struct watch *watch, union perf_event *event, struct notice *notice)
 {
 	struct evsel *evsel = evlist__event2evsel(watch->evlist, event);
-	const struct tracepoint *layout;
 	struct perf_sample sample;
 	int which = 0;
 
@@ -240,23 +242,16 @@ int watch__parse(const struct watch *watch, union perf_event *event, struct noti
 		return -EFAULT;
 	while (watch->events[which] != evsel)
 		which++;
-	layout = &watch->layouts[which];
 
-	*notice = (struct notice){
-		.kind = kinds[which].kind,
-		.pid = sample.pid,
-		.tid = sample.tid,
-		.time = sample.time,
-		.addr = tracepoint__value(layout, &sample, 0),
-		.len = tracepoint__value(layout, &sample, 1),
-		.new_len = tracepoint__value(layout, &sample, 2),
-		.flags = tracepoint__value(layout, &sample, 3),
-	};
+	*notice = (struct notice){ kinds[which].kind, sample.pid, sample.tid, .time = sample.time };
+	for (int i = 0; i < NOTICE_VALUES; i++)
+		notice->values[i] = tracepoint__value(&watch->layouts[which], &sample, i);
+
 	if (event->header.type != PERF_RECORD_SAMPLE) {
 		notice->kind = event->header.type == PERF_RECORD_LOST ? NOTICE_LOST : NOTICE_OTHER;
+	} else if (watch__is_hooked(watch, which)) {
+		notice->kind = *(const u32 *)sample.raw_data;
 	} else if (which == WATCHED_FAULTS) {
-		/* One fault can refill a huge page. It is enough to see the old one discarded. */
-		notice->len = watch->events[CALL_MADVISE] ? SZ_4K : SZ_2M;
 		notice->addr = sample.addr;
 	} else if (which == WATCHED_MIGRATION) {
 		notice->pid = CHANGE_ANY_PID;
@@ -265,8 +260,6 @@ int watch__parse(const struct watch *watch, union perf_event *event, struct noti
 		notice->pid = CHANGE_ANY_PID;
 		notice->addr = round_down(notice->addr, SZ_2M);
 		notice->len = SZ_2M;
-	} else if (which == CALL_MADVISE) {
-		notice->len = round_up(notice->len, SZ_4K);
 	}
 	return 0;
 }

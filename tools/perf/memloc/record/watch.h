@@ -12,9 +12,13 @@ struct evsel;
 struct record_opts;
 union perf_event;
 
-/* What is watched besides the calls of enum traced_call. All but the faults are of any process. */
+/* The calls and the faults are the target's. The others are of any process. */
 enum watched {
-	WATCHED_MIGRATION = CALL_MAX,	/* a small page was mapped again after moving */
+	WATCHED_MUNMAP,		/* with hooks, also mremap() */
+	WATCHED_MREMAP,
+	WATCHED_MREMAP_RETURN,
+	WATCHED_MADVISE,	/* with hooks, all calls that change pages */
+	WATCHED_MIGRATION,	/* a small page was mapped again after moving */
 	WATCHED_HUGE_MIGRATION,
 	WATCHED_COLLAPSE,	/* anonymous pages are about to be copied into a large one */
 	WATCHED_FILE_COLLAPSE,	/* pages of a file have been */
@@ -37,37 +41,6 @@ struct watch {
 	struct tracepoint	layouts[WATCHED_MAX];
 };
 
-enum notice_kind {
-	NOTICE_PAGES,		/* the range may get other pages */
-	NOTICE_FAULT,		/* the same, for the aligned range of that length around it */
-	NOTICE_COLLAPSE,
-	NOTICE_MERGE,
-	NOTICE_MREMAP_ENTER,
-	NOTICE_MREMAP_EXIT,
-	NOTICE_MUNMAP,
-	NOTICE_LOST,
-	NOTICE_OTHER,
-};
-
-/**
- * struct notice - What one record of a watched event says.
- * @kind: What happened.
- * @pid: The process that it happened to, or CHANGE_ANY_PID if that is not known.
- * @tid: The thread.
- * @time: When, by the clock of the samples.
- * @addr: The start of the range. On return from mremap(), it is the result.
- * @len: The length of the range.
- * @new_len: The length that mremap() is asked for.
- * @flags: The flags that mremap() is given.
- */
-struct notice {
-	enum notice_kind	kind;
-	u32			pid, tid;
-	u64			time;
-	u64			addr;
-	u64			len, new_len, flags;
-};
-
 /* Call before the events of @recorded open, so that no process is sampled and not hooked. */
 void watch__hook_calls(struct watch *watch, struct evlist *recorded, struct record_opts *opts,
 		       bool pages);
@@ -75,6 +48,9 @@ void watch__hook_calls(struct watch *watch, struct evlist *recorded, struct reco
 int watch__open(struct watch *watch, struct evlist *recorded, struct record_opts *opts,
 		bool pages, bool calls);
 void watch__close(struct watch *watch);
+
+/* Whether each munmap() and mremap() gives a notice. */
+bool watch__sees_mappings(const struct watch *watch);
 
 /* Stops or resumes watching the target's page faults and madvise() calls. */
 void watch__pause(struct watch *watch, bool paused);

@@ -60,6 +60,18 @@ class Exactly(harness.TestCase):
         self.assertEqual(re.findall(r"\((\w+)\) @ (\w+) \S+ (\d+) .*/moved$", records, re.M)[-1],
                          ("0x80000", "0x80000", str(Path("moved").stat().st_ino)))
 
+    def test_each_result_is_found(self):
+        said = run(PERF, "mem", "record", "--no-bpf-event", "-N", "-o", "perf.data", "-e", "timer",
+                   "--", workload("remap"), "random").stdout
+        records = run(PERF, "script", "--show-mmap-events", "--show-task-events", "-F", "ip").stdout
+        found = []
+        for call in re.findall(r"COMM: remapping(.*?)COMM: mapping", records, re.S):
+            if parts := [(int(start, 16), int(start, 16) + int(size, 16))
+                         for start, size in re.findall(r"MMAP2.*\[(\w+)\((\w+)\)", call)]:
+                found.append(f"{min(parts)[0]} {max(parts)[1]}")
+        self.assertGreater(len(found), 300)
+        self.assertEqual(found, said.splitlines())
+
     def test_mounts_are_left_alone(self):
         # In a mount namespace where tracefs is not mounted, whatever the machine has.
         script = ('umount -a -t tracefs,debugfs; cat /proc/mounts >before; '

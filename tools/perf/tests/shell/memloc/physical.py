@@ -52,12 +52,23 @@ class Changes(harness.TestCase):
         check_moves(self, "collapse", 10, 30000, fill="fill-shared")
 
     def test_without_system_call_tracepoints(self):
-        """Each of four calls takes a descriptor for each CPU, and may take one for its program."""
+        """Two outputs of BPF, or else four calls, take a descriptor for each CPU."""
         count = ["--", "sh", "-c", "ls -l /proc/$PPID/fd | grep -c perf_event; nice"]
         (with_calls, _), (without, nice) = (map(int, run(*RECORD, *options, *count).stdout.split())
                                             for options in ([], ["--no-trace-calls"]))
-        self.assertIn(with_calls - without, (4 * os.cpu_count(), 4 * os.cpu_count() + 4))
+        self.assertIn(with_calls - without, (2 * os.cpu_count(), 2 * os.cpu_count() + 4,
+                                             4 * os.cpu_count()))
         self.assertEqual(nice, os.nice(0))
+
+    def test_page_is_replaced_without_a_fault(self):
+        page, *lines = run(*RECORD, "--", workload("moving_page"), "relock").stdout.splitlines()
+        since, frames = zip(*(map(float, line.split()) for line in lines))
+        self.assertGreater(len(set(frames)), 1)
+        got = on_page(samples.in_user_mode(samples.read(phys=True)), int(page, 16))
+        judged = [s for s in got if s.phys and s.time > since[0]]
+        self.assertTrue(judged)
+        self.assertEqual([s for s in judged
+                          if s.phys >> 12 != frames[bisect.bisect(since, s.time) - 1]], [])
 
     def test_storm_of_faults(self):
         lines = run(*RECORD, "--", workload("moving_page"), "storm").stdout.splitlines()

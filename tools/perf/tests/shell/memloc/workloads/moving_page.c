@@ -2,7 +2,7 @@
 /*
  * usage: moving_page fill|fill-shared
  *        moving_page collapse|migrate|migrate-huge PID ADDRESS TIMES PAUSE_US
- *        moving_page storm
+ *        moving_page storm|relock
  *
  * The first prints a page's address and fills that page until it is killed. The
  * second moves it from outside. For each move it prints the frame and the time
@@ -10,7 +10,8 @@
  *
  * The third prints the addresses of three pages. It discards and refills the first
  * as fast as it can while a child fills the second, and then fills the third. It
- * prints each frame of the first, after the time from which it had it.
+ * prints each frame of the first, after the time from which it had it. "relock" does
+ * that slowly and with one page, which mlock() refills with no fault.
  */
 #include <err.h>
 #include <fcntl.h>
@@ -151,6 +152,21 @@ static void discard_again_and_again(char *pages)
 		printf("%.9f %lu\n", log[i].since, log[i].entry & FRAME);
 }
 
+static void relock(void)
+{
+	char *pages = new_region(false);
+
+	for (int i = 0; i < 30; i++) {
+		madvise(pages, 2 * PAGE, MADV_DONTNEED);
+		printf("%.9f ", seconds(CLOCK_MONOTONIC));
+		mlock(pages + i % 2 * PAGE, PAGE);
+		mlock(pages + !(i % 2) * PAGE, PAGE);
+		munlock(pages, 2 * PAGE);
+		printf("%lu\n", frame_of(getpid(), pages));
+		fill_for(pages, 0.012);
+	}
+}
+
 static void storm(void)
 {
 	char *discarded = new_region(false), *calm = new_region(false), *later = new_region(false);
@@ -170,6 +186,8 @@ int main(int argc, char **argv)
 		fill_for(new_region(strstr(argv[1], "shared")), 600);
 	else if (!strcmp(argv[1], "storm"))
 		storm();
+	else if (!strcmp(argv[1], "relock"))
+		relock();
 	else
 		move(argv[1], atoi(argv[2]), (char *)strtoul(argv[3], NULL, 0), atoi(argv[4]),
 		     atoi(argv[5]));

@@ -1,18 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * usage: remap grow|cover|late|part
+ * usage: remap grow|cover|late|part|random
  *
  * grow:  works on a buffer that realloc() keeps growing.
  * cover: moves the file "moved" over the file "covered", and works on it there.
  * late:  does so after some work, among so many mappings that /proc is slow to read.
  * part:  moves the second half of "moved" away, and works on its first page.
+ * random: resizes and moves blocks in all ways, and prints each range that it gains so.
  */
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 
 #define SIZE	0x100000
 
@@ -37,12 +40,57 @@ static char *map_file(const char *name)
 	return mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 }
 
+/* Untouched blocks merge with their neighbours, and large ones may be aligned. */
+static void remap_at_random(void)
+{
+	static const int ways[] = { 0, MREMAP_MAYMOVE, MREMAP_MAYMOVE | MREMAP_FIXED,
+				    MREMAP_MAYMOVE | MREMAP_DONTUNMAP };
+	struct block { char *start; size_t size; } blocks[16] = {};
+	int file = open("moved", O_RDWR | O_CREAT, 0644);
+
+	if (ftruncate(file, SIZE))
+		exit(1);
+	for (int i = 0; i < 600; i++) {
+		size_t size = (1 + random() % 4) * (random() % 2 ? 4096 : SIZE);
+		struct block *block = &blocks[random() % 16];
+		int flags = ways[random() % 4];
+		char *start, *wanted = NULL;
+
+		if (!block->start || (flags & MREMAP_FIXED))
+			wanted = mmap(NULL, size, PROT_READ | PROT_WRITE,
+				      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		if (!block->start) {
+			if (random() % 2)
+				mmap(wanted, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED,
+				     file, random() % 3 * 4096);
+			*block = (struct block){ wanted, size };
+			continue;
+		}
+		if (!(random() % 8))
+			*block->start = 1;
+		size = flags & MREMAP_DONTUNMAP ? block->size : size;
+		/* This tells the records of mmap() from those of mremap(). */
+		prctl(PR_SET_NAME, "remapping");
+		start = mremap(block->start, block->size, size, flags, wanted);
+		prctl(PR_SET_NAME, "mapping");
+		if (start == MAP_FAILED)
+			continue;
+		if (start != block->start || size > block->size)
+			printf("%lu %lu\n", (size_t)start, (size_t)start + size);
+		*block = (struct block){ start, size };
+	}
+}
+
 int main(int argc, char **argv)
 {
 	int flags = MREMAP_MAYMOVE | MREMAP_FIXED;
 	char *covered, *moved;
 	long *buffer = NULL;
 
+	if (argc > 1 && !strcmp(argv[1], "random")) {
+		remap_at_random();
+		return 0;
+	}
 	if (argc > 1 && !strcmp(argv[1], "grow")) {
 		for (size_t size = SIZE / 4; size <= 32 * SIZE; size *= 2) {
 			buffer = realloc(buffer, size);

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_MEMLOC_NOTICE_H
+#define __PERF_MEMLOC_NOTICE_H
+
+#include <linux/types.h>
+
+#define NOTICE_VALUES	6
+
+enum notice_kind {
+	NOTICE_MUNMAP,
+	NOTICE_MREMAP_ENTER,
+	NOTICE_MREMAP_EXIT,	/* @addr is the result */
+	NOTICE_MREMAP_GAP,	/* it has found these free addresses */
+	NOTICE_MREMAP_DONE,	/* it is about to return, with a result that is not known */
+	NOTICE_LOST,
+	NOTICE_PAGES,		/* the range may get other pages */
+	NOTICE_LOOKUP,		/* a system call looks up addresses, and may give them pages */
+	NOTICE_FAULT,
+	NOTICE_COLLAPSE,
+	NOTICE_MERGE,
+	NOTICE_OTHER,
+};
+
+/**
+ * struct notice - What one record of a watched event says.
+ * @kind: What happened.
+ * @pid: The process that it happened to, or CHANGE_ANY_PID if that is not known.
+ * @tid: The thread.
+ * @time: When, by the clock of the samples.
+ * @values: The numbers below, which for a system call are its arguments.
+ * @addr: The start of the range.
+ * @len: The length of the range.
+ * @new_len: The length that mremap() is asked for.
+ * @flags: The flags that mremap() is given.
+ * @new_addr: The address that it is asked for, with some flags.
+ * @total_vm: How many pages the process has mapped.
+ * @gap_flags: Those of the kernel's vm_unmapped_area_info.
+ */
+struct notice {
+	enum notice_kind	kind;
+	u32			pid, tid;
+	u64			time;
+	union {
+		u64		values[NOTICE_VALUES];
+		struct {
+			u64	addr, len;
+			union {
+				u64	new_len, gap_flags;
+			};
+			u64	flags, new_addr, total_vm;
+		};
+	};
+};
+
+#endif /* __PERF_MEMLOC_NOTICE_H */
