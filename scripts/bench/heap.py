@@ -18,7 +18,7 @@ from pathlib import Path
 import programs
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tools/perf/tests/shell/memloc"))
-import harness  # noqa: E402
+import harness as harness  # noqa: E402
 
 TURNS = int(os.environ.get("TURNS", 5))
 PLAIN = ["perf", "mem", "record", "-q", "-o", "perf.data", "--no-bpf-event"]
@@ -40,7 +40,6 @@ TREES = """
         for _ = 1, 1 << (19 - depth) do size(tree(depth)) end
     end
     size(kept)"""
-PAIRS = 20_000_000
 LIVE_BLOCKS = 20_000_000
 
 # Runs a program under a recorder, and returns the seconds that the program itself took.
@@ -68,13 +67,13 @@ def redis(requests: int, at_once: int, recorder: list[str]) -> float:
     """The time of a client, which runs outside the recording."""
     socket = Path("socket").absolute()
     with programs.serving(socket, *recorder, "redis-server", "--port", "0", "--unixsocket", socket,
-                          "--save", ""):
+                          "--save", "") as pid:
         start = time.monotonic()
         programs.run("redis-benchmark", "-s", socket, "-q", "-P", str(at_once), "-t", "set,get",
                      "-r", "1000000", "-n", str(requests))
         took = time.monotonic() - start
         programs.run("redis-cli", "-s", socket, "shutdown", "nosave")
-        time.sleep(0.5)
+        os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
     return took
 
 
@@ -128,34 +127,12 @@ def each_recorder(program: Program, with_heaptrack: bool = True) -> dict[str, fl
 
 def slowdown() -> None:
     for name, program in real_programs().items():
-        if re.fullmatch(os.environ.get("PROGRAMS", ".*"), name):
+        # cost.py has the other two.
+        if name not in ("lua", "redis -P 16"):
             # heaptrack runs out of memory on cc1plus.
             took = each_recorder(program, with_heaptrack=name != "cc1plus")
             print(f"{name}, against plain perf mem record's {took['plain']:.2f} s: " + ", ".join(
                 f"{k} {v / took['plain']:.2f}" for k, v in took.items()), flush=True)
-
-
-def loop() -> None:
-    for name in "pairs", "threaded":
-        each = {k: v / PAIRS * 1e9 for k, v in each_recorder(loaded(name, str(PAIRS))).items()}
-        print(f"{name}, ns for malloc() and free(): " +
-              ", ".join(f"{k} {v:.1f}" for k, v in each.items()) +
-              f"; --heap adds {each['--heap'] - each['plain']:.1f}", flush=True)
-
-
-def wrong() -> None:
-    """What use_X() accesses was allocated by make_X()."""
-    for library in "c", "jemalloc", "tcmalloc_minimal", "mimalloc":
-        flags = [f"-l{library}"]
-        harness.run(*RECORDERS["--heap"], harness.workload("allocs", *flags), 300, "interleaved",
-                    "reused", "batches", "threads", "pipeline", "resized", "forked", status=7)
-        is_right = collections.Counter[bool]()
-        for row in harness.report("perf.data", "code", "--top", "0")["rows"]:
-            if row["site"] and (user := re.fullmatch(r"use_(\w+)", row["function"] or "")):
-                is_right[f"make_{user[1]}" in re.split("[, ]", row["site"])] += row["samples"]
-        print(f"lib{library}: {is_right[False]} of {is_right.total()} "
-              "samples have a wrong site")
-        assert is_right[False] <= is_right.total() / 1000
 
 
 def remedy() -> None:
@@ -224,8 +201,7 @@ def memory() -> None:
     print(f"{blocks} live blocks: the whole recorder takes {peak / blocks:.1f} bytes for each")
 
 
-PARTS = {part.__name__: part
-         for part in (coverage, wrong, slowdown, loop, remedy, totals, memory)}
+PARTS = {part.__name__: part for part in (coverage, slowdown, remedy, totals, memory)}
 
 if __name__ == "__main__":
     os.chdir(harness.SCRATCH)

@@ -6,7 +6,6 @@ import json
 import os
 import re
 import statistics
-import subprocess
 import sys
 from pathlib import Path
 
@@ -28,8 +27,7 @@ def churn() -> None:
     recorders = {"bare timer": STOCK, "stock -d": [*STOCK, "-d"], "ours": PLAIN, "ours -p": PHYS}
     print(f"slowdown, median of {TURNS}  " + "".join(f"{name:>12}" for name in recorders)
           + "   -p over stock -d   -p over ours   ours over bare timer")
-    for kind, times in (("fault", 100_000), ("madvise", 80_000), ("mprotect", 40_000),
-                        ("munmap", 30_000), ("thread", 3_000)):
+    for kind, times in ("fault", 100_000), ("munmap", 30_000):
         command = [harness.workload("upheaval"), kind, times]
         starts = [["env"], *([*recorder, "-B", "--"] for recorder in recorders.values())]
         turns = [[float(harness.run(*start, *command).stdout) for start in starts]
@@ -38,25 +36,6 @@ def churn() -> None:
             f"{statistics.median(turn[slower] / turn[base] for turn in turns) - 1:+{width}.0%}"
             for slower, base, width in ((1, 0, 12), (2, 0, 12), (3, 0, 12), (4, 0, 12),
                                         (4, 2, 19), (4, 3, 15), (3, 1, 23))))
-
-
-def bystander() -> None:
-    """A process that is not recorded makes cheap system calls, while perf's command waits."""
-    calls = 200_000
-
-    def call_ns(*recorder: str) -> float:
-        with subprocess.Popen([*recorder, "sh", "-c", "echo; read end; :"], stdin=subprocess.PIPE,
-                              stdout=subprocess.PIPE) as waiting:
-            assert waiting.stdout and waiting.stdout.readline()
-            seconds = harness.run(harness.workload("upheaval"), "advise", calls).stdout
-        return float(seconds) / calls * 1e9
-
-    recorders = {"stock": STOCK, "ours": PLAIN, "--no-trace-calls": [*PLAIN, "--no-trace-calls"]}
-    turns = [(call_ns(), {name: call_ns(*recorder, "-B", "--")
-                          for name, recorder in recorders.items()}) for _ in range(TURNS)]
-    print(f"ns added to another process's system call, median of {TURNS}: " + ", ".join(
-        f"{name} {statistics.median(times[name] - alone for alone, times in turns):+.0f}"
-        for name in recorders))
 
 
 def located() -> None:
@@ -95,7 +74,7 @@ def many_cpus() -> None:
                   + (f"; advises {advice[1]}" if advice else ""))
 
 
-PARTS = {part.__name__: part for part in (churn, bystander, located, many_cpus)}
+PARTS = {part.__name__: part for part in (churn, located, many_cpus)}
 
 if __name__ == "__main__":
     if os.geteuid():

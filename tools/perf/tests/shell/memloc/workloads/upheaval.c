@@ -6,11 +6,12 @@
  *        upheaval family	an idle parent, an idle child and a busy grandchild, likewise
  *        upheaval maps N	N mappings in a burst, twice
  *        upheaval jumps	time in a function with many indirect jumps
- *        upheaval fault|madvise|advise|mprotect|munmap|thread N
+ *        upheaval fault|madvise|advise|mprotect|munmap|thread|call N
  *				N of those, and prints the seconds taken
  *
  * The first two print the pid of their busy process once they are under way. "madvise"
  * discards a page, which then faults, and "advise" gives advice that changes nothing.
+ * "call" is the cheapest system call.
  */
 #include <err.h>
 #include <pthread.h>
@@ -103,6 +104,7 @@ static void churn(const char *kind, long times)
 	char *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	int faults = !strcmp(kind, "fault"), protects = !strcmp(kind, "mprotect");
 	int unmaps = !strcmp(kind, "munmap"), starts = !strcmp(kind, "thread");
+	int calls = !strcmp(kind, "call");
 	int advice = strcmp(kind, "madvise") ? MADV_NORMAL : MADV_DONTNEED;
 	struct timespec before, after;
 	pthread_t thread;
@@ -115,6 +117,8 @@ static void churn(const char *kind, long times)
 			if (pthread_create(&thread, NULL, do_nothing, NULL) ||
 			    pthread_join(thread, NULL))
 				errx(1, "no thread");
+		} else if (calls) {
+			getppid();
 		} else if (unmaps) {
 			munmap(mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
 			       4096);
