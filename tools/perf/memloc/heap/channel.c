@@ -6,7 +6,6 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include "memloc/heap/channel.h"
-#include "memloc/heap/launch.h"
 #include "memloc/model/number_map.h"
 
 static struct wire *map_wire(int memory)
@@ -30,69 +29,136 @@ struct channel *channel__new(u32 pid, const struct wire_hello *hello, int memory
 		return NULL;
 	channel->pid = pid;
 	channel->hello = *hello;
+	channel->head = channel;
 	channel->at_hello = (struct cursor){ .channel = channel, .time = hello->time };
 	INIT_LIST_HEAD(&channel->cursors);
 	number_map__init(&channel->stacks);
+	number_map__init(&channel->members);
 
-	channel->wire = map_wire(memory);
+	channel->wire = memory < 0 ? NULL : map_wire(memory);
 	if (!channel->wire && hello->obstacle == HEAP_FOLLOWED)
 		channel->hello.obstacle = HEAP_NO_ROOM;
 	return channel;
 }
 
-static void cursor__delete(struct cursor *cursor)
+static void cursor__hand_back(struct cursor *cursor)
 {
-	cursor->channel->open[cursor->index / 64] &= ~(1ULL << cursor->index % 64);
+	struct wire *wire = cursor->channel->wire;
+	struct wire_chunk *chunk = &wire->chunks[cursor->index];
+	u64 others = ~(1ULL << cursor->index % 64);
+
+	chunk->used = 0;
+	chunk->closed = false;
+	chunk->member.id = ~0ULL;
+	/* Pairs with the acquire in process__take_chunk(). */
+	__atomic_fetch_and(&wire->taken[cursor->index / 64], others, __ATOMIC_RELEASE);
+	__atomic_fetch_add(&wire->returns, 1, __ATOMIC_RELEASE);
+	cursor->channel->head->open[cursor->index / 64] &= others;
 	list_del(&cursor->node);
 	free(cursor);
 }
 
-void channel__delete(struct channel *channel)
+void channel__close(struct channel *channel)
 {
 	struct cursor *cursor, *next;
 
+	/* A writer that is still there looks whether its chunk is still its own. */
+	if (!list_empty(&channel->cursors))
+		channel__begin_round(channel->head);
 	list_for_each_entry_safe(cursor, next, &channel->cursors, node)
-		cursor__delete(cursor);
-	if (channel->wire) {
+		cursor__hand_back(cursor);
+}
+
+void channel__delete(struct channel *channel)
+{
+	bool is_last = channel->head == channel && channel->wire;
+
+	if (is_last)
 		WRITE_ONCE(channel->wire->magic, 0);
+	channel__close(channel);
+	if (is_last)
 		munmap(channel->wire, sizeof(*channel->wire));
-	}
+	hashmap__delete(&channel->head->members, channel->member.id, NULL, NULL);
+	hashmap__clear(&channel->members);
 	hashmap__clear(&channel->stacks);
 	free(channel);
 }
 
-static int channel__open_new_chunks(struct channel *channel)
+static struct channel *channel__find_member(struct channel *head, const struct wire_member *member,
+					    struct list_head *channels)
 {
-	for (int i = 0; i < WIRE_CHUNKS / 64; i++) {
-		u64 new = __atomic_load_n(&channel->wire->taken[i], __ATOMIC_ACQUIRE) &
-			  ~channel->open[i];
+	struct channel *channel = head;
 
-		for (; new; new &= new - 1) {
-			struct cursor *cursor = calloc(1, sizeof(*cursor));
-
-			if (!cursor)
-				return -ENOMEM;
-			cursor->channel = channel;
-			cursor->index = i * 64 + __builtin_ctzll(new);
-			channel->open[i] |= new & -new;
-			list_add_tail(&cursor->node, &channel->cursors);
-		}
+	if (!member->id || hashmap__find(&head->members, member->id, &channel))
+		return channel;
+	channel = channel__new(0, &(struct wire_hello){ .time = member->started }, -1);
+	if (!channel || hashmap__add(&head->members, member->id, channel)) {
+		free(channel);
+		return NULL;
 	}
+	channel->hello.obstacle = HEAP_FOLLOWED;
+	channel->member = *member;
+	channel->head = head;
+	channel->wire = head->wire;
+	list_add_tail(&channel->node, channels);
+	return channel;
+}
+
+static int channel__open_chunk(struct channel *head, u32 index, struct list_head *channels)
+{
+	const struct wire_chunk *chunk = &head->wire->chunks[index];
+	struct wire_member member;
+	struct channel *channel;
+	struct cursor *cursor;
+
+	if (!__atomic_load_n(&chunk->used, __ATOMIC_ACQUIRE) &&
+	    !__atomic_load_n(&chunk->closed, __ATOMIC_ACQUIRE))
+		return 0;
+	member = chunk->member;
+	barrier();
+	channel = channel__find_member(head, &member, channels);
+	cursor = channel ? calloc(1, sizeof(*cursor)) : NULL;
+	if (!cursor)
+		return -ENOMEM;
+	if (member.obstacle && member.obstacle < NR_HEAP_OBSTACLES)
+		channel->obstacle = member.obstacle;
+	cursor->channel = channel;
+	cursor->index = index;
+	head->open[index / 64] |= 1ULL << index % 64;
+	list_add_tail(&cursor->node, &channel->cursors);
 	return 0;
 }
 
-int channel__refresh(struct channel *channel)
+static int channel__open_new_chunks(struct channel *head, struct list_head *channels)
 {
-	struct cursor *cursor;
-	u64 magic;
-	int err;
+	int nr_taken = 0, err = 0;
 
-	if (!channel->wire || channel->damaged)
+	for (int i = 0; i < WIRE_CHUNKS / 64; i++) {
+		u64 taken = __atomic_load_n(&head->wire->taken[i], __ATOMIC_ACQUIRE);
+
+		for (u64 new = taken & ~head->open[i]; new && !err; new &= new - 1) {
+			err = channel__open_chunk(head, i * 64 + __builtin_ctzll(new), channels);
+			nr_taken++;
+		}
+	}
+	/* Threads that find no chunk may sleep only once they have the answer. */
+	head->is_asked |= nr_taken > WIRE_CHUNKS / 8;
+	return err;
+}
+
+int channel__refresh(struct channel *channel, struct list_head *channels)
+{
+	u64 magic = channel->wire ? READ_ONCE(channel->wire->magic) : 0;
+	struct cursor *cursor;
+	int err = 0;
+
+	if (!channel->wire)
 		return 0;
-	err = channel__open_new_chunks(channel);
-	magic = READ_ONCE(channel->wire->magic);
-	channel->damaged = magic != WIRE_MAGIC;
-	channel->obstacle = magic - WIRE_MAGIC < NR_HEAP_OBSTACLES ? magic - WIRE_MAGIC : 0;
+	if (channel->head == channel && magic == WIRE_MAGIC)
+		err = channel__open_new_chunks(channel, channels);
+	if (!channel->obstacle && magic - WIRE_MAGIC < NR_HEAP_OBSTACLES)
+		channel->obstacle = magic - WIRE_MAGIC;
+	channel->damaged |= magic != WIRE_MAGIC || channel->obstacle;
 
 	list_for_each_entry(cursor, &channel->cursors, node) {
 		const struct wire_chunk *chunk = &channel->wire->chunks[cursor->index];
@@ -103,32 +169,18 @@ int channel__refresh(struct channel *channel)
 		cursor->closed = closed;
 		cursor->end = used;
 	}
-	if (READ_ONCE(channel->wire->filter) == WIRE_FILTER_ASKED)
-		WRITE_ONCE(channel->wire->filter, launch__may_have_new_filter(channel->pid) ?
-						  WIRE_FILTER_POSSIBLE : WIRE_FILTER_NONE);
-	/* Whatever follows the times that we have seen now reads the clock again. */
-	__atomic_fetch_add(&channel->wire->round, 1, __ATOMIC_SEQ_CST);
 	return err;
 }
 
-static void cursor__hand_back(struct cursor *cursor)
+void channel__begin_round(struct channel *channel)
 {
-	struct wire *wire = cursor->channel->wire;
-
-	wire->chunks[cursor->index].used = 0;
-	wire->chunks[cursor->index].closed = false;
-	/* Pairs with the acquire in take_chunk(). */
-	__atomic_fetch_and(&wire->taken[cursor->index / 64], ~(1ULL << cursor->index % 64),
-			   __ATOMIC_RELEASE);
-	__atomic_fetch_add(&wire->returns, 1, __ATOMIC_RELEASE);
-	cursor__delete(cursor);
+	if (channel->wire && channel->head == channel)
+		__atomic_fetch_add(&channel->wire->round, 1, __ATOMIC_SEQ_CST);
 }
 
 bool cursor__peek(struct cursor *cursor)
 {
-	if (cursor->channel->damaged)
-		return false;
-	if (cursor->at < cursor->end) {
+	if (cursor->at < cursor->end && !cursor->channel->damaged) {
 		u64 word = READ_ONCE(cursor__words(cursor)[cursor->at]);
 		u32 after;
 
@@ -148,7 +200,9 @@ bool cursor__peek(struct cursor *cursor)
 
 u64 channel__dropped(const struct channel *channel)
 {
-	return channel->wire && !channel->damaged ? READ_ONCE(channel->wire->dropped) : 0;
+	bool is_intact = channel->wire && READ_ONCE(channel->wire->magic) == WIRE_MAGIC;
+
+	return is_intact && channel->head == channel ? READ_ONCE(channel->wire->dropped) : 0;
 }
 
 u64 channel__last_drop(const struct channel *channel)
@@ -160,13 +214,6 @@ bool channel__has_gap(const struct channel *channel, u64 time)
 {
 	return channel->damaged ||
 	       (channel__last_drop(channel) && time >= READ_ONCE(channel->wire->first_drop));
-}
-
-bool channel__has_lost_child(const struct channel *channel, u64 time)
-{
-	u64 since = channel->wire ? READ_ONCE(channel->wire->child_lost_at) : 0;
-
-	return since && since < time;
 }
 
 bool channel__doubts(const struct channel *channel, const struct live_block *block, u64 time)

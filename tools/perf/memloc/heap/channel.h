@@ -39,10 +39,12 @@ struct known_stack {
 };
 
 /**
- * struct channel - The recorder's end of one process's shared memory.
+ * struct channel - The recorder's end of the shared memory, for one process.
  * @node: Its place among all channels.
  * @pid: The process.
- * @hello: Its first message.
+ * @hello: Its first message. For a forked child, only the time is set.
+ * @member: Who it is among those that use the memory.
+ * @head: The channel of the first of them, which may be this one.
  * @wire: The memory, or NULL if the process has an obstacle.
  * @process: Where its events go. It is NULL before the hello's time, and after the end.
  * @heirs: How many forked descendants have no channel but this one.
@@ -53,14 +55,20 @@ struct known_stack {
  * @round_time: When this round began for the library.
  * @latest: No event in this round can be later than this.
  * @cursors: The chunks that are being read.
- * @open: A bit for each of those.
  * @stacks: The number of each stack so far, by its id.
  * @recent: A direct-mapped cache of those.
+ * @members: In the head, as are all below: the other channels, by their ids.
+ * @open: A bit for each chunk that has a cursor.
+ * @child_lost_at: When a forked child began that is none of the known processes, or 0.
+ * @is_asked: The library wants to know about seccomp filters, or soon will.
+ * @next_answer: When it may be told again, by rdclock().
  */
 struct channel {
 	struct list_head	node;
 	u32			pid;
 	struct wire_hello	hello;
+	struct wire_member	member;
+	struct channel		*head;
 	struct wire		*wire;
 	struct heap_process	*process;
 	unsigned int		heirs;
@@ -69,17 +77,31 @@ struct channel {
 	enum heap_obstacle	obstacle;
 	u64			round_time, latest;
 	struct list_head	cursors;
-	u64			open[WIRE_CHUNKS / 64];
 	struct hashmap		stacks;
 	struct known_stack	recent[RECENT_STACKS];
+
+	struct hashmap		members;
+	u64			open[WIRE_CHUNKS / 64];
+	u64			child_lost_at;
+	bool			is_asked;
+	u64			next_answer;
 };
 
 /* @memory is the descriptor that came with @hello, or -1. The caller closes it. */
 struct channel *channel__new(u32 pid, const struct wire_hello *hello, int memory);
+/* A head goes after its members. */
 void channel__delete(struct channel *channel);
 
-/* Finds out what has been written since the last time, and sets each cursor's end. */
-int channel__refresh(struct channel *channel);
+/* Hands all chunks back. The process has ended, or is not known. */
+void channel__close(struct channel *channel);
+
+/*
+ * Finds out what has been written since the last time, and sets each cursor's end. A head
+ * adds channels for new members to the end of @channels, which need this call too.
+ */
+int channel__refresh(struct channel *channel, struct list_head *channels);
+/* After that: whatever follows the times that we have seen now reads the clock again. */
+void channel__begin_round(struct channel *channel);
 
 /* Sets the cursor's time and returns true if it has an event. If not, it may be gone. */
 bool cursor__peek(struct cursor *cursor);
@@ -90,9 +112,7 @@ bool channel__doubts(const struct channel *channel, const struct live_block *blo
 /* Whether any event up to @time is missing. */
 bool channel__has_gap(const struct channel *channel, u64 time);
 
-/* Whether by @time one of its heirs has had events that it could not send. */
-bool channel__has_lost_child(const struct channel *channel, u64 time);
-
+/* That of all members, counted for the head. */
 u64 channel__dropped(const struct channel *channel);
 /* The time of the last event that was dropped, or 0. */
 u64 channel__last_drop(const struct channel *channel);

@@ -6,6 +6,7 @@
 #include <glob.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -87,7 +88,7 @@ enum heap_obstacle command__obstacle(const char *command)
 	return obstacle;
 }
 
-static u64 read_seccomp(const char *path, u64 if_unknown)
+static u64 read_seccomp(const char *path)
 {
 	FILE *status = fopen(path, "re");
 	unsigned int number;
@@ -95,7 +96,7 @@ static u64 read_seccomp(const char *path, u64 if_unknown)
 	u64 sum = 0;
 
 	if (!status)
-		return if_unknown;
+		return 0;
 	while (fgets(line, sizeof(line), status)) {
 		if (sscanf(line, "Seccomp%*[^\t]%u", &number) == 1)
 			sum += number;
@@ -106,7 +107,7 @@ static u64 read_seccomp(const char *path, u64 if_unknown)
 
 u64 launch__seccomp(void)
 {
-	return read_seccomp("/proc/thread-self/status", 0);
+	return read_seccomp("/proc/thread-self/status");
 }
 
 bool launch__may_have_new_filter(u32 pid)
@@ -117,9 +118,9 @@ bool launch__may_have_new_filter(u32 pid)
 	bool may;
 
 	scnprintf(pattern, sizeof(pattern), "/proc/%u/task/*/status", pid);
-	may = glob(pattern, GLOB_NOSORT, NULL, &threads);
+	may = glob(pattern, GLOB_NOSORT, NULL, &threads) && !kill(pid, 0);
 	for (size_t i = 0; !may && i < threads.gl_pathc; i++)
-		may = read_seccomp(threads.gl_pathv[i], ~0ULL) > own;
+		may = read_seccomp(threads.gl_pathv[i]) > own;
 	globfree(&threads);
 	return may;
 }

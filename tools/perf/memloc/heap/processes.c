@@ -10,12 +10,16 @@
 #include <string.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
+#include "util/time-utils.h"
 #include "memloc/heap/channel.h"
+#include "memloc/heap/launch.h"
 #include "memloc/heap/processes.h"
 #include "memloc/model/number_map.h"
 
 /* The loader runs before the library does, and a process may be killed that early. */
 #define SAMPLES_OF_SILENCE	30
+/* Looking for seccomp filters takes at most 1/FILTER_SHARE of our time. */
+#define FILTER_SHARE		50
 
 void heap_processes__init(struct heap_processes *processes, struct stack_table *stacks)
 {
@@ -43,7 +47,9 @@ struct missed_program *heap_processes__miss(struct heap_processes *processes, co
 
 bool heap_process__is_lost(const struct heap_process *process, u64 time)
 {
-	return process->inherited && channel__has_lost_child(process->inherited, time);
+	u64 since = process->inherited ? process->inherited->head->child_lost_at : 0;
+
+	return since && since < time;
 }
 
 static void inherit_channel(struct heap_process *process, struct channel *channel)
@@ -158,14 +164,48 @@ void heap_processes__exec(struct heap_processes *processes, u32 pid, const char 
 	strlcpy(process->name, name, sizeof(process->name));
 }
 
+/* Returns the pid of the forked child that @channel is from, or 0. */
+static u32 identify(const struct heap_processes *processes, const struct channel *channel)
+{
+	const struct wire_member *member = &channel->member;
+	const struct heap_process *named = heap_processes__find(processes, member->tid);
+	const struct heap_process *first = NULL;
+	struct hashmap_entry *entry;
+	size_t bucket, nr = 0;
+
+	if (named && !named->channel && named->since > member->forked_after)
+		return named->pid;
+
+	hashmap__for_each_entry((&processes->by_pid), entry, bucket) {
+		const struct heap_process *heir = entry->pvalue;
+
+		if (!heir->inherited || heir->inherited->head != channel->head ||
+		    heir->inherited->member.id != member->parent ||
+		    heir->since <= member->forked_after)
+			continue;
+		first = !nr++ || heir->since < first->since ? heir : first;
+	}
+	/* The record of the fork is missing. */
+	if (!nr)
+		return named ? 0 : member->tid;
+	return (nr == 1 || member->was_next) && !channel->head->child_lost_at ? first->pid : 0;
+}
+
 int heap_processes__attach(struct heap_processes *processes, struct channel *channel)
 {
-	struct heap_process *process = heap_processes__findnew(processes, channel->pid);
+	struct channel *head = channel->head;
+	struct heap_process *process;
 
+	channel->pid = channel == head ? channel->pid : identify(processes, channel);
+	if (!channel->pid) {
+		head->child_lost_at = head->child_lost_at ?: channel->hello.time;
+		return 0;
+	}
+	process = heap_processes__findnew(processes, channel->pid);
 	if (!process)
 		return -ENOMEM;
-	/* The record of the exec or the fork may be missing. */
-	if (process->channel || (!channel->hello.forked && !process->is_silent))
+	/* The record of the exec may be missing. */
+	if (channel == head && (process->channel || !process->is_silent))
 		start_over(processes, process, channel->hello.time);
 	process->is_silent = false;
 	process->samples_while_silent = 0;
@@ -178,6 +218,29 @@ int heap_processes__attach(struct heap_processes *processes, struct channel *cha
 		channel->process = process;
 	}
 	return 0;
+}
+
+void heap_processes__answer(const struct heap_processes *processes, struct channel *head)
+{
+	enum wire_filter answer = WIRE_FILTER_NONE;
+	struct hashmap_entry *entry;
+	u64 start = rdclock();
+	size_t bucket;
+
+	/* By the next round, we know of the process that has asked. */
+	if (!head->is_asked || start < head->next_answer) {
+		head->is_asked |= head->wire && head->head == head && READ_ONCE(head->wire->filter);
+		return;
+	}
+	hashmap__for_each_entry((&processes->by_pid), entry, bucket) {
+		const struct heap_process *process = entry->pvalue;
+		const struct channel *channel = process->channel ?: process->inherited;
+
+		if (channel && channel->head == head && launch__may_have_new_filter(process->pid))
+			answer = WIRE_FILTER_POSSIBLE;
+	}
+	WRITE_ONCE(head->wire->filter, answer);
+	head->next_answer = start + (rdclock() - start) * FILTER_SHARE;
 }
 
 void heap_processes__count_thread(struct heap_processes *processes, u32 pid, int change)

@@ -42,7 +42,7 @@ void replay__exit(struct replay *replay)
 	struct channel *channel, *next;
 
 	heap_processes__clear(&replay->processes);
-	list_for_each_entry_safe(channel, next, &replay->channels, node)
+	list_for_each_entry_safe_reverse(channel, next, &replay->channels, node)
 		drop_channel(replay, channel);
 	stack_table__exit(&replay->stacks);
 	free(replay->queue);
@@ -96,12 +96,17 @@ int replay__refresh(struct replay *replay)
 	u64 now;
 
 	replay->nr_queued = 0;
-	list_for_each_entry_safe(channel, next_channel, &replay->channels, node) {
-		if (channel->attached && !channel->process && !channel->heirs)
+	list_for_each_entry_safe_reverse(channel, next_channel, &replay->channels, node) {
+		if (!channel->attached || channel->process)
+			continue;
+		channel__close(channel);
+		if (!channel->heirs && !channel->members.sz)
 			drop_channel(replay, channel);
-		else
-			err = err ?: channel__refresh(channel);
 	}
+	list_for_each_entry(channel, &replay->channels, node)
+		err = err ?: channel__refresh(channel, &replay->channels);
+	list_for_each_entry(channel, &replay->channels, node)
+		channel__begin_round(channel);
 
 	now = ticks__read(&replay->ticks);
 	list_for_each_entry(channel, &replay->channels, node) {
@@ -138,7 +143,7 @@ static noinline int learn_stack(struct replay *replay, const struct cursor *curs
 	}
 	if (channel->stacks.sz == HEAP_MAX_STACKS) {
 		hashmap__clear(&channel->stacks);
-		__atomic_fetch_add(&channel->wire->epoch, 1, __ATOMIC_RELAXED);
+		wire__new_epoch(channel->wire);
 	}
 	return stack < 0 ? stack : hashmap__add(&channel->stacks, id, (long)stack);
 }
@@ -180,7 +185,7 @@ static noinline int run_event(struct replay *replay, struct cursor *cursor, cons
 	event.addr = word__addr(first);
 	event.size = second & WIRE_MAX_SIZE;
 	event.stack = words[2] ? stack_number(cursor->channel, words[2]) : 0;
-	event.tid = length > 3 ? words[3] : 0;
+	event.tid = length > 3 ? words[3] ?: cursor->channel->pid : 0;
 	return live_heap__apply(&cursor->channel->process->heap, &event) ?: (int)length;
 }
 

@@ -3,7 +3,8 @@
 #define __PERF_MEMLOC_HEAP_WIRE_H
 
 /*
- * The memory that a profiled process shares with the recorder.
+ * The memory that a profiled process shares with the recorder. The children that it forks
+ * use the same until they call exec, so they need no system call to be followed.
  *
  * Each thread takes a chunk, fills it with events, and takes another. The recorder
  * merges the chunks by time and hands them back. Threads take the first free one,
@@ -26,7 +27,7 @@
 #define WIRE_MAGIC		0x706165682d666570ULL
 #define WIRE_CLOCK_TSC		0xffff
 #define WIRE_CHUNKS		4096
-#define WIRE_CHUNK_WORDS	1022
+#define WIRE_CHUNK_WORDS	1016
 #define WIRE_MAX_DEPTH		32
 #define WIRE_DOUBT_BITS		20
 
@@ -44,14 +45,13 @@ struct wire_setup {
 };
 
 /**
- * struct wire_hello - The one message of a process. It carries the memory's descriptor.
+ * struct wire_hello - The one message of a program. It carries the memory's descriptor.
  * @token: As in struct wire_setup.
  * @obstacle: An enum heap_obstacle. Only HEAP_FOLLOWED and HEAP_OWN_MALLOC bring memory.
  * @time: When the process began to record.
- * @forked: It has not called exec since its fork, so it has its parent's blocks.
  */
 struct wire_hello {
-	u64	token, obstacle, time, forked;
+	u64	token, obstacle, time;
 };
 
 /*
@@ -97,19 +97,38 @@ static inline unsigned int wire_kind__words(enum wire_kind kind)
 }
 
 /**
+ * struct wire_member - One of the processes that use a wire. The first has only zeros here.
+ * @id: Its number among them.
+ * @parent: That of its nearest ancestor that had one when it forked.
+ * @started: When it began to record.
+ * @forked_after: A time before its fork.
+ * @was_next: Its parent made no other child between those two times before this one.
+ * @tid: Its pid, as far as glibc knows. That is another after a raw clone() and in a
+ *	new PID namespace, and then the recorder goes by the times.
+ * @obstacle: An enum heap_obstacle, in the last chunk of a process that gives up.
+ */
+struct wire_member {
+	u64	id, parent, started, forked_after, was_next;
+	u32	tid, obstacle;
+};
+
+/**
  * struct wire_chunk - Events, in the order of their times.
  * @used: How many of @words are complete. The library stores it with release order.
  * @closed: No more will come. It is set after the last change of @used.
- * @unused: Padding.
+ * @member: Whose they are. It is set before either of those.
  * @words: The events.
  */
 struct wire_chunk {
-	u32	used, closed;
-	u64	unused;
-	u64	words[WIRE_CHUNK_WORDS];
+	u32			used, closed;
+	struct wire_member	member;
+	u64			words[WIRE_CHUNK_WORDS] __aligned(64);
 };
 
-/* A process cannot find out whether it has a seccomp filter without the risk of being killed. */
+/*
+ * A process cannot find out whether it has a seccomp filter without the risk of being killed.
+ * Once one has asked, the recorder keeps looking for all that use the wire.
+ */
 enum wire_filter {
 	WIRE_FILTER_ASKED = 1,
 	WIRE_FILTER_NONE,
@@ -117,10 +136,11 @@ enum wire_filter {
 };
 
 /**
- * struct wire - The shared memory of one process.
+ * struct wire - The shared memory of a process and its forked descendants.
  * @magic: WIRE_MAGIC, until the recorder leaves or the program overwrites it.
- *	The library gives up by adding an enum heap_obstacle.
- * @round: Counts the recorder's looks at this memory. It serves as a coarse clock.
+ *	The library gives up for all of them by adding an enum heap_obstacle.
+ * @round: Counts the recorder's looks at this memory. It serves as a coarse clock, and
+ *	either side adds to it to have all writers look at the rest again.
  * @epoch: Stack ids are hashes that start from it. Either side adds to it to have all
  *	stacks sent anew.
  * @unused: Keeps the fields above, which each event reads, in a cache line of their own.
@@ -129,7 +149,7 @@ enum wire_filter {
  * @first_drop: The time of the first of them, or 0.
  * @last_drop: The time of the last of them.
  * @last_dropped_unmap: The time of the last of them that took a mapping away.
- * @child_lost_at: When a forked child first had an event but no memory of its own, or 0.
+ * @members: The highest id of a struct wire_member so far.
  * @filter: The library's question, and then the recorder's answer: an enum wire_filter.
  * @taken: A bit for each chunk. The library sets it, and the recorder clears it.
  * @doubted: A Bloom filter, with one hash, of the addresses whose free() was dropped.
@@ -141,11 +161,17 @@ struct wire {
 	u64			unused[5];
 	u64			returns;
 	u64			dropped, first_drop, last_drop, last_dropped_unmap;
-	u64			child_lost_at, filter;
+	u64			members, filter;
 	u64			taken[WIRE_CHUNKS / 64] __aligned(64);
 	u64			doubted[(1 << WIRE_DOUBT_BITS) / 64];
 	struct wire_chunk	chunks[WIRE_CHUNKS] __aligned(4096);
 };
+
+static inline void wire__new_epoch(struct wire *wire)
+{
+	__atomic_fetch_add(&wire->epoch, 1, __ATOMIC_RELAXED);
+	__atomic_fetch_add(&wire->round, 1, __ATOMIC_SEQ_CST);
+}
 
 /* Fibonacci hashing, as in the kernel's hash_64(). */
 static inline u64 wire__hash(u64 value, unsigned int bits)

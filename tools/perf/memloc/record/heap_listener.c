@@ -26,8 +26,6 @@
 #include "memloc/record/heap_listener.h"
 #include "memloc/record/listener.h"
 
-/* Without samples to go by, the replay stays this far behind the start of the round. */
-#define LAG_NS			(2 * NSEC_PER_MSEC)
 /* Hardware reports an access up to this long after it, and the thread runs on meanwhile. */
 #define HARDWARE_SKID_NS	2000
 /* Totals are written now and then, for the sake of a recording that is killed. */
@@ -45,6 +43,7 @@
  * @replay: Their heaps.
  * @skid: How much older than its sample an access may be, in ticks.
  * @round_start: When this round began to look for events, in ticks.
+ * @last_start: The same for the round before. This one has all records from before that.
  * @answers: The blocks of this round's samples.
  * @written: What the file says about the recording as a whole.
  * @nr_missed_written: How many of the missed programs the file has.
@@ -58,7 +57,7 @@ struct heap_listener {
 	struct launch		launch;
 	struct listen_socket	socket;
 	struct replay		replay;
-	u64			skid, round_start;
+	u64			skid, round_start, last_start;
 	struct heap_list	answers;
 	struct heap_fact	written;
 	size_t			nr_missed_written;
@@ -225,6 +224,7 @@ static int begin_round(struct listener *listener, struct recorder *recorder __ma
 {
 	struct heap_listener *heap = heap_of(listener);
 
+	heap->last_start = heap->round_start;
 	heap->round_start = ticks__read(&heap->replay.ticks);
 	return listen_socket__accept(&heap->socket, &heap->replay.channels) ?:
 	       replay__refresh(&heap->replay);
@@ -275,7 +275,7 @@ static int advance(struct listener *listener, struct recorder *recorder __maybe_
 static enum heap_answer answer(const struct heap_listener *heap, const struct heap_process *process,
 			       const struct live_block *block, u32 tid, u64 time)
 {
-	const struct channel *channel = process->channel;
+	const struct channel *channel = process->channel ?: process->inherited;
 	u64 call = live_heap__in_call_since(&process->heap, tid);
 
 	/* The end of an earlier call may have been dropped. */
@@ -329,10 +329,13 @@ static int end_round(struct listener *listener, struct recorder *recorder, bool 
 	struct heap_listener *heap = heap_of(listener);
 	struct replay *replay = &heap->replay;
 	double ticks_per_ns = ticks__per_ns(&replay->ticks);
-	u64 until = last ? ~0ULL : heap->round_start - (u64)(LAG_NS * ticks_per_ns);
+	u64 until = last ? ~0ULL : heap->last_start;
 	int err = heap_list__flush(&heap->answers, &recorder->out) ?: replay__until(replay, until);
 	u64 now = rdclock();
+	struct channel *channel;
 
+	list_for_each_entry(channel, &replay->channels, node)
+		heap_processes__answer(&replay->processes, channel);
 	if (now >= heap->next_prune) {
 		heap_processes__prune(&replay->processes);
 		heap->next_prune = rdclock() + PRUNE_INTERVAL_NS;

@@ -71,14 +71,6 @@ s64 wire_setup__clock_offset(const struct wire_setup *setup)
 	return offsets[setup->clock == CLOCK_BOOTTIME];
 }
 
-/* Writes @value so that it ends before @end, and returns its start. */
-static char *put_number(char *end, u64 value, unsigned int base)
-{
-	for (; value; value /= base)
-		*--end = "0123456789abcdef"[value % base];
-	return end;
-}
-
 static void read_state(const char *line, void *state)
 {
 	const char *letter = after_prefix(line, "State:\t");
@@ -145,7 +137,7 @@ static int make_memory(const struct wire_hello *hello)
 	 * should not run out of addresses much sooner than it would without us.
 	 */
 	if (!is_below_limit(RLIMIT_FSIZE, sizeof(struct wire)) ||
-	    (!hello->forked && !is_below_limit(RLIMIT_AS, 16 * sizeof(struct wire))))
+	    !is_below_limit(RLIMIT_AS, 16 * sizeof(struct wire)))
 		return -1;
 
 	/* With these seals, the recorder cannot lose its pages while it reads them. */
@@ -158,12 +150,11 @@ static int make_memory(const struct wire_hello *hello)
 	return -1;
 }
 
-static struct wire *map_memory(int fd, struct wire *inherited)
+static struct wire *map_memory(int fd)
 {
 	/* This library lies far from where the kernel puts the program's own mappings. */
-	long addr = sys(mmap, inherited ?: (void *)(((u64)_end | (PAGE_BYTES - 1)) + 1),
-			sizeof(struct wire), PROT_READ | PROT_WRITE,
-			MAP_SHARED | (inherited ? MAP_FIXED : 0), fd, 0);
+	long addr = sys(mmap, ((u64)_end | (PAGE_BYTES - 1)) + 1, sizeof(struct wire),
+			PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
 	if (addr >= 0)
 		return (struct wire *)addr;
@@ -188,26 +179,24 @@ static bool send_hello(int socket, struct wire_hello *hello, int memory)
 	return sys(sendmsg, socket, &message, MSG_NOSIGNAL) > 0;
 }
 
-bool wire__connect(const struct wire_setup *setup, struct wire_hello *hello, struct wire **mapped)
+struct wire *wire__connect(const struct wire_setup *setup, struct wire_hello *hello)
 {
 	int socket = reach_recorder(setup), memory = -1;
-	bool sent;
+	struct wire *wire = NULL;
 
 	if (socket < 0)
-		return false;
+		return NULL;
 	if (hello->obstacle == HEAP_FOLLOWED || hello->obstacle == HEAP_OWN_MALLOC) {
 		memory = make_memory(hello);
 		if (memory < 0)
 			hello->obstacle = HEAP_NO_ROOM;
 	}
 	hello->token = setup->token;
-	sent = send_hello(socket, hello, memory) && memory >= 0;
-	/* Until now, the parent's memory was needed to tell of a failure. */
-	if (sent)
-		*mapped = map_memory(memory, *mapped);
+	if (send_hello(socket, hello, memory) && memory >= 0)
+		wire = map_memory(memory);
 
 	if (memory >= 0)
 		sys(close, memory);
 	sys(close, socket);
-	return sent && *mapped;
+	return wire;
 }

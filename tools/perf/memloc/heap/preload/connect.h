@@ -8,8 +8,8 @@
 /* No process waits for the recorder for more than this many calls of short_sleep(). */
 #define MAX_SLEEPS	800
 /* The low bits of a resource limit that has been raised by the size of our memory. */
-#define PADDED_MASK	1023
-#define PADDED_MARK	341
+#define PADDED_MASK	63
+#define PADDED_MARK	21
 
 static inline void short_sleep(void)
 {
@@ -26,10 +26,9 @@ bool wire_setup__has_new_filter(const struct wire_setup *setup);
 s64 wire_setup__clock_offset(const struct wire_setup *setup);
 
 /*
- * Makes the shared memory, and sends it to the recorder along with @hello. It takes
- * the place of @mapped, which is the parent's or NULL. Returns false if there is no
- * recorder, or if @hello has an obstacle that leaves nothing to record.
+ * Makes the shared memory, and sends it to the recorder along with @hello. Returns NULL if
+ * there is no recorder, or if @hello has an obstacle that leaves nothing to record.
  */
-bool wire__connect(const struct wire_setup *setup, struct wire_hello *hello, struct wire **mapped);
+struct wire *wire__connect(const struct wire_setup *setup, struct wire_hello *hello);
 
 #endif /* __PERF_MEMLOC_PRELOAD_CONNECT_H */

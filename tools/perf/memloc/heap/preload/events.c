@@ -1,27 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Writes events into the memory that is shared with the recorder. */
-#include <pthread.h>
 #include "memloc/heap/preload/events.h"
-#include "memloc/heap/preload/stack.h"
-#include "memloc/heap/preload/writer.h"
-
-/* A time and a resize, and the time that ends the chunk. */
-#define QUICK_WORDS	5
-/* Sizes that differ only below this are as good as the same to an allocator. */
-#define SAME_SIZE	16
-
-/* Before glibc 2.34, a program without threads does not have it. */
-#pragma weak pthread_getcpuclockid
-
-/* The id of a thread's CPU clock holds the thread's id, which saves a system call. */
-static u64 this_tid(void)
-{
-	clockid_t clock;
-
-	if (pthread_getcpuclockid && !pthread_getcpuclockid(this_thread(), &clock))
-		return ~(clock >> 3);
-	return program.is_filtered ? 0 : sys(gettid, 0);
-}
+#include "memloc/heap/preload/next.h"
 
 /* Tells the recorder which of the blocks that it knows may be gone. */
 static void drop(struct wire *wire, enum wire_kind kind, u64 addr)
@@ -42,16 +22,16 @@ static void drop(struct wire *wire, enum wire_kind kind, u64 addr)
 }
 
 /* Returns the id of the stack, which is sent first unless the recorder is known to have it. */
-static u64 add_stack(struct writer *writer, u64 epoch, u64 size, const struct caller *caller)
+static u64 add_stack(struct writer *writer, u64 size, const struct caller *caller)
 {
-	u64 id = size < LARGE_BLOCK ? stacks__recall(caller, epoch) : 0;
+	u64 id = size < LARGE_BLOCK ? stacks__recall(caller, writer->seed) : 0;
 	u64 *words = writer__words(writer);
 	struct walk walk;
 
 	if (id)
 		return id;
-	stacks__walk(&walk, caller, writer, epoch, size, words + 2);
-	words[0] = walk.stack.id << WIRE_KIND_BITS | WIRE_STACK;
+	stacks__walk(&walk, caller, writer, size, words + 2);
+	words[0] = walk.stack.id >> WIRE_SMALL_BITS << WIRE_KIND_BITS | WIRE_STACK;
 	words[1] = walk.depth;
 	writer__commit(writer, 2 + walk.depth);
 	/* Not sooner, since a signal handler may leave by longjmp(). */
@@ -76,20 +56,22 @@ static void put(struct writer *writer, enum wire_kind kind, u64 addr, u64 second
 static void add_with_time(struct writer *writer, struct wire *wire, enum wire_kind kind, u64 addr,
 			  u64 size, const struct caller *caller, u64 old)
 {
-	u64 round = READ_ONCE(wire->round), id;
+	u64 round = load_acquire(&wire->round), id;
 
-	*writer__words(writer) = writer__time_event(writer);
+	writer->seed = READ_ONCE(wire->epoch) + (process.member.id << 32);
+	*writer__words(writer) = writer__time_event(writer, process__time());
 	writer__commit(writer, 1);
 	/* A signal handler has left that call by longjmp(). */
 	if (writer->in_call && kind == WIRE_ALLOC)
 		put(writer, WIRE_FAIL, 0, 0, 0);
 
-	id = caller ? add_stack(writer, READ_ONCE(wire->epoch), size, caller) : 0;
+	id = caller ? add_stack(writer, size, caller) : 0;
 	if (kind == WIRE_RESIZE || (kind == WIRE_ALLOC && size < LARGE_BLOCK))
-		put(writer, old ? WIRE_RESIZE : WIRE_SMALL_ALLOC, addr,
-		    id << WIRE_SMALL_BITS | size, old << WIRE_KIND_BITS);
+		put(writer, old ? WIRE_RESIZE : WIRE_SMALL_ALLOC, addr, id | size,
+		    old << WIRE_KIND_BITS);
 	else
-		put(writer, kind, addr, size < WIRE_MAX_SIZE ? size : WIRE_MAX_SIZE, id);
+		put(writer, kind, addr, size < WIRE_MAX_SIZE ? size : WIRE_MAX_SIZE,
+		    id >> WIRE_SMALL_BITS);
 
 	writer->is_dense &= writer->time - writer->chunk_time < DENSE_TICKS;
 	writer->round = writer->is_dense && !writer->in_call ? round : 0;
@@ -97,7 +79,7 @@ static void add_with_time(struct writer *writer, struct wire *wire, enum wire_ki
 	writer->last_addr = 0;
 }
 
-/* Any event, by the way that always works. It releases @writer, which may be NULL. */
+/* It releases @writer, which may be NULL. */
 static noinline void add(struct writer *writer, enum wire_kind kind, u64 addr, u64 size,
 			 const struct caller *caller, u64 old)
 {
@@ -111,70 +93,29 @@ static noinline void add(struct writer *writer, enum wire_kind kind, u64 addr, u
 		writer__release(writer);
 }
 
-static __always_inline bool may_skip_clock(const struct writer *writer)
+void __events__free(struct writer *writer, u64 addr)
 {
-	const struct wire *wire = process.wire;
-
-	return writer && wire && writer->round == READ_ONCE(wire->round) &&
-	       writer->room >= QUICK_WORDS;
+	writer = writer ?: writer__take(stack_pointer());
+	if (writer && writer__may_skip_clock(writer))
+		writer__add_free(writer, addr);
+	else
+		add(writer, WIRE_FREE, addr, 0, NULL, 0);
 }
 
-void events__free(const void *addr)
+void __events__block(struct writer *writer, u64 old, u64 addr, u64 size,
+		     const struct caller *caller)
 {
-	struct writer *writer = writer__take_quickly(stack_pointer());
-
-	if (unlikely(!may_skip_clock(writer)))
-		return add(writer, WIRE_FREE, (u64)addr, 0, NULL, 0);
-	writer->freed |= (u64)addr == writer->last_addr ? FREED_LAST_BLOCK : FREED_ANY;
-	*writer__words(writer) = (u64)addr << WIRE_KIND_BITS | WIRE_LATE_FREE;
-	writer__commit(writer, 1);
-	writer__release(writer);
-}
-
-static __always_inline void add_block(u64 old, u64 addr, u64 size, const struct caller *caller)
-{
-	struct writer *writer = writer__take_quickly((u64)caller);
-	u64 block, *words;
-	bool has_time;
-
-	if (unlikely(!may_skip_clock(writer) || size >= LARGE_BLOCK))
-		return add(writer, old ? WIRE_RESIZE : WIRE_ALLOC, addr, size, caller, old);
-
-	words = writer__words(writer);
-	/* Another thread may have freed this memory at any time. */
-	has_time = old || process.is_threaded || writer->freed > (addr == writer->last_addr);
-	/* The clock waits for all that precedes it, and the program can run beside what follows. */
-	if (has_time)
-		*words++ = writer__time_event(writer);
-	block = stacks__recall(caller, program.last_wire->epoch) << WIRE_SMALL_BITS;
-	if (unlikely(!block))
-		return add(writer, old ? WIRE_RESIZE : WIRE_ALLOC, addr, size, caller, old);
-	block |= size;
-
-	/* Where a loop gets its block back, a sample has the same answer in any iteration. */
-	if (writer->freed && (block ^ writer->last_block) >= SAME_SIZE) {
-		*words++ = writer__time_event(writer);
-		has_time = true;
+	if (!caller__is_program(caller)) {
+		if (writer)
+			writer__release(writer);
+		return;
 	}
-	writer->freed = FREED_NOTHING;
-	writer->last_addr = addr;
-	writer->last_block = block;
-	words[0] = addr << WIRE_KIND_BITS | (old ? WIRE_RESIZE : WIRE_SMALL_ALLOC);
-	words[1] = block;
-	if (old)
-		words[2] = old << WIRE_KIND_BITS;
-	writer__commit(writer, 2 + has_time + !!old);
-	writer__release(writer);
-}
-
-void events__alloc(const void *addr, u64 size, const struct caller *caller)
-{
-	add_block(0, (u64)addr, size, caller);
-}
-
-void events__resize(const void *old, const void *addr, u64 size, const struct caller *caller)
-{
-	add_block((u64)old, (u64)addr, size, caller);
+	if (!writer) {
+		writer = writer__take((u64)caller);
+		if (writer && writer__add_block(writer, old, addr, size, caller))
+			return;
+	}
+	add(writer, old ? WIRE_RESIZE : WIRE_ALLOC, addr, size, caller, old);
 }
 
 void events__add(enum wire_kind kind, const void *addr, u64 size, const struct caller *caller)
@@ -182,5 +123,5 @@ void events__add(enum wire_kind kind, const void *addr, u64 size, const struct c
 	/* A signal handler may map memory, on an alternate stack above the interrupted frame. */
 	u64 frame = kind < WIRE_ENTER ? 1 : stack_pointer();
 
-	add(writer__take_quickly(frame), kind, (u64)addr, size, caller, 0);
+	add(writer__take_quickly(frame) ?: writer__take(frame), kind, (u64)addr, size, caller, 0);
 }

@@ -12,11 +12,15 @@
 #include <unistd.h>
 #include <sys/stat.h>
 #include "memloc/heap/preload/next.h"
+#include "memloc/heap/preload/proc_file.h"
 #include "memloc/heap/preload/process.h"
 #include "memloc/heap/preload/restrictions.h"
 
 #define PRELOAD		"LD_PRELOAD="
 #define MAX_PATH	512
+/* The kernel reads this much of a script, and follows it to this many further ones. */
+#define SCRIPT_BYTES	256
+#define MAX_SCRIPTS	4
 
 /* What becomes of LD_PRELOAD in a program. */
 enum loading {
@@ -36,11 +40,14 @@ static bool has_interpreter(int fd, const Elf64_Ehdr *header)
 }
 
 /* It is unknown if @path cannot be executed. */
-static enum loading file_loading(const char *path)
+static enum loading file_loading(const char *path, int scripts)
 {
 	enum loading loading = LOADING_DONE;
 	struct stat status = {};
-	Elf64_Ehdr header = {};
+	union {
+		Elf64_Ehdr	elf;
+		char		text[SCRIPT_BYTES + 1];
+	} header = {};
 	int fd;
 
 	if (sys(newfstatat, AT_FDCWD, path, &status, 0) || !S_ISREG(status.st_mode) ||
@@ -53,14 +60,20 @@ static enum loading file_loading(const char *path)
 	if (fd < 0)
 		return loading;
 
-	sys(read, fd, &header, sizeof(header));
-	if (after_prefix((char *)header.e_ident, ELFMAG)) {
-		if (header.e_ident[EI_CLASS] == ELFCLASS32)
+	sys(read, fd, &header, SCRIPT_BYTES);
+	if (after_prefix(header.text, ELFMAG)) {
+		if (header.elf.e_ident[EI_CLASS] == ELFCLASS32)
 			loading = LOADING_FAILS;
-		else if (!has_interpreter(fd, &header))
+		else if (!has_interpreter(fd, &header.elf))
 			loading = LOADING_SKIPPED;
 	}
 	sys(close, fd);
+	if (after_prefix(header.text, "#!") && scripts <= MAX_SCRIPTS) {
+		char *name = header.text + 2 + __builtin_strspn(header.text + 2, " \t");
+
+		name[__builtin_strcspn(name, " \t\n")] = '\0';
+		return file_loading(name, scripts + 1);
+	}
 	return loading;
 }
 
@@ -79,7 +92,7 @@ static enum loading command_loading(const char *command)
 	enum loading loading = LOADING_UNKNOWN;
 
 	if (__builtin_strchr(command, '/'))
-		return file_loading(command);
+		return file_loading(command, 0);
 	do {
 		char path[MAX_PATH];
 		size_t length = __builtin_strcspn(folder, ":"),
@@ -89,7 +102,7 @@ static enum loading command_loading(const char *command)
 			__builtin_memcpy(path, folder, length);
 			path[length] = '/';
 			__builtin_memcpy(path + length + !!length, command, rest);
-			loading = file_loading(path);
+			loading = file_loading(path, 0);
 		}
 		folder += length;
 	} while (loading == LOADING_UNKNOWN && *folder++);
@@ -103,7 +116,7 @@ static enum loading foresee_loading(const char *file, bool searches, char * cons
 
 	if (program.is_filtered || !file)
 		return LOADING_UNKNOWN;
-	loading = searches ? command_loading(file) : file_loading(file);
+	loading = searches ? command_loading(file) : file_loading(file, 0);
 	if (loading != LOADING_UNKNOWN && !(preload && __builtin_strstr(*preload, WIRE_LIBRARY)))
 		return LOADING_SKIPPED;
 	return loading;
@@ -132,38 +145,77 @@ static noinline void *call_without_library(struct next *next, u64 args[6], int i
 	}
 }
 
-/* @with_env is @next, or its kin that takes an environment. */
+/* @with_env is @next, or its kin that takes an environment. @first names @file to them. */
 static void *exec(struct next *next, struct next *with_env, bool searches, const char *file,
-		  u64 argv, char * const *env)
+		  u64 first, u64 argv, char * const *env)
 {
-	u64 args[6] = { (u64)file, argv, (u64)env };
+	u64 args[6] = { first, argv, (u64)env };
 	enum loading loading = foresee_loading(file, searches, env);
 
 	if (loading >= LOADING_SKIPPED)
 		limits__unpad(0);
 	if (loading == LOADING_FAILS)
 		return call_without_library(with_env, args, 2);
-	return next__need(next)((u64)file, argv, env);
+	return next__need(next)(first, argv, env);
 }
 
 HOOK(execve, const char *file, u64 argv, char * const *env)
 {
-	return exec(&next_execve, &next_execve, /*searches=*/false, file, argv, env);
+	return exec(&next_execve, &next_execve, /*searches=*/false, file, (u64)file,
+		    argv, env);
 }
 
 HOOK(execv, const char *file, u64 argv)
 {
-	return exec(&next_execv, &next_execve, /*searches=*/false, file, argv, environ);
+	return exec(&next_execv, &next_execve, /*searches=*/false, file, (u64)file,
+		    argv, environ);
 }
 
 HOOK(execvpe, const char *file, u64 argv, char * const *env)
 {
-	return exec(&next_execvpe, &next_execvpe, /*searches=*/true, file, argv, env);
+	return exec(&next_execvpe, &next_execvpe, /*searches=*/true, file, (u64)file,
+		    argv, env);
 }
 
 HOOK(execvp, const char *file, u64 argv)
 {
-	return exec(&next_execvp, &next_execvpe, /*searches=*/true, file, argv, environ);
+	return exec(&next_execvp, &next_execvpe, /*searches=*/true, file, (u64)file,
+		    argv, environ);
+}
+
+HOOK(fexecve, int fd, u64 argv, char * const *env)
+{
+	char path[] = "/proc/self/fd///////////";
+
+	put_number(path + sizeof(path) - 1, (u32)fd, 10);
+	return exec(&next_fexecve, &next_fexecve, /*searches=*/false, path, fd, argv, env);
+}
+
+/* No code of ours runs on the way to the shell, so the command gets a start that helps. */
+static void *run_shell(struct next *next, const char *command, u64 mode)
+{
+	char start[ULIMITS_SIZE];
+	size_t length = 0;
+
+	if (command && foresee_loading("/bin/sh", /*searches=*/false, environ) >= LOADING_SKIPPED)
+		length = limits__unpad_in_shell(start) - start;
+	if (length) {
+		char *whole = __builtin_alloca(length + __builtin_strlen(command) + 1);
+
+		__builtin_strcpy((char *)__builtin_memcpy(whole, start, length) + length, command);
+		command = whole;
+	}
+	return next__need(next)((u64)command, mode);
+}
+
+HOOK(system, const char *command)
+{
+	return run_shell(&next_system, command, 0);
+}
+
+HOOK(popen, const char *command, u64 mode)
+{
+	return run_shell(&next_popen, command, mode);
 }
 
 static void *spawn(struct next *next, bool searches, u64 pid, const char *file, u64 actions,
@@ -219,7 +271,7 @@ LIST_HOOK(execle, hook_execve(file, (u64)argv, va_arg(list, char * const *)))
 static __attribute__((constructor)) void look_up_early(void)
 {
 	struct next *all[] = { &next_execve, &next_execv, &next_execvpe, &next_execvp,
-			       &next_posix_spawn, &next_posix_spawnp, NULL };
+			       &next_fexecve, &next_posix_spawn, &next_posix_spawnp, NULL };
 
 	next__find_all(all);
 }

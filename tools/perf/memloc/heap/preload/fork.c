@@ -37,51 +37,44 @@ static bool find_held_writers(u64 *held)
 	return found;
 }
 
-static void divert_writers(const u64 *held, struct wire *parents)
+/* The wire gets a second address. This is the only time that a child makes system calls. */
+static void divert_writers(const u64 *held, struct wire *old)
 {
-	/* Should this fail, the parent's memory is still there to be told. */
+	/* A handler of pthread_atfork() may have allocated, at the old one. */
+	long new = program.is_filtered || process.started ? -1 :
+		   sys(mremap, old, 0, sizeof(*old), MREMAP_MAYMOVE);
+
+	if (new < 0)
+		process__stop(HEAP_NO_ROOM);
+	else
+		program.wire = (struct wire *)new;
 	process__start(environ);
-	sys(mmap, parents, sizeof(*parents), PROT_READ | PROT_WRITE,
+	sys(mmap, old, sizeof(*old), PROT_READ | PROT_WRITE,
 	    MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
+	old->chunks->member = process.member;
 	for (int i = 0; i < NR_WRITERS; i++) {
 		if (held[i / 64] & 1ULL << i % 64)
-			*writer_at(i) = (struct writer){ .owner = RETIRED, .chunk = parents->chunks,
-							 .room = WIRE_CHUNK_WORDS };
+			*writer_at(i) = (struct writer){ .owner = RETIRED, .chunk = old->chunks };
 	}
 }
 
-static void *fork_and_divert(struct next *next)
-{
-	u64 held[NR_WRITERS / 64 + 1] = {};
-	struct wire *wire = program.last_wire;
-	void *pid;
-
-	if (!wire || !find_held_writers(held))
-		return next__need(next)(0);
-
-	__atomic_fetch_add(&program.forks_in_events, 1, __ATOMIC_RELAXED);
-	pid = next__need(next)(0);
-	if ((pid_t)(long)pid) {
-		__atomic_fetch_sub(&program.forks_in_events, 1, __ATOMIC_RELAXED);
-	} else {
-		divert_writers(held, wire);
-		program.forks_in_events = 0;
-	}
-	return pid;
-}
-
-/* After PR_SET_NO_NEW_PRIVS, the child connects at once, before it can add a filter. */
 static void *fork_with(struct next *next)
 {
+	u64 held[NR_WRITERS / 64 + 1] = {};
+	bool is_alone = !process.is_threaded, is_in_event;
 	void *pid;
 
-	if (!process__guess_is_wrong())
-		return fork_and_divert(next);
-	program.unfiltered_forker = this_thread();
-	pid = fork_and_divert(next);
-	if (!(pid_t)(long)pid)
-		process__start(environ);
-	program.unfiltered_forker = 0;
+	if (!program.wire || program.stopped_by)
+		return next__need(next)(0);
+
+	is_in_event = find_held_writers(held);
+	program.last_fork = process__time();
+	pid = next__need(next)(0);
+	if ((pid_t)(long)pid)
+		return pid;
+	process.member.was_next = is_alone;
+	if (is_in_event)
+		divert_writers(held, program.wire);
 	return pid;
 }
 

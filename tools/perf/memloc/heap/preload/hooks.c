@@ -26,15 +26,19 @@
 
 static __always_inline void *call(struct next *next, u64 a, u64 b, u64 c)
 {
-	return next__find(next) ? next->function(a, b, c) : NULL;
+	next_function *function = load_acquire(&next->function);
+
+	if (likely(function))
+		return function(a, b, c);
+	return next__look_up(next) ? next->function(a, b, c) : NULL;
 }
 
 static __always_inline void *allocate(struct next *next, u64 a, u64 b, u64 c, u64 size)
 {
 	void *block = call(next, a, b, c);
 
-	if (likely(block && caller__is_program(CALLER)))
-		events__alloc(block, size, CALLER);
+	if (likely(block))
+		events__block(NULL, block, size, CALLER);
 	return block;
 }
 
@@ -51,14 +55,14 @@ static __always_inline void *allocate_slowly(struct next *next, u64 a, u64 b, u6
 {
 	void *block;
 
-	if (!next__find(next) || !caller__is_program(CALLER))
-		return call(next, a, b, c);
 	if (old && size && size < SLOW_SIZE) {
 		block = call(next, a, b, c);
 		if (block)
-			events__resize(old, block, size, CALLER);
+			events__block(old, block, size, CALLER);
 		return block;
 	}
+	if (!next__find(next) || !caller__is_program(CALLER))
+		return call(next, a, b, c);
 
 	events__add(WIRE_ENTER, old, 0, NULL);
 	block = call(next, a, b, c);
@@ -126,8 +130,8 @@ HOOK(posix_memalign, void **block, u64 alignment, u64 size)
 {
 	void *err = call(&next_posix_memalign, (u64)block, alignment, size);
 
-	if (!(int)(long)err && *block && caller__is_program(CALLER))
-		events__alloc(*block, size, CALLER);
+	if (!(int)(long)err && *block)
+		events__block(NULL, *block, size, CALLER);
 	return err;
 }
 

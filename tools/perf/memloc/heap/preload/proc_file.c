@@ -27,6 +27,14 @@ bool proc_file__each_line(const char *path, void visit(const char *line, void *a
 	return !size;
 }
 
+void put_number(char *end, u64 value, unsigned int base)
+{
+	do {
+		*--end = "0123456789abcdef"[value % base];
+		value /= base;
+	} while (value);
+}
+
 u64 take_number(const char **text, unsigned int base)
 {
 	u64 value = 0;

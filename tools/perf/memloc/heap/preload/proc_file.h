@@ -9,5 +9,7 @@ bool proc_file__each_line(const char *path, void visit(const char *line, void *a
 
 /* Reads a number, and moves @text past it and the character that ends it. */
 u64 take_number(const char **text, unsigned int base);
+/* Writes @value so that it ends before @end. */
+void put_number(char *end, u64 value, unsigned int base);
 
 #endif /* __PERF_MEMLOC_PRELOAD_PROC_FILE_H */

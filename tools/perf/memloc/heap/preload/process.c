@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Begins and ends the recording of a process. */
+#include <pthread.h>
 #include <unistd.h>
 #include <sys/mman.h>
 #include "memloc/heap/preload/connect.h"
@@ -8,12 +9,14 @@
 
 /* Every glibc's struct pthread has at least this many bytes. */
 #define CONTROL_BLOCK_SIZE	2048
-/* About a second. The recorder answers in its next round. */
-#define ANSWER_TICKS		0x80000000ULL
+/* A tenth of a second or so. The recorder answers within two rounds. */
+#define ANSWER_TICKS		0x10000000
 
 /* Another libc does not have it. */
 #pragma weak __libc_stack_end
 extern void *__libc_stack_end;
+/* Before glibc 2.34, a program without threads does not have it. */
+#pragma weak pthread_getcpuclockid
 
 struct process process;
 struct program program;
@@ -34,87 +37,125 @@ static u64 find_stack_field(void)
 	return 0;
 }
 
-static bool try_to_connect(bool is_forked)
+/* The id of a thread's CPU clock holds the thread's id. */
+u32 this_tid(void)
 {
-	struct wire_hello hello = { .forked = is_forked };
-	struct wire *elsewhere = NULL;
+	clockid_t clock;
 
-	program.is_filtered = program.is_filtered || wire_setup__has_new_filter(&program.setup);
-	if ((program.is_filtered && program.unfiltered_forker != this_thread()) ||
-	    program.stopped_by == HEAP_NO_CLOCK)
-		return false;
+	return pthread_getcpuclockid && !pthread_getcpuclockid(this_thread(), &clock) ?
+	       ~(clock >> 3) : 0;
+}
 
-	hello.obstacle = program.stopped_by ?: next__obstacle();
+static void connect(char * const *environment)
+{
+	struct wire_hello hello = {};
+
+	if (!wire_setup__read(&program.setup, environment))
+		return;
+	program.is_filtered = wire_setup__has_new_filter(&program.setup);
+	if (program.is_filtered)
+		return;
+
+	hello.obstacle = next__obstacle();
 	if (sys(madvise, &process, sizeof(process), MADV_WIPEONFORK))
 		hello.obstacle = HEAP_NO_ROOM;
-	if (!is_forked && hello.obstacle != HEAP_OTHER_LIBC)
+	if (hello.obstacle != HEAP_OTHER_LIBC)
 		program.stack_field = find_stack_field();
 	process.clock_offset = wire_setup__clock_offset(&program.setup);
 	hello.time = process__time();
-	if (!program.forks_in_events)
-		return wire__connect(&program.setup, &hello, &program.last_wire);
-	if (wire__connect(&program.setup, &hello, &elsewhere))
-		program.last_wire = elsewhere;
-	return elsewhere;
+	program.wire = wire__connect(&program.setup, &hello);
+}
+
+static void join(struct wire *wire)
+{
+	struct wire_member *member = &process.member;
+
+	process.clock_offset = wire_setup__clock_offset(&program.setup);
+	member->id = __atomic_add_fetch(&wire->members, 1, __ATOMIC_RELAXED);
+	member->parent = program.last_member;
+	member->started = process__time();
+	member->forked_after = program.last_fork;
+	member->tid = this_tid();
+	program.last_member = member->id;
 }
 
 void process__start(char * const *environment)
 {
-	bool is_forked = program.last_wire;
-
 	/* The first allocations may come before libc has set up the environment. */
-	if ((!is_forked && !environment) ||
-	    __atomic_exchange_n(&process.started, true, __ATOMIC_ACQUIRE))
+	if ((!program.wire && !environment) ||
+	    __atomic_exchange_n(&process.started, true, __ATOMIC_ACQUIRE) || program.stopped_by)
 		return;
-	if (!is_forked && !wire_setup__read(&program.setup, environment))
-		return;
+	if (program.wire)
+		join(program.wire);
+	else
+		connect(environment);
+	store_release(&process.wire, program.wire);
+}
 
-	if (try_to_connect(is_forked)) {
-		store_release(&process.wire, program.last_wire);
-	} else if (program.last_wire && !program.last_wire->child_lost_at) {
-		/* Our calls of free() will not be seen, so the parent's blocks would mislead. */
-		bool has_clock = program.setup.clock == WIRE_CLOCK_TSC && !program.stopped_by;
+struct wire_chunk *process__take_chunk(struct wire *wire)
+{
+	for (int i = 0; i < WIRE_CHUNKS / 64; i++) {
+		u64 taken = load_acquire(&wire->taken[i]);
 
-		store_release(&program.last_wire->child_lost_at, has_clock ? process__time() : 1);
+		for (int tries = 0; ~taken && tries < 64; tries++) {
+			int bit = __builtin_ctzll(~taken);
+
+			/* Pairs with the recorder's release, after it has emptied the chunk. */
+			taken = __atomic_fetch_or(&wire->taken[i], 1ULL << bit, __ATOMIC_ACQUIRE);
+			if (!(taken & 1ULL << bit)) {
+				wire->chunks[i * 64 + bit].member = process.member;
+				return &wire->chunks[i * 64 + bit];
+			}
+		}
 	}
+	return NULL;
 }
 
 void process__stop(enum heap_obstacle obstacle)
 {
+	struct wire_chunk *last;
 	struct wire *wire;
 
 	process__start(environ);
 	wire = __atomic_exchange_n(&process.wire, NULL, __ATOMIC_ACQ_REL);
-	if (wire)
-		store_release(&wire->magic, WIRE_MAGIC + obstacle);
 	program.stopped_by = obstacle;
+	if (!wire)
+		return;
+	process.member.obstacle = obstacle;
+	last = process__take_chunk(wire);
+	if (last)
+		store_release(&last->closed, true);
+	else
+		store_release(&wire->magic, WIRE_MAGIC + obstacle);
+	__atomic_fetch_add(&wire->round, 1, __ATOMIC_SEQ_CST);
 }
 
-void process__expect_filter(bool is_guess)
+void process__expect_filter(void)
 {
 	process__start(environ);
-	program.filter_is_guess = is_guess && (program.filter_is_guess || !program.is_filtered);
 	program.is_filtered = true;
 	/* clock_gettime() may be a system call. */
 	if (program.setup.clock != WIRE_CLOCK_TSC)
 		process__stop(HEAP_NO_CLOCK);
 }
 
-bool process__guess_is_wrong(void)
+bool process__may_call(bool waits)
 {
 	struct wire *wire = load_acquire(&process.wire);
-	u64 since;
 
-	if (!program.filter_is_guess || !wire)
-		return false;
-	since = process__time();
-	store_release(&wire->filter, WIRE_FILTER_ASKED);
-	while (load_acquire(&wire->filter) == WIRE_FILTER_ASKED &&
-	       READ_ONCE(wire->magic) == WIRE_MAGIC && process__time() - since < ANSWER_TICKS)
-		__builtin_ia32_pause();
-	if (load_acquire(&wire->filter) != WIRE_FILTER_NONE)
-		program.filter_is_guess = false;
-	return program.filter_is_guess;
+	/* With no recorder to ask, only what passes the hooks is known. */
+	if (program.is_filtered || !wire || READ_ONCE(wire->magic) != WIRE_MAGIC)
+		return !program.is_filtered;
+
+	if (!READ_ONCE(wire->filter))
+		__sync_bool_compare_and_swap(&wire->filter, 0, WIRE_FILTER_ASKED);
+	for (u64 since = 0; waits && READ_ONCE(wire->filter) == WIRE_FILTER_ASKED &&
+	     process.unanswered_in != READ_ONCE(wire->round); __builtin_ia32_pause()) {
+		since = since ?: process__time();
+		if (process__time() - since > ANSWER_TICKS)
+			process.unanswered_in = READ_ONCE(wire->round);
+	}
+	return READ_ONCE(wire->filter) == WIRE_FILTER_NONE;
 }
 
 void process__forget_code(void)
@@ -124,5 +165,5 @@ void process__forget_code(void)
 	/* This changes bits that no address has. */
 	__atomic_fetch_add(&program.unload_hash, 0x9e3779b97f4a7c15ULL, __ATOMIC_RELAXED);
 	if (wire)
-		__atomic_fetch_add(&wire->epoch, 1, __ATOMIC_RELAXED);
+		wire__new_epoch(wire);
 }

@@ -24,12 +24,13 @@ enum freed {
  * @owner: The thread that keeps it, or 0.
  * @holder: The frame of the function that is writing, or 0.
  * @chunk: The chunk that it fills, or NULL.
- * @room: How many words of that are left.
+ * @used: How many words of that are full.
  * @freed: What has been freed since @time or the last allocation: an enum freed.
  * @is_dense: The last chunk was filled so quickly that the clock's cost would show.
  * @in_call: Its last slow call has not returned.
  * @nr_chunks: Counts its chunks.
  * @round: While the wire's round is this, events may go without reading the clock.
+ * @seed: The wire's epoch in that round, made different for each process.
  * @time: The latest time that it has written.
  * @last_addr: The address of its last small block.
  * @last_block: The word with that block's stack and size.
@@ -38,71 +39,79 @@ enum freed {
 struct writer {
 	u64			owner, holder;
 	struct wire_chunk	*chunk;
-	u32			room;
+	u32			used;
 	u8			freed;
 	bool			is_dense, in_call;
 	u8			nr_chunks;
-	u64			round, time, last_addr, last_block, chunk_time;
+	u64			round, seed, time, last_addr, last_block, chunk_time;
 } __aligned(64);
 
 /**
  * struct process - What fork() must not hand down. The kernel zeroes it in the child,
- * which then connects by itself, however it was forked.
+ * which then starts by itself, however it was forked.
  * @wire: The shared memory, or NULL if nothing is recorded.
- * @started: Connecting has been tried.
+ * @started: Starting has been tried.
  * @is_threaded: More than one writer has been used.
  * @has_writer: One has.
+ * @member: Who it is to the recorder.
  * @clock_offset: What its time namespace adds to the clock.
  * @gave_up_at: One more than the wire's @returns when a thread last waited in vain.
+ * @unanswered_in: The wire's round when a thread last asked about filters in vain.
  * @owned: A hash table of the writers that threads keep. That takes no atomic operation.
  * @shared: Those that further threads borrow for one event. So idle or ended threads,
  *	however many, hold only a small part of the chunks.
  */
 struct process {
-	struct wire	*wire;
-	bool		started, is_threaded, has_writer;
-	s64		clock_offset;
-	u64		gave_up_at;
-	struct writer	owned[OWNED_WRITERS], shared[SHARED_WRITERS];
+	struct wire		*wire;
+	bool			started, is_threaded, has_writer;
+	struct wire_member	member;
+	s64			clock_offset;
+	u64			gave_up_at, unanswered_in;
+	struct writer		owned[OWNED_WRITERS], shared[SHARED_WRITERS];
 } __aligned(PAGE_BYTES);
 
 /**
  * struct program - What lasts until exec.
  * @setup: What the recorder has said.
- * @last_wire: The shared memory of this process or of an ancestor.
+ * @wire: The shared memory, even if this process does not record.
  * @stack_field: Where in a thread's control block glibc has the start and the size of
  *	its stack, or 0.
  * @unload_hash: Changes with each dlclose().
- * @forks_in_events: Counts the running calls of fork() that have interrupted an event.
- *	Their children need @last_wire's addresses to finish it.
- * @unfiltered_forker: A thread that is in fork(), and is known to have no filter.
+ * @last_member: The id of this process, or of its nearest ancestor that has one.
+ * @last_fork: When this process or an ancestor last began a fork().
  * @stopped_by: Why nothing is recorded any more, or HEAP_FOLLOWED.
- * @is_filtered: It may have a seccomp filter that perf has not. From then on the
- *	library makes no system call of its own.
- * @filter_is_guess: Only PR_SET_NO_NEW_PRIVS suggests that.
+ * @is_filtered: It is known to have a seccomp filter that perf has not, or to prepare for one.
  */
 struct program {
 	struct wire_setup	setup;
-	struct wire		*last_wire;
-	u64			stack_field, unload_hash, forks_in_events, unfiltered_forker;
+	struct wire		*wire;
+	u64			stack_field, unload_hash, last_member, last_fork;
 	enum heap_obstacle	stopped_by;
-	bool			is_filtered, filter_is_guess;
+	bool			is_filtered;
 };
 
 extern struct process process HIDDEN;
 extern struct program program HIDDEN;
 
-/* Connects to the recorder, unless that has been tried. */
+/* Connects to the recorder or joins the parent's wire, unless that has been tried. */
 void process__start(char * const *environment);
 
 /* Gives up on this process, and on the children that it forks from now on. */
 void process__stop(enum heap_obstacle obstacle);
 
-/* Connects while that is still allowed. The children that are forked from now on do not. */
-void process__expect_filter(bool is_guess);
+void process__expect_filter(void);
 
-/* Whether the recorder finds that a filter which was guessed at has not come so far. */
-bool process__guess_is_wrong(void);
+/*
+ * Whether the library may make a system call that the program has not. A filter can come
+ * by a raw system call, so the recorder is asked. If @waits, so is its first answer.
+ */
+bool process__may_call(bool waits);
+
+/* The id of this thread if glibc tells it without a system call, or else 0. */
+u32 this_tid(void);
+
+/* Returns a chunk that has this process's name on it, or NULL if all are in use. */
+struct wire_chunk *process__take_chunk(struct wire *wire);
 
 /* After dlclose(): other code may come to lie at the old addresses. */
 void process__forget_code(void);
@@ -120,14 +129,14 @@ static __always_inline u64 process__time(void)
 /* The kernel keeps other mappings at least this far below the main thread's stack. */
 #define STACK_GAP	(128ULL << 20)
 
-/* The end of this thread's own stack if @addr lies in it, or else 0. */
-static __always_inline u64 process__stack_end(u64 addr)
+/* How far @addr is below the end of this thread's own stack if it lies in that, or else 0. */
+static __always_inline u64 process__stack_depth(u64 addr)
 {
-	/* For the main thread these are 0 and the stack's end. */
+	/* For the main thread these are 0 and the stack's end. With no field, no address fits. */
 	const u64 *field = (const u64 *)(this_thread() + program.stack_field);
-	u64 end = field[0] + field[1];
+	u64 depth = field[0] + field[1] - addr;
 
-	return program.stack_field && addr >= field[0] && end - addr < STACK_GAP ? end : 0;
+	return depth < field[1] && depth < STACK_GAP ? depth : 0;
 }
 
 #endif /* __PERF_MEMLOC_PRELOAD_PROCESS_H */

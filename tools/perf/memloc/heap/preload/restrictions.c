@@ -23,7 +23,7 @@ struct locking {
 
 static struct bounds shared_memory(void)
 {
-	struct wire *wire = program.last_wire;
+	struct wire *wire = program.wire;
 
 	return (struct bounds){ (u64)wire, wire ? (u64)(wire + 1) : 0 };
 }
@@ -82,7 +82,7 @@ HOOK(mlockall, int flags)
 
 	next__find(&next_mlockall);
 	/* A sanitizer ignores the call, for its terabytes of shadow. A filter may kill for ours. */
-	if (program.is_filtered || next__obstacle() == HEAP_SANITIZER)
+	if (next__obstacle() == HEAP_SANITIZER || !process__may_call(/*waits=*/true))
 		return next_mlockall.function(flags);
 	err = sys(mlockall, flags);
 	if (!err) {
@@ -97,7 +97,7 @@ HOOK(mlockall, int flags)
 
 /*
  * A limit on memory is set higher by what we have mapped, and is read back without that.
- * A program that inherits it through exec tells by its low bits, if it was in whole K.
+ * A program that inherits it through exec tells by its low bits, which the kernel ignores.
  */
 static struct padded_limit {
 	u64	asked, given;
@@ -134,7 +134,7 @@ static noinline void *pad_limit(int resource, const u64 asked[2], u64 old[2])
 
 	for (int i = 0; asked && i < 2; i++)
 		given[i] = asked[i] > ~0ULL - padding(resource) ? asked[i] :
-								  asked[i] + padding(resource);
+			   (asked[i] & ~PADDED_MASK) + padding(resource);
 	err = sys(prlimit64, 0, resource, asked ? given : NULL, before);
 
 	/* A hard limit that was set without us leaves no room above it. */
@@ -160,10 +160,10 @@ static noinline void *pad_limit(int resource, const u64 asked[2], u64 old[2])
 	return NULL;
 }
 
+static const int resources[] = { RLIMIT_AS, RLIMIT_DATA };
+
 void limits__unpad(int pid)
 {
-	static const int resources[] = { RLIMIT_AS, RLIMIT_DATA };
-
 	for (size_t i = 0; i < 2; i++) {
 		u64 given[2] = {}, asked[2];
 
@@ -175,12 +175,33 @@ void limits__unpad(int pid)
 	}
 }
 
+char *limits__unpad_in_shell(char *text)
+{
+	for (size_t i = 0; i < 2; i++) {
+		u64 given[2] = {};
+
+		sys(prlimit64, 0, resources[i], NULL, given);
+		for (int is_hard = 0; is_hard < 2; is_hard++) {
+			u64 asked = unpadded(resources[i], is_hard, given[is_hard]);
+
+			if (asked == given[is_hard])
+				continue;
+			__builtin_memcpy(text, ULIMIT, sizeof(ULIMIT));
+			text[sizeof("ulimit ")] = "SH"[is_hard];
+			text[sizeof("ulimit -")] = "vd"[i];
+			text += sizeof(ULIMIT) - 1;
+			put_number(text - 2, asked / 1024, 10);
+		}
+	}
+	return text;
+}
+
 /* Another process may not have this library, so its limit is set as it is. */
 static noinline void *pad_limit_of(int pid, int resource, const u64 asked[2], u64 old[2])
 {
 	long err;
 
-	if (!pid || (!program.is_filtered && pid == sys(getpid, 0)))
+	if (!pid || (process__may_call(/*waits=*/true) && pid == sys(getpid, 0)))
 		return pad_limit(resource, asked, old);
 	err = sys(prlimit64, pid, resource, asked, old);
 	if (err) {
@@ -220,7 +241,7 @@ static void expect_seccomp(bool is_strict, u64 filter)
 	if (is_strict)
 		process__stop(HEAP_NO_CLOCK);
 	else if (filter)
-		process__expect_filter(/*is_guess=*/false);
+		process__expect_filter();
 }
 
 static void expect_prctl(int option, u64 mode, u64 filter)
@@ -229,7 +250,7 @@ static void expect_prctl(int option, u64 mode, u64 filter)
 		expect_seccomp(mode == SECCOMP_MODE_STRICT, filter);
 	/* This precedes a filter, which may then come by a system call that passes no hook. */
 	if (option == PR_SET_NO_NEW_PRIVS)
-		process__expect_filter(/*is_guess=*/true);
+		process__expect_filter();
 	if (option == PR_SET_TSC && mode == PR_TSC_SIGSEGV)
 		process__stop(HEAP_NO_CLOCK);
 }

@@ -33,13 +33,14 @@ static struct history {
 	u32	first_few;
 } history;
 
-struct cached_stack stack_cache[1 << STACK_SET_BITS][STACK_WAYS] __aligned(64);
+struct cached_stack stack_cache[1 << STACK_SET_BITS][STACK_WAYS] __aligned(PAGE_BYTES);
 u8 second_places[NR_HINTS];
 
 /* The kernel reads the signal mask first, and only then refuses the operation. */
 static bool is_readable(u64 addr)
 {
-	return !program.is_filtered && sys(rt_sigprocmask, -1, addr, 0, sizeof(u64)) == -EINVAL;
+	return process__may_call(/*waits=*/true) &&
+	       sys(rt_sigprocmask, -1, addr, 0, sizeof(u64)) == -EINVAL;
 }
 
 static noinline bool readable__extend_to(struct bounds *readable, u64 end)
@@ -183,19 +184,18 @@ static __always_inline void walk__run(struct walk *walk, struct unwinder *at,
 	}
 }
 
-void stacks__walk(struct walk *walk, const struct caller *caller, struct writer *writer, u64 epoch,
-		  u64 size, u64 *ips)
+void stacks__walk(struct walk *walk, const struct caller *caller, struct writer *writer, u64 size,
+		  u64 *ips)
 {
+	u64 depth = process__stack_depth((u64)caller), key;
 	struct unwinder at = { caller->ip, (u64)(caller + 1), caller->bp, (u64)caller,
-			       { (u64)caller, process__stack_end((u64)caller) } };
+			       { (u64)caller, (u64)caller + depth } };
 	struct cached_stack *stack = &walk->stack;
-	bool is_own_stack = at.readable.end;
-	u64 nr_words;
 
 	/* Any other stack may be unmapped unseen, so its bounds are probed in each walk. */
-	if (!is_own_stack)
+	if (!depth)
 		at.readable.end = (((u64)(caller + 1) - 1) | (PAGE_BYTES - 1)) + 1;
-	walk->set = is_own_stack ? stack_cache[0] : NULL;
+	walk->set = depth ? stack_cache[0] : NULL;
 	walk->depth = 0;
 	walk->time = writer->time;
 	stack->id = 0;
@@ -204,18 +204,20 @@ void stacks__walk(struct walk *walk, const struct caller *caller, struct writer 
 	__builtin_memset(stack->quads, 0, sizeof(stack->quads));
 	walk__run(walk, &at, caller,
 		  size < LARGE_BLOCK ? ENOUGH_WEIGHT : WIRE_MAX_DEPTH * FULL_WEIGHT, ips);
-	stack->id = wire__hash(stack->id ^ epoch, 64 - WIRE_SMALL_BITS) ?: 1;
+	stack->id = (wire__hash(stack->id ^ writer->seed, 64 - WIRE_SMALL_BITS) ?: 1)
+		    << WIRE_SMALL_BITS;
 
 	if (!walk->set || size >= LARGE_BLOCK) {
 		walk->set = NULL;
 		return;
 	}
-	while (walk->nr_places % 4)
+	while (walk->nr_places % 4 || !walk->nr_places)
 		stack->places[walk->nr_places++] = 1;
-	stack->nr_quads = walk->nr_places / 4;
-	nr_words = (at.readable.end - (u64)caller) / 8;
-	walk->set = stacks__set(caller, nr_words);
-	stack->check = cached_stack__hash(stack, caller, nr_words, epoch) ^ stack->id;
+	stack->last_quad = walk->nr_places / 4 - 1;
+	key = stacks__key(caller, depth / 8);
+	walk->set = stacks__set(key);
+	stack->check = cached_stack__hash(stack, caller, stacks__limits(depth / 8),
+					  key + writer->seed) ^ stack->id;
 }
 
 void stacks__remember(const struct walk *walk)

@@ -7,16 +7,14 @@
 /* A time, a stack and two of the longest events, and the time that ends the chunk. */
 #define MOST_WORDS	(1 + 2 + WIRE_MAX_DEPTH + 2 * 4 + 1)
 /* One chunk in this many has all its times even so, as a sample of exact lifetimes. */
-#define EXACT_EVERY	32
-/* How long MAX_SLEEPS take, roughly. */
-#define MAX_SPIN_TICKS	0x20000000
+#define EXACT_EVERY	64
+/* About 0.2 s. */
+#define MAX_WAIT_TICKS	0x20000000
 
 /* A signal handler runs below the frame that it interrupts, unless it has left by longjmp(). */
 static bool is_abandoned(u64 holder, u64 frame)
 {
-	u64 end = process__stack_end(frame);
-
-	return holder <= frame && end && process__stack_end(holder) == end;
+	return holder <= frame && process__stack_depth(frame) && process__stack_depth(holder);
 }
 
 static bool writer__try(struct writer *writer, u64 frame)
@@ -27,10 +25,10 @@ static bool writer__try(struct writer *writer, u64 frame)
 	    !__sync_bool_compare_and_swap(&writer->holder, holder, frame))
 		return false;
 	/* What the last holder has left half done is replaced. */
-	if (holder) {
+	if (holder || !writer->chunk) {
 		u32 used = writer->chunk ? READ_ONCE(writer->chunk->used) : WIRE_CHUNK_WORDS;
 
-		writer->room = used < WIRE_CHUNK_WORDS ? WIRE_CHUNK_WORDS - used : 0;
+		writer->used = used < WIRE_CHUNK_WORDS ? used : WIRE_CHUNK_WORDS;
 		writer->round = 0;
 	}
 	if (!writer->nr_chunks && __atomic_exchange_n(&process.has_writer, true, __ATOMIC_SEQ_CST))
@@ -66,41 +64,25 @@ struct writer *writer__take(u64 frame)
 	return NULL;
 }
 
-static struct wire_chunk *take_chunk(struct wire *wire)
-{
-	for (int i = 0; i < WIRE_CHUNKS / 64; i++) {
-		u64 taken = load_acquire(&wire->taken[i]);
-
-		for (int tries = 0; ~taken && tries < 64; tries++) {
-			int bit = __builtin_ctzll(~taken);
-
-			/* Pairs with the recorder's release, after it has emptied the chunk. */
-			taken = __atomic_fetch_or(&wire->taken[i], 1ULL << bit, __ATOMIC_ACQUIRE);
-			if (!(taken & 1ULL << bit))
-				return &wire->chunks[i * 64 + bit];
-		}
-	}
-	return NULL;
-}
-
 /* After one timeout, no thread waits again until the recorder has handed a chunk back. */
 static struct wire_chunk *wait_for_chunk(struct wire *wire)
 {
-	for (u64 sleeps = 0, since = 0;;) {
+	for (u64 since = 0, last = 0;;) {
 		u64 returns = load_acquire(&wire->returns);
 		struct wire_chunk *chunk;
 
 		if (process.gave_up_at == returns + 1 || READ_ONCE(wire->magic) != WIRE_MAGIC)
 			return NULL;
-		chunk = take_chunk(wire);
+		chunk = process__take_chunk(wire);
 		if (chunk)
 			return chunk;
 
-		since = since ?: process__time();
-		if (program.is_filtered ? process__time() - since > MAX_SPIN_TICKS :
-					  sleeps++ >= MAX_SLEEPS)
+		if (!since || returns != last)
+			since = process__time();
+		last = returns;
+		if (process__time() - since > MAX_WAIT_TICKS)
 			process.gave_up_at = returns + 1;
-		else if (!program.is_filtered)
+		else if (process__may_call(/*waits=*/false))
 			short_sleep();
 	}
 }
@@ -110,11 +92,11 @@ static void writer__close_chunk(struct writer *writer)
 	struct wire_chunk *chunk = writer->chunk;
 
 	/* The last frees are waiting for a time. */
-	if (writer->room) {
-		*writer__words(writer) = writer__time_event(writer);
+	if (writer->used < WIRE_CHUNK_WORDS) {
+		*writer__words(writer) = writer__time_event(writer, process__time());
 		writer__commit(writer, 1);
 	}
-	writer->room = 0;
+	writer->used = WIRE_CHUNK_WORDS;
 	writer->round = 0;
 	barrier();
 	writer->chunk = NULL;
@@ -123,7 +105,12 @@ static void writer__close_chunk(struct writer *writer)
 
 bool writer__make_room(struct writer *writer, struct wire *wire)
 {
-	if (writer->room >= MOST_WORDS)
+	/* The recorder takes the chunks of a process back if it cannot tell which that is. */
+	if (writer->chunk && READ_ONCE(writer->chunk->member.id) != process.member.id) {
+		process.wire = NULL;
+		return false;
+	}
+	if (writer->used <= WIRE_CHUNK_WORDS - MOST_WORDS)
 		return true;
 	if (writer->chunk)
 		writer__close_chunk(writer);
@@ -131,7 +118,7 @@ bool writer__make_room(struct writer *writer, struct wire *wire)
 	if (!writer->chunk)
 		return false;
 
-	writer->room = WIRE_CHUNK_WORDS;
+	writer->used = 0;
 	writer->nr_chunks = writer->nr_chunks % EXACT_EVERY + 1;
 	writer->is_dense = writer->time - writer->chunk_time < DENSE_TICKS &&
 			   writer->nr_chunks != 1;

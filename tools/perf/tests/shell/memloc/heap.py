@@ -181,12 +181,10 @@ class KnownTruth(Case):
                 summary = report("perf.data", "alloc")["summary"]
                 self.assertEqual(summary["heap"]["dropped_calls"], 0)
 
-    def test_child_that_cannot_reach_the_recorder(self):
+    def test_children_in_other_namespaces_and_with_no_descriptors(self):
         done = record(workload("allocs"), 40, "cut_off")
-        self.assertIn("No allocation sites for allocs", done.stderr)
-        sites = {(row["function"], row["site"] and row["site"].split()[1]) for row in rows("code")}
-        self.assertIn(("use_parents", "make_parents"), sites)
-        self.assertEqual({site for user, site in sites if user == "use_later"}, {None})
+        self.assertNotIn("No allocation sites", done.stderr)
+        self.assert_sites_are_right(["parents", "later"])
 
     @harness.needs_root
     def test_time_namespaces(self):
@@ -385,16 +383,10 @@ class Untouched(Case):
             with self.subTest(how):
                 done = record(workload("confined"), how, status=0)
                 self.assertEqual(done.stdout, "0\n" * 3)
-                if how == "raw":
-                    continue
-                # The filter's owner and its child use one address, but only the first is followed.
-                self.assertRegex(done.stderr, "No allocation sites for confined: .*seccomp")
-                pids = collections.Counter(re.findall(
-                    r"^ *(\d+) +[1-9a-f]\w* .* use$",
-                    run(PERF, "script", "-f", "-F", "pid,addr,ip,sym").stdout, re.M))
-                self.assertEqual(len(pids), 2)
-                self.assertLess(0, by_maker()["filtered"]["samples"])
-                self.assertLessEqual(by_maker()["filtered"]["samples"], max(pids.values()))
+                self.assertNotIn("No allocation sites for confined", done.stderr)
+                # The filter's owner and its child use one address, each for a block of its own.
+                used = {row["function"]: row["samples"] for row in rows()}
+                self.assertGreater(min(used["make_filtered"], used["sandbox"]), 100)
 
     def test_no_new_privs_alone_loses_no_child(self):
         done = record(workload("confined"), "no-new-privs", status=0)
@@ -403,8 +395,9 @@ class Untouched(Case):
         self.assertGreater(by_maker()["filtered"]["samples"], 0)
 
     def test_allowlist(self):
-        for how, stack in ("prctl", "main"), ("syscall", "thread"), ("raw", "coroutine"):
-            with self.subTest(stack):
+        for how, stack in (("prctl", "coroutine"), ("syscall", "thread"), ("raw", "main"),
+                           ("raw", "coroutine")):
+            with self.subTest(how=how, stack=stack):
                 record(workload("confined"), "allow", how, stack, status=0)
                 found = max((row for row in rows() if row["function"] == "make_filtered"),
                             key=lambda row: row["samples"])
@@ -428,10 +421,18 @@ class Untouched(Case):
                 return !printf("%lu\\n", limit.rlim_max / 1024);
             }""")
         run("gcc", "-static", "limit.c")
-        script = ("ulimit -v 100000; env -i /bin/sh -c 'ulimit -v'; ./a.out; "
+        Path("script").write_text("#! ./a.out\n")
+        os.chmod("script", 0o755)
+        script = ("ulimit -v 100000; ./script; env -i /bin/sh -c 'ulimit -v'; ./a.out; "
                   "prlimit --pid $$ --as --noheadings --raw -o HARD; ulimit -v")
         self.assertEqual(record("sh", "-c", script, status=0).stdout.split(),
-                         ["100000", "100000", "102400000", "100000"])
+                         ["100000", "100000", "100000", "102400000", "100000"])
+
+    def test_shells_get_the_limits_that_were_set(self):
+        command = [workload("confined"), "shells", "ulimit -Sv; ulimit -Hv; ulimit -Sd; ulimit -Hd"]
+        alone = run(*command).stdout
+        self.assertEqual(alone.split(), ["488281", "976562", "204800", "unlimited"] * 5)
+        self.assertEqual(record(*command, status=0).stdout, alone)
 
     def test_own_pid_is_as_good_as_0_for_a_limit(self):
         command = [workload("confined"), "limit", "by-pid"]

@@ -7,6 +7,7 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <setjmp.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -19,6 +20,7 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include "two_cpus.h"
 
@@ -287,16 +289,23 @@ static void forked(void)
 	_exit(0);
 }
 
-/* The child can open no socket. Only what it uses before its first free() is the parent's. */
+/* The children can open no socket. Only what is used before the free() is the parent's. */
 static void cut_off(void)
 {
 	long *block = make_parents(NULL, SIZE);
 
-	if (fork()) {
+	/* Neither this child nor its own knows its pid, as the recorder has it. */
+	unshare(CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET);
+	if (syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0)) {
 		wait(NULL);
 		return;
 	}
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){});
+	free(malloc(1));
+	if (fork()) {
+		wait(NULL);
+		_exit(0);
+	}
 	repeat(use_inherited, block);
 	free(block);
 	repeat(use_replacement, make_later(NULL, SIZE));

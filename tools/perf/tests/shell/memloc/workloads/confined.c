@@ -8,6 +8,7 @@
  *        confined no-new-privs		forks after that prctl(), and only the child adds a filter
  *        confined allow HOW STACK	allocates under an allowlist, and stops perf
  *        confined limit [by-pid]	prints how much it gets under limits on its memory
+ *        confined shells COMMAND		runs it under limits, also with no environment
  *        confined descriptors		stops perf, starts children, and sends a descriptor
  *        confined exec PROGRAM		starts it in each way
  *        confined strict			allocates in seccomp's strict mode
@@ -19,6 +20,7 @@
 #include <dlfcn.h>
 #include <err.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
@@ -77,19 +79,26 @@ static __attribute__((noipa)) void use(void)
 	}
 }
 
+static long raw_call(long nr, long a, long b, void *c)
+{
+	asm volatile("xor %%r10, %%r10; xor %%r8, %%r8; syscall" : "+a"(nr) : "D"(a), "S"(b), "d"(c)
+		     : "rcx", "r8", "r10", "r11", "memory");
+	return nr;
+}
+
 static void add_filter(struct sock_fprog filter, const char *how)
 {
-	long result = SYS_seccomp;
+	long result;
 
-	prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+	if (strcmp(how, "raw"))
+		prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
 	if (!strcmp(how, "prctl"))
 		result = prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter);
 	else if (!strcmp(how, "syscall"))
 		result = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &filter);
 	else
-		asm volatile("syscall" : "+a"(result)
-			     : "D"(SECCOMP_SET_MODE_FILTER), "S"(0), "d"(&filter)
-			     : "rcx", "r11", "memory");
+		result = raw_call(SYS_prctl, PR_SET_NO_NEW_PRIVS, 1, NULL) ?:
+			 raw_call(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &filter);
 	if (result)
 		errx(1, "no filter");
 }
@@ -230,6 +239,18 @@ static void lower_limits(pid_t self)
 	use();
 }
 
+static void run_shells(const char *command)
+{
+	setrlimit(RLIMIT_AS, &(struct rlimit){ 500000000, 1000000000 });
+	setrlimit(RLIMIT_DATA, &(struct rlimit){ 200 * SIZE, RLIM_INFINITY });
+	for (int i = 0; i < 2; i++, clearenv()) {
+		if (system(command) || pclose(popen(command, "w")))
+			errx(1, "it failed");
+	}
+	fexecve(open("/bin/sh", O_RDONLY), (char *[]){ "sh", "-c", (char *)command, NULL },
+		(char *[]){ NULL });
+}
+
 static void send_descriptor(void)
 {
 	struct {
@@ -331,6 +352,8 @@ int main(int argc, char **argv)
 		allow_little(argv[2], argv[3]);
 	} else if (!strcmp(argv[1], "limit")) {
 		lower_limits(argc > 2 ? getpid() : 0);
+	} else if (!strcmp(argv[1], "shells")) {
+		run_shells(argv[2]);
 	} else if (!strcmp(argv[1], "descriptors")) {
 		send_descriptor();
 	} else if (!strcmp(argv[1], "exec")) {
