@@ -298,9 +298,7 @@ static const char *type__shorten(struct type *type, size_t length)
 	}
 	if (type->language == LANGUAGE_MANAGED && strchr(name, '.'))
 		return strrchr(name, '.') + 1;
-	if (type->language == LANGUAGE_GO)
-		return name__in_package(name);
-	if (type->kind == TYPE_ARRAY)
+	if (type->language == LANGUAGE_GO || type->kind == TYPE_ARRAY)
 		return name;
 	if (type->kind == TYPE_POINTER && !type->name && type__has_members(type__target(type)))
 		return internf("%s *", type__shorten(type->target, length)) ?: name;
@@ -312,8 +310,7 @@ static const char *type__shorten(struct type *type, size_t length)
 
 const char *type__label(struct type *type)
 {
-	if (type->language == LANGUAGE_MANAGED || type->language == LANGUAGE_GO ||
-	    strlen(type__name(type)) > PLAIN_LENGTH)
+	if (type->language == LANGUAGE_MANAGED || strlen(type__name(type)) > PLAIN_LENGTH)
 		return type__shorten(type, LABEL_LENGTH);
 	return type__name(type);
 }

@@ -6,6 +6,7 @@
 #include "memloc/names/binary.h"
 #include "memloc/names/intern.h"
 #include "memloc/names/library.h"
+#include "memloc/names/shorten.h"
 #include "memloc/names/source_file.h"
 #include "memloc/read/recording.h"
 #include "memloc/types/field.h"
@@ -113,7 +114,10 @@ struct data_name counts__name(const struct counts *counts, const struct recordin
 			(!typed->key->field->path && !typed->key->key.variable) ||
 			(alloc && type->size && alloc->totals.max_size >= 2 * (u64)type->size);
 
-		name.type = internf("%s%s", type__label(type), is_array ? "[]" : "");
+		name.type = type__label(type);
+		if (type->language == LANGUAGE_GO)
+			name.type = name__in_package(name.type);
+		name.type = internf("%s%s", name.type, is_array ? "[]" : "");
 	}
 	return name;
 }
