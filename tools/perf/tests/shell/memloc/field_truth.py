@@ -64,7 +64,7 @@ def score(truth, data="perf.data"):
     real = collections.Counter(truth(int(word, 16)) for word in script.split())
     del real[None]
     named = collections.Counter()
-    result = harness.report(data, "field", "--object", "heap,anonymous")
+    result = harness.report(data, "field", "--object", "heap,managed heap,anonymous")
     counted = sum(row["samples"] for row in result["rows"])
     for row in result["rows"]:
         # Go keeps its stacks among the heap.
