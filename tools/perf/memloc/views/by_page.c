@@ -276,7 +276,7 @@ static void conclude_page(const struct grouping *grouping, struct value *summary
 			     about, moved, pages);
 	else if (pages)
 		value__text(notes, NULL,
-			    "Frames are unknown. Record them with: perf mem record --phys-data (-p)");
+			    "Physical addresses are unknown. Record them with: perf mem record --phys-data (-p)");
 }
 
 static const struct view view_page = {

@@ -76,6 +76,6 @@ function allocationFlames(rows) {
         stack.slice(Math.max(stack.findIndex(frame => frame.source === source), 0))
             .map(frame => frame.function ?? "[unknown]").reverse();
 
-    return flameGraph("alloc", "Who allocated it",
+    return rows.length > 1 && flameGraph("alloc", "Who allocated it",
         rows.filter(row => row.stack).map(row => ({ ...row, names: [...callers(row), row.site] })));
 }

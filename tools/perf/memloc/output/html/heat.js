@@ -4,6 +4,7 @@
 const FIRST_MAPS = 4;
 const LONGEST_EMPTY_RUN = 24n;
 const MAX_HEAT_LINES = 96;
+const MOSTLY_DRAWN = 75;    // percent
 const HEAT_WIDTH = 1200;
 // The scale spans at least this factor, so that noise does not look like a pattern.
 const MIN_CONTRAST = 6;
@@ -88,12 +89,14 @@ function addressAxis(lines, size, isOnePiece) {
         label(top, lines.length));
 }
 
-function heatCard(map, title, about) {
+// @facts are those that the map is of.
+function heatCard(map, facts, title, about) {
     const { lines, size } = map.grid ??= heatGrid(map);
     const points = lines.flatMap(line => line.cells).map(cell => cell.points);
     const coolest = Math.min(...points), hottest = Math.max(...points, coolest * MIN_CONTRAST);
     const scale = sum(chosen.event.facts, fact => fact.samples) / chosen.event.plotted;
     const samples = n => (scale > 1 ? "about " : "") + plural(Math.round(n * scale), "sample");
+    const drawn = 100 * scale * sum(points) / sum(facts, fact => fact.samples);
     const isOnePiece = !lines.some(line => line.end);
     const chart =
         el("div.chart", paintHeat(lines, coolest, hottest), setVeil(el("i.veil"), chosen.span));
@@ -115,7 +118,9 @@ function heatCard(map, title, about) {
         el("p.legend",
             el("span", `${bytes(size)} a row, ` +
                 (isOnePiece ? `from ${hex(lines[0].start)}` : "grey for a gap")),
-            el("span.end", count(coolest * scale), el("i.ramp"), samples(hottest))));
+            el("span.end", count(coolest * scale), el("i.ramp"), samples(hottest))),
+        drawn < MOSTLY_DRAWN &&
+            hint(`Only ${fixed(drawn, 0)}% of the samples have an exact address, and are drawn.`));
 }
 
 function whyNoMap(owner) {
@@ -136,8 +141,8 @@ function heatSection() {
         about: "A diagonal is a sweep, a level line a hot spot, and an even field random access.",
         content: rows.length > 0 &&
             [cards, growing("heat", cards, rows, first || 1, ({ subject }) =>
-            heatCard(subject.heat, chosen.subject ? subject.name : subjectLink(subject),
-                subject.about))],
+            heatCard(subject.heat, factsOf(subject),
+                chosen.subject ? subject.name : subjectLink(subject), subject.about))],
     };
 }
 
@@ -147,6 +152,7 @@ function physicalHeatSection() {
     return {
         id: "heat_phys", title: "Physical address over time",
         why: data.summary.unavailable.phys ? whyEmpty("phys") : whyNoMap(chosen.subject),
-        content: map && heatCard(map, chosen.subject?.name ?? "All data", "by physical address"),
+        content: map &&
+            heatCard(map, chosenFacts(), chosen.subject?.name ?? "All data", "by physical address"),
     };
 }

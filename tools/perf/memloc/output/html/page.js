@@ -9,6 +9,12 @@ const SECTION_OF_VIEW = {
     kernel: "function", matrix: "node",
 };
 
+function hotMemory() {
+    const words = data.overview.find(([label]) => label === "Hot memory")?.[1];
+
+    return words && !chosen.subject && el("p", words.replace(/ See --by hot\.$/, ""));
+}
+
 function allSections() {
     const labelled = (label, sections) =>
         sections.map(section =>
@@ -18,7 +24,7 @@ function allSections() {
         .map(each => viewSection(...each));
     const program = [
         findingsSection(), codeSection(), fieldSection(), functionSection(), stackSection(),
-        heatSection(),
+        heatSection(), ...views(["hot", "Hot and cold memory", hotMemory]),
         ...labelled("Allocations", views(["alloc", "Allocation sites", allocationFlames])),
         ...labelled("Sharing", views(["line", null, lineMaps], ["shared", null, sharingPicture])),
     ];
@@ -59,6 +65,12 @@ function emptySection(sections) {
             reasons.map(group => [el("dt", titles(group)), el("dd", group[0].why)]))));
 }
 
+// A line with no label goes on from the one before it.
+function isNotOnTop([label], index, overview) {
+    return label ? !/^(Verdict|Time|Phase \d+)$/.test(label) :
+        isNotOnTop(overview[index - 1], index - 1, overview);
+}
+
 function notesSection() {
     const { notes, finding_details: findings = [] } = data.summary;
     const holdsSource = [...findings.map(found => found.lines), ...EVENTS.map(event => event.lines)]
@@ -66,7 +78,7 @@ function notesSection() {
     const label = text => ({ Lost: "Dropped" })[text] ?? text;
     const content = [
         notes.length > 0 && el("ul.notes", notes.map(text => el("li", text))),
-        data.cube && el("dl.overview", data.overview.filter(([text]) => text !== "Verdict")
+        data.cube && el("dl.overview", data.overview.filter(isNotOnTop)
             .map(([text, words]) => [el("dt", label(text)), el("dd", words)])),
         holdsSource &&
             hint("This page holds the source text of its hot lines. --no-source leaves it out."),

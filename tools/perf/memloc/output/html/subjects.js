@@ -4,7 +4,6 @@
 // The list starts with those that have a finding, and a few more that have this share.
 const LISTED_PERCENT = 1;
 const FIRST_SUBJECTS = 10;
-const FEWEST_SUBJECTS = 3;
 
 function subjectLink(subject, text = subject.name, section = "findings") {
     return link(text, section, { data: subject.index + 1 });
@@ -50,8 +49,10 @@ function subjectList() {
     const rows = rankedSubjects();
     const wanted = rows.findLastIndex(({ subject, share }, i) => subject === chosen.subject ||
         (subject.finding && !chosen.span) || (i < FIRST_SUBJECTS && share.n >= LISTED_PERCENT));
+    const isFlat = !rows.some(row => !row.subject.pooled && row.share.n >= LISTED_PERCENT);
     const list = el("div.subjects", { role: "toolbar", ariaLabel: "Data structures" });
-    const more = growing("data", list, rows, Math.max(wanted + 1, FEWEST_SUBJECTS), subjectButton);
+    const more = growing("data", list, rows, Math.max(wanted + 1, isFlat * FIRST_SUBJECTS / 2),
+        subjectButton);
     const { subjects, nr_subjects } = chosen.event;
 
     return rows.length > 0 && el("aside",

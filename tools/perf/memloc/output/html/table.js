@@ -3,7 +3,7 @@
 
 const FIRST_ROWS = 8;
 // A column with a longer text wraps.
-const LONG_TEXT = 24;
+const LONG_TEXT = 30;
 
 // A field's name for people, where the text report's heading is none or is too terse; and its help.
 const FIELDS = {
@@ -13,7 +13,12 @@ const FIELDS = {
     estimated_level: ["Comes from", "Where most of the data comes from. An estimate."],
     level: ["Measured level"],
     levels: ["Measured levels"],
-    hot_bytes: ["Hot", "The bytes that have 90% of the time. An estimate."],
+    ...Object.fromEntries([["_50", 50], ["", 90], ["_99", 99]].map(([ending, share]) => [
+        `hot_bytes${ending}`,
+        [`${share}% of time in`,
+            `The hottest bytes, which have ${share}% of the time. An estimate.`],
+    ])),
+    resident_bytes: ["Resident"],
     footprint: ["Touched", "The bytes that were in use. An estimate."],
     bytes_per_second: ["Bytes a second"],
     frames: ["Physical pages"],

@@ -169,7 +169,8 @@ function timeline() {
             PHASES.map(phaseButton)), "button"),
         plot, timeAxis(10),
         el("div.caption.hint",
-            chosen.event.timed ? `The height is how many CPUs were busy, up to ${fixed(top, 1)}.` :
+            chosen.event.timed ?
+                `The height is how many CPUs were busy, up to about ${fixed(top, +(top < 0.95))}.` :
                 "The height is how often the event came.",
             el("span.end.mouse", "Drag to choose a span."),
             el("span.end.keys", "The arrow keys move, and with Shift choose a span.")));
