@@ -26,7 +26,8 @@ function allSections() {
         findingsSection(), codeSection(), fieldSection(), functionSection(), stackSection(),
         heatSection(), ...views(["hot", "Hot and cold memory", hotMemory]),
         ...labelled("Allocations", views(["alloc", "Allocation sites", allocationFlames])),
-        ...labelled("Sharing", views(["line", null, lineMaps], ["shared", null, sharingPicture])),
+        ...labelled("Sharing",
+            views(["line", "Contended cache lines", lineMaps], ["shared", null, sharingPicture])),
     ];
     const physical = labelled("Physical", [
         ...views(["object", "Mappings"], ["page"]),

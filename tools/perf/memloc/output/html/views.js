@@ -175,7 +175,7 @@ function viewSection(name, title, picture) {
     const rows = rowsOf(name);
 
     return {
-        id: name, title: title ?? data.tables[name].title,
+        id: name, title: title ?? data.tables[name]?.title ?? name,
         ...rows.length ?
             { scope: scopeOf(name), content: [picture?.(rows), viewTable(name, rows)] } :
             { why: whyEmpty(name) },

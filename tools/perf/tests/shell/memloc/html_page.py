@@ -618,6 +618,15 @@ class Constructed(InBrowser):
         self.assertEqual(self.browser.texts(".cache-line .badge"), ["Unknown"])
         self.assertRegex(self.browser.each(".cache-line .badge", "node.title")[0], "(?i)too few")
 
+    def test_samples_with_no_time_have_no_timeline(self):
+        with synthetic.Recording("timeless.data", without=synthetic.TIME) as out:
+            out.mmap(1, 0x10000, 4096, "/table", ino=1)
+            out.sample(1, 0x10000)
+        self.open(Path("timeless.data").absolute())
+        self.assertEqual((self.browser.texts(".timeline"), self.browser.texts(".subject b")),
+                         ([], ["/table"]))
+        self.assertIn("--timestamp", self.browser.texts("#empty")[0])
+
     def test_namesakes_are_told_apart(self):
         with synthetic.Recording("twins.data") as out:
             for pid in 71, 72:
