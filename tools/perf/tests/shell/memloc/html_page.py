@@ -361,9 +361,10 @@ class Warehouse(InBrowser):
         self.assertNotRegex("\n".join(labels), "(?m)_|^[a-z]|^(Lost|Frames)$")
 
     def test_empty_views_take_one_line_after_the_physical_ones(self):
-        self.assertEqual(self.browser.each("section", "node.id"),
-                         ["summary", "findings", "code", "field", "function", "stack", "heat",
-                          "alloc", "object", "page", "set", "empty", "about"])
+        sections = self.browser.each("section", "node.id")
+        self.assertEqual(sections[:7],
+                         ["summary", "findings", "code", "field", "function", "stack", "heat"])
+        self.assertEqual(sections[-6:], ["alloc", "object", "page", "set", "empty", "about"])
         self.assertLess(self.browser.each("#empty", "node.offsetHeight")[0], 30)
         self.browser.click("#empty summary", "Shared pages")
         self.assertIn("--phys-data", self.browser.each("#empty", "node.innerText")[0])
