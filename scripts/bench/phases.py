@@ -1,21 +1,27 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
-"""How right the phases are: on seeded programs that time their own, and on steady ones."""
+"""How right the phases are: on seeded programs that time their own, and on steady ones.
+
+Then the hot bytes, on constructed recordings whose distribution is known.
+"""
 
 import argparse
 import json
 import os
 import random
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tools/perf/tests/shell/memloc"))
 import harness  # noqa: E402
+import synthetic  # noqa: E402
 
 KINDS = ["arithmetic", "near", "far", "sweep", "sort", "faults"]
 # The share of a run that its start-up may take.
 START_UP = 0.15
+LINES = 1 << 24
 
 LUA = """local function tree(n) return n == 0 and {} or {tree(n - 1), tree(n - 1)} end
 for i = 1, 150 do tree(15) end"""
@@ -27,12 +33,17 @@ STEADY = {
     "bzip2": ["bzip2", "-k", "-f", "lines"],
     "gzip": ["gzip", "-k", "-f", "lines"],
     "zstd": ["zstd", "-12", "-T2", "-B1M", "-f", "lines"],
-    "sort": ["sort", "-n", "--parallel=1", "-o", "sorted", "lines"],
+    "awk": ["awk", "{ sum[$2] += $1 }", *["lines"] * 3],
+    "sed": ["sed", "-n", "s/[0-9]*7 far/x/", "lines"],
     "sha512sum": ["sha512sum", *["lines"] * 30],
     "lua": ["lua5.4", "-e", LUA],
     "python": ["python3", "-c", PYTHON],
-    "perl": ["perl", "-e", PERL],
     "gcc": ["sh", "-c", f"for i in $(seq 20); do gcc -O2 -S {harness.WORKLOADS}/phases.c; done"],
+}
+# These only look steady. sort writes during its last merge; the hash fills, and is freed.
+STAGED = {
+    "sort": ["sort", "-n", "--parallel=1", "-o", "sorted", "lines"],
+    "perl": ["perl", "-e", PERL],
 }
 
 
@@ -71,6 +82,31 @@ def is_one_phase(name: str, *command: str | Path) -> bool:
     return len(rows) == 1 or (len(rows) == 2 and rows[0]["share"] < 100 * START_UP)
 
 
+def zipf(exponent: float) -> Callable[[float], float]:
+    """How many of the hottest lines have a share of the time."""
+    rise = 1 - exponent
+    return lambda share: (0.5 ** rise + share * (LINES ** rise - 0.5 ** rise)) ** (1 / rise)
+
+
+def hot_part(most: float, part: float) -> Callable[[float], float]:
+    return lambda share: LINES * (share / most * part if share < most else
+                                  part + (share - most) / (1 - most) * (1 - part))
+
+
+def hot_ratios(lines_for: Callable[[float], float], factor: int) -> str:
+    """The estimates over the truth. A large odd factor scatters the hot lines."""
+    rng = random.Random(1)
+    with synthetic.Recording() as out:
+        out.mmap(1, 1 << 40, 64 * LINES)
+        for _ in range(10_000):
+            line = int(lines_for(rng.random())) * factor % LINES
+            out.sample(1, (1 << 40) + 64 * (line if factor == 1 else
+                                            (line ^ line >> 12) * factor % LINES))
+    row, = harness.report("perf.data", "hot")["rows"]
+    return "".join(f"{row[key] / 64 / lines_for(share):6.2f}" if row[key] else "     -" for
+                   key, share in (("hot_bytes_50", .5), ("hot_bytes", .9), ("hot_bytes_99", .99)))
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--keep", default=harness.SCRATCH, help="a folder to reuse recordings from")
@@ -87,9 +123,17 @@ def main() -> int:
     steady = [is_one_phase(name, *command) for name, command in STEADY.items()]
     mixed = [is_one_phase("turns", program, "far+sweep+arithmetic+sort:2"),
              is_one_phase("threads", "env", "THREADS=1", program, "far+sweep+arithmetic+sort:2")]
+    for name, command in STAGED.items():
+        is_one_phase(name, *command)
     print(f"Every boundary is within 5% in {sum(error <= 5 for error in errors)} of {len(errors)} "
           f"runs; the worst is off by {max(errors):.1f}%.\nOne phase, apart from start-up: "
           f"{sum(steady)} of {len(steady)} programs, and {sum(mixed)} of {len(mixed)} mixtures.")
+
+    print("Hot bytes over the truth, for 50, 90 and 99%: together; scattered")
+    for name, lines_for in {"even": zipf(0), "99% on 6%": hot_part(0.99, 0.06),
+                            "95% on 0.1%": hot_part(0.95, 0.001), "80% on 1%": hot_part(0.8, 0.01),
+                            **{f"Zipf {s}": zipf(s) for s in (0.6, 0.99, 1.2)}}.items():
+        print(f"{name:12}{hot_ratios(lines_for, 1)}  {hot_ratios(lines_for, 0x9E3779B1)}")
     return max(errors) > 5 or not all(steady + mixed)
 
 

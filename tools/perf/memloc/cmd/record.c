@@ -22,6 +22,7 @@
 #include "memloc/record/java_listener.h"
 #include "memloc/record/machine_facts.h"
 #include "memloc/record/rlimits.h"
+#include "memloc/record/residence.h"
 #include "memloc/record/runtime_listener.h"
 #include "memloc/record/setuid.h"
 #include "memloc/record/stream.h"
@@ -215,6 +216,7 @@ static int add_listeners(struct mem_stream *stream, const struct mem_record *com
 		  mem_stream__listen(stream, carry_over__new()) ?:
 		  mem_stream__listen(stream, machine_listener__new()) ?:
 		  mem_stream__listen(stream, setuid_notes__new()) ?:
+		  mem_stream__listen(stream, residence__new()) ?:
 		  mem_stream__listen(stream, accounting__new());
 
 #ifdef HAVE_ZYDIS_SUPPORT

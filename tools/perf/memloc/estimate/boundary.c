@@ -14,10 +14,10 @@
 
 /*
  * What a boundary must gain, in nats for each sample of the run. As it grows with the run,
- * more samples show no more phases. For code that runs nowhere else it takes 2% of the run
- * at either end, or 5% amid it. Two loops that take turns need 15% for each turn.
+ * more samples show no more phases. For code that runs nowhere else it takes 1.3% of the run
+ * at either end, or 3% amid it. Two loops that take turns need 10% for each turn.
  */
-#define PENALTY		0.1
+#define PENALTY		0.07
 /* A piece of code has at least this part of the samples, and this many. */
 #define MAX_PIECES	64
 #define PIECE_SAMPLES	16

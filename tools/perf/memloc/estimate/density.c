@@ -113,7 +113,7 @@ static double group__density(const struct group *group, int scale)
 
 static double draw__density(const struct draw *draw, struct group *group)
 {
-	double own;
+	double own, even;
 
 	if (!draw->scale)
 		return draw->collisions[0];
@@ -124,7 +124,13 @@ static double draw__density(const struct draw *draw, struct group *group)
 	if (draw->scale == NR_SCALES)
 		return group->density;
 	own = draw->collisions[draw->scale] * group->nr / group->collisions;
-	return group->density * (own > CHANCE || own < 1.0 / CHANCE ? own : 1);
+	if (own >= 1.0 / CHANCE)
+		return group->density * (own > CHANCE ? own : 1);
+	/* A few draws beside hot data may have raised the mean, and not the group's density. */
+	even = draw->collisions[draw->scale];
+	for (u32 scale = 0; scale < draw->scale; scale++)
+		even *= narrowing(draw->sample, scale);
+	return max(group->density * own, min(group->density, even));
 }
 
 int find_densities(struct draw *draws, size_t nr, u32 nr_strata)

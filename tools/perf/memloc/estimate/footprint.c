@@ -9,7 +9,9 @@
 #include <linux/kernel.h>
 #include "util/symbol.h"
 #include "memloc/estimate/density.h"
+#include "memloc/estimate/estimate.h"
 #include "memloc/estimate/footprint.h"
+#include "memloc/estimate/skew.h"
 #include "memloc/estimate/wait.h"
 #include "memloc/names/alloc_site.h"
 #include "memloc/read/heap_reader.h"
@@ -18,7 +20,11 @@
 #define MIN_SAMPLES	12
 /* The most samples of its sites that a row goes by, for each of its own. */
 #define MAX_BORROWED	8
-#define HOT_SHARE	0.9
+#define MOST		0.9
+/* The most samples that the footprint of a whole recording goes by. */
+#define QUICK_SAMPLES	8192
+/* The last percent of the time shows only in this many. */
+#define MANY_SAMPLES	1000
 
 /**
  * struct holder - The blocks of an allocation site, a variable, or the rest of an object.
@@ -31,6 +37,8 @@
  * @seen: The lines that they lie on.
  * @swept: The most lines that one sweep went over.
  * @in_sweeps: How many of its samples are of sweeps, which use all lines alike.
+ * @dealt: How many of its samples holder__deal() has had.
+ * @dealt_lines: The lines that it has given them.
  * @is_sparse: It has so few samples that they also stand for holders that have none.
  */
 struct holder {
@@ -42,6 +50,7 @@ struct holder {
 	}				key;
 	const struct kept_sample	*first, *last;
 	double				copies, lines, seen, swept, in_sweeps;
+	double				dealt, dealt_lines;
 	bool				is_sparse;
 };
 
@@ -108,8 +117,8 @@ static double holders__unseen(const struct holders *holders)
 	return fmax(once - 1, 0) / (2 * (twice + 1));
 }
 
-/* A rare sample stands for no more lines than there was time to fetch. */
-static double draw__lines(const struct draw *draw, const struct memory_speed *speed)
+/* A rare draw, which is of @every kept samples, has no more lines than there was time to fetch. */
+static double draw__lines(const struct draw *draw, size_t every, const struct memory_speed *speed)
 {
 	const struct access_site *site = draw->sample->site;
 	double each = site->loop.chases && draw->sample->level == COST_DRAM ?
@@ -117,7 +126,7 @@ static double draw__lines(const struct draw *draw, const struct memory_speed *sp
 		      LINE_BYTES / level__bandwidth(speed, COST_L2);
 
 	return !source__measures_time(site->key.source) ? 1 / draw->density :
-	       fmin(1 / draw->density, (double)site->row.counts.period / site->nr_kept / each);
+	       fmin(1 / draw->density, every / each * site->row.counts.period / site->nr_kept);
 }
 
 static int holders__add(struct holders *holders, const struct draw *draw, double lines)
@@ -144,6 +153,20 @@ static int holders__add(struct holders *holders, const struct draw *draw, double
 	return 0;
 }
 
+/*
+ * Of @all the holder's lines, those for a draw that claims @lines. Call it for the densest
+ * first. The coldest estimates are the least sure, so they give up any excess (water-filling).
+ */
+static double holder__deal(struct holder *holder, double lines, double all)
+{
+	if (holder->in_sweeps >= MOST * holder->member.samples)
+		lines *= fmax(all / holder->lines, 1);
+	lines = fmin(lines, (all - holder->dealt_lines) / (holder->member.samples - holder->dealt));
+	holder->dealt++;
+	holder->dealt_lines += lines;
+	return lines;
+}
+
 static int densest_first(const void *first, const void *second)
 {
 	const struct draw *a = first, *b = second;
@@ -151,19 +174,41 @@ static int densest_first(const void *first, const void *second)
 	return (a->density < b->density) - (a->density > b->density);
 }
 
-static int count_lines(struct draw *draws, size_t nr, const struct recording *recording,
-		       struct footprint *footprint)
+/* Of the densest draws up to one: their lines, and the lines and draws of sparse holders. */
+struct densest {
+	double	lines, guessed;
+	size_t	sparse;
+};
+
+/* The bytes that hold @share of the time, or 0 if @nr draws cannot tell. */
+static u64 hot_bytes(const struct densest *densest, size_t nr, double share)
+{
+	size_t enough = ceil(share * nr), noise = 2 * sqrt(nr * share * (1 - share));
+	const struct densest *hot = &densest[enough];
+
+	/* A few stray samples must not decide the size of data that is mostly elsewhere. */
+	if (2 * hot->guessed > hot->lines && 2 * hot->sparse < nr)
+		return 0;
+	/* Where hot data ends and cold begins, chance decides by more than a factor of two. */
+	if (densest[min(enough + noise, nr)].lines > 4 * densest[enough - noise].lines + PAGE_LINES)
+		return 0;
+	return llround(fmax(hot->lines, 1)) * LINE_BYTES;
+}
+
+static int count_lines(struct draw *draws, size_t nr, size_t every,
+		       const struct recording *recording, struct footprint *footprint)
 {
 	const struct memory_speed *speed = &recording->hardware.speed;
+	struct densest *densest = calloc(nr + 1, sizeof(*densest));
 	struct holders holders = {};
-	double touched = 0, hot = 0, guessed = 0, unseen;
-	size_t bounded = 0, sparse = 0;
-	int err = 0;
+	int err = densest ? 0 : -ENOMEM;
+	double touched = 0, unseen;
+	size_t bounded = 0;
 
 	for (const struct draw *draw = draws; !err && draw < draws + nr; draw++) {
 		const struct object *object = draw->sample->site->key.object;
 
-		err = holders__add(&holders, draw, draw__lines(draw, speed));
+		err = holders__add(&holders, draw, draw__lines(draw, every, speed));
 		bounded += object->end > object->start || draw->collisions[NR_SCALES - 2];
 	}
 	unseen = holders__unseen(&holders);
@@ -171,35 +216,36 @@ static int count_lines(struct draw *draws, size_t nr, const struct recording *re
 		touched += holder__lines(holder, unseen, recording);
 
 	qsort(draws, nr, sizeof(*draws), densest_first);
-	for (const struct draw *draw = draws; !err && draw - draws < nr * HOT_SHARE; draw++) {
-		struct holder_key key = holder_of(draw->sample);
-		const struct holder *holder = set__find(&holders, key);
-		double scale = holder__lines(holder, unseen, recording) / holder->lines, lines;
+	for (size_t i = 0; !err && i < nr; i++) {
+		struct holder_key key = holder_of(draws[i].sample);
+		struct holder *holder = set__find(&holders, key);
+		double lines = holder__deal(holder, draw__lines(&draws[i], every, speed),
+					    holder__lines(holder, unseen, recording));
 
-		if (holder->in_sweeps < HOT_SHARE * holder->member.samples)
-			scale = fmin(scale, 1);
-		lines = draw__lines(draw, speed) * scale;
-		hot += lines;
-		guessed += holder->is_sparse ? lines : 0;
-		sparse += holder->is_sparse;
+		densest[i + 1] = (struct densest){
+			densest[i].lines + lines, densest[i].guessed + holder->is_sparse * lines,
+			densest[i].sparse + holder->is_sparse,
+		};
 	}
-	/* A few stray samples must not decide the size of data that is mostly elsewhere. */
-	hot = 2 * guessed > hot && 2 * sparse < nr ? 0 : fmax(hot, 1);
 	/* Samples that lie far apart, in memory of no known size, may stand for anything. */
-	if (!err && bounded >= nr * HOT_SHARE && touched < 1e15)
-		*footprint = (struct footprint){ llround(touched) * LINE_BYTES,
-						 llround(hot) * LINE_BYTES };
+	if (!err && bounded >= nr * MOST && touched < 1e15) {
+		footprint->touched = llround(touched) * LINE_BYTES;
+		for (int i = 0; i < NR_HOT_SHARES; i++)
+			footprint->hot[i] = hot_bytes(densest, nr, hot_share__percent(i) / 100.0);
+	}
 	set__clear(&holders.set);
+	free(densest);
 	return err;
 }
 
-int counts__footprint(const struct counts *counts, const struct access_sites *sites,
-		      struct footprint *footprint)
+/* Goes by about @most kept samples at most, which a hash picks. */
+static int find_footprint(const struct counts *counts, size_t most,
+			  const struct recording *recording, struct footprint *footprint)
 {
 	/* The small sites share a stratum, and one whose draws all get a density. */
 	u32 nr_strata = MIXED_STRATUM + 2;
+	size_t nr = 0, every;
 	struct draw *draws;
-	size_t nr = 0;
 	int err;
 
 	*footprint = (struct footprint){};
@@ -216,17 +262,53 @@ int counts__footprint(const struct counts *counts, const struct access_sites *si
 	if (!draws)
 		return -ENOMEM;
 
+	every = nr / most + 1;
 	nr = 0;
 	set__for_each(part, &counts->sites) {
 		const struct access_site *site = part->key;
-		u32 stratum = site->nr_kept >= STRATUM_SAMPLES ? nr_strata++ : MIXED_STRATUM + 1;
+		u32 stratum = site->nr_kept >= every * STRATUM_SAMPLES ? nr_strata++ :
+									 MIXED_STRATUM + 1;
 
-		for (size_t i = 0; site->key.object && i < site->nr_kept; i++)
-			draws[nr++] = (struct draw){ .sample = &site->kept[i], .stratum = stratum };
+		for (size_t i = 0; site->key.object && i < site->nr_kept; i++) {
+			if (key__mix(key__mix(1, site->kept[i].serial), 0) % every == 0)
+				draws[nr++] = (struct draw){ .sample = &site->kept[i],
+							     .stratum = stratum };
+		}
 	}
 	count_collisions(draws, nr);
-	err = find_densities(draws, nr, nr_strata) ?:
-	      count_lines(draws, nr, sites->recording, footprint);
+	err = find_densities(draws, nr, nr_strata);
+	if (!err) {
+		size_t doubtful = draws__fit_skew(draws, nr);
+
+		err = count_lines(draws, nr, every, recording, footprint);
+		if (nr < MANY_SAMPLES || 100 * doubtful > nr)
+			footprint->hot[HOT_99] = 0;
+	}
 	free(draws);
+	return err;
+}
+
+int counts__footprint(const struct counts *counts, const struct access_sites *sites,
+		      struct footprint *footprint)
+{
+	return find_footprint(counts, SIZE_MAX, sites->recording, footprint);
+}
+
+int access_sites__footprint(const struct access_sites *sites, struct footprint *footprint)
+{
+	struct counts all = { .source = sites->recording->main_source };
+	int err = 0;
+
+	*footprint = (struct footprint){};
+	access_sites__for_each(site, sites) {
+		if (site->key.source != all.source || site->key.hidden)
+			continue;
+		all.samples += site->row.counts.samples;
+		if (!set__count(&all.sites, site, site->row.counts.period, 0))
+			err = -ENOMEM;
+	}
+	if (!err && all.samples && counts__estimate(&all).has_size)
+		err = find_footprint(&all, QUICK_SAMPLES, sites->recording, footprint);
+	set__clear(&all.sites.set);
 	return err;
 }

@@ -4,17 +4,26 @@
 
 #include "memloc/estimate/access_site.h"
 
+enum hot_share { HOT_50, HOT_90, HOT_99, NR_HOT_SHARES };
+
+static inline int hot_share__percent(enum hot_share share)
+{
+	return share == HOT_50 ? 50 : share == HOT_90 ? 90 : 99;
+}
+
 /**
  * struct footprint - How much memory a row uses. Each is 0 if the samples are too few.
  * @touched: The bytes of all cache lines that were in use.
- * @hot: The bytes of the fewest lines that have 90% of the row's time.
+ * @hot: The bytes of the fewest lines that have each share of the time on the row's data.
  */
 struct footprint {
-	u64	touched, hot;
+	u64	touched, hot[NR_HOT_SHARES];
 };
 
 /* For after the last sample, and for rows that follow their sites. Returns 0 or -ENOMEM. */
 int counts__footprint(const struct counts *counts, const struct access_sites *sites,
 		      struct footprint *footprint);
+/* The same for all data of the main event. To be quick, it goes by only some kept samples. */
+int access_sites__footprint(const struct access_sites *sites, struct footprint *footprint);
 
 #endif /* __PERF_MEMLOC_FOOTPRINT_H */

@@ -51,6 +51,11 @@ struct object_name {
 	char			text[];
 };
 
+/* Of the recorder's last reading of an object: the bytes that it probed, and those in memory. */
+struct object_probes {
+	u64 reading, probed, present;
+};
+
 /**
  * struct object - A file, a segment of shared memory, or a region of one process's memory.
  * @key: What it is found by, which depends on @identity.
@@ -76,6 +81,8 @@ struct object_name {
  * @end: The position after the highest.
  * @map: perf's map for its symbols, if it has code.
  * @names: The names that it was mapped by, in the order seen. There is at least one.
+ * @resident: The most bytes of it that one process had in memory, or 0 if that is unknown.
+ * @probes: What @resident is made from.
  */
 struct object {
 	struct key		key;
@@ -99,6 +106,8 @@ struct object {
 	u64			start, end;
 	struct map		*map;
 	struct object_name	*names;
+	u64			resident;
+	struct object_probes	probes;
 };
 
 struct objects {

@@ -57,6 +57,7 @@ enum fact_kind {
 
 	/* See run_fact.h. */
 	FACT_RUN	= 96,
+	FACT_RESIDENT,	/* See resident_fact.h. */
 
 	/* See runtime_fact.h. */
 	FACT_RUNTIME	= 160,

@@ -173,6 +173,18 @@ static int cannot_filter(const struct source *source, const char *option, const 
 	return -EINVAL;
 }
 
+static bool filter__in_phase(const struct filter *filter, u64 time)
+{
+	return !filter->typed.phase ||
+	       (time >= filter->typed.phase_start && time < filter->typed.phase_end);
+}
+
+bool filter__covers(const struct filter *filter, u32 pid, u64 time)
+{
+	return (!filter->pids || intlist__has_entry(filter->pids, pid)) &&
+	       time_spans__have(&filter->times, time) && filter__in_phase(filter, time);
+}
+
 /* Each option sees every sample, so that it can tell whether it matches any. */
 static bool filter__passes_thread_and_time(struct filter *filter, const struct access *access)
 {
@@ -196,10 +208,7 @@ static bool filter__passes_thread_and_time(struct filter *filter, const struct a
 					cpu.cpu);
 	if (filter->times.nr)
 		passes &= time_spans__keep(&filter->times, access->time);
-	if (filter->typed.phase)
-		passes &= access->time >= filter->typed.phase_start &&
-			  access->time < filter->typed.phase_end;
-	return passes;
+	return passes && filter__in_phase(filter, access->time);
 }
 
 int filter__judge(struct filter *filter, const struct access *access)

@@ -60,6 +60,8 @@ int filter__init(struct filter *filter, const struct filter_options *options,
 		 struct perf_session *session);
 /* Returns a verdict, or -EINVAL if the sample lacks what the filter asks about. */
 int filter__judge(struct filter *filter, const struct access *access);
+/* Whether --pid, --time and --phase keep the process @pid at @time. */
+bool filter__covers(const struct filter *filter, u32 pid, u64 time);
 /* Appends the options, as they were typed. */
 int filter__describe(const struct filter *filter, struct strbuf *to);
 /* After the last sample, if none has passed: appends why, and what the recording has instead. */

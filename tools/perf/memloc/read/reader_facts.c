@@ -67,6 +67,10 @@ int reader__apply_fact(struct fact_queue *queue, const struct fact *fact)
 	case FACT_RUN:
 		fact__numbers(fact, &reader->recording.run, sizeof(struct run_fact));
 		return 0;
+	case FACT_RESIDENT:
+		return !filter__covers(&reader->filter, fact->pid, fact->time) ? 0 :
+		       resident_set__apply(&reader->recording.resident, fact, &reader->locator,
+					   reader->recording.machine);
 	case FACT_DETACHED:
 		reader->recording.detached++;
 		return 0;

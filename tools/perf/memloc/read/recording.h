@@ -5,6 +5,7 @@
 #include "util/hashmap.h"
 #include "memloc/model/caches.h"
 #include "memloc/perfdata/run_fact.h"
+#include "memloc/read/resident.h"
 #include "memloc/read/source.h"
 
 struct binaries;
@@ -50,6 +51,7 @@ struct busiest_program {
  * @busiest: The program with the most samples, if that was asked of the reader.
  * @runtime: The last runtime of a language that a fact has named, or NULL.
  * @run: How long the target really ran, and how it ended.
+ * @resident: How much memory it had.
  * @caches: Its caches.
  * @sources: The events that have samples, in their order.
  * @main_source: The one that stands for the recording where only one can, or NULL.
@@ -86,6 +88,7 @@ struct recording {
 	struct busiest_program busiest;
 	const struct runtime *runtime;
 	struct run_fact	run;
+	struct resident_set resident;
 	struct caches	caches;
 	struct source	*sources;
 	const struct source *main_source;

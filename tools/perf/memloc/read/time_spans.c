@@ -106,9 +106,14 @@ void time_spans__start(struct time_spans *spans, u64 origin)
 	}
 }
 
+bool time_spans__have(const struct time_spans *spans, u64 time)
+{
+	return !perf_time__ranges_skip_sample(spans->all, spans->nr, time);
+}
+
 bool time_spans__keep(struct time_spans *spans, u64 time)
 {
-	bool keep = !perf_time__ranges_skip_sample(spans->all, spans->nr, time);
+	bool keep = time_spans__have(spans, time);
 
 	spans->first = spans->first ?: time;
 	spans->last = time;

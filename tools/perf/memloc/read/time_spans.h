@@ -35,6 +35,8 @@ int time_spans__init(struct time_spans *spans, const char *text, struct perf_ses
 void time_spans__exit(struct time_spans *spans);
 /* Call this once, before the first sample. */
 void time_spans__start(struct time_spans *spans, u64 origin);
+bool time_spans__have(const struct time_spans *spans, u64 time);
+/* The same for a sample, which it remembers for the functions below. */
 bool time_spans__keep(struct time_spans *spans, u64 time);
 
 /* These are for after the last sample. Whether a span ends at a set time, before the run does. */

@@ -48,7 +48,7 @@ bool proc_status__read(struct proc_status *status, u32 pid)
 {
 	char text[512], *name, *rest;
 	unsigned int flags, threads;
-	unsigned long minor, major, user[2], system[2], start;
+	unsigned long minor, major, user[2], system[2], start, pages;
 	struct timespec uptime;
 	u64 tick = NSEC_PER_SEC / sysconf(_SC_CLK_TCK);
 	int fd, parent;
@@ -66,9 +66,9 @@ bool proc_status__read(struct proc_status *status, u32 pid)
 	name = strchr(text, '(');
 	rest = strrchr(text, ')');
 	if (!name || !rest ||
-	    sscanf(rest, ") %*c %d %*d %*d %*d %*d %u %lu %*s %lu %*s %lu %lu %lu %lu %*s %*s %u %*s %lu",
+	    sscanf(rest, ") %*c %d %*d %*d %*d %*d %u %lu %*s %lu %*s %lu %lu %lu %lu %*s %*s %u %*s %lu %*s %lu",
 		   &parent, &flags, &minor, &major, &user[0], &system[0], &user[1], &system[1],
-		   &threads, &start) != 10)
+		   &threads, &start, &pages) != 11)
 		return false;
 	clock_gettime(CLOCK_BOOTTIME, &uptime);
 
@@ -77,6 +77,7 @@ bool proc_status__read(struct proc_status *status, u32 pid)
 		.faults = (u64)minor + major,
 		.cpu = tick * (user[0] + user[1] + system[0] + system[1]),
 		.system = tick * (system[0] + system[1]),
+		.resident = (u64)pages * sysconf(_SC_PAGESIZE),
 		.started = time(NULL) - uptime.tv_sec + tick * start / NSEC_PER_SEC - 1,
 		.exiting = flags & PF_EXITING,
 		.ended = (flags & PF_EXITING) && threads <= 1,

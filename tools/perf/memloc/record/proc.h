@@ -19,6 +19,7 @@ bool spaces__read_proc(struct spaces *spaces, struct machine *machine, u32 pid, 
  * @faults: How many page faults its threads have had, the ended ones too.
  * @cpu: Their CPU time in nanoseconds, with that of the children that it has waited for.
  * @system: The part of that in the kernel.
+ * @resident: The bytes of its resident set.
  * @started: When it was forked, by the wall clock. It may be two seconds early.
  * @exiting: Its first thread is ending or has ended.
  * @ended: All its threads have.
@@ -26,7 +27,7 @@ bool spaces__read_proc(struct spaces *spaces, struct machine *machine, u32 pid, 
 struct proc_status {
 	char	comm[16];
 	int	parent;
-	u64	faults, cpu, system;
+	u64	faults, cpu, system, resident;
 	time_t	started;
 	bool	exiting, ended;
 };

@@ -12,6 +12,7 @@
 #include "memloc/read/filter.h"
 #include "memloc/read/recording.h"
 #include "memloc/report/hardware_verdict.h"
+#include "memloc/report/hot_memory.h"
 #include "memloc/report/memory_system.h"
 #include "memloc/report/verdict.h"
 #include "memloc/views/describe_phase.h"
@@ -168,6 +169,7 @@ void report__add_verdict(struct report *report, const struct access_sites *sites
 		describe_breakdown(report->overview, "Time", &totals);
 	report__add_served(report, source ? sites->recording : NULL);
 	add_phases(report, sites);
+	report__add_hot_memory(report, sites);
 	if (sites)
 		report__add_memory_system(report, sites->recording,
 					  totals.limit == LIMIT_BANDWIDTH ? totals.sweep : NULL,

@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* --by object: files, segments of shared memory, heaps, stacks and anonymous mappings. */
+/*
+ * --by object: files, segments of shared memory, heaps, stacks and anonymous mappings.
+ * --by hot has the large ones, with other columns.
+ */
 #include <errno.h>
+#include <linux/sizes.h>
 #include "memloc/estimate/estimate.h"
 #include "memloc/read/heap_reader.h"
 #include "memloc/runtime/runtime.h"
@@ -65,6 +69,8 @@ static void describe(const struct grouping *grouping, const struct entry *entry,
 	value__text(out, "variable", data.variable);
 	value__known_if(value__bytes(out, "size", mapped ? object->end - object->start : 0),
 			mapped);
+	value__known_if(value__bytes(out, "resident_bytes", object ? object->resident : 0),
+			object && object->resident);
 	value__known_if(value__hex(out, "address", mapped ? object->start : 0),
 			mapped && object->identity == IDENTITY_PROCESS &&
 			object->kind != OBJECT_MANAGED_HEAP);
@@ -186,4 +192,45 @@ static const struct view view_object = {
 	.conclude = conclude,
 };
 
-REGISTER_VIEWS(by_object, &view_object);
+static bool is_large(const struct row *row)
+{
+	const struct object *object = container_of(row, struct object_row, row)->key;
+
+	return object && object->end >= object->start + SZ_1M;
+}
+
+static void conclude_hot(const struct grouping *grouping __maybe_unused,
+			 struct value *summary __maybe_unused, struct value *notes)
+{
+	value__text(notes, NULL,
+		    "These are estimates. Rare accesses escape sampling, so the other bytes are cold, and may still be in use. A size is unknown (-) where the samples cannot tell.");
+}
+
+static const struct view view_hot = {
+	.table.name = "hot",
+	.table.title = "Hot and cold memory: the bytes that hold 50, 90 and 99% of an object's time",
+	.table.if_empty = "No object of 1M or more has a sample.",
+	.table.columns = (const struct column[]){
+		COLUMN_SHARE, COLUMN_SAMPLES,
+		{ "hot_bytes_50", "50%", "-" },
+		{ "hot_bytes", "90%", "-" },
+		{ "hot_bytes_99", "99%", "-" },
+		{ "resident_bytes", "Resident", "-" },
+		COLUMN("size", "Size"),
+		COLUMN("variable", "Variable"),
+		COLUMN_OBJECT,
+		{}
+	},
+	.rows_of = &view_object,
+	.wants = WANT_BASES,
+	.estimates = true,
+	.on_any_thread = true,
+	.row_type = ROW_TYPE_WITH_SETS(struct object_row),
+	.hash = hash,
+	.add = add,
+	.listed = is_large,
+	.describe = describe,
+	.conclude = conclude_hot,
+};
+
+REGISTER_VIEWS(by_object, &view_object, &view_hot);

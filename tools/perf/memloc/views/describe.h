@@ -8,6 +8,7 @@
 #include "memloc/views/value.h"
 
 struct access_sites;
+struct footprint;
 
 /* @total is the number of the event's samples that the view could use. */
 void describe_counts(struct value *out, const struct row *row, const struct counts *counts,
@@ -16,6 +17,8 @@ void describe_counts(struct value *out, const struct row *row, const struct coun
 const struct counts *row__measured(const struct row *row, const struct counts *counts);
 /* "share", "time_percent" and "seconds", for samples whose periods add up to @period. */
 void describe_time(struct value *out, const struct source *source, double period);
+/* "footprint", "hot_bytes_50", "hot_bytes" and "hot_bytes_99". */
+void describe_footprint(struct value *out, const struct footprint *footprint);
 /* "estimated_level", "memory_bound_percent" and the other fields of a row with estimates. */
 void describe_estimate(struct value *out, const struct counts *counts,
 		       const struct access_sites *sites);

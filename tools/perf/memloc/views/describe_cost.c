@@ -13,6 +13,15 @@ void describe_time(struct value *out, const struct source *source, double period
 	value__known_if(value__seconds(out, "seconds", period), timed);
 }
 
+void describe_footprint(struct value *out, const struct footprint *footprint)
+{
+	static const char * const keys[] = { "hot_bytes_50", "hot_bytes", "hot_bytes_99" };
+
+	value__known_if(value__bytes(out, "footprint", footprint->touched), footprint->touched);
+	for (int i = 0; i < NR_HOT_SHARES; i++)
+		value__known_if(value__bytes(out, keys[i], footprint->hot[i]), footprint->hot[i]);
+}
+
 void describe_estimate(struct value *out, const struct counts *counts,
 		       const struct access_sites *sites)
 {
@@ -27,8 +36,7 @@ void describe_estimate(struct value *out, const struct counts *counts,
 		return;
 	if (estimate.main && access_site__sweeps(estimate.main))
 		sweep = estimate.main;
-	value__known_if(value__bytes(out, "footprint", footprint.touched), footprint.touched);
-	value__known_if(value__bytes(out, "hot_bytes", footprint.hot), footprint.hot);
+	describe_footprint(out, &footprint);
 	value__known_if(value__bytes(out, "stride", sweep ? sweep->stride : 0),
 			sweep && sweep->stride_is_sure);
 	value__known_if(value__bytes(out, "bytes_per_second", sweep ? sweep->bytes_per_second : 0),

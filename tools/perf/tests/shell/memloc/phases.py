@@ -269,5 +269,85 @@ class Narrowing(harness.TestCase):
         self.assertEqual(self.diff("--phase", "2,1")["new"]["phases"][0]["function"], "[missing-b]")
 
 
+RESIDENT, LINES = 97, 1 << 24
+
+
+def zipf(exponent):
+    """The inverse of its distribution: how many of the hottest lines have a share of the time."""
+    rise = 1 - exponent
+    return lambda share: (0.5 ** rise + share * (LINES ** rise - 0.5 ** rise)) ** (1 / rise)
+
+
+def two_kinds(hot_share, hot):
+    return lambda share: (share / hot_share * hot if share < hot_share else
+                          hot + (share - hot_share) / (1 - hot_share) * (LINES - hot))
+
+
+def scatter(line):
+    """A permutation of the lines."""
+    line = line * 0x9E3779B1 % LINES
+    return (line ^ line >> 12) * 0x9E3779B1 % LINES
+
+
+class HotMemory(harness.TestCase):
+    def ratios(self, lines_for, place=int, samples=4000):
+        """The estimates for 50, 90 and 99% over the truth."""
+        with Timer() as out:
+            table = out.table(64 * LINES)
+            for _ in range(samples):
+                out.read([table.start + 64 * place(int(lines_for(out.rng.random())))])
+        found = report("perf.data", "hot")
+        row, = found["rows"]
+        keys = {"hot_bytes_50": 0.5, "hot_bytes": 0.9, "hot_bytes_99": 0.99}
+        for key in keys:
+            self.assertEqual(found["summary"]["hot_memory"][key], row[key])
+        return [row[key] and row[key] / 64 / lines_for(share) for key, share in keys.items()]
+
+    def assert_close(self, ratios):
+        self.assertTrue(all(ratio and 0.5 < ratio < 2 for ratio in ratios), ratios)
+
+    def test_a_hot_part_of_a_table(self):
+        for share, lines in (0.95, LINES >> 10), (0.8, LINES >> 7), (0.7, LINES >> 3):
+            self.assert_close(self.ratios(two_kinds(share, lines)))
+
+    def test_popular_keys_all_over_a_table(self):
+        for exponent in 0.8, 0.99, 1.2:
+            self.assert_close(self.ratios(zipf(exponent), scatter))
+
+    def test_what_the_samples_cannot_tell_is_unknown(self):
+        for ratios in (self.ratios(two_kinds(0.99, LINES >> 7)),
+                       self.ratios(two_kinds(0.97, LINES >> 10), scatter)):
+            self.assert_close(ratios[:2])
+            self.assertIsNone(ratios[2])
+        self.assertIsNone(self.ratios(two_kinds(1, LINES >> 7), samples=500)[2])
+        self.assertRegex(text("report", "-i", "perf.data", "--by", "hot"),
+                         r" 500 \S+M \S+M - - 1G .*Rare accesses escape sampling")
+
+    def test_resident_bytes_are_of_the_chosen_process_and_time(self):
+        with Timer() as out:
+            table = out.table(256 * M)
+            for words in 4, 1:
+                out.read(table[:M], 1000)
+                out.fact(RESIDENT, words * 70 * M, table.start, M, *[2 ** 64 - 1] * words, pid=PID,
+                         time=out.time)
+            out.fact(RESIDENT, 100 * M, pid=PID + 1, time=out.time)
+        for options, truth in (((), (256 * M, None)), (("--pid", PID), (256 * M, 280 * M)),
+                               (("--pid", PID, "--time", "1.5s,"), (64 * M, 70 * M)),
+                               (("--time", ",0.5s"), (None, None))):
+            found = report("perf.data", "hot", *options)
+            self.assertEqual((found["rows"][0]["resident_bytes"],
+                              found["summary"]["hot_memory"]["resident_bytes"]), truth)
+        self.assertRegex(text("report", "-i", "perf.data", "--summary", "--pid", PID),
+                         "Hot memory About 50% of .* 90% in .*; 280M is resident. Rare accesses")
+
+    def test_a_real_table_of_which_a_quarter_was_touched(self):
+        run(PERF, "mem", "record", "-q", "-o", "perf.data", "--", workload("phases"), "sparse:0.6")
+        found = report("perf.data", "hot")
+        row, = (row for row in found["rows"] if row["size"] == 512 * M)
+        self.assertAlmostEqual(row["resident_bytes"] / M, 128, delta=4)
+        self.assertAlmostEqual(found["summary"]["hot_memory"]["resident_bytes"] / M, 3 * 128,
+                               delta=16)
+
+
 if __name__ == "__main__":
     harness.main()

@@ -75,6 +75,21 @@ static noinline void sweep(void)
 	sink = sum;
 }
 
+/* It uses the first quarter of a table of its own. */
+static noinline void sparse(void)
+{
+	static long *words;
+	static unsigned long x;
+
+	if (!words) {
+		words = mmap(NULL, 4 * WORDS * sizeof(long), PROT_READ | PROT_WRITE,
+			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+		memset(words, 1, WORDS * sizeof(long));
+	}
+	for (int i = 0; i < 20000; i++)
+		x = next(x) + words[x >> 20 & (WORDS - 1)];
+}
+
 static int compare(const void *a, const void *b)
 {
 	return (*(const long *)a > *(const long *)b) - (*(const long *)a < *(const long *)b);
@@ -104,7 +119,7 @@ static const struct kind {
 	void		(*step)(void);
 } kinds[] = {
 	{ "arithmetic", arithmetic }, { "near", near }, { "far", far }, { "sweep", sweep },
-	{ "sort", sort }, { "faults", faults }, {}
+	{ "sort", sort }, { "faults", faults }, { "sparse", sparse }, {}
 };
 
 static void *repeat(void *arg)
