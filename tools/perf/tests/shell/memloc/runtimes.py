@@ -5,6 +5,7 @@ import functools
 import json
 import os
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
@@ -57,9 +58,11 @@ class TestCase(harness.TestCase):
 
     def attach(self, pid, samples=300, *options):
         """Records until the process has run for so many samples, however busy the machine is."""
+        os.kill(pid, signal.SIGCONT)
         record(*options, "-p", pid, "--", "sh", "-c", """
             cpu() { cut -d ' ' -f 1 /proc/$0/schedstat; }; end=$(($(cpu) + $1))
             while [ $(cpu) -lt $end ]; do sleep 0.05; done""", pid, samples * 333333)
+        os.kill(pid, signal.SIGSTOP)
 
     def check_collector(self, heap, switch):
         self.assertGreater(summary()["time"]["collector"], 10)
@@ -120,6 +123,7 @@ class Lists(TestCase):
         names.write_text(EVERYWHERE % "first" + "garbled\n\n12\n" + EVERYWHERE[:8])
         record("-p", server.pid, "--", "sh", "-c", 'sleep 0.25; printf %s "$1" >>$0; sleep 0.25',
                names, EVERYWHERE[8:] % "second")
+        server.kill()
         names.unlink()
         functions = shares("function", "function")
         self.assertGreater(min(functions["first"], functions["second"]), 10)
