@@ -7,6 +7,7 @@ Then the hot bytes, on constructed recordings whose distribution is known.
 
 import argparse
 import json
+import math
 import os
 import random
 import sys
@@ -85,7 +86,7 @@ def is_one_phase(name: str, *command: str | Path) -> bool:
 def zipf(exponent: float) -> Callable[[float], float]:
     """How many of the hottest lines have a share of the time."""
     rise = 1 - exponent
-    return lambda share: (0.5 ** rise + share * (LINES ** rise - 0.5 ** rise)) ** (1 / rise)
+    return lambda share: math.pow(0.5 ** rise + share * (LINES ** rise - 0.5 ** rise), 1 / rise)
 
 
 def hot_part(most: float, part: float) -> Callable[[float], float]:
