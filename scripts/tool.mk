@@ -70,3 +70,13 @@ check-latest: all stock ## test with the newest Rust, Go, gcc, clang, Node.js an
 		$(TEST_ENV) scripts/verdict fields \
 			python3 tools/perf/tests/shell/memloc/fields.py Languages || failed=1; \
 	done; [ -z "$$failed" ]
+
+.PHONY: check-java
+check-java: all ## score Java's fields on JDK 17, 21 and 25, with each collector and kind of pointer
+	@scripts/install-deps test
+	@for jdk in 21 25; do [ -d $(LATEST)/jdk$$jdk ] || \
+		micromamba create -qy -p $(LATEST)/jdk$$jdk -c conda-forge openjdk=$$jdk; done
+	@for path in /usr/bin $(LATEST)/jdk21/bin $(LATEST)/jdk25/bin; do \
+		export PATH=$$path:$$PATH; \
+		$(TEST_ENV) python3 tools/perf/tests/shell/memloc/java.py matrix || failed=1; \
+	done; [ -z "$$failed" ]

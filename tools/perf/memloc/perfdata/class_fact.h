@@ -44,6 +44,7 @@ enum classless {
 	CLASSLESS_UNCONFIRMED,
 	CLASSLESS_STACK,
 	CLASSLESS_RUNTIME,	/* the address is not in the heap */
+	CLASSLESS_ALLOCATING,	/* it is a prefetch of the memory that new objects will get */
 };
 
 /**

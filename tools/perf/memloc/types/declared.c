@@ -105,13 +105,17 @@ static struct field *declared_types__access(const struct declared_types *declare
 					    const struct access_fact *access,
 					    const struct space *space)
 {
+	static const enum untyped reasons[] = {
+		[CLASSLESS_UNCONFIRMED] = UNTYPED_UNCONFIRMED,
+		[CLASSLESS_STACK]	= UNTYPED_STACK,
+		[CLASSLESS_RUNTIME]	= UNTYPED_RUNTIME,
+		[CLASSLESS_ALLOCATING]	= UNTYPED_ALLOCATING,
+	};
 	struct typed_offset pos = { .offset = access->offset, .is_single = true };
 	struct member_path path;
 
-	if (!access->class && access->offset == CLASSLESS_STACK)
-		return field__untyped(UNTYPED_STACK);
-	if (!access->class && access->offset == CLASSLESS_RUNTIME)
-		return field__untyped(UNTYPED_RUNTIME);
+	if (!access->class && access->offset < ARRAY_SIZE(reasons))
+		return field__untyped(reasons[access->offset]);
 	if (access->offset < SZ_1G &&
 	    hashmap__find(&declared->classes, key_in(space, access->class), &pos.type) &&
 	    pos.type && path__find(&path, &pos, 0))

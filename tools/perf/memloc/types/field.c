@@ -36,6 +36,7 @@ static const struct {
 	[UNTYPED_BYTES]		= { "bytes", "copied or scanned as plain bytes" },
 	[UNTYPED_DOUBTFUL]	= { "doubtful", "does not fit the pointer's type" },
 	[UNTYPED_RUNTIME]	= { "runtime", "outside the managed heap" },
+	[UNTYPED_ALLOCATING]	= { "allocating", "memory for new objects" },
 	[UNTYPED_UNCONFIRMED]	= { "unconfirmed", "the object could not be confirmed" },
 };
 

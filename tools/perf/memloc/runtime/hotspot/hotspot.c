@@ -290,9 +290,8 @@ int hotspot__sample(struct hotspot *hotspot, const struct hotspot_sample *sample
 		.time = sample->time,
 		.is_outside = sample->addr && !sample->is_base && !jvm__in_heap(jvm, sample->addr),
 	};
-	/* A prefetch is for an object that is yet to be allocated. */
 	if (!hotspot->calm_rounds || !sample->regs || !jvm__in_heap(jvm, sample->addr) ||
-	    !(site->op.mem_op & (PERF_MEM_OP_LOAD | PERF_MEM_OP_STORE)) ||
+	    !site->op.mem_op || (site->op.mem_op & PERF_MEM_OP_PFETCH) ||
 	    ((site__is_believed(site) || site->misses >= RECHECK) && ++site->samples % RECHECK))
 		return jvm->error;
 	reading->was_read = true;
@@ -324,6 +323,8 @@ static void reading__settle(const struct reading *reading, struct jvm *jvm, bool
 
 	if (reading->is_outside) {
 		why_not = site->op.reg == GPR_SP ? CLASSLESS_STACK : CLASSLESS_RUNTIME;
+	} else if (site->op.mem_op & PERF_MEM_OP_PFETCH) {
+		why_not = CLASSLESS_ALLOCATING;
 	} else if (reading->was_read && is_calm) {
 		answer = reading->found;
 		site__learn(site, &answer);
