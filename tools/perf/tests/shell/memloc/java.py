@@ -193,6 +193,15 @@ class StandIn(harness.TestCase):
             self.assertEqual((row["field_name"], row["function"], row["source"]),
                              ("Account.balance", "bank.Account.pay", "Account.java:9"))
 
+    def test_a_collection_after_each_sample(self):
+        """The count of collections is the very word that the sampled loop adds to."""
+        memory = stand_in_jvm.Memory()
+        memory.put(memory.values[0], words(stand_in_jvm.HEAP + 24 - memory.places["heap"]))
+        self.record([memory], 1000)
+        found = fields()
+        self.assertGreater(found["[unknown: the object could not be confirmed]"], 0)
+        self.assertNotIn("Account.balance", found)
+
     def test_no_tables(self):
         memory = stand_in_jvm.Memory()
         memory.put(stand_in_jvm.BASE, words(8))

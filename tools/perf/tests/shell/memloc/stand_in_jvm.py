@@ -92,7 +92,7 @@ class Memory:
         segments = self.add(bytes(range(8)), "segments")
         code_heap = self.add(words(10, 0, segments, CODE + 4096, BLOCK))
         return {
-            "Universe::_collectedHeap": self.add(words(0, 0x10000 // 8, HEAP)),
+            "Universe::_collectedHeap": self.add(words(0, 0x10000 // 8, HEAP), "heap"),
             "CodeCache::_heaps": self.add(words(1, self.add(words(code_heap))), "heaps"),
             "JVMFlag::flags": self.add(words(self.add(b"\1"), self.string("UseSerialGC"), 0, 0)),
             "JVMFlag::numFlags": 2, "java_lang_Class::_klass_offset": 16,
