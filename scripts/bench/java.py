@@ -17,7 +17,7 @@ from sampler import BARE_TIMER, OUR_TIMER, cpu_seconds
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tools/perf/tests/shell/memloc"))
 import harness  # noqa: E402
 
-TURNS = 25
+TURNS = 18
 TABLES = """
 create table customer(id int primary key, name varchar, region int);
 create table orders(id int primary key, customer int, amount bigint, note varchar);
