@@ -39,7 +39,8 @@ int main(int argc, char **argv)
 	const long *tables = mmap(BASE, SIZE, PROT_READ | PROT_WRITE,
 				  MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
 
-	if (argc != 3 || tables == MAP_FAILED || read(open(argv[1], O_RDONLY), BASE, SIZE) != SIZE ||
+	if (argc != 3 || tables == MAP_FAILED ||
+	    read(open(argv[1], O_RDONLY), BASE, SIZE) != SIZE ||
 	    mprotect(CODE, 4096, PROT_READ | PROT_EXEC))
 		err(1, "cannot load the memory");
 	gHotSpotVMStructs = tables[0];
