@@ -143,7 +143,8 @@ class RealJvm(harness.TestCase):
         script = f"""mkdir copy && mount -t tmpfs none copy && cp -L {library}/* copy &&
                      mount --bind copy {library} && exec "$@" """
         with running("unshare", "--mount", "--pid", "--kill-child", "--mount-proc", "sh", "-c",
-                     script, "sh", *shop(60000, "hits", "misses", flags=["-XX:+UseSerialGC"])) as pid:
+                     script, "sh",
+                     *shop(60000, "hits", "misses", flags=["-XX:+UseSerialGC"])) as pid:
             jvm = Path(f"/proc/{pid}/task/{pid}/children").read_text().strip()
             for cpu, name in zip(os.sched_getaffinity(0), ("hits", "misses")):
                 os.sched_setaffinity(thread_called(jvm, name), [cpu])
