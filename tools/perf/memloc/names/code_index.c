@@ -6,6 +6,7 @@
  */
 #include <dwarf.h>
 #include <stdlib.h>
+#include "memloc/model/number_map.h"
 #include "memloc/model/search.h"
 #include "memloc/names/code_index.h"
 
@@ -26,7 +27,8 @@ struct ranges {
 };
 
 struct code_index {
-	struct ranges			units;	/* heads the list of each unit's functions */
+	struct ranges			units;	/* heads the list of all others */
+	struct hashmap			inlined;	/* the calls in each scope, by its DIE */
 	struct code_index_faults	faults;
 };
 
@@ -40,7 +42,7 @@ static void ranges__add(struct ranges *ranges, Dwarf_Die *die, struct ranges *fu
 		if (start <= 1 || start >= end)
 			continue;
 		if (ranges->nr == ranges->room) {
-			size_t room = 2 * ranges->room + 16;
+			size_t room = 2 * ranges->room + 2;
 			void *entries = reallocarray(ranges->entries, room,
 						     sizeof(*ranges->entries));
 
@@ -74,6 +76,17 @@ static struct die_range *ranges__find(struct ranges *ranges, Dwarf_Addr address)
 	return nr && address < ranges->entries[nr - 1].end ? &ranges->entries[nr - 1] : NULL;
 }
 
+static struct ranges *code_index__new_ranges(struct code_index *index)
+{
+	struct ranges *ranges = calloc(1, sizeof(*ranges));
+
+	if (ranges) {
+		ranges->next = index->units.next;
+		index->units.next = ranges;
+	}
+	return ranges;
+}
+
 struct code_index *code_index__new(Dwarf *dwarf)
 {
 	struct code_index *index = calloc(1, sizeof(*index));
@@ -83,17 +96,16 @@ struct code_index *code_index__new(Dwarf *dwarf)
 
 	if (!index)
 		return NULL;
+	number_map__init(&index->inlined);
 	while (!(status = dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &unit, NULL))) {
 		struct ranges *functions;
 
 		if (!unit.addr ||
 		    !(dwarf_hasattr(&unit, DW_AT_ranges) || dwarf_hasattr(&unit, DW_AT_high_pc)))
 			continue;
-		functions = calloc(1, sizeof(*functions));
+		functions = code_index__new_ranges(index);
 		if (!functions)
 			break;
-		functions->next = index->units.next;
-		index->units.next = functions;
 		ranges__add(&index->units, &unit, functions);
 	}
 	index->faults.damaged = status < 0;
@@ -112,6 +124,7 @@ void code_index__delete(struct code_index *index)
 		free(functions->entries);
 		free(functions);
 	}
+	hashmap__clear(&index->inlined);
 	free(index->units.entries);
 	free(index);
 }
@@ -198,21 +211,38 @@ const struct code_index_faults *code_index__faults(const struct code_index *inde
 	return &index->faults;
 }
 
-bool inlined_call__find(Dwarf_Die *scope, Dwarf_Addr address, int depth, Dwarf_Die *call)
+static void ranges__add_inlined(struct ranges *calls, Dwarf_Die *scope, int depth)
 {
 	Dwarf_Die die;
 
 	for (int end = dwarf_child(scope, &die); !end; end = dwarf_siblingof(&die, &die)) {
 		int tag = dwarf_tag(&die);
 
-		if (tag == DW_TAG_inlined_subroutine && dwarf_haspc(&die, address) > 0) {
-			*call = die;
+		if (tag == DW_TAG_inlined_subroutine)
+			ranges__add(calls, &die, NULL);
+		/* A block's own ranges are not asked: compilers leave some out. */
+		if (tag == DW_TAG_lexical_block && depth < MAX_NESTING)
+			ranges__add_inlined(calls, &die, depth + 1);
+	}
+}
+
+bool code_index__inlined(struct code_index *index, Dwarf_Die *scope, Dwarf_Addr address,
+			 Dwarf_Die *call)
+{
+	struct ranges *calls;
+
+	if (!hashmap__find(&index->inlined, scope->addr, &calls)) {
+		calls = code_index__new_ranges(index);
+		if (!calls || hashmap__add(&index->inlined, scope->addr, calls))
+			return false;
+		ranges__add_inlined(calls, scope, 0);
+	}
+	/* They may overlap, and then the first counts. */
+	for (size_t i = 0; i < calls->nr; i++) {
+		if (calls->entries[i].start <= address && address < calls->entries[i].end) {
+			*call = calls->entries[i].die;
 			return true;
 		}
-		/* A block's own ranges are not asked: compilers leave some out. */
-		if (tag == DW_TAG_lexical_block && depth < MAX_NESTING &&
-		    inlined_call__find(&die, address, depth + 1, call))
-			return true;
 	}
 	return false;
 }

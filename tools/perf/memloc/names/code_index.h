@@ -21,6 +21,7 @@ bool code_index__function(struct code_index *index, Dwarf_Addr address, Dwarf_Di
 const struct code_index_faults *code_index__faults(const struct code_index *index);
 
 /* Finds the call that was inlined right into @scope, and whose code is at @address. */
-bool inlined_call__find(Dwarf_Die *scope, Dwarf_Addr address, int depth, Dwarf_Die *call);
+bool code_index__inlined(struct code_index *index, Dwarf_Die *scope, Dwarf_Addr address,
+			 Dwarf_Die *call);
 
 #endif /* __PERF_MEMLOC_CODE_INDEX_H */

@@ -63,7 +63,7 @@ size_t lines__find(struct instruction code, struct dwarf_line *lines, size_t roo
 	*line = (struct dwarf_line){ .folder = die_string(&unit, DW_AT_comp_dir) };
 	if (debug_file__function(file, address, &function)) {
 		read_names(&function, line);
-		while (inlined_call__find(&function, address, 0, &function)) {
+		while (code_index__inlined(file->index, &function, address, &function)) {
 			read_call_site(&function, line);
 			/* The line table is not about this function, so it is not read. */
 			if (line + 1 == lines + room)

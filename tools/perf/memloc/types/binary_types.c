@@ -6,6 +6,7 @@
 #include <linux/string.h>
 #include <linux/zalloc.h>
 #include "util/dso.h"
+#include "memloc/model/key.h"
 #include "memloc/model/number_map.h"
 #include "memloc/names/code_index.h"
 #include "memloc/types/binary_types.h"
@@ -24,19 +25,16 @@ struct binary_types *binary_types__new(struct debug_file *file, struct type_tabl
 		return NULL;
 	}
 	number_map__init(&binary->functions);
+	number_map__init(&binary->call_states);
 	return binary;
 }
 
 void binary_types__delete(struct binary_types *binary)
 {
-	struct hashmap_entry *entry;
-	size_t bucket;
-
 	if (!binary)
 		return;
-	hashmap__for_each_entry((&binary->functions), entry, bucket)
-		free(entry->pvalue);
-	hashmap__clear(&binary->functions);
+	key_map__free(&binary->functions);
+	key_map__free(&binary->call_states);
 	free(binary->calls);
 	dwarf_types__exit(&binary->types);
 	free(binary);
@@ -94,6 +92,22 @@ static void generalize(struct typed_accesses *accesses, enum folding folding)
 	}
 }
 
+/* One function can call thousands, so it is followed once for all of them. */
+static const struct call_states *calls_of(struct binary_types *binary, Dwarf_Die function)
+{
+	struct call_states *calls;
+	struct body body;
+
+	if (hashmap__find(&binary->call_states, function.addr, &calls))
+		return calls;
+	dwarf_body__read(function, &binary->types, &body);
+	calls = body__follow_to_calls(&body);
+	body__exit(&body);
+	if (hashmap__add(&binary->call_states, function.addr, calls))
+		zfree(&calls);
+	return calls;
+}
+
 /*
  * Fills in what the callers pass. rustc keeps one of several private functions with equal
  * code, and no trace of the others. Returns whether a caller gives that away by its types.
@@ -112,13 +126,8 @@ static bool ask_callers(struct binary_types *binary, struct body *body, bool *ma
 	callers = call_index__find(binary->calls, file, body->entry);
 	*may_be_merged = body->language == LANGUAGE_RUST && callers.nr_uses > 1;
 
-	for (int i = 0; (callers.are_all || *may_be_merged) && i < callers.nr; i++) {
-		struct body caller;
-
-		dwarf_body__read(callers.functions[i], &binary->types, &caller);
-		is_merged |= body__pass_arguments(&caller, body);
-		body__exit(&caller);
-	}
+	for (int i = 0; (callers.are_all || *may_be_merged) && i < callers.nr; i++)
+		is_merged |= call_states__pass(calls_of(binary, callers.functions[i]), body);
 	if (!callers.are_all)
 		memset(body->passed, 0, sizeof(body->passed));
 	return is_merged && *may_be_merged;
@@ -227,7 +236,7 @@ struct type *binary_types__template_argument(struct binary_types *binary, u64 ad
 
 	if (!debug_file__function(binary->types.file, address, &die))
 		return &type_void;
-	while (depth-- && inlined_call__find(&die, address, 0, &die))
+	while (depth-- && code_index__inlined(binary->types.file->index, &die, address, &die))
 		;
 	dwarf_formref_die(dwarf_attr(&die, DW_AT_abstract_origin, &attr), &die);
 	for (int end = dwarf_child(&die, &die); !end; end = dwarf_siblingof(&die, &die)) {

@@ -9,6 +9,7 @@
 struct binary_types {
 	struct dwarf_types	types;
 	struct hashmap		functions;	/* their typed accesses, by DIE */
+	struct hashmap		call_states;	/* of those that were asked as callers */
 	struct call_index	*calls;		/* once a function's callers were wanted */
 	bool			has_calls;
 	bool			has_rust;	/* among those functions */

@@ -6,6 +6,7 @@
  */
 #include <stdlib.h>
 #include <linux/kernel.h>
+#include <linux/overflow.h>
 #include <linux/perf_event.h>
 #include <linux/string.h>
 #include <linux/zalloc.h>
@@ -30,8 +31,8 @@ struct dataflow {
 	struct machine_insn	*insns;		/* of each node; with no length if it is invalid */
 	struct origins		*origins;
 	struct block_state	*states;	/* of each block, then of all computed jumps */
-	struct body		*callee;	/* whose arguments are wanted, or NULL */
-	bool			failed, conflicts;
+	struct call_states	*calls;		/* if they are wanted */
+	bool			failed;
 };
 
 static void dataflow__reset(struct dataflow *flow)
@@ -209,25 +210,36 @@ static struct type *result_type(const struct dataflow *flow, const struct cfg_no
 	       declared.pos.type : origins__result_type(flow->origins, call);
 }
 
-static void dataflow__pass(struct dataflow *flow, const struct tracker *tracker)
+static void dataflow__note_call(struct dataflow *flow, u64 target, const struct tracker *tracker)
 {
-	struct body *callee = flow->callee;
+	struct call_states *calls = flow->calls;
+
+	if (cfg__find(flow->cfg, target) && target != flow->body->entry)
+		return;
+	calls->at[calls->nr].target = target;
+	memcpy(calls->at[calls->nr++].regs, tracker->regs, sizeof(tracker->regs));
+}
+
+static bool body__take_call(struct body *callee, const struct absval *regs)
+{
 	const struct cfg_node *entry = cfg__find(callee->cfg, callee->entry);
 	const struct var_location *loc;
+	bool conflicts = false;
 
 	for (int reg = 0; reg < NR_GPRS; reg++)
-		absval__merge(&callee->passed[reg], &tracker->regs[reg]);
+		absval__merge(&callee->passed[reg], &regs[reg]);
 	if (!entry)
-		return;
+		return false;
 	body__for_each_location(callee, entry, loc) {
-		const struct absval *value = &tracker->regs[loc->reg % NR_GPRS];
+		const struct absval *value = &regs[loc->reg % NR_GPRS];
 
-		flow->conflicts |= loc->kind == LOCATION_POINTER && value->kind == ABSVAL_POINTER &&
-				   !value->pos.offset &&
-				   type__is_lookalike(value->pos.type, loc->pos.type) &&
-				   !typed_offset__contains(&value->pos, &loc->pos) &&
-				   !typed_offset__contains(&loc->pos, &value->pos);
+		conflicts |= loc->kind == LOCATION_POINTER && value->kind == ABSVAL_POINTER &&
+			     !value->pos.offset &&
+			     type__is_lookalike(value->pos.type, loc->pos.type) &&
+			     !typed_offset__contains(&value->pos, &loc->pos) &&
+			     !typed_offset__contains(&loc->pos, &value->pos);
 	}
+	return conflicts;
 }
 
 static void dataflow__collect(struct dataflow *flow, u32 block,
@@ -248,9 +260,8 @@ static void dataflow__collect(struct dataflow *flow, u32 block,
 		int nr = 0;
 
 		tracker__learn(&tracker, at);
-		if (flow->callee && flow->origins->is_applied && at->is_direct &&
-		    cfg_node__target(at) == flow->callee->entry)
-			dataflow__pass(flow, &tracker);
+		if (flow->calls && flow->origins->is_applied && at->is_direct)
+			dataflow__note_call(flow, cfg_node__target(at), &tracker);
 		insn__for_each_op(insn, op) {
 			struct typed_access *access = &accesses->entries[accesses->nr].access;
 
@@ -282,15 +293,14 @@ static void dataflow__run(struct dataflow *flow, struct typed_accesses *accesses
 	dataflow__reset(flow);
 }
 
-static struct typed_accesses *follow_types(const struct body *body, struct body *callee,
-					   bool *conflicts)
+static struct typed_accesses *follow_types(const struct body *body, struct call_states *calls)
 {
 	struct cfg *cfg = body->cfg;
 	struct typed_accesses *accesses = zalloc(sizeof(*accesses) +
 						 2 * cfg->nr_nodes * sizeof(accesses->entries[0]));
 	struct dataflow flow = { .body = body, .cfg = cfg, .origins = origins__new(body) };
 
-	flow.callee = callee;
+	flow.calls = calls;
 	if (cfg__find_blocks(cfg, body->entry) && cfg->nr_blocks <= MAX_BLOCKS)
 		flow.states = calloc(cfg->nr_blocks + 1, sizeof(*flow.states));
 	flow.insns = flow.states ? malloc(cfg->nr_nodes * sizeof(*flow.insns)) : NULL;
@@ -302,10 +312,9 @@ static struct typed_accesses *follow_types(const struct body *body, struct body 
 				flow.insns[i].length = 0;
 		}
 		dataflow__run(&flow, accesses);
-		if (origins__apply(flow.origins) || callee)
+		if (origins__apply(flow.origins) || calls)
 			dataflow__run(&flow, accesses);
 	}
-	*conflicts = flow.conflicts;
 	free(flow.origins);
 	free(flow.insns);
 	free(flow.states);
@@ -319,19 +328,38 @@ static struct typed_accesses *follow_types(const struct body *body, struct body 
 
 struct typed_accesses *body__follow_types(const struct body *body)
 {
-	bool unused;
-
-	return follow_types(body, NULL, &unused);
+	return follow_types(body, NULL);
 }
 
-bool body__pass_arguments(const struct body *caller, struct body *callee)
+struct call_states *body__follow_to_calls(const struct body *body)
+{
+	struct typed_accesses *accesses;
+	struct call_states *calls;
+
+	if (body->failed)
+		return NULL;
+	calls = malloc(struct_size(calls, at, body->cfg->nr_nodes));
+	if (!calls)
+		return NULL;
+	calls->nr = 0;
+	accesses = follow_types(body, calls);
+	if (!accesses) {
+		free(calls);
+		return NULL;
+	}
+	free(accesses);
+	return realloc(calls, struct_size(calls, at, calls->nr)) ?: calls;
+}
+
+bool call_states__pass(const struct call_states *calls, struct body *callee)
 {
 	bool conflicts = false;
-	struct typed_accesses *accesses = caller->failed ? NULL :
-					  follow_types(caller, callee, &conflicts);
 
-	for (int reg = 0; !accesses && reg < NR_GPRS; reg++)
+	for (int reg = 0; !calls && reg < NR_GPRS; reg++)
 		callee->passed[reg] = ABSVAL_ANYTHING;
-	free(accesses);
+	for (size_t i = 0; calls && i < calls->nr; i++) {
+		if (calls->at[i].target == callee->entry)
+			conflicts |= body__take_call(callee, calls->at[i].regs);
+	}
 	return conflicts;
 }
