@@ -151,6 +151,8 @@ enum wire_filter {
  * @last_dropped_unmap: The time of the last of them that took a mapping away.
  * @members: The highest id of a struct wire_member so far.
  * @filter: The library's question, and then the recorder's answer: an enum wire_filter.
+ * @gave_up_at: One more than @returns when a thread last waited for a chunk in vain.
+ * @unanswered_in: @round when a thread last asked about filters in vain.
  * @taken: A bit for each chunk. The library sets it, and the recorder clears it.
  * @doubted: A Bloom filter, with one hash, of the addresses whose free() was dropped.
  *	All other blocks are still as the recorder knows them.
@@ -162,6 +164,7 @@ struct wire {
 	u64			returns;
 	u64			dropped, first_drop, last_drop, last_dropped_unmap;
 	u64			members, filter;
+	u64			gave_up_at, unanswered_in;
 	u64			taken[WIRE_CHUNKS / 64] __aligned(64);
 	u64			doubted[(1 << WIRE_DOUBT_BITS) / 64];
 	struct wire_chunk	chunks[WIRE_CHUNKS] __aligned(4096);

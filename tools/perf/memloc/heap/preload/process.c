@@ -150,10 +150,10 @@ bool process__may_call(bool waits)
 	if (!READ_ONCE(wire->filter))
 		__sync_bool_compare_and_swap(&wire->filter, 0, WIRE_FILTER_ASKED);
 	for (u64 since = 0; waits && READ_ONCE(wire->filter) == WIRE_FILTER_ASKED &&
-	     process.unanswered_in != READ_ONCE(wire->round); __builtin_ia32_pause()) {
+	     READ_ONCE(wire->unanswered_in) != READ_ONCE(wire->round); __builtin_ia32_pause()) {
 		since = since ?: process__time();
 		if (process__time() - since > ANSWER_TICKS)
-			process.unanswered_in = READ_ONCE(wire->round);
+			WRITE_ONCE(wire->unanswered_in, READ_ONCE(wire->round));
 	}
 	return READ_ONCE(wire->filter) == WIRE_FILTER_NONE;
 }

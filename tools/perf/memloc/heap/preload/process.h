@@ -55,8 +55,6 @@ struct writer {
  * @has_writer: One has.
  * @member: Who it is to the recorder.
  * @clock_offset: What its time namespace adds to the clock.
- * @gave_up_at: One more than the wire's @returns when a thread last waited in vain.
- * @unanswered_in: The wire's round when a thread last asked about filters in vain.
  * @owned: A hash table of the writers that threads keep. That takes no atomic operation.
  * @shared: Those that further threads borrow for one event. So idle or ended threads,
  *	however many, hold only a small part of the chunks.
@@ -66,7 +64,6 @@ struct process {
 	bool			started, is_threaded, has_writer;
 	struct wire_member	member;
 	s64			clock_offset;
-	u64			gave_up_at, unanswered_in;
 	struct writer		owned[OWNED_WRITERS], shared[SHARED_WRITERS];
 } __aligned(PAGE_BYTES);
 

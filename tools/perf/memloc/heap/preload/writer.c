@@ -64,14 +64,15 @@ struct writer *writer__take(u64 frame)
 	return NULL;
 }
 
-/* After one timeout, no thread waits again until the recorder has handed a chunk back. */
+/* After one timeout, no process waits again until the recorder has handed a chunk back. */
 static struct wire_chunk *wait_for_chunk(struct wire *wire)
 {
 	for (u64 since = 0, last = 0;;) {
 		u64 returns = load_acquire(&wire->returns);
 		struct wire_chunk *chunk;
 
-		if (process.gave_up_at == returns + 1 || READ_ONCE(wire->magic) != WIRE_MAGIC)
+		if (READ_ONCE(wire->gave_up_at) == returns + 1 ||
+		    READ_ONCE(wire->magic) != WIRE_MAGIC)
 			return NULL;
 		chunk = process__take_chunk(wire);
 		if (chunk)
@@ -81,7 +82,7 @@ static struct wire_chunk *wait_for_chunk(struct wire *wire)
 			since = process__time();
 		last = returns;
 		if (process__time() - since > MAX_WAIT_TICKS)
-			process.gave_up_at = returns + 1;
+			WRITE_ONCE(wire->gave_up_at, returns + 1);
 		else if (process__may_call(/*waits=*/false))
 			short_sleep();
 	}

@@ -466,6 +466,11 @@ class Untouched(Case):
         self.assertEqual(done.stdout, "done\n")
         self.assertGreater(by_maker()["third"]["samples"], 100)
 
+    def test_children_do_not_each_wait_for_a_killed_recorder(self):
+        done = record(workload("allocs"), 1, "orphans", status=-signal.SIGKILL)
+        # A wait takes at least 2 ** 29 ticks, however fast the machine is.
+        self.assertLess(int(done.stdout.split()[0]), 2 ** 29)
+
     def test_shared_memory_is_overwritten(self):
         done = record(workload("allocs"), 30, "interleaved", "scribble", "reused", "threads")
         self.assertEqual(done.stdout, "done\n")

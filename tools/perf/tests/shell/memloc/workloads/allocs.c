@@ -20,7 +20,6 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include "two_cpus.h"
 
@@ -395,6 +394,26 @@ static void slay(void)
 	outrun(SIGKILL);
 }
 
+/* Prints the least that any of ten children took to allocate, in ticks, with perf gone. */
+static void orphans(void)
+{
+	uint64_t *least = mmap(NULL, PAGE, RW, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+	slay();
+	*least = UINT64_MAX;
+	for (int i = 0; i < 10; i++, wait(NULL)) {
+		if (!fork()) {
+			uint64_t start = __builtin_ia32_rdtsc(), ticks;
+
+			churn(1);
+			ticks = __builtin_ia32_rdtsc() - start;
+			*least = ticks < *least ? ticks : *least;
+			_exit(0);
+		}
+	}
+	printf("%lu\n", *least);
+}
+
 static sigjmp_buf way_out;
 
 /* To leave the allocator itself would break it. Only we and perf's library lie at 0x55... */
@@ -614,7 +633,8 @@ int main(int argc, char **argv)
 		SCENARIO(slay), SCENARIO(scribble), SCENARIO(counted), SCENARIO(bare),
 		SCENARIO(neighbours), SCENARIO(transcript), SCENARIO(batches), SCENARIO(pipeline),
 		SCENARIO(cut_off), SCENARIO(jumps), SCENARIO(crowd), SCENARIO(burst),
-		SCENARIO(many_sites), SCENARIO(tables), SCENARIO(trees), {}
+		SCENARIO(many_sites), SCENARIO(tables), SCENARIO(trees), SCENARIO(orphans),
+		{}
 	};
 
 	duration = atof(argv[1]) / 1000;
