@@ -49,6 +49,7 @@ static void cursor__hand_back(struct cursor *cursor)
 
 	chunk->used = 0;
 	chunk->closed = false;
+	chunk->lease = 0;
 	chunk->member.id = ~0ULL;
 	/* Pairs with the acquire in process__take_chunk(). */
 	__atomic_fetch_and(&wire->taken[cursor->index / 64], others, __ATOMIC_RELEASE);
@@ -146,6 +147,17 @@ static int channel__open_new_chunks(struct channel *head, struct list_head *chan
 	return err;
 }
 
+/* Closes a chunk that is only lent, if it has had no event since the last round. */
+static void cursor__recall_if_idle(const struct cursor *cursor)
+{
+	struct wire_chunk *chunk = &cursor->channel->wire->chunks[cursor->index];
+	u64 lease = READ_ONCE(chunk->lease);
+
+	if ((lease & WIRE_LEASE_IDLE) && READ_ONCE(chunk->used) == cursor->end &&
+	    __sync_bool_compare_and_swap(&chunk->lease, lease, 0))
+		WRITE_ONCE(chunk->closed, true);
+}
+
 int channel__refresh(struct channel *channel, struct list_head *channels)
 {
 	u64 magic = channel->wire ? READ_ONCE(channel->wire->magic) : 0;
@@ -162,9 +174,11 @@ int channel__refresh(struct channel *channel, struct list_head *channels)
 
 	list_for_each_entry(cursor, &channel->cursors, node) {
 		const struct wire_chunk *chunk = &channel->wire->chunks[cursor->index];
-		u32 closed = __atomic_load_n(&chunk->closed, __ATOMIC_ACQUIRE);
-		u32 used = __atomic_load_n(&chunk->used, __ATOMIC_ACQUIRE);
+		u32 closed, used;
 
+		cursor__recall_if_idle(cursor);
+		closed = __atomic_load_n(&chunk->closed, __ATOMIC_ACQUIRE);
+		used = __atomic_load_n(&chunk->used, __ATOMIC_ACQUIRE);
 		channel->damaged |= closed > 1 || used < cursor->end || used > WIRE_CHUNK_WORDS;
 		cursor->closed = closed;
 		cursor->end = used;

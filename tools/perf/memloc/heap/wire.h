@@ -10,6 +10,10 @@
  * merges the chunks by time and hands them back. Threads take the first free one,
  * so a process uses no more of this memory than the recorder is behind.
  *
+ * An idle thread keeps its chunk, since the recorder cannot tell that it is not in the
+ * middle of an event. Thousands of idle children would so hold them all. The last chunks
+ * are therefore only lent: each event locks them, and the recorder may take them back.
+ *
  * The program can overwrite any of it, so neither side takes an address from here,
  * or an index without checking it. Both sides come from one build: there is no version.
  */
@@ -27,6 +31,9 @@
 #define WIRE_MAGIC		0x706165682d666570ULL
 #define WIRE_CLOCK_TSC		0xffff
 #define WIRE_CHUNKS		4096
+#define WIRE_LENT_CHUNKS	512
+#define WIRE_FIRST_LENT		(WIRE_CHUNKS - WIRE_LENT_CHUNKS)
+#define WIRE_LEASE_IDLE		1
 #define WIRE_CHUNK_WORDS	1016
 #define WIRE_MAX_DEPTH		32
 #define WIRE_DOUBT_BITS		20
@@ -117,11 +124,14 @@ struct wire_member {
  * @used: How many of @words are complete. The library stores it with release order.
  * @closed: No more will come. It is set after the last change of @used.
  * @member: Whose they are. It is set before either of those.
+ * @lease: In a chunk that is lent, a name for its writer, plus WIRE_LEASE_IDLE between
+ *	events. Then the recorder may clear it, and close the chunk.
  * @words: The events.
  */
 struct wire_chunk {
 	u32			used, closed;
 	struct wire_member	member;
+	u64			lease;
 	u64			words[WIRE_CHUNK_WORDS] __aligned(64);
 };
 

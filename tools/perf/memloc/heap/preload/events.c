@@ -77,6 +77,7 @@ static void add_with_time(struct writer *writer, struct wire *wire, enum wire_ki
 	writer->round = writer->is_dense && !writer->in_call ? round : 0;
 	writer->freed = kind == WIRE_ALLOC ? FREED_NOTHING : FREED_ANY;
 	writer->last_addr = 0;
+	writer__unlock_chunk(writer, wire);
 }
 
 /* It releases @writer, which may be NULL. */

@@ -88,6 +88,14 @@ static struct wire_chunk *wait_for_chunk(struct wire *wire)
 	}
 }
 
+static void writer__forget_chunk(struct writer *writer)
+{
+	writer->used = WIRE_CHUNK_WORDS;
+	writer->round = 0;
+	barrier();
+	writer->chunk = NULL;
+}
+
 static void writer__close_chunk(struct writer *writer)
 {
 	struct wire_chunk *chunk = writer->chunk;
@@ -97,15 +105,42 @@ static void writer__close_chunk(struct writer *writer)
 		*writer__words(writer) = writer__time_event(writer, process__time());
 		writer__commit(writer, 1);
 	}
-	writer->used = WIRE_CHUNK_WORDS;
-	writer->round = 0;
-	barrier();
-	writer->chunk = NULL;
+	writer__forget_chunk(writer);
 	store_release(&chunk->closed, true);
+}
+
+static bool writer__has_lent_chunk(const struct writer *writer, const struct wire *wire)
+{
+	return writer->chunk >= wire->chunks + WIRE_FIRST_LENT &&
+	       writer->chunk < wire->chunks + WIRE_CHUNKS;
+}
+
+/* No other writer of any process has the same. */
+static u64 writer__lease(const struct writer *writer)
+{
+	return process.member.id << 32 | ((u64)writer - (u64)&process);
+}
+
+/* It is locked already if a signal handler has left the last event by longjmp(). */
+static bool writer__lock_chunk(struct writer *writer)
+{
+	u64 lease = writer__lease(writer);
+	u64 was = __sync_val_compare_and_swap(&writer->chunk->lease, lease | WIRE_LEASE_IDLE,
+					      lease);
+
+	return (was & ~WIRE_LEASE_IDLE) == lease;
+}
+
+void writer__unlock_chunk(struct writer *writer, struct wire *wire)
+{
+	if (writer__has_lent_chunk(writer, wire))
+		store_release(&writer->chunk->lease, writer__lease(writer) | WIRE_LEASE_IDLE);
 }
 
 bool writer__make_room(struct writer *writer, struct wire *wire)
 {
+	if (writer__has_lent_chunk(writer, wire) && !writer__lock_chunk(writer))
+		writer__forget_chunk(writer);
 	/* The recorder takes the chunks of a process back if it cannot tell which that is. */
 	if (writer->chunk && READ_ONCE(writer->chunk->member.id) != process.member.id) {
 		process.wire = NULL;
@@ -119,10 +154,12 @@ bool writer__make_room(struct writer *writer, struct wire *wire)
 	if (!writer->chunk)
 		return false;
 
+	writer->chunk->lease = writer__lease(writer);
 	writer->used = 0;
 	writer->nr_chunks = writer->nr_chunks % EXACT_EVERY + 1;
+	/* A dense writer takes the quick way, which locks nothing. */
 	writer->is_dense = writer->time - writer->chunk_time < DENSE_TICKS &&
-			   writer->nr_chunks != 1;
+			   writer->nr_chunks != 1 && !writer__has_lent_chunk(writer, wire);
 	writer->chunk_time = writer->time;
 	return true;
 }

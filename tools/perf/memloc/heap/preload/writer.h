@@ -13,6 +13,8 @@ struct writer *writer__take(u64 frame);
 
 /* Makes room for any one event, with its time and its stack. */
 bool writer__make_room(struct writer *writer, struct wire *wire);
+/* After that event. */
+void writer__unlock_chunk(struct writer *writer, struct wire *wire);
 
 /* This thread's own writer if it is where the search begins and is not in use, or NULL. */
 static __always_inline struct writer *writer__take_quickly(u64 frame)

@@ -447,20 +447,44 @@ static void *idle(void *arg)
 	return NULL;
 }
 
-/* More threads than the shared memory has chunks. */
-static void crowd(void)
+static void gather(int nr_threads)
 {
 	pthread_attr_t attr;
 	pthread_t thread;
 
 	pthread_attr_init(&attr);
 	pthread_attr_setstacksize(&attr, 16 * PAGE);
-	pthread_barrier_init(&gathered, NULL, 4301);
-	for (int i = 0; i < 4300; i++) {
+	pthread_barrier_init(&gathered, NULL, nr_threads + 1);
+	for (int i = 0; i < nr_threads; i++) {
 		if (pthread_create(&thread, &attr, idle, NULL))
 			abort();
 	}
 	pthread_barrier_wait(&gathered);
+}
+
+/* More threads than the shared memory has chunks. */
+static void crowd(void)
+{
+	gather(4300);
+}
+
+/* The same in children, of which each has few enough to give every thread a chunk. */
+static void families(void)
+{
+	int ready[2], alive[2];
+	char byte;
+
+	if (pipe(ready) || pipe(alive))
+		abort();
+	for (int i = 0; i < 18; i++) {
+		if (!fork()) {
+			close(alive[1]);
+			gather(256);
+			_exit(write(ready[1], "", 1) + read(alive[0], &byte, 1));
+		}
+		if (read(ready[0], &byte, 1) != 1)
+			abort();
+	}
 }
 
 /* libc frees this text when the thread ends, after all destructors. */
@@ -634,7 +658,7 @@ int main(int argc, char **argv)
 		SCENARIO(neighbours), SCENARIO(transcript), SCENARIO(batches), SCENARIO(pipeline),
 		SCENARIO(cut_off), SCENARIO(jumps), SCENARIO(crowd), SCENARIO(burst),
 		SCENARIO(many_sites), SCENARIO(tables), SCENARIO(trees), SCENARIO(orphans),
-		{}
+		SCENARIO(families), {}
 	};
 
 	duration = atof(argv[1]) / 1000;
