@@ -24,7 +24,7 @@ function allSections() {
         .map(each => viewSection(...each));
     const program = [
         findingsSection(), codeSection(), fieldSection(), functionSection(), stackSection(),
-        heatSection(), ...views(["hot", "Hot and cold memory", hotMemory]),
+        heatSection(), ...labelled("Hot bytes", views(["hot", "Hot and cold memory", hotMemory])),
         ...labelled("Allocations", views(["alloc", "Allocation sites", allocationFlames])),
         ...labelled("Sharing",
             views(["line", "Contended cache lines", lineMaps], ["shared", null, sharingPicture])),

@@ -15,7 +15,7 @@ const FIELDS = {
     levels: ["Measured levels"],
     ...Object.fromEntries([["_50", 50], ["", 90], ["_99", 99]].map(([ending, share]) => [
         `hot_bytes${ending}`,
-        [`${share}% of time in`,
+        [`${share}%\u00a0of time\u00a0in`,
             `The hottest bytes, which have ${share}% of the time. An estimate.`],
     ])),
     resident_bytes: ["Resident"],

@@ -152,9 +152,7 @@ function phaseButton(phase) {
             `most of all in ${phase.function}`]);
 }
 
-function timeline() {
-    const facts = chosenFacts();
-    const columns = EDGES.slice(1).map((_, x) => total(facts, [x, x + 1]));
+function timeline(columns) {
     const [veil, mark] = [setVeil(el("i.veil"), chosen.span), el("i.cursor")];
     const { svg, top } = timeChart(columns);
     const plot = el("div.chart", { tabIndex: 0, key: "timeline", role: "group",
@@ -201,8 +199,21 @@ function choiceWords(chosenTotal) {
     return [when, subject?.name].filter(Boolean).join(", ") + `: ${amount}`;
 }
 
+// Each phase is judged on its own, so the chart can have a kind of time that the whole run lacks.
+function chartLegend(costs, columns) {
+    const inChart = COSTS.map((_, i) => sum(columns, column => column.costs[i]));
+    const node = costLegend(namedCosts(costs));
+    const named = costMarks(namedCosts(costs)).filter(part => part.share >= 0.5);
+
+    node.append(...costMarks(namedCosts(inChart))
+        .filter(({ name, share }) => share >= 2 && !named.some(part => part.name === name))
+        .map(({ mark, name }) => el("span", mark, `${name} in some phases`)));
+    return node;
+}
+
 function summarySection() {
-    const chosenTotal = total(chosenFacts());
+    const facts = chosenFacts(), chosenTotal = total(facts);
+    const columns = EDGES.slice(1).map((_, x) => total(facts, [x, x + 1]));
     const hasTime = RUN_NS > 1 && chosen.event.facts.length > 0;
 
     return el("section", { id: "summary", tabIndex: -1 },
@@ -214,6 +225,6 @@ function summarySection() {
                 el("b", chosen.subject || chosen.span ? choiceWords(chosenTotal) :
                     chosen.event.timed ? "Where the time goes" :
                         `Samples of ${chosen.event.event}`),
-                costLegend(namedCosts(chosenTotal.costs))),
-            hasTime && timeline()));
+                chartLegend(chosenTotal.costs, hasTime && !chosen.span ? columns : [])),
+            hasTime && timeline(columns)));
 }

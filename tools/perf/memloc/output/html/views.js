@@ -35,6 +35,7 @@ function subjectOf(row) {
 
     return subjects.find(subject => subject.sites.includes(row.site)) ??
         inObject.find(subject => row.symbol && subject.symbol === row.symbol) ??
+        inObject.find(subject => row.variable && subject.name === row.variable) ??
         (inObject.length === 1 ? inObject[0] : null);
 }
 
@@ -103,7 +104,7 @@ function rowLink(row, text) {
 }
 
 function objectLink(row) {
-    return rowLink({ object_id: row.object_id }, objectName(row));
+    return rowLink({ object_id: row.object_id, variable: row.variable }, objectName(row));
 }
 
 const VIEW_COLUMNS = {

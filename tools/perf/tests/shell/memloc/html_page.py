@@ -306,6 +306,26 @@ class Warehouse(InBrowser):
         self.assertGreater(self.width_of("deliver"), 0.5)
         self.assertEqual(len(self.choices()), 1)
 
+    def test_the_sites_have_a_flame_graph(self):
+        self.browser.click("#alloc .frame", "fill")
+        widths = dict(self.browser.each("#alloc .frame", "[node.textContent, node.offsetWidth]"))
+        rows = [row for row in report(warehouse(), "alloc")["rows"] if row["function"] == "fill"]
+        self.assertEqual(len(rows), 2)
+        for row in rows:
+            self.assertAlmostEqual(widths[row["site"]] / widths["fill"],
+                                   row["share"] / sum(each["share"] for each in rows), delta=0.02)
+
+    def test_hot_bytes_are_those_of_the_text_and_lead_to_their_data(self):
+        self.browser.click("nav a", "Hot bytes")
+        self.assertLess(self.top_of("#hot"), 200)
+        words = " ".join(text_report("--by", "hot").split())
+        self.assertIn(self.browser.texts("#hot > p")[0], words)
+        nth = self.column("hot", "Variable").index("crates")
+        self.assertIn(" ".join(self.column("hot", f"{share}%\xa0of time\xa0in")[nth]
+                               for share in (50, 90, 99)), words)
+        self.browser.click(f"#hot {ROWS}:nth-child({nth + 1}) a")
+        self.assertEqual(self.choices(), ["crates"])
+
     def test_a_few_keys_choose_the_first_finding(self):
         for _ in range(4):
             self.browser.press("Tab")
