@@ -183,6 +183,7 @@ static void pass_on(struct value *notes, const struct run runs[NR_SIDES], const 
 void outcome__explain(struct report *report, const struct run runs[NR_SIDES],
 		      const struct builds *builds)
 {
+	const char *old_filter = value__text_at(runs[OLD].summary, "filter");
 	const char *filter = value__text_at(runs[NEW].summary, "filter");
 	struct value *notes;
 
@@ -197,7 +198,10 @@ void outcome__explain(struct report *report, const struct run runs[NR_SIDES],
 	value__textf(value__record(report->summary, "assumptions"), "noise",
 		     "That the time of unchanged runs varies by %.0f%%.", 100 * RUN_TO_RUN);
 	value__copy_field(report->summary, runs[NEW].summary, "filter");
-	if (filter)
+	if (filter && old_filter && strcmp(filter, old_filter))
+		value__textf(report->overview, "Filtered", "the old run by %s, and the new by %s",
+			     old_filter, filter);
+	else if (filter)
 		value__textf(report->overview, "Filtered", "both runs, by %s", filter);
 
 	add_findings(report, "findings_gone", "Gone", runs, builds, OLD, false);

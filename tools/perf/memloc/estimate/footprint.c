@@ -129,6 +129,20 @@ static double draw__lines(const struct draw *draw, size_t every, const struct me
 	       fmin(1 / draw->density, every / each * site->row.counts.period / site->nr_kept);
 }
 
+/* A loop over one member of large structs skips lines, which a page's density would count. */
+static double access_site__most_lines(const struct access_site *site)
+{
+	const struct kept_sample *first = site->kept, *end = first + site->nr_kept;
+
+	if (!access_site__sweeps(site) || site->stride <= LINE_BYTES || site->nr_kept < MIN_SAMPLES)
+		return INFINITY;
+	for (const struct kept_sample *sample = first; sample < end; sample++) {
+		if (sample->area != first->area || (sample->position - site->lowest) % site->stride)
+			return INFINITY;
+	}
+	return (site->highest - site->lowest) / site->stride + 1;
+}
+
 static int holders__add(struct holders *holders, const struct draw *draw, double lines)
 {
 	const struct access_site *site = draw->sample->site;
@@ -180,12 +194,37 @@ struct densest {
 	size_t	sparse;
 };
 
+/* Of the accesses with only a base: their time over that of the draws, and their arrays' lines. */
+struct unaddressed {
+	double	ratio, lines;
+};
+
+static struct unaddressed counts__unaddressed(const struct counts *counts)
+{
+	double drawn = 0, based = 0, bytes = 0;
+
+	set__for_each(part, &counts->sites) {
+		if (part->key->nr_kept) {
+			drawn += part->member.samples;
+		} else if (part->key->indexed) {
+			based += part->member.samples;
+			bytes += part->key->indexed;
+		}
+	}
+	return (struct unaddressed){ based / fmax(drawn, 1), bytes / LINE_BYTES };
+}
+
 /* The bytes that hold @share of the time, or 0 if @nr draws cannot tell. */
-static u64 hot_bytes(const struct densest *densest, size_t nr, double share)
+static u64 hot_bytes(const struct densest *densest, size_t nr, struct unaddressed others,
+		     double share)
 {
 	size_t enough = ceil(share * nr), noise = 2 * sqrt(nr * share * (1 - share));
+	size_t without = ceil(share * nr * (1 + others.ratio));
 	const struct densest *hot = &densest[enough];
 
+	/* The @others may be spread over all of their arrays, and then more draws are needed. */
+	if (others.lines > hot->lines && (without > nr || densest[without].lines > 2 * hot->lines))
+		return 0;
 	/* A few stray samples must not decide the size of data that is mostly elsewhere. */
 	if (2 * hot->guessed > hot->lines && 2 * hot->sparse < nr)
 		return 0;
@@ -195,7 +234,7 @@ static u64 hot_bytes(const struct densest *densest, size_t nr, double share)
 	return llround(fmax(hot->lines, 1)) * LINE_BYTES;
 }
 
-static int count_lines(struct draw *draws, size_t nr, size_t every,
+static int count_lines(struct draw *draws, size_t nr, size_t every, struct unaddressed others,
 		       const struct recording *recording, struct footprint *footprint)
 {
 	const struct memory_speed *speed = &recording->hardware.speed;
@@ -222,6 +261,7 @@ static int count_lines(struct draw *draws, size_t nr, size_t every,
 		double lines = holder__deal(holder, draw__lines(&draws[i], every, speed),
 					    holder__lines(holder, unseen, recording));
 
+		lines = fmin(lines, draws[i].most_lines);
 		densest[i + 1] = (struct densest){
 			densest[i].lines + lines, densest[i].guessed + holder->is_sparse * lines,
 			densest[i].sparse + holder->is_sparse,
@@ -231,7 +271,8 @@ static int count_lines(struct draw *draws, size_t nr, size_t every,
 	if (!err && bounded >= nr * MOST && touched < 1e15) {
 		footprint->touched = llround(touched) * LINE_BYTES;
 		for (int i = 0; i < NR_HOT_SHARES; i++)
-			footprint->hot[i] = hot_bytes(densest, nr, hot_share__percent(i) / 100.0);
+			footprint->hot[i] = hot_bytes(densest, nr, others,
+						      hot_share__percent(i) / 100.0);
 	}
 	set__clear(&holders.set);
 	free(densest);
@@ -268,11 +309,13 @@ static int find_footprint(const struct counts *counts, size_t most,
 		const struct access_site *site = part->key;
 		u32 stratum = site->nr_kept >= every * STRATUM_SAMPLES ? nr_strata++ :
 									 MIXED_STRATUM + 1;
+		float most_lines = every * access_site__most_lines(site) / site->nr_kept;
 
 		for (size_t i = 0; site->key.object && i < site->nr_kept; i++) {
 			if (key__mix(key__mix(1, site->kept[i].serial), 0) % every == 0)
 				draws[nr++] = (struct draw){ .sample = &site->kept[i],
-							     .stratum = stratum };
+							     .stratum = stratum,
+							     .most_lines = most_lines };
 		}
 	}
 	count_collisions(draws, nr);
@@ -280,7 +323,8 @@ static int find_footprint(const struct counts *counts, size_t most,
 	if (!err) {
 		size_t doubtful = draws__fit_skew(draws, nr);
 
-		err = count_lines(draws, nr, every, recording, footprint);
+		err = count_lines(draws, nr, every, counts__unaddressed(counts), recording,
+				  footprint);
 		if (nr < MANY_SAMPLES || 100 * doubtful > nr)
 			footprint->hot[HOT_99] = 0;
 	}

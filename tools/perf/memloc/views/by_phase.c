@@ -69,6 +69,7 @@ static int counts__main_data(const struct counts *counts, struct data_time *main
 			     struct site_parts *sites)
 {
 	struct data_times all = {};
+	u64 on_data = 0;
 	int err = 0;
 
 	set__for_each(part, &counts->sites) {
@@ -76,13 +77,15 @@ static int counts__main_data(const struct counts *counts, struct data_time *main
 
 		if (!part->key->key.object)
 			continue;
+		on_data += part->member.samples;
 		data = set__count(&all, data_of(part->key), site_part__weight(part), 0);
 		if (data)
 			data->object = part->key->key.object;
 		else
 			err = -ENOMEM;
 	}
-	if (all.set.nr)
+	/* Data that only a few stray samples are on says nothing of a phase. */
+	if (all.set.nr && 100 * on_data >= counts->period)
 		*main = *set__top(&all);
 	set__for_each(part, &counts->sites) {
 		struct data_time_key key = data_of(part->key);

@@ -6,12 +6,13 @@ In constructed recordings, the truth is what the test has put in.
 
 import json
 import random
+import struct
 
 import harness
 import synthetic
 from harness import PERF, report, run, workload
 from synthetic import EXEC, KERNEL, L1, LOAD, MS, RAM, READ, Recording
-from verdict import IN_FAULT, IN_KERNEL, PID, K, M, Timer, summary
+from verdict import IN_FAULT, IN_KERNEL, OVERWRITTEN, PID, K, M, Timer, summary
 
 CODE = 0x400000
 
@@ -169,6 +170,14 @@ class Verdicts(harness.TestCase):
             self.assertEqual((alone["samples"], alone["memory_bound_percent"], alone["time"]),
                              (row["samples"], row["waiting_percent"], row["time"]))
 
+    def test_a_stray_sample_does_not_name_a_phases_data(self):
+        with Timer() as out:
+            table = out.table(256 * M, name="/data/table", ino=1)
+            out.read(table, ip=code(1))
+            out.idle(1000, ip=code(1))
+            out.read(table, 1000, ip=code(2))
+        self.assertEqual([row["data"] for row in phases()], [None, "/data/table"])
+
     def test_the_summary_has_a_line_for_each(self):
         load_and_search()
         found = text("report", "-i", "perf.data", "--summary")
@@ -250,6 +259,8 @@ class Narrowing(harness.TestCase):
         self.assertAlmostEqual(self.diff()["change_percent"], 0, delta=1)
         self.assertAlmostEqual(self.diff("--phase", "2")["change_percent"], -50, delta=1)
         self.assertAlmostEqual(self.diff("--phase", "2,1")["change_percent"], -17, delta=1)
+        self.assertIn("the old run by --phase 2, and the new by --phase 1",
+                      text("diff", "old.data", "perf.data", "--phase", "2,1"))
         window = self.diff("--time", "1s,2s")
         self.assertEqual((window["comparable"], window["old"]["samples"]), (False, 1001))
         self.assertTrue(self.diff("--time", "1s,2s", "--work", "5,6")["comparable"])
@@ -289,6 +300,19 @@ def scatter(line):
     return (line ^ line >> 12) * 0x9E3779B1 % LINES
 
 
+class TimerWithBases(Timer):
+    """Its samples have AUX data, in which one with no address names the array that it indexed."""
+
+    def __init__(self):
+        super().__init__()
+        self.fields.append(1 << 20)
+
+    def sample(self, pid, addr, source, ip, base=0):
+        body = self.words(synthetic.FIELDS, pid, pid, ip=ip, addr=addr, weight=0, source=LOAD,
+                          phys=0, page_size=0)
+        self.record(9, body + struct.pack("3Q", 16, source >> 56, base))
+
+
 class HotMemory(harness.TestCase):
     def ratios(self, lines_for, place=int, samples=4000):
         """The estimates for 50, 90 and 99% over the truth."""
@@ -322,6 +346,25 @@ class HotMemory(harness.TestCase):
         self.assertIsNone(self.ratios(two_kinds(1, LINES >> 7), samples=500)[2])
         self.assertRegex(text("report", "-i", "perf.data", "--by", "hot"),
                          r" 500 \S+M \S+M - - 1G .*Rare accesses escape sampling")
+
+    def test_an_array_whose_accesses_have_no_address_is_not_called_cold(self):
+        for size, known in (256 * M, [True, False, False]), (64 * K, [True] * 3):
+            with TimerWithBases() as out:
+                small, other = out.table(8 * M), out.table(size)
+                for _ in range(800):
+                    out.read(small, 4, ip=code(1))
+                    out.sample(PID, 0, OVERWRITTEN, code(2), other.start)
+            hot = summary()["summary"]["hot_memory"]
+            self.assertEqual([bool(hot[f"hot_bytes{end}"]) for end in ("_50", "", "_99")], known)
+
+    def test_a_sweep_over_one_member_has_one_line_of_each_struct(self):
+        with Timer() as out:
+            prices, at = out.table(128 * M)[16::32], 0
+            for _ in range(1500):
+                at += int(len(prices) / 20 * out.rng.uniform(0.8, 1.2))
+                out.read([prices[at % len(prices)]])
+        row, = report("perf.data", "hot")["rows"]
+        self.assertAlmostEqual(row["hot_bytes"] / (64 * len(prices)), 0.9, delta=0.2)
 
     def test_resident_bytes_are_of_the_chosen_process_and_time(self):
         with Timer() as out:
