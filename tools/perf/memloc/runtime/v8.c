@@ -24,6 +24,9 @@ bool v8__parse_symbol(const char *symbol, struct script_function *function)
 		;
 	if (line == column || line[-1] != ':')
 		column += strlen(column);
+	/* Node.js 26 has "o*" and "o+" for code that replaces a running loop. */
+	if (strstarts(name, "o*") || strstarts(name, "o+"))
+		name++;
 	name += strspn(name, "*^~+'");
 	/* An accessor is "get length". */
 	if (space == name + 3 && (strstarts(name, "get") || strstarts(name, "set")))
