@@ -148,6 +148,12 @@ class Losses(harness.TestCase):
                 notes = harness.report("perf.data", "object")["summary"]["notes"]
                 self.assertRegex(" ".join(notes), "1 process .*setuid")
 
+    def test_a_workload_that_is_stopped_and_continued(self):
+        script = """(until grep -q '^State:.T' /proc/$$/status; do sleep 0.01; done
+                     sleep 0.2; kill -CONT $$) & kill -STOP $$; "$@"; :"""
+        run(PERF, *TIMER, "--", "sh", "-c", script, "-", *counter(0.1))
+        self.assertIn("oddities", run(PERF, "script", "-i", "perf.data", "-F", "comm").stdout)
+
     def test_ordinary_exits_get_no_note(self):
         script = "import os, threading; threading.Thread(target=os.execlp, args=%r).start()"
         said = run(PERF, *TIMER, "--", "sh", "-c", 'true & python3 -c "$0"',
