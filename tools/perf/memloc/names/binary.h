@@ -5,6 +5,7 @@
 /* A binary is what perf calls a dso: a program, a library, the kernel, or a JIT's code. */
 
 #include <stdlib.h>
+#include <time.h>
 #include "util/dso.h"
 #include "util/map.h"
 #include "util/path.h"
@@ -22,6 +23,7 @@
  * @functions: Its symbol table, once it has been searched for folded functions.
  * @segments: Its layout, if that is unusual.
  * @segments_read: Whether @segments has been looked for.
+ * @recorded: For generated code, which has no file to date it, when the recording was written.
  *
  * It hangs on the dso, so two recordings that are open at once share none of it.
  */
@@ -32,6 +34,7 @@ struct binary_names {
 	struct globals		*functions;
 	struct segments		*segments;
 	bool			segments_read;
+	struct timespec		recorded;
 };
 
 /* They live until binary__forget_names(). Returns NULL if memory runs out. */

@@ -56,7 +56,9 @@ static bool source_file__read(struct source_file *file, const char *path, size_t
 void source_file__open(struct source_file *file, const char *path, struct instruction code,
 		       const char *folders)
 {
-	struct timespec built = lines__built(map__dso(code.map));
+	struct dso *dso = map__dso(code.map);
+	struct binary_names *generated = binary__is_generated(dso) ? binary__names(dso) : NULL;
+	struct timespec built = generated ? generated->recorded : lines__built(dso);
 	char found[PATH_MAX];
 	struct stat st;
 
@@ -69,7 +71,7 @@ void source_file__open(struct source_file *file, const char *path, struct instru
 	else if (st.st_mtim.tv_sec != built.tv_sec ? st.st_mtim.tv_sec > built.tv_sec :
 						     st.st_mtim.tv_nsec > built.tv_nsec)
 		file->problem = internf("%s is newer than %s, so its text is not shown.", found,
-					dso__short_name(map__dso(code.map)));
+					generated ? "the recording" : dso__short_name(dso));
 	else if (st.st_size > MAX_SIZE || !source_file__read(file, found, st.st_size))
 		file->problem = internf("The source file %s cannot be read.", found);
 }

@@ -55,7 +55,12 @@ struct build {
 
 int binaries__init(struct binaries *binaries, struct machine *machine, const char *recording)
 {
-	*binaries = (struct binaries){ .machine = machine };
+	struct stat st;
+
+	/* A pipe is still being written. */
+	if (stat(recording, &st))
+		clock_gettime(CLOCK_REALTIME, &st.st_mtim);
+	*binaries = (struct binaries){ .machine = machine, .recorded = st.st_mtim };
 	key_map__init(&binaries->inodes);
 	key_map__init(&binaries->builds);
 	if (asprintf(&binaries->archive, "%s" ARCHIVE_SUFFIX, recording) < 0) {
@@ -239,10 +244,14 @@ static int binaries__settle_by_id(struct binaries *binaries, struct map *map)
 /* perf reads a JIT's list of "START SIZE NAME" lines only from /tmp. */
 static int binaries__load_generated(const struct binaries *binaries, struct dso *dso)
 {
+	struct binary_names *names = binary__names(dso);
 	char path[PATH_MAX], *name;
 	unsigned long long start, size;
 	FILE *file;
 
+	if (!names)
+		return -ENOMEM;
+	names->recorded = binaries->recorded;
 	/* Anyone can put a FIFO there, for which perf would wait. */
 	if (!dso__loaded(dso) && !access(dso__name(dso), F_OK) && !is_regular_file(dso__name(dso)))
 		dso__set_loaded(dso);

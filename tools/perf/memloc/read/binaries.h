@@ -2,6 +2,7 @@
 #ifndef __PERF_MEMLOC_BINARIES_H
 #define __PERF_MEMLOC_BINARIES_H
 
+#include <time.h>
 #include "memloc/model/key.h"
 
 struct build_id;
@@ -19,6 +20,7 @@ union perf_event;
 /**
  * struct binaries - Leads each map of code to the file that ran, or to none.
  * @machine: The recorded machine.
+ * @recorded: When the recording was last written.
  * @archive: The folder in which the recording's files may have been brought along.
  * @has_archive: Whether that folder exists.
  * @inodes: What the recorder has said of each inode.
@@ -29,6 +31,7 @@ union perf_event;
  */
 struct binaries {
 	struct machine	*machine;
+	struct timespec	recorded;
 	char		*archive;
 	bool		has_archive;
 	struct hashmap	inodes;

@@ -194,6 +194,18 @@ class StandIn(harness.TestCase):
             self.assertEqual((row["field_name"], row["function"], row["source"]),
                              ("Account.balance", "bank.Account.pay", "Account.java:9"))
 
+    def test_source_is_shown_unless_it_changed_after_the_recording(self):
+        source = Path("bank/Account.java")
+        source.parent.mkdir()
+        source.write_text("\n" * 8 + "balance += sum;\n")
+        self.record([stand_in_jvm.Memory()], 1000)
+        show = harness.PERF, "mem", "report", "-i", "perf.data", "--source", "Account.java:9"
+        self.assertIn("balance += sum;", harness.run(*show).stdout)
+        os.utime(source, (Path("perf.data").stat().st_mtime + 1,) * 2)
+        shown = " ".join(harness.run(*show).stdout.split())
+        self.assertNotIn("balance += sum;", shown)
+        self.assertIn("is newer than the recording", shown)
+
     def test_a_collection_after_each_sample(self):
         """The count of collections is the very word that the sampled loop adds to."""
         memory = stand_in_jvm.Memory()
