@@ -366,8 +366,8 @@ static void describe_text(const struct finding *finding, struct value *out)
 }
 
 /* A pooled cause is named for its largest part, and says how many others it has. */
-static size_t gather_sites(const struct finding *finding, struct counts *all, struct counts *named,
-			   struct value *out)
+static size_t gather_sites(const struct inquiry *inquiry, const struct finding *finding,
+			   struct counts *all, struct counts *named, struct value *out)
 {
 	const struct cause *first = finding->causes[0];
 	struct places others = {};
@@ -375,13 +375,13 @@ static size_t gather_sites(const struct finding *finding, struct counts *all, st
 
 	for (size_t i = 0; i < finding->nr; i++) {
 		set__for_each(part, &finding->causes[i]->counts.sites) {
-			const struct alloc_site *alloc = part->key->key.alloc;
+			const struct alloc_site *alloc = inquiry__alloc(inquiry, part->key);
 			u64 period = part->member.samples;
 			bool ok = set__count(&all->sites, part->key, period, 0);
 
 			if (!first->is_pooled || alloc == first->memory.alloc)
 				ok &= !!set__count(&named->sites, part->key, period, 0);
-			else if (alloc)
+			else if (alloc && !first->memory.work)
 				ok &= !!set__count(&others, alloc_site__place(alloc), 1, 0);
 			(void)value__require(out, ok);
 		}
@@ -422,7 +422,7 @@ static void describe_finding(struct inquiry *inquiry, const struct finding *find
 	const struct source *source = cause->counts.source;
 	struct strbuf heading = STRBUF_INIT, subject = STRBUF_INIT;
 	struct counts all = { .source = source }, named = all;
-	size_t others = gather_sites(finding, &all, &named, out);
+	size_t others = gather_sites(inquiry, finding, &all, &named, out);
 	struct data_name name = finding__name(inquiry, cause, &named, out);
 	struct footprint footprint = {};
 	int err = 0;

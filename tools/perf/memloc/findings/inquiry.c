@@ -33,13 +33,14 @@ bool source__matters(const struct source *source, double period, double percent)
 	return 100 * share >= percent && share * source->samples >= MIN_SAMPLES;
 }
 
-/* The blocks of a pool, or of an allocator that was not followed, hold all kinds of data. */
+/* A pool, a managed heap and the blocks of an allocator that was not followed hold all kinds. */
 const struct alloc_site *inquiry__alloc(const struct inquiry *inquiry,
 					const struct access_site *site)
 {
 	const struct recording *recording = inquiry->recording;
 
 	if (!site->key.alloc || site->key.alloc->is_pool ||
+	    (site->key.object && site->key.object->kind == OBJECT_MANAGED_HEAP) ||
 	    (recording->heap->nr_missed && !(site->start % recording->page_size)))
 		return NULL;
 	return site->key.alloc;

@@ -158,9 +158,13 @@ class RealJvm(harness.TestCase):
             self.assertIn(word, lines)
 
     def test_a_jvm_that_we_start(self):
-        harness.run(*RECORD, "--", *shop(1000, "visits", "orders",
-                                         flags=["-XX:+UseParallelGC", "-XX:-UseCompressedOops"]))
+        """--heap sees the JVM map its heap, but that call names none of the objects."""
+        harness.run(*RECORD, "--heap", "--",
+                    *shop(1000, "visits", "orders",
+                          flags=["-XX:+UseParallelGC", "-XX:-UseCompressedOops"]))
         self.assertLessEqual({"Shop (static).visits", "Shop$Order.quantity"}, set(fields()))
+        details = whole_report("--summary", "--comms", "orders")["summary"]["finding_details"]
+        self.assertEqual([each["data"] for each in details if each["site"]], [])
 
     def test_another_collector_gets_methods_and_a_note(self):
         harness.run(*RECORD, "--", *shop(500, "orders", flags=["-XX:+UseZGC"]))
