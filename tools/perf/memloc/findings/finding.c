@@ -29,6 +29,8 @@
 /* A further cause or line needs this part of the first one's time. */
 #define MINOR_CAUSE		0.3
 #define MINOR_LINE		0.2
+/* Small structures that are told of together go by the largest only if it has this part. */
+#define NAMING_PART		0.25
 #define MAX_LINES		3
 #define MAX_FINDINGS		8
 
@@ -415,11 +417,20 @@ static struct data_name finding__name(const struct inquiry *inquiry, const struc
 	return name;
 }
 
+static bool finding__is_diffuse(const struct finding *finding)
+{
+	const struct cause *largest = finding->causes[0];
+
+	return largest->is_pooled && !largest->kind->is_pooled &&
+	       largest->counts.period < NAMING_PART * finding->period;
+}
+
 static void describe_finding(struct inquiry *inquiry, const struct finding *finding,
 			     const struct value *remedies, struct value *out, struct value *notes)
 {
 	const struct cause *cause = finding->causes[0];
 	const struct source *source = cause->counts.source;
+	const struct alloc_site *alloc = cause->memory.alloc;
 	struct strbuf heading = STRBUF_INIT, subject = STRBUF_INIT;
 	struct counts all = { .source = source }, named = all;
 	size_t others = gather_sites(inquiry, finding, &all, &named, out);
@@ -427,15 +438,22 @@ static void describe_finding(struct inquiry *inquiry, const struct finding *find
 	struct footprint footprint = {};
 	int err = 0;
 
-	if (cause->main && !cause->memory.alloc)
-		err = counts__footprint(&cause->counts, inquiry->sites, &footprint);
-	err = err ?: add_heading(&heading, cause, name, footprint.touched) ?:
-		     add_subject(&subject, cause, name);
-	if (!err && others)
-		err = strbuf_addf(&heading, ", and the data of %zu more line%s", others,
-				  others > 1 ? "s" : "");
-	else if (!err && cause->is_pooled && finding->nr > 1)
-		err = strbuf_addstr(&heading, ", and other data");
+	if (finding__is_diffuse(finding)) {
+		name = (struct data_name){};
+		alloc = NULL;
+		err = strbuf_addf(&heading, "many small structures of at most %.1f%% each",
+				  100.0 * cause->counts.period / source__finding_base(source));
+	} else {
+		if (cause->main && !alloc)
+			err = counts__footprint(&cause->counts, inquiry->sites, &footprint);
+		err = err ?: add_heading(&heading, cause, name, footprint.touched) ?:
+			     add_subject(&subject, cause, name);
+		if (!err && others)
+			err = strbuf_addf(&heading, ", and the data of %zu more line%s", others,
+					  others > 1 ? "s" : "");
+		else if (!err && cause->is_pooled && finding->nr > 1)
+			err = strbuf_addstr(&heading, ", and other data");
+	}
 	value__text(out, "kind", cause->kind->name);
 	value__text(out, "title", cause->kind->title);
 	value__text(out, "subject", subject.len ? subject.buf : NULL);
@@ -445,8 +463,8 @@ static void describe_finding(struct inquiry *inquiry, const struct finding *find
 	value__text(out, "data", value__require(out, err ? NULL : heading.buf));
 	value__text(out, "variable", name.variable);
 	value__text(out, "type", name.type);
-	value__text(out, "site", cause->memory.alloc ? cause->memory.alloc->label : NULL);
-	describe_lines(inquiry, &all, cause->memory.alloc, value__list(out, "lines"), notes);
+	value__text(out, "site", alloc ? alloc->label : NULL);
+	describe_lines(inquiry, &all, alloc, value__list(out, "lines"), notes);
 	value__copy(out, "remedies", remedies);
 	value__copy_field(out, cause->words, "cause");
 	describe_text(finding, out);

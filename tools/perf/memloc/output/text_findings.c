@@ -146,12 +146,17 @@ int text__essentials(FILE *out, const struct report *report)
 
 static int print_minor(FILE *out, const struct value *finding)
 {
-	const char *source = value__text_at(value__find(finding, "lines")->first, "source");
+	const struct value *line = value__find(finding, "lines")->first;
+	const struct value *part = value__find(line, "share");
+	double share = value__find(finding, "share")->real;
+	/* Where the time is spread thinly, the first line is no place to start. */
+	const char *source = part && 4 * part->real >= share ? value__text_at(line, "source") :
+							       NULL;
 	char *text;
 	int err;
 
 	if (asprintf(&text, "Only small ones, which --details has. The largest is %.0f%%%s%s, on %s.",
-		     value__find(finding, "share")->real, source ? ", most at " : "", source ?: "",
+		     share, source ? ", most at " : "", source ?: "",
 		     value__text_at(finding, "data")) < 0)
 		return -ENOMEM;
 	fputc('\n', out);

@@ -175,6 +175,17 @@ class Summary(harness.TestCase):
                 out.sample(100, 0, source=1)
         self.assertEqual([each["share"] for each in findings()], [100])
 
+    def test_no_small_structure_stands_for_forty(self):
+        rng = random.Random(1)
+        with Recording(events=("ibs_op//",)) as out:
+            for file in range(1, 41):
+                out.mmap(100, file << 28, 1 << 28, f"/table{file}", file)
+            for i in range(4000):
+                out.sample(100, (1 + i % 40 << 28) + rng.randrange(1 << 22) * 64, LOAD | RAM,
+                           weight=300)
+        self.assertEqual([(each["share"], each["data"]) for each in findings()],
+                         [(100, "many small structures of at most 2.5% each")])
+
     def test_a_long_line_is_wrapped_and_not_cut(self):
         lines = at_terminal("mem", "report", "-i", depot(), "--summary", columns=80)
         self.assertIn(" ".join(marked("uses shelves")), " ".join(" ".join(lines).split()))
