@@ -314,6 +314,13 @@ static int slicing__find_boundaries(struct slicing *slicing, u64 starts[MAX_SLIC
 	return nr;
 }
 
+/* Generated code is believed only after some looks. That is no phase of the program's. */
+static bool moment__is_unread(const struct moment *moment)
+{
+	return moment->cost == COST_UNKNOWN && !moment->has_address && moment->site->map &&
+	       binary__is_generated(map__dso(moment->site->map));
+}
+
 int access_sites__find_boundaries(const struct access_sites *sites, u64 starts[MAX_SLICES])
 {
 	const struct timeline *timeline = &sites->timeline;
@@ -328,7 +335,8 @@ int access_sites__find_boundaries(const struct access_sites *sites, u64 starts[M
 		return -ENOMEM;
 	for (const struct moment *moment = timeline->all; moment < timeline->all + timeline->nr;
 	     moment++) {
-		if (moment->site && moment->site->key.source == slicing.source)
+		if (moment->site && moment->site->key.source == slicing.source &&
+		    !moment__is_unread(moment))
 			slicing.moments[slicing.nr_moments++] = moment;
 	}
 	if (slicing.nr_moments >= 2 * PIECE_SAMPLES)
