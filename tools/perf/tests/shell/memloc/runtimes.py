@@ -154,8 +154,7 @@ class Lists(TestCase):
                 ("older", False, lambda: os.utime(shutil.copy(secret, names), (1, 1)))]:
             with self.subTest(case):
                 make()
-                # Without -B, perf 6.12 itself would wait for a build id from the FIFO.
-                self.attach(server.pid, 30, "-B")
+                self.attach(server.pid, 30)
                 if case == "fifo":
                     report("perf.data", "function")
                 names.unlink()
