@@ -62,6 +62,7 @@ struct known_stack {
  * @child_lost_at: When a forked child began that is none of the known processes, or 0.
  * @is_asked: The library wants to know about seccomp filters, or soon will.
  * @next_answer: When it may be told again, by rdclock().
+ * @time_looking: How long the recorder has worked on that answer in earlier rounds.
  */
 struct channel {
 	struct list_head	node;
@@ -84,7 +85,7 @@ struct channel {
 	u64			open[WIRE_CHUNKS / 64];
 	u64			child_lost_at;
 	bool			is_asked;
-	u64			next_answer;
+	u64			next_answer, time_looking;
 };
 
 /* @memory is the descriptor that came with @hello, or -1. The caller closes it. */

@@ -10,6 +10,7 @@
 #include <string.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
+#include <linux/time64.h>
 #include "util/time-utils.h"
 #include "memloc/heap/channel.h"
 #include "memloc/heap/launch.h"
@@ -20,6 +21,8 @@
 #define SAMPLES_OF_SILENCE	30
 /* Looking for seccomp filters takes at most 1/FILTER_SHARE of our time. */
 #define FILTER_SHARE		50
+/* In parts, since thousands of processes take longer than they would wait for chunks. */
+#define FILTER_SLICE_NS		(2 * NSEC_PER_MSEC)
 
 void heap_processes__init(struct heap_processes *processes, struct stack_table *stacks)
 {
@@ -233,14 +236,25 @@ void heap_processes__answer(const struct heap_processes *processes, struct chann
 		return;
 	}
 	hashmap__for_each_entry((&processes->by_pid), entry, bucket) {
-		const struct heap_process *process = entry->pvalue;
+		struct heap_process *process = entry->pvalue;
 		const struct channel *channel = process->channel ?: process->inherited;
 
-		if (channel && channel->head == head && launch__may_have_new_filter(process->pid))
+		if (!channel || channel->head != head || process->looked_at > head->next_answer)
+			continue;
+		if (launch__may_have_new_filter(process->pid)) {
 			answer = WIRE_FILTER_POSSIBLE;
+			break;
+		}
+		process->looked_at = rdclock();
+		if (process->looked_at - start > FILTER_SLICE_NS) {
+			head->time_looking += process->looked_at - start;
+			return;
+		}
 	}
 	WRITE_ONCE(head->wire->filter, answer);
-	head->next_answer = start + (rdclock() - start) * FILTER_SHARE;
+	head->next_answer = rdclock();
+	head->next_answer += (head->next_answer - start + head->time_looking) * FILTER_SHARE;
+	head->time_looking = 0;
 }
 
 void heap_processes__count_thread(struct heap_processes *processes, u32 pid, int change)
