@@ -32,6 +32,7 @@ struct channel *channel__new(u32 pid, const struct wire_hello *hello, int memory
 	channel->head = channel;
 	channel->at_hello = (struct cursor){ .channel = channel, .time = hello->time };
 	INIT_LIST_HEAD(&channel->cursors);
+	INIT_LIST_HEAD(&channel->strays);
 	number_map__init(&channel->stacks);
 	number_map__init(&channel->members);
 
@@ -63,19 +64,27 @@ void channel__close(struct channel *channel)
 {
 	struct cursor *cursor, *next;
 
-	/* A writer that is still there looks whether its chunk is still its own. */
-	if (!list_empty(&channel->cursors))
-		channel__begin_round(channel->head);
-	list_for_each_entry_safe(cursor, next, &channel->cursors, node)
-		cursor__hand_back(cursor);
+	list_for_each_entry_safe(cursor, next, &channel->cursors, node) {
+		/* An unknown process may be in the middle of an event, and spoil the next one's. */
+		if (!channel->pid && channel->head != channel) {
+			cursor->channel = channel->head;
+			list_move(&cursor->node, &channel->head->strays);
+		} else {
+			cursor__hand_back(cursor);
+		}
+	}
 }
 
 void channel__delete(struct channel *channel)
 {
 	bool is_last = channel->head == channel && channel->wire;
 
-	if (is_last)
+	if (is_last) {
 		WRITE_ONCE(channel->wire->magic, 0);
+		/* A writer that is still there looks whether its chunk is still its own. */
+		channel__begin_round(channel);
+		list_splice_init(&channel->strays, &channel->cursors);
+	}
 	channel__close(channel);
 	if (is_last)
 		munmap(channel->wire, sizeof(*channel->wire));
@@ -158,6 +167,20 @@ static void cursor__recall_if_idle(const struct cursor *cursor)
 		WRITE_ONCE(chunk->closed, true);
 }
 
+static void channel__discard_strays(struct channel *head)
+{
+	struct cursor *cursor, *next;
+
+	list_for_each_entry_safe(cursor, next, &head->strays, node) {
+		const struct wire_chunk *chunk = &head->wire->chunks[cursor->index];
+
+		cursor__recall_if_idle(cursor);
+		cursor->end = READ_ONCE(chunk->used);
+		if (__atomic_load_n(&chunk->closed, __ATOMIC_ACQUIRE))
+			cursor__hand_back(cursor);
+	}
+}
+
 int channel__refresh(struct channel *channel, struct list_head *channels)
 {
 	u64 magic = channel->wire ? READ_ONCE(channel->wire->magic) : 0;
@@ -166,6 +189,7 @@ int channel__refresh(struct channel *channel, struct list_head *channels)
 
 	if (!channel->wire)
 		return 0;
+	channel__discard_strays(channel);
 	if (channel->head == channel && magic == WIRE_MAGIC)
 		err = channel__open_new_chunks(channel, channels);
 	if (!channel->obstacle && magic - WIRE_MAGIC < NR_HEAP_OBSTACLES)

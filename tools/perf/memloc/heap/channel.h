@@ -58,6 +58,7 @@ struct known_stack {
  * @stacks: The number of each stack so far, by its id.
  * @recent: A direct-mapped cache of those.
  * @members: In the head, as are all below: the other channels, by their ids.
+ * @strays: The cursors of processes that are not known. Their events are not read.
  * @open: A bit for each chunk that has a cursor.
  * @child_lost_at: When a forked child began that is none of the known processes, or 0.
  * @is_asked: The library wants to know about seccomp filters, or soon will.
@@ -82,6 +83,7 @@ struct channel {
 	struct known_stack	recent[RECENT_STACKS];
 
 	struct hashmap		members;
+	struct list_head	strays;
 	u64			open[WIRE_CHUNKS / 64];
 	u64			child_lost_at;
 	bool			is_asked;
@@ -93,7 +95,7 @@ struct channel *channel__new(u32 pid, const struct wire_hello *hello, int memory
 /* A head goes after its members. */
 void channel__delete(struct channel *channel);
 
-/* Hands all chunks back. The process has ended, or is not known. */
+/* Hands back the chunks of a process that has ended. The head gets an unknown one's. */
 void channel__close(struct channel *channel);
 
 /*

@@ -141,7 +141,7 @@ bool writer__make_room(struct writer *writer, struct wire *wire)
 {
 	if (writer__has_lent_chunk(writer, wire) && !writer__lock_chunk(writer))
 		writer__forget_chunk(writer);
-	/* The recorder takes the chunks of a process back if it cannot tell which that is. */
+	/* The recorder takes all chunks back when it leaves. */
 	if (writer->chunk && READ_ONCE(writer->chunk->member.id) != process.member.id) {
 		process.wire = NULL;
 		return false;

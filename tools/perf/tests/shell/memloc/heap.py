@@ -174,7 +174,7 @@ class KnownTruth(Case):
                          [(32, 32, 500_000), (48, 48, 500_000)])
 
     def test_nothing_is_missed_after_hard_times(self):
-        for scenario in "jumps", "crowd", "families", "burst", "many_sites":
+        for scenario in "jumps", "crowd", "families", "strangers", "burst", "many_sites":
             with self.subTest(scenario):
                 record(workload("allocs"), 40, scenario, "reused")
                 self.assert_sites_are_right(self.ALL[3:8])

@@ -361,6 +361,27 @@ static APART void churn(long count)
 		free(make_odd(NULL, SIZE));
 }
 
+/* Raw clone() hides a child's pid, and next to a silent sibling its time says nothing. */
+static void strangers(void)
+{
+	int alive[2];
+
+	if (pipe(alive))
+		abort();
+	if (!syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0)) {
+		close(alive[1]);
+		_exit(read(alive[0], alive, 1));
+	}
+	for (int i = 0; i < 20; i++, wait(NULL)) {
+		long child = syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
+
+		for (double end = cpu_seconds() + duration / 8; cpu_seconds() < end;)
+			free(make_small(NULL, SIZE));
+		if (!child)
+			_exit(0);
+	}
+}
+
 static void use_survivors(void *arg)
 {
 	long **blocks = arg;
@@ -658,7 +679,7 @@ int main(int argc, char **argv)
 		SCENARIO(neighbours), SCENARIO(transcript), SCENARIO(batches), SCENARIO(pipeline),
 		SCENARIO(cut_off), SCENARIO(jumps), SCENARIO(crowd), SCENARIO(burst),
 		SCENARIO(many_sites), SCENARIO(tables), SCENARIO(trees), SCENARIO(orphans),
-		SCENARIO(families), {}
+		SCENARIO(families), SCENARIO(strangers), {}
 	};
 
 	duration = atof(argv[1]) / 1000;
