@@ -141,8 +141,9 @@ bool writer__make_room(struct writer *writer, struct wire *wire)
 {
 	if (writer__has_lent_chunk(writer, wire) && !writer__lock_chunk(writer))
 		writer__forget_chunk(writer);
-	/* The recorder takes all chunks back when it leaves. */
-	if (writer->chunk && READ_ONCE(writer->chunk->member.id) != process.member.id) {
+	/* The recorder has left. A daemon's children are not to contend in drop() for ever. */
+	if (READ_ONCE(wire->magic) != WIRE_MAGIC ||
+	    (writer->chunk && READ_ONCE(writer->chunk->member.id) != process.member.id)) {
 		process.wire = NULL;
 		return false;
 	}

@@ -471,6 +471,9 @@ class Untouched(Case):
         # A wait takes at least 2 ** 29 ticks, however fast the machine is.
         self.assertLess(int(done.stdout.split()[0]), 2 ** 29)
 
+    def test_later_children_of_a_daemon_leave_the_shared_memory_alone(self):
+        self.assertEqual(record(workload("allocs"), 1, "outlive", "reused").stdout, "done\n")
+
     def test_shared_memory_is_overwritten(self):
         done = record(workload("allocs"), 30, "interleaved", "scribble", "reused", "threads")
         self.assertEqual(done.stdout, "done\n")

@@ -5,6 +5,7 @@
  */
 #include <errno.h>
 #include <malloc.h>
+#include <poll.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <sched.h>
@@ -570,20 +571,41 @@ static void trees(void)
 	asm volatile("" :: "r"(make_tree(16)));
 }
 
+static void find_shared_memory(long **start, long **end)
+{
+	FILE *maps = fopen("/proc/self/maps", "r");
+	char line[512];
+
+	do {
+		if (!fgets(line, sizeof(line), maps))
+			abort();
+	} while (!strstr(line, "memfd:") || sscanf(line, "%p-%p", start, end) != 2);
+	fclose(maps);
+}
+
 /* A wild write, at its worst: random bytes all over the memory shared with perf. */
 static void scribble(void)
 {
-	FILE *maps = fopen("/proc/self/maps", "r");
 	long *start, *end;
-	char line[512];
 
-	while (fgets(line, sizeof(line), maps)) {
-		if (!strstr(line, "memfd:") || sscanf(line, "%p-%p", &start, &end) != 2)
-			continue;
-		for (long *word = start; word < end; word += 1 + (word > start + PAGE) * 63)
-			*word = random() << 33 ^ random();
-	}
-	fclose(maps);
+	find_shared_memory(&start, &end);
+	for (long *word = start; word < end; word += 1 + (word > start + PAGE) * 63)
+		*word = random() << 33 ^ random();
+}
+
+/* Goes on in a child of a daemon that has outlived perf. A write to that memory kills it. */
+static void outlive(void)
+{
+	struct pollfd perf = { syscall(SYS_pidfd_open, getppid(), 0), POLLIN };
+	long *start, *end;
+
+	if (perf.fd < 0 || fork())
+		_exit(7);
+	poll(&perf, 1, -1);
+	if (fork())
+		_exit(0);
+	find_shared_memory(&start, &end);
+	mprotect(start, (end - start) * sizeof(long), PROT_READ);
 }
 
 /* Exact totals: 1000 blocks at once, and 8M that are never touched. */
@@ -679,7 +701,7 @@ int main(int argc, char **argv)
 		SCENARIO(neighbours), SCENARIO(transcript), SCENARIO(batches), SCENARIO(pipeline),
 		SCENARIO(cut_off), SCENARIO(jumps), SCENARIO(crowd), SCENARIO(burst),
 		SCENARIO(many_sites), SCENARIO(tables), SCENARIO(trees), SCENARIO(orphans),
-		SCENARIO(families), SCENARIO(strangers), {}
+		SCENARIO(families), SCENARIO(strangers), SCENARIO(outlive), {}
 	};
 
 	duration = atof(argv[1]) / 1000;
