@@ -33,6 +33,7 @@
  * @new_len: The size that it is to have.
  * @to: Where it goes if it succeeds, as far as that has shown.
  * @total_vm: How many pages the process had mapped before.
+ * @keeps_total: That may be the same after a success.
  * @keeps_old: The old range stays mapped.
  * @moving: The mappings there. Another thread can map that range before the call returns.
  */
@@ -40,7 +41,7 @@ struct call {
 	u64		time;
 	u64		old, old_len, new_len;
 	u64		to, total_vm;
-	bool		keeps_old;
+	bool		keeps_total, keeps_old;
 	struct spaces	moving;
 };
 
@@ -74,6 +75,16 @@ static void call__delete(struct call *call)
 	free(call);
 }
 
+static u64 mapped_bytes(const struct space *space, u64 start, u64 end)
+{
+	u64 sum = 0;
+
+	for (const struct mapping *mapping = space ? space__find_from(space, start) : NULL;
+	     mapping && mapping->start < end; mapping = mapping__next(mapping))
+		sum += min(mapping->end, end) - max(mapping->start, start);
+	return sum;
+}
+
 static int remaps__enter(struct remaps *remaps, const struct notice *entry)
 {
 	struct space *space = spaces__find(&remaps->recorder->spaces, entry->pid);
@@ -93,6 +104,11 @@ static int remaps__enter(struct remaps *remaps, const struct notice *entry)
 	call->to = entry->flags & MREMAP_HAS_ADDR ? round_down(entry->new_addr, page_size) :
 						    call->old;
 	call->total_vm = entry->total_vm;
+	/* It covers as much as it adds. A plain move may be seen only after it has made room. */
+	call->keeps_total = (entry->flags & MREMAP_FIXED) &&
+			    (call->new_len == call->old_len ||
+			     call->new_len - call->old_len ==
+			     mapped_bytes(space, call->to, call->to + call->new_len));
 	spaces__init(&call->moving);
 
 	/* An old length of 0 asks for a second mapping of shared memory. */
@@ -217,8 +233,8 @@ int remaps__trace(struct remaps *remaps, const struct notice *notice)
 		err = remaps__cut_to(remaps, notice, notice->new_len);
 	else if (call && notice->kind == NOTICE_MREMAP_EXIT)
 		err = remaps__return(remaps, call, notice, notice->addr);
-	/* Any other call adds pages if it succeeds. */
-	else if (call && ((notice->flags & MREMAP_FIXED) || notice->total_vm != call->total_vm))
+	/* Any other call changes the number of pages if it succeeds. */
+	else if (call && (call->keeps_total || notice->total_vm != call->total_vm))
 		err = remaps__return(remaps, call, notice, call->to);
 	call__delete(call);
 	return err;

@@ -40,6 +40,21 @@ static char *map_file(const char *name)
 	return mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 }
 
+/* This call fails. The next covers as much as it adds. */
+static void remap_across_a_hole(void)
+{
+	int flags = MREMAP_MAYMOVE | MREMAP_FIXED;
+	char *start = mmap(NULL, 6 * SIZE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	munmap(start + SIZE, 4 * SIZE);
+	prctl(PR_SET_NAME, "remapping");
+	if (mremap(start, 2 * SIZE, 3 * SIZE, flags, start + 2 * SIZE) != MAP_FAILED)
+		exit(1);
+	start = mremap(start, SIZE, 2 * SIZE, flags, start + 4 * SIZE);
+	prctl(PR_SET_NAME, "mapping");
+	printf("%lu %lu\n", (size_t)start, (size_t)start + 2 * SIZE);
+}
+
 /* Untouched blocks merge with their neighbours, and large ones may be aligned. */
 static void remap_at_random(void)
 {
@@ -50,6 +65,7 @@ static void remap_at_random(void)
 
 	if (ftruncate(file, SIZE))
 		exit(1);
+	remap_across_a_hole();
 	for (int i = 0; i < 600; i++) {
 		size_t size = (1 + random() % 4) * (random() % 2 ? 4096 : SIZE);
 		struct block *block = &blocks[random() % 16];
