@@ -137,7 +137,7 @@ static void map_object(struct __test_metadata *_metadata, enum backing backing)
 	if (backing == ANONYMOUS)
 		*start = 1;
 	else if (identify(&map))
-		SKIP(exit(KSFT_SKIP), "no generation for %s; set TMPDIR", map.name);
+		SKIP(exit(KSFT_SKIP), "no generation for %.99s; set TMPDIR", map.name);
 }
 
 static void add_listener(struct __test_metadata *_metadata, int form, int cpu)
