@@ -26,7 +26,7 @@ static void explain_indirect(struct inquiry *inquiry, struct cause *cause)
 {
 	struct instruction index = access_site__index_load(cause->main);
 	const struct frame *line = frames__own(instruction__frames(index));
-	const char *name = pointer_name__text(instruction__pointer(index, /*is_store=*/false,
+	const char *name = pointer_name__text(instruction__pointer(index, /*is_store=*/false, NULL,
 								   inquiry->recording));
 	double time = access_site__iteration_time(cause->main);
 	char timed[128] = "";

@@ -83,6 +83,7 @@ static void generalize(struct typed_accesses *accesses, enum folding folding)
 		const struct field *field = access->field;
 
 		access->result = NULL;
+		access->name = NULL;
 		if (!field->type)
 			continue;
 		if (folding == FOLDING_TEMPLATE && field->path && field->type->is_library)

@@ -353,15 +353,22 @@ const struct field *typer__field(struct typer *typer, const struct typer_query *
 }
 
 const struct pointer_name *typer__pointer(struct typer *typer, struct instruction code,
-					  bool is_store)
+					  bool is_store, const struct alloc_site *site)
 {
 	struct binary *binary = typer__binary(typer, code.map);
+	struct typed_access access;
+	struct type *element;
 	u64 address;
 
 	if (!binary || !binary->types ||
 	    !debug_file__address(binary->file, code.map, code.addr, &address))
 		return NULL;
-	return binary_types__access(binary->types, address, /*is_after=*/false, is_store).name;
+	access = binary_types__access(binary->types, address, /*is_after=*/false, is_store);
+	if (!site || !access.may_be_merged || !access.field->type)
+		return access.name;
+	/* If the blocks hold another struct, this is a variable of the function's twin. */
+	element = typer__rust_element(typer, site);
+	return element && type__is_lookalike(access.field->type, element) ? NULL : access.name;
 }
 
 void typer__finish(struct typer *typer)

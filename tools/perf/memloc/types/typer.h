@@ -7,6 +7,7 @@
 #include "memloc/model/place.h"
 #include "memloc/types/field.h"
 
+struct alloc_site;
 struct block;
 struct machine;
 struct pointer_name;
@@ -38,9 +39,12 @@ struct typer *typer__new(struct machine *machine);
 void typer__delete(struct typer *typer);
 /* Never NULL. If the field has no type, it says why. */
 const struct field *typer__field(struct typer *typer, const struct typer_query *query);
-/* What the program calls the pointer that @code accesses memory through, or NULL. */
+/*
+ * What the program calls the pointer that @code accesses memory through, or NULL.
+ * @site is where that memory was allocated, or NULL.
+ */
 const struct pointer_name *typer__pointer(struct typer *typer, struct instruction code,
-					  bool is_store);
+					  bool is_store, const struct alloc_site *site);
 /* After the last sample: sets the @alongside of all fields. */
 void typer__finish(struct typer *typer);
 /* Tells of each binary whose debug info is damaged, or is missing for at @least so many samples. */
@@ -61,9 +65,9 @@ static inline const struct field *typer__field(struct typer *typer __maybe_unuse
 	return field__untyped(UNTYPED_NO_DEBUG_INFO);
 }
 
-static inline const struct pointer_name *typer__pointer(struct typer *typer __maybe_unused,
-							struct instruction code __maybe_unused,
-							bool is_store __maybe_unused)
+static inline const struct pointer_name *
+typer__pointer(struct typer *typer __maybe_unused, struct instruction code __maybe_unused,
+	       bool is_store __maybe_unused, const struct alloc_site *site __maybe_unused)
 {
 	return NULL;
 }

@@ -144,7 +144,7 @@ static int join_line(struct grouping *grouping, struct code_row *instruction)
 	if (key.data == ON_HEAP) {
 		const struct pointer_name *name;
 
-		name = instruction__pointer(instruction->busiest, /*is_store=*/false,
+		name = instruction__pointer(instruction->busiest, /*is_store=*/false, NULL,
 					    grouping->recording);
 		key.data = name ? str_hash(name->name) : ON_HEAP;
 	}

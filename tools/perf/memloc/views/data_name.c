@@ -19,12 +19,13 @@
 #define MINOR_SITE	200
 
 const struct pointer_name *instruction__pointer(struct instruction code, bool is_store,
+						const struct alloc_site *alloc,
 						const struct recording *recording)
 {
 	if (!code.map || is_library_binary(map__dso(code.map)) ||
 	    frames__own(instruction__frames(code))->library)
 		return NULL;
-	return typer__pointer(recording->typer, code, is_store);
+	return typer__pointer(recording->typer, code, is_store, alloc);
 }
 
 const struct pointer_name *access_site__pointer(const struct access_site *site,
@@ -35,7 +36,7 @@ const struct pointer_name *access_site__pointer(const struct access_site *site,
 	if (!source__is_precise(counts->source))
 		return NULL;
 	return instruction__pointer(access_site__code(site), counts->stores > counts->loads,
-				    recording);
+				    site->key.alloc, recording);
 }
 
 /* The class whose method allocates, as in "vector<Order>::resize". */
@@ -104,9 +105,12 @@ struct data_name counts__name(const struct counts *counts, const struct recordin
 		name.variable = name_in_source(alloc, options);
 	name.variable = name.variable ?: pointer_name__text(best);
 
-	/* The demangler spells types better than DWARF does, but may know only a base class. */
+	/*
+	 * The demangler spells types better than DWARF does, but may know only a base class,
+	 * or in Rust only "Vec<T,A>".
+	 */
 	name.type = allocating_class(alloc);
-	if (container && (!name.type || *name.type == '_'))
+	if (container && (!name.type || *name.type == '_' || container->language == LANGUAGE_RUST))
 		name.type = type__label(container);
 	if (!name.type && typed) {
 		struct type *type = typed->key->field->type;

@@ -24,6 +24,7 @@ struct data_name counts__name(const struct counts *counts, const struct recordin
 const struct pointer_name *access_site__pointer(const struct access_site *site,
 						const struct recording *recording);
 const struct pointer_name *instruction__pointer(struct instruction code, bool is_store,
+						const struct alloc_site *alloc,
 						const struct recording *recording);
 
 static inline const struct frames *access_site__frames(const struct access_site *site)

@@ -212,6 +212,9 @@ class Rust(harness.TestCase):
                 self.assertEqual({name for name, samples in named(result["rows"]).items()
                                   if samples > result["summary"]["samples"] / 10}, expected)
                 self.assertTrue(report("perf.data", "code")["rows"][0]["folded"])
+                if options:
+                    names = [row["variable"] for row in report("perf.data", "alloc")["rows"]]
+                    self.assertLessEqual(names.count("cats") + names.count("all"), 1, names)
 
 
 if __name__ == "__main__":
