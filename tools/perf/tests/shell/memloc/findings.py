@@ -196,11 +196,15 @@ class Summary(harness.TestCase):
         self.assertNotIn("--source " + marked("makes log")[0], shown)
 
     def test_small_findings_get_one_line(self):
-        shown = " ".join(text(record(causes(), "little", options=("-U",)), "--summary")
-                         .stdout.split())
+        """Small is from 10% to 15%. The loss depends on the machine, so the span is cut to fit."""
+        data = record(causes(), "little", options=("-U",))
+        lost = as_json(data, "--summary")["summary"]["memory_bound_percent"]
+        times = re.findall(r"[\d.]+", run(PERF, "script", "-i", data, "-F", "time").stdout)
+        span = "--time", "," + times[:int(len(times) * lost / 12.5)][-1]
+        shown = " ".join(text(data, "--summary", *span).stdout.split())
         self.assertNotIn("->", shown)
         self.assertRegex(shown, "Only small ones, .* most at " + marked("uses prices")[0])
-        self.assertIn("prefetch", text("perf.data", "--details").stdout)
+        self.assertIn("prefetch", text(data, "--details", *span).stdout)
 
     def test_fortran_arrays_have_their_names(self):
         Path("m.f90").write_text("""module grid
