@@ -3,6 +3,7 @@ import bisect
 import os
 import re
 import signal
+import statistics
 import subprocess
 import time
 from pathlib import Path
@@ -102,7 +103,9 @@ class Steps(harness.TestCase):
                                       ("lost_global", "symbol", "symbol", "table")):
             with self.subTest(view):
                 lines, got = sample_program(program, walk, 1000, options=["--heap"])
-                lost = [s for s in got if s.reason == "overwritten"]
+                # The loader and libc lose an index now and then too.
+                loop = statistics.mode(s.ip for s in got)
+                lost = [s for s in got if s.reason == "overwritten" and abs(s.ip - loop) < 4096]
                 self.assertGreater(len(lost), 0.5 * len(got))
                 self.assertEqual({(s.addr, int.from_bytes(s.facts[8:16], "little")) for s in lost},
                                  {(0, addresses(lines[0])[0])})
