@@ -23,7 +23,7 @@
 #define MAX_LOOPS	4
 /* They must have this part of the misses. */
 #define MIN_REACH	0.67
-/* A further loop or array needs this part of the first one's time. */
+/* A further loop, or the indexes, need this part of the first one's time. */
 #define MINOR_PART	0.25
 
 /**
@@ -182,8 +182,8 @@ static int advise_reading_ahead(struct inquiry *inquiry, struct cause *cause,
 	const char *name = NULL;
 	int err = 0;
 
-	if (other && inquiry__data_of(inquiry, other) != inquiry__data_of(inquiry, site) &&
-	    cost__lost(other->cost) >= MINOR_PART * cost__lost(site->cost))
+	/* A second miss hides behind the first, so its own time says little about it. */
+	if (other && inquiry__data_of(inquiry, other) != inquiry__data_of(inquiry, site))
 		name = pointer_name__text(access_site__pointer(other, inquiry->recording));
 	if (name)
 		err = strbuf_addf(&more, " Prefetch that of %s too.", name);
