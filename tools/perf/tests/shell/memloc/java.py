@@ -175,12 +175,13 @@ class RealJvm(harness.TestCase):
 
 
 class StandIn(harness.TestCase):
-    def record(self, memories, milliseconds, *options):
+    def record(self, memories, milliseconds, *options, meanwhile=":"):
         program = shutil.copy(harness.workload("stand_in_jvm", "-rdynamic"), "libjvm.so")
         for number, memory in enumerate(memories):
             Path(f"{number}.memory").write_bytes(memory.bytes)
         harness.run(*RECORD, *options, "--", "sh", "-c",
-                    f"for each in *.memory; do ./{program} $each {milliseconds} & done; wait")
+                    f"for each in *.memory; do ./{program} $each {milliseconds} & done;"
+                    f"{meanwhile}; wait")
 
     def survive(self, memories):
         """Some damage leaves the field to be found, and some does not."""
@@ -192,8 +193,11 @@ class StandIn(harness.TestCase):
 
     def test_the_tables_give_the_layout(self):
         """Also for a later file of --switch-output, which is told everything again."""
-        self.record([stand_in_jvm.Memory()], 1800, "--switch-output=1s")
-        for file in sorted(Path().glob("perf.data.*"))[:2]:
+        # By signal, since perf's timer starts before the program does.
+        self.record([stand_in_jvm.Memory()], 2000, "--switch-output",
+                    meanwhile="sleep 1; kill -USR2 $PPID")
+        first, second = sorted(Path().glob("perf.data.*"))
+        for file in first, second:
             row = harness.report(file, "code", "--object", "Java heap")["rows"][0]
             self.assertEqual((row["field_name"], row["function"], row["source"]),
                              ("Account.balance", "bank.Account.pay", "Account.java:9"))
