@@ -343,7 +343,11 @@ class Warehouse(InBrowser):
         self.assertIn(f"{phase['seconds']:.2f} s of CPU", self.browser.texts("#summary .card b")[0])
         self.assertEqual(sorted(self.browser.texts("#summary .legend span")),
                          sorted(phase["breakdown"].split("  ")))
-        self.assertEqual(next(iter(self.functions())), phase["function"])
+        # weigh() and follow() take equally long, so in one phase either may lead.
+        shares = {row["function"]: row["share"] for row in
+                  report(warehouse(), "function", "--phase", phase["phase"])["rows"]}
+        for name in phase["function"], next(iter(self.functions())):
+            self.assertAlmostEqual(float(self.functions()[name][:-1]), shares[name], delta=2)
         self.assertNotIn("fill", self.functions())
         for section in "findings", "alloc", "object", "page":
             self.assertIn("whole run", self.browser.texts(f"#{section} .scope")[0])
