@@ -21,12 +21,10 @@
 #define COMPARISON_BITS	13
 /*
  * A process that was seen to run its file's code is taken to go on doing so for
- * about a second, but for no more than so many samples of one instruction.
+ * about a second, but for no more than so many samples of one function.
  */
 #define COMPARE_ROUNDS	200
 #define COMPARE_SAMPLES	32
-
-/* A shortcut has this many samples' time to arrive, and its plan the rest. */
 
 struct file_id {
 	u64		ino, generation;
@@ -69,20 +67,23 @@ struct code_process {
  * @addr: The address.
  * @mapped: The time of the record of the mapping that held it.
  * @space: The low bits of the id of the process's space.
- * @compared: The low bits of the round in which the code was compared with the file's.
- * @uses: In a table of plans, how many samples have relied on that comparison.
  * @plan: In a table of plans, a reference to the plan for the instruction there.
- * @patched: In a table of comparisons, the code there differs from the file's.
+ * @compared: In a table of comparisons, the low bits of the round in which the code
+ *	there was compared with the file's.
+ * @uses: How many samples of later rounds have relied on that comparison.
+ * @patched: It found a difference.
  */
 struct shortcut {
 	u64	addr;
 	u64	mapped;
 	u32	space;
-	u16	compared;
-	u16	uses;
 	union {
-		struct plan	*plan;
-		bool		patched;
+		struct plan *plan;
+		struct {
+			u16	compared;
+			u16	uses;
+			bool	patched;
+		};
 	};
 };
 
@@ -93,7 +94,7 @@ struct shortcut {
  * @processes: The processes that have such pages, by the ids of their spaces.
  * @memory: About how many bytes all three take.
  * @plans: Leads most samples straight to their plan.
- * @comparisons: Spares most of the others a look at the process.
+ * @comparisons: Spares most samples a look at the process.
  */
 struct code_cache {
 	struct hashmap	files;
@@ -197,9 +198,14 @@ static bool shortcut__is_for(const struct shortcut *shortcut, const struct remot
 	       shortcut->mapped == mapping->backing->time;
 }
 
-static u16 shortcut__age(const struct shortcut *shortcut, const struct remote *remote)
+static struct shortcut shortcut_for(const struct remote *remote, const struct mapping *mapping,
+				    u64 addr)
 {
-	return remote->round - shortcut->compared;
+	return (struct shortcut){
+		.addr = addr,
+		.mapped = mapping->backing->time,
+		.space = remote->space->id,
+	};
 }
 
 static struct text_file *code_cache__file(struct code_cache *cache, const struct backing *backing)
@@ -260,63 +266,50 @@ static struct plan *code_cache__look_up(struct code_cache *cache, const struct r
 
 /*
  * A live patch or a debugger can change code without a trace in the records. This
- * compares the code of @plan with the process, within the page that holds @ip,
- * unless that was done in the last @max_age rounds.
+ * compares the code of @plan with the process, within the page that holds @ip.
  */
-static const struct shortcut *code_cache__compare(struct code_cache *cache, struct remote *remote,
-						  const struct mapping *mapping,
-						  const struct plan *plan, u64 ip, u16 max_age)
+static bool code_cache__is_patched(struct code_cache *cache, struct remote *remote,
+				   const struct mapping *mapping, const struct plan *plan, u64 ip)
 {
 	const struct cfg *cfg = plan->cfg;
 	u64 base = ip - plan->offset;
 	u64 page = round_down(ip, SNAPSHOT_PAGE), start = max(base, page);
 	u32 slot = slot_of(remote->space, start, COMPARISON_BITS);
 	struct shortcut *comparison = &cache->comparisons[slot];
+	u16 age = remote->round - comparison->compared;
 	u8 live[SNAPSHOT_PAGE];
 	size_t size;
 
-	if (shortcut__is_for(comparison, remote, mapping, start) &&
-	    shortcut__age(comparison, remote) <= max_age)
-		return comparison;
+	if (!shortcut__is_for(comparison, remote, mapping, start))
+		*comparison = shortcut_for(remote, mapping, start);
+	else if (!age || (age <= COMPARE_ROUNDS && ++comparison->uses < COMPARE_SAMPLES))
+		return comparison->patched;
 
 	size = remote__read(remote, start, live,
 			    min(base + cfg->ranges->size, page + SNAPSHOT_PAGE) - start);
-	*comparison = (struct shortcut){
-		.space = remote->space->id,
-		.addr = start,
-		.mapped = mapping->backing->time,
-		.compared = remote->round,
-		.patched = memcmp(live, cfg->ranges->bytes + (start - base), size),
-	};
-	return comparison;
+	comparison->compared = remote->round;
+	comparison->uses = 0;
+	/* Of a process that has ended, the last comparison stands. */
+	if (size)
+		comparison->patched = memcmp(live, cfg->ranges->bytes + (start - base), size);
+	return comparison->patched;
 }
 
 static struct plan *code_cache__plan_from_file(struct code_cache *cache, struct remote *remote,
 					       const struct mapping *mapping, u64 ip)
 {
 	struct shortcut *shortcut = &cache->plans[slot_of(remote->space, ip, PLAN_BITS)];
-	const struct shortcut *comparison;
 	struct plan *plan = shortcut->plan;
-	u16 max_age = COMPARE_ROUNDS;
 
-	if (!plan || !shortcut__is_for(shortcut, remote, mapping, ip) || !plan->cfg) {
-		plan = code_cache__look_up(cache, remote, mapping, ip);
-	} else if (shortcut->uses == COMPARE_SAMPLES - 1) {
-		max_age = 0;
-	} else if (shortcut__age(shortcut, remote) <= max_age) {
-		shortcut->uses++;
+	if (plan && plan->cfg && shortcut__is_for(shortcut, remote, mapping, ip))
 		return plan;
-	}
+	plan = code_cache__look_up(cache, remote, mapping, ip);
 	if (!plan || plan->offset > ip)
-		return NULL;
-	comparison = code_cache__compare(cache, remote, mapping, plan, ip, max_age);
-	if (comparison->patched)
 		return NULL;
 
 	plan__get(plan);
 	plan__put(shortcut->plan);
-	*shortcut = *comparison;
-	shortcut->addr = ip;
+	*shortcut = shortcut_for(remote, mapping, ip);
 	shortcut->plan = plan;
 	return plan;
 }
@@ -337,7 +330,7 @@ struct plan *code_cache__plan(struct code_cache *cache, struct remote *remote, u
 		code_cache__empty(cache);
 
 	plan = code_cache__plan_from_file(cache, remote, mapping, ip);
-	if (plan)
+	if (plan && !code_cache__is_patched(cache, remote, mapping, plan, ip))
 		return plan;
 
 	id = (struct page_id){ remote->space->id, round_down(ip, SNAPSHOT_PAGE) };
@@ -346,6 +339,8 @@ struct plan *code_cache__plan(struct code_cache *cache, struct remote *remote, u
 	if (!page || !process ||
 	    !snapshot__look(&page->snapshot, remote, mapping, ip, &cache->memory))
 		return NULL;
+	if (plan)
+		snapshot__differs_from_file(&page->snapshot);
 	*why_not = TIMER_ADDR_CODE_CHANGED;
 	return snapshot__plan(&page->snapshot, &process->jit, ip);
 }

@@ -97,6 +97,12 @@ bool snapshot__look(struct snapshot *snapshot, struct remote *remote,
 	return snapshot->planner.cfg;
 }
 
+void snapshot__differs_from_file(struct snapshot *snapshot)
+{
+	for (size_t line = 0; snapshot->looks == 1 && line < ARRAY_SIZE(snapshot->history); line++)
+		snapshot->history[line] = 1;
+}
+
 /* Code that changed at nearly every look can also change and change back between two. */
 static bool keeps_changing(u64 history, u64 looks)
 {

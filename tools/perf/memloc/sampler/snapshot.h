@@ -54,6 +54,8 @@ struct snapshot {
  */
 bool snapshot__look(struct snapshot *snapshot, struct remote *remote,
 		    const struct mapping *mapping, u64 ip, size_t *memory);
+/* The file's code ran before the first look, which so counts as one that found a change. */
+void snapshot__differs_from_file(struct snapshot *snapshot);
 /* The plan for @ip, or NULL if other code may have been there at the time of the sample. */
 struct plan *snapshot__plan(struct snapshot *snapshot, struct jit *jit, u64 ip);
 /* Appends a fact with the loop around the IP of @sample. @cfg is a snapshot's, of @base. */

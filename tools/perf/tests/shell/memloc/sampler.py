@@ -181,10 +181,12 @@ class Code(harness.TestCase):
 
     def test_file_code_that_is_patched(self):
         lines, got = oddity("patched", 0.5, REALTIME)
-        first, second, decoy = (sum(sample.addr == word for sample in got)
+        first, second, decoy = ([sample.time for sample in got if sample.addr == word]
                                 for word in addresses(lines[0]))
-        self.assertGreater(min(first, second), 100)
-        self.assertLessEqual(decoy, 32)
+        self.assertGreater(min(len(first), len(second)), 100)
+        self.assertLessEqual(len(decoy), 32)
+        # Once the patch is seen, it is not forgotten, not even when the process has ended.
+        self.assertLess(max(decoy, default=0), min(second))
 
     def check_written_once(self, name, first_page):
         lines, got = oddity(name, 0.6, REALTIME)
