@@ -212,13 +212,14 @@ class Believable(harness.TestCase):
                         summary["old"]["run"]["cpu_seconds"] - 0.99 * own / 3000)
 
     def test_a_busy_machine_makes_a_wait_for_memory_unsure(self):
-        """The added jobs stand for what the neighbours do to L3."""
+        """Two runs would differ by chance. So each is held against itself, with less work done."""
         with service("inline"), service("inline"):
-            self.pair(["chase", 2000], ["chase", 2800])
-        summary = self.verdict()
-        self.assertGreater(summary["new"]["run"]["neighbour_seconds"], 0.1)
-        self.assertRegex(summary["verdict"], "^(Within noise|Unclear.* busy)")
-        self.assertFalse(summary["significant"])
+            self.pair(["chase", 3000], ["inline", 3000])
+        for data, verdict in ("a.data", "^Unclear.* busy"), ("b.data", "^Slower"):
+            summary = diff("--work", "1.3,1", data, data)["summary"]
+            self.assertGreater(summary["new"]["run"]["neighbour_seconds"], 0.1)
+            self.assertRegex(summary["verdict"], verdict)
+            self.assertEqual(summary["significant"], verdict == "^Slower")
 
 
 class Stripped(harness.TestCase):
