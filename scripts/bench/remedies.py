@@ -48,7 +48,8 @@ def findings(*words: str) -> dict[str, float]:
 
 def gain(ailment: str) -> float:
     def nanoseconds(*cured: str) -> float:
-        return float(harness.run(harness.workload("remedies"), 0.2, ailment, *cured).stdout)
+        said = harness.run(harness.workload("remedies"), 0.2, ailment, *cured).stdout
+        return float(said.split()[0])
 
     return 1 - statistics.median(nanoseconds("cured") / nanoseconds() for _ in range(TURNS))
 

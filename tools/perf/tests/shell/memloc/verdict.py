@@ -59,13 +59,13 @@ def summary(*options, perf=(PERF,)):
                           "json", *options).stdout)
 
 
-def found(**options):
-    findings = summary(**options)["summary"]["finding_details"]
+def found(*words, **options):
+    findings = summary(*words, **options)["summary"]["finding_details"]
     return {each["kind"]: each for each in reversed(findings)}
 
 
-def remedies(**options):
-    return {remedy["kind"]: remedy["text"] for each in found(**options).values()
+def remedies(*words, **options):
+    return {remedy["kind"]: remedy["text"] for each in found(*words, **options).values()
             for remedy in each["remedies"]}
 
 
@@ -315,13 +315,15 @@ class Programs(harness.TestCase):
         total, row = self.climb("dependent", 128 * K)
         self.assertGreater(total["memory_bound_percent"], 60)
 
-    def ailment(self, name, kind, perf=(PERF,)):
+    def loop(self, *words, perf=(PERF,)):
+        """The options that leave out the set-up. In a VM, a first touch can take any time."""
+        said = record("remedies", 0.3, *words, perf=perf, options=("-k", "mono"))
+        return "--time", said.split()[1] + ","
+
+    def ailment(self, name, kind):
         """The finding, which must be gone once the remedy is applied."""
-        # The cured program still touches its memory once, which a short run would be charged.
-        record("remedies", 1.5 if kind == "page_faults" else 0.3, name, "cured", perf=perf)
-        self.assertNotIn(kind, found(perf=perf))
-        record("remedies", 0.3, name, perf=perf)
-        return found(perf=perf)[kind]["text"]
+        self.assertNotIn(kind, found(*self.loop(name, "cured")))
+        return found(*self.loop(name))[kind]["text"]
 
     def test_stride(self):
         self.assertRegex(self.ailment("stride", "stride"),
@@ -336,8 +338,7 @@ class Programs(harness.TestCase):
     @needs_unprivileged_perf
     def test_small_pages_are_found_for_an_ordinary_user(self):
         perf = harness.unprivileged_perf()
-        record("remedies", 0.3, "small_pages", perf=perf)
-        self.assertIn("huge_pages", remedies(perf=perf))
+        self.assertIn("huge_pages", remedies(*self.loop("small_pages", perf=perf), perf=perf))
 
     @needs_root
     def test_faults_are_charged_to_their_object(self):

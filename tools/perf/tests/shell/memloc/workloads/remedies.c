@@ -3,7 +3,7 @@
  * usage: remedies SECONDS AILMENT [cured]
  *
  * Runs a loop that has the AILMENT, or the same work with the remedy that the report
- * gives for it. Prints the nanoseconds for each step of that work.
+ * gives for it. Prints the nanoseconds for each step of that work, and when it began.
  */
 #include <err.h>
 #include <stdbool.h>
@@ -26,25 +26,27 @@
 static double seconds;
 static bool cured;
 static clockid_t timed_by = CLOCK_THREAD_CPUTIME_ID;
+static __thread double began;
 uint64_t result;
 
-static double cpu_seconds(void)
+static double seconds_by(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(timed_by, &now);
+	clock_gettime(clock, &now);
 	return now.tv_sec + now.tv_nsec / 1e9;
 }
 
 /* @round returns how many steps it made. */
 static double measure(long (*round)(void *data), void *data)
 {
-	double start = cpu_seconds(), used;
+	double start = seconds_by(timed_by), used;
 	long steps = 0;
 
+	began = seconds_by(CLOCK_MONOTONIC);
 	do {
 		steps += round(data);
-		used = cpu_seconds() - start;
+		used = seconds_by(timed_by) - start;
 	} while (used < seconds);
 	return 1e9 * used / steps;
 }
@@ -393,9 +395,13 @@ int main(int argc, char **argv)
 
 	cured = argc > 3;
 	for (int i = 0; argc > 2 && ailments[i].name; i++) {
+		double step;
+
+		if (strcmp(argv[2], ailments[i].name))
+			continue;
 		seconds = atof(argv[1]);
-		if (!strcmp(argv[2], ailments[i].name))
-			return printf("%.3f\n", ailments[i].run()) < 0;
+		step = ailments[i].run();
+		return printf("%.3f %f\n", step, began) < 0;
 	}
 	errx(2, "usage: remedies SECONDS AILMENT [cured]");
 }
