@@ -170,8 +170,7 @@ static void test_nmi_vmalloc(struct kunit *test)
 	KUNIT_EXPECT_EQ_MSG(test, sample_in_nmi(addr), 0, "after vfree()");
 }
 
-/* Maps a user page and returns its address, and in @phys what slow GUP says. */
-static unsigned long map_user_page(struct kunit *test, u64 *phys)
+unsigned long phys_test_user_page(struct kunit *test, u64 *phys)
 {
 	unsigned long addr = kunit_vm_mmap(test, NULL, 0, PAGE_SIZE, PROT_READ | PROT_WRITE,
 					   MAP_PRIVATE | MAP_ANONYMOUS, 0);
@@ -187,7 +186,7 @@ static unsigned long map_user_page(struct kunit *test, u64 *phys)
 static void test_nmi_user(struct kunit *test)
 {
 	u64 phys;
-	unsigned long addr = map_user_page(test, &phys);
+	unsigned long addr = phys_test_user_page(test, &phys);
 
 	KUNIT_EXPECT_EQ(test, sample_in_nmi(addr + 8), phys + 8);
 	KUNIT_ASSERT_EQ(test, phys_test_syscall(__NR_mprotect, addr, PAGE_SIZE, PROT_NONE, 0), 0);
@@ -198,7 +197,7 @@ static void test_nmi_user(struct kunit *test)
 static void test_nmi_in_context_switch(struct kunit *test)
 {
 	u64 phys, away, back;
-	unsigned long addr = map_user_page(test, &phys);
+	unsigned long addr = phys_test_user_page(test, &phys);
 
 	local_irq_disable();
 	switch_mm_irqs_off(NULL, &init_mm, NULL);
@@ -240,7 +239,7 @@ static void test_ioremap_1g(struct kunit *test)
 static void test_non_canonical(struct kunit *test)
 {
 	u64 phys;
-	unsigned long mapped[] = { map_user_page(test, &phys), (unsigned long)&phys,
+	unsigned long mapped[] = { phys_test_user_page(test, &phys), (unsigned long)&phys,
 				   (unsigned long)_text, (unsigned long)pfn_to_page(1) };
 
 	for (int i = 0; i < ARRAY_SIZE(mapped); i++)

@@ -163,11 +163,9 @@ static void expect_sample(struct kunit *test, struct file *file, unsigned long a
 	KUNIT_EXPECT_MEMEQ(test, sample.fields, fields, size);
 }
 
-static void expect_frame(struct kunit *test, unsigned long addr, struct page *page, u64 size)
+static void expect_frame(struct kunit *test, unsigned long addr, u64 phys, u64 size)
 {
-	const u64 fields[] = {
-		TEST_IP, addr + TEST_OFFSET, page_to_phys(page) + TEST_OFFSET, size
-	};
+	const u64 fields[] = { TEST_IP, addr + TEST_OFFSET, phys + TEST_OFFSET, size };
 
 	expect_sample(test, open_event(test, WITH_PHYS, BIT_ULL(CAP_PERFMON)), addr + TEST_OFFSET,
 		      fields, sizeof(fields));
@@ -178,25 +176,15 @@ static void expect_kernel_frame(struct kunit *test, void *addr, struct page *pag
 	unsigned int level;
 
 	KUNIT_ASSERT_NOT_NULL(test, lookup_address((unsigned long)addr, &level));
-	expect_frame(test, (unsigned long)addr, page, page_level_size(level));
-}
-
-/* Maps a user page, and returns its address and in @page what slow GUP says. */
-static unsigned long touch_user_page(struct kunit *test, struct page **page)
-{
-	unsigned long addr = map_pages(test, NULL, 1);
-
-	KUNIT_ASSERT_EQ(test, get_user_pages_unlocked(addr, 1, page, FOLL_WRITE), 1);
-	put_page(*page);
-	return addr;
+	expect_frame(test, (unsigned long)addr, page_to_phys(page), page_level_size(level));
 }
 
 static void test_user(struct kunit *test)
 {
-	struct page *page;
-	unsigned long addr = touch_user_page(test, &page);
+	u64 phys;
+	unsigned long addr = phys_test_user_page(test, &phys);
 
-	expect_frame(test, addr, page, PAGE_SIZE);
+	expect_frame(test, addr, phys, PAGE_SIZE);
 }
 
 static void test_direct_map(struct kunit *test)
@@ -219,8 +207,8 @@ static void test_vmalloc(struct kunit *test)
 /* Such a user may have the same event without physical addresses. */
 static void test_unprivileged(struct kunit *test)
 {
-	struct page *page;
-	const u64 fields[] = { TEST_IP, touch_user_page(test, &page), PAGE_SIZE };
+	u64 phys;
+	const u64 fields[] = { TEST_IP, phys_test_user_page(test, &phys), PAGE_SIZE };
 
 	if (sysctl_perf_event_paranoid != 2)
 		kunit_skip(test, "needs the default perf_event_paranoid");
