@@ -117,7 +117,7 @@ static void describe_line(const struct inquiry *inquiry, const struct hot_line *
 	struct source_file file = {};
 	const char *text;
 
-	if (frame->source && frame__is_users(frame) && !inquiry->options->no_source)
+	if (frame__is_quotable(frame) && !inquiry->options->no_source)
 		source_file__open(&file, frame->file, line->code, inquiry->options->source_path);
 	text = source_file__line(&file, frame->line);
 	/* Nobody expects the source of a program that came in a package. */

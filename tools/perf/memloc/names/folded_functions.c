@@ -10,13 +10,14 @@
 #include "memloc/names/binary.h"
 #include "memloc/names/folded_functions.h"
 #include "memloc/names/globals.h"
+#include "memloc/names/intern.h"
 #include "memloc/names/library.h"
 #include "memloc/names/shorten.h"
 
-char *folded_functions__name(struct instruction code, const struct symbol *symbol)
+const char *folded_functions__name(struct instruction code, const struct symbol *symbol)
 {
 	struct dso *dso = map__dso(code.map);
-	char *other = NULL, *name;
+	const char *other = NULL;
 	struct debug_file *file;
 	struct binary_names *binary;
 	const char *names[3];
@@ -36,14 +37,15 @@ char *folded_functions__name(struct instruction code, const struct symbol *symbo
 		return NULL;
 	nr = globals__functions_at(binary->functions, address, names, ARRAY_SIZE(names));
 	if (nr != 2)
-		return nr > 2 ? strdup("others") : NULL;
+		return nr > 2 ? "others" : NULL;
 
 	for (size_t i = 0; i < nr && !other; i++) {
-		name = dso__demangle_sym(dso, 0, names[i]);
+		char *name = dso__demangle_sym(dso, 0, names[i]);
+
 		if (strcmp(name ?: names[i], symbol->name))
-			other = name__shorten(name ?: names[i], SHORT_NAME_LENGTH);
+			other = intern(name__shorten(name ?: names[i], SHORT_NAME_LENGTH));
 		free(name);
 	}
 	/* Overloads have one name. */
-	return other ?: strdup("others");
+	return other ?: "others";
 }

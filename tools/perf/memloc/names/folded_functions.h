@@ -12,13 +12,13 @@ struct symbol;
 
 #ifdef HAVE_LIBDW_SUPPORT
 /*
- * If other functions than @symbol have the code at @code, returns what to call them, to
- * be freed: a short name, or "others". Otherwise NULL.
+ * If other functions than @symbol have the code at @code, returns what to call them:
+ * a short name, or "others". Otherwise NULL.
  */
-char *folded_functions__name(struct instruction code, const struct symbol *symbol);
+const char *folded_functions__name(struct instruction code, const struct symbol *symbol);
 #else
-static inline char *folded_functions__name(struct instruction code __maybe_unused,
-					   const struct symbol *symbol __maybe_unused)
+static inline const char *folded_functions__name(struct instruction code __maybe_unused,
+						 const struct symbol *symbol __maybe_unused)
 {
 	return NULL;
 }

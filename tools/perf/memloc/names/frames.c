@@ -129,16 +129,27 @@ static bool is_helper(const struct frame *frame, const struct dwarf_line *line, 
 	       is_operator(frame->label);
 }
 
-static void frame__note_folding(struct frame *frame, struct instruction code,
-				const struct symbol *symbol)
+static void known__set_label(struct known_instruction *known)
 {
-	bool is_merged = hashmap__find(&binary__names(map__dso(code.map))->merged, symbol, NULL);
-	char *others = is_merged ? strdup("others") : folded_functions__name(code, symbol);
+	const struct frame *own = frames__own(&known->frames);
 
-	frame->folded = others;
-	if (others)
-		frame->label = internf("%s (or %s)", frame->label, others) ?: "?";
-	free(others);
+	known->frames.label = own->label;
+	if (known->frames.own && !own->library)
+		known->frames.label = internf("%s" NAME_CALLS "%s", own->label,
+					      own[-1].label) ?: "?";
+}
+
+/* The code is that of @others too. DWARF has the lines and inlined calls of only one of them. */
+static void known__fold(struct known_instruction *known, const char *others)
+{
+	for (size_t i = 0; i < known->frames.nr; i++) {
+		struct frame *frame = &known->frame[i];
+
+		frame->folded = true;
+		if (!frame->inlined || i == known->frames.own)
+			frame->label = internf("%s (or %s)", frame->label,
+					       frame->inlined ? "others" : others) ?: "?";
+	}
 }
 
 /* A script's symbol says where the function is defined, and not which of its lines ran. */
@@ -166,7 +177,8 @@ static struct known_instruction *look_up(struct binary_names *names, struct inst
 	struct dso *dso = code.map ? map__dso(code.map) : NULL;
 	struct dwarf_line lines[MAX_INLINING];
 	struct known_instruction *known;
-	size_t nr = 0, own;
+	const char *others = NULL;
+	size_t nr = 0;
 
 	/* With neither, the file at that path may not be the one that ran. */
 	if (symbol || (dso && dso__has_build_id(dso)))
@@ -184,8 +196,6 @@ static struct known_instruction *look_up(struct binary_names *names, struct inst
 		frame->inlined = depth;
 		frame->function = function_name(dso, depth ? NULL : symbol, &lines[depth]);
 		frame->label = make_label(names, frame->function, code) ?: "?";
-		if (!depth && symbol)
-			frame__note_folding(frame, code, symbol);
 		frame__set_line(frame, &lines[depth]);
 		if (!strcmp(frame__suffix(frame), ".go"))
 			frame->label = intern(strdup(name__in_package(frame->label))) ?: "?";
@@ -201,11 +211,12 @@ static struct known_instruction *look_up(struct binary_names *names, struct inst
 		frame->library |= is_library_binary(dso);
 	}
 
-	own = known->frames.own;
-	known->frames.label = known->frame[own].label;
-	if (own && !known->frame[own].library)
-		known->frames.label = internf("%s" NAME_CALLS "%s", known->frames.label,
-					      known->frame[own - 1].label) ?: "?";
+	if (symbol)
+		others = hashmap__find(&names->merged, symbol, NULL) ?
+			 "others" : folded_functions__name(code, symbol);
+	if (others)
+		known__fold(known, others);
+	known__set_label(known);
 	return known;
 }
 
@@ -241,12 +252,11 @@ void instruction__note_merged(struct instruction code)
 		return;
 	hashmap__for_each_entry((&names->frames), entry, bucket) {
 		struct known_instruction *known = entry->pvalue;
-		struct frame *outermost = &known->frame[known->frames.nr - 1];
 
-		if ((u64)entry->key - symbol->start >= symbol__size(symbol) || outermost->folded)
+		if ((u64)entry->key - symbol->start >= symbol__size(symbol) || known->frame->folded)
 			continue;
-		frame__note_folding(outermost, code, symbol);
-		known->frames.label = outermost->label;
+		known__fold(known, "others");
+		known__set_label(known);
 	}
 }
 

@@ -21,7 +21,7 @@ struct dso;
  * @first_line: The line on which the function is defined, or 0.
  * @inlined: Whether the compiler put this function into the next frame's.
  * @folded: Whether other functions have the same code, and may be the ones that ran.
- *	@label then says so.
+ *	That goes for all frames of an instruction. The outermost @label and the own one say so.
  * @library: Whether it is a library's or the kernel's, and so not the user's to edit.
  * @is_helper: Whether it is the user's, but says less than its caller's line: an accessor,
  *	a method of a container, or an inlined function that a macro has made.
@@ -69,6 +69,12 @@ void binary__forget_names(struct dso *dso);
 static inline bool frame__is_users(const struct frame *frame)
 {
 	return !frame->library && !frame->is_helper;
+}
+
+/* Whether its line is the user's, and is surely the one that ran. */
+static inline bool frame__is_quotable(const struct frame *frame)
+{
+	return frame->source && frame__is_users(frame) && !frame->folded;
 }
 
 /* Such as ".rs", or "" if the file is unknown. */

@@ -37,6 +37,9 @@ const char *lines__problem(struct dso *dso);
 /* When the file of @dso was last written, or 0 if that is unknown. */
 struct timespec lines__built(struct dso *dso);
 #else
+#define LINES_NEED_LIBDW \
+	"this perf was built without libdw, which reads lines and unwinds stacks. Install libdw-dev or elfutils-devel, and build it again."
+
 static inline size_t lines__find(struct instruction code __maybe_unused,
 				 struct dwarf_line *lines __maybe_unused,
 				 size_t room __maybe_unused)
@@ -51,7 +54,7 @@ static inline struct timespec lines__built(struct dso *dso __maybe_unused)
 
 static inline const char *lines__problem(struct dso *dso __maybe_unused)
 {
-	return "this perf was built without libdw. Install libdw-dev, and build it again.";
+	return LINES_NEED_LIBDW;
 }
 #endif
 

@@ -11,6 +11,12 @@ struct call_hooks;
 struct evsel;
 struct perf_thread_map;
 
+#ifdef HAVE_LIBBPF_SUPPORT
+#define WITHOUT_HOOKS	"With no BPF"
+#else
+#define WITHOUT_HOOKS	"As this perf was built without libbpf"
+#endif
+
 #if defined(HAVE_LIBBPF_SUPPORT) && defined(__x86_64__)
 
 /*

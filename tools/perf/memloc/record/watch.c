@@ -198,7 +198,7 @@ int watch__open(struct watch *watch, struct evlist *recorded, struct record_opts
 	if (err && watch->hooks)
 		err = watch__try(watch, recorded, opts, pages, calls, -1);
 	if (!err && !watch->hooks && watch->events[WATCHED_MUNMAP])
-		pr_warning("With no BPF, tracing mremap() slows the system calls of all processes. --no-trace-calls avoids that.\n");
+		pr_warning(WITHOUT_HOOKS ", tracing mremap() slows the system calls of all processes. --no-trace-calls avoids that.\n");
 	if (!err)
 		return 0;
 

@@ -158,8 +158,7 @@ void cube_names__add_texts(struct cube_names *names, const struct analysis_optio
 		struct source_file file;
 		const char *text;
 
-		if (line->period < period || !line->record || !line->frame->source ||
-		    !frame__is_users(line->frame))
+		if (line->period < period || !line->record || !frame__is_quotable(line->frame))
 			continue;
 		source_file__open(&file, line->frame->file, line->code, options->source_path);
 		text = source_file__line(&file, line->frame->line);

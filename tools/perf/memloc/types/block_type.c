@@ -24,10 +24,12 @@ static bool path__has_type(const struct member_path *path, struct type *type)
 	return false;
 }
 
-static bool fits_scalar(const struct member_path *path, const struct type *scalar)
+static bool fits_scalar(const struct member_path *path, struct type *scalar)
 {
 	const struct type *leaf = path->steps[path->nr - 1].type;
 
+	if (type__has_members(scalar))
+		return path__has_type(path, scalar);
 	return leaf->kind == scalar->kind && leaf->size == scalar->size;
 }
 
@@ -35,7 +37,7 @@ void block_type__apply(struct block_type *known, const struct block *block, u64 
 		       struct typed_access *access)
 {
 	struct type *said = access->field->type;
-	bool is_struct = said && type__has_members(said);
+	bool is_struct = access->field->path;
 	bool is_number = said && !is_struct && said->size > 1;
 	s64 offset = addr - block->start;
 	struct member_path path;

@@ -123,17 +123,20 @@ static bool is_worth_naming(const struct path_step *step)
 			!strcmp(name, "second"));
 }
 
-static const char *type__separator(const struct type *type)
-{
-	return type->language == LANGUAGE_FORTRAN ? "%" : ".";
-}
-
 static void naming__add_member(struct naming *naming, const struct member_path *path, int at)
 {
 	naming__add(naming, type__separator(path->steps[at].type), path->steps[at].member->name);
 	naming->end = at;
 	naming->offset = path->steps[at].member->offset;
 	naming->size = path->steps[at].member->size;
+}
+
+/* An atomic, or an Option of a Box, is one scalar to its user, and may be a member of anything. */
+static bool is_wrapped_scalar(const struct member_path *path, int at)
+{
+	const struct type *type = path->steps[at].type, *leaf = path->steps[path->nr - 1].type;
+
+	return type->is_library && type__is_scalar(leaf) && leaf->size == type->size;
 }
 
 static void naming__init(struct naming *naming, const struct member_path *path, int first, u32 size)
@@ -147,6 +150,8 @@ static void naming__init(struct naming *naming, const struct member_path *path, 
 		naming->size = 1;
 		return;
 	}
+	if (is_wrapped_scalar(path, first))
+		return;
 	for (int i = first; i < path->certain - 1; i++) {
 		const struct path_step *step = &path->steps[i];
 
@@ -299,7 +304,9 @@ static const char *type__shorten(struct type *type, size_t length)
 	}
 	if (type->language == LANGUAGE_MANAGED && strchr(name, '.'))
 		return strrchr(name, '.') + 1;
-	if (type->language == LANGUAGE_GO || type->kind == TYPE_ARRAY)
+	/* What would be parameters in C++ is part of the name in these. */
+	if (type->language == LANGUAGE_GO || type->language == LANGUAGE_FORTRAN ||
+	    type->kind == TYPE_ARRAY)
 		return name;
 	if (type->kind == TYPE_POINTER && !type->name && type__has_members(type__target(type)))
 		return internf("%s *", type__shorten(type->target, length)) ?: name;

@@ -31,7 +31,8 @@ enum untyped {
  * @type: The outermost of the user's structs around it; failing that a library's struct, or
  *	the scalar itself. It is a canonical type, or NULL if unknown.
  * @untyped: Why @type is NULL.
- * @path: The member, as in "head.next" or "slots[].key". It is NULL for a scalar.
+ * @path: The member, as in "head.next" or "slots[].key". It is NULL for a scalar, also
+ *	for one that a library wraps in a struct.
  * @offset: Where that lies in @type. In an array, it is the first element's.
  * @size: The size of the member.
  * @reach: The end of the widest access that was seen, which can cover later members too.

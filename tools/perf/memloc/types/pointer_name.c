@@ -119,6 +119,7 @@ const char *pointer_name__text(const struct pointer_name *name)
 		memrchr(holder, '.', strcspn(holder, "<["));
 	holder = scope ? scope + 1 : holder;
 	length = strcspn(holder, "<");
-	return internf("%.*s%s%s%s", (int)length, holder, length ? "." : "", name->name,
+	return internf("%.*s%s%s%s", (int)length, holder,
+		       length ? type__separator(name->owner) : "", name->name,
 		       name->is_element ? "[]" : "");
 }

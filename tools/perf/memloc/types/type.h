@@ -137,6 +137,12 @@ static inline bool type__is_scalar(const struct type *type)
 	       type->kind == TYPE_POINTER;
 }
 
+/* What its language writes before the name of a member. */
+static inline const char *type__separator(const struct type *type)
+{
+	return type->language == LANGUAGE_FORTRAN ? "%" : ".";
+}
+
 #define type__for_each_member(type, member)					\
 	for (const struct type_member *member = type__complete(type)->members;	\
 	     member < (type)->members + (type)->nr_members; member++)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Each function has its own name for some data. This picks the one that says most. */
 #include <string.h>
+#include "util/symbol.h"
 #include "memloc/names/alloc_site.h"
 #include "memloc/names/assignee.h"
 #include "memloc/names/binary.h"
@@ -54,7 +55,7 @@ static const char *name_in_source(const struct alloc_site *alloc,
 	struct source_file file;
 	const char *name;
 
-	if (!alloc || !alloc->own->source || !frame__is_users(alloc->own) || options->no_source)
+	if (!alloc || !frame__is_quotable(alloc->own) || options->no_source)
 		return NULL;
 	source_file__open(&file, alloc->own->file, alloc->own_call, options->source_path);
 	name = alloc_site__assignee(alloc, source_file__line(&file, alloc->own->line));
@@ -114,9 +115,10 @@ struct data_name counts__name(const struct counts *counts, const struct recordin
 		name.type = type__label(container);
 	if (!name.type && typed) {
 		struct type *type = typed->key->field->type;
-		bool is_array =
-			(!typed->key->field->path && !typed->key->key.variable) ||
-			(alloc && type->size && alloc->totals.max_size >= 2 * (u64)type->size);
+		const struct symbol *variable = typed->key->key.variable;
+		u64 size = variable ? symbol__size(variable) : alloc ? alloc->totals.max_size : 0;
+		bool is_array = (!typed->key->field->path && !variable) ||
+				(type->size && size >= 2 * (u64)type->size);
 
 		name.type = type__label(type);
 		if (type->language == LANGUAGE_GO)

@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Where a report has an offset in place of a name, says which file lacks it, and what to do. */
 #include <stdlib.h>
+#include <linux/string.h>
 #include "util/strbuf.h"
+#include "util/symbol.h"
 #include "util/vdso.h"
 #include "memloc/names/binary.h"
 #include "memloc/names/folded_functions.h"
 #include "memloc/names/frames.h"
 #include "memloc/names/library.h"
 #include "memloc/names/lines.h"
+#include "memloc/names/symbols.h"
 #include "memloc/read/recording.h"
 #include "memloc/runtime/runtime.h"
 #include "memloc/views/missing_names.h"
@@ -111,13 +114,20 @@ static bool is_rust(struct instruction code)
 	return file && !strcmp(strrchr(file, '.') ?: "", ".rs");
 }
 
+static bool is_mangled_rust(struct instruction code)
+{
+	const struct symbol *function = instruction__function(code);
+
+	return function && (strstarts(function->name, "_RN") || strstarts(function->name, "_RIN"));
+}
+
 void note_missing_names(struct value *notes, const struct grouping *grouping,
 			enum names_needed needed,
 			struct instruction code_of(const struct row *row))
 {
 	struct gaps gaps = {};
 	struct gap *sorted;
-	bool counted = true, has_rust = false;
+	bool counted = true, has_rust = false, has_mangled = false;
 	int nr_notes = 0;
 	u64 all = 0;
 
@@ -133,6 +143,7 @@ void note_missing_names(struct value *notes, const struct grouping *grouping,
 			continue;
 		counted &= gaps__count(&gaps, needed, code_of(row), samples);
 		has_rust |= needed != NEEDS_FILE && is_rust(code_of(row));
+		has_mangled |= needed != NEEDS_FILE && is_mangled_rust(code_of(row));
 	}
 
 	sorted = value__require(notes, counted ? set__by_samples(&gaps) : NULL);
@@ -147,6 +158,8 @@ void note_missing_names(struct value *notes, const struct grouping *grouping,
 	}
 	if (has_rust)
 		note_once(notes, RUST_MERGES_FUNCTIONS);
+	if (has_mangled)
+		note_once(notes, "Rust's names need a current libiberty. Install libiberty-dev or binutils-devel, and build perf again.");
 	free(sorted);
 	set__clear(&gaps.set);
 }

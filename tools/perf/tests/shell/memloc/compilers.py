@@ -1,13 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0
 """What one language or one compiler does in a way of its own. The compilers are those in PATH."""
 
+import json
 import os
+import random
 import re
 from pathlib import Path
 
 import field_truth
 import harness
-from fields import layout, named
+from fields import Replay, accesses_in, layout, named
 from harness import PERF, report, run
 
 
@@ -24,6 +26,31 @@ def top_field():
     """The name of the field that has most of the samples with a memory access."""
     rows = [row for row in report("perf.data", "field")["rows"] if row["reason"] != "stack"]
     return rows[0]["field_name"]
+
+
+def library(name, source, *compiler):
+    """Compiles a shared library, whose code lies at the same offsets in the file as in memory."""
+    Path(name).write_text(source)
+    run(*compiler, "-g", "-o", "library.o", name)
+    run("gcc", "-shared", "-Wl,--build-id", "library.o", "-o", "library")
+    return Path("library").resolve()
+
+
+def rust_library(source):
+    return library("a.rs", source, "rustc", "-O", "--crate-type=lib", "--emit=obj")
+
+
+def symbol(program, pattern):
+    """The address and the whole name of the one symbol that matches."""
+    (address, name), = re.findall(rf"^(\w+) \w (\S*(?:{pattern})\S*)$", run("nm", program).stdout,
+                                  re.M)
+    return int(address, 16), name
+
+
+def only_finding():
+    summary = run(PERF, "mem", "report", "-i", "perf.data", "--summary", "--format", "json").stdout
+    finding, = json.loads(summary)["summary"]["finding_details"]
+    return finding
 
 
 class C(harness.TestCase):
@@ -151,6 +178,7 @@ class Fortran(harness.TestCase):
                 members = [item for item in row["members"] if item["kind"] != "line"]
                 self.assertEqual([item["offset"] for item in members],
                                  [0, 40, 64, 72, charge, charge + 8])
+                self.assertEqual(members[3]["declaration"], "real(kind=8)(:) :: history")
 
 
 class Rust(harness.TestCase):
@@ -181,6 +209,77 @@ class Rust(harness.TestCase):
                     self.assertRegex(names, name)
                 self.assertNotRegex(names, r"\$u7b|\b_R|_ZN|::h[0-9a-f]{16}|\.llvm\.")
                 self.assertEqual(report("perf.data", "symbol")["rows"][0]["symbol"], "shop::TABLE")
+
+    def test_a_name_that_stays_mangled_gets_a_note(self):
+        for name, expected in ("_RNvC1a4main", False), ("_RNvC1a99later", True):
+            program = library("a.c", f"long {name}(long *p) {{ return *p; }}", "gcc", "-O2", "-c")
+            with Replay(program) as replay:
+                replay.access(symbol(program, name)[0], 0)
+            notes = report("perf.data", "function")["summary"]["notes"]
+            self.assertEqual("libiberty-dev" in str(notes), expected)
+
+    def test_an_option_or_an_atomic_is_one_scalar(self):
+        program = rust_library("""use std::sync::atomic::{AtomicU64, Ordering};
+            #[repr(C)] pub struct Node { key: u64, next: Option<Box<Node>> }
+            #[repr(C)] pub struct Book { pages: u64, loans: AtomicU64 }
+            #[no_mangle] pub fn follow(link: &Option<Box<Node>>) -> Option<&Node> {
+                link.as_deref()
+            }
+            #[inline(never)] fn bump(count: &AtomicU64) { count.fetch_add(1, Ordering::Relaxed); }
+            #[no_mangle] pub fn lend(book: &Book) { bump(&book.loans) }""")
+        # Either may be a member of anything. Only the callers of the second tell of what.
+        for function, expected in ("follow", (r"\bOption<.*Node", None)), \
+                                  ("bump", ("^a::Book$", "loans")):
+            with self.subTest(function):
+                with Replay(program) as replay:
+                    replay.access(accesses_in(program, symbol(program, function)[1])[0][0], 8)
+                row, = report("perf.data", "field")["rows"]
+                self.assertRegex(row["type"], expected[0])
+                self.assertEqual(row["field"], expected[1])
+
+    def test_a_heap_block_names_an_atomic(self):
+        record("a.rs", """use std::sync::atomic::{AtomicU64, Ordering};
+            #[repr(C)] struct Book { pages: u64, loans: AtomicU64 }
+            fn bump(count: &AtomicU64) {
+                for _ in 0..3_000_000 { count.fetch_add(1, Ordering::Relaxed); }
+            }
+            fn main() {
+                let book = Box::new(Book { pages: 1, loans: AtomicU64::new(0) });
+                unsafe { std::ptr::read_volatile(&(bump as fn(&AtomicU64)))(&book.loans) };
+            }""", "rustc", "-O", "-g", options=["--heap"])
+        self.assertEqual(top_field(), "a::Book.loans")
+
+    def test_a_static_array_is_an_array(self):
+        program = rust_library("""#[no_mangle] pub static mut SLOTS: [u64; 1 << 23] = [0; 1 << 23];
+            #[no_mangle] pub fn look(at: &u64) -> u64 { *at }""")
+        start, rng = symbol(program, "SLOTS")[0], random.Random(1)
+        with Replay(program) as replay:
+            replay.mmap(replay.PID, replay.CODE + (1 << 20), 65 << 20, str(program),
+                        offset=1 << 20, build_id=replay.build_id)
+            for _ in range(500):
+                replay.access(symbol(program, "look")[0], replay.CODE - replay.DATA + start
+                              + 8 * rng.randrange(1 << 20, 1 << 22))
+        finding = only_finding()
+        self.assertEqual((finding["variable"], finding["type"]), ("SLOTS", "u64[]"))
+
+    def test_a_finding_quotes_no_line_of_a_merged_function(self):
+        source = """#[repr(C)] pub struct Cat { lives: u64, age: u64 }
+            #[repr(C)] pub struct Bus { seats: u64, age: u64 }
+            #[inline(never)]
+            unsafe fn lives(all: *const Cat, i: usize) -> u64 { (*all.add(i)).lives }
+            #[inline(never)]
+            unsafe fn seats(all: *const Bus, i: usize) -> u64 { (*all.add(i)).seats }
+            #[no_mangle]
+            pub unsafe fn count(cats: *const Cat, buses: *const Bus, i: usize) -> u64 { %s }"""
+        for more, is_merged in ("", False), (" + seats(buses, i)", True):
+            program, rng = rust_library(source % f"lives(cats, i){more}"), random.Random(1)
+            at, _ = accesses_in(program, symbol(program, "5lives|5seats")[1])[0]
+            with Replay(program) as replay:
+                for _ in range(500):
+                    replay.access(at, 16 * rng.randrange(1 << 24))
+            line, = only_finding()["lines"]
+            self.assertEqual((line["text"] is None, "(or others)" in line["label"]),
+                             (is_merged, is_merged))
 
     def test_merged_functions(self):
         """Half of the time is on each type, in the one function that rustc keeps."""

@@ -45,11 +45,11 @@ class Replay(synthetic.Recording):
 
     def __init__(self, program, identity=None):
         super().__init__()
-        self.program = program
+        self.build_id = bytes.fromhex(identity or build_id(program))
         self.comm(self.PID, "replay")
         self.fork(self.PID, self.PID, self.PID + 1)
         self.mmap(self.PID, self.CODE, 1 << 20, str(program), prot=synthetic.READ | synthetic.EXEC,
-                  build_id=bytes.fromhex(identity or build_id(program)))
+                  build_id=self.build_id)
         self.mmap(self.PID, self.DATA, 1 << 30)
 
     def access(self, at, offset, source=LOCAL_RAM, thread=0):
