@@ -15,14 +15,13 @@
  * @scale: The finest scale at which it has enough collisions, or NR_SCALES.
  * @density: How many of the others its cache line can expect, or 0 if that is unknown.
  *	So it stands for 1 / @density lines.
- * @most_lines: The most hot lines that it can stand for, by its instruction's stride.
  */
 struct draw {
 	struct kept_sample	*sample;
 	u32		stratum;
 	u32		collisions[NR_SCALES];
 	u32		scale;
-	float		density, most_lines;
+	float		density;
 };
 
 /* The stratum of draws that have nothing in common. */

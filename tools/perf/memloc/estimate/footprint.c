@@ -1,18 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Estimates how many cache lines a row uses. Each sample stands for 1 / density lines,
- * which is the Horvitz-Thompson estimator. The sum is bounded by what holds the data.
+ * Estimates how many cache lines a row uses, and how few have most of its time. Its memory
+ * is divided into zones, which count only the lines that can hold the row's data. Zones of
+ * one density make a spectrum, and the spectra give the rates of all lines, seen or not.
  */
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <linux/kernel.h>
+#include <linux/sizes.h>
+#include <linux/zalloc.h>
 #include "util/symbol.h"
-#include "memloc/estimate/density.h"
 #include "memloc/estimate/estimate.h"
 #include "memloc/estimate/footprint.h"
-#include "memloc/estimate/skew.h"
+#include "memloc/estimate/spectrum.h"
 #include "memloc/estimate/wait.h"
+#include "memloc/estimate/zone.h"
 #include "memloc/names/alloc_site.h"
 #include "memloc/read/heap_reader.h"
 #include "memloc/read/recording.h"
@@ -25,6 +28,12 @@
 #define QUICK_SAMPLES	8192
 /* The last percent of the time shows only in this many. */
 #define MANY_SAMPLES	1000
+/* Densities of zones are told apart to a factor of 2. */
+#define NR_DENSITIES	32
+
+#define FEW_SAMPLES	"few samples"
+#define NO_ADDRESSES	"no addresses"
+#define UNEVEN_USE	"uneven use"
 
 /**
  * struct holder - The blocks of an allocation site, a variable, or the rest of an object.
@@ -33,13 +42,8 @@
  * @first: Its first sample by address.
  * @last: Its last.
  * @copies: How many processes have a copy of their own.
- * @lines: The lines that its samples stand for.
- * @seen: The lines that they lie on.
- * @swept: The most lines that one sweep went over.
- * @in_sweeps: How many of its samples are of sweeps, which use all lines alike.
- * @dealt: How many of its samples holder__deal() has had.
- * @dealt_lines: The lines that it has given them.
- * @is_sparse: It has so few samples that they also stand for holders that have none.
+ * @spanned: The lines of the zones that it has samples in.
+ * @zone: The last zone that has counted it.
  */
 struct holder {
 	struct member			member;
@@ -49,12 +53,52 @@ struct holder {
 		const struct object	*object;
 	}				key;
 	const struct kept_sample	*first, *last;
-	double				copies, lines, seen, swept, in_sweeps;
-	double				dealt, dealt_lines;
-	bool				is_sparse;
+	double				copies, spanned;
+	const struct zone		*zone;
 };
 
 DECLARE_SET(holders, struct holder);
+
+/**
+ * struct draw - A kept sample that a footprint goes by.
+ * @sample: The kept sample.
+ * @area: Its area. A sweep that skips lines has one to itself, as it is denser on fewer.
+ * @line: Its line there.
+ * @most_lines: The most lines that it can stand for.
+ * @on_line: In the first draw of a line, how many the line has. Otherwise 0.
+ * @is_stray: Whether its area has only a few sampled lines.
+ */
+struct draw {
+	const struct kept_sample	*sample;
+	u64				area, line;
+	float				most_lines;
+	u32				on_line;
+	bool				is_stray;
+};
+
+/**
+ * struct census - The work on one footprint.
+ * @recording: What is known of the recording as a whole.
+ * @holders: What holds their data.
+ * @unseen: How many holders with no sample there are for each that has one only.
+ * @unbounded: How many draws lie far apart, in memory of no known size.
+ * @strata: The zones so far, by their density.
+ * @spanned: The lines of those that have samples.
+ * @mixtures: What those add up to.
+ * @nr: How many draws there are.
+ * @draws: The draws, in the order of their addresses.
+ */
+struct census {
+	const struct recording	*recording;
+	struct holders		holders;
+	double			unseen;
+	size_t			unbounded;
+	struct spectrum		strata[NR_EVENNESSES][NR_DENSITIES];
+	double			spanned;
+	struct mixtures		mixtures;
+	size_t			nr;
+	struct draw		draws[];
+};
 
 static struct holder_key holder_of(const struct kept_sample *sample)
 {
@@ -78,31 +122,19 @@ static double lines_between(u64 first, u64 last)
 	return (last >> LINE_SHIFT) - (first >> LINE_SHIFT) + 1;
 }
 
-static double holder__limit(const struct holder *holder, const struct recording *recording)
+/* The most lines that @holder has, with those of the unsampled holders that it stands for. */
+static double holder__limit(const struct holder *holder, const struct census *census)
 {
 	const struct access_site_key *key = &holder->first->site->key;
-	double limit = INFINITY, nr = holder->member.samples, copies = holder->copies ?: 1;
+	double limit = INFINITY, copies = holder->copies ?: 1;
 
-	if (key->alloc && key->alloc->totals.blocks && !recording->heap->dropped)
+	if (key->alloc && key->alloc->totals.blocks && !census->recording->heap->dropped)
 		limit = lines_of_blocks(&key->alloc->totals);
 	else if (key->variable && key->variable->end > key->variable->start)
 		limit = copies * lines_between(key->variable->start, key->variable->end - 1);
 	else if (!key->alloc && key->object->end > key->object->start)
 		limit = copies * lines_between(key->object->start, key->object->end - 1);
-	/* The German tank problem: the samples leave a gap at each end. */
-	if (nr >= MIN_SAMPLES && holder->first->area == holder->last->area)
-		limit = fmin(limit, lines_between(holder->first->drawn, holder->last->drawn) *
-				    (nr + 1) / (nr - 1));
-	return limit;
-}
-
-/* A sparse holder stands for @unseen others that have no sample. */
-static double holder__lines(const struct holder *holder, double unseen,
-			    const struct recording *recording)
-{
-	double limit = holder__limit(holder, recording) * (1 + holder->is_sparse * unseen);
-
-	return fmax(fmin(fmax(holder->lines, holder->swept), limit), holder->seen);
+	return holder->member.samples == 1 ? limit * (1 + census->unseen) : limit;
 }
 
 /* By Chao's estimator of the species that were not caught, for each that was caught once. */
@@ -117,19 +149,21 @@ static double holders__unseen(const struct holders *holders)
 	return fmax(once - 1, 0) / (2 * (twice + 1));
 }
 
-/* A rare draw, which is of @every kept samples, has no more lines than there was time to fetch. */
-static double draw__lines(const struct draw *draw, size_t every, const struct memory_speed *speed)
+/* A sample stands for no more lines than there was time to fetch. */
+static double kept_sample__most_lines(const struct kept_sample *sample,
+				      const struct memory_speed *speed)
 {
-	const struct access_site *site = draw->sample->site;
-	double each = site->loop.chases && draw->sample->level == COST_DRAM ?
+	const struct access_site *site = sample->site;
+	double each = site->loop.chases && sample->level == COST_DRAM ?
 		      level__latency(speed, COST_DRAM) :
 		      LINE_BYTES / level__bandwidth(speed, COST_L2);
 
-	return !source__measures_time(site->key.source) ? 1 / draw->density :
-	       fmin(1 / draw->density, every / each * site->row.counts.period / site->nr_kept);
+	if (!source__measures_time(site->key.source))
+		return INFINITY;
+	return site->row.counts.period / each / site->nr_kept;
 }
 
-/* A loop over one member of large structs skips lines, which a page's density would count. */
+/* A loop over one member of large structs skips lines, which a zone would count. */
 static double access_site__most_lines(const struct access_site *site)
 {
 	const struct kept_sample *first = site->kept, *end = first + site->nr_kept;
@@ -143,63 +177,171 @@ static double access_site__most_lines(const struct access_site *site)
 	return (site->highest - site->lowest) / site->stride + 1;
 }
 
-static int holders__add(struct holders *holders, const struct draw *draw, double lines)
+static struct holder *census__holder(struct census *census, const struct draw *draw)
 {
-	const struct access_site *site = draw->sample->site;
 	struct holder_key key = holder_of(draw->sample);
-	struct holder *holder = set__count(holders, key, 1, 0);
 
-	if (!holder)
-		return -ENOMEM;
-	holder->is_sparse = draw->scale == NR_SCALES && (!holder->first || holder->is_sparse);
-	holder->copies += draw->sample->is_private &&
-			  (!holder->last || holder->last->area != draw->sample->area);
-	holder->first = holder->first ?: draw->sample;
-	holder->last = draw->sample;
-	holder->lines += lines;
-	holder->seen += 1.0 / (draw->collisions[0] + 1);
-	/* A sweep waits most at the start of each page, which hides its other lines. */
-	if (access_site__sweeps(site) && (site->speed || site->nr_kept >= MIN_SAMPLES)) {
-		holder->swept = fmax(holder->swept, (site->highest - site->lowest) /
-						    fmax(site->stride, LINE_BYTES));
-		holder->in_sweeps++;
+	return set__find(&census->holders, key);
+}
+
+static int census__find_holders(struct census *census)
+{
+	for (size_t i = 0; i < census->nr; i++) {
+		const struct kept_sample *sample = census->draws[i].sample;
+		struct holder_key key = holder_of(sample);
+		struct holder *holder = set__count(&census->holders, key, 1, 0);
+
+		if (!holder)
+			return -ENOMEM;
+		holder->copies += sample->is_private &&
+				  (!holder->last || holder->last->area != sample->area);
+		holder->first = holder->first ?: sample;
+		holder->last = sample;
 	}
+	census->unseen = holders__unseen(&census->holders);
 	return 0;
 }
 
+/* The draw after those on the @nr lines from that of @draw on. */
+static const struct draw *skip_lines(const struct draw *draw, size_t nr)
+{
+	while (nr--)
+		draw += draw->on_line;
+	return draw;
+}
+
+/* Divides each area into zones, and sets what each draw knows of its line and its area. */
+static int census__find_zones(struct census *census, struct zones *zones)
+{
+	struct draw *draw = census->draws, *last = draw + census->nr;
+	u64 *seen = calloc(census->nr, sizeof(*seen));
+	int err = seen ? 0 : -ENOMEM;
+
+	while (!err && draw < last) {
+		struct draw *first = draw, *line = draw;
+		size_t nr = 0;
+		u64 margin;
+
+		for (; draw < last && draw->area == first->area; draw++) {
+			if (!nr || draw->line != seen[nr - 1]) {
+				seen[nr++] = draw->line;
+				line = draw;
+			}
+			line->on_line++;
+		}
+		for (line = first; line < draw; line++)
+			line->is_stray = nr < MIN_SAMPLES;
+		/* The German tank problem: the samples leave a gap at each end. */
+		margin = nr > 1 ? (seen[nr - 1] - seen[0]) / (nr - 1) - 1 : UINT_MAX;
+		err = zones__add(zones, seen[0] - min(margin, seen[0]), seen[nr - 1] + 1 + margin,
+				 seen, nr);
+	}
+	free(seen);
+	return err;
+}
+
+static void census__span_holders(struct census *census, const struct zones *zones)
+{
+	const struct draw *draw = census->draws;
+
+	for (const struct zone *zone = zones->all; zone < zones->all + zones->nr; zone++) {
+		for (const struct draw *end = skip_lines(draw, zone->seen); draw < end; draw++) {
+			struct holder *holder = census__holder(census, draw);
+
+			holder->spanned += holder->zone != zone ? zone->lines : 0;
+			holder->zone = zone;
+		}
+	}
+	set__for_each(holder, &census->holders)
+		holder->zone = NULL;
+}
+
+/* The share of the lines of @zone that its draws can stand for, amid other data. */
+static double census__fill(struct census *census, const struct zone *zone, const struct draw *draw,
+			   const struct draw *end)
+{
+	double held = 0, reached = 0;
+
+	for (; draw < end && (held < 1 || reached < 1); draw++) {
+		struct holder *holder = census__holder(census, draw);
+
+		held += holder->zone != zone ? holder__limit(holder, census) / holder->spanned : 0;
+		holder->zone = zone;
+		reached += draw->most_lines / zone->lines;
+	}
+	return fmin(fmin(held, reached), 1);
+}
+
+static enum evenness draws__evenness(const struct draw *first, const struct draw *end)
+{
+	size_t swept = 0;
+
+	/* A sweep waits most at the start of each page, but uses all lines alike. */
+	for (const struct draw *draw = first; draw < end; draw++) {
+		const struct access_site *site = draw->sample->site;
+
+		swept += access_site__sweeps(site) && (site->speed || site->nr_kept >= MIN_SAMPLES);
+	}
+	return swept >= MOST * (end - first) ? IS_EVEN : first->is_stray ? MAY_BE_ANYHOW :
+									   MAY_BE_EVEN;
+}
+
 /*
- * Of @all the holder's lines, those for a draw that claims @lines. Call it for the densest
- * first. The coldest estimates are the least sure, so they give up any excess (water-filling).
+ * Zones with few or no samples go by their size alone. Otherwise those that have a sample
+ * by chance would seem denser than they are.
  */
-static double holder__deal(struct holder *holder, double lines, double all)
+static void census__stratify(struct census *census, const struct zones *zones)
 {
-	if (holder->in_sweeps >= MOST * holder->member.samples)
-		lines *= fmax(all / holder->lines, 1);
-	lines = fmin(lines, (all - holder->dealt_lines) / (holder->member.samples - holder->dealt));
-	holder->dealt++;
-	holder->dealt_lines += lines;
-	return lines;
+	const struct draw *draw = census->draws;
+	double fill = 1;
+
+	for (const struct zone *zone = zones->all; zone < zones->all + zones->nr; zone++) {
+		const struct draw *end = skip_lines(draw, zone->seen);
+		struct spectrum *stratum;
+		double lines;
+
+		fill = zone->seen ? census__fill(census, zone, draw, end) : fill;
+		lines = fmax(zone->lines * fill, zone->seen);
+		stratum = census->strata[zone->seen ? draws__evenness(draw, end) : MAY_BE_EVEN] +
+			  min(ilogb(lines / fmax(zone->seen, ZONE_MIN_SEEN) + 1), NR_DENSITIES - 1);
+		stratum->lines += lines;
+		for (const struct draw *first = draw; draw < end; draw += draw->on_line) {
+			const struct object *object = draw->sample->site->key.object;
+
+			spectrum__count(stratum, draw->on_line);
+			stratum->neighbours +=
+				draw > first && (draw->line ^ draw[-1].line) < PAGE_LINES;
+			census->unbounded += object->end <= object->start &&
+					     lines * LINE_BYTES > (double)zone->seen * SZ_16M;
+		}
+	}
 }
 
-static int densest_first(const void *first, const void *second)
+static int census__find_mixtures(struct census *census)
 {
-	const struct draw *a = first, *b = second;
+	struct zones zones = {};
+	int err = census__find_holders(census) ?: census__find_zones(census, &zones);
 
-	return (a->density < b->density) - (a->density > b->density);
+	if (!err) {
+		census__span_holders(census, &zones);
+		census__stratify(census, &zones);
+	}
+	free(zones.all);
+	for (int evenness = 0; evenness < NR_EVENNESSES; evenness++) {
+		for (int i = 0; i < NR_DENSITIES; i++) {
+			const struct spectrum *stratum = &census->strata[evenness][i];
+
+			if (!stratum->samples)
+				continue;
+			mixtures__add(&census->mixtures, stratum, evenness);
+			census->spanned += stratum->lines;
+		}
+	}
+	return err;
 }
 
-/* Of the densest draws up to one: their lines, and the lines and draws of sparse holders. */
-struct densest {
-	double	lines, guessed;
-	size_t	sparse;
-};
-
-/* Of the accesses with only a base: their time over that of the draws, and their arrays' lines. */
-struct unaddressed {
-	double	ratio, lines;
-};
-
-static struct unaddressed counts__unaddressed(const struct counts *counts)
+/* Accesses with only a base may be anywhere in their arrays. Returns their share of the time. */
+static double census__add_based(struct census *census, const struct counts *counts)
 {
 	double drawn = 0, based = 0, bytes = 0;
 
@@ -211,131 +353,143 @@ static struct unaddressed counts__unaddressed(const struct counts *counts)
 			bytes += part->key->indexed;
 		}
 	}
-	return (struct unaddressed){ based / fmax(drawn, 1), bytes / LINE_BYTES };
+	mixtures__add_unplaced(&census->mixtures, census->nr * based / drawn, bytes / LINE_BYTES);
+	return based / (based + drawn);
 }
 
-/* The bytes that hold @share of the time, or 0 if @nr draws cannot tell. */
-static u64 hot_bytes(const struct densest *densest, size_t nr, struct unaddressed others,
-		     double share)
+/* There is a best estimate only if it is within a factor of two of all that is likely. */
+static struct range census__hot_bytes(const struct census *census, double share)
 {
-	size_t enough = ceil(share * nr), noise = 2 * sqrt(nr * share * (1 - share));
-	size_t without = ceil(share * nr * (1 + others.ratio));
-	const struct densest *hot = &densest[enough];
+	double noise = 2 * sqrt(share * (1 - share) / census->nr);
+	struct range likely = rivals__lines(census->mixtures.likely, share, noise);
+	struct range possible = rivals__lines(census->mixtures.possible, share, noise);
+	bool is_sure = likely.high <= 3 * likely.low + PAGE_LINES;
 
-	/* The @others may be spread over all of their arrays, and then more draws are needed. */
-	if (others.lines > hot->lines && (without > nr || densest[without].lines > 2 * hot->lines))
-		return 0;
-	/* A few stray samples must not decide the size of data that is mostly elsewhere. */
-	if (2 * hot->guessed > hot->lines && 2 * hot->sparse < nr)
-		return 0;
-	/* Where hot data ends and cold begins, chance decides by more than a factor of two. */
-	if (densest[min(enough + noise, nr)].lines > 4 * densest[enough - noise].lines + PAGE_LINES)
-		return 0;
-	return llround(fmax(hot->lines, 1)) * LINE_BYTES;
+	return (struct range){
+		.low = floor(fmin(possible.low, likely.low)) * LINE_BYTES,
+		.best = is_sure ? round(sqrt(likely.low * likely.high)) * LINE_BYTES : 0,
+		.high = ceil(fmax(possible.high, likely.high)) * LINE_BYTES,
+	};
 }
 
-static int count_lines(struct draw *draws, size_t nr, size_t every, struct unaddressed others,
-		       const struct recording *recording, struct footprint *footprint)
+static void census__conclude(struct census *census, const struct counts *counts,
+			     struct footprint *footprint)
 {
-	const struct memory_speed *speed = &recording->hardware.speed;
-	struct densest *densest = calloc(nr + 1, sizeof(*densest));
-	struct holders holders = {};
-	int err = densest ? 0 : -ENOMEM;
-	double touched = 0, unseen;
-	size_t bounded = 0;
+	double based = census__add_based(census, counts);
+	double touched = mixture__lines(&census->mixtures.best, 1), limit = 0;
 
-	for (const struct draw *draw = draws; !err && draw < draws + nr; draw++) {
-		const struct object *object = draw->sample->site->key.object;
+	footprint->doubt = census->nr < MANY_SAMPLES ? FEW_SAMPLES : NULL;
+	for (int i = footprint->doubt ? HOT_90 : HOT_99; i >= 0; i--) {
+		double share = hot_share__percent(i) / 100.0;
 
-		err = holders__add(&holders, draw, draw__lines(draw, every, speed));
-		bounded += object->end > object->start || draw->collisions[NR_SCALES - 2];
+		footprint->hot[i] = census__hot_bytes(census, share);
+		if (!footprint->hot[i].best)
+			footprint->doubt = based > 1 - share ? NO_ADDRESSES :
+					   census->nr < MANY_SAMPLES ? FEW_SAMPLES : UNEVEN_USE;
+		touched = fmax(touched, footprint->hot[i].best / LINE_BYTES);
 	}
-	unseen = holders__unseen(&holders);
-	set__for_each(holder, &holders)
-		touched += holder__lines(holder, unseen, recording);
-
-	qsort(draws, nr, sizeof(*draws), densest_first);
-	for (size_t i = 0; !err && i < nr; i++) {
-		struct holder_key key = holder_of(draws[i].sample);
-		struct holder *holder = set__find(&holders, key);
-		double lines = holder__deal(holder, draw__lines(&draws[i], every, speed),
-					    holder__lines(holder, unseen, recording));
-
-		lines = fmin(lines, draws[i].most_lines);
-		densest[i + 1] = (struct densest){
-			densest[i].lines + lines, densest[i].guessed + holder->is_sparse * lines,
-			densest[i].sparse + holder->is_sparse,
-		};
-	}
-	/* Samples that lie far apart, in memory of no known size, may stand for anything. */
-	if (!err && bounded >= nr * MOST && touched < 1e15) {
-		footprint->touched = llround(touched) * LINE_BYTES;
-		for (int i = 0; i < NR_HOT_SHARES; i++)
-			footprint->hot[i] = hot_bytes(densest, nr, others,
-						      hot_share__percent(i) / 100.0);
-	}
-	set__clear(&holders.set);
-	free(densest);
-	return err;
+	/* The lines of a sweep with an area to itself may count twice. */
+	set__for_each(holder, &census->holders)
+		limit += holder__limit(holder, census);
+	/* That has only the cold lines that the samples prove, and there may be far more. */
+	if (2 * touched >= fmin(rivals__lines(census->mixtures.likely, 0.99, 0).high, limit))
+		footprint->touched = llround(fmin(touched, limit)) * LINE_BYTES;
+	footprint->spanned = llround(fmin(census->spanned, limit)) * LINE_BYTES;
 }
 
-/* Goes by about @most kept samples at most, which a hash picks. */
+static int draw__cmp(const void *first, const void *second)
+{
+	const struct draw *a = first, *b = second;
+
+	if (a->area != b->area)
+		return a->area < b->area ? -1 : 1;
+	if (a->line != b->line)
+		return a->line < b->line ? -1 : 1;
+	return (a->sample->serial > b->sample->serial) - (a->sample->serial < b->sample->serial);
+}
+
+/* Takes one in @every of the kept samples of @counts, which a hash picks. */
+static void census__draw(struct census *census, const struct counts *counts, size_t every)
+{
+	const struct memory_speed *speed = &census->recording->hardware.speed;
+
+	set__for_each(part, &counts->sites) {
+		const struct access_site *site = part->key;
+		double most_lines = access_site__most_lines(site) / site->nr_kept;
+
+		for (size_t i = 0; site->key.object && i < site->nr_kept; i++) {
+			const struct kept_sample *sample = &site->kept[i];
+
+			if (key__mix(key__mix(1, sample->serial), 0) % every)
+				continue;
+			census->draws[census->nr++] = (struct draw){
+				.sample = sample,
+				.area = sample->area + (isinf(most_lines) ? 0 : site->stride),
+				.line = sample->drawn >> LINE_SHIFT,
+				.most_lines = every * fmin(most_lines,
+							   kept_sample__most_lines(sample, speed)),
+			};
+		}
+	}
+	qsort(census->draws, census->nr, sizeof(*census->draws), draw__cmp);
+}
+
+/* Goes by about @most kept samples at most. */
 static int find_footprint(const struct counts *counts, size_t most,
 			  const struct recording *recording, struct footprint *footprint)
 {
-	/* The small sites share a stratum, and one whose draws all get a density. */
-	u32 nr_strata = MIXED_STRATUM + 2;
-	size_t nr = 0, every;
-	struct draw *draws;
+	struct census *census;
+	size_t nr = 0;
 	int err;
 
-	*footprint = (struct footprint){};
+	*footprint = (struct footprint){ .doubt = NO_ADDRESSES };
 	/* Addresses in no known object may be anywhere, so nothing would bound the estimate. */
 	set__for_each(part, &counts->sites)
 		nr += part->key->key.object ? part->key->nr_kept : 0;
+	if (nr)
+		footprint->doubt = FEW_SAMPLES;
 	/*
 	 * A row with a small part of its sites, as one of many stacks has, may use any part of
 	 * their data. To leave it unknown also keeps the work for all rows linear.
 	 */
 	if (nr < MIN_SAMPLES || nr > MAX_BORROWED * counts->samples)
 		return 0;
-	draws = calloc(nr, sizeof(*draws));
-	if (!draws)
+	census = zalloc(sizeof(*census) + nr * sizeof(*census->draws));
+	if (!census)
 		return -ENOMEM;
 
-	every = nr / most + 1;
-	nr = 0;
-	set__for_each(part, &counts->sites) {
-		const struct access_site *site = part->key;
-		u32 stratum = site->nr_kept >= every * STRATUM_SAMPLES ? nr_strata++ :
-									 MIXED_STRATUM + 1;
-		float most_lines = every * access_site__most_lines(site) / site->nr_kept;
-
-		for (size_t i = 0; site->key.object && i < site->nr_kept; i++) {
-			if (key__mix(key__mix(1, site->kept[i].serial), 0) % every == 0)
-				draws[nr++] = (struct draw){ .sample = &site->kept[i],
-							     .stratum = stratum,
-							     .most_lines = most_lines };
-		}
-	}
-	count_collisions(draws, nr);
-	err = find_densities(draws, nr, nr_strata);
-	if (!err) {
-		size_t doubtful = draws__fit_skew(draws, nr);
-
-		err = count_lines(draws, nr, every, counts__unaddressed(counts), recording,
-				  footprint);
-		if (nr < MANY_SAMPLES || 100 * doubtful > nr)
-			footprint->hot[HOT_99] = 0;
-	}
-	free(draws);
+	census->recording = recording;
+	census__draw(census, counts, nr / most + 1);
+	err = census__find_mixtures(census);
+	if (!err && census->unbounded <= (1 - MOST) * census->nr)
+		census__conclude(census, counts, footprint);
+	set__clear(&census->holders.set);
+	free(census);
 	return err;
+}
+
+/* The few accesses that have an address amid many that have none are no fair sample. */
+static int find_whole_footprint(const struct counts *counts, size_t most,
+				const struct recording *recording, struct footprint *footprint)
+{
+	*footprint = (struct footprint){ .doubt = NO_ADDRESSES };
+	return counts__estimate(counts).has_size ?
+	       find_footprint(counts, most, recording, footprint) : 0;
 }
 
 int counts__footprint(const struct counts *counts, const struct access_sites *sites,
 		      struct footprint *footprint)
 {
-	return find_footprint(counts, SIZE_MAX, sites->recording, footprint);
+	return find_whole_footprint(counts, SIZE_MAX, sites->recording, footprint);
+}
+
+int counts__span(const struct counts *counts, const struct access_sites *sites, u64 *bytes)
+{
+	struct footprint footprint;
+	int err = find_footprint(counts, QUICK_SAMPLES, sites->recording, &footprint);
+
+	*bytes = footprint.spanned;
+	return err;
 }
 
 int access_sites__footprint(const struct access_sites *sites, struct footprint *footprint)
@@ -351,8 +505,8 @@ int access_sites__footprint(const struct access_sites *sites, struct footprint *
 		if (!set__count(&all.sites, site, site->row.counts.period, 0))
 			err = -ENOMEM;
 	}
-	if (!err && all.samples && counts__estimate(&all).has_size)
-		err = find_footprint(&all, QUICK_SAMPLES, sites->recording, footprint);
+	if (!err && all.samples)
+		err = find_whole_footprint(&all, QUICK_SAMPLES, sites->recording, footprint);
 	set__clear(&all.sites.set);
 	return err;
 }

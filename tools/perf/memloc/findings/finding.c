@@ -435,7 +435,7 @@ static void describe_finding(struct inquiry *inquiry, const struct finding *find
 	struct counts all = { .source = source }, named = all;
 	size_t others = gather_sites(inquiry, finding, &all, &named, out);
 	struct data_name name = finding__name(inquiry, cause, &named, out);
-	struct footprint footprint = {};
+	u64 in_use = 0;
 	int err = 0;
 
 	if (finding__is_diffuse(finding)) {
@@ -445,8 +445,8 @@ static void describe_finding(struct inquiry *inquiry, const struct finding *find
 				  100.0 * cause->counts.period / source__finding_base(source));
 	} else {
 		if (cause->main && !alloc)
-			err = counts__footprint(&cause->counts, inquiry->sites, &footprint);
-		err = err ?: add_heading(&heading, cause, name, footprint.touched) ?:
+			err = counts__span(&cause->counts, inquiry->sites, &in_use);
+		err = err ?: add_heading(&heading, cause, name, in_use) ?:
 			     add_subject(&subject, cause, name);
 		if (!err && others)
 			err = strbuf_addf(&heading, ", and the data of %zu more line%s", others,

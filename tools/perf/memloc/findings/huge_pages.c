@@ -54,10 +54,10 @@ static bool has_small_pages(const struct inquiry *inquiry, const struct cause *c
 
 static bool exceeds_tlb(struct inquiry *inquiry, const struct cause *cause)
 {
-	struct footprint footprint = {};
+	u64 bytes;
 
-	inquiry->failed |= !!counts__footprint(&cause->counts, inquiry->sites, &footprint);
-	return footprint.touched >= 1.5 * TLB_PAGES * inquiry->recording->page_size;
+	inquiry->failed |= !!counts__span(&cause->counts, inquiry->sites, &bytes);
+	return bytes >= 1.5 * TLB_PAGES * inquiry->recording->page_size;
 }
 
 void cause__advise_huge_pages(struct inquiry *inquiry, struct cause *cause, bool for_faults)

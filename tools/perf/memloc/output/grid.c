@@ -160,7 +160,9 @@ void grid__fit(struct grid *grid)
 	}
 	for (size_t next = 0; next < ARRAY_SIZE(minor); next++) {
 		for (size_t i = 1; i + 1 < grid->nr_columns; i++) {
-			if (!strcmp(grid->columns[i].path, minor[next]) && grid__is_too_wide(grid))
+			/* A column that is shown even if empty is what its view is about. */
+			if (!strcmp(grid->columns[i].path, minor[next]) &&
+			    !grid->columns[i].unknown && grid__is_too_wide(grid))
 				grid->layout[i].shown = false;
 		}
 	}

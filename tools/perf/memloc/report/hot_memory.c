@@ -12,16 +12,28 @@
 /* Nobody sizes a cache for less, or moves it to a slower tier. */
 #define WORTH_SAYING	SZ_32M
 
+/* As "90M", as "90M (20M to 120M)" if that may be off by more than two, or as "20M to 120M". */
+static int add_size(struct strbuf *words, struct range bytes)
+{
+	if (bytes.best && bytes.best <= 2 * bytes.low && bytes.high <= 2 * bytes.best)
+		return strbuf_addstr(words, size_words(bytes.best).text);
+	if (bytes.best)
+		return strbuf_addf(words, "%s (%s to %s)", size_words(bytes.best).text,
+				   size_words(bytes.low).text, size_words(bytes.high).text);
+	return strbuf_addf(words, "%s to %s", size_words(bytes.low).text,
+			   size_words(bytes.high).text);
+}
+
 static int say(struct strbuf *words, const struct footprint *footprint, u64 resident)
 {
 	int err = 0;
 
 	for (int i = 0; !err && i < NR_HOT_SHARES; i++) {
-		if (footprint->hot[i])
-			err = strbuf_addf(words, words->len ? ", %d%% in %s" :
-					  "About %d%% of the time on data is in %s",
-					  hot_share__percent(i),
-					  size_words(footprint->hot[i]).text);
+		if (footprint->hot[i].high)
+			err = strbuf_addf(words, words->len ? ", %d%% in " :
+					  "About %d%% of the time on data is in ",
+					  hot_share__percent(i)) ?:
+			      add_size(words, footprint->hot[i]);
 	}
 	if (err || !words->len)
 		return err;
@@ -43,7 +55,7 @@ void report__add_hot_memory(struct report *report, const struct access_sites *si
 	resident = resident_set__bytes(&sites->recording->resident, sites->recording->filter);
 	describe_footprint(out, &footprint);
 	value__known_if(value__bytes(out, "resident_bytes", resident), resident);
-	if (max(resident, footprint.touched) >= WORTH_SAYING &&
+	if (max(resident, footprint.spanned) >= WORTH_SAYING &&
 	    value__require(out, !say(&words, &footprint, resident)) && words.len)
 		value__text(report->overview, "Hot memory", words.buf);
 	strbuf_release(&words);

@@ -72,12 +72,15 @@ static void judge(const struct totals *totals, const struct recording *recording
 	}
 }
 
+static double run_length(const struct access_sites *sites)
+{
+	return sites->phases[sites->nr_phases - 1].end - sites->phases->start;
+}
+
 static double phase__share(const struct phase *phase, const struct access_sites *sites)
 {
-	const struct phase *last = &sites->phases[sites->nr_phases - 1];
-
 	return fmax((double)phase->totals.period / phase->totals.source->period,
-		    (double)(phase->end - phase->start) / (last->end - sites->phases->start));
+		    (phase->end - phase->start) / run_length(sites));
 }
 
 /* Whether @phase is one of the few longest that have a verdict. */
@@ -109,13 +112,13 @@ static bool verdicts_differ(const struct access_sites *sites)
 }
 
 /* The verdict of a chosen phase is that of the report, so its line does without. */
-static void add_phase_line(struct value *overview, const struct phase *phase, bool is_chosen)
+static void add_phase_line(struct value *overview, const struct phase *phase, int decimals,
+			   bool is_chosen)
 {
 	const struct totals *totals = &phase->totals;
 	u64 origin = phase->sites->recording->start;
 	double start = (double)(phase->start - origin) / NSEC_PER_SEC;
 	double end = (double)(phase->end - origin) / NSEC_PER_SEC;
-	int decimals = seconds__decimals(end - start);
 	char verdict[80] = "";
 
 	if (!is_chosen)
@@ -140,7 +143,8 @@ static void add_phases(struct report *report, const struct access_sites *sites)
 	access_sites__for_each_phase(phase, sites) {
 		describe_phase(value__record(list, NULL), phase);
 		if (is_chosen || (differ && phase__gets_line(phase, sites)))
-			add_phase_line(report->overview, phase, is_chosen);
+			add_phase_line(report->overview, phase,
+				       seconds__decimals(run_length(sites) / NSEC_PER_SEC), is_chosen);
 	}
 	if (differ)
 		value__textf(report->overview, "",

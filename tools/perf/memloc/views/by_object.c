@@ -203,7 +203,7 @@ static void conclude_hot(const struct grouping *grouping __maybe_unused,
 			 struct value *summary __maybe_unused, struct value *notes)
 {
 	value__text(notes, NULL,
-		    "These are estimates. Rare accesses escape sampling, so the other bytes are cold, and may still be in use. A size is unknown (-) where the samples cannot tell.");
+		    "These are estimates. Rare accesses escape sampling, so the other bytes are cold, and may still be in use. The sizes assume even use or Zipf's law where that fits the samples; min and max do not.");
 }
 
 static const struct view view_hot = {
@@ -215,8 +215,11 @@ static const struct view view_hot = {
 		{ "hot_bytes_50", "50%", "-" },
 		{ "hot_bytes", "90%", "-" },
 		{ "hot_bytes_99", "99%", "-" },
+		COLUMN("hot_bytes_min", "90% min"),
+		COLUMN("hot_bytes_max", "90% max"),
 		{ "resident_bytes", "Resident", "-" },
 		COLUMN("size", "Size"),
+		COLUMN("hot_bytes_doubt", "Unknown for"),
 		COLUMN("variable", "Variable"),
 		COLUMN_OBJECT,
 		{}

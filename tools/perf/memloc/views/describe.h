@@ -17,7 +17,7 @@ void describe_counts(struct value *out, const struct row *row, const struct coun
 const struct counts *row__measured(const struct row *row, const struct counts *counts);
 /* "share", "time_percent" and "seconds", for samples whose periods add up to @period. */
 void describe_time(struct value *out, const struct source *source, double period);
-/* "footprint", "hot_bytes_50", "hot_bytes" and "hot_bytes_99". */
+/* "footprint", and "hot_bytes" with its kin. */
 void describe_footprint(struct value *out, const struct footprint *footprint);
 /* "estimated_level", "memory_bound_percent" and the other fields of a row with estimates. */
 void describe_estimate(struct value *out, const struct counts *counts,

@@ -13,13 +13,20 @@ void describe_time(struct value *out, const struct source *source, double period
 	value__known_if(value__seconds(out, "seconds", period), timed);
 }
 
+static void describe_size(struct value *out, const char *key, u64 bytes)
+{
+	value__known_if(value__bytes(out, key, bytes), bytes);
+}
+
 void describe_footprint(struct value *out, const struct footprint *footprint)
 {
-	static const char * const keys[] = { "hot_bytes_50", "hot_bytes", "hot_bytes_99" };
-
-	value__known_if(value__bytes(out, "footprint", footprint->touched), footprint->touched);
-	for (int i = 0; i < NR_HOT_SHARES; i++)
-		value__known_if(value__bytes(out, keys[i], footprint->hot[i]), footprint->hot[i]);
+	describe_size(out, "footprint", footprint->touched);
+	describe_size(out, "hot_bytes_50", footprint->hot[HOT_50].best);
+	describe_size(out, "hot_bytes", footprint->hot[HOT_90].best);
+	describe_size(out, "hot_bytes_99", footprint->hot[HOT_99].best);
+	describe_size(out, "hot_bytes_min", footprint->hot[HOT_90].low);
+	describe_size(out, "hot_bytes_max", footprint->hot[HOT_90].high);
+	value__text(out, "hot_bytes_doubt", footprint->doubt);
 }
 
 void describe_estimate(struct value *out, const struct counts *counts,
@@ -27,12 +34,11 @@ void describe_estimate(struct value *out, const struct counts *counts,
 {
 	struct estimate estimate = counts__estimate(counts);
 	const struct access_site *sweep = NULL;
-	struct footprint footprint = {};
+	struct footprint footprint;
 	bool timed = source__measures_time(counts->source);
 	bool known = timed && 2 * estimate.cost[COST_UNKNOWN] < counts->period;
 
-	if (!value__require(out,
-			    !estimate.has_size || !counts__footprint(counts, sites, &footprint)))
+	if (!value__require(out, !counts__footprint(counts, sites, &footprint)))
 		return;
 	if (estimate.main && access_site__sweeps(estimate.main))
 		sweep = estimate.main;

@@ -18,6 +18,8 @@ const FIELDS = {
         [`${share}%\u00a0of time\u00a0in`,
             `The hottest bytes, which have ${share}% of the time. An estimate.`],
     ])),
+    hot_bytes_min: ["90%\u00a0at\u00a0least"], hot_bytes_max: ["90%\u00a0at\u00a0most"],
+    hot_bytes_doubt: ["Unknown for", "Why the samples cannot tell one of the hot sizes"],
     resident_bytes: ["Resident"],
     footprint: ["Touched", "The bytes that were in use. An estimate."],
     bytes_per_second: ["Bytes a second"],
@@ -38,7 +40,8 @@ const FIELDS = {
 
 // Where a table is too wide these go, in this order. An opened row still has them.
 const MINOR_COLUMNS = [
-    "samples", "uncounted", "writers", "readers", "comm", "processes", "pid", "page_size", "kind",
+    "samples", "hot_bytes_min", "hot_bytes_max", "hot_bytes_doubt",
+    "uncounted", "writers", "readers", "comm", "processes", "pid", "page_size", "kind",
     "fault_percent", "binary", "old_source", "pattern", "seconds", "estimated_level", "hot_bytes",
     "level", "peak_bytes", "latency", "frames", "size", "block", "variable", "symbol", "bar",
 ];

@@ -184,6 +184,11 @@ class Verdicts(harness.TestCase):
         self.assertIn("Phase 1 Not memory-bound: about 0% waiting. 0.00 to 1.00 s", found)
         self.assertIn("Phase 2 Memory-bound: about 96% waiting on latency. 1.00 to 4.00 s", found)
 
+    def test_all_their_times_have_as_many_decimals(self):
+        load_and_search(80, 1000)
+        self.assertRegex(text("report", "-i", "perf.data", "--summary"),
+                         r" 0\.00 to 0\.08 s, .* 0\.08 to 1\.08 s, ")
+
     def test_it_has_none_for_one_verdict_or_a_short_start_up(self):
         with Timer() as out:
             out.idle(100, IN_KERNEL | IN_FAULT, mode=KERNEL, ip=1 << 63)
@@ -300,6 +305,11 @@ def scatter(line):
     return (line ^ line >> 12) * 0x9E3779B1 % LINES
 
 
+def scatter_pages(line):
+    page = (line >> 6) * 0x9E3779B1 % (LINES >> 6)
+    return (page ^ page >> 9) * 0x9E3779B1 % (LINES >> 6) << 6 | line & 63
+
+
 class TimerWithBases(Timer):
     """Its samples have AUX data, in which one with no address names the array that it indexed."""
 
@@ -314,38 +324,67 @@ class TimerWithBases(Timer):
 
 
 class HotMemory(harness.TestCase):
-    def ratios(self, lines_for, place=int, samples=4000):
-        """The estimates for 50, 90 and 99% over the truth."""
+    def ratios(self, lines_for, place=int, samples=4000, seed=1):
+        """The estimates for 50, 90 and 99% over the truth. The range must hold it."""
         with Timer() as out:
             table = out.table(64 * LINES)
+            out.rng.seed(seed)
             for _ in range(samples):
                 out.read([table.start + 64 * place(int(lines_for(out.rng.random())))])
         found = report("perf.data", "hot")
         row, = found["rows"]
         keys = {"hot_bytes_50": 0.5, "hot_bytes": 0.9, "hot_bytes_99": 0.99}
-        for key in keys:
+        ratios = [row[key] and row[key] / 64 / lines_for(share) for key, share in keys.items()]
+        self.assertTrue(all(0.5 < ratio < 2 for ratio in ratios if ratio), ratios)
+        self.assertTrue(row["hot_bytes_min"] / 1.2 < 64 * lines_for(0.9) <
+                        row["hot_bytes_max"] * 1.2, row)
+        self.assertEqual(all(ratios), not row["hot_bytes_doubt"])
+        for key in keys if samples < 8192 else ():
             self.assertEqual(found["summary"]["hot_memory"][key], row[key])
-        return [row[key] and row[key] / 64 / lines_for(share) for key, share in keys.items()]
-
-    def assert_close(self, ratios):
-        self.assertTrue(all(ratio and 0.5 < ratio < 2 for ratio in ratios), ratios)
+        return ratios
 
     def test_a_hot_part_of_a_table(self):
         for share, lines in (0.95, LINES >> 10), (0.8, LINES >> 7), (0.7, LINES >> 3):
-            self.assert_close(self.ratios(two_kinds(share, lines)))
+            self.assertNotIn(None, self.ratios(two_kinds(share, lines)))
 
-    def test_popular_keys_all_over_a_table(self):
+    def test_popular_keys(self):
         for exponent in 0.8, 0.99, 1.2:
-            self.assert_close(self.ratios(zipf(exponent), scatter))
+            self.assertNotIn(None, self.ratios(zipf(exponent), scatter))
+        self.assertNotIn(None, self.ratios(zipf(1.2), samples=10_000))
+
+    def test_hot_lines_or_pages_amid_cold_ones_give_no_wrong_size(self):
+        for seed, (share, part) in enumerate(((0.8, 0.01), (0.99, 0.06), (0.95, 0.001))):
+            for place in scatter, scatter_pages:
+                with self.subTest(share=share, place=place.__name__):
+                    self.ratios(two_kinds(share, part * LINES), place, 3000, seed)
+        self.assertNotIn(None, self.ratios(two_kinds(0.97, LINES >> 13), scatter)[:2])
 
     def test_what_the_samples_cannot_tell_is_unknown(self):
-        for ratios in (self.ratios(two_kinds(0.99, LINES >> 7)),
-                       self.ratios(two_kinds(0.97, LINES >> 10), scatter)):
-            self.assert_close(ratios[:2])
-            self.assertIsNone(ratios[2])
+        self.assertEqual(list(map(bool, self.ratios(two_kinds(0.99, LINES >> 7)))),
+                         [True, True, False])
+        self.assertIsNone(self.ratios(two_kinds(0.8, LINES / 100), scatter)[1])
+        self.assertRegex(text("report", "-i", "perf.data", "--by", "hot"),
+                         r"50% 90% 99% .* - - - \S+M \S+M - 1G uneven use")
+        self.assertRegex(text("report", "-i", "perf.data", "--summary"), r"90% in \S+M to \S+M,")
         self.assertIsNone(self.ratios(two_kinds(1, LINES >> 7), samples=500)[2])
         self.assertRegex(text("report", "-i", "perf.data", "--by", "hot"),
-                         r" 500 \S+M \S+M - - 1G .*Rare accesses escape sampling")
+                         r" \S+M \S+M - \S+ \S+M - 1G few samples .*Rare accesses escape sampling")
+
+    def test_a_heap_with_a_hot_and_a_cold_user(self):
+        """One function has 80% of the time, on each 64th line. The other uses all lines."""
+        with Timer() as out:
+            heap = out.table(64 * M)
+            for name in "ab":
+                out.mmap(PID, code(ord(name)), 4096, f"/bin/missing-{name}", ino=ord(name),
+                         prot=READ | EXEC)
+            for _ in range(2500):
+                out.read(heap[::512], 4, ip=code(ord("a")))
+                out.read(heap, ip=code(ord("b")))
+        whole, = report("perf.data", "hot")["rows"]
+        part = report("perf.data", "function")["rows"][1]
+        self.assertAlmostEqual(part["hot_bytes"] / (0.9 * 64 * M), 1, delta=0.3)
+        self.assertTrue(16 * M < (whole["hot_bytes"] or 32 * M) < 64 * M, whole["hot_bytes"])
+        self.assertTrue(whole["hot_bytes_min"] < 32 * M < whole["hot_bytes_max"] * 1.2)
 
     def test_an_array_whose_accesses_have_no_address_is_not_called_cold(self):
         for size, known in (256 * M, [True, False, False]), (64 * K, [True] * 3):
