@@ -2,8 +2,6 @@
 #ifndef __PERF_MEMLOC_FINDING_H
 #define __PERF_MEMLOC_FINDING_H
 
-struct access_site;
-struct counts;
 struct inquiry;
 struct value;
 
@@ -12,9 +10,5 @@ struct value;
  * structure that matters, the costliest first. Source that cannot be shown gets @notes.
  */
 void findings__publish(struct inquiry *inquiry, struct value *summary, struct value *notes);
-
-/* Adds "data", "variable" and "type" as a finding would, for the data of @counts and of @main. */
-void findings__name_data(const struct inquiry *inquiry, const struct counts *counts,
-			 const struct access_site *main, struct value *out);
 
 #endif /* __PERF_MEMLOC_FINDING_H */

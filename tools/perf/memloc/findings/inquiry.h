@@ -158,6 +158,8 @@ void cause__advise_huge_pages(struct inquiry *inquiry, struct cause *cause, bool
 
 /* prefetch.c: advises it, and returns true, if a few edits would reach most of the misses. */
 bool cause__advise_prefetch(struct inquiry *inquiry, struct cause *cause);
+/* The function with which the language of @site prefetches, or NULL if it has none. */
+const char *access_site__prefetch_call(const struct access_site *site);
 /* For an indirect access, the nanoseconds that an iteration of its loop took, or 0 if unknown. */
 double access_site__iteration_time(const struct access_site *site);
 /* Whether the CPU has about as many of its misses in flight as it can. */

@@ -5,10 +5,10 @@
 
 static void explain(struct inquiry *inquiry __maybe_unused, struct cause *cause)
 {
-	cause__say(cause, "System calls copy data to or from it, and it does not fit L2.");
+	cause__say(cause, "System calls copy data to or from it, and it does not stay in L2.");
 	cause__advise(cause, "map",
 		      "Use a file in place with mmap(), or pass data on with sendfile() or splice().");
-	cause__advise(cause, "fuse", "Or read and process it in pieces that fit L2, such as 128K.");
+	cause__advise(cause, "fuse", "Read and process it in pieces that fit L2, such as 128K.");
 }
 
 static const struct cause_kind copying = { "kernel_copy", "Kernel copies", .explain = explain };

@@ -42,7 +42,7 @@ static void explain_indirect(struct inquiry *inquiry, struct cause *cause)
 
 static void explain_random(struct inquiry *inquiry, struct cause *cause)
 {
-	cause__say(cause, "It does not fit L2, so most accesses miss.");
+	cause__say(cause, "It is used in no order that the CPU can foresee, and does not stay in L2.");
 	advise_lookups(inquiry, cause);
 }
 

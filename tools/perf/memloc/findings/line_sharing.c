@@ -175,7 +175,7 @@ static void advise_padding(struct cause *cause, const struct line *line, const s
 			      doubt, size, size, ignores_alignment ? ALIGNED_ALLOC : "",
 			      layout_words(first->field).text);
 	cause__advise(cause, "privatize",
-		      "Or have each thread work on a local variable, and store the result once.");
+		      "Have each thread work on a local variable, and store the result once.");
 }
 
 /* What the contended bytes are for shows only in the names around them. */

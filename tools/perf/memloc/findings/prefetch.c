@@ -146,8 +146,7 @@ static struct hot_loop *find_loops(struct inquiry *inquiry, const struct cause *
 	return sorted;
 }
 
-/* The function with which the language of @site prefetches, or NULL if it has none. */
-static const char *prefetch_call(const struct access_site *site)
+const char *access_site__prefetch_call(const struct access_site *site)
 {
 	struct instruction code;
 	const struct frame *line = access_site__line(site, &code);
@@ -195,8 +194,8 @@ static int advise_reading_ahead(struct inquiry *inquiry, struct cause *cause,
 	cause__advise(cause, "prefetch",
 		      "At %s, read the index %d iterations ahead%s, and prefetch its element with %s.%s",
 		      loops->key, distance(inquiry, loops),
-		      ends_soon(site) ? ", past the inner loop's end" : "", prefetch_call(site),
-		      more.buf);
+		      ends_soon(site) ? ", past the inner loop's end" : "",
+		      access_site__prefetch_call(site), more.buf);
 	strbuf_release(&more);
 	return err;
 }
@@ -204,7 +203,7 @@ static int advise_reading_ahead(struct inquiry *inquiry, struct cause *cause,
 static void advise(struct inquiry *inquiry, struct cause *cause, const struct hot_loop *loops,
 		   int nr)
 {
-	const char *call = prefetch_call(loops->main);
+	const char *call = access_site__prefetch_call(loops->main);
 	const char *how = call ?: "loads that only go into a dummy sum";
 
 	if (loops->main->pattern == PATTERN_SKIPPING)

@@ -30,7 +30,7 @@ static void explain(struct inquiry *inquiry __maybe_unused, struct cause *cause)
 			      layout_words(site->field).text);
 	} else if (site->stride < SHORTEST_ROW) {
 		cause__advise(cause, "split", "Keep those bytes in an array of their own.");
-	} else {
+	} else if (!access_site__in_library(site)) {
 		cause__advise(cause, "interchange",
 			      "That is a walk down a column: swap the loops, so that the inner one goes along a row.");
 		cause__advise(cause, "tile",

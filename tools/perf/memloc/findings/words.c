@@ -67,12 +67,19 @@ const struct frame *access_site__line(const struct access_site *site, struct ins
 	return own;
 }
 
+bool access_site__in_library(const struct access_site *site)
+{
+	struct instruction code;
+
+	return access_site__line(site, &code)->library;
+}
+
 bool access_site__is_editable(const struct access_site *site)
 {
 	struct instruction code;
 
 	/* A program that was built without -g is the user's all the same. */
-	return !access_site__line(site, &code)->library && access_site__line(site, &code)->function;
+	return !access_site__in_library(site) && access_site__line(site, &code)->function;
 }
 
 bool mentions(const char *text, const char *const *words)

@@ -26,7 +26,8 @@ struct words layout_words(const struct field *field);
 
 /* The user's line that @site is part of, or that calls it if a stack shows that. */
 const struct frame *access_site__line(const struct access_site *site, struct instruction *code);
-/* Whether that line is one that the user can edit. */
+/* Whether that line is a library's, and whether it is known to be one that the user can edit. */
+bool access_site__in_library(const struct access_site *site);
 bool access_site__is_editable(const struct access_site *site);
 /* Whether any of the @words, a list that ends in NULL, is in @text, which may be NULL. */
 bool mentions(const char *text, const char *const *words);

@@ -152,12 +152,14 @@ static int print_minor(FILE *out, const struct value *finding)
 	/* Where the time is spread thinly, the first line is no place to start. */
 	const char *source = part && 4 * part->real >= share ? value__text_at(line, "source") :
 							       NULL;
+	/* Page faults can take much of the time, and yet leave little to gain. */
+	bool is_faults = !strcmp(value__text_at(finding, "kind"), "page_faults");
 	char *text;
 	int err;
 
-	if (asprintf(&text, "Only small ones, which --details has. The largest is %.0f%%%s%s, on %s.",
-		     share, source ? ", most at " : "", source ?: "",
-		     value__text_at(finding, "data")) < 0)
+	if (asprintf(&text, "Only small ones, which --details has. The largest is %s%.0f%%%s%s, on %s.",
+		     is_faults ? "what can be saved of page faults that take " : "", share,
+		     source ? ", most at " : "", source ?: "", value__text_at(finding, "data")) < 0)
 		return -ENOMEM;
 	fputc('\n', out);
 	err = text__paragraph(out, "Findings", LABEL_WIDTH, text);

@@ -5,7 +5,7 @@
 #include "util/symbol.h"
 #include "memloc/estimate/estimate.h"
 #include "memloc/estimate/phase.h"
-#include "memloc/findings/finding.h"
+#include "memloc/findings/describe_finding.h"
 #include "memloc/findings/inquiry.h"
 #include "memloc/heap/wire.h"
 #include "memloc/model/number_map.h"

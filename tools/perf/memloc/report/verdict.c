@@ -112,13 +112,14 @@ static bool verdicts_differ(const struct access_sites *sites)
 }
 
 /* The verdict of a chosen phase is that of the report, so its line does without. */
-static void add_phase_line(struct value *overview, const struct phase *phase, int decimals,
+static void add_phase_line(struct value *overview, const struct phase *phase, double run,
 			   bool is_chosen)
 {
 	const struct totals *totals = &phase->totals;
 	u64 origin = phase->sites->recording->start;
 	double start = (double)(phase->start - origin) / NSEC_PER_SEC;
 	double end = (double)(phase->end - origin) / NSEC_PER_SEC;
+	int decimals = seconds__decimals(run / NSEC_PER_SEC);
 	char verdict[80] = "";
 
 	if (!is_chosen)
@@ -143,8 +144,7 @@ static void add_phases(struct report *report, const struct access_sites *sites)
 	access_sites__for_each_phase(phase, sites) {
 		describe_phase(value__record(list, NULL), phase);
 		if (is_chosen || (differ && phase__gets_line(phase, sites)))
-			add_phase_line(report->overview, phase,
-				       seconds__decimals(run_length(sites) / NSEC_PER_SEC), is_chosen);
+			add_phase_line(report->overview, phase, run_length(sites), is_chosen);
 	}
 	if (differ)
 		value__textf(report->overview, "",

@@ -113,9 +113,6 @@ const struct runtime *runtime__of_program(const char *path __maybe_unused)
 /* None of these languages has a prefetch, and one plain load ahead gains little. */
 static const struct own_remedy for_all[] = {
 	{
-		"chase", "prefetch",
-		"Run 8 to 16 walks or searches in one loop, a step of each in turn.",
-	}, {
 		"indirect", "prefetch",
 		"Work in batches of 16: first add their elements to a dummy sum, in a loop of its own, so that the misses overlap.",
 	}, {

@@ -16,7 +16,8 @@ from pathlib import Path
 import harness
 from harness import PERF, SCRATCH, WORKLOADS, needs_root, report, run, workload
 from report_habits import at_terminal
-from synthetic import BLOCK, EXEC, KERNEL, LOAD, PAGE, RAM, READ, SHARED, Recording
+from synthetic import BLOCK, EXEC, KERNEL, LOAD, PAGE, RAM, READ, SHARED, STORE, Recording
+from verdict import IN_FAULT, PID, STALLED, M, Timer
 
 SOURCE = SCRATCH / "built" / "causes.cpp"
 
@@ -66,6 +67,18 @@ def remedies(finding):
 def rows_if_any(data, *options):
     done = text(data, *options, "--format", "json", status=None)
     return [] if done.returncode else json.loads(done.stdout)["rows"]
+
+
+def load_in(out, statement):
+    """Maps a library with this C statement as loop.c:2, and returns where its last load is."""
+    Path("loop.c").write_text(f"long loop(long *a, int *b, long n) {{ long sum = 0;\n{statement}\n"
+                              "return sum; }\n")
+    library = Path("loop.so").resolve()
+    run("gcc", "-O1", "-g", "-shared", "-nostdlib", "loop.c", "-o", library)
+    out.mmap(PID, 1 << 32, 4 * PAGE, str(library), prot=READ | EXEC)
+    listing = run("objdump", "-d", "--no-show-raw-insn", library).stdout
+    loads = re.findall(r"(\w+):\t(?:mov|add) +\(", listing)
+    return (1 << 32) + int(loads[-1], 16)
 
 
 def on_two_nodes():
@@ -196,15 +209,22 @@ class Summary(harness.TestCase):
         self.assertNotIn("--source " + marked("makes log")[0], shown)
 
     def test_small_findings_get_one_line(self):
-        """Small is from 10% to 15%. The loss depends on the machine, so the span is cut to fit."""
-        data = record(causes(), "little", options=("-U",))
-        lost = as_json(data, "--summary")["summary"]["memory_bound_percent"]
-        times = re.findall(r"[\d.]+", run(PERF, "script", "-i", data, "-F", "time").stdout)
-        span = "--time", "," + times[:int(len(times) * lost / 12.5)][-1]
-        shown = " ".join(text(data, "--summary", *span).stdout.split())
+        with Timer() as out:
+            ip = load_in(out, "while (n--) sum += a[b[n]];")
+            out.read(out.table(256 * M), 130, ip=ip)
+            out.idle(870)
+        shown = " ".join(text("perf.data", "--summary").stdout.split())
         self.assertNotIn("->", shown)
-        self.assertRegex(shown, "Only small ones, .* most at " + marked("uses prices")[0])
-        self.assertIn("prefetch", text(data, "--details", *span).stdout)
+        self.assertRegex(shown, "Only small ones, .* is 12%, most at loop.c:2")
+        self.assertIn("prefetch", text("perf.data", "--details").stdout)
+
+    def test_half_of_the_time_is_not_called_small(self):
+        with Timer() as out:
+            for address in out.table(256 * M)[:500 * 512:512]:
+                out.sample(PID, address, STORE | STALLED | IN_FAULT, mode=KERNEL, ip=1 << 63)
+            out.idle(500)
+        self.assertIn("The largest is what can be saved of page faults that take 50%",
+                      " ".join(text("perf.data", "--summary").stdout.split()))
 
     def test_fortran_arrays_have_their_names(self):
         Path("m.f90").write_text("""module grid
@@ -283,6 +303,15 @@ class Remedies(harness.TestCase):
         self.assertEqual(list(remedies(found)), ["interchange", "tile"])
         self.assertIn("steps by 8016 bytes", found["cause"])
         self.assertEqual(found["lines"][0]["source"], marked("uses column")[0])
+
+    def test_a_chase_leads_with_what_needs_no_knowledge_of_the_next_walk(self):
+        with Timer() as out:
+            ip = load_in(out, "while ((n = a[n])) sum += n;")
+            out.read(out.table(256 * M), 500, ip=ip)
+        found, = findings()
+        self.assertEqual((found["kind"], list(remedies(found))[:2]),
+                         ("chase", ["flatten", "prefetch"]))
+        self.assertRegex(remedies(found)["prefetch"], "^Only if .*__builtin_prefetch")
 
     def test_misses_in_the_allocator(self):
         found = next(each for each in findings(record(causes(), "blocks", options=()))

@@ -125,12 +125,6 @@ static APART void price_in_parts(Depot &depot)
 	result += sum;
 }
 
-static APART void compute()
-{
-	for (int i = 0; i < 100000; i++)
-		state = mix(state);
-}
-
 static APART void sum_columns(const long *matrix, long width)
 {
 	long sum = 0;
@@ -220,10 +214,6 @@ int main(int argc, char **argv)
 	} else if (name == "parts") {
 		fill_prices(depot);
 		repeat([&] { price_in_parts(depot); });
-	} else if (name == "little") {
-		fill_prices(depot);
-		repeat([&] { price<false>(depot); }, 0.1);
-		repeat(compute, 0.75);
 	} else if (name == "columns") {
 		fill_prices(depot);
 		repeat([&] { sum_columns(depot.prices.cells, 1000 + argc); });
