@@ -6,13 +6,15 @@ const SCROLL_REST_MS = 120;
 
 let address = new URLSearchParams();
 
-function headerBottom() {
-    return document.querySelector("header").offsetHeight + 12;
+// How far a section is scrolled. Its edge can lie within a pixel, and scrolling cannot.
+function depth(section) {
+    const headerBottom = document.querySelector("header").offsetHeight + 12;
+
+    return Math.round(headerBottom - section.getBoundingClientRect().top);
 }
 
 // The section at the top of the window, and how far it is scrolled.
 function currentPlace() {
-    const depth = section => Math.round(headerBottom() - section.getBoundingClientRect().top);
     const section = [...document.querySelectorAll("section")].findLast(each => depth(each) >= 0);
 
     return scrollY && section ? { section: section.id, y: depth(section) } : { section: "", y: 0 };
@@ -21,7 +23,7 @@ function currentPlace() {
 function goTo({ section, y = 0 }) {
     const node = document.getElementById(section);
 
-    scrollTo(0, node ? scrollY + node.getBoundingClientRect().top - headerBottom() + y : 0);
+    scrollTo(0, node ? scrollY + y - depth(node) : 0);
 }
 
 function changed(changes) {

@@ -138,6 +138,18 @@ class Warehouse(InBrowser):
         self.browser.open(page(warehouse()), address)
         self.assertEqual((self.browser.texts("main"), self.top_of("#heat")), seen)
 
+    def test_a_place_is_found_again_wherever_its_section_starts_in_a_pixel(self):
+        self.assertEqual(self.browser.value("""[0, 1, 2, 3, 4, 5, 6, 7].map(eighths => {
+            const node = document.querySelector("#code"), top = node.getBoundingClientRect().top;
+            node.style.marginTop =
+                `${parseFloat(getComputedStyle(node).marginTop) + 101 + eighths / 8 - top % 1}px`;
+            scrollTo(0, 0);
+            scrollTo(0, Math.floor(node.getBoundingClientRect().top));
+            const [before, place] = [scrollY, currentPlace()];
+            scrollTo(0, 0);
+            goTo(place);
+            return scrollY - before })"""), [0] * 8)
+
     def test_figures_are_those_of_the_text_report(self):
         summary = text_report("--details", "--top", "20")
         self.assertIn(self.browser.texts(".verdict p")[0][1:], " ".join(summary.split()))
