@@ -92,6 +92,26 @@ static inline void *key_map__find(const struct hashmap *map, const struct key *k
 	return hashmap__find(map, key, &entry) ? entry : NULL;
 }
 
+/*
+ * For entries of @size bytes that start with their key. The rest of a new one is zeroes.
+ * Returns NULL if memory runs out.
+ */
+static inline void *key_map__findnew(struct hashmap *map, const struct key *key, size_t size)
+{
+	struct key *entry = key_map__find(map, key);
+
+	if (entry)
+		return entry;
+	entry = calloc(1, size);
+	if (!entry)
+		return NULL;
+	*entry = *key;
+	if (!hashmap__add(map, entry, entry))
+		return entry;
+	free(entry);
+	return NULL;
+}
+
 /* Empties the map, and frees each entry. */
 static inline void key_map__free(struct hashmap *map)
 {

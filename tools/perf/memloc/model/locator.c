@@ -118,7 +118,7 @@ int locator__find_data(struct locator *locator, struct machine *machine,
 
 	mapping = vma;
 	if (vma && regions->heaps.nr_mappings)
-		mapping = regions__managed_piece(regions, sample->pid, addr) ?: vma;
+		mapping = spaces__mapping(&regions->heaps, sample->pid, addr) ?: vma;
 	if (vma && mapping == vma && !mapping__region(vma)->object &&
 	    pieces__find(regions, sample->pid, addr, &mapping))
 		return -ENOMEM;

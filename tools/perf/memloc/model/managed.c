@@ -18,13 +18,6 @@
 #include "memloc/model/managed.h"
 #include "memloc/perfdata/fact.h"
 
-static struct mapping *find_in(struct spaces *spaces, u32 pid, u64 addr)
-{
-	struct space *space = spaces__find(spaces, pid);
-
-	return space ? space__find(space, addr) : NULL;
-}
-
 static struct region *regions__new_heap(struct regions *regions, const struct fact *fact, u64 start)
 {
 	struct region *heap = regions__new_region(regions);
@@ -87,15 +80,10 @@ int regions__apply_managed(struct regions *regions, const struct fact *fact)
 				     fact->nr_bytes);
 }
 
-struct mapping *regions__managed_piece(struct regions *regions, u32 pid, u64 addr)
-{
-	return find_in(&regions->heaps, pid, addr);
-}
-
 /* Most functions never have a sample, so the first one gives it its version and its symbol. */
 u64 regions__generated_address(struct regions *regions, u32 pid, struct map *map, u64 ip)
 {
-	struct mapping *function = find_in(&regions->generated, pid, ip);
+	struct mapping *function = spaces__mapping(&regions->generated, pid, ip);
 	struct symbol *symbol;
 
 	if (!function)

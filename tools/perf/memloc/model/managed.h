@@ -9,9 +9,6 @@ struct fact;
 /* Takes FACT_MANAGED_HEAP and FACT_JIT_SYMBOL. */
 int regions__apply_managed(struct regions *regions, const struct fact *fact);
 
-/* The part of the process's managed heap that holds @addr, or NULL. */
-struct mapping *regions__managed_piece(struct regions *regions, u32 pid, u64 addr);
-
 /* What struct instruction has for the code at @ip, in the anonymous memory of @map. */
 u64 regions__generated_address(struct regions *regions, u32 pid, struct map *map, u64 ip);
 /* Another instruction has been generated at @ip, where no symbol is known. */

@@ -251,14 +251,13 @@ int pieces__add(struct regions *regions, struct landmarks *landmarks, const stru
 int pieces__start_thread(struct regions *regions, struct landmarks *landmarks, u32 pid,
 			 u32 creator, u64 time)
 {
-	struct space *pieces = spaces__find(&regions->pieces, pid);
 	struct guarded guarded = landmarks->guarded;
 	struct region *region;
 
-	if (!pieces || guarded.tid != creator || time - guarded.time > MAX_START_NS)
+	if (guarded.tid != creator || time - guarded.time > MAX_START_NS)
 		return 0;
 	landmarks->guarded = (struct guarded){};
-	region = mapping__region(space__find(pieces, guarded.start));
+	region = mapping__region(spaces__mapping(&regions->pieces, pid, guarded.start));
 	return region && !region->object && !region->name ? region__make_thread_stack(region) : 0;
 }
 

@@ -28,11 +28,10 @@ static int regions__unmap(struct regions *regions, u32 pid, u64 start, u64 end)
  */
 static void regions__note_cut(struct regions *regions, const struct fact *fact, u64 at)
 {
-	struct space *pieces = spaces__find(&regions->pieces, fact->pid);
-	struct mapping *piece = pieces && !regions->sees_moves ? space__find(pieces, at) : NULL;
+	struct mapping *piece = spaces__mapping(&regions->pieces, fact->pid, at);
 	struct region *region = mapping__region(piece);
 
-	if (region && piece->start < at && !region->object && !region->name)
+	if (!regions->sees_moves && region && piece->start < at && !region->object && !region->name)
 		region->renewed = fact->time;
 }
 
@@ -142,14 +141,13 @@ static int regions__name_stack(struct regions *regions, const struct fact *fact)
 
 static int regions__place_in_subvolume(struct regions *regions, const struct fact *fact)
 {
-	struct space *vmas = spaces__find(&regions->vmas, fact->pid);
 	struct subvolume_fact subvolume;
 	struct mapping *vma;
 	struct region *region;
 	struct object *object;
 
 	fact__numbers(fact, &subvolume, sizeof(subvolume));
-	vma = vmas ? space__find(vmas, subvolume.start) : NULL;
+	vma = spaces__mapping(&regions->vmas, fact->pid, subvolume.start);
 	region = mapping__region(vma);
 	if (!region || !region->object || !region->object->has_inode)
 		return 0;

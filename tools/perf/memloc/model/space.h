@@ -136,6 +136,14 @@ int space__map(struct space *space, const struct mapping *like);
 int mapping__from_record(struct mapping *mapping, const union perf_event *event, u64 time);
 void backing__put(struct backing *backing);
 
+/* The mapping at @addr in the process @pid, or NULL. */
+static inline struct mapping *spaces__mapping(struct spaces *spaces, u32 pid, u64 addr)
+{
+	struct space *space = spaces__find(spaces, pid);
+
+	return space ? space__find(space, addr) : NULL;
+}
+
 static inline bool backing__is_file(const struct backing *backing)
 {
 	return backing->ino || backing->maj || backing->min || backing->build_id.size;

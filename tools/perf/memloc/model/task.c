@@ -16,12 +16,7 @@ void tasks__init(struct tasks *tasks)
 
 void tasks__exit(struct tasks *tasks)
 {
-	struct hashmap_entry *entry;
-	size_t bucket;
-
-	hashmap__for_each_entry((&tasks->comms), entry, bucket)
-		free(entry->pvalue);
-	hashmap__clear(&tasks->comms);
+	key_map__free(&tasks->comms);
 	hashmap__clear(&tasks->by_id);
 	while (tasks->all) {
 		struct task *task = tasks->all;
@@ -73,14 +68,9 @@ static int tasks__name_process(struct tasks *tasks, struct task *task)
 	if (task->process != &task->led)
 		return 0;
 	strcpy((char *)&name, task->comm);
-	kept = key_map__find(&tasks->comms, &name);
-	if (!kept) {
-		kept = memdup(&name, sizeof(name));
-		if (!kept || hashmap__add(&tasks->comms, kept, kept)) {
-			free(kept);
-			return -ENOMEM;
-		}
-	}
+	kept = key_map__findnew(&tasks->comms, &name, sizeof(name));
+	if (!kept)
+		return -ENOMEM;
 	task->process->comm = (const char *)kept;
 	return 0;
 }

@@ -8,6 +8,7 @@
 #include "util/map.h"
 #include "util/symbol.h"
 #include "memloc/names/allocator.h"
+#include "memloc/names/match.h"
 
 #define NAME_SIZE	128
 
@@ -67,32 +68,13 @@ static const char * const linked_prefixes[] = {
 	"operator new", "operator delete", "je_", "_rjem_", "mi_", "_mi_", "tcmalloc::", NULL
 };
 
-static bool has_word(const char *name, const char *word)
+static bool has_wrapper_ending(const char *name)
 {
-	return strstr(name, word);
-}
-
-static bool has_start(const char *name, const char *start)
-{
-	return strstarts(name, start);
-}
-
-static bool has_ending(const char *name, const char *ending)
-{
-	return strlen(name) >= strlen(ending) && !strcmp(strchr(name, 0) - strlen(ending), ending);
-}
-
-static bool is_same(const char *name, const char *other)
-{
-	return !strcmp(name, other);
-}
-
-static bool any(const char *name, bool matches(const char *name, const char *word),
-		const char * const *words)
-{
-	while (*words && !matches(name, *words))
-		words++;
-	return *words;
+	for (const char *tail = name; *tail; tail++) {
+		if (equals_any(tail, wrapper_endings))
+			return true;
+	}
+	return false;
 }
 
 /* Without template arguments, parameters or a suffix like ".part.0". */
@@ -137,7 +119,7 @@ static const char *take_word(const char *name, char word[NAME_SIZE])
 
 static bool has_wrapper_word(const char *name)
 {
-	return any(strrchr(name, ':') ?: name, has_word, wrapper_words);
+	return contains_any(strrchr(name, ':') ?: name, wrapper_words);
 }
 
 bool is_wrapper_name(const char *function)
@@ -145,7 +127,7 @@ bool is_wrapper_name(const char *function)
 	char name[NAME_SIZE];
 
 	bare_name(function, name);
-	return has_wrapper_word(name) || any(name, has_ending, wrapper_endings);
+	return has_wrapper_word(name) || has_wrapper_ending(name);
 }
 
 bool is_allocator_name(const char *function)
@@ -153,7 +135,7 @@ bool is_allocator_name(const char *function)
 	char name[NAME_SIZE];
 
 	bare_name(function, name);
-	return !has_wrapper_word(name) && any(name, has_ending, wrapper_endings);
+	return !has_wrapper_word(name) && has_wrapper_ending(name);
 }
 
 bool is_pool_name(const char *function)
@@ -162,16 +144,16 @@ bool is_pool_name(const char *function)
 	char name[NAME_SIZE], word[NAME_SIZE];
 
 	bare_name(function, name);
-	if (any(name, has_word, pool_functions))
+	if (contains_any(name, pool_functions))
 		return true;
 
 	strip_name(function, name);
 	for (const char *rest = take_word(name, word); *word; rest = take_word(rest, word)) {
-		if (any(word, has_start, other_pool_words))
+		if (starts_with_any(word, other_pool_words))
 			return false;
-		if (any(word, is_same, pool_words))
+		if (equals_any(word, pool_words))
 			has_pool = true;
-		else if (any(word, has_start, refill_words))
+		else if (starts_with_any(word, refill_words))
 			has_refill = true;
 		else
 			has_other = true;
@@ -190,8 +172,8 @@ static bool is_glibc_allocator_name(const char *name)
 
 	bare_name(name, bare);
 	name = without(without(bare, "__gi_"), "__libc_");
-	return any(name, has_start, glibc_prefixes) ||
-	       any(name + strspn(name, "_"), is_same, entry_points);
+	return starts_with_any(name, glibc_prefixes) ||
+	       equals_any(name + strspn(name, "_"), entry_points);
 }
 
 /* A file's static functions come before its exported ones, so the next symbol tells. */
@@ -218,13 +200,13 @@ bool instruction__is_allocator(struct instruction code)
 	if (!dso || dso__kernel(dso))
 		return false;
 	file = dso__short_name(dso);
-	if (any(file, has_start, allocator_libraries))
+	if (starts_with_any(file, allocator_libraries))
 		return true;
 
 	symbol = map__find_symbol(code.map, code.addr);
 	if (strstarts(file, "libc.so") || strstarts(file, "libc-2."))
 		return symbol ? is_glibc_allocator_name(symbol->name) :
 				precedes_glibc_allocator(dso, code.addr);
-	return symbol && (any(symbol->name, is_same, entry_points) ||
-			  any(symbol->name, has_start, linked_prefixes));
+	return symbol && (equals_any(symbol->name, entry_points) ||
+			  starts_with_any(symbol->name, linked_prefixes));
 }

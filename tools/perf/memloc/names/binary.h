@@ -20,7 +20,6 @@
  * @saved_code: What the recording has of generated instructions, by address.
  * @saved_lines: Likewise, their source lines.
  * @file: Its debug info, once that has been looked for.
- * @functions: Its symbol table, once it has been searched for folded functions.
  * @segments: Its layout, if that is unusual.
  * @segments_read: Whether @segments has been looked for.
  * @recorded: For generated code, which has no file to date it, when the recording was written.
@@ -31,7 +30,6 @@ struct binary_names {
 	struct hashmap		frames, labels, merged;
 	struct hashmap		saved_code, saved_lines;
 	struct debug_file	*file;
-	struct globals		*functions;
 	struct segments		*segments;
 	bool			segments_read;
 	struct timespec		recorded;

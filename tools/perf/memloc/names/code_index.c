@@ -4,11 +4,11 @@
  * .debug_aranges, which clang and Go do not write, and they walk the whole unit
  * for each address.
  */
-#include <dwarf.h>
 #include <stdlib.h>
 #include "memloc/model/number_map.h"
 #include "memloc/model/search.h"
 #include "memloc/names/code_index.h"
+#include "memloc/names/die.h"
 
 /* Namespaces and local classes nest no deeper than this, unless the file is damaged. */
 #define MAX_NESTING	64
@@ -215,7 +215,7 @@ static void ranges__add_inlined(struct ranges *calls, Dwarf_Die *scope, int dept
 {
 	Dwarf_Die die;
 
-	for (int end = dwarf_child(scope, &die); !end; end = dwarf_siblingof(&die, &die)) {
+	die__for_each_child(scope, die) {
 		int tag = dwarf_tag(&die);
 
 		if (tag == DW_TAG_inlined_subroutine)

@@ -25,6 +25,7 @@
 #include "memloc/names/code_index.h"
 #include "memloc/names/debug_file.h"
 #include "memloc/names/debug_package.h"
+#include "memloc/names/globals.h"
 #include "memloc/names/intern.h"
 
 #ifndef ELFCOMPRESS_ZSTD
@@ -157,24 +158,17 @@ static bool debug_file__try(struct debug_file *file, const char *path, const cha
 
 static bool has_debug_info(Elf *elf)
 {
-	Elf_Scn *section = NULL;
-	GElf_Shdr header;
-	size_t names;
+	GElf_Ehdr header;
+	GElf_Shdr unused;
 
-	if (elf_getshdrstrndx(elf, &names))
-		return false;
-	while ((section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header)) {
-		if (!strcmp(elf_strptr(elf, names, header.sh_name) ?: "", ".debug_info"))
-			return true;
-	}
-	return false;
+	return gelf_getehdr(elf, &header) &&
+	       elf_section_by_name(elf, &header, &unused, ".debug_info", NULL);
 }
 
 static void debug_file__read_dwarf(struct debug_file *file, const char *name)
 {
 	Dwarf_Addr bias;
 	void **userdata;
-	int err;
 
 	dwfl_module_info(file->module, &userdata, NULL, NULL, NULL, NULL, NULL, NULL);
 	*userdata = has_debug_info(file->elf) ? NULL : file;
@@ -185,16 +179,13 @@ static void debug_file__read_dwarf(struct debug_file *file, const char *name)
 	file->is_zstd |= has_zstd_section(file->elf);
 	file->damaged = file->is_zstd || has_debug_info(file->elf);
 	if (file->is_zstd)
-		err = asprintf(&file->problem,
-			       "The debug info of %s is compressed with zstd, which this libelf cannot read. Use elfutils 0.189 or later, or build with -gz=zlib.",
-			       name);
+		file->problem = internf("The debug info of %s is compressed with zstd, which this libelf cannot read. Use elfutils 0.189 or later, or build with -gz=zlib.",
+					name);
 	else if (file->damaged)
-		err = asprintf(&file->problem, "The debug info of %s cannot be read: %s.", name,
-			       dwfl_errmsg(-1));
+		file->problem = internf("The debug info of %s cannot be read: %s.", name,
+					dwfl_errmsg(-1));
 	else
-		err = asprintf(&file->problem, "%s has no debug info.", name);
-	if (err < 0)
-		file->problem = NULL;
+		file->problem = internf("%s has no debug info.", name);
 }
 
 static void debug_file__find(struct debug_file *file)
@@ -205,7 +196,6 @@ static void debug_file__find(struct debug_file *file)
 	struct nscookie cookie;
 	/* With no build id, only the reader can tell that the file there is another. */
 	bool refused = binary__is_missing(dso) && !dso__has_build_id(dso) && !dso__has_srcline(dso);
-	int err;
 
 	__symbol__join_symfs(home, sizeof(home), name);
 	nsinfo__mountns_enter(dso__nsinfo(dso), &cookie);
@@ -224,14 +214,10 @@ static void debug_file__find(struct debug_file *file)
 	}
 
 	if (dso__kernel(dso))
-		err = asprintf(&file->problem,
-			       "%s has no debug info. Install the kernel's debug package, or set DEBUGINFOD_URLS.",
-			       name);
+		file->problem = internf("%s has no debug info. Install the kernel's debug package, or set DEBUGINFOD_URLS.",
+					name);
 	else
-		err = asprintf(&file->problem, MISSING_BINARY_NOTE, name,
-			       binary__why_missing(home));
-	if (err < 0)
-		file->problem = NULL;
+		file->problem = internf(MISSING_BINARY_NOTE, name, binary__why_missing(home));
 }
 
 struct debug_file *debug_file__of(struct dso *dso)
@@ -278,7 +264,8 @@ void debug_file__delete(struct debug_file *file)
 	code_index__delete(file->index);
 	dwfl_end(file->dwfl);
 	dso__put(file->dso);
-	free(file->problem);
+	hashmap__clear(&file->definitions);
+	free(file->globals);
 	free(file);
 }
 
@@ -322,6 +309,13 @@ bool debug_file__address(struct debug_file *file, struct map *map, u64 map_ip, u
 		}
 	}
 	return false;
+}
+
+const struct globals *debug_file__globals(struct debug_file *file)
+{
+	if (!file->globals)
+		file->globals = globals__new(file->module);
+	return file->globals;
 }
 
 const u8 *debug_file__bytes(struct debug_file *file, u64 address, size_t *size)
@@ -392,11 +386,9 @@ static bool debug_file__note_faults(struct debug_file *file, bool found)
 	const struct code_index_faults *faults = code_index__faults(file->index);
 
 	file->damaged |= faults->damaged;
-	if (faults->missing_dwo && !file->problem &&
-	    asprintf(&file->problem,
-		     "The split debug info %s is missing. Put it back, or beside the binary.",
-		     faults->missing_dwo) < 0)
-		file->problem = NULL;
+	if (faults->missing_dwo && !file->problem)
+		file->problem = internf("The split debug info %s is missing. Put it back, or beside the binary.",
+					faults->missing_dwo);
 	return found;
 }
 

@@ -6,11 +6,13 @@
 #include <time.h>
 #include <elfutils/libdwfl.h>
 #include <linux/types.h>
+#include "util/hashmap.h"
 
 struct cfg;
 struct code_index;
 struct code_range;
 struct dso;
+struct globals;
 struct map;
 
 /**
@@ -26,6 +28,9 @@ struct map;
  * @dwfl: The libdwfl session that owns @elf and @dwarf.
  * @module: The one module of that session.
  * @index: Finds units and functions by address. It is built on first use.
+ * @globals: Its symbols by address, likewise.
+ * @definitions: The functions that have a body in @dwarf, for folded_functions.c.
+ * @has_definitions: Those have been read.
  * @loops: The code in which a loop was last looked for, or NULL.
  *
  * All addresses here are those of the ELF file, as objdump prints them.
@@ -34,12 +39,15 @@ struct debug_file {
 	struct dso		*dso;
 	Elf			*elf;
 	Dwarf			*dwarf;
-	char			*problem;
+	const char		*problem;
 	bool			damaged, is_zstd, has_go_functions;
 	struct timespec		written;
 	Dwfl			*dwfl;
 	Dwfl_Module		*module;
 	struct code_index	*index;
+	struct globals		*globals;
+	struct hashmap		definitions;
+	bool			has_definitions;
 	struct cfg		*loops;
 };
 
@@ -59,6 +67,8 @@ const char *debug_file__problem(struct debug_file *file);
 /* Converts what map__map_ip() gave for code in @map to an address of the file. */
 bool debug_file__address(struct debug_file *file, struct map *map, u64 map_ip, u64 *address);
 
+/* For globals__find() and its like. */
+const struct globals *debug_file__globals(struct debug_file *file);
 /* The file's bytes from @address to the end of their section, which is @size away; or NULL. */
 const u8 *debug_file__bytes(struct debug_file *file, u64 address, size_t *size);
 

@@ -17,7 +17,7 @@
 #include "memloc/names/shorten.h"
 #include "memloc/runtime/script.h"
 #ifdef HAVE_LIBDW_SUPPORT
-#include "memloc/names/globals.h"
+#include "memloc/names/debug_file.h"
 #endif
 
 struct known_instruction {
@@ -275,7 +275,6 @@ void binary__forget_names(struct dso *dso)
 		dso__put(names->segments->variables);
 	free(names->segments);
 #ifdef HAVE_LIBDW_SUPPORT
-	globals__delete(names->functions);
 	debug_file__delete(names->file);
 #endif
 	zfree(&RC_CHK_ACCESS(dso)->priv);

@@ -2,7 +2,9 @@
 #ifndef __PERF_MEMLOC_GLOBALS_H
 #define __PERF_MEMLOC_GLOBALS_H
 
-#include "memloc/names/debug_file.h"
+#include <stdbool.h>
+#include <elfutils/libdwfl.h>
+#include <linux/types.h>
 
 /* A variable or a function in the symbol table. */
 struct global {
@@ -11,25 +13,12 @@ struct global {
 	bool		is_local, is_function;
 };
 
-struct globals *globals__new(struct debug_file *file);
-void globals__delete(struct globals *globals);
-/* The variable that holds @address, or NULL. DWARF is slow to say where one ends. */
+/* The caller frees the result. If memory runs out it is NULL, which the rest take for empty. */
+struct globals *globals__new(Dwfl_Module *module);
+/* The symbol that holds @address, or NULL. DWARF is slow to say where a variable ends. */
 const struct global *globals__find(const struct globals *globals, u64 address);
-
-/* Compilers and linkers keep one copy of functions that have the same code. */
-enum folding {
-	FOLDING_NONE,
-	FOLDING_TEMPLATE,	/* they are instances of one template of the C++ library */
-	FOLDING_OTHER,
-};
-
-enum folding globals__folding(struct globals *globals, u64 address);
-/*
- * Lists a name for each function whose code is at @address, up to @room, and returns
- * how many. An alias with an ordinary name counts as one. A name that starts with "_"
- * counts only if the DWARF gives it a body.
- */
-size_t globals__functions_at(struct globals *globals, u64 address, const char **names,
-			     size_t room);
+/* Returns how many symbols the function at @address has. They lie in a row from @first on. */
+size_t globals__function_at(const struct globals *globals, u64 address,
+			    const struct global **first);
 
 #endif /* __PERF_MEMLOC_GLOBALS_H */

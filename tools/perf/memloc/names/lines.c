@@ -3,18 +3,11 @@
  * Reads an instruction's source lines from DWARF. The line table has only the innermost
  * one. Each of the others is where the next function inward was inlined.
  */
-#include <dwarf.h>
 #include "util/map.h"
 #include "memloc/names/code_index.h"
 #include "memloc/names/debug_file.h"
+#include "memloc/names/die.h"
 #include "memloc/names/lines.h"
-
-static const char *die_string(Dwarf_Die *die, unsigned int name)
-{
-	Dwarf_Attribute attr;
-
-	return dwarf_formstring(dwarf_attr_integrate(die, name, &attr));
-}
 
 static unsigned int die_number(Dwarf_Die *die, unsigned int name)
 {
@@ -28,23 +21,16 @@ static void read_names(Dwarf_Die *function, struct dwarf_line *line)
 {
 	line->first_line = die_number(function, DW_AT_decl_line);
 	line->first_column = die_number(function, DW_AT_decl_column);
-	line->name = die_string(function, DW_AT_name);
-	line->linkage_name = die_string(function, DW_AT_linkage_name) ?:
-			     die_string(function, DW_AT_MIPS_linkage_name);
+	line->name = die__string(function, DW_AT_name);
+	line->linkage_name = die__string(function, DW_AT_linkage_name) ?:
+			     die__string(function, DW_AT_MIPS_linkage_name);
 }
 
 static void read_call_site(Dwarf_Die *call, struct dwarf_line *caller)
 {
-	Dwarf_Attribute attr;
-	Dwarf_Files *files;
-	Dwarf_Word number;
-	Dwarf_Die unit;
-
+	caller->file = die__file(call, DW_AT_call_file);
 	caller->line = die_number(call, DW_AT_call_line);
 	caller->column = die_number(call, DW_AT_call_column);
-	if (!dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attr), &number) &&
-	    dwarf_diecu(call, &unit, NULL, NULL) && !dwarf_getsrcfiles(&unit, &files, NULL))
-		caller->file = dwarf_filesrc(files, number, NULL, NULL);
 }
 
 size_t lines__find(struct instruction code, struct dwarf_line *lines, size_t room)
@@ -60,7 +46,7 @@ size_t lines__find(struct instruction code, struct dwarf_line *lines, size_t roo
 	    !debug_file__unit(file, address, &unit))
 		return 0;
 
-	*line = (struct dwarf_line){ .folder = die_string(&unit, DW_AT_comp_dir) };
+	*line = (struct dwarf_line){ .folder = die__string(&unit, DW_AT_comp_dir) };
 	if (debug_file__function(file, address, &function)) {
 		read_names(&function, line);
 		while (code_index__inlined(file->index, &function, address, &function)) {

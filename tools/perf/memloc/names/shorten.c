@@ -177,7 +177,8 @@ const char *name__in_package(const char *name)
 	return slash ? slash + 1 : name;
 }
 
-bool name__is_scoped(const char *name)
+/* Whether @name looks like a function or a type of C++ or Rust. */
+static bool name__is_scoped(const char *name)
 {
 	const char *bracket = strpbrk(name, "(<");
 

@@ -8,11 +8,8 @@
 /* A length that leaves room for other things on a line. */
 #define SHORT_NAME_LENGTH	56
 
-/* Whether @name looks like a function or a type of C++ or Rust. */
-bool name__is_scoped(const char *name);
-
 /*
- * Such a name as its programmer would write it, in at most @length bytes:
+ * A name of C++ or Rust as its programmer would write it, in at most @length bytes:
  * "map<long, long>::operator[]". Any other name is copied whole. The caller frees
  * the result, which is NULL if memory runs out.
  */

@@ -17,29 +17,20 @@ enum culprit {
 static enum culprit access__culprit(const struct access *access)
 {
 	const struct source *source = access->source;
-	unsigned int precision = source->evsel->core.attr.precise_ip;
 
-	switch (source->kind) {
-	case SOURCE_TIMER:
-		/* In a page fault the address is the program's, and the IP the kernel's. */
-		if (access->in_kernel)
-			return CULPRIT_UNKNOWN;
-		/* Our sampler moves the IP back to the stalled instruction. A bare timer cannot. */
-		if (access->how)
-			return access->ops ? CULPRIT_AT_IP : CULPRIT_UNKNOWN;
-		return CULPRIT_BEFORE_IP;
-	case SOURCE_PEBS:
-		return precision > 1 ? CULPRIT_AT_IP : CULPRIT_BEFORE_IP;
-	case SOURCE_BREAKPOINT:
-		return CULPRIT_BEFORE_IP;
-	case SOURCE_IBS:
-	case SOURCE_SPE:
-	case SOURCE_FAULTS:
-		return CULPRIT_AT_IP;
-	case SOURCE_OTHER:
-	default:
-		return precision > 1 ? CULPRIT_AT_IP : CULPRIT_UNKNOWN;
+	if (source->kind != SOURCE_TIMER) {
+		if (source__is_precise(source))
+			return CULPRIT_AT_IP;
+		/* An ordinary counter skids by any number of instructions. */
+		return source->kind == SOURCE_OTHER ? CULPRIT_UNKNOWN : CULPRIT_BEFORE_IP;
 	}
+	/* In a page fault the address is the program's, and the IP the kernel's. */
+	if (access->in_kernel)
+		return CULPRIT_UNKNOWN;
+	/* Our sampler moves the IP back to the stalled instruction. A bare timer cannot. */
+	if (access->how)
+		return access->ops ? CULPRIT_AT_IP : CULPRIT_UNKNOWN;
+	return CULPRIT_BEFORE_IP;
 }
 
 void access__find_field(struct access *access, const struct perf_sample *sample,

@@ -145,40 +145,17 @@ static int binaries__give_dso(struct binaries *binaries, struct map *map, struct
 	struct dso *old = map__dso(map);
 	const struct key *key = KEY(str_hash(dso__name(old)), inode->fact.state,
 				    key__hash_bytes(inode->id.data, sizeof(inode->id.data)));
-	struct build *build = key_map__find(&binaries->builds, key);
+	struct build *build = key_map__findnew(&binaries->builds, key, sizeof(*build));
 
-	if (!build) {
-		build = calloc(1, sizeof(*build));
-		if (build)
-			build->key = *key;
-		if (!build || hashmap__add(&binaries->builds, &build->key, build)) {
-			free(build);
-			return -ENOMEM;
-		}
+	if (build && !build->dso) {
 		build->id = inode->id;
 		build->dso = binaries__new_dso(binaries, old, inode);
 	}
-	if (!build->dso)
+	if (!build || !build->dso)
 		return -ENOMEM;
 	map__set_dso(map, dso__get(build->dso));
 	dso__put(old);
 	return 0;
-}
-
-static struct inode *binaries__findnew(struct binaries *binaries, const struct key *key)
-{
-	struct inode *inode = key_map__find(&binaries->inodes, key);
-
-	if (inode)
-		return inode;
-	inode = calloc(1, sizeof(*inode));
-	if (!inode)
-		return NULL;
-	inode->key = *key;
-	if (!hashmap__add(&binaries->inodes, &inode->key, inode))
-		return inode;
-	free(inode);
-	return NULL;
 }
 
 static void binaries__set_kernel(struct binaries *binaries, struct build_id *id)
@@ -211,7 +188,9 @@ int binaries__apply(struct binaries *binaries, const struct fact *fact, struct o
 
 	binaries->identified = true;
 	fact__numbers(fact, &said, sizeof(said));
-	inode = binaries__findnew(binaries, KEY(said.maj, said.min, said.ino, said.generation));
+	inode = key_map__findnew(&binaries->inodes,
+				 KEY(said.maj, said.min, said.ino, said.generation),
+				 sizeof(*inode));
 	if (!inode)
 		return -ENOMEM;
 	if (inode->fact.state && memcmp(inode->id.data, id.data, sizeof(id.data)))
@@ -294,8 +273,9 @@ int binaries__settle(struct binaries *binaries, struct map *map, const union per
 	    (record->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) || !record->ino)
 		return binaries__settle_by_id(binaries, map);
 
-	inode = binaries__findnew(binaries, KEY(record->maj, record->min, record->ino,
-						record->ino_generation));
+	inode = key_map__findnew(&binaries->inodes,
+				 KEY(record->maj, record->min, record->ino, record->ino_generation),
+				 sizeof(*inode));
 	if (!inode)
 		return -ENOMEM;
 	/* The kernel may have read the build id of a file that the recorder could not reach. */

@@ -84,13 +84,16 @@ void access__settle_position(struct access *access, struct locator *locator,
 	struct object *binary = access->place.object;
 	const struct segments *segments;
 	const struct region *code;
-	const struct space *space;
+	const struct mapping *vma;
 
 	if (!binary || binary->kind != OBJECT_BINARY || !binary->map)
 		return;
 	segments = segments__if_overlapping(binary->map, machine);
-	space = segments ? spaces__find(&locator->regions.vmas, access->task->process->pid) : NULL;
-	code = space ? vma__code_below(space__find(space, access__data(access)), binary) : NULL;
+	if (!segments)
+		return;
+	vma = spaces__mapping(&locator->regions.vmas, access->task->process->pid,
+			      access__data(access));
+	code = vma__code_below(vma, binary);
 	if (!code)
 		return;
 	access->place.position = access__data(access) - code->bias + segments->code_shift;

@@ -15,6 +15,7 @@
 #include "memloc/model/block.h"
 #include "memloc/model/locator.h"
 #include "memloc/model/number_map.h"
+#include "memloc/names/intern.h"
 #include "memloc/read/access.h"
 #include "memloc/read/heap_reader.h"
 
@@ -43,15 +44,8 @@ void heap_reader__init(struct heap_reader *heap)
 
 void heap_reader__exit(struct heap_reader *heap)
 {
-	struct hashmap_entry *entry;
-	size_t bucket;
-
-	hashmap__for_each_entry((&heap->answers), entry, bucket)
-		free(entry->pvalue);
-	hashmap__clear(&heap->answers);
+	key_map__free(&heap->answers);
 	alloc_sites__exit(&heap->sites);
-	while (heap->nr_missed)
-		free(heap->missed[--heap->nr_missed]);
 	free(heap->files);
 	free(heap->stacks);
 }
@@ -129,16 +123,17 @@ static int take_file(struct heap_reader *heap, const struct fact *fact, struct l
 
 static int take_obstacle(struct heap_reader *heap, const struct fact *fact)
 {
+	const char *text;
 	u64 obstacle;
 
 	fact__numbers(fact, &obstacle, sizeof(obstacle));
 	if (heap->nr_missed == ARRAY_SIZE(heap->missed))
 		return 0;
-	if (asprintf(&heap->missed[heap->nr_missed], "No allocation sites for %.*s: %s",
-		     (int)fact->nr_bytes, (const char *)fact->bytes,
-		     heap_obstacle__explain(obstacle)) < 0)
+	text = internf("No allocation sites for %.*s: %s", (int)fact->nr_bytes,
+		       (const char *)fact->bytes, heap_obstacle__explain(obstacle));
+	if (!text)
 		return -ENOMEM;
-	heap->nr_missed++;
+	heap->missed[heap->nr_missed++] = text;
 	return 0;
 }
 

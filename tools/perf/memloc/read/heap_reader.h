@@ -29,7 +29,7 @@ struct recorded_stack;
 struct heap_reader {
 	bool			was_recorded;
 	u64			dropped;
-	char			*missed[32];
+	const char		*missed[32];
 	size_t			nr_missed;
 	struct alloc_sites	sites;
 	bool			is_summed_up;

@@ -17,7 +17,6 @@
 #include "memloc/read/code_map.h"
 #include "memloc/read/reader.h"
 #include "memloc/read/reader_state.h"
-#include "memloc/read/recorded_caches.h"
 #include "memloc/types/typer.h"
 
 #define MAX_MAPPINGS	8000000
@@ -167,7 +166,7 @@ int reader__read(struct reader *reader, unsigned int wants, access_consumer_t co
 		return -ENOMEM;
 	reader->consume = consume;
 	reader->arg = arg;
-	if (recording__settle_caches(&reader->recording, reader->given_caches))
+	if (reader__settle_caches(reader))
 		return -ENOMEM;
 	err = perf_session__process_events(reader->session);
 	if (reader->error)

@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Gives each fact, when it is due, to the part of the reader that it is about. */
 #include <errno.h>
+#include <stdlib.h>
+#include <string.h>
 #include <linux/log2.h>
 #include <linux/sizes.h>
 #include "util/debug.h"
+#include "util/env.h"
 #include "memloc/model/region_facts.h"
 #include "memloc/names/generated.h"
 #include "memloc/names/go_functions.h"
 #include "memloc/read/reader_state.h"
-#include "memloc/read/recorded_caches.h"
 #include "memloc/runtime/runtime.h"
 
 static int reader__set_runtime(struct reader *reader, const struct fact *fact)
@@ -47,6 +49,36 @@ static int reader__set_up(struct reader *reader, const struct fact *fact)
 	return 0;
 }
 
+static int recording__add_cache(struct recording *recording, const struct fact *fact)
+{
+	char *cpus = strndup(fact->bytes, fact->nr_bytes);
+	struct cache_fact cache;
+	int err;
+
+	fact__numbers(fact, &cache, sizeof(cache));
+	err = cpus ? caches__add(&recording->caches, &cache, cpus) : -ENOMEM;
+	free(cpus);
+	return err;
+}
+
+int reader__settle_caches(struct reader *reader)
+{
+	struct recording *recording = &reader->recording;
+	const struct perf_env *env = recording->env;
+	struct cache_fact cache;
+
+	for (int i = 0; i < env->caches_cnt; i++) {
+		if (!cache_fact__init(&cache, &env->caches[i]))
+			continue;
+		if (caches__add(&recording->caches, &cache, env->caches[i].map))
+			return -ENOMEM;
+		if (cache.level == LEVEL_L1 && !recording->hardware.l1_ways)
+			recording->hardware.l1_ways = cache.ways;
+	}
+	caches__settle(&recording->caches, &recording->hardware, reader->given_caches);
+	return 0;
+}
+
 int reader__apply_fact(struct fact_queue *queue, const struct fact *fact)
 {
 	struct reader *reader = container_of(queue, struct reader, facts);
@@ -54,7 +86,7 @@ int reader__apply_fact(struct fact_queue *queue, const struct fact *fact)
 	switch ((int)fact->kind) {
 	case FACT_HARDWARE:
 		fact__numbers(fact, &reader->recording.hardware, sizeof(struct hardware));
-		return recording__settle_caches(&reader->recording, reader->given_caches);
+		return reader__settle_caches(reader);
 	case FACT_CACHE:
 		return recording__add_cache(&reader->recording, fact);
 	case FACT_PAGE_SIZE:

@@ -105,6 +105,8 @@ void reader__intercept_samples(struct reader *reader);
 
 /* reader_facts.c */
 int reader__apply_fact(struct fact_queue *queue, const struct fact *fact);
+/* Gathers the caches from the facts so far and from the file's header. Returns 0 or -ENOMEM. */
+int reader__settle_caches(struct reader *reader);
 
 /* reader_samples.c */
 int reader__sample(struct reader *reader, const struct perf_sample *sample,

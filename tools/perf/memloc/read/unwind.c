@@ -20,6 +20,7 @@
 
 struct rules {
 	struct key	key;
+	bool		is_read;
 	Dwarf_Frame	*frame;	/* NULL if the binary has none for the instruction */
 };
 
@@ -68,20 +69,13 @@ static Dwarf_Frame *unwinder__rules(struct unwinder *unwinder, struct instructio
 {
 	const void *binary = instruction__binary(code);
 	const struct key *key = KEY((unsigned long)binary, code.addr);
-	struct rules *rules = key_map__find(&unwinder->rules, key);
+	struct rules *rules = key_map__findnew(&unwinder->rules, key, sizeof(*rules));
 
-	if (rules)
-		return rules->frame;
-	rules = malloc(sizeof(*rules));
-	if (!rules)
-		return NULL;
-	rules->key = *key;
-	if (hashmap__add(&unwinder->rules, &rules->key, rules)) {
-		free(rules);
-		return NULL;
+	if (rules && !rules->is_read) {
+		rules->is_read = true;
+		rules->frame = read_rules(code);
 	}
-	rules->frame = read_rules(code);
-	return rules->frame;
+	return rules ? rules->frame : NULL;
 }
 
 /* The word at @address, or 0 if that is not in the copy. */

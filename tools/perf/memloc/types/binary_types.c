@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From an address in a binary's code to what is accessed there. */
-#include <dwarf.h>
 #include <stdlib.h>
 #include <string.h>
 #include <linux/string.h>
@@ -9,6 +8,8 @@
 #include "memloc/model/key.h"
 #include "memloc/model/number_map.h"
 #include "memloc/names/code_index.h"
+#include "memloc/names/die.h"
+#include "memloc/names/folded_functions.h"
 #include "memloc/types/binary_types.h"
 #include "memloc/types/member_path.h"
 #ifdef HAVE_ZYDIS_SUPPORT
@@ -40,13 +41,6 @@ void binary_types__delete(struct binary_types *binary)
 	free(binary);
 }
 
-static bool is_written_in(Dwarf_Die function, int language)
-{
-	Dwarf_Die unit;
-
-	return dwarf_diecu(&function, &unit, NULL, NULL) && dwarf_srclang(&unit) == language;
-}
-
 #ifdef HAVE_ZYDIS_SUPPORT
 /*
  * glibc's string routines are in assembly, and Go's maps have one code for all types. Only
@@ -55,7 +49,7 @@ static bool is_written_in(Dwarf_Die function, int language)
 static struct field *field_by_name(Dwarf_Die function, struct type_table *table)
 {
 	const char *name = dwarf_diename(&function) ?: "";
-	bool is_assembly = is_written_in(function, DW_LANG_Mips_Assembler);
+	bool is_assembly = die__language(&function) == DW_LANG_Mips_Assembler;
 	struct member_path path;
 	struct type *type;
 
@@ -160,7 +154,7 @@ static struct typed_accesses *follow_types(struct binary_types *binary, Dwarf_Di
 		access->is_merged = is_merged;
 	}
 	generalize(accesses, is_merged ? FOLDING_OTHER :
-					 catalog__folding(binary->types.catalog, address));
+					 folded_functions__kind(binary->types.file, address));
 	return accesses;
 }
 #else
@@ -180,7 +174,7 @@ static enum untyped binary_types__function(struct binary_types *binary, u64 addr
 	if (!debug_file__function(binary->types.file, address, function))
 		return UNTYPED_NO_DEBUG_INFO;
 	if (!hashmap__find(&binary->functions, function->addr, accesses)) {
-		binary->has_rust |= is_written_in(*function, DW_LANG_Rust);
+		binary->has_rust |= die__language(function) == DW_LANG_Rust;
 		*accesses = follow_types(binary, *function, address, /*with_callers=*/false);
 		if (hashmap__add(&binary->functions, function->addr, *accesses))
 			zfree(accesses);
@@ -192,9 +186,9 @@ static enum untyped binary_types__function(struct binary_types *binary, u64 addr
 static bool needs_callers(Dwarf_Die function, const struct field *field)
 {
 	if (field->path)
-		return !field->type->is_library && is_written_in(function, DW_LANG_Rust);
+		return !field->type->is_library && die__language(&function) == DW_LANG_Rust;
 	return (field->untyped == UNTYPED_POINTER || (field->type && !field->via)) &&
-	       !is_written_in(function, DW_LANG_Go);
+	       die__language(&function) != DW_LANG_Go;
 }
 
 struct typed_access binary_types__access(struct binary_types *binary, u64 address, bool is_after,
@@ -232,15 +226,14 @@ const struct typed_access *binary_types__call(struct binary_types *binary, u64 a
 
 struct type *binary_types__template_argument(struct binary_types *binary, u64 address, size_t depth)
 {
-	Dwarf_Attribute attr;
 	Dwarf_Die die;
 
 	if (!debug_file__function(binary->types.file, address, &die))
 		return &type_void;
 	while (depth-- && code_index__inlined(binary->types.file->index, &die, address, &die))
 		;
-	dwarf_formref_die(dwarf_attr(&die, DW_AT_abstract_origin, &attr), &die);
-	for (int end = dwarf_child(&die, &die); !end; end = dwarf_siblingof(&die, &die)) {
+	die__follow(&die, DW_AT_abstract_origin, &die);
+	die__for_each_child(&die, die) {
 		if (dwarf_tag(&die) == DW_TAG_template_type_parameter &&
 		    !strcmp(dwarf_diename(&die) ?: "", "T"))
 			return dwarf_types__of(&binary->types, &die);

@@ -57,6 +57,8 @@ struct location_link {
  * @nr_locations: Their number.
  * @links: Lists of those, one for each instruction. Entry 0 is unused.
  * @nr_links: Their number.
+ * @allocated_locations: The room in @locations.
+ * @allocated_links: The room in @links.
  * @passed: What all its callers have in the registers, where that is known to be a pointer.
  * @is_absolute: The code is not position-independent, so a constant can be an address.
  * @global: Finds the variable that holds an address. Its type is &type_void if there is none.
@@ -72,6 +74,7 @@ struct body {
 	u32			nr_locations;
 	struct location_link	*links;
 	u32			nr_links;
+	size_t			allocated_locations, allocated_links;
 	struct absval		passed[NR_GPRS];
 	bool			is_absolute;
 	struct typed_offset	(*global)(void *context, u64 address);

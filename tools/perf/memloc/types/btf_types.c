@@ -12,6 +12,7 @@
 #include "util/dso.h"
 #include "util/map.h"
 #include "util/symbol.h"
+#include "memloc/model/key.h"
 #include "memloc/model/number_map.h"
 #include "memloc/names/debug_file.h"
 #include "memloc/types/body.h"
@@ -175,14 +176,9 @@ struct btf_types *btf_types__new(struct debug_file *file, struct machine *machin
 
 void btf_types__delete(struct btf_types *types)
 {
-	struct hashmap_entry *entry;
-	size_t bucket;
-
 	if (!types)
 		return;
-	hashmap__for_each_entry((&types->functions), entry, bucket)
-		free(entry->pvalue);
-	hashmap__clear(&types->functions);
+	key_map__free(&types->functions);
 	hashmap__clear(&types->prototypes);
 	hashmap__clear(&types->by_id);
 	btf__free(types->btf);

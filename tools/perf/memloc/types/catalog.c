@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Indexes of a binary's types and global variables, which grow unit by unit. */
-#include <dwarf.h>
 #include <stdlib.h>
 #include <string.h>
 #include <linux/zalloc.h>
 #include "ui/progress.h"
 #include "memloc/model/number_map.h"
+#include "memloc/names/die.h"
+#include "memloc/names/globals.h"
 #include "memloc/names/intern.h"
 #include "memloc/types/catalog.h"
 #include "memloc/types/type.h"
@@ -25,7 +26,6 @@ struct scope {
 struct catalog {
 	struct type_table	*table;
 	struct debug_file	*file;
-	struct globals		*globals;
 	struct hashmap		units;		/* those read; true once their scopes are kept */
 	struct hashmap		scopes;		/* of each type that has one */
 	struct hashmap		definitions;	/* of structs, by hash of the full name */
@@ -57,7 +57,6 @@ void catalog__delete(struct catalog *catalog)
 {
 	if (!catalog)
 		return;
-	globals__delete(catalog->globals);
 	hashmap__clear(&catalog->units);
 	hashmap__clear(&catalog->scopes);
 	hashmap__clear(&catalog->definitions);
@@ -101,8 +100,7 @@ static void catalog__add_variable(struct catalog *catalog, Dwarf_Die *die)
 		if (fixed_address(&attr, &address))
 			hashmap__add(&catalog->by_address, address, die->addr);
 	} else if (dwarf_hasattr(die, DW_AT_external)) {
-		name = dwarf_formstring(dwarf_attr(die, DW_AT_linkage_name, &attr)) ?:
-		       dwarf_diename(die);
+		name = die__symbol_name(die);
 		if (name)
 			hashmap__add(&catalog->by_name, str_hash(name), die->addr);
 	}
@@ -159,7 +157,6 @@ static void catalog__walk(struct catalog *catalog, Dwarf_Die *parent, struct sco
 			  int depth)
 {
 	Dwarf_Die die, imported;
-	Dwarf_Attribute attr;
 	int status;
 
 	if (depth > TYPE_MAX_DEPTH)
@@ -188,7 +185,7 @@ static void catalog__walk(struct catalog *catalog, Dwarf_Die *parent, struct sco
 				catalog__walk(catalog, &die, scope, depth + 1);
 			break;
 		case DW_TAG_imported_unit:
-			if (dwarf_formref_die(dwarf_attr(&die, DW_AT_import, &attr), &imported) &&
+			if (die__follow(&die, DW_AT_import, &imported) &&
 			    !dwarf_hasattr(&imported, DW_AT_name))
 				catalog__read(catalog, &imported, depth + 1);
 			break;
@@ -219,7 +216,9 @@ static const char *spell_arguments(struct catalog *catalog, Dwarf_Die *parent, i
 	Dwarf_Sword value;
 	Dwarf_Die die;
 
-	for (int end = dwarf_child(parent, &die); !end && text; end = dwarf_siblingof(&die, &die)) {
+	die__for_each_child(parent, die) {
+		if (!text)
+			break;
 		if (dwarf_tag(&die) == DW_TAG_template_type_parameter)
 			text = internf("%s, %s", text, spell(catalog, &die, budget));
 		else if (dwarf_tag(&die) == DW_TAG_GNU_template_parameter_pack && --*budget > 0)
@@ -258,10 +257,9 @@ static const char *full_name(struct catalog *catalog, Dwarf_Die *die, int *budge
 {
 	const char *name = own_name(catalog, die, budget);
 	Dwarf_Die declaration;
-	Dwarf_Attribute attr;
 	struct scope *scope;
 
-	if (dwarf_formref_die(dwarf_attr(die, DW_AT_specification, &attr), &declaration))
+	if (die__follow(die, DW_AT_specification, &declaration))
 		die = &declaration;
 	catalog__read_unit(catalog, die);
 	if (!hashmap__find(&catalog->scopes, die->addr, &scope))
@@ -272,10 +270,9 @@ static const char *full_name(struct catalog *catalog, Dwarf_Die *die, int *budge
 /* The type that @die refers to. */
 static const char *spell(struct catalog *catalog, Dwarf_Die *die, int *budget)
 {
-	Dwarf_Attribute attr;
 	Dwarf_Die type;
 
-	if (!dwarf_formref_die(dwarf_attr(die, DW_AT_type, &attr), &type))
+	if (!die__follow(die, DW_AT_type, &type))
 		return "void";
 	if (--*budget < 0)
 		return "..";
@@ -293,10 +290,8 @@ static const char *spell(struct catalog *catalog, Dwarf_Die *die, int *budget)
 const char *catalog__full_name(struct catalog *catalog, Dwarf_Die *die)
 {
 	int budget = MAX_NAME_PARTS;
-	Dwarf_Die unit;
 
-	catalog->has_templates = !dwarf_diecu(die, &unit, NULL, NULL) ||
-				 dwarf_srclang(&unit) != DW_LANG_Rust;
+	catalog->has_templates = die__language(die) != DW_LANG_Rust;
 	return dwarf_diename(die) ? full_name(catalog, die, &budget) : NULL;
 }
 
@@ -352,26 +347,12 @@ bool catalog__definition(struct catalog *catalog, const char *name, Dwarf_Die *f
 	       !strcmp(catalog__full_name(catalog, found) ?: "", name);
 }
 
-static bool catalog__read_symbols(struct catalog *catalog)
-{
-	if (!catalog->globals)
-		catalog->globals = globals__new(catalog->file);
-	return catalog->globals;
-}
-
-enum folding catalog__folding(struct catalog *catalog, u64 address)
-{
-	return catalog__read_symbols(catalog) ? globals__folding(catalog->globals, address) :
-						FOLDING_NONE;
-}
-
 bool catalog__variable(struct catalog *catalog, u64 address, bool search, Dwarf_Die *found,
 		       u64 *start)
 {
-	const struct global *global;
+	const struct global *global = globals__find(debug_file__globals(catalog->file), address);
 
-	global = catalog__read_symbols(catalog) ? globals__find(catalog->globals, address) : NULL;
-	if (!global)
+	if (!global || global->is_function)
 		return false;
 	*start = global->start;
 	if (catalog__get(catalog, &catalog->by_address, global->start, found) ||

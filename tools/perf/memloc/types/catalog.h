@@ -2,7 +2,7 @@
 #ifndef __PERF_MEMLOC_CATALOG_H
 #define __PERF_MEMLOC_CATALOG_H
 
-#include "memloc/names/globals.h"
+#include "memloc/names/debug_file.h"
 
 /*
  * What DWARF offers no way to look up: the namespaces around a type, the
@@ -30,8 +30,5 @@ bool catalog__definition(struct catalog *catalog, const char *name, Dwarf_Die *f
  */
 bool catalog__variable(struct catalog *catalog, u64 address, bool search, Dwarf_Die *found,
 		       u64 *start);
-
-/* Of the function at @address. DWARF describes only one of those that share the code. */
-enum folding catalog__folding(struct catalog *catalog, u64 address);
 
 #endif /* __PERF_MEMLOC_CATALOG_H */

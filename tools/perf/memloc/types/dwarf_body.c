@@ -3,11 +3,11 @@
  * Collects what DWARF says about a function: where its variables are, those of
  * the functions inlined into it too, and what its calls return.
  */
-#include <dwarf.h>
 #include <gelf.h>
 #include <string.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
+#include "memloc/names/die.h"
 #include "memloc/names/library.h"
 #include "memloc/types/dwarf_body.h"
 #include "memloc/types/field.h"
@@ -186,20 +186,6 @@ static void add_location(struct body_reader *reader, struct piece piece, const D
 		add_piece(reader, &piece, ops, ops + nr);
 }
 
-/* dwarf_decl_file() aborts on split DWARF. */
-static bool is_in_library(Dwarf_Die *variable)
-{
-	Dwarf_Attribute attr;
-	Dwarf_Files *files;
-	Dwarf_Word number;
-	Dwarf_Die unit;
-
-	return !dwarf_formudata(dwarf_attr_integrate(variable, DW_AT_decl_file, &attr), &number) &&
-	       dwarf_cu_die(attr.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) &&
-	       !dwarf_getsrcfiles(&unit, &files, NULL) &&
-	       is_library_path(dwarf_filesrc(files, number, NULL, NULL) ?: "");
-}
-
 static void add_variable(struct body_reader *reader, Dwarf_Die *variable, Dwarf_Die *scope,
 			 int depth)
 {
@@ -217,7 +203,7 @@ static void add_variable(struct body_reader *reader, Dwarf_Die *variable, Dwarf_
 	if (!piece.size && piece.pos.type->kind != TYPE_ARRAY)
 		return;
 	piece.pos.name = pointer_name__new(dwarf_diename(variable), piece.pos.type, depth);
-	if (piece.pos.name && is_in_library(variable))
+	if (piece.pos.name && is_library_path(die__file(variable, DW_AT_decl_file) ?: ""))
 		piece.pos.name = NULL;
 
 	/* This also stops at an operator that libdw does not know, which is no damage. */
@@ -238,7 +224,7 @@ static struct type *go_result(struct dwarf_types *types, Dwarf_Die *callee)
 	Dwarf_Die die;
 	bool is_result;
 
-	for (int end = dwarf_child(callee, &die); !end; end = dwarf_siblingof(&die, &die)) {
+	die__for_each_child(callee, die) {
 		if (!dwarf_formflag(dwarf_attr_integrate(&die, DW_AT_variable_parameter, &attr),
 				    &is_result) && is_result)
 			return dwarf_types__of(types, &die);
@@ -279,22 +265,12 @@ static void add_call_site(struct body_reader *reader, Dwarf_Die *site)
 
 	if (dwarf_formaddr(dwarf_attr(site, DW_AT_call_return_pc, &attr) ?:
 			   dwarf_attr(site, DW_AT_low_pc, &attr), &after) ||
-	    !dwarf_formref_die(dwarf_attr(site, DW_AT_call_origin, &attr) ?:
-			       dwarf_attr(site, DW_AT_abstract_origin, &attr), &callee))
+	    !(die__follow(site, DW_AT_call_origin, &callee) ||
+	      die__follow(site, DW_AT_abstract_origin, &callee)))
 		return;
 	i = cfg__index(reader->body->cfg, after);
 	if (i-- && nodes[i].flow == FLOW_CALL && nodes[i].ip + nodes[i].length == after)
 		add_callee(reader, &nodes[i], &callee);
-}
-
-/* After LTO, the unit of the source file declares the globals that the code uses. */
-static void read_origin(struct body_reader *reader, Dwarf_Die *function)
-{
-	Dwarf_Attribute attr;
-	Dwarf_Die origin;
-
-	if (dwarf_formref_die(dwarf_attr(function, DW_AT_abstract_origin, &attr), &origin))
-		catalog__read_unit(reader->types->catalog, &origin);
 }
 
 static void add_scope(struct body_reader *reader, Dwarf_Die *parent, Dwarf_Die *scope, int depth)
@@ -368,7 +344,7 @@ static struct typed_offset find_global(void *context, u64 address)
 
 void dwarf_body__read(Dwarf_Die subprogram, struct dwarf_types *types, struct body *body)
 {
-	Dwarf_Die *function = &subprogram;
+	Dwarf_Die *function = &subprogram, origin;
 	struct body_reader reader = { body, types, frame_base(function) };
 	struct code_range ranges[MAX_RANGES] = {};
 	Dwarf_Addr base, start, end;
@@ -390,7 +366,9 @@ void dwarf_body__read(Dwarf_Die subprogram, struct dwarf_types *types, struct bo
 	body->global = find_global;
 	body->context = types;
 	catalog__read_unit(types->catalog, function);
-	read_origin(&reader, function);
+	/* After LTO, the unit of the source file declares the globals that the code uses. */
+	if (die__follow(function, DW_AT_abstract_origin, &origin))
+		catalog__read_unit(types->catalog, &origin);
 	add_scope(&reader, function, function, 0);
 	add_other_calls(&reader);
 }

@@ -3,7 +3,6 @@
  * Makes a struct type from a DIE. Members and the targets of pointers are read
  * only when asked for: from one class, nearly all types of a program are in reach.
  */
-#include <dwarf.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +10,7 @@
 #include <linux/log2.h>
 #include <linux/sizes.h>
 #include "memloc/model/number_map.h"
+#include "memloc/names/die.h"
 #include "memloc/names/intern.h"
 #include "memloc/types/dwarf_types.h"
 #include "memloc/types/pointer_name.h"
@@ -67,9 +67,7 @@ static u32 die_alignment(Dwarf_Die *die)
 
 enum language dwarf_types__language(struct dwarf_types *types, Dwarf_Die *die)
 {
-	Dwarf_Die unit;
-
-	switch (dwarf_diecu(die, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1) {
+	switch (die__language(die)) {
 	case -1:
 		return types->language;
 	case DW_LANG_C_plus_plus:
@@ -164,8 +162,9 @@ static void read_children(struct dwarf_types *types, struct type *type, Dwarf_Di
 {
 	Dwarf_Die die;
 
-	for (int end = depth > 2 || dwarf_child(parent, &die); !end;
-	     end = dwarf_siblingof(&die, &die)) {
+	if (depth > 2)
+		return;
+	die__for_each_child(parent, die) {
 		switch (dwarf_tag(&die)) {
 		case DW_TAG_member:
 		case DW_TAG_inheritance:
@@ -445,7 +444,6 @@ static struct type *read_new_type(struct dwarf_types *types, Dwarf_Die *die, int
 
 static struct type *read_type(struct dwarf_types *types, Dwarf_Die *die, int depth)
 {
-	Dwarf_Attribute attr;
 	Dwarf_Die defined;
 	struct type *type;
 
@@ -468,7 +466,7 @@ static struct type *read_type(struct dwarf_types *types, Dwarf_Die *die, int dep
 		standard__name_by_typedef(type, dwarf_diename(die));
 		break;
 	default:
-		if (dwarf_formref_die(dwarf_attr(die, DW_AT_signature, &attr), &defined))
+		if (die__follow(die, DW_AT_signature, &defined))
 			type = read_type(types, &defined, depth + 1);
 		else
 			type = read_new_type(types, die, depth);

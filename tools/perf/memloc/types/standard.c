@@ -4,6 +4,7 @@
 #include <string.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
+#include "memloc/names/match.h"
 #include "memloc/types/standard.h"
 
 /* The node's type is named in the container, or this few template arguments away. */
@@ -28,19 +29,11 @@ static const char * const storage_prefixes[] = {
 	"__gnu_cxx::__aligned_buffer<", "__gnu_cxx::__aligned_membuf<", NULL
 };
 
-static bool starts_with_any(const char *name, const char * const *prefixes)
-{
-	for (; name && *prefixes; prefixes++) {
-		if (strstarts(name, *prefixes))
-			return true;
-	}
-	return false;
-}
-
 bool standard__owns(const char *name, enum language language)
 {
 	/* In Go, "string" is a type, and "strings" a package. */
-	return starts_with_any(name, library_prefixes[language]) && !strstarts(name, "strings.");
+	return name && starts_with_any(name, library_prefixes[language]) &&
+	       !strstarts(name, "strings.");
 }
 
 void standard__name_by_typedef(struct type *type, const char *name)
@@ -55,7 +48,7 @@ void standard__name_by_typedef(struct type *type, const char *name)
 void standard__open_storage(struct type *type)
 {
 	if (!type->nr_members || !type->nr_related || type->related[0]->size > type->size ||
-	    !starts_with_any(type->name, storage_prefixes))
+	    !starts_with_any(type->name ?: "", storage_prefixes))
 		return;
 	type->members[0] = (struct type_member){ .type = type->related[0], .size = type->size };
 	type->nr_members = 1;

@@ -122,6 +122,18 @@ static struct binary *typer__binary(struct typer *typer, struct map *map)
 	return binary;
 }
 
+/* The types of the binary that has @code, and its @address there; or NULL if it has no DWARF. */
+static struct binary_types *typer__locate(struct typer *typer, struct instruction code,
+					  u64 *address)
+{
+	struct binary *binary = typer__binary(typer, code.map);
+
+	if (!binary || !binary->types)
+		return NULL;
+	return debug_file__address(binary->file, code.map, code.addr, address) ? binary->types :
+										 NULL;
+}
+
 /* Returns whether *@slot has the answer already. If not, the caller fills it in. */
 static bool recall(struct recent *table, const void *where, u64 key, struct recent **slot)
 {
@@ -244,13 +256,10 @@ static struct typed_access typer__by_global(struct typer *typer, const struct pl
 static struct type *typer__allocated_type(struct typer *typer, const struct alloc_site *site)
 {
 	for (size_t i = 0; i < site->nr_common_calls; i++) {
-		struct binary *binary = typer__binary(typer, site->calls[i].map);
-		const struct typed_access *call = NULL;
 		u64 address;
+		struct binary_types *types = typer__locate(typer, site->calls[i], &address);
+		const struct typed_access *call = types ? binary_types__call(types, address) : NULL;
 
-		if (binary && binary->types && debug_file__address(binary->file, site->calls[i].map,
-								   site->calls[i].addr, &address))
-			call = binary_types__call(binary->types, address);
 		if (!call || call->result || !call->returns_result)
 			return call ? call->result : NULL;
 	}
@@ -272,19 +281,16 @@ static struct type *typer__rust_element(struct typer *typer, const struct alloc_
 	struct type *element = NULL, *type;
 
 	for (size_t i = 0; i < site->nr_common_calls; i++) {
-		struct instruction call = site->calls[i];
-		const struct frames *frames = instruction__frames(call);
-		struct binary *binary = typer__binary(typer, call.map);
+		const struct frames *frames = instruction__frames(site->calls[i]);
 		u64 address;
+		struct binary_types *types = typer__locate(typer, site->calls[i], &address);
 
 		for (size_t at = 0; at < frames->nr; at++) {
 			if (!frames->frame[at].library)
 				return element;
-			if (!is_in_vec_or_box(&frames->frame[at]) || !binary || !binary->types ||
-			    !debug_file__address(binary->file, call.map, call.addr, &address))
+			if (!is_in_vec_or_box(&frames->frame[at]) || !types)
 				continue;
-			type = binary_types__template_argument(binary->types, address,
-							       frames->nr - 1 - at);
+			type = binary_types__template_argument(types, address, frames->nr - 1 - at);
 			if (type->kind == TYPE_STRUCT && !type->is_library)
 				element = type;
 		}
@@ -355,15 +361,14 @@ const struct field *typer__field(struct typer *typer, const struct typer_query *
 const struct pointer_name *typer__pointer(struct typer *typer, struct instruction code,
 					  bool is_store, const struct alloc_site *site)
 {
-	struct binary *binary = typer__binary(typer, code.map);
+	u64 address;
+	struct binary_types *types = typer__locate(typer, code, &address);
 	struct typed_access access;
 	struct type *element;
-	u64 address;
 
-	if (!binary || !binary->types ||
-	    !debug_file__address(binary->file, code.map, code.addr, &address))
+	if (!types)
 		return NULL;
-	access = binary_types__access(binary->types, address, /*is_after=*/false, is_store);
+	access = binary_types__access(types, address, /*is_after=*/false, is_store);
 	if (!site || !access.may_be_merged || !access.field->type)
 		return access.name;
 	/* If the blocks hold another struct, this is a variable of the function's twin. */
