@@ -252,13 +252,14 @@ class Rust(harness.TestCase):
     def test_a_static_array_is_an_array(self):
         program = rust_library("""#[no_mangle] pub static mut SLOTS: [u64; 1 << 23] = [0; 1 << 23];
             #[no_mangle] pub fn look(at: &u64) -> u64 { *at }""")
-        start, rng = symbol(program, "SLOTS")[0], random.Random(1)
+        (start, _), (at, _) = symbol(program, "SLOTS"), symbol(program, "look")
+        rng = random.Random(1)
         with Replay(program) as replay:
             replay.mmap(replay.PID, replay.CODE + (1 << 20), 65 << 20, str(program),
                         offset=1 << 20, build_id=replay.build_id)
             for _ in range(500):
-                replay.access(symbol(program, "look")[0], replay.CODE - replay.DATA + start
-                              + 8 * rng.randrange(1 << 20, 1 << 22))
+                offset = start + 8 * rng.randrange(1 << 20, 1 << 22)
+                replay.access(at, replay.CODE - replay.DATA + offset)
         finding = only_finding()
         self.assertEqual((finding["variable"], finding["type"]), ("SLOTS", "u64[]"))
 

@@ -105,9 +105,12 @@ class Sources(harness.TestCase):
 
     def test_the_kernels_code_says_nothing_of_a_page_that_faults(self):
         run(PERF, *field_truth.RECORD, "-o", "perf.data", "--", layouts(), "split", 0)
-        if "in a page fault" in run(PERF, "mem", "report", "--by", "object").stdout:
-            reasons = report("perf.data", "field")["summary"]["without_type"]
-            self.assertEqual(max(reasons, key=reasons.get), "page_fault")
+        samples = map(str.split, run(PERF, "script", "-F", "addr,ip").stdout.splitlines())
+        faults = sum(addr != "0" and int(ip, 16) >> 63 for addr, ip in samples)
+        if faults:
+            summary = report("perf.data", "field")["summary"]
+            # The few faults on global variables have the variable's type.
+            self.assertAlmostEqual(summary["without_type"]["page_fault"], faults, delta=faults / 20)
         else:
             self.assertNotEqual(os.geteuid(), 0, "only root is sure to sample the kernel")
 

@@ -12,6 +12,8 @@ from harness import (PERF, SCRATCH, STOCK, WORKLOADS, TestCase, main, needs_stoc
                      workload)
 
 FRAME_POINTERS = "-fno-omit-frame-pointer"
+# Samples with a copy of the stack fill the ring buffer soon if the recorder has to wait for a CPU.
+SLOW = "-F", "1000"
 
 
 def line(source, mark):
@@ -123,12 +125,11 @@ class Stacks(TestCase):
         self.assertRegex(run(STOCK, "script", "-F", "ip,sym").stdout, r"divide\n.* work\n.* main\n")
 
     def test_dwarf(self):
-        result = self.check_callers(["main", "_start"], "--call-graph", "dwarf",
-                                    callers())
+        result = self.check_callers(["main", "_start"], *SLOW, "--call-graph", "dwarf", callers())
         self.assertNotIn("end early", str(result["summary"]["notes"]))
 
     def test_dwarf_through_a_fork_a_thread_and_a_signal(self):
-        self.check_callers(["interrupted"], "--call-graph", "dwarf,16384",
+        self.check_callers(["interrupted"], *SLOW, "--call-graph", "dwarf,16384",
                            callers("-fuse-ld=lld", compiler="clang"), "signal")
 
     def test_stacks_that_end_early_get_a_note(self):

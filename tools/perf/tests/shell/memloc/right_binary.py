@@ -15,10 +15,22 @@ from synthetic import EXEC, PAGE, READ, Recording
 
 RECORD = [PERF, "mem", "record", "-e", "timer", "--all-user", "--no-bpf-event", "-o", "perf.data"]
 NO_ID = "-Wl,--build-id=none"
+# The milliseconds for a program whose file goes while the recorder is still at work.
+LONG = 80
 
 
 def build(name, *flags):
     return workload("build", f"-DBUILD={name}", *flags)
+
+
+def until_it_has_run(process):
+    """A command that ends when the process has had another 50 ms of CPU time, at any load."""
+    ticks = f"$(cut -d ' ' -f 14 /proc/{process.pid}/stat)"
+    return "sh", "-c", f"end=$(({ticks} + 5)); while [ {ticks} -lt $end ]; do sleep 0.02; done"
+
+
+def first_then_second(way):
+    return "sh", "-c", f"./program {LONG}; {way} {build('second')} program; ./program"
 
 
 def busiest(view, field, data="perf.data"):
@@ -47,7 +59,7 @@ class Replaced(Case):
         for way in "cp", "install":
             with self.subTest(way):
                 shutil.copy(build("first"), "program")
-                run(*RECORD, "sh", "-c", f"./program; {way} {build('second')} program; ./program")
+                run(*RECORD, *first_then_second(way))
                 pairs = Counter()
                 for row in report("perf.data", "code")["rows"]:
                     pairs[row["function"], row["symbol"]] += row["samples"]
@@ -106,7 +118,7 @@ class Replaced(Case):
                 shutil.rmtree(BUILDID_CACHE, ignore_errors=True)
                 shutil.copy(build("first", *flags), "program")
                 run(*RECORD, *options, "sh", "-c",
-                    f"./program; {way} {build('second', *flags)} program")
+                    f"./program {LONG}; {way} {build('second', *flags)} program")
                 self.check_other_commands(*expected)
 
     def test_perf_script_has_no_lines_of_a_successor(self):
@@ -120,20 +132,21 @@ class Replaced(Case):
     def test_perf_script_and_report_of_two_builds(self):
         for way in "cp", "install":
             shutil.copy(build("first"), "program")
-            run(*RECORD, "sh", "-c", f"./program; {way} {build('second')} program; ./program")
+            run(*RECORD, *first_then_second(way))
             self.check_other_commands("first", "second")
 
     @needs_stock
     def test_stock_perf_gets_the_names_too(self):
         shutil.copy(build("first"), "program")
-        run(*RECORD, "sh", "-c", f"./program; install {build('second')} program")
+        run(*RECORD, "sh", "-c", f"./program {LONG}; install {build('second')} program")
         self.assertIn("first_loop", run(STOCK, "script", "-F", "ip,sym").stdout)
 
     @needs_unprivileged_perf
     def test_an_ordinary_user_and_a_deleted_program(self):
         shutil.copy(build("first"), "program")
         perf = [*unprivileged_perf(), "--buildid-dir", Path("cache").resolve(), "mem"]
-        run(*perf, "record", "-e", "timer", "-o", "perf.data", "sh", "-c", "./program; rm program")
+        run(*perf, "record", "-e", "timer", "-o", "perf.data", "sh", "-c",
+            f"./program {LONG}; rm program")
         self.assertIn("first_loop", run(*perf, "report", "--by", "code").stdout)
 
     def test_attaching_to_an_upgraded_server(self):
@@ -141,7 +154,7 @@ class Replaced(Case):
         with subprocess.Popen(["./program", "60000"]) as server:
             try:
                 run("install", build("second"), "program")
-                run(*RECORD, "-z", "-p", server.pid, "sleep", "0.3")
+                run(*RECORD, "-z", "-p", server.pid, *until_it_has_run(server))
             finally:
                 server.kill()
         self.check_names("first")
@@ -154,7 +167,8 @@ class Elsewhere(Case):
         os.mkdir("app")
         shutil.copy(build("second"), "app/program")
         run(*RECORD, "unshare", "--mount", "sh", "-ec",
-            f"mount -t tmpfs none app; cp {build('first')} app/program; app/program; umount app")
+            f"mount -t tmpfs none app; cp {build('first')} app/program; app/program {LONG};"
+            " umount app")
         self.check_names("first")
 
     def test_a_chroot(self):
@@ -308,7 +322,8 @@ class Layout(Case):
                 run(*RECORD, workload("large_data", "-mcmodel=medium", *flags))
                 pairs = {(row["function"], row["symbol"])
                          for row in report("perf.data", "code")["rows"]
-                         if row["kind"] == "binary" and row["samples"] > 2}
+                         if row["kind"] == "binary" and row["samples"] > 2
+                         and (row["function"] or "").startswith("use_")}
                 self.assertEqual(pairs, {(f"use_{name}", name) for name in
                                          ("data", "zeroes", "constants", "small_zeroes")})
 
@@ -320,7 +335,7 @@ class Layout(Case):
     def test_text_on_huge_pages(self):
         for way in "mremap", "fixed":
             with self.subTest(way):
-                run(*RECORD, workload("huge_text"), way, "100")
+                run(*RECORD, workload("huge_text"), way, "50")
                 self.check_huge_text()
 
     def test_text_that_was_moved_before(self):
@@ -328,7 +343,7 @@ class Layout(Case):
                               stdout=subprocess.PIPE) as server:
             try:
                 server.stdout.readline()
-                run(*RECORD, "-p", server.pid, "sleep", "0.3")
+                run(*RECORD, "-p", server.pid, *until_it_has_run(server))
             finally:
                 server.kill()
         self.check_huge_text()

@@ -30,9 +30,10 @@ __attribute__((noipa)) void NAMED(BUILD, loop)(long *entries)
 
 int main(int argc, char **argv)
 {
+	clock_t end = clock() + (argc > 1 ? atol(argv[1]) : 30) * (CLOCKS_PER_SEC / 1000);
 	long *entries = table();
 
-	while (clock() < (argc > 1 ? atol(argv[1]) : 80) * (CLOCKS_PER_SEC / 1000))
+	while (clock() < end)
 		NAMED(BUILD, loop)(entries);
 	return 0;
 }

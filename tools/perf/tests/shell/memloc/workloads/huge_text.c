@@ -45,7 +45,7 @@ int main(int argc, char **argv)
 	}
 	puts("moved");
 	fflush(stdout);
-	while (clock() < atol(argv[2]) * (CLOCKS_PER_SEC / 1000))
+	for (clock_t end = clock() + atol(argv[2]) * (CLOCKS_PER_SEC / 1000); clock() < end;)
 		hot_loop();
 	return 0;
 }

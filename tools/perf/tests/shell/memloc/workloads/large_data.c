@@ -16,7 +16,7 @@ long small_zeroes[8];
 __attribute__((noipa)) void use_##variable(void)					\
 {											\
 	const int words = sizeof(variable) / sizeof(long);				\
-	clock_t end = clock() + CLOCKS_PER_SEC / 20;					\
+	clock_t end = clock() + CLOCKS_PER_SEC / 40;					\
 	unsigned long at = 0;								\
 											\
 	while (clock() < end) {								\

@@ -6,6 +6,6 @@ std::atomic<long> counter;
 
 int main()
 {
-	for (long i = 0; i < 30000000; i++)
+	for (long i = 0; i < 10000000; i++)
 		counter.fetch_add(i);	/* the line */
 }

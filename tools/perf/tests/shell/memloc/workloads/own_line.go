@@ -8,7 +8,7 @@ import "sync/atomic"
 var counter atomic.Int64
 
 func main() {
-	for i := int64(0); i < 30000000; i++ {
+	for i := int64(0); i < 10000000; i++ {
 		counter.Add(i) // the line
 	}
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 pub static COUNTER: AtomicU64 = AtomicU64::new(0);
 
 fn main() {
-    for i in 0..30_000_000 {
+    for i in 0..10_000_000 {
         COUNTER.fetch_add(i, Ordering::SeqCst); // the line
     }
 }

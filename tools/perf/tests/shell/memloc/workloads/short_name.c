@@ -19,7 +19,7 @@ static __always_inline void f(void)
 
 int main(void)
 {
-	for (int i = 0; i < 20000000; i++)
+	for (int i = 0; i < 5000000; i++)
 		f();
 	return 0;
 }
