@@ -150,19 +150,17 @@ static void regs__keep(struct regs_dump *regs, u64 mask)
  * finds it at the top of the stack. All else there is the program's data, and goes.
  * With @regs, the frame, stack and instruction pointers, the addresses of frames stay too.
  */
-static void stack__keep_returns(struct stack_dump *stack, const struct space *space, u64 *regs)
+static void stack__keep_returns(struct stack_dump *stack, struct timer_sampler *sampler, u64 *regs)
 {
 	u64 bottom = regs ? regs[1] : 0, size = regs ? stack->size : 0;
 	u64 *words = (void *)stack->data;
-	size_t nr = space ? stack->size / sizeof(*words) : 0;
+	size_t nr = stack->size / sizeof(*words);
 
 	stack->size = 0;
 	if (regs && regs[0] - bottom >= size)
 		regs[0] = 0;
 	for (size_t i = 0; i < nr; i++) {
-		const struct mapping *mapping = words[i] ? space__find(space, words[i]) : NULL;
-
-		if (mapping && (mapping->backing->prot & PROT_EXEC))
+		if (timer_sampler__is_return_address(sampler, words[i]))
 			stack->size = (i + 1) * sizeof(*words);
 		else if (words[i] - bottom >= size)
 			words[i] = 0;
@@ -244,7 +242,7 @@ int rewriter__add(struct rewriter *rewriter, struct spaces *spaces, union perf_e
 	if (rewriter->written_intr_regs)
 		regs__keep(perf_sample__intr_regs(sample), rewriter->written_intr_regs);
 	if (rewriter->keeps_returns)
-		stack__keep_returns(&sample->user_stack, space,
+		stack__keep_returns(&sample->user_stack, rewriter->sampler,
 				    rewriter->written_regs && perf_sample__user_regs(sample)->abi ?
 				    perf_sample__user_regs(sample)->regs : NULL);
 	err = timer_sampler__save_code(rewriter->sampler, sample, out) ?:

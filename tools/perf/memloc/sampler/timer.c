@@ -13,6 +13,7 @@
 #include "memloc/sampler/in_kernel.h"
 #include "memloc/sampler/reload.h"
 #include "memloc/sampler/remote.h"
+#include "memloc/sampler/returns.h"
 #include "memloc/sampler/snapshot.h"
 #include "memloc/sampler/timer.h"
 
@@ -38,6 +39,7 @@ static const u8 perf_reg_of[] = {
  * @code: The code that samples have hit, with its plans.
  * @remote: The process of the current sample.
  * @reloader: Recovers the addresses that loads have overwritten.
+ * @returns: Knows return addresses.
  * @kernel: Makes sense of the samples in the kernel.
  * @unsaved: The last sample's plan, if its code is to be saved. Otherwise NULL.
  * @unsaved_base: The address at which that code starts.
@@ -50,6 +52,7 @@ struct timer_sampler {
 	struct code_cache	*code;
 	struct remote		remote;
 	struct reloader		reloader;
+	struct returns		returns;
 	struct kernel_sampler	kernel;
 	const struct plan	*unsaved;
 	u64			unsaved_base;
@@ -102,6 +105,7 @@ void timer_sampler__delete(struct timer_sampler *timer)
 	if (!timer)
 		return;
 	reloader__exit(&timer->reloader);
+	returns__exit(&timer->returns);
 	remote__exit(&timer->remote);
 	code_cache__delete(timer->code);
 	free(timer);
@@ -288,6 +292,11 @@ static struct timer_access timer_sampler__access(struct timer_sampler *timer,
 
 	plan = code_cache__plan(timer->code, &timer->remote, regs->input[INPUT_IP], &access.how);
 	return plan ? timer_sampler__apply(timer, plan, regs) : access;
+}
+
+bool timer_sampler__is_return_address(struct timer_sampler *timer, u64 word)
+{
+	return word && timer->remote.space && returns__has(&timer->returns, &timer->remote, word);
 }
 
 const u64 *timer_sampler__last_registers(const struct timer_sampler *timer)

@@ -41,6 +41,8 @@ void timer_sampler__begin(struct timer_sampler *timer, u64 deadline);
  */
 bool timer_sampler__resolve(struct timer_sampler *timer, const struct space *space,
 			    struct perf_sample *sample, struct timer_facts *facts);
+/* Whether @word can be one in the last sample's process. */
+bool timer_sampler__is_return_address(struct timer_sampler *timer, u64 word);
 /* The general-purpose registers of the last sample in 64-bit code, by their numbers. */
 const u64 *timer_sampler__last_registers(const struct timer_sampler *timer);
 /* Appends to @out what the report needs of the last access's code, if no file has it. */
@@ -84,6 +86,12 @@ static inline bool timer_sampler__resolve(struct timer_sampler *timer __maybe_un
 					  const struct space *space __maybe_unused,
 					  struct perf_sample *sample __maybe_unused,
 					  struct timer_facts *facts __maybe_unused)
+{
+	return false;
+}
+
+static inline bool timer_sampler__is_return_address(struct timer_sampler *timer __maybe_unused,
+						    u64 word __maybe_unused)
 {
 	return false;
 }

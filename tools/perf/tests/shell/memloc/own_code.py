@@ -119,6 +119,20 @@ class Stacks(TestCase):
         self.check_callers(["main"], "-g", callers(FRAME_POINTERS))
         self.assertNotIn(struct.pack("Q", 0x5ec2e75ec2e75ec2), Path("perf.data").read_bytes())
 
+    def test_words_that_merely_lie_in_the_code_are_not_kept(self):
+        """Python's stacks are taken whole, and others' at their top."""
+        program = workload("lookalikes", FRAME_POINTERS, "-no-pie")
+        for whole in "0", "1":
+            with self.subTest(whole):
+                said = run("env", f"PYTHONPERFSUPPORT={whole}", PERF, "mem", "record", "-g", "-N",
+                           "-e", "timer", "-U", "--no-bpf-event", "-o", "perf.data", program).stdout
+                data = Path("perf.data").read_bytes()
+                returns, *others = (struct.pack("Q", int(at, 16)) in data for at in said.split())
+                self.assertEqual((returns, others), (True, [False, False]))
+                top = report("perf.data", "stack")["rows"][0]
+                self.assertEqual([frame["function"] for frame in top["stack"][:2]],
+                                 ["count", "main"])
+
     @needs_stock
     def test_stock_perf_reads_the_chains(self):
         record("-g", callers(FRAME_POINTERS))

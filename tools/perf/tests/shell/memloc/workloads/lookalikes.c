@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Works with three addresses of code on its stack, and prints them. One is a return address. */
+#include <stdio.h>
+
+static long counter;
+
+/* A function that is never run, and has no call before it. */
+asm(".text; .fill 16, 1, 0x90\n"
+	"unused: .fill 32, 1, 0x90");
+void unused(void);
+
+static __attribute__((noipa)) void count(void *words[3])
+{
+	words[0] = __builtin_return_address(0);
+	for (int i = 0; i < 3000000; i++)
+		__atomic_fetch_add(&counter, 1, __ATOMIC_SEQ_CST);
+}
+
+int main(void)
+{
+	void *words[3] = { NULL, unused, (char *)unused + 13 };
+
+	count(words);
+	printf("%p %p %p\n", words[0], words[1], words[2]);
+	return 0;
+}
