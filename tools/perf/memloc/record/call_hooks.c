@@ -72,9 +72,13 @@ static const struct hook_place {
 	{ ON_FUNCTIONS,	  NOTICE_MREMAP_ENTER,	.name = "__x64_sys_mremap" },
 	{ ON_FUNCTIONS,	  NOTICE_MREMAP_EXIT,	.name = "__x64_sys_mremap" },
 	{ ON_FUNCTIONS,	  NOTICE_PAGES,		.name = "__x64_sys_madvise" },
-	{ ON_TRACEPOINTS, NOTICE_MREMAP_ENTER,	.name = "maple_tree/ma_read" },
+	/* An mremap() is first heard of when it seeks a gap, or changes the tree of mappings. */
+	{ ON_TRACEPOINTS, NOTICE_MREMAP_ENTER,	.name = "mmap/vm_unmapped_area" },
 	{ ON_TRACEPOINTS, NOTICE_MREMAP_GAP,	.name = "mmap/vm_unmapped_area",
 						.fields = { "addr", "length", "flags" } },
+	{ ON_TRACEPOINTS, NOTICE_MREMAP_ENTER,	.name = "maple_tree/ma_write" },
+	{ ON_TRACEPOINTS, NOTICE_MREMAP_STORE,	.name = "maple_tree/ma_write",
+						.fields = { "index", "last", "val" } },
 	/* This one reports munmap() too. No other thread can have the addresses yet. */
 	{ ON_TRACEPOINTS, NOTICE_MREMAP_DONE,	.name = "mmap_lock/mmap_lock_released" },
 	/* Discarding pages passes none of these. Replacing them takes a fault, or a lookup. */
@@ -97,13 +101,11 @@ struct hook {
  * @targets: The task storage map, or 0 if all processes are recorded.
  * @outputs: The bpf-output events by CPU: for mappings, and if they are wanted for pages.
  * @leader_offset: The offset of group_leader in the kernel's task_struct.
- * @mm_offset: That of mm.
- * @total_vm_offset: That of total_vm in its mm_struct.
  * @hooks: One for each of places[].
  */
 struct call_hooks {
 	int		targets, outputs[2];
-	int		leader_offset, mm_offset, total_vm_offset;
+	int		leader_offset;
 	struct hook	hooks[ARRAY_SIZE(places)];
 };
 
@@ -211,16 +213,6 @@ static int member_offset(const struct btf *kernel, int id, const char *wanted)
 	return -1;
 }
 
-static void call_hooks__find_offsets(struct call_hooks *hooks, const struct btf *kernel)
-{
-	int task = btf__find_by_name_kind(kernel, "task_struct", BTF_KIND_STRUCT);
-	int mm = btf__find_by_name_kind(kernel, "mm_struct", BTF_KIND_STRUCT);
-
-	hooks->leader_offset = member_offset(kernel, task, "group_leader");
-	hooks->mm_offset = member_offset(kernel, task, "mm");
-	hooks->total_vm_offset = member_offset(kernel, mm, "total_vm");
-}
-
 /* Keeps what libbpf returned, if it is a descriptor. */
 static int keep(int *fd, int result)
 {
@@ -273,11 +265,6 @@ static void call_hooks__assemble(const struct call_hooks *hooks, const struct ho
 	}
 	emit_fill_report(program, place->notice, values == &arguments ? REG_USER : BPF_REG_CTX,
 			 values);
-	if (place->way == ON_TRACEPOINTS)
-		emit(program,
-		     BPF_LDX_MEM(BPF_DW, BPF_REG_1, REG_TASK, hooks->mm_offset),
-		     BPF_LDX_MEM(BPF_DW, BPF_REG_1, BPF_REG_1, hooks->total_vm_offset),
-		     BPF_STX_MEM(BPF_DW, BPF_REG_FP, BPF_REG_1, -8));
 	if (place->notice == NOTICE_MREMAP_DONE)
 		emit(program, BPF_JMP_IMM(BPF_JNE, REG_CALL, NR_MUNMAP, 1),
 		     BPF_ST_MEM(BPF_DW, BPF_REG_FP, -REPORT_SIZE, NOTICE_MUNMAP));
@@ -399,8 +386,10 @@ static int mark_task(int targets, pid_t tid)
 static int call_hooks__follow(struct call_hooks *hooks, struct perf_thread_map *threads,
 			      const struct btf *kernel)
 {
+	int task = btf__find_by_name_kind(kernel, "task_struct", BTF_KIND_STRUCT);
 	int err = keep(&hooks->targets, create_task_storage());
 
+	hooks->leader_offset = member_offset(kernel, task, "group_leader");
 	err = err ?: call_hooks__attach(hooks, ON_NEW_TASKS, kernel);
 	for (int i = 0; !err && i < perf_thread_map__nr(threads); i++)
 		err = mark_task(hooks->targets, perf_thread_map__pid(threads, i));
@@ -420,8 +409,6 @@ struct call_hooks *call_hooks__new(struct perf_thread_map *threads, bool pages)
 	kernel = btf__parse_raw("/sys/kernel/btf/vmlinux");
 	err = hooks && kernel ? 0 : -errno;
 
-	if (!err)
-		call_hooks__find_offsets(hooks, kernel);
 	for (int i = 0; !err && i <= pages; i++)
 		err = keep(&hooks->outputs[i],
 			   bpf_map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, NAME, sizeof(u32),

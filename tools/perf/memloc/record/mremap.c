@@ -32,16 +32,15 @@
  * @old_len: Its size.
  * @new_len: The size that it is to have.
  * @to: Where it goes if it succeeds, as far as that has shown.
- * @total_vm: How many pages the process had mapped before.
- * @keeps_total: That may be the same after a success.
+ * @placed: How many bytes from there on it has been seen to map.
  * @keeps_old: The old range stays mapped.
  * @moving: The mappings there. Another thread can map that range before the call returns.
  */
 struct call {
 	u64		time;
 	u64		old, old_len, new_len;
-	u64		to, total_vm;
-	bool		keeps_total, keeps_old;
+	u64		to, placed;
+	bool		keeps_old;
 	struct spaces	moving;
 };
 
@@ -75,16 +74,6 @@ static void call__delete(struct call *call)
 	free(call);
 }
 
-static u64 mapped_bytes(const struct space *space, u64 start, u64 end)
-{
-	u64 sum = 0;
-
-	for (const struct mapping *mapping = space ? space__find_from(space, start) : NULL;
-	     mapping && mapping->start < end; mapping = mapping__next(mapping))
-		sum += min(mapping->end, end) - max(mapping->start, start);
-	return sum;
-}
-
 static int remaps__enter(struct remaps *remaps, const struct notice *entry)
 {
 	struct space *space = spaces__find(&remaps->recorder->spaces, entry->pid);
@@ -103,12 +92,7 @@ static int remaps__enter(struct remaps *remaps, const struct notice *entry)
 	call->new_len = PERF_ALIGN(entry->new_len, page_size);
 	call->to = entry->flags & MREMAP_HAS_ADDR ? round_down(entry->new_addr, page_size) :
 						    call->old;
-	call->total_vm = entry->total_vm;
-	/* It covers as much as it adds. A plain move may be seen only after it has made room. */
-	call->keeps_total = (entry->flags & MREMAP_FIXED) &&
-			    (call->new_len == call->old_len ||
-			     call->new_len - call->old_len ==
-			     mapped_bytes(space, call->to, call->to + call->new_len));
+	call->placed = 0;
 	spaces__init(&call->moving);
 
 	/* An old length of 0 asks for a second mapping of shared memory. */
@@ -166,11 +150,12 @@ static int remaps__return(struct remaps *remaps, struct call *call, const struct
 		err = remaps__vacate(remaps, call, result->pid);
 
 	for (const struct mapping *mapping = space__find_from(moving, 0);
-	     mapping && !err && !remaps->kernel_records; mapping = mapping__next(mapping)) {
+	     mapping && mapping->start < call->old + call->new_len && !err &&
+	     !remaps->kernel_records; mapping = mapping__next(mapping)) {
 		struct mapping moved = *mapping;
 
 		moved.start += to - call->old;
-		moved.end += to - call->old;
+		moved.end = min(moved.end - call->old, call->new_len) + to;
 		err = recorder__map(recorder, &moved, result->pid, result->tid, result->time);
 	}
 	return err;
@@ -202,6 +187,28 @@ static u64 call__place_in(struct call *call, const struct notice *gap)
 	return gap->addr + skipped;
 }
 
+/* A call that fails stores no mapping where the memory was to go, or takes it out again. */
+static void call__note_store(struct call *call, const struct notice *store)
+{
+	u64 start = max(store->addr, call->to), end = min(store->last + 1, call->to + call->new_len);
+
+	if (start < end)
+		call->placed = store->vma ? max(call->placed, end - call->to) :
+					    min(call->placed, start - call->to);
+}
+
+/* One that moves several mappings may fail after some of them. */
+static int remaps__finish(struct remaps *remaps, struct call *call, const struct notice *done)
+{
+	if (!call->placed)
+		return 0;
+	if (call->old_len == call->new_len) {
+		call->old_len = call->placed;
+		call->new_len = call->placed;
+	}
+	return remaps__return(remaps, call, done, call->to);
+}
+
 static bool is_shrinking(const struct notice *entry)
 {
 	return !(entry->flags & ~MREMAP_MAYMOVE) &&
@@ -217,25 +224,25 @@ int remaps__trace(struct remaps *remaps, const struct notice *notice)
 		return remaps__cut_to(remaps, notice, 0);
 
 	hashmap__find(&remaps->calls, notice->tid, &call);
-	if (notice->kind == NOTICE_MREMAP_GAP) {
-		if (call && !IS_ERR_VALUE((unsigned long)notice->addr))
-			call->to = call__place_in(call, notice);
+	if (call && notice->kind == NOTICE_MREMAP_GAP && !IS_ERR_VALUE((unsigned long)notice->addr))
+		call->to = call__place_in(call, notice);
+	if (call && notice->kind == NOTICE_MREMAP_STORE)
+		call__note_store(call, notice);
+	if (notice->kind == NOTICE_MREMAP_GAP || notice->kind == NOTICE_MREMAP_STORE)
 		return 0;
-	}
 	/* A tracepoint may be passed several times in one call. */
 	if (notice->kind == NOTICE_MREMAP_ENTER && call && call->old == notice->addr)
 		return 0;
 
 	hashmap__delete(&remaps->calls, notice->tid, NULL, NULL);
-	if (notice->kind == NOTICE_MREMAP_ENTER && !is_shrinking(notice))
+	if (notice->kind == NOTICE_MREMAP_EXIT)
+		err = call ? remaps__return(remaps, call, notice, notice->addr) : 0;
+	else if (is_shrinking(notice))
+		err = notice->new_len ? remaps__cut_to(remaps, notice, notice->new_len) : 0;
+	else if (notice->kind == NOTICE_MREMAP_ENTER)
 		err = remaps__enter(remaps, notice);
-	else if (notice->kind == NOTICE_MREMAP_ENTER && notice->new_len)
-		err = remaps__cut_to(remaps, notice, notice->new_len);
-	else if (call && notice->kind == NOTICE_MREMAP_EXIT)
-		err = remaps__return(remaps, call, notice, notice->addr);
-	/* Any other call changes the number of pages if it succeeds. */
-	else if (call && (call->keeps_total || notice->total_vm != call->total_vm))
-		err = remaps__return(remaps, call, notice, call->to);
+	else if (call)
+		err = remaps__finish(remaps, call, notice);
 	call__delete(call);
 	return err;
 }

@@ -4,13 +4,14 @@
 
 #include <linux/types.h>
 
-#define NOTICE_VALUES	6
+#define NOTICE_VALUES	5
 
 enum notice_kind {
 	NOTICE_MUNMAP,
 	NOTICE_MREMAP_ENTER,
 	NOTICE_MREMAP_EXIT,	/* @addr is the result */
 	NOTICE_MREMAP_GAP,	/* it has found these free addresses */
+	NOTICE_MREMAP_STORE,	/* it has put a mapping at these addresses, or none */
 	NOTICE_MREMAP_DONE,	/* it is about to return, with a result that is not known */
 	NOTICE_LOST,
 	NOTICE_PAGES,		/* the range may get other pages */
@@ -33,8 +34,9 @@ enum notice_kind {
  * @new_len: The length that mremap() is asked for.
  * @flags: The flags that mremap() is given.
  * @new_addr: The address that it is asked for, with some flags.
- * @total_vm: How many pages the process has mapped.
  * @gap_flags: Those of the kernel's vm_unmapped_area_info.
+ * @last: The last address of a store.
+ * @vma: The mapping that is stored, or 0.
  */
 struct notice {
 	enum notice_kind	kind;
@@ -43,11 +45,14 @@ struct notice {
 	union {
 		u64		values[NOTICE_VALUES];
 		struct {
-			u64	addr, len;
+			u64	addr;
 			union {
-				u64	new_len, gap_flags;
+				u64	len, last;
 			};
-			u64	flags, new_addr, total_vm;
+			union {
+				u64	new_len, gap_flags, vma;
+			};
+			u64	flags, new_addr;
 		};
 	};
 };

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <linux/types.h>
 
-#define TRACEPOINT_FIELDS	6
+#define TRACEPOINT_FIELDS	5
 
 struct perf_sample;
 

@@ -55,6 +55,22 @@ static void remap_across_a_hole(void)
 	printf("%lu %lu\n", (size_t)start, (size_t)start + 2 * SIZE);
 }
 
+/* These fail, and would not have changed the number of pages by succeeding. */
+static void fail_to_move(void)
+{
+	int flags = MREMAP_MAYMOVE | MREMAP_FIXED;
+	char *start = mmap(NULL, 8 * SIZE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	munmap(start + SIZE, SIZE);
+	munmap(start + 6 * SIZE, 2 * SIZE);
+	prctl(PR_SET_NAME, "remapping");
+	if (mremap(start, 0, SIZE, flags, start + 3 * SIZE) != MAP_FAILED ||
+	    mremap(start + SIZE, 2 * SIZE, 2 * SIZE, flags, start + 6 * SIZE) != MAP_FAILED ||
+	    mremap(start, 2 * SIZE, 4 * SIZE, flags, start + 4 * SIZE) != MAP_FAILED)
+		exit(1);
+	prctl(PR_SET_NAME, "mapping");
+}
+
 /* Untouched blocks merge with their neighbours, and large ones may be aligned. */
 static void remap_at_random(void)
 {
@@ -66,6 +82,7 @@ static void remap_at_random(void)
 	if (ftruncate(file, SIZE))
 		exit(1);
 	remap_across_a_hole();
+	fail_to_move();
 	for (int i = 0; i < 600; i++) {
 		size_t size = (1 + random() % 4) * (random() % 2 ? 4096 : SIZE);
 		struct block *block = &blocks[random() % 16];
