@@ -10,15 +10,41 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+#include <sys/resource.h>
 #include <linux/bits.h>
 #include <linux/err.h>
 #include <linux/kernel.h>
+#include <internal/lib.h>
 #include "memloc/heap/block_tree.h"
 
 #define ROOT_SHIFT	(BLOCK_ADDR_BITS - FANOUT_BITS)
 
 #define for_each_index(i, bits)							\
 	for (u64 left = bits, i; left && (i = __builtin_ctzll(left), true); left &= left - 1)
+
+/* The nodes of all trees take no more than this share of the memory that we can have. */
+#define MEMORY_SHARE	4
+
+static size_t bytes_in_nodes;
+
+static u64 limit_on(int resource)
+{
+	struct rlimit limit;
+
+	return getrlimit(resource, &limit) ? RLIM_INFINITY : limit.rlim_cur;
+}
+
+static bool has_room(void)
+{
+	static u64 memory;
+
+	if (!memory) {
+		memory = min(limit_on(RLIMIT_AS), limit_on(RLIMIT_DATA));
+		memory = min(memory, (u64)sysconf(_SC_PHYS_PAGES) * page_size);
+	}
+	return bytes_in_nodes < memory / MEMORY_SHARE;
+}
 
 static size_t node_size(int shift, int spacing)
 {
@@ -33,16 +59,19 @@ static void node__put(struct block_node *node, int shift)
 		return;
 	for_each_index(i, shift == LEAF_SHIFT ? 0 : node->used)
 		node__put(node->children[i], shift - FANOUT_BITS);
+	bytes_in_nodes -= node_size(shift, node->spacing);
 	free(node);
 }
 
 /* Replaces the node at @link, which may be missing or shared, with one that can be changed. */
 static noinline struct block_node *node__renew(struct block_node **link, int shift, int spacing)
 {
-	struct block_node *old = *link, *node = malloc(node_size(shift, spacing));
+	struct block_node *old = *link, *node;
 
+	node = has_room() ? malloc(node_size(shift, spacing)) : NULL;
 	if (!node)
 		return NULL;
+	bytes_in_nodes += node_size(shift, spacing);
 	node->refs = 1;
 	node->spacing = spacing;
 	node->used = old ? old->used : 0;

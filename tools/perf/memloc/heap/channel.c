@@ -141,18 +141,14 @@ static int channel__open_chunk(struct channel *head, u32 index, struct list_head
 
 static int channel__open_new_chunks(struct channel *head, struct list_head *channels)
 {
-	int nr_taken = 0, err = 0;
+	int err = 0;
 
 	for (int i = 0; i < WIRE_CHUNKS / 64; i++) {
 		u64 taken = __atomic_load_n(&head->wire->taken[i], __ATOMIC_ACQUIRE);
 
-		for (u64 new = taken & ~head->open[i]; new && !err; new &= new - 1) {
+		for (u64 new = taken & ~head->open[i]; new && !err; new &= new - 1)
 			err = channel__open_chunk(head, i * 64 + __builtin_ctzll(new), channels);
-			nr_taken++;
-		}
 	}
-	/* Threads that find no chunk may sleep only once they have the answer. */
-	head->is_asked |= nr_taken > WIRE_CHUNKS / 8;
 	return err;
 }
 

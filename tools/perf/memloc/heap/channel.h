@@ -61,9 +61,8 @@ struct known_stack {
  * @strays: The cursors of processes that are not known. Their events are not read.
  * @open: A bit for each chunk that has a cursor.
  * @child_lost_at: When a forked child began that is none of the known processes, or 0.
- * @is_asked: The library wants to know about seccomp filters, or soon will.
- * @next_answer: When it may be told again, by rdclock().
- * @time_looking: How long the recorder has worked on that answer in earlier rounds.
+ * @question: The library's latest about seccomp filters, as of the last round.
+ * @next_answer: When the recorder may look for filters again, by rdclock().
  */
 struct channel {
 	struct list_head	node;
@@ -86,8 +85,7 @@ struct channel {
 	struct list_head	strays;
 	u64			open[WIRE_CHUNKS / 64];
 	u64			child_lost_at;
-	bool			is_asked;
-	u64			next_answer, time_looking;
+	u64			question, next_answer;
 };
 
 /* @memory is the descriptor that came with @hello, or -1. The caller closes it. */

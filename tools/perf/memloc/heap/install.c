@@ -6,6 +6,8 @@
  * file stays after the recording, for programs that start later, and any user can read
  * it, for those that drop their privileges. Its folder is named after its content.
  */
+#include <elf.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -17,7 +19,6 @@
 #include <api/fs/fs.h>
 #include <internal/lib.h>
 #include <linux/kernel.h>
-#include <linux/zalloc.h>
 #include "util/build-id.h"
 #include "memloc/heap/install.h"
 #include "memloc/heap/wire.h"
@@ -34,6 +35,47 @@ asm(".pushsection .rodata\n"
 	"heap_library: " LIBRARY_BYTES
 	"heap_library_end:\n"
 	".popsection");
+
+/* What a 32-bit program loads instead: a library with nothing in it. */
+static const struct empty_library {
+	Elf32_Ehdr	header;
+	Elf32_Phdr	segments[3];
+	Elf32_Dyn	dynamic[3];
+	Elf32_Sym	nothing;
+} empty_library = {
+	.header = {
+		.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS32, ELFDATA2LSB,
+			     EV_CURRENT },
+		.e_type = ET_DYN,
+		.e_machine = EM_386,
+		.e_version = EV_CURRENT,
+		.e_phoff = sizeof(Elf32_Ehdr),
+		.e_ehsize = sizeof(Elf32_Ehdr),
+		.e_phentsize = sizeof(Elf32_Phdr),
+		.e_phnum = 3,
+	},
+	.segments = {
+		{ .p_type = PT_LOAD, .p_flags = PF_R | PF_W, .p_align = 4096,
+		  .p_filesz = sizeof(empty_library), .p_memsz = sizeof(empty_library) },
+		{ .p_type = PT_DYNAMIC, .p_flags = PF_R | PF_W,
+		  .p_offset = offsetof(struct empty_library, dynamic),
+		  .p_vaddr = offsetof(struct empty_library, dynamic),
+		  .p_filesz = 3 * sizeof(Elf32_Dyn), .p_memsz = 3 * sizeof(Elf32_Dyn) },
+		{ .p_type = PT_GNU_STACK, .p_flags = PF_R | PF_W },
+	},
+	.dynamic = {
+		{ DT_STRTAB, { offsetof(struct empty_library, nothing) } },
+		{ DT_SYMTAB, { offsetof(struct empty_library, nothing) } },
+	},
+};
+
+/* Besides the folder "i686", these are what glibc's loader may put in the place of $PLATFORM. */
+static const struct {
+	const char	*name, *target;
+} links[] = {
+	{ "x86_64", "." }, { "haswell", "." }, { "xeon_phi", "." }, { "i586", "i686" },
+	{ WIRE_PLAIN_FOLDER, "." },
+};
 
 /* Whoever else could write there could run code in the profiled program. */
 static bool make_own_folder(const char *path)
@@ -57,12 +99,15 @@ static bool has_content(const char *path, const void *content, size_t size)
 	return same;
 }
 
-static bool install_file(const char *path, const void *content, size_t size)
+static bool install_file(const char *folder, const void *content, size_t size)
 {
-	char temp[PATH_MAX];
+	char path[PATH_MAX], temp[PATH_MAX];
 	bool done;
 	int fd;
 
+	if (!make_own_folder(folder))
+		return false;
+	scnprintf(path, sizeof(path), "%s/" WIRE_LIBRARY, folder);
 	if (!access(path, F_OK) && has_content(path, content, size))
 		return true;
 
@@ -81,7 +126,7 @@ static bool install_file(const char *path, const void *content, size_t size)
 static char *install_under(const char *parent)
 {
 	size_t size = heap_library_end - heap_library;
-	char folder[PATH_MAX / 2], *name;
+	char folder[PATH_MAX / 2], path[PATH_MAX], *name;
 	struct statvfs mount;
 	u64 hash = 0;
 
@@ -93,11 +138,16 @@ static char *install_under(const char *parent)
 		hash = key__mix(hash, heap_library[i]);
 	scnprintf(folder, sizeof(folder), "%s/perf-heap-%u-%08x", parent, geteuid(),
 		  (u32)(hash >> 32));
-	if (!make_own_folder(folder) || asprintf(&name, "%s/" WIRE_LIBRARY, folder) < 0)
+	scnprintf(path, sizeof(path), "%s/i686", folder);
+	if (!install_file(folder, heap_library, size) ||
+	    !install_file(path, &empty_library, sizeof(empty_library)))
 		return NULL;
-	if (!install_file(name, heap_library, size))
-		zfree(&name);
-	return name;
+	for (size_t i = 0; i < ARRAY_SIZE(links); i++) {
+		scnprintf(path, sizeof(path), "%s/%s", folder, links[i].name);
+		if (symlink(links[i].target, path) && errno != EEXIST)
+			return NULL;
+	}
+	return asprintf(&name, "%s" WIRE_LOADERS_PATH, folder) < 0 ? NULL : name;
 }
 
 char *heap_library__install(void)

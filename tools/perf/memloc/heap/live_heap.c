@@ -21,6 +21,8 @@
 #define OVERLAY_COUNT_MASK	((1 << OVERLAY_COUNT_BITS) - 1)
 /* Past this many, they are the frees that will never come. */
 #define MAX_OVERLAID		0x10000
+/* The same for the returns of calls. */
+#define MAX_OPEN_CALLS		1024
 
 /**
  * struct open_call - A realloc(), mremap() or large calloc() that has not returned.
@@ -312,6 +314,7 @@ static int enter(struct live_heap *heap, const struct heap_event *event)
 	const struct block_info *old;
 
 	if (!call) {
+		heap->nr_calls %= MAX_OPEN_CALLS;
 		if (realloc_array_as_needed(heap->calls, heap->allocated_calls, heap->nr_calls,
 					    NULL))
 			return -ENOMEM;

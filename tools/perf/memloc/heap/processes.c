@@ -10,7 +10,6 @@
 #include <string.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
-#include <linux/time64.h>
 #include "util/time-utils.h"
 #include "memloc/heap/channel.h"
 #include "memloc/heap/launch.h"
@@ -19,10 +18,8 @@
 
 /* The loader runs before the library does, and a process may be killed that early. */
 #define SAMPLES_OF_SILENCE	30
-/* Looking for seccomp filters takes at most 1/FILTER_SHARE of our time. */
-#define FILTER_SHARE		50
-/* In parts, since thousands of processes take longer than they would wait for chunks. */
-#define FILTER_SLICE_NS		(2 * NSEC_PER_MSEC)
+/* After a look for seccomp filters, the next one waits this many times as long as it took. */
+#define LOOK_PAUSE		3
 
 void heap_processes__init(struct heap_processes *processes, struct stack_table *stacks)
 {
@@ -167,6 +164,11 @@ void heap_processes__exec(struct heap_processes *processes, u32 pid, const char 
 	strlcpy(process->name, name, sizeof(process->name));
 }
 
+static bool is_gone(pid_t pid)
+{
+	return pid <= 0 || (kill(pid, 0) && errno == ESRCH);
+}
+
 /* Returns the pid of the forked child that @channel is from, or 0. */
 static u32 identify(const struct heap_processes *processes, const struct channel *channel)
 {
@@ -188,9 +190,9 @@ static u32 identify(const struct heap_processes *processes, const struct channel
 			continue;
 		first = !nr++ || heir->since < first->since ? heir : first;
 	}
-	/* The record of the fork is missing. */
+	/* The record of the fork is missing, or the member is made up. */
 	if (!nr)
-		return named ? 0 : member->tid;
+		return named || is_gone(member->tid) ? 0 : member->tid;
 	return (nr == 1 || member->was_next) && !channel->head->child_lost_at ? first->pid : 0;
 }
 
@@ -223,38 +225,41 @@ int heap_processes__attach(struct heap_processes *processes, struct channel *cha
 	return 0;
 }
 
-void heap_processes__answer(const struct heap_processes *processes, struct channel *head)
+static bool may_have_filter(const struct heap_processes *processes, const struct channel *head)
 {
-	enum wire_filter answer = WIRE_FILTER_NONE;
 	struct hashmap_entry *entry;
-	u64 start = rdclock();
 	size_t bucket;
 
-	/* By the next round, we know of the process that has asked. */
-	if (!head->is_asked || start < head->next_answer) {
-		head->is_asked |= head->wire && head->head == head && READ_ONCE(head->wire->filter);
-		return;
-	}
+	/* The process that has asked may be none of those that we know. */
+	if (processes->misses_records || head->child_lost_at)
+		return true;
 	hashmap__for_each_entry((&processes->by_pid), entry, bucket) {
-		struct heap_process *process = entry->pvalue;
+		const struct heap_process *process = entry->pvalue;
 		const struct channel *channel = process->channel ?: process->inherited;
 
-		if (!channel || channel->head != head || process->looked_at > head->next_answer)
-			continue;
-		if (launch__may_have_new_filter(process->pid)) {
-			answer = WIRE_FILTER_POSSIBLE;
-			break;
-		}
-		process->looked_at = rdclock();
-		if (process->looked_at - start > FILTER_SLICE_NS) {
-			head->time_looking += process->looked_at - start;
-			return;
-		}
+		if (channel && channel->head == head && launch__may_have_new_filter(process->pid))
+			return true;
 	}
-	WRITE_ONCE(head->wire->filter, answer);
-	head->next_answer = rdclock();
-	head->next_answer += (head->next_answer - start + head->time_looking) * FILTER_SHARE;
-	head->time_looking = 0;
+	return false;
+}
+
+/* A question waits for a round, by the end of which we know of the process that has asked. */
+void heap_processes__answer(const struct heap_processes *processes, struct channel *head)
+{
+	struct wire *wire = head->wire;
+
+	if (!wire || head->head != head)
+		return;
+	if (head->question != READ_ONCE(wire->answered) && head->attached &&
+	    rdclock() >= head->next_answer) {
+		u64 start = rdclock();
+
+		if (!may_have_filter(processes, head))
+			WRITE_ONCE(wire->unfiltered, head->question);
+		__atomic_store_n(&wire->answered, head->question, __ATOMIC_RELEASE);
+		head->next_answer = rdclock() + (rdclock() - start) * LOOK_PAUSE;
+	}
+	head->question = READ_ONCE(wire->questions);
 }
 
 void heap_processes__count_thread(struct heap_processes *processes, u32 pid, int change)
@@ -279,6 +284,6 @@ void heap_processes__prune(struct heap_processes *processes)
 		if (process->seen_gone)
 			drop(processes, process);
 		else
-			process->seen_gone = kill(process->pid, 0) && errno == ESRCH;
+			process->seen_gone = is_gone(process->pid);
 	}
 }

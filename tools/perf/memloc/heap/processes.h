@@ -22,7 +22,6 @@ struct strbuf;
  * @samples_while_silent: How many samples it has had in that state.
  * @doubts_inherited: The parent's events had a gap before the fork.
  * @seen_gone: The last look found that it has ended.
- * @looked_at: When it was last seen to have no seccomp filter, by rdclock().
  * @heap: Its blocks.
  */
 struct heap_process {
@@ -34,7 +33,6 @@ struct heap_process {
 	bool			is_silent;
 	u64			samples_while_silent;
 	bool			doubts_inherited, seen_gone;
-	u64			looked_at;
 	struct live_heap	heap;
 };
 

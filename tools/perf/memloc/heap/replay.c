@@ -112,6 +112,7 @@ int replay__refresh(struct replay *replay)
 	list_for_each_entry(channel, &replay->channels, node) {
 		channel->round_time = now;
 		channel->latest = now + FUTURE_NS * ticks__per_ns(&replay->ticks);
+		channel->at_hello.time = min(channel->at_hello.time, now);
 		if (!channel->attached)
 			err = err ?: enqueue(replay, &channel->at_hello);
 		list_for_each_entry_safe(cursor, next, &channel->cursors, node) {
@@ -160,9 +161,10 @@ static __always_inline u32 stack_number(struct channel *channel, u64 id)
 	return recent->number;
 }
 
+/* It leaves room in the tree for the end of any block. */
 static __always_inline u64 word__addr(u64 word)
 {
-	return word >> WIRE_KIND_BITS & GENMASK_ULL(BLOCK_ADDR_BITS - 1, 0) & -BLOCK_ALIGN;
+	return word >> WIRE_KIND_BITS & GENMASK_ULL(BLOCK_ADDR_BITS - 2, 0) & -BLOCK_ALIGN;
 }
 
 /* One of the rarer events. Returns its length, 0 if it is none, or an error. */
@@ -265,6 +267,14 @@ static int run_cursor(struct replay *replay, struct cursor *cursor, u64 until)
 	return err;
 }
 
+/* Events cost their writer little, and can take all the memory that we have. */
+static void give_up(struct channel *channel)
+{
+	channel->damaged = true;
+	channel->obstacle = HEAP_NO_ROOM;
+	live_heap__clear(&channel->process->heap);
+}
+
 int replay__until(struct replay *replay, u64 time)
 {
 	struct cursor **queue = replay->queue;
@@ -284,7 +294,8 @@ int replay__until(struct replay *replay, u64 time)
 			err = heap_processes__attach(&replay->processes, channel);
 			has_more = cursor != &channel->at_hello;
 		} else if (cursor != &channel->at_hello && channel->process && !channel->damaged) {
-			err = run_cursor(replay, cursor, until);
+			if (run_cursor(replay, cursor, until))
+				give_up(channel);
 			has_more = cursor__peek(cursor);
 		}
 		if (!has_more)

@@ -14,8 +14,9 @@
  * middle of an event. Thousands of idle children would so hold them all. The last chunks
  * are therefore only lent: each event locks them, and the recorder may take them back.
  *
- * The program can overwrite any of it, so neither side takes an address from here,
- * or an index without checking it. Both sides come from one build: there is no version.
+ * Any of those processes can overwrite any of it, and one may have dropped its privileges.
+ * So neither side takes an address from here, or an index without checking it, or waits for
+ * as long as it says. Both sides come from one build: there is no version.
  */
 
 #include <linux/compiler.h>
@@ -27,6 +28,14 @@
 #define WIRE_SOCKET_PREFIX	"perf-mem-heap-"
 #define WIRE_LIBRARY		"libperf-heap.so"
 #define WIRE_MEMORY		"perf-heap"
+/*
+ * Two ends of the library's path, equally long. By the first, the loader of a 32-bit program
+ * finds a library that it can load. The program is shown the second, since make and shells
+ * would take $PLATFORM for a variable of theirs.
+ */
+#define WIRE_LOADERS_PATH	"/$PLATFORM/" WIRE_LIBRARY
+#define WIRE_PLAIN_FOLDER	"preloaded"
+#define WIRE_PLAIN_PATH		"/" WIRE_PLAIN_FOLDER "/" WIRE_LIBRARY
 
 #define WIRE_MAGIC		0x706165682d666570ULL
 #define WIRE_CLOCK_TSC		0xffff
@@ -135,16 +144,6 @@ struct wire_chunk {
 	u64			words[WIRE_CHUNK_WORDS] __aligned(64);
 };
 
-/*
- * A process cannot find out whether it has a seccomp filter without the risk of being killed.
- * Once one has asked, the recorder keeps looking for all that use the wire.
- */
-enum wire_filter {
-	WIRE_FILTER_ASKED = 1,
-	WIRE_FILTER_NONE,
-	WIRE_FILTER_POSSIBLE,
-};
-
 /**
  * struct wire - The shared memory of a process and its forked descendants.
  * @magic: WIRE_MAGIC, until the recorder leaves or the program overwrites it.
@@ -160,9 +159,12 @@ enum wire_filter {
  * @last_drop: The time of the last of them.
  * @last_dropped_unmap: The time of the last of them that took a mapping away.
  * @members: The highest id of a struct wire_member so far.
- * @filter: The library's question, and then the recorder's answer: an enum wire_filter.
  * @gave_up_at: One more than @returns when a thread last waited for a chunk in vain.
- * @unanswered_in: @round when a thread last asked about filters in vain.
+ * @questions: Counts the library's questions about seccomp filters. A process cannot find
+ *	out by itself whether it has one without the risk of being killed.
+ * @answered: The last of them that the recorder has looked into.
+ * @unfiltered: The last of them after which none of these processes had a filter.
+ * @unanswered: The last of them that a thread has waited for in vain.
  * @taken: A bit for each chunk. The library sets it, and the recorder clears it.
  * @doubted: A Bloom filter, with one hash, of the addresses whose free() was dropped.
  *	All other blocks are still as the recorder knows them.
@@ -173,8 +175,8 @@ struct wire {
 	u64			unused[5];
 	u64			returns;
 	u64			dropped, first_drop, last_drop, last_dropped_unmap;
-	u64			members, filter;
-	u64			gave_up_at, unanswered_in;
+	u64			members, gave_up_at;
+	u64			questions, answered, unfiltered, unanswered;
 	u64			taken[WIRE_CHUNKS / 64] __aligned(64);
 	u64			doubted[(1 << WIRE_DOUBT_BITS) / 64];
 	struct wire_chunk	chunks[WIRE_CHUNKS] __aligned(4096);

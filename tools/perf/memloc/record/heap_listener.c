@@ -137,6 +137,8 @@ static int prepare(struct listener *listener, struct recorder *recorder)
 		opts->clockid = CLOCK_MONOTONIC_RAW;
 		opts->clockid_res_ns = 1;
 	}
+	/* Threads that wait for the recorder spin. */
+	recorder->is_urgent = !attaches;
 	heap->is_prepared = true;
 	err = replay__init(&heap->replay, opts->clockid, &recorder->spaces, &recorder->out);
 	if (attaches || target->system_wide || target->cpu_list)

@@ -26,6 +26,7 @@ union perf_event;
  * @files_before: How many files were begun before the present call.
  * @stopped: In the last round: a signal, a limit or an error ends the recording, and not
  *	the end of its target.
+ * @is_urgent: A listener needs the recorder to run even where the target has all CPUs busy.
  * @timer_facts: Those of the sample that is being handled. They are 0 unless it is the timer's.
  * @registers: Its general-purpose registers if it is the timer's, in 64-bit code; or NULL.
  * @out: The records that go into the file next. To add a fact, call
@@ -38,7 +39,7 @@ struct recorder {
 	struct spaces		spaces;
 	struct changes		changes;
 	unsigned int		files_before;
-	bool			stopped;
+	bool			stopped, is_urgent;
 	const struct timer_facts *timer_facts;
 	const u64		*registers;
 	struct strbuf		out;

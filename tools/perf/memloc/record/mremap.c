@@ -190,7 +190,8 @@ static u64 call__place_in(struct call *call, const struct notice *gap)
 /* A call that fails stores no mapping where the memory was to go, or takes it out again. */
 static void call__note_store(struct call *call, const struct notice *store)
 {
-	u64 start = max(store->addr, call->to), end = min(store->last + 1, call->to + call->new_len);
+	u64 start = max(store->addr, call->to);
+	u64 end = min(store->last + 1, call->to + call->new_len);
 
 	if (start < end)
 		call->placed = store->vma ? max(call->placed, end - call->to) :

@@ -37,7 +37,7 @@
 #define MIN_PAUSE_NS	(200 * NSEC_PER_USEC)
 /* No physical address, and no look at JIT code, comes later than this. */
 #define MAX_DELAY_NS	(100 * NSEC_PER_MSEC)
-#define PAGEMAP_NICE	-15
+#define URGENT_NICE	-15
 
 /**
  * struct mem_stream - One run of 'perf mem record'.
@@ -232,8 +232,9 @@ int mem_stream__start(struct mem_stream *stream, struct perf_session *session)
 		stream->outlet++;
 
 	/* Lookups are late where the target's threads crowd us out. It is forked already. */
-	if ((stream->from_pagemap & PERF_SAMPLE_PHYS_ADDR) && !getpriority(PRIO_PROCESS, 0))
-		setpriority(PRIO_PROCESS, 0, PAGEMAP_NICE);
+	if (((stream->from_pagemap & PERF_SAMPLE_PHYS_ADDR) || stream->rounds.recorder.is_urgent) &&
+	    !getpriority(PRIO_PROCESS, 0))
+		setpriority(PRIO_PROCESS, 0, URGENT_NICE);
 
 	stream->last_round = rdclock();
 	stream->active = true;

@@ -11,6 +11,9 @@
 #include "memloc/heap/preload/connect.h"
 #include "memloc/heap/preload/proc_file.h"
 
+/* No process waits for the recorder for longer than this many sleeps of a quarter of a ms. */
+#define MAX_SLEEPS	800
+#define SLEEP_NS	250000
 /* A recorder that sleeps for long is blocked on its output, and not worth waiting for. */
 #define IDLE_WEIGHT	16
 
@@ -40,12 +43,12 @@ static void add_up_seccomp(const char *line, void *sum)
 		*(u64 *)sum += take_number(&number, 10);
 }
 
-bool wire_setup__has_new_filter(const struct wire_setup *setup)
+bool wire_setup__may_have_new_filter(const struct wire_setup *setup)
 {
 	u64 seccomp = 0;
 
-	proc_file__each_line("/proc/thread-self/status", add_up_seccomp, &seccomp);
-	return seccomp > setup->seccomp;
+	return !proc_file__each_line("/proc/thread-self/status", add_up_seccomp, &seccomp) ||
+	       seccomp > setup->seccomp;
 }
 
 /* The lines are "monotonic SECONDS NANOSECONDS", and then the same for "boottime". */
@@ -102,7 +105,7 @@ static int reach_recorder(const struct wire_setup *setup)
 	if (fd < 0)
 		return -1;
 	put_number(end, setup->socket, 16);
-	for (int sleeps = 0; sleeps < MAX_SLEEPS; short_sleep()) {
+	for (int sleeps = 0; sleeps < MAX_SLEEPS;) {
 		char state = recorder_state(setup);
 		int err = state == 'T' ? -EINTR :
 					 sys(connect, fd, &address, end - (char *)&address);
@@ -112,18 +115,26 @@ static int reach_recorder(const struct wire_setup *setup)
 		if (err != -EAGAIN)
 			break;
 		sleeps += state == 'R' || state == 'D' ? 1 : IDLE_WEIGHT;
+		sys(nanosleep, &(struct timespec){ .tv_nsec = SLEEP_NS });
 	}
 	sys(close, fd);
 	return -1;
 }
 
-static bool is_below_limit(int resource, u64 size)
+static struct rlimit get_limit(int resource)
 {
 	struct rlimit limit = {};
 
-	return !sys(getrlimit, resource, &limit) &&
-	       (size <= limit.rlim_cur ||
-		(resource == RLIMIT_AS && (limit.rlim_cur & PADDED_MASK) == PADDED_MARK));
+	sys(getrlimit, resource, &limit);
+	return limit;
+}
+
+bool limit__is_padded(int resource)
+{
+	struct rlimit limit = get_limit(resource);
+
+	return (limit.rlim_cur & PADDED_MASK) == PADDED_MARK ||
+	       (limit.rlim_max & PADDED_MASK) == PADDED_MARK;
 }
 
 static int make_memory(const struct wire_hello *hello)
@@ -136,8 +147,9 @@ static int make_memory(const struct wire_hello *hello)
 	 * Exceeding the first limit raises a signal. Under the second, the program
 	 * should not run out of addresses much sooner than it would without us.
 	 */
-	if (!is_below_limit(RLIMIT_FSIZE, sizeof(struct wire)) ||
-	    !is_below_limit(RLIMIT_AS, 16 * sizeof(struct wire)))
+	if (get_limit(RLIMIT_FSIZE).rlim_cur < sizeof(struct wire) ||
+	    (get_limit(RLIMIT_AS).rlim_cur < 16 * sizeof(struct wire) &&
+	     !limit__is_padded(RLIMIT_AS)))
 		return -1;
 
 	/* With these seals, the recorder cannot lose its pages while it reads them. */
@@ -153,7 +165,7 @@ static int make_memory(const struct wire_hello *hello)
 static struct wire *map_memory(int fd)
 {
 	/* This library lies far from where the kernel puts the program's own mappings. */
-	long addr = sys(mmap, ((u64)_end | (PAGE_BYTES - 1)) + 1, sizeof(struct wire),
+	long addr = sys(mmap, whole_pages((u64)_end), sizeof(struct wire),
 			PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
 	if (addr >= 0)

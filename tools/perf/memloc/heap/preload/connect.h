@@ -5,23 +5,16 @@
 #include "memloc/heap/preload/freestanding.h"
 #include "memloc/heap/wire.h"
 
-/* No process waits for the recorder for more than this many calls of short_sleep(). */
-#define MAX_SLEEPS	800
 /* The low bits of a resource limit that has been raised by the size of our memory. */
 #define PADDED_MASK	63
 #define PADDED_MARK	21
 
-static inline void short_sleep(void)
-{
-	static const u64 quarter_ms[2] = { 0, 250000 };
-
-	sys(nanosleep, quarter_ms);
-}
+bool limit__is_padded(int resource);
 
 /* Fills in @setup from the environment. Returns false if no recorder has put it there. */
 bool wire_setup__read(struct wire_setup *setup, char * const *environment);
-/* Whether this thread has a seccomp filter that the recorder has not, as far as /proc tells. */
-bool wire_setup__has_new_filter(const struct wire_setup *setup);
+/* False if /proc tells that this thread has no seccomp filter that the recorder has not. */
+bool wire_setup__may_have_new_filter(const struct wire_setup *setup);
 /* What this process's time namespace adds to the clock of @setup, in ns. */
 s64 wire_setup__clock_offset(const struct wire_setup *setup);
 

@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Takes this library out of the environment of a 32-bit program, whose loader would
- * complain of it on standard error. A $PLATFORM in the library's path would spare us that,
- * but make and shells take it for a variable of theirs.
- *
- * A program that will not load the library also gets its limits without our padding.
+ * Gives a new program the library's path in the form for its loader, and one that will not
+ * load the library its limits without our padding.
  */
 #include <elf.h>
 #include <fcntl.h>
@@ -12,9 +9,9 @@
 #include <unistd.h>
 #include <sys/stat.h>
 #include "memloc/heap/preload/next.h"
+#include "memloc/heap/preload/padding.h"
 #include "memloc/heap/preload/proc_file.h"
 #include "memloc/heap/preload/process.h"
-#include "memloc/heap/preload/restrictions.h"
 
 #define PRELOAD		"LD_PRELOAD="
 #define MAX_PATH	512
@@ -27,7 +24,6 @@ enum loading {
 	LOADING_UNKNOWN,
 	LOADING_DONE,
 	LOADING_SKIPPED,
-	LOADING_FAILS,
 };
 
 static bool has_interpreter(int fd, const Elf64_Ehdr *header)
@@ -61,12 +57,9 @@ static enum loading file_loading(const char *path, int scripts)
 		return loading;
 
 	sys(read, fd, &header, SCRIPT_BYTES);
-	if (after_prefix(header.text, ELFMAG)) {
-		if (header.elf.e_ident[EI_CLASS] == ELFCLASS32)
-			loading = LOADING_FAILS;
-		else if (!has_interpreter(fd, &header.elf))
-			loading = LOADING_SKIPPED;
-	}
+	if (after_prefix(header.text, ELFMAG) &&
+	    (header.elf.e_ident[EI_CLASS] == ELFCLASS32 || !has_interpreter(fd, &header.elf)))
+		loading = LOADING_SKIPPED;
 	sys(close, fd);
 	if (after_prefix(header.text, "#!") && scripts <= MAX_SCRIPTS) {
 		char *name = header.text + 2 + __builtin_strspn(header.text + 2, " \t");
@@ -109,78 +102,88 @@ static enum loading command_loading(const char *command)
 	return loading;
 }
 
-static enum loading foresee_loading(const char *file, bool searches, char * const *environment)
+/* Whether @file is to be rid of the padding. If so, the library may make system calls now. */
+static bool needs_unpadding(const char *file, bool searches, char * const *environment)
 {
 	char * const *preload = find_variable(environment, PRELOAD);
 	enum loading loading;
 
-	if (program.is_filtered || !file)
-		return LOADING_UNKNOWN;
+	if (!program.is_padded || !file || !process__may_call())
+		return false;
 	loading = searches ? command_loading(file) : file_loading(file, 0);
-	if (loading != LOADING_UNKNOWN && !(preload && __builtin_strstr(*preload, WIRE_LIBRARY)))
-		return LOADING_SKIPPED;
-	return loading;
+	return loading == LOADING_SKIPPED ||
+	       (loading == LOADING_DONE && !(preload && __builtin_strstr(*preload, WIRE_LIBRARY)));
 }
 
-/* Calls @next with @args, of which the one at @index is an environment that is to be changed. */
-static noinline void *call_without_library(struct next *next, u64 args[6], int index)
+static void replace_paths(char *text, const char *old, const char *new)
 {
-	char * const *old = (char * const *)args[index], *const *end = old;
-	const char *preload = *find_variable(old, PRELOAD);
-
-	while (*end)
-		end++;
-	{
-		/* After vfork(), the environment itself is the parent's too. */
-		char *new[end - old + 1], text[__builtin_strlen(preload) + 1];
-		char *name = __builtin_strstr(__builtin_strcpy(text, preload), WIRE_LIBRARY);
-
-		for (int i = 0; i <= end - old; i++)
-			new[i] = old[i] == preload ? text : old[i];
-		for (char *c = name ? name + sizeof(WIRE_LIBRARY) - 2 : text;
-		     c >= text + sizeof(PRELOAD) - 1 && *c != ':' && *c != ' '; c--)
-			*c = ':';
-		args[index] = (u64)new;
-		return next__need(next)(args[0], args[1], args[2], args[3], args[4], args[5]);
+	for (; *text; text++) {
+		for (size_t i = after_prefix(text, old) ? sizeof(WIRE_PLAIN_PATH) - 1 : 0; i--;)
+			text[i] = new[i];
 	}
 }
 
-/* @with_env is @next, or its kin that takes an environment. @first names @file to them. */
-static void *exec(struct next *next, struct next *with_env, bool searches, const char *file,
-		  u64 first, u64 argv, char * const *env)
+/* Only glibc passes these arguments, and only its loader finds the library by that path. */
+static __attribute__((constructor)) void show_plain_path(int argc __maybe_unused,
+							 char **argv __maybe_unused, char **env)
+{
+	char * const *preload = next__obstacle() == HEAP_OTHER_LIBC ? NULL :
+				find_variable(env, PRELOAD);
+
+	if (preload)
+		replace_paths(*preload, WIRE_LOADERS_PATH, WIRE_PLAIN_PATH);
+}
+
+/* Calls @next with @args, of which the one at @index is the new program's environment. */
+static void *start_program(struct next *next, u64 args[6], int index)
+{
+	char * const *old = (char * const *)args[index];
+	char * const *preload = find_variable(old, PRELOAD), *const *end = preload;
+
+	/* After vfork(), the environment itself is the parent's too. */
+	if (preload) {
+		char **new, *text = __builtin_alloca(__builtin_strlen(*preload) + 1);
+
+		while (*end++)
+			;
+		new = __builtin_alloca((end - old) * sizeof(*new));
+		__builtin_memcpy(new, old, (end - old) * sizeof(*new));
+		new[preload - old] = __builtin_strcpy(text, *preload);
+		replace_paths(text, WIRE_PLAIN_PATH, WIRE_LOADERS_PATH);
+		args[index] = (u64)new;
+	}
+	return next__need(next)(args[0], args[1], args[2], args[3], args[4], args[5]);
+}
+
+/* @first names @file to @next. */
+static void *exec(struct next *next, bool searches, const char *file, u64 first, u64 argv,
+		  char * const *env)
 {
 	u64 args[6] = { first, argv, (u64)env };
-	enum loading loading = foresee_loading(file, searches, env);
 
-	if (loading >= LOADING_SKIPPED)
+	if (needs_unpadding(file, searches, env))
 		limits__unpad(0);
-	if (loading == LOADING_FAILS)
-		return call_without_library(with_env, args, 2);
-	return next__need(next)(first, argv, env);
+	return start_program(next, args, 2);
 }
 
 HOOK(execve, const char *file, u64 argv, char * const *env)
 {
-	return exec(&next_execve, &next_execve, /*searches=*/false, file, (u64)file,
-		    argv, env);
-}
-
-HOOK(execv, const char *file, u64 argv)
-{
-	return exec(&next_execv, &next_execve, /*searches=*/false, file, (u64)file,
-		    argv, environ);
+	return exec(&next_execve, /*searches=*/false, file, (u64)file, argv, env);
 }
 
 HOOK(execvpe, const char *file, u64 argv, char * const *env)
 {
-	return exec(&next_execvpe, &next_execvpe, /*searches=*/true, file, (u64)file,
-		    argv, env);
+	return exec(&next_execvpe, /*searches=*/true, file, (u64)file, argv, env);
 }
 
-HOOK(execvp, const char *file, u64 argv)
+STAND_IN(execv, const char *file, u64 argv)
 {
-	return exec(&next_execvp, &next_execvpe, /*searches=*/true, file, (u64)file,
-		    argv, environ);
+	return hook_execve(file, argv, environ);
+}
+
+STAND_IN(execvp, const char *file, u64 argv)
+{
+	return hook_execvpe(file, argv, environ);
 }
 
 HOOK(fexecve, int fd, u64 argv, char * const *env)
@@ -188,7 +191,7 @@ HOOK(fexecve, int fd, u64 argv, char * const *env)
 	char path[] = "/proc/self/fd///////////";
 
 	put_number(path + sizeof(path) - 1, (u32)fd, 10);
-	return exec(&next_fexecve, &next_fexecve, /*searches=*/false, path, fd, argv, env);
+	return exec(&next_fexecve, /*searches=*/false, path, fd, argv, env);
 }
 
 /* No code of ours runs on the way to the shell, so the command gets a start that helps. */
@@ -197,7 +200,7 @@ static void *run_shell(struct next *next, const char *command, u64 mode)
 	char start[ULIMITS_SIZE];
 	size_t length = 0;
 
-	if (command && foresee_loading("/bin/sh", /*searches=*/false, environ) >= LOADING_SKIPPED)
+	if (command && needs_unpadding("/bin/sh", /*searches=*/false, environ))
 		length = limits__unpad_in_shell(start) - start;
 	if (length) {
 		char *whole = __builtin_alloca(length + __builtin_strlen(command) + 1);
@@ -221,14 +224,13 @@ HOOK(popen, const char *command, u64 mode)
 static void *spawn(struct next *next, bool searches, u64 pid, const char *file, u64 actions,
 		   u64 attributes, u64 argv, char * const *env)
 {
-	enum loading loading = foresee_loading(file, searches, env);
+	bool unpads = needs_unpadding(file, searches, env);
 	pid_t unwanted, *child = (pid_t *)pid ?: &unwanted;
 	u64 args[6] = { (u64)child, (u64)file, actions, attributes, argv, (u64)env };
-	void *err = loading == LOADING_FAILS ? call_without_library(next, args, 5) :
-		    next__need(next)((u64)child, file, actions, attributes, argv, env);
+	void *err = start_program(next, args, 5);
 
 	/* No code of ours runs in the child, and our own hard limit could not be raised again. */
-	if (!(int)(long)err && loading >= LOADING_SKIPPED)
+	if (!(int)(long)err && unpads)
 		limits__unpad(*child);
 	return err;
 }
@@ -243,35 +245,61 @@ HOOK(posix_spawnp, u64 pid, const char *file, u64 c, u64 d, u64 argv, char * con
 	return spawn(&next_posix_spawnp, /*searches=*/true, pid, file, c, d, argv, env);
 }
 
-/* glibc's execl() and its kin pass no hook on their way to the kernel. */
-#define LIST_HOOK(symbol, call)								\
-	EXPORTED void *hook_##symbol(const char *file, const char *first, ...) asm(#symbol); \
-	void *hook_##symbol(const char *file, const char *first, ...)			\
-	{										\
-		const char **argv;							\
-		va_list list;								\
-		size_t nr = 1;								\
-											\
-		va_start(list, first);							\
-		for (const char *arg = first; arg; arg = va_arg(list, const char *))	\
-			nr++;								\
-		va_end(list);								\
-		argv = __builtin_alloca(nr * sizeof(*argv));				\
-		va_start(list, first);							\
-		for (size_t i = 0; i < nr; i++)						\
-			argv[i] = i ? va_arg(list, const char *) : first;		\
-		return call;								\
-	}
+static size_t count_arguments(const char *first, va_list list)
+{
+	size_t nr = 1;
 
-LIST_HOOK(execl, hook_execv(file, (u64)argv))
-LIST_HOOK(execlp, hook_execvp(file, (u64)argv))
-LIST_HOOK(execle, hook_execve(file, (u64)argv, va_arg(list, char * const *)))
+	for (; first; first = va_arg(list, const char *))
+		nr++;
+	return nr;
+}
+
+/* glibc's execl() and its kin pass no hook on their way to the kernel. */
+static void *exec_list(typeof(hook_execve) *hook, bool has_env, const char *file,
+		       const char *first, va_list list)
+{
+	const char **argv;
+	va_list copy;
+	size_t nr;
+
+	va_copy(copy, list);
+	nr = count_arguments(first, copy);
+	va_end(copy);
+	argv = __builtin_alloca(nr * sizeof(*argv));
+	for (size_t i = 0; i < nr; i++)
+		argv[i] = i ? va_arg(list, const char *) : first;
+	return hook(file, (u64)argv, has_env ? va_arg(list, char * const *) : environ);
+}
+
+STAND_IN(execl, const char *file, const char *first, ...)
+{
+	va_list list;
+
+	va_start(list, first);
+	return exec_list(hook_execve, /*has_env=*/false, file, first, list);
+}
+
+STAND_IN(execle, const char *file, const char *first, ...)
+{
+	va_list list;
+
+	va_start(list, first);
+	return exec_list(hook_execve, /*has_env=*/true, file, first, list);
+}
+
+STAND_IN(execlp, const char *file, const char *first, ...)
+{
+	va_list list;
+
+	va_start(list, first);
+	return exec_list(hook_execvpe, /*has_env=*/false, file, first, list);
+}
 
 /* A look-up takes the loader's lock, which a forked child may not get. */
 static __attribute__((constructor)) void look_up_early(void)
 {
-	struct next *all[] = { &next_execve, &next_execv, &next_execvpe, &next_execvp,
-			       &next_fexecve, &next_posix_spawn, &next_posix_spawnp, NULL };
+	struct next *all[] = { &next_execve, &next_execvpe, &next_fexecve, &next_posix_spawn,
+			       &next_posix_spawnp, NULL };
 
 	next__find_all(all);
 }

@@ -37,44 +37,51 @@ static bool find_held_writers(u64 *held)
 	return found;
 }
 
-/* The wire gets a second address. This is the only time that a child makes system calls. */
-static void divert_writers(const u64 *held, struct wire *old)
+/*
+ * The wire gets a second address, and other memory takes its place. Where a filter may kill
+ * for that, the child stops, and at worst spoils one chunk with the rest of its event.
+ */
+static void divert_writers(const u64 *held, bool may_call)
 {
+	static struct wire_chunk nowhere;
+	struct wire *old = program.wire;
 	/* A handler of pthread_atfork() may have allocated, at the old one. */
-	long new = program.is_filtered || process.started ? -1 :
-		   sys(mremap, old, 0, sizeof(*old), MREMAP_MAYMOVE);
+	long new = may_call && !process.started ?
+		   sys(mremap, old, 0, sizeof(*old), MREMAP_MAYMOVE) : -1;
 
 	if (new < 0)
 		process__stop(HEAP_NO_ROOM);
 	else
 		program.wire = (struct wire *)new;
 	process__start(environ);
-	sys(mmap, old, sizeof(*old), PROT_READ | PROT_WRITE,
-	    MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
-	old->chunks->member = process.member;
+	if (may_call)
+		sys(mmap, old, sizeof(*old), PROT_READ | PROT_WRITE,
+		    MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
+	nowhere.member = process.member;
 	for (int i = 0; i < NR_WRITERS; i++) {
 		if (held[i / 64] & 1ULL << i % 64)
-			*writer_at(i) = (struct writer){ .owner = RETIRED, .chunk = old->chunks };
+			*writer_at(i) = (struct writer){ .owner = RETIRED, .chunk = &nowhere };
 	}
 }
 
 static void *fork_with(struct next *next)
 {
 	u64 held[NR_WRITERS / 64 + 1] = {};
-	bool is_alone = !process.is_threaded, is_in_event;
+	bool is_alone = !process.is_threaded, is_in_event, may_call;
 	void *pid;
 
 	if (!program.wire || program.stopped_by)
 		return next__need(next)(0);
 
 	is_in_event = find_held_writers(held);
+	may_call = is_in_event && process__may_call();
 	program.last_fork = process__time();
 	pid = next__need(next)(0);
 	if ((pid_t)(long)pid)
 		return pid;
 	process.member.was_next = is_alone;
 	if (is_in_event)
-		divert_writers(held, program.wire);
+		divert_writers(held, may_call);
 	return pid;
 }
 

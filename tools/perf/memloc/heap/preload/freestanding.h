@@ -7,6 +7,8 @@
  * It never allocates, not even through dlsym() or thread-local storage, since that
  * would move the program's blocks. It makes its own system calls, which leave errno
  * alone and are no cancellation points. It takes no lock, and keeps no descriptor.
+ * Once the program runs, a seccomp filter may kill it for a system call of ours: see
+ * process__may_call().
  * It is linked against nothing, so it asks for no version of any symbol.
  */
 
@@ -66,6 +68,11 @@ static __always_inline u64 this_thread(void)
 
 	asm("mov %%fs:0, %0" : "=r"(thread));
 	return thread;
+}
+
+static inline u64 whole_pages(u64 size)
+{
+	return (size + PAGE_BYTES - 1) & ~(PAGE_BYTES - 1);
 }
 
 /* The addresses from @start up to, but not including, @end. */

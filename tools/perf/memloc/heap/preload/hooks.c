@@ -75,11 +75,6 @@ static u64 product(u64 count, u64 size)
 	return __builtin_mul_overflow(count, size, &size) ? ~0ULL : size;
 }
 
-static u64 whole_pages(u64 size)
-{
-	return (size + PAGE_BYTES - 1) & ~(PAGE_BYTES - 1);
-}
-
 HOOK(malloc, u64 size)
 {
 	return allocate(&next_malloc, size, 0, 0, size);

@@ -66,9 +66,13 @@ static __always_inline bool caller__is_program(const struct caller *caller)
 }
 
 /* Starts the definition of the function that the program gets for @symbol. */
-#define HOOK(symbol, ...)						\
-	static struct next next_##symbol = { .name = #symbol };		\
+#define STAND_IN(symbol, ...)						\
 	EXPORTED void *hook_##symbol(__VA_ARGS__) asm(#symbol);		\
 	void *hook_##symbol(__VA_ARGS__)
+
+/* The same for one that goes on to the function that it stands in for. */
+#define HOOK(symbol, ...)						\
+	static struct next next_##symbol = { .name = #symbol };		\
+	STAND_IN(symbol, __VA_ARGS__)
 
 #endif /* __PERF_MEMLOC_PRELOAD_NEXT_H */

@@ -3,14 +3,15 @@
 #include <pthread.h>
 #include <unistd.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include "memloc/heap/preload/connect.h"
 #include "memloc/heap/preload/next.h"
 #include "memloc/heap/preload/process.h"
 
 /* Every glibc's struct pthread has at least this many bytes. */
 #define CONTROL_BLOCK_SIZE	2048
-/* A tenth of a second or so. The recorder answers within two rounds. */
-#define ANSWER_TICKS		0x10000000
+/* About a second. The recorder answers within two rounds. */
+#define ANSWER_TICKS		0x80000000
 
 /* Another libc does not have it. */
 #pragma weak __libc_stack_end
@@ -52,16 +53,16 @@ static void connect(char * const *environment)
 
 	if (!wire_setup__read(&program.setup, environment))
 		return;
-	program.is_filtered = wire_setup__has_new_filter(&program.setup);
-	if (program.is_filtered)
+	if (wire_setup__may_have_new_filter(&program.setup))
 		return;
 
+	program.is_padded = limit__is_padded(RLIMIT_AS) || limit__is_padded(RLIMIT_DATA);
 	hello.obstacle = next__obstacle();
 	if (sys(madvise, &process, sizeof(process), MADV_WIPEONFORK))
 		hello.obstacle = HEAP_NO_ROOM;
 	if (hello.obstacle != HEAP_OTHER_LIBC)
 		program.stack_field = find_stack_field();
-	process.clock_offset = wire_setup__clock_offset(&program.setup);
+	program.clock_offset = wire_setup__clock_offset(&program.setup);
 	hello.time = process__time();
 	program.wire = wire__connect(&program.setup, &hello);
 }
@@ -70,7 +71,9 @@ static void join(struct wire *wire)
 {
 	struct wire_member *member = &process.member;
 
-	process.clock_offset = wire_setup__clock_offset(&program.setup);
+	/* A child may be the first in a time namespace. */
+	if (program.setup.clock != WIRE_CLOCK_TSC && process__may_call())
+		program.clock_offset = wire_setup__clock_offset(&program.setup);
 	member->id = __atomic_add_fetch(&wire->members, 1, __ATOMIC_RELAXED);
 	member->parent = program.last_member;
 	member->started = process__time();
@@ -139,23 +142,25 @@ void process__expect_filter(void)
 		process__stop(HEAP_NO_CLOCK);
 }
 
-bool process__may_call(bool waits)
+bool process__may_call(void)
 {
-	struct wire *wire = load_acquire(&process.wire);
+	struct wire *wire = program.wire;
+	u64 question;
 
-	/* With no recorder to ask, only what passes the hooks is known. */
-	if (program.is_filtered || !wire || READ_ONCE(wire->magic) != WIRE_MAGIC)
-		return !program.is_filtered;
+	if (program.is_filtered || program.stopped_by == HEAP_NO_CLOCK || !wire ||
+	    READ_ONCE(wire->magic) != WIRE_MAGIC ||
+	    READ_ONCE(wire->unanswered) > READ_ONCE(wire->answered))
+		return false;
 
-	if (!READ_ONCE(wire->filter))
-		__sync_bool_compare_and_swap(&wire->filter, 0, WIRE_FILTER_ASKED);
-	for (u64 since = 0; waits && READ_ONCE(wire->filter) == WIRE_FILTER_ASKED &&
-	     READ_ONCE(wire->unanswered_in) != READ_ONCE(wire->round); __builtin_ia32_pause()) {
-		since = since ?: process__time();
-		if (process__time() - since > ANSWER_TICKS)
-			WRITE_ONCE(wire->unanswered_in, READ_ONCE(wire->round));
+	question = __atomic_add_fetch(&wire->questions, 1, __ATOMIC_SEQ_CST);
+	for (u64 since = process__time(); load_acquire(&wire->answered) < question;
+	     __builtin_ia32_pause()) {
+		if (process__time() - since > ANSWER_TICKS) {
+			WRITE_ONCE(wire->unanswered, question);
+			return false;
+		}
 	}
-	return READ_ONCE(wire->filter) == WIRE_FILTER_NONE;
+	return READ_ONCE(wire->unfiltered) >= question;
 }
 
 void process__forget_code(void)

@@ -54,7 +54,8 @@ struct writer {
  * @is_threaded: More than one writer has been used.
  * @has_writer: One has.
  * @member: Who it is to the recorder.
- * @clock_offset: What its time namespace adds to the clock.
+ * @waited: How long it has waited for chunks, less an allowance for each one that it got.
+ * @waited_until: The time up to which that has been counted.
  * @owned: A hash table of the writers that threads keep. That takes no atomic operation.
  * @shared: Those that further threads borrow for one event. So idle or ended threads,
  *	however many, hold only a small part of the chunks.
@@ -63,7 +64,8 @@ struct process {
 	struct wire		*wire;
 	bool			started, is_threaded, has_writer;
 	struct wire_member	member;
-	s64			clock_offset;
+	s64			waited;
+	u64			waited_until;
 	struct writer		owned[OWNED_WRITERS], shared[SHARED_WRITERS];
 } __aligned(PAGE_BYTES);
 
@@ -76,15 +78,18 @@ struct process {
  * @unload_hash: Changes with each dlclose().
  * @last_member: The id of this process, or of its nearest ancestor that has one.
  * @last_fork: When this process or an ancestor last began a fork().
+ * @clock_offset: What its time namespace adds to the clock.
  * @stopped_by: Why nothing is recorded any more, or HEAP_FOLLOWED.
  * @is_filtered: It is known to have a seccomp filter that perf has not, or to prepare for one.
+ * @is_padded: A limit on its memory may have been raised by the size of ours.
  */
 struct program {
 	struct wire_setup	setup;
 	struct wire		*wire;
 	u64			stack_field, unload_hash, last_member, last_fork;
+	s64			clock_offset;
 	enum heap_obstacle	stopped_by;
-	bool			is_filtered;
+	bool			is_filtered, is_padded;
 };
 
 extern struct process process HIDDEN;
@@ -99,10 +104,11 @@ void process__stop(enum heap_obstacle obstacle);
 void process__expect_filter(void);
 
 /*
- * Whether the library may make a system call that the program has not. A filter can come
- * by a raw system call, so the recorder is asked. If @waits, so is its first answer.
+ * Whether the library may now make system calls that the program has not. A filter can come
+ * at any time, by a system call that passes no hook. So this asks the recorder each time, and
+ * spins for milliseconds: it is only for what is rare, and cannot be done without such calls.
  */
-bool process__may_call(bool waits);
+bool process__may_call(void);
 
 /* The id of this thread if glibc tells it without a system call, or else 0. */
 u32 this_tid(void);
@@ -120,7 +126,7 @@ static __always_inline u64 process__time(void)
 	if (likely(program.setup.clock == WIRE_CLOCK_TSC))
 		return __builtin_ia32_rdtsc();
 	clock_gettime(program.setup.clock, &time);
-	return time.tv_sec * NSEC_PER_SEC + time.tv_nsec - process.clock_offset;
+	return time.tv_sec * NSEC_PER_SEC + time.tv_nsec - program.clock_offset;
 }
 
 /* The kernel keeps other mappings at least this far below the main thread's stack. */

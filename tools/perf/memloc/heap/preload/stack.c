@@ -7,7 +7,6 @@
  * the cost and the number of stacks within bounds. Its first few allocations get the
  * whole stack, and so do all large ones. A function that calls itself counts once.
  */
-#include <errno.h>
 #include <linux/sizes.h>
 #include "memloc/heap/preload/rules.h"
 #include "memloc/heap/preload/stack.h"
@@ -15,6 +14,8 @@
 /* No frame is believed to be larger. */
 #define MAX_FRAME_SIZE	SZ_1M
 #define MAX_FRAMES	256
+/* Inline assembly switches stacks within so many bytes of its call. */
+#define SWITCH_BYTES	64
 #define ENOUGH_WEIGHT	(4 * FULL_WEIGHT)
 #define SEEN_BITS	14
 #define FIRST_FEW	16
@@ -36,57 +37,88 @@ static struct history {
 struct cached_stack stack_cache[1 << STACK_SET_BITS][STACK_WAYS] __aligned(PAGE_BYTES);
 u8 second_places[NR_HINTS];
 
-/* The kernel reads the signal mask first, and only then refuses the operation. */
-static bool is_readable(u64 addr)
-{
-	return process__may_call(/*waits=*/true) &&
-	       sys(rt_sigprocmask, -1, addr, 0, sizeof(u64)) == -EINVAL;
-}
-
-static noinline bool readable__extend_to(struct bounds *readable, u64 end)
-{
-	if (end - readable->end > MAX_FRAME_SIZE)
-		return false;
-	while (readable->end < end && is_readable(readable->end))
-		readable->end += PAGE_BYTES;
-	return readable->end >= end;
-}
-
-/* The stack may be damaged, or end without saying so. Nothing is read on trust. */
-static __always_inline bool can_read(struct bounds *readable, u64 sp, u64 start, u64 end)
-{
-	return start >= sp && start < end &&
-	       (likely(end <= readable->end) || readable__extend_to(readable, end));
-}
-
 /**
  * struct unwinder - A walk in progress.
  * @ip: The return address into the present function.
  * @sp: That function's stack pointer.
  * @bp: Its frame pointer.
  * @bp_from: Where @bp was read.
- * @readable: The part of the stack that can be read.
+ * @end: The stack can be read up to here.
+ * @callee: The function of the frame before, as in union call_rule.
+ * @may_extend: The stack is a coroutine's, and may go on beyond @end.
  */
 struct unwinder {
-	u64		ip, sp, bp, bp_from;
-	struct bounds	readable;
+	u64	ip, sp, bp, bp_from, end;
+	u16	callee;
+	bool	may_extend;
 };
 
+enum opcode { XCHG = 0x87, MOV_TO_RM = 0x89, MOV = 0x8b, LEA = 0x8d, CALL = 0xe8 };
+
+/* Whether the code before the call at @ip may move or exchange another value into rsp. */
+static bool may_switch_stacks(u64 ip, union call_rule rule)
+{
+	u16 length = ip - rule.function;
+
+	for (const u8 *code = (u8 *)ip - (length < SWITCH_BYTES ? length : SWITCH_BYTES);
+	     code + 3 <= (u8 *)ip; code++) {
+		bool is_wide = (code[0] & 0xf8) == 0x48;
+		bool as_reg = !(code[0] & 4) && (code[2] & 0x38) == 0x20;
+		bool as_rm = !(code[0] & 1) && (code[2] & 0xc7) == 0xc4;
+
+		if (is_wide && ((as_rm && (code[1] == MOV_TO_RM || code[1] == XCHG)) ||
+				(as_reg && (code[1] == MOV || code[1] == XCHG || code[1] == LEA))))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Nothing tells where a coroutine's stack ends, and to probe it would take a system call. But
+ * it has all of the frame of a function that really made the call, and made it on this stack.
+ * A mere word at the stack's end does not follow a call of the very function that lies below.
+ */
+static noinline bool frame_is_real(u64 ip, union call_rule rule, u16 callee, bool is_first)
+{
+	const u8 *call = (const u8 *)ip - 5;
+
+	return (is_first || ((u16)(ip - rule.function) >= 5 && *call == CALL &&
+			     (u16)(ip + *(const s32 *)(call + 1)) == callee)) &&
+	       !may_switch_stacks(ip, rule);
+}
+
+/* The stack may be damaged, or end without saying so. */
+static __always_inline bool unwinder__can_read(struct unwinder *at, union call_rule rule,
+					       const struct caller *caller, u64 start, u64 end)
+{
+	if (start < at->sp || start >= end)
+		return false;
+	if (likely(end <= at->end))
+		return true;
+	if (!at->may_extend || end - at->end > MAX_FRAME_SIZE ||
+	    !frame_is_real(at->ip, rule, at->callee, at->sp == (u64)(caller + 1)))
+		return false;
+	at->end = whole_pages(end);
+	return true;
+}
+
 /* For a function that realigns its stack: moves to its caller's rbp, and returns the CFA or 0. */
-static u64 unwinder__leave_realigned(struct unwinder *at, union call_rule rule)
+static u64 unwinder__leave_realigned(struct unwinder *at, union call_rule rule,
+				     const struct caller *caller)
 {
 	u64 place = at->bp + rule.cfa_offset, old = at->bp;
 
-	if (!can_read(&at->readable, at->sp, place, place + 8))
+	if (!unwinder__can_read(at, rule, caller, place, place + 8))
 		return 0;
-	if (rule.bp_place == BP_AT_BP && can_read(&at->readable, at->sp, old, old + 8)) {
+	if (rule.bp_place == BP_AT_BP && unwinder__can_read(at, rule, caller, old, old + 8)) {
 		at->bp = *(const u64 *)old;
 		at->bp_from = old;
 	}
 	return *(const u64 *)place;
 }
 
-static __always_inline bool unwinder__step(struct unwinder *at, union call_rule rule)
+static __always_inline bool unwinder__step(struct unwinder *at, union call_rule rule,
+					   const struct caller *caller)
 {
 	u64 cfa, lowest;
 
@@ -95,15 +127,16 @@ static __always_inline bool unwinder__step(struct unwinder *at, union call_rule 
 	else if (rule.cfa_base == CFA_FROM_BP)
 		cfa = at->bp + rule.cfa_offset;
 	else if (rule.cfa_base == CFA_AT_BP)
-		cfa = unwinder__leave_realigned(at, rule);
+		cfa = unwinder__leave_realigned(at, rule, caller);
 	else
 		return false;
 
 	lowest = cfa + rule.bp_words * 8;
-	if (unlikely(!can_read(&at->readable, at->sp, lowest, cfa)))
+	if (unlikely(!unwinder__can_read(at, rule, caller, lowest, cfa)))
 		return false;
 	at->ip = ((const u64 *)cfa)[-1];
 	at->sp = cfa;
+	at->callee = rule.function;
 	if (rule.bp_place == BP_AT_CFA) {
 		at->bp = *(const u64 *)lowest;
 		at->bp_from = lowest;
@@ -154,15 +187,13 @@ static void note_second_place(const struct caller *caller, u64 place)
 static __always_inline void walk__run(struct walk *walk, struct unwinder *at,
 				      const struct caller *caller, int weight_left, u64 *ips)
 {
-	u16 last_function = 0;
-
 	for (int frames = 0; frames < MAX_FRAMES; frames++) {
 		const union call_rule rule = rules__find(at->ip);
 
 		/* A frame that is left out counts too: another function may take its place. */
 		if (frames)
 			walk__depend_on(walk, caller, at->sp - 8);
-		if (!frames || rule.function != last_function ||
+		if (!frames || rule.function != at->callee ||
 		    at->ip - ips[walk->depth - 1] + SZ_32K >= SZ_64K) {
 			ips[walk->depth++] = at->ip;
 			walk->stack.id = wire__hash(walk->stack.id ^ at->ip, 64);
@@ -176,8 +207,7 @@ static __always_inline void walk__run(struct walk *walk, struct unwinder *at,
 		/* Such a frame may differ in size from call to call. */
 		if (rule.cfa_base >= CFA_FROM_BP)
 			walk__depend_on(walk, caller, at->bp_from);
-		last_function = rule.function;
-		if (!unwinder__step(at, rule))
+		if (!unwinder__step(at, rule, caller))
 			return;
 		if (!frames)
 			note_second_place(caller, (at->sp - (u64)caller) / 8 - 1);
@@ -188,13 +218,16 @@ void stacks__walk(struct walk *walk, const struct caller *caller, struct writer 
 		  u64 *ips)
 {
 	u64 depth = process__stack_depth((u64)caller), key;
-	struct unwinder at = { caller->ip, (u64)(caller + 1), caller->bp, (u64)caller,
-			       { (u64)caller, (u64)caller + depth } };
+	struct unwinder at = {
+		.ip = caller->ip,
+		.sp = (u64)(caller + 1),
+		.bp = caller->bp,
+		.bp_from = (u64)caller,
+		.end = depth ? (u64)caller + depth : whole_pages((u64)(caller + 1)),
+		.may_extend = !depth,
+	};
 	struct cached_stack *stack = &walk->stack;
 
-	/* Any other stack may be unmapped unseen, so its bounds are probed in each walk. */
-	if (!depth)
-		at.readable.end = (((u64)(caller + 1) - 1) | (PAGE_BYTES - 1)) + 1;
 	walk->set = depth ? stack_cache[0] : NULL;
 	walk->depth = 0;
 	walk->time = writer->time;

@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Gives threads their writers, and writers their chunks. */
 #include <unistd.h>
-#include "memloc/heap/preload/connect.h"
 #include "memloc/heap/preload/writer.h"
 
 /* A time, a stack and two of the longest events, and the time that ends the chunk. */
 #define MOST_WORDS	(1 + 2 + WIRE_MAX_DEPTH + 2 * 4 + 1)
 /* One chunk in this many has all its times even so, as a sample of exact lifetimes. */
 #define EXACT_EVERY	64
-/* About 0.2 s. */
+/* A process waits for about 0.2 s in all, and a thousandth of that for each chunk that it gets. */
 #define MAX_WAIT_TICKS	0x20000000
+#define WAIT_PER_CHUNK	(MAX_WAIT_TICKS / 1024)
 
 /* A signal handler runs below the frame that it interrupts, unless it has left by longjmp(). */
 static bool is_abandoned(u64 holder, u64 frame)
@@ -64,10 +64,29 @@ struct writer *writer__take(u64 frame)
 	return NULL;
 }
 
-/* After one timeout, no process waits again until the recorder has handed a chunk back. */
+/*
+ * A leaky bucket, in the process's own memory so that no other can prolong the wait. Time in
+ * which several threads wait counts once. The caller has been waiting @since then.
+ */
+static bool may_go_on_waiting(u64 since)
+{
+	u64 now = process__time();
+	u64 counted = __atomic_exchange_n(&process.waited_until, now, __ATOMIC_RELAXED);
+	s64 more = now - (counted > since ? counted : since);
+
+	if (__atomic_add_fetch(&process.waited, more, __ATOMIC_RELAXED) < MAX_WAIT_TICKS)
+		return true;
+	WRITE_ONCE(process.waited, MAX_WAIT_TICKS);
+	return false;
+}
+
+/*
+ * It spins, since a seccomp filter may kill for any way to sleep. After one timeout, no
+ * process waits again until the recorder has handed a chunk back.
+ */
 static struct wire_chunk *wait_for_chunk(struct wire *wire)
 {
-	for (u64 since = 0, last = 0;;) {
+	for (u64 since = 0;; __builtin_ia32_pause()) {
 		u64 returns = load_acquire(&wire->returns);
 		struct wire_chunk *chunk;
 
@@ -75,16 +94,17 @@ static struct wire_chunk *wait_for_chunk(struct wire *wire)
 		    READ_ONCE(wire->magic) != WIRE_MAGIC)
 			return NULL;
 		chunk = process__take_chunk(wire);
-		if (chunk)
+		if (chunk) {
+			if (READ_ONCE(process.waited) > 0)
+				__atomic_fetch_sub(&process.waited, WAIT_PER_CHUNK,
+						   __ATOMIC_RELAXED);
 			return chunk;
-
-		if (!since || returns != last)
-			since = process__time();
-		last = returns;
-		if (process__time() - since > MAX_WAIT_TICKS)
+		}
+		since = since ?: process__time();
+		if (!may_go_on_waiting(since)) {
 			WRITE_ONCE(wire->gave_up_at, returns + 1);
-		else if (process__may_call(/*waits=*/false))
-			short_sleep();
+			return NULL;
+		}
 	}
 }
 
@@ -147,7 +167,7 @@ bool writer__make_room(struct writer *writer, struct wire *wire)
 		process.wire = NULL;
 		return false;
 	}
-	if (writer->used <= WIRE_CHUNK_WORDS - MOST_WORDS)
+	if (writer->chunk && writer->used <= WIRE_CHUNK_WORDS - MOST_WORDS)
 		return true;
 	if (writer->chunk)
 		writer__close_chunk(writer);

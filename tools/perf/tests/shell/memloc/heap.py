@@ -176,7 +176,7 @@ class KnownTruth(Case):
     def test_nothing_is_missed_after_hard_times(self):
         for scenario in "jumps", "crowd", "families", "strangers", "burst", "many_sites":
             with self.subTest(scenario):
-                record(workload("allocs"), 40, scenario, "reused")
+                record(workload("hardships"), 40, scenario, "reused")
                 self.assert_sites_are_right(self.ALL[3:8])
                 summary = report("perf.data", "alloc")["summary"]
                 self.assertEqual(summary["heap"]["dropped_calls"], 0)
@@ -330,6 +330,9 @@ class Untouched(Case):
     def test_coroutine_outlives_the_stack_above_it(self):
         record(workload("detours"), "coroutines", status=0)
 
+    def test_stacks_that_end_without_saying_so(self):
+        record(workload("detours"), "edges", status=0)
+
     def test_children_of_a_signal_handler(self):
         failed, blocks = map(int, record(workload("detours"), "forks", status=0).stdout.split())
         self.assertEqual(failed, 0)
@@ -402,8 +405,20 @@ class Untouched(Case):
                 found = max((row for row in rows() if row["function"] == "make_filtered"),
                             key=lambda row: row["samples"])
                 self.assertGreater(found["samples"], 0)
-                if stack != "coroutine":
-                    self.assertIn("run_allowed", [frame["function"] for frame in found["stack"]])
+                self.assertIn("run_allowed", [frame["function"] for frame in found["stack"]])
+
+    def test_filter_that_comes_unseen_and_is_met_at_once(self):
+        Path("bare.c").write_text('#include <unistd.h>\nvoid _start(void) { _exit(0); }')
+        run("gcc", "-static", "-nostartfiles", "-fno-stack-protector", "bare.c")
+        for what in "wait", "walk", "lock", "exec", "limited-exec":
+            with self.subTest(what):
+                record(workload("confined"), "sudden", what, "./a.out", status=0)
+
+    def test_filter_from_another_librarys_constructor(self):
+        library = workload("confined", "-DCONSTRUCTOR", "-shared", "-fPIC")
+        Path("empty.c").write_text("int main(void) { return 7; }")
+        run("gcc", "empty.c", "-Wl,--no-as-needed", library)
+        record("./a.out")
 
     def test_limits_on_memory_leave_the_same_room(self):
         user = harness.NOBODY * (os.geteuid() == 0)
@@ -450,7 +465,7 @@ class Untouched(Case):
         self.assertEqual(record("make", "-s", status=0).stdout, "")
 
     def test_stopped_recorder_leaves_only_the_gap_unknown(self):
-        self.assertEqual(record(workload("allocs"), 100, "stop").stdout, "done\n")
+        self.assertEqual(record(workload("hardships"), 100, "stop").stdout, "done\n")
         sites = {(row["function"], row["site"] and row["site"].split()[1]) for row in rows("code")
                  if row["function"] in ("use_kept", "use_even")}
         self.assertIn(("use_kept", "make_kept"), sites)
@@ -461,24 +476,34 @@ class Untouched(Case):
         self.assertRegex(" ".join(summary["notes"]), "fell behind and missed")
 
     def test_killed_recorder(self):
-        done = record(workload("allocs"), 400, "interleaved", "slay", options=["-e", "timer"],
+        done = record(workload("hardships"), 400, "interleaved", "slay", options=["-e", "timer"],
                       status=-signal.SIGKILL)
         self.assertEqual(done.stdout, "done\n")
         self.assertGreater(by_maker()["third"]["samples"], 100)
 
     def test_children_do_not_each_wait_for_a_killed_recorder(self):
-        done = record(workload("allocs"), 1, "orphans", status=-signal.SIGKILL)
+        done = record(workload("hardships"), 1, "orphans", status=-signal.SIGKILL)
         # A wait takes at least 2 ** 29 ticks, however fast the machine is.
         self.assertLess(int(done.stdout.split()[0]), 2 ** 29)
 
     def test_later_children_of_a_daemon_leave_the_shared_memory_alone(self):
-        self.assertEqual(record(workload("allocs"), 1, "outlive", "reused").stdout, "done\n")
+        self.assertEqual(record(workload("hardships"), 1, "outlive", "reused").stdout, "done\n")
 
     def test_shared_memory_is_overwritten(self):
-        done = record(workload("allocs"), 30, "interleaved", "scribble", "reused", "threads")
+        done = record(workload("hardships"), 30, "interleaved", "scribble", "reused", "threads")
         self.assertEqual(done.stdout, "done\n")
         self.assertIn("wrote over", done.stderr)
         self.assertNotIn("odd", by_maker())
+
+    def test_child_cannot_stall_its_parent(self):
+        self.assertEqual(record(workload("hardships"), 1, "hog").stdout, "done\n")
+
+    def test_recorder_survives_forged_events(self):
+        """They are strewn over more addresses than the recorder has memory for."""
+        script = f"{workload('hardships')} 1 forge; {workload('allocs')} 40 reused"
+        done = record("sh", "-c", script, perf=["prlimit", f"--data={100 << 20}", PERF])
+        self.assertIn("No allocation sites for hardships", done.stderr)
+        self.assert_sites_are_right(KnownTruth.ALL[3:8])
 
     @harness.needs_stock
     def test_stock_perf_reads_it(self):
@@ -515,6 +540,11 @@ class Obstacles(Case):
 
     def test_32_bit_child_prints_nothing(self):
         record("sh", "-c", f"{workload('plugins', '-m32')} 2>errors", status=0)
+        self.assertEqual(Path("errors").read_text(), "")
+        Path("start.c").write_text("#include <unistd.h>\n"
+                                   "int main(int n, char **v) { return execv(v[1], v + 1); }")
+        run("gcc", "-static", "start.c")
+        record("sh", "-c", f"./a.out {workload('plugins', '-m32')} 2>errors", status=0)
         self.assertEqual(Path("errors").read_text(), "")
 
     def test_each_way_to_start_a_program(self):

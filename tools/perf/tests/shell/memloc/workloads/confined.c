@@ -7,6 +7,7 @@
  *        confined prctl|syscall|raw	forbids socket() in that way, and starts children
  *        confined no-new-privs		forks after that prctl(), and only the child adds a filter
  *        confined allow HOW STACK	allocates under an allowlist, and stops perf
+ *        confined sudden WHAT [PROGRAM]	does that right after a raw call for an allowlist
  *        confined limit [by-pid]	prints how much it gets under limits on its memory
  *        confined shells COMMAND		runs it under limits, also with no environment
  *        confined descriptors		stops perf, starts children, and sends a descriptor
@@ -159,23 +160,38 @@ static __attribute__((noipa)) void in_large_frame(void)
 	asm volatile("" : "=m"(line));
 }
 
-static void *run_allowed(void *how)
+/* Besides @call, it allows what the program and its allocator need. */
+static void allow(int call, const char *how)
 {
-	static const int calls[] = {
+	const int calls[] = {
 		SYS_brk, SYS_mmap, SYS_munmap, SYS_mprotect, SYS_getrandom, SYS_clock_gettime,
-		SYS_kill, SYS_clone, SYS_set_robust_list, SYS_wait4, SYS_exit_group,
+		SYS_kill, SYS_clone, SYS_set_robust_list, SYS_wait4, SYS_exit_group, call,
 	};
-	struct sock_filter code[14] = {
+	struct sock_filter code[15] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
-		[12] = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+		[13] = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};
+
+	for (int i = 0; i < 12; i++)
+		code[1 + i] = (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ, calls[i], 12 - i, 0);
+	add_filter((struct sock_fprog){ 15, code }, how);
+}
+
+static void fill_shared_memory(void)
+{
+	for (int i = 0; i < 3000000; i++) {
+		make_filtered();
+		free(block);
+	}
+}
+
+static void *run_allowed(void *how)
+{
 	pid_t perf = getppid();
 	int status;
 
-	for (int i = 0; i < 11; i++)
-		code[1 + i] = (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ, calls[i], 11 - i, 0);
-	add_filter((struct sock_fprog){ 14, code }, how);
+	allow(SYS_exit_group, how);
 	in_large_frame();
 	use();
 	if (!fork()) {
@@ -184,32 +200,72 @@ static void *run_allowed(void *how)
 	}
 	wait(&status);
 
-	/* This fills the shared memory. */
 	kill(perf, SIGSTOP);
-	for (int i = 0; i < 3000000; i++) {
-		make_filtered();
-		free(block);
-	}
+	fill_shared_memory();
 	kill(perf, SIGCONT);
 	_exit(!!status);
 }
 
-static void allow_little(char *how, const char *stack)
+static void run_as_coroutine(void (*function)(void), char *arg)
 {
 	ucontext_t context;
+
+	getcontext(&context);
+	context.uc_stack = (stack_t){ .ss_sp = MAP(), .ss_size = SIZE };
+	makecontext(&context, function, 1, arg);
+	setcontext(&context);
+}
+
+static void allow_little(char *how, const char *stack)
+{
 	pthread_t thread;
 
 	if (!strcmp(stack, "thread")) {
 		pthread_create(&thread, NULL, run_allowed, how);
 		pthread_join(thread, NULL);
 	} else if (!strcmp(stack, "coroutine")) {
-		getcontext(&context);
-		context.uc_stack = (stack_t){ .ss_sp = MAP(), .ss_size = SIZE };
-		makecontext(&context, (void (*)(void))run_allowed, 1, how);
-		setcontext(&context);
+		run_as_coroutine((void (*)(void))run_allowed, how);
 	}
 	run_allowed(how);
 }
+
+static void allocate_suddenly(void)
+{
+	allow(SYS_exit_group, "raw");
+	in_large_frame();
+	_exit(0);
+}
+
+static void act_suddenly(const char *what, char **program)
+{
+	pid_t perf = getppid();
+
+	/* This fails, but has the library find out that there is no filter so far. */
+	mlockall(0);
+	if (!strcmp(what, "wait")) {
+		kill(perf, SIGSTOP);
+		allow(SYS_exit_group, "raw");
+		fill_shared_memory();
+		_exit(kill(perf, SIGCONT));
+	}
+	if (!strcmp(what, "walk"))
+		run_as_coroutine(allocate_suddenly, NULL);
+	if (!strcmp(what, "lock")) {
+		allow(SYS_mlockall, "raw");
+		_exit(mlockall(MCL_FUTURE | MCL_ONFAULT));
+	}
+	if (!strcmp(what, "limited-exec"))
+		setrlimit(RLIMIT_AS, &(struct rlimit){ 1000 * SIZE, 1000 * SIZE });
+	allow(SYS_execve, "raw");
+	_exit(execv(*program, program));
+}
+
+#ifdef CONSTRUCTOR
+static __attribute__((constructor)) void start_confined(void)
+{
+	allow(SYS_exit_group, "raw");
+}
+#endif
 
 static void show_room(int resource)
 {
@@ -350,6 +406,8 @@ int main(int argc, char **argv)
 		}
 	} else if (!strcmp(argv[1], "allow")) {
 		allow_little(argv[2], argv[3]);
+	} else if (!strcmp(argv[1], "sudden")) {
+		act_suddenly(argv[2], argv + 3);
 	} else if (!strcmp(argv[1], "limit")) {
 		lower_limits(argc > 2 ? getpid() : 0);
 	} else if (!strcmp(argv[1], "shells")) {

@@ -3,6 +3,7 @@
  * Allocations that are reached, or left, in unusual ways.
  *
  * usage: detours coroutines	one goes on after its neighbour's stack has been freed
+ *        detours edges		stacks end at a guard page, and their unwind tables do not say so
  *        detours recursion	two stacks differ only in the middle of a recursion
  *        detours forks		a signal handler forks 50 children, which return from it
  */
@@ -13,6 +14,7 @@
 #include <string.h>
 #include <ucontext.h>
 #include <unistd.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 
 /* malloc() maps this much by itself, and free() unmaps it. */
@@ -71,6 +73,50 @@ static void coroutines(void)
 	start(&lower, second, outlive);
 	free(first);
 	swapcontext(&scheduler, &lower);
+}
+
+#define CLOBBERED	"rax", "rbx", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "memory"
+
+/* The compiler takes the large frame to lie above @top. */
+static __attribute__((noipa)) void call_on(char *top)
+{
+	char room[2000];
+
+	keep(room);
+	asm volatile("mov %%rsp, %%rbx; mov %0, %%rsp; call %P1; mov %%rbx, %%rsp"
+		     :: "r"(top), "i"(allocate) : CLOBBERED);
+}
+
+static __attribute__((noipa)) void *return_address(void)
+{
+	return __builtin_return_address(0);
+}
+
+static __attribute__((noipa)) void *address_in_large_frame(void)
+{
+	char room[2000];
+	void *address = return_address();
+
+	keep(room);
+	return address;
+}
+
+static void allocate_and_exit(void)
+{
+	allocate();
+	_exit(0);
+}
+
+static void edges(void)
+{
+	char *top = mmap(NULL, 2 * STACK_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+			 -1, 0) + STACK_SIZE;
+
+	mprotect(top, STACK_SIZE, PROT_NONE);
+	call_on(top);
+	/* An earlier use of the memory has left that in the place of a return address. */
+	asm volatile("mov %0, %%rsp; push %1; jmp *%2"
+		     :: "r"(top), "r"(address_in_large_frame()), "r"(allocate_and_exit));
 }
 
 static void *detour(int depth, size_t size);
@@ -133,6 +179,8 @@ int main(int argc, char **argv)
 {
 	if (!strcmp(argv[1], "coroutines")) {
 		coroutines();
+	} else if (!strcmp(argv[1], "edges")) {
+		edges();
 	} else if (!strcmp(argv[1], "forks")) {
 		forks();
 	} else {

@@ -4,10 +4,11 @@
 
 static long counter;
 
-/* A function that is never run, and has no call before it. */
-asm(".text; .fill 16, 1, 0x90\n"
-	"unused: .fill 32, 1, 0x90");
-void unused(void);
+/* It is never run, and has no call in it. */
+static __attribute__((naked)) void unused(void)
+{
+	asm(".fill 48, 1, 0x90");
+}
 
 static __attribute__((noipa)) void count(void *words[3])
 {
@@ -18,7 +19,7 @@ static __attribute__((noipa)) void count(void *words[3])
 
 int main(void)
 {
-	void *words[3] = { NULL, unused, (char *)unused + 13 };
+	void *words[3] = { NULL, (char *)unused + 16, (char *)unused + 29 };
 
 	count(words);
 	printf("%p %p %p\n", words[0], words[1], words[2]);

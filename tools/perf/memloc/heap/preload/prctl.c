@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0
+/* prctl() and syscall(), by which a program may give up the clock or limit itself. */
+#include <sys/prctl.h>
+#include <linux/seccomp.h>
+#include "memloc/heap/preload/next.h"
+#include "memloc/heap/preload/padding.h"
+#include "memloc/heap/preload/process.h"
+
+/* Without a @filter, a call for that mode only asks what the kernel supports. */
+static void expect_seccomp(bool is_strict, u64 filter)
+{
+	if (is_strict)
+		process__stop(HEAP_NO_CLOCK);
+	else if (filter)
+		process__expect_filter();
+}
+
+static void expect_prctl(int option, u64 mode, u64 filter)
+{
+	if (option == PR_SET_SECCOMP)
+		expect_seccomp(mode == SECCOMP_MODE_STRICT, filter);
+	/* This precedes a filter, which may then come by a system call that passes no hook. */
+	if (option == PR_SET_NO_NEW_PRIVS)
+		process__expect_filter();
+	if (option == PR_SET_TSC && mode == PR_TSC_SIGSEGV)
+		process__stop(HEAP_NO_CLOCK);
+}
+
+HOOK(prctl, int option, u64 mode, u64 filter, u64 d, u64 e)
+{
+	expect_prctl(option, mode, filter);
+	return next__need(&next_prctl)(option, mode, filter, d, e);
+}
+
+/*
+ * It must end in a tail call, since the system call may be clone() or vfork(). That also
+ * leaves a last argument on the stack as it is. To pass it on would write to that word,
+ * which for a shorter call is a variable of the caller.
+ */
+HOOK(syscall, long nr, u64 a, u64 b, u64 c, u64 d, u64 e)
+{
+	if (nr == SYS_prlimit64 && limit__needs_padding(b))
+		return limit__pad(a, b, (u64 *)c, (u64 *)d);
+	if (nr == SYS_prctl)
+		expect_prctl(a, b, c);
+	/* libseccomp asks whether the call exists with flags that the strict mode refuses. */
+	if (nr == SYS_seccomp && (u32)a <= SECCOMP_SET_MODE_FILTER)
+		expect_seccomp((u32)a == SECCOMP_SET_MODE_STRICT && !(u32)b, c);
+	return next__need(&next_syscall)(nr, a, b, c, d, e);
+}
+
+/* A look-up takes the loader's lock, which a signal handler or a forked child may not get. */
+static __attribute__((constructor)) void look_up_early(void)
+{
+	struct next *all[] = { &next_prctl, &next_syscall, NULL };
+
+	next__find_all(all);
+}
