@@ -117,13 +117,10 @@ static int access_sites__overflow(struct access_sites *sites, struct access *acc
 /* The size of the block, variable or object that an access with only a base has indexed. */
 static u64 indexed_size(const struct access *access)
 {
-	const struct object *object = access->place.object;
-
 	if (access->block.site)
 		return access->block.size;
-	if (access->variable)
-		return access->variable->end - access->variable->start;
-	return object && object->end > object->start ? object->end - object->start : 0;
+	return access->variable ? symbol__size(access->variable) :
+				  object__size(access->place.object);
 }
 
 /* The fault of a huge page can last for several samples in a row. */

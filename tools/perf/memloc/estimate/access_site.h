@@ -172,6 +172,22 @@ enum cost served__cost(enum served served);
 
 #define access_sites__for_each(pos, sites) rows__for_each(struct access_site, pos, &(sites)->rows)
 
+/* The blocks of one allocation site, a variable, or the rest of an object. Only one is set. */
+struct holder_key {
+	const struct alloc_site	*alloc;
+	const struct symbol	*variable;
+	const struct object	*object;
+};
+
+static inline struct holder_key access_site__holder(const struct access_site *site)
+{
+	const struct access_site_key *key = &site->key;
+
+	if (key->variable)
+		return (struct holder_key){ .variable = key->variable };
+	return (struct holder_key){ key->alloc, NULL, key->alloc ? NULL : key->object };
+}
+
 static inline struct instruction access_site__code(const struct access_site *site)
 {
 	return (struct instruction){ site->map, site->key.ip };
@@ -182,6 +198,16 @@ static inline struct instruction access_site__index_load(const struct access_sit
 {
 	return (struct instruction){ site->loop.index_load ? site->map : NULL,
 				     site->loop.index_load };
+}
+
+/* Adds to @costs what the part of @site with that @period has spent. */
+static inline void access_site__add_costs(const struct access_site *site, u64 period,
+					  double costs[COST_MAX])
+{
+	double share = (double)period / site->row.counts.period;
+
+	for (int i = 0; i < COST_MAX; i++)
+		costs[i] += share * site->cost[i];
 }
 
 /* For the timer. */

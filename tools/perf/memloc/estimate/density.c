@@ -69,11 +69,11 @@ void count_collisions(struct draw *draws, size_t nr)
 /* The chance that two accesses which collide at the scale above @scale do so at @scale. */
 static double narrowing(const struct kept_sample *sample, int scale)
 {
-	const struct object *object = sample->site->key.object;
+	u64 size = object__size(sample->site->key.object);
 	double fine = 1ULL << scale_shifts[scale], coarse = 1ULL << scale_shifts[scale + 1];
 
-	if (object && object->end > object->start)
-		coarse = min_t(double, coarse, object->end - object->start);
+	if (size)
+		coarse = min_t(double, coarse, size);
 	return min(1.0, fine / coarse * (scale ? 1 : sample->crowding));
 }
 

@@ -11,10 +11,8 @@ struct estimate counts__estimate(const struct counts *counts)
 
 	set__for_each(part, &counts->sites) {
 		const struct access_site *site = part->key;
-		double share = (double)part->member.samples / site->row.counts.period;
 
-		for (int i = 0; i < COST_MAX; i++)
-			estimate.cost[i] += share * site->cost[i];
+		access_site__add_costs(site, part->member.samples, estimate.cost);
 		levels[site->level] += part->member.samples;
 		patterns[site->pattern] += part->member.samples;
 		if (site->level == COST_UNKNOWN)

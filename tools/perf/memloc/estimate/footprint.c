@@ -28,6 +28,8 @@
 #define QUICK_SAMPLES	8192
 /* The last percent of the time shows only in this many. */
 #define MANY_SAMPLES	1000
+/* No machine has more, and their bytes still fit 64 bits. */
+#define MAX_LINES	1e15
 /* Densities of zones are told apart to a factor of 2. */
 #define NR_DENSITIES	32
 
@@ -36,7 +38,7 @@
 #define UNEVEN_USE	"uneven use"
 
 /**
- * struct holder - The blocks of an allocation site, a variable, or the rest of an object.
+ * struct holder - What holds some of the data.
  * @member: Its samples.
  * @key: Which it is.
  * @first: Its first sample by address.
@@ -47,11 +49,7 @@
  */
 struct holder {
 	struct member			member;
-	struct holder_key {
-		const struct alloc_site	*alloc;
-		const struct symbol	*variable;
-		const struct object	*object;
-	}				key;
+	struct holder_key		key;
 	const struct kept_sample	*first, *last;
 	double				copies, spanned;
 	const struct zone		*zone;
@@ -100,14 +98,6 @@ struct census {
 	struct draw		draws[];
 };
 
-static struct holder_key holder_of(const struct kept_sample *sample)
-{
-	const struct access_site_key *key = &sample->site->key;
-
-	return key->alloc ? (struct holder_key){ .alloc = key->alloc } :
-			    (struct holder_key){ NULL, key->variable, key->object };
-}
-
 /* The lines that blocks can lie in, if each starts in a line's last word. */
 static double lines_of_blocks(const struct site_totals *totals)
 {
@@ -132,7 +122,7 @@ static double holder__limit(const struct holder *holder, const struct census *ce
 		limit = lines_of_blocks(&key->alloc->totals);
 	else if (key->variable && key->variable->end > key->variable->start)
 		limit = copies * lines_between(key->variable->start, key->variable->end - 1);
-	else if (!key->alloc && key->object->end > key->object->start)
+	else if (!key->alloc && object__size(key->object))
 		limit = copies * lines_between(key->object->start, key->object->end - 1);
 	return holder->member.samples == 1 ? limit * (1 + census->unseen) : limit;
 }
@@ -179,16 +169,14 @@ static double access_site__most_lines(const struct access_site *site)
 
 static struct holder *census__holder(struct census *census, const struct draw *draw)
 {
-	struct holder_key key = holder_of(draw->sample);
-
-	return set__find(&census->holders, key);
+	return set__find(&census->holders, access_site__holder(draw->sample->site));
 }
 
 static int census__find_holders(struct census *census)
 {
 	for (size_t i = 0; i < census->nr; i++) {
 		const struct kept_sample *sample = census->draws[i].sample;
-		struct holder_key key = holder_of(sample);
+		struct holder_key key = access_site__holder(sample->site);
 		struct holder *holder = set__count(&census->holders, key, 1, 0);
 
 		if (!holder)
@@ -306,12 +294,10 @@ static void census__stratify(struct census *census, const struct zones *zones)
 			  min(ilogb(lines / fmax(zone->seen, ZONE_MIN_SEEN) + 1), NR_DENSITIES - 1);
 		stratum->lines += lines;
 		for (const struct draw *first = draw; draw < end; draw += draw->on_line) {
-			const struct object *object = draw->sample->site->key.object;
-
 			spectrum__count(stratum, draw->on_line);
 			stratum->neighbours +=
 				draw > first && (draw->line ^ draw[-1].line) < PAGE_LINES;
-			census->unbounded += object->end <= object->start &&
+			census->unbounded += !object__size(draw->sample->site->key.object) &&
 					     lines * LINE_BYTES > (double)zone->seen * SZ_16M;
 		}
 	}
@@ -461,7 +447,7 @@ static int find_footprint(const struct counts *counts, size_t most,
 	census->recording = recording;
 	census__draw(census, counts, nr / most + 1);
 	err = census__find_mixtures(census);
-	if (!err && census->unbounded <= (1 - MOST) * census->nr)
+	if (!err && census->unbounded <= (1 - MOST) * census->nr && census->spanned < MAX_LINES)
 		census__conclude(census, counts, footprint);
 	set__clear(&census->holders.set);
 	free(census);

@@ -145,8 +145,8 @@ static int add_heading(struct strbuf *to, const struct cause *cause, struct data
 	if (cause->memory.work && cause->main)
 		return err ?: strbuf_addstr(to, cause->main->runtime->heap_name);
 	if (variable)
-		return err ?: strbuf_addf(to, "a global of %s", size_words(variable->end -
-									   variable->start).text);
+		return err ?: strbuf_addf(to, "a global of %s",
+					  size_words(symbol__size(variable)).text);
 	if (!alloc && (!object__is_heap(object) || object->kind == OBJECT_MANAGED_HEAP))
 		return err ?: strbuf_addf(to, "%s%s", to->len ? "in " : "", object_label(object));
 	if (!alloc && in_use)

@@ -21,7 +21,7 @@ static bool is_shmem(const struct object *object)
 
 static bool can_be_huge(const struct object *object)
 {
-	return object && object->end - object->start >= HUGE_PAGE &&
+	return object__size(object) >= HUGE_PAGE &&
 	       (object__is_heap(object) || object->kind == OBJECT_BINARY ||
 		object->kind == OBJECT_POSIX_SHM || is_shmem(object));
 }

@@ -155,6 +155,12 @@ static inline const char *object__name(const struct object *object)
 	return object->names->text;
 }
 
+/* 0 if that is unknown, as for a NULL @object. */
+static inline u64 object__size(const struct object *object)
+{
+	return object && object->end > object->start ? object->end - object->start : 0;
+}
+
 static inline bool object__is_heap(const struct object *object)
 {
 	return object && (object->kind == OBJECT_HEAP || object->kind == OBJECT_ANONYMOUS ||

@@ -9,6 +9,7 @@
 #include "memloc/model/key.h"
 #include "memloc/model/number_map.h"
 #include "memloc/output/grid.h"
+#include "memloc/views/describe_alloc.h"
 
 #define GAP		2
 /* A longer text moves the columns after it, and does not widen its own. */
@@ -29,16 +30,6 @@ void text__fit_to(FILE *out)
 		text_width = max_t(size_t, size.ws_col, MIN_TERMINAL);
 }
 
-static int add_bytes(struct strbuf *cell, u64 bytes)
-{
-	const char *unit = "BKMGTPE";
-	double size = bytes;
-
-	for (; size >= 1024; size /= 1024)
-		unit++;
-	return strbuf_addf(cell, "%.*f%c", size < 10 && size != (int)size, size, *unit);
-}
-
 int value__format(struct strbuf *cell, const struct value *value, bool whole)
 {
 	switch (value->type) {
@@ -47,7 +38,8 @@ int value__format(struct strbuf *cell, const struct value *value, bool whole)
 	case VALUE_COUNT:
 		return strbuf_addf(cell, "%" PRIu64, value->number);
 	case VALUE_BYTES:
-		return add_bytes(cell, value->number);
+		return strbuf_addf(cell, "%s%s", amount_words(value->number, 1024).text,
+				   value->number < 1024 ? "B" : "");
 	case VALUE_HEX:
 		return strbuf_addf(cell, "0x%" PRIx64, value->number);
 	case VALUE_REAL:

@@ -48,31 +48,16 @@ int text__paragraph(FILE *out, const char *label, int indent, const char *text)
 	return err;
 }
 
-static int print_paragraph(FILE *out, const char *label, const char *text)
-{
-	return text__paragraph(out, label, LABEL_WIDTH, text);
-}
-
 static int print_labelled(FILE *out, const char *label, const struct value *text)
 {
 	struct strbuf safe = STRBUF_INIT;
 	int err;
 
 	if (!text->is_command)
-		return print_paragraph(out, label, text->text);
+		return text__paragraph(out, label, LABEL_WIDTH, text->text);
 	err = text__escape(&safe, text->text, ESCAPE_CONTROLS);
 	fprintf(out, "%-*s%s\n", LABEL_WIDTH, label, safe.buf);
 	strbuf_release(&safe);
-	return err;
-}
-
-/* The items of a record come with their labels, and those of a list get @label. */
-static int print_paragraphs(FILE *out, const char *label, const struct value *texts)
-{
-	int err = 0;
-
-	for (const struct value *text = texts->first; text && !err; text = text->next)
-		err = print_labelled(out, label ?: text->key, text);
 	return err;
 }
 
@@ -94,13 +79,17 @@ static int print_overview(FILE *out, const struct report *report, bool at_end)
 	return err;
 }
 
-/* Paragraphs after an empty line, if there are any. */
+/* Paragraphs after an empty line. A record's items have their labels, and a list's get @label. */
 static int print_block(FILE *out, const char *label, const struct value *texts)
 {
+	int err = 0;
+
 	if (!texts || !texts->first)
 		return 0;
 	fputc('\n', out);
-	return print_paragraphs(out, label, texts);
+	value__for_each(text, texts)
+		err = err ?: print_labelled(out, label ?: text->key, text);
+	return err;
 }
 
 struct printer {
@@ -151,7 +140,7 @@ static int print_listing(const struct value *row, void *arg)
 		grid__print(&page->details, page->out, item);
 	value__for_each(advice, value__find(row, "advice")) {
 		fputc('\n', page->out);
-		err = err ?: print_paragraph(page->out, "Advice",
+		err = err ?: text__paragraph(page->out, "Advice", LABEL_WIDTH,
 					     value__find(advice, "text")->text);
 	}
 	if (--page->nr_listings)

@@ -157,14 +157,12 @@ static int cube_facts__index(struct cube_facts *facts, const struct cube *cube, 
 static void cube_fact__count(struct cube_fact *fact, const struct use_row *use)
 {
 	const struct counts *counts = &use->row.counts;
-	const struct access_site *site = use->key.site;
 
 	fact->counts.samples += counts->samples;
 	fact->counts.period += counts->period;
 	fact->counts.weight += counts->weight;
 	fact->counts.weighed += counts->weighed;
-	for (int i = 0; i < COST_MAX; i++)
-		fact->costs[i] += site->cost[i] * counts->period / site->row.counts.period;
+	access_site__add_costs(use->key.site, counts->period, fact->costs);
 }
 
 static int cube_facts__count(struct cube_facts *facts, int kind, const struct cube *cube)
@@ -249,8 +247,7 @@ static void cube__plot(const struct cube *cube, const struct use_point *point)
 			continue;
 		site = site ?: rows__find(&cube->inquiry->sites->phases[phase].sites->rows,
 					  struct access_site, whole->key) ?: whole;
-		for (int i = 0; i < COST_MAX; i++)
-			facts[kind]->mixes[phase][i] += site->cost[i] / site->row.counts.period;
+		access_site__add_costs(site, 1, facts[kind]->mixes[phase]);
 	}
 }
 

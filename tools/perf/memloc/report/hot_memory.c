@@ -54,7 +54,7 @@ void report__add_hot_memory(struct report *report, const struct access_sites *si
 		return;
 	resident = resident_set__bytes(&sites->recording->resident, sites->recording->filter);
 	describe_footprint(out, &footprint);
-	value__known_if(value__bytes(out, "resident_bytes", resident), resident);
+	value__size(out, "resident_bytes", resident);
 	if (max(resident, footprint.spanned) >= WORTH_SAYING &&
 	    value__require(out, !say(&words, &footprint, resident)) && words.len)
 		value__text(report->overview, "Hot memory", words.buf);

@@ -31,7 +31,7 @@ static int describe_cache(const struct caches *caches, enum memory_level level, 
 		smallest = min(smallest, caches__of(caches, cpu, level).size);
 		largest = max(largest, caches__of(caches, cpu, level).size);
 	}
-	value__known_if(value__bytes(out, "size", largest), largest);
+	value__size(out, "size", largest);
 	value__known_if(value__bytes(out, "smallest_size", smallest), largest);
 	value__known_if(value__count(out, "count", nr), nr);
 	value__text(out, "origin", largest ? origins[caches->origin[level]].name : NULL);
@@ -52,8 +52,7 @@ static void describe_speed(const struct memory_speed *speed, struct value *out)
 		value__bytes(each, "bytes_per_second", speed->bandwidth[level]);
 		value__known_if(each, speed->latency[level]);
 	}
-	value__known_if(value__bytes(out, "all_threads_bytes_per_second", speed->all_threads),
-			speed->all_threads);
+	value__size(out, "all_threads_bytes_per_second", speed->all_threads);
 }
 
 static int compare_sweep(const struct access_site *sweep, const struct memory_speed *speed,

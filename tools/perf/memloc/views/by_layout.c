@@ -3,10 +3,8 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <linux/log2.h>
 #include <linux/time64.h>
 #include "util/debug.h"
-#include "util/env.h"
 #include "util/strbuf.h"
 #include "memloc/estimate/estimate.h"
 #include "memloc/names/alloc_site.h"
@@ -80,10 +78,8 @@ struct layout_state {
 static int start(struct grouping *grouping)
 {
 	struct layout_state *state = grouping->state;
-	const struct perf_env *env = grouping->recording->env;
-	u32 size = env->caches_cnt ? env->caches[0].line_size : 0;
 
-	state->line_size = is_power_of_2(size) && size >= 16 && size <= 256 ? size : 64;
+	state->line_size = grouping__line_size(grouping);
 	return 0;
 }
 

@@ -29,18 +29,6 @@ static struct symbol *touch__variable(const struct grouping *grouping, const str
 			   line->key.position + touch->key.byte, offset);
 }
 
-static struct symbol *line__variable(const struct grouping *grouping, const struct line *line)
-{
-	u64 offset;
-
-	return touch__variable(grouping, line, set__top(&line->sets.touches), &offset);
-}
-
-static void touch__describe_block(const struct touch *touch, struct value *out)
-{
-	describe_block(out, touch->block.site, touch->block_offset);
-}
-
 static void describe_touch(const struct grouping *grouping, const struct line *line,
 			   const struct touch *touch, struct value *out)
 {
@@ -56,7 +44,7 @@ static void describe_touch(const struct grouping *grouping, const struct line *l
 	value__text(out, "comm", *task->comm ? task->comm : NULL);
 	value__text(out, "symbol", variable ? variable->name : NULL);
 	value__known_if(value__hex(out, "symbol_offset", offset), variable);
-	touch__describe_block(touch, out);
+	describe_block(out, touch->block.site, touch->block_offset);
 	describe_field(out, touch->field);
 	describe_code(out, (struct instruction){ touch->map, touch->key.ip });
 }
@@ -68,7 +56,9 @@ static void describe(const struct grouping *grouping, const struct entry *entry,
 		[SHARING_FALSE] = "false", [SHARING_TRUE] = "true", [SHARING_READ] = "read",
 	};
 	const struct line *line = entry__row(entry, struct line);
-	const struct symbol *variable = line__variable(grouping, line);
+	const struct touch *top = set__top(&line->sets.touches);
+	u64 offset;
+	const struct symbol *variable = touch__variable(grouping, line, top, &offset);
 	struct touch *touches = value__require(out, set__by_samples(&line->sets.touches));
 	u8 wanted = grouping->options->read.filter.ops;
 	struct value *list;
@@ -76,7 +66,7 @@ static void describe(const struct grouping *grouping, const struct entry *entry,
 	describe_object(out, line->key.object);
 	describe_offset(out, line->key.object, line->key.position);
 	value__text(out, "symbol", variable ? variable->name : NULL);
-	touch__describe_block(set__top(&line->sets.touches), out);
+	describe_block(out, top->block.site, top->block_offset);
 	value__text(out, "sharing", names[line->sharing]);
 	value__text(out, "why_unknown", line->why_unknown);
 	value__known_if(value__count(out, "hitm", measured->hitm), measured->source->sees_hitm);

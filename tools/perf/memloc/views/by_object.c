@@ -58,7 +58,6 @@ static void describe(const struct grouping *grouping, const struct entry *entry,
 	const struct users *users = &row->sets.users;
 	const struct process *busiest = set__top(users)->key;
 	const struct object *object = row->key;
-	bool mapped = object && object->end > object->start;
 	struct data_name data = {};
 	struct value *names;
 
@@ -67,12 +66,10 @@ static void describe(const struct grouping *grouping, const struct entry *entry,
 		data = counts__name(entry->counts, grouping->recording, grouping->options, NULL);
 	describe_object(out, object);
 	value__text(out, "variable", data.variable);
-	value__known_if(value__bytes(out, "size", mapped ? object->end - object->start : 0),
-			mapped);
-	value__known_if(value__bytes(out, "resident_bytes", object ? object->resident : 0),
-			object && object->resident);
-	value__known_if(value__hex(out, "address", mapped ? object->start : 0),
-			mapped && object->identity == IDENTITY_PROCESS &&
+	value__size(out, "size", object__size(object));
+	value__size(out, "resident_bytes", object ? object->resident : 0);
+	value__known_if(value__hex(out, "address", object ? object->start : 0),
+			object__size(object) && object->identity == IDENTITY_PROCESS &&
 			object->kind != OBJECT_MANAGED_HEAP);
 	value__known_if(value__flag(out, "several_allocations", object && object->contents),
 			object && object->kind == OBJECT_ANONYMOUS &&
@@ -194,9 +191,7 @@ static const struct view view_object = {
 
 static bool is_large(const struct row *row)
 {
-	const struct object *object = container_of(row, struct object_row, row)->key;
-
-	return object && object->end >= object->start + SZ_1M;
+	return object__size(container_of(row, struct object_row, row)->key) >= SZ_1M;
 }
 
 static void conclude_hot(const struct grouping *grouping __maybe_unused,

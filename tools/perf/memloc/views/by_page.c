@@ -161,7 +161,7 @@ static void describe_page(const struct grouping *grouping, const struct entry *e
 	value__hex(out, "address", address);
 	describe_block(out, block->site,
 		       block->site && block->start <= address ? address - block->start : NO_OFFSET);
-	value__known_if(value__bytes(out, "page_size", page->size), page->size);
+	value__size(out, "page_size", page->size);
 
 	list = value__list(out, "frames");
 	value__known_if(list, page->sets.phys.set.nr);

@@ -34,27 +34,14 @@ static int finish(struct grouping *grouping)
 	return 0;
 }
 
-/* The sites on one variable, on the blocks of one allocation site, or on the rest of an object. */
+/* The sites on one holder's data, and an object that it lies in. */
 struct data_time {
-	struct member			member;
-	struct data_time_key {
-		const struct symbol	*variable;
-		const struct alloc_site	*alloc;
-		const struct object	*object;
-	}				key;
-	const struct object		*object;
+	struct member		member;
+	struct holder_key	key;
+	const struct object	*object;
 };
 
 DECLARE_SET(data_times, struct data_time);
-
-static struct data_time_key data_of(const struct access_site *site)
-{
-	const struct access_site_key *key = &site->key;
-
-	if (key->variable)
-		return (struct data_time_key){ .variable = key->variable };
-	return (struct data_time_key){ NULL, key->alloc, key->alloc ? NULL : key->object };
-}
 
 /* A wait counts far more than a hit, or the stack would lead in many a phase. */
 static u64 site_part__weight(const struct site_part *part)
@@ -78,7 +65,7 @@ static int counts__main_data(const struct counts *counts, struct data_time *main
 		if (!part->key->key.object)
 			continue;
 		on_data += part->member.samples;
-		data = set__count(&all, data_of(part->key), site_part__weight(part), 0);
+		data = set__count(&all, access_site__holder(part->key), site_part__weight(part), 0);
 		if (data)
 			data->object = part->key->key.object;
 		else
@@ -88,7 +75,7 @@ static int counts__main_data(const struct counts *counts, struct data_time *main
 	if (all.set.nr && 100 * on_data >= counts->period)
 		*main = *set__top(&all);
 	set__for_each(part, &counts->sites) {
-		struct data_time_key key = data_of(part->key);
+		struct holder_key key = access_site__holder(part->key);
 
 		if (main->object && !memcmp(&key, &main->key, sizeof(key)) &&
 		    !set__count(sites, part->key, part->member.samples, 0))

@@ -267,9 +267,7 @@ static void describe_parts(const struct grouping *grouping, const struct counts 
 			break;
 		if (!part->code.map || code.addr < part->code.addr)
 			part->code = code;
-		for (int i = 0; i < COST_MAX; i++)
-			part->cost[i] +=
-				site->cost[i] * each->member.samples / site->row.counts.period;
+		access_site__add_costs(site, each->member.samples, part->cost);
 	}
 	sorted = value__require(list, set__by_samples(&parts));
 	if (sorted && by_instruction)

@@ -10,9 +10,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <linux/kernel.h>
-#include <linux/log2.h>
 #include <linux/time64.h>
-#include "util/env.h"
 #include "memloc/estimate/access_site.h"
 #include "memloc/views/contention.h"
 
@@ -20,7 +18,6 @@
 #define WINDOW		(100 * NSEC_PER_MSEC)
 #define FEW_SAMPLES	16
 #define SAMPLES_PER_USE	4
-#define MAX_LINE_SIZE	256
 /* The width of the widest ordinary access. */
 #define WORD_SIZE	8
 /* Past this many rows, those of idle lines are forgotten. */
@@ -29,10 +26,8 @@
 int lines__start(struct grouping *grouping)
 {
 	struct line_state *state = grouping->state;
-	const struct perf_env *env = grouping->recording->env;
-	u32 size = env->caches_cnt ? env->caches[0].line_size : 0;
 
-	state->line_size = is_power_of_2(size) && size >= 16 && size <= MAX_LINE_SIZE ? size : 64;
+	state->line_size = grouping__line_size(grouping);
 	state->sweep_at = KEPT_LINES;
 	return sightings__init(&state->firsts);
 }

@@ -13,19 +13,14 @@ void describe_time(struct value *out, const struct source *source, double period
 	value__known_if(value__seconds(out, "seconds", period), timed);
 }
 
-static void describe_size(struct value *out, const char *key, u64 bytes)
-{
-	value__known_if(value__bytes(out, key, bytes), bytes);
-}
-
 void describe_footprint(struct value *out, const struct footprint *footprint)
 {
-	describe_size(out, "footprint", footprint->touched);
-	describe_size(out, "hot_bytes_50", footprint->hot[HOT_50].best);
-	describe_size(out, "hot_bytes", footprint->hot[HOT_90].best);
-	describe_size(out, "hot_bytes_99", footprint->hot[HOT_99].best);
-	describe_size(out, "hot_bytes_min", footprint->hot[HOT_90].low);
-	describe_size(out, "hot_bytes_max", footprint->hot[HOT_90].high);
+	value__size(out, "footprint", footprint->touched);
+	value__size(out, "hot_bytes_50", footprint->hot[HOT_50].best);
+	value__size(out, "hot_bytes", footprint->hot[HOT_90].best);
+	value__size(out, "hot_bytes_99", footprint->hot[HOT_99].best);
+	value__size(out, "hot_bytes_min", footprint->hot[HOT_90].low);
+	value__size(out, "hot_bytes_max", footprint->hot[HOT_90].high);
 	value__text(out, "hot_bytes_doubt", footprint->doubt);
 }
 
@@ -43,10 +38,8 @@ void describe_estimate(struct value *out, const struct counts *counts,
 	if (estimate.main && access_site__sweeps(estimate.main))
 		sweep = estimate.main;
 	describe_footprint(out, &footprint);
-	value__known_if(value__bytes(out, "stride", sweep ? sweep->stride : 0),
-			sweep && sweep->stride_is_sure);
-	value__known_if(value__bytes(out, "bytes_per_second", sweep ? sweep->bytes_per_second : 0),
-			sweep && sweep->bytes_per_second);
+	value__size(out, "stride", sweep && sweep->stride_is_sure ? sweep->stride : 0);
+	value__size(out, "bytes_per_second", sweep ? sweep->bytes_per_second : 0);
 	value__text(out, "pattern", pattern__name(estimate.pattern));
 	value__text(out, "estimated_level",
 		    timed && estimate.level != COST_UNKNOWN ? cost__name(estimate.level) : NULL);

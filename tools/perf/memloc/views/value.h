@@ -95,6 +95,12 @@ static inline void value__known_if(struct value *value, bool known)
 		value->type = VALUE_UNKNOWN;
 }
 
+/* For a size or a rate of which 0 means that it is unknown. */
+static inline void value__size(struct value *parent, const char *key, u64 bytes)
+{
+	value__known_if(value__bytes(parent, key, bytes), bytes);
+}
+
 /* Passes @memory through. If it is NULL, the tree of @value is marked as incomplete. */
 #define value__require(value, memory) ({		\
 	typeof(memory) __memory = (memory);		\

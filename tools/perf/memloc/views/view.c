@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <linux/log2.h>
 #include "util/debug.h"
+#include "util/env.h"
 #include "memloc/estimate/estimate.h"
 #include "memloc/views/describe.h"
 #include "memloc/views/view.h"
@@ -112,6 +114,14 @@ void grouping__delete(struct grouping *grouping)
 	free(grouping->table.sections);
 	free(grouping->entries);
 	free(grouping);
+}
+
+u32 grouping__line_size(const struct grouping *grouping)
+{
+	const struct perf_env *env = grouping->recording->env;
+	u32 size = env->caches_cnt ? env->caches[0].line_size : 0;
+
+	return is_power_of_2(size) && size >= 16 && size <= MAX_LINE_SIZE ? size : 64;
 }
 
 /* What to tell a user whose recording lacks the fields in @missing. */

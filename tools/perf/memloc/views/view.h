@@ -13,6 +13,8 @@ struct dram_map;
 struct access_sites;
 struct view;
 
+#define MAX_LINE_SIZE	256
+
 enum analysis_scope {
 	ANALYSIS_ONE_VIEW,
 	ANALYSIS_WITH_FINDINGS,	/* one view, with the verdict and the findings of all */
@@ -201,6 +203,8 @@ int grouping__start(struct grouping *grouping);
 int grouping__add(struct grouping *grouping, const struct access *accesses, size_t nr);
 /* How many rows and members it has, with its companions. */
 u64 grouping__nr_cells(const struct grouping *grouping);
+/* That of the recorded machine's cache lines, which is at most MAX_LINE_SIZE. */
+u32 grouping__line_size(const struct grouping *grouping);
 /* Makes the table; for a summary, of just the notable rows. */
 int grouping__finish(struct grouping *grouping);
 

@@ -43,9 +43,21 @@ def record(*command, options=("--heap",), data="perf.data", **settings):
     return data
 
 
+def set_dram(data, latency=100, line=1):
+    """Has DRAM measured with these nanoseconds. A real figure depends on what else is running."""
+    speed = as_json(data, "--summary")["summary"]["memory_speed"]
+    rates = [speed[level]["bytes_per_second"] for level in ("l1", "l2", "l3", "dram")]
+    whole = bytearray(Path(data).read_bytes())
+    struct.pack_into("5Q", whole, whole.index(struct.pack("4Q", *rates)) - 8,
+                     int(1000 * latency), *rates[:3], int(64e9 / line))
+    Path(data).write_bytes(whole)
+    return data
+
+
 @functools.cache
 def depot(*options):
-    return record(causes(), "depot", options=options, data=SCRATCH / f"depot{len(options)}.data")
+    return set_dram(record(causes(), "depot", options=options,
+                           data=SCRATCH / f"depot{len(options)}.data"))
 
 
 def text(data, *options, status=0):
@@ -253,18 +265,13 @@ class Summary(harness.TestCase):
 
 class Prefetch(harness.TestCase):
     def first(self, name):
-        return next(each for each in findings(record(causes(), name))
+        return next(each for each in findings(set_dram(record(causes(), name)))
                     if each["kind"] == "indirect")
 
     def on_machine(self, latency, line):
         """The finding of perf.data, had DRAM been measured with these nanoseconds."""
-        speed = as_json("perf.data", "--summary")["summary"]["memory_speed"]
-        rates = [speed[level]["bytes_per_second"] for level in ("l1", "l2", "l3", "dram")]
-        data = bytearray(Path("perf.data").read_bytes())
-        struct.pack_into("5Q", data, data.index(struct.pack("4Q", *rates)) - 8,
-                         int(1000 * latency), *rates[:3], int(64e9 / line))
-        Path("other.data").write_bytes(data)
-        return next(each for each in findings("other.data", "--caches", "32K,1M,2M")
+        set_dram("perf.data", latency, line)
+        return next(each for each in findings("perf.data", "--caches", "32K,1M,2M")
                     if each["kind"] == "indirect")
 
     def test_it_goes_by_the_time_of_an_iteration(self):
@@ -290,7 +297,7 @@ class Prefetch(harness.TestCase):
         self.assertLessEqual(set(remedies(self.first("parts"))), {"huge_pages"})
 
     def test_not_twice(self):
-        for found in findings(record(causes(), "prefetched")):
+        for found in findings(set_dram(record(causes(), "prefetched"))):
             self.assertNotIn("prefetch", remedies(found))
 
 
