@@ -198,7 +198,7 @@ static void conclude_hot(const struct grouping *grouping __maybe_unused,
 			 struct value *summary __maybe_unused, struct value *notes)
 {
 	value__text(notes, NULL,
-		    "These are estimates. Rare accesses escape sampling, so the other bytes are cold, and may still be in use. The sizes assume even use or Zipf's law where that fits the samples; min and max do not.");
+		    "These are estimates. Rare accesses escape sampling, so the other bytes are cold, and may still be in use. The sizes assume even use or Zipf's law where that fits the samples; the ranges do not.");
 }
 
 static const struct view view_hot = {
@@ -210,13 +210,18 @@ static const struct view view_hot = {
 		{ "hot_bytes_50", "50%", "-" },
 		{ "hot_bytes", "90%", "-" },
 		{ "hot_bytes_99", "99%", "-" },
-		COLUMN("hot_bytes_min", "90% min"),
-		COLUMN("hot_bytes_max", "90% max"),
 		{ "resident_bytes", "Resident", "-" },
 		COLUMN("size", "Size"),
-		COLUMN("hot_bytes_doubt", "Unknown for"),
 		COLUMN("variable", "Variable"),
 		COLUMN_OBJECT,
+		{}
+	},
+	.table.detail = "",
+	.table.detail_columns = (const struct column[]){
+		COLUMN("hot_bytes_50_min", "50% from"), COLUMN("hot_bytes_50_max", "to"),
+		COLUMN("hot_bytes_min", "90% from"), COLUMN("hot_bytes_max", "to"),
+		COLUMN("hot_bytes_99_min", "99% from"), COLUMN("hot_bytes_99_max", "to"),
+		COLUMN("hot_bytes_doubt", "Unknown for"),
 		{}
 	},
 	.rows_of = &view_object,

@@ -15,12 +15,18 @@ void describe_time(struct value *out, const struct source *source, double period
 
 void describe_footprint(struct value *out, const struct footprint *footprint)
 {
+	static const char * const keys[NR_HOT_SHARES][3] = {
+		{ "hot_bytes_50", "hot_bytes_50_min", "hot_bytes_50_max" },
+		{ "hot_bytes", "hot_bytes_min", "hot_bytes_max" },
+		{ "hot_bytes_99", "hot_bytes_99_min", "hot_bytes_99_max" },
+	};
+
 	value__size(out, "footprint", footprint->touched);
-	value__size(out, "hot_bytes_50", footprint->hot[HOT_50].best);
-	value__size(out, "hot_bytes", footprint->hot[HOT_90].best);
-	value__size(out, "hot_bytes_99", footprint->hot[HOT_99].best);
-	value__size(out, "hot_bytes_min", footprint->hot[HOT_90].low);
-	value__size(out, "hot_bytes_max", footprint->hot[HOT_90].high);
+	for (int i = 0; i < NR_HOT_SHARES; i++) {
+		value__size(out, keys[i][0], footprint->hot[i].best);
+		value__size(out, keys[i][1], footprint->hot[i].low);
+		value__size(out, keys[i][2], footprint->hot[i].high);
+	}
 	value__text(out, "hot_bytes_doubt", footprint->doubt);
 }
 

@@ -13,12 +13,12 @@ const FIELDS = {
     estimated_level: ["Comes from", "Where most of the data comes from. An estimate."],
     level: ["Measured level"],
     levels: ["Measured levels"],
-    ...Object.fromEntries([["_50", 50], ["", 90], ["_99", 99]].map(([ending, share]) => [
-        `hot_bytes${ending}`,
-        [`${share}%\u00a0of time\u00a0in`,
-            `The hottest bytes, which have ${share}% of the time. An estimate.`],
+    ...Object.fromEntries([["_50", 50], ["", 90], ["_99", 99]].flatMap(([ending, share]) => [
+        [`hot_bytes${ending}`, [`${share}%\u00a0of time\u00a0in`,
+            `The hottest bytes, which have ${share}% of the time. An estimate.`]],
+        [`hot_bytes${ending}_min`, [`${share}% in at least`]],
+        [`hot_bytes${ending}_max`, [`${share}% in at most`]],
     ])),
-    hot_bytes_min: ["90%\u00a0at\u00a0least"], hot_bytes_max: ["90%\u00a0at\u00a0most"],
     hot_bytes_doubt: ["Unknown for", "Why the samples cannot tell one of the hot sizes"],
     resident_bytes: ["Resident"],
     footprint: ["Touched", "The bytes that were in use. An estimate."],
@@ -40,8 +40,7 @@ const FIELDS = {
 
 // Where a table is too wide these go, in this order. An opened row still has them.
 const MINOR_COLUMNS = [
-    "samples", "hot_bytes_min", "hot_bytes_max", "hot_bytes_doubt",
-    "uncounted", "writers", "readers", "comm", "processes", "pid", "page_size", "kind",
+    "samples", "uncounted", "writers", "readers", "comm", "processes", "pid", "page_size", "kind",
     "fault_percent", "binary", "old_source", "pattern", "seconds", "estimated_level", "hot_bytes",
     "level", "peak_bytes", "latency", "frames", "size", "block", "variable", "symbol", "bar",
 ];

@@ -121,8 +121,8 @@ class ManyStacks(harness.TestCase):
             workload("stacks", "-fno-omit-frame-pointer"), "30000")
         rows = [row for row in report("perf.data", "stack")["rows"] if len(row["stack"]) > 50]
         self.assertGreater(len(rows), 100)
-        self.assertLess(sum(bool(row["footprint"]) for row in rows), 10)
-        self.assertGreater(report("perf.data", "function")["rows"][0]["footprint"], 1 << 20)
+        self.assertLess(sum(bool(row["hot_bytes_max"]) for row in rows), 10)
+        self.assertGreater(report("perf.data", "function")["rows"][0]["hot_bytes_max"], 1 << 20)
 
 
 class Interrupted(harness.TestCase):

@@ -315,7 +315,7 @@ class Containers(Case):
         run("gcc", "-g", "strewn.c")
         record("./a.out")
         nodes = next(row for row in rows() if row["max_size"] == 8)
-        self.assertLessEqual(nodes["footprint"], 64 << 18)
+        self.assertLessEqual(max(nodes["hot_bytes_max"], nodes["footprint"] or 0), 64 << 18)
 
 
 class Untouched(Case):

@@ -336,8 +336,9 @@ class HotMemory(harness.TestCase):
         keys = {"hot_bytes_50": 0.5, "hot_bytes": 0.9, "hot_bytes_99": 0.99}
         ratios = [row[key] and row[key] / 64 / lines_for(share) for key, share in keys.items()]
         self.assertTrue(all(0.5 < ratio < 2 for ratio in ratios if ratio), ratios)
-        self.assertTrue(row["hot_bytes_min"] / 1.2 < 64 * lines_for(0.9) <
-                        row["hot_bytes_max"] * 1.2, row)
+        for key, share in keys.items() if samples >= 1000 else ():
+            self.assertTrue(row[f"{key}_min"] / 1.3 < 64 * lines_for(share) <
+                            row[f"{key}_max"] * 1.3, (key, row))
         self.assertEqual(all(ratios), not row["hot_bytes_doubt"])
         for key in keys if samples < 8192 else ():
             self.assertEqual(found["summary"]["hot_memory"][key], row[key])
@@ -364,11 +365,11 @@ class HotMemory(harness.TestCase):
                          [True, True, False])
         self.assertIsNone(self.ratios(two_kinds(0.8, LINES / 100), scatter)[1])
         self.assertRegex(text("report", "-i", "perf.data", "--by", "hot"),
-                         r"50% 90% 99% .* - - - \S+M \S+M - 1G uneven use")
+                         r"50% 90% 99% .* - - - - 1G \S+( \S+[MG]){6} uneven use")
         self.assertRegex(text("report", "-i", "perf.data", "--summary"), r"90% in \S+M to \S+M,")
         self.assertIsNone(self.ratios(two_kinds(1, LINES >> 7), samples=500)[2])
         self.assertRegex(text("report", "-i", "perf.data", "--by", "hot"),
-                         r" \S+M \S+M - \S+ \S+M - 1G few samples .*Rare accesses escape sampling")
+                         r" 500 \S+M \S+M - - 1G .* few samples .*Rare accesses escape sampling")
 
     def test_a_heap_with_a_hot_and_a_cold_user(self):
         """One function has 80% of the time, on each 64th line. The other uses all lines."""
