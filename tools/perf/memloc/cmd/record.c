@@ -15,19 +15,8 @@
 #include "util/strbuf.h"
 #include "memloc/cmd/record.h"
 #include "memloc/probe/probe.h"
-#include "memloc/record/accounting.h"
-#include "memloc/record/build_ids.h"
-#include "memloc/record/carry_over.h"
-#include "memloc/record/heap_listener.h"
-#include "memloc/record/java_listener.h"
-#include "memloc/record/machine_facts.h"
 #include "memloc/record/rlimits.h"
-#include "memloc/record/residence.h"
-#include "memloc/record/runtime_listener.h"
-#include "memloc/record/setuid.h"
 #include "memloc/record/stream.h"
-#include "memloc/record/subvolumes.h"
-#include "memloc/record/thread_stacks.h"
 #include "memloc/runtime/script.h"
 #include "memloc/runtime/shell.h"
 
@@ -207,26 +196,6 @@ bool mem_record__uses_hardware(const struct mem_record *command)
 }
 
 /* Each feature that takes part in the recording has a line here. See struct listener. */
-static int add_listeners(struct mem_stream *stream, const struct mem_record *command)
-{
-	int err = mem_stream__listen(stream, build_id_listener__new(command->heap)) ?:
-		  mem_stream__listen(stream, subvolumes__new()) ?:
-		  mem_stream__listen(stream, thread_stacks__new()) ?:
-		  mem_stream__listen(stream, runtime_listener__new()) ?:
-		  mem_stream__listen(stream, carry_over__new()) ?:
-		  mem_stream__listen(stream, machine_listener__new()) ?:
-		  mem_stream__listen(stream, setuid_notes__new()) ?:
-		  mem_stream__listen(stream, residence__new()) ?:
-		  mem_stream__listen(stream, accounting__new());
-
-#ifdef HAVE_ZYDIS_SUPPORT
-	err = err ?: mem_stream__listen(stream, java_listener__new());
-#endif
-	if (!err && command->heap)
-		err = mem_stream__listen(stream, heap_listener__new(command->program));
-	return err;
-}
-
 static void print_for_shell(const char *word)
 {
 	struct strbuf quoted = STRBUF_INIT;
@@ -265,10 +234,9 @@ static int record(struct mem_record *command, const struct mem_source *source, i
 	int status = -ENOMEM;
 
 	whole.python = python__lists_functions(argv);
-	stream = mem_stream__new(&whole);
+	stream = mem_stream__new(&whole, command->program, command->heap);
 	if (shuffled && stream)
-		status = add_listeners(stream, command) ?:
-			 cmd_record_through(stream, argc, shuffled);
+		status = cmd_record_through(stream, argc, shuffled);
 	if (status >= 0 && !quiet && mem_stream__path(stream))
 		name_next_command(mem_stream__path(stream));
 	mem_stream__delete(stream);

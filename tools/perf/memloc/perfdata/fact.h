@@ -104,6 +104,11 @@ struct fact {
 	size_t		nr_bytes;
 };
 
+/* A struct fact of @what kind, whose numbers are a @type with the remaining arguments. */
+#define NEW_FACT(what, process, when, type, ...)				\
+	(&(struct fact){ .kind = what, .pid = process, .time = when,		\
+			 .numbers = &(type) { __VA_ARGS__ }, .numbers_size = sizeof(type) })
+
 /* Appends the record to @out. Returns 0, -ENOMEM, or -E2BIG if no record can hold it. */
 int fact__write(const struct fact *fact, struct strbuf *out);
 

@@ -57,9 +57,4 @@ struct subvolume_fact {
 	u64	device;
 };
 
-/* A struct fact of @what kind, whose numbers are a @type with the remaining arguments. */
-#define MAPPING_FACT(what, process, when, type, ...)				\
-	(&(struct fact){ .kind = what, .pid = process, .time = when,		\
-			 .numbers = &(type) { __VA_ARGS__ }, .numbers_size = sizeof(type) })
-
 #endif /* __PERF_MEMLOC_MAPPING_FACT_H */

@@ -26,7 +26,6 @@
 #include "memloc/compat.h"
 #include "memloc/perfdata/fact.h"
 #include "memloc/perfdata/run_fact.h"
-#include "memloc/record/accounting.h"
 #include "memloc/record/listener.h"
 #include "memloc/record/proc.h"
 
@@ -56,7 +55,6 @@ struct attached {
 
 /**
  * struct accounting - The account of the present file.
- * @listener: Its place in the recording.
  * @attached: The processes that were running already.
  * @nr_attached: How many those are.
  * @allocated: The room in @attached.
@@ -69,7 +67,6 @@ struct attached {
  * @ended_threads: How many have.
  */
 struct accounting {
-	struct listener	listener;
 	struct attached	*attached;
 	size_t		nr_attached, allocated;
 	u64		next_reading, began, count_before;
@@ -114,9 +111,9 @@ static int write_fact(struct recorder *recorder, const struct run_fact *run)
 					   .numbers_size = sizeof(*run) }, &recorder->out);
 }
 
-static int accounting__begin_file(struct listener *listener, struct recorder *recorder)
+static int accounting__begin_file(void *state, struct recorder *recorder)
 {
-	struct accounting *account = container_of(listener, struct accounting, listener);
+	struct accounting *account = state;
 
 	account->began = rdclock();
 	account->busy_before = busy_time();
@@ -141,10 +138,10 @@ static int accounting__attach(struct accounting *account, u32 pid)
 	return 0;
 }
 
-static int accounting__record(struct listener *listener, struct recorder *recorder,
+static int accounting__record(void *state, struct recorder *recorder,
 			      const union perf_event *event, u64 time)
 {
-	struct accounting *account = container_of(listener, struct accounting, listener);
+	struct accounting *account = state;
 	bool is_command;
 
 	if (event->header.type == PERF_RECORD_EXIT) {
@@ -261,34 +258,26 @@ static int accounting__finish(struct accounting *account, struct recorder *recor
 	return write_fact(recorder, &run);
 }
 
-static int accounting__end_round(struct listener *listener, struct recorder *recorder, bool last)
+static int accounting__end_round(void *state, struct recorder *recorder, bool last)
 {
-	struct accounting *account = container_of(listener, struct accounting, listener);
+	struct accounting *account = state;
 
 	if (account->nr_attached && (last || rdclock() >= account->next_reading))
 		accounting__read_proc(account);
 	return last && recorder->files_before ? accounting__finish(account, recorder) : 0;
 }
 
-static void accounting__delete(struct listener *listener)
+static void accounting__tear_down(void *state)
 {
-	struct accounting *account = container_of(listener, struct accounting, listener);
+	struct accounting *account = state;
 
 	free(account->attached);
-	free(account);
 }
 
-struct listener *accounting__new(void)
-{
-	struct accounting *account = calloc(1, sizeof(*account));
-
-	if (!account)
-		return NULL;
-	account->listener = (struct listener){
-		.begin_file = accounting__begin_file,
-		.record = accounting__record,
-		.end_round = accounting__end_round,
-		.delete = accounting__delete,
-	};
-	return &account->listener;
-}
+const struct listener accounting_listener = {
+	.size = sizeof(struct accounting),
+	.begin_file = accounting__begin_file,
+	.record = accounting__record,
+	.end_round = accounting__end_round,
+	.exit = accounting__tear_down,
+};

@@ -17,15 +17,14 @@
 #include "util/sample.h"
 #include "util/symbol.h"
 #include "util/time-utils.h"
-#include "memloc/code/mapped_file.h"
 #include "memloc/compat.h"
 #include "memloc/model/key.h"
 #include "memloc/perfdata/binary_fact.h"
 #include "memloc/perfdata/fact.h"
 #include "memloc/perfdata/inode.h"
-#include "memloc/record/build_ids.h"
 #include "memloc/record/copier.h"
 #include "memloc/record/listener.h"
+#include "memloc/record/proc.h"
 
 /* A binary that stays mapped this long is copied with no sample, as it may get some later. */
 #define SHORT_LIFE_NS	(100 * NSEC_PER_MSEC)
@@ -53,7 +52,6 @@ struct young_mapping {
 
 /**
  * struct build_ids - The listener.
- * @listener: Its place in the recording.
  * @binaries: The binaries so far.
  * @copier: Makes the copies.
  * @no_copies: Whether the user has turned the build-id cache off.
@@ -63,7 +61,6 @@ struct young_mapping {
  * @wall_offset: At most what the wall clock is ahead of the samples' clock, or 0.
  */
 struct build_ids {
-	struct listener	listener;
 	struct hashmap	binaries;
 	struct copier	copier;
 	bool		no_copies;
@@ -73,21 +70,11 @@ struct build_ids {
 	u64		wall_offset;
 };
 
-#define to_build_ids(listener)	container_of(listener, struct build_ids, listener)
-
 static struct key backing__key(const struct backing *backing)
 {
 	if (backing->has_inode)
 		return *KEY(backing->maj, backing->min, backing->ino, backing->generation);
 	return *KEY(-1, key__hash_bytes(backing->build_id.data, BUILD_ID_SIZE));
-}
-
-static int open_mapped(const struct mapping *mapping, u32 tid)
-{
-	struct perf_record_mmap2 record;
-
-	backing__to_record(mapping->backing, tid, mapping->start, mapping->end, &record);
-	return mapped_file__open(&record, /*spare_mounts=*/false);
 }
 
 static void mapped_file__identify(struct mapped_file *binary, int fd, const struct stat *st)
@@ -155,7 +142,7 @@ static bool written_since(const struct build_ids *ids, const struct stat *st, u6
 static bool build_ids__look(struct build_ids *ids, struct mapped_file *binary,
 			    const struct mapping *mapping, u32 tid)
 {
-	int fd = open_mapped(mapping, tid);
+	int fd = mapping__open(mapping, tid);
 	bool changed = false;
 	struct stat st;
 
@@ -215,42 +202,35 @@ static bool build_ids__is_loaded_again(const struct build_ids *ids, const struct
 	       key_map__find(&ids->binaries, &key);
 }
 
-static int build_ids__watch(struct build_ids *ids, const struct perf_record_mmap *record)
+static int build_ids__watch(struct build_ids *ids, const struct mapping *mapping, u32 pid, u32 tid)
 {
 	struct young_mapping *young = malloc(sizeof(*young));
 
 	if (!young)
 		return -ENOMEM;
-	*young = (struct young_mapping){ .pid = record->pid, .tid = record->tid,
-					 .start = record->start, .time = rdclock() };
+	*young = (struct young_mapping){ .pid = pid, .tid = tid, .start = mapping->start,
+					 .time = rdclock() };
 	list_add_tail(&young->node, &ids->young);
 	return 0;
 }
 
-static int on_record(struct listener *listener, struct recorder *recorder,
-		     const union perf_event *event, u64 time)
+static int on_mapping(void *state, struct recorder *recorder,
+		      const struct mapping *mapping, u32 pid, u32 tid, u64 time)
 {
-	struct build_ids *ids = to_build_ids(listener);
-	const struct backing *backing;
-	const struct mapping *mapping;
-	const struct space *space;
+	const struct backing *backing = mapping->backing;
+	struct build_ids *ids = state;
 	struct mapped_file *binary;
 	bool changed;
 
-	if (event->header.type != PERF_RECORD_MMAP2 && event->header.type != PERF_RECORD_MMAP3)
-		return 0;
-	space = spaces__find(&recorder->spaces, event->mmap.pid);
-	mapping = space ? space__find(space, event->mmap.start) : NULL;
-	backing = mapping ? mapping->backing : NULL;
-	if (!backing || !(backing->ino || backing->build_id.size) ||
+	if (!(backing->ino || backing->build_id.size) ||
 	    !((backing->prot & PROT_EXEC) || build_ids__is_loaded_again(ids, mapping)))
 		return 0;
 
 	binary = build_ids__findnew(ids, backing);
 	if (!binary)
 		return -ENOMEM;
-	changed = build_ids__look(ids, binary, mapping, event->mmap.tid);
-	if (ids->when == WHEN_OLD && !binary->copied && build_ids__watch(ids, &event->mmap))
+	changed = build_ids__look(ids, binary, mapping, tid);
+	if (ids->when == WHEN_OLD && !binary->copied && build_ids__watch(ids, mapping, pid, tid))
 		return -ENOMEM;
 	if (!changed)
 		return 0;
@@ -272,17 +252,17 @@ static void build_ids__need(struct build_ids *ids, const struct space *space, u3
 	binary = key_map__find(&ids->binaries, &key);
 	if (!binary || binary->copied || !binary->id.size)
 		return;
-	fd = open_mapped(mapping, tid);
+	fd = mapping__open(mapping, tid);
 	if (fd < 0)
 		return;
 	build_ids__copy(ids, binary, fd, mapping->backing->name);
 	close(fd);
 }
 
-static int on_sample(struct listener *listener, struct recorder *recorder,
+static int on_sample(void *state, struct recorder *recorder,
 		     const struct perf_sample *sample)
 {
-	struct build_ids *ids = to_build_ids(listener);
+	struct build_ids *ids = state;
 	const struct space *space;
 
 	space = ids->nr_uncopied && ids->when != WHEN_MAPPED ?
@@ -297,24 +277,26 @@ static int on_sample(struct listener *listener, struct recorder *recorder,
 }
 
 /* Later on, 'perf record' sets these by itself, for -z and --switch-output. */
-static int prepare(struct listener *listener, struct recorder *recorder)
+static int prepare(void *state, struct recorder *recorder)
 {
-	struct build_ids *ids = to_build_ids(listener);
+	struct build_ids *ids = state;
 
 	for (const struct option *option = record_options; option->type != OPTION_END; option++) {
 		if (option->short_name == 'N' || option->short_name == 'B')
 			ids->no_copies |= *(bool *)option->value;
 	}
+	ids->when = WHEN_OLD;
 	/* Only a report finds out which binaries are in a stack that has to be unwound. */
-	if (ids->no_copies || callchain_param.record_mode == CALLCHAIN_DWARF)
+	if (ids->no_copies || recorder->heap || callchain_param.record_mode == CALLCHAIN_DWARF)
 		ids->when = WHEN_MAPPED;
 	if (!ids->no_copies && target__has_cpu(&recorder->opts->target))
 		ids->when = WHEN_SAMPLED;
 	return 0;
 }
 
-static int begin_file(struct listener *listener, struct recorder *recorder)
+static int begin_file(void *state, struct recorder *recorder)
 {
+	struct build_ids *ids = state;
 	struct build_id kernel = {};
 	struct fact fact = { .kind = FACT_KERNEL, .bytes = kernel.data };
 	struct hashmap_entry *entry;
@@ -325,24 +307,25 @@ static int begin_file(struct listener *listener, struct recorder *recorder)
 		fact.nr_bytes = kernel.size;
 		err = fact__write(&fact, &recorder->out);
 	}
-	hashmap__for_each_entry((&to_build_ids(listener)->binaries), entry, bucket)
+	hashmap__for_each_entry((&ids->binaries), entry, bucket)
 		err = err ?: mapped_file__write(entry->pvalue, 0, recorder);
 	return err;
 }
 
-static int begin_round(struct listener *listener, struct recorder *recorder __maybe_unused,
+static int begin_round(void *state, struct recorder *recorder __maybe_unused,
 		       u64 horizon)
 {
+	struct build_ids *ids = state;
 	struct timespec now;
 
 	if (horizon && horizon != UINT64_MAX && !clock_gettime(CLOCK_REALTIME, &now))
-		to_build_ids(listener)->wall_offset = timespec__ns(now) - horizon;
+		ids->wall_offset = timespec__ns(now) - horizon;
 	return 0;
 }
 
-static int end_round(struct listener *listener, struct recorder *recorder, bool last)
+static int end_round(void *state, struct recorder *recorder, bool last)
 {
-	struct build_ids *ids = to_build_ids(listener);
+	struct build_ids *ids = state;
 	struct young_mapping *young, *next;
 
 	list_for_each_entry_safe(young, next, &ids->young, node) {
@@ -361,35 +344,33 @@ static int end_round(struct listener *listener, struct recorder *recorder, bool 
 	return 0;
 }
 
-static void delete(struct listener *listener)
+static void set_up(void *state)
 {
-	struct build_ids *ids = to_build_ids(listener);
+	struct build_ids *ids = state;
+
+	key_map__init(&ids->binaries);
+	INIT_LIST_HEAD(&ids->young);
+}
+
+static void tear_down(void *state)
+{
+	struct build_ids *ids = state;
 	struct young_mapping *young, *next;
 
 	list_for_each_entry_safe(young, next, &ids->young, node)
 		free(young);
 	copier__finish(&ids->copier);
 	key_map__free(&ids->binaries);
-	free(ids);
 }
 
-struct listener *build_id_listener__new(bool has_heap)
-{
-	struct build_ids *ids = calloc(1, sizeof(*ids));
-
-	if (!ids)
-		return NULL;
-	key_map__init(&ids->binaries);
-	INIT_LIST_HEAD(&ids->young);
-	ids->when = has_heap ? WHEN_MAPPED : WHEN_OLD;
-	ids->listener = (struct listener){
-		.prepare = prepare,
-		.begin_file = begin_file,
-		.begin_round = begin_round,
-		.record = on_record,
-		.sample = on_sample,
-		.end_round = end_round,
-		.delete = delete,
-	};
-	return &ids->listener;
-}
+const struct listener build_id_listener = {
+	.size = sizeof(struct build_ids),
+	.init = set_up,
+	.prepare = prepare,
+	.begin_file = begin_file,
+	.begin_round = begin_round,
+	.mapping = on_mapping,
+	.sample = on_sample,
+	.end_round = end_round,
+	.exit = tear_down,
+};

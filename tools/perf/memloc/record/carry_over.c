@@ -8,8 +8,8 @@
 #include <linux/kernel.h>
 #include <linux/string.h>
 #include "util/evlist.h"
+#include "memloc/model/key.h"
 #include "memloc/model/number_map.h"
-#include "memloc/record/carry_over.h"
 #include "memloc/record/listener.h"
 #include "memloc/record/tracking.h"
 
@@ -20,12 +20,10 @@ struct living_thread {
 
 /**
  * struct carry_over - What the next file will have to be told.
- * @listener: Its place in the recording.
  * @threads: A struct living_thread for each, by its tid.
  * @described: The set of processes whose mappings the new file has.
  */
 struct carry_over {
-	struct listener	listener;
 	struct hashmap	threads;
 	struct hashmap	described;
 };
@@ -46,10 +44,10 @@ static int carry_over__name(struct carry_over *carry, u32 pid, u32 tid, const ch
 	return 0;
 }
 
-static int carry_over__record(struct listener *listener, struct recorder *recorder __maybe_unused,
+static int carry_over__record(void *state, struct recorder *recorder __maybe_unused,
 			      const union perf_event *event, u64 time)
 {
-	struct carry_over *carry = container_of(listener, struct carry_over, listener);
+	struct carry_over *carry = state;
 	struct living_thread *thread = NULL;
 
 	switch (event->header.type) {
@@ -92,9 +90,9 @@ static int write_mappings(struct recorder *recorder, u32 pid)
 	return err;
 }
 
-static int carry_over__begin_file(struct listener *listener, struct recorder *recorder)
+static int carry_over__begin_file(void *state, struct recorder *recorder)
 {
-	struct carry_over *carry = container_of(listener, struct carry_over, listener);
+	struct carry_over *carry = state;
 	union tracking_record record;
 	struct hashmap_entry *entry;
 	size_t bucket;
@@ -117,31 +115,26 @@ out:
 	return err;
 }
 
-static void carry_over__delete(struct listener *listener)
+static void carry_over__set_up(void *state)
 {
-	struct carry_over *carry = container_of(listener, struct carry_over, listener);
-	struct hashmap_entry *entry;
-	size_t bucket;
+	struct carry_over *carry = state;
 
-	hashmap__for_each_entry((&carry->threads), entry, bucket)
-		free(entry->pvalue);
-	hashmap__clear(&carry->threads);
-	hashmap__clear(&carry->described);
-	free(carry);
-}
-
-struct listener *carry_over__new(void)
-{
-	struct carry_over *carry = calloc(1, sizeof(*carry));
-
-	if (!carry)
-		return NULL;
-	carry->listener = (struct listener){
-		.record = carry_over__record,
-		.begin_file = carry_over__begin_file,
-		.delete = carry_over__delete,
-	};
 	number_map__init(&carry->threads);
 	number_map__init(&carry->described);
-	return &carry->listener;
 }
+
+static void carry_over__tear_down(void *state)
+{
+	struct carry_over *carry = state;
+
+	key_map__free(&carry->threads);
+	hashmap__clear(&carry->described);
+}
+
+const struct listener carry_over_listener = {
+	.size = sizeof(struct carry_over),
+	.init = carry_over__set_up,
+	.record = carry_over__record,
+	.begin_file = carry_over__begin_file,
+	.exit = carry_over__tear_down,
+};

@@ -5,7 +5,6 @@
  */
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,6 +20,7 @@
 #include "memloc/compat.h"
 #include "memloc/perfdata/binary_copy.h"
 #include "memloc/record/copier.h"
+#include "memloc/record/helper_thread.h"
 
 #define MAX_WAITING	32
 
@@ -100,17 +100,10 @@ static void *copier__work(void *arg)
 
 static bool copier__start(struct copier *copier)
 {
-	sigset_t all, old;
-
 	if (copier->running || pipe2(copier->jobs, O_CLOEXEC))
 		return copier->running;
 	sem_init(&copier->room, 0, MAX_WAITING);
-
-	/* Signals are for the main thread, which sleeps until one comes. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &old);
-	copier->running = !pthread_create(&copier->thread, NULL, copier__work, copier);
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	copier->running = helper_thread__start(&copier->thread, copier__work, copier);
 	if (!copier->running) {
 		close(copier->jobs[0]);
 		close(copier->jobs[1]);

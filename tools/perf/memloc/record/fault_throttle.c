@@ -12,6 +12,7 @@
 #include <linux/time64.h>
 #include "util/sample.h"
 #include "util/time-utils.h"
+#include "memloc/model/key.h"
 #include "memloc/model/number_map.h"
 #include "memloc/record/changes.h"
 #include "memloc/record/fault_throttle.h"
@@ -56,12 +57,7 @@ void fault_throttle__init(struct fault_throttle *throttle, struct watch *watch)
 
 void fault_throttle__exit(struct fault_throttle *throttle)
 {
-	struct hashmap_entry *entry;
-	size_t bucket;
-
-	hashmap__for_each_entry((&throttle->processes), entry, bucket)
-		free(entry->pvalue);
-	hashmap__clear(&throttle->processes);
+	key_map__free(&throttle->processes);
 }
 
 static bool is_unwatched(const struct fault_throttle *throttle)

@@ -23,7 +23,6 @@
 #include "memloc/heap/listen_socket.h"
 #include "memloc/heap/replay.h"
 #include "memloc/perfdata/heap_fact.h"
-#include "memloc/record/heap_listener.h"
 #include "memloc/record/listener.h"
 
 /* Hardware reports an access up to this long after it, and the thread runs on meanwhile. */
@@ -35,8 +34,6 @@
 
 /**
  * struct heap_listener - The state of --heap.
- * @listener: Its place in the stream.
- * @command: The program that perf runs, or NULL.
  * @is_prepared: @replay has been set up.
  * @launch: The changes to the environment.
  * @socket: Where processes connect.
@@ -51,8 +48,6 @@
  * @next_prune: When to look for ended processes again, by rdclock().
  */
 struct heap_listener {
-	struct listener		listener;
-	const char		*command;
 	bool			is_prepared;
 	struct launch		launch;
 	struct listen_socket	socket;
@@ -63,11 +58,6 @@ struct heap_listener {
 	size_t			nr_missed_written;
 	u64			next_totals, next_prune;
 };
-
-static struct heap_listener *heap_of(struct listener *listener)
-{
-	return container_of(listener, struct heap_listener, listener);
-}
 
 static void tell_of_missed(struct heap_listener *heap)
 {
@@ -89,11 +79,9 @@ static void tell_of_missed(struct heap_listener *heap)
 	}
 }
 
-static int preload(struct heap_listener *heap)
+static int preload(struct heap_listener *heap, const char *command)
 {
-	const char *name = strrchr(heap->command, '/') ? strrchr(heap->command, '/') + 1 :
-							 heap->command;
-	enum heap_obstacle obstacle = command__obstacle(heap->command);
+	enum heap_obstacle obstacle = command__obstacle(command);
 	const struct ticks *ticks = &heap->replay.ticks;
 	/* Its loader would complain of the library. */
 	char *library = obstacle == HEAP_OTHER_MACHINE ? NULL : heap_library__install();
@@ -102,7 +90,7 @@ static int preload(struct heap_listener *heap)
 	if (!library && !obstacle)
 		obstacle = HEAP_NO_LIBRARY;
 	if (obstacle)
-		heap_processes__miss(&heap->replay.processes, name, obstacle);
+		heap_processes__miss(&heap->replay.processes, basename(command), obstacle);
 
 	/* Even a static program may start others. */
 	heap->socket.setup.clock = ticks->is_tsc ? WIRE_CLOCK_TSC : ticks->clock;
@@ -117,16 +105,16 @@ static int preload(struct heap_listener *heap)
 	return err;
 }
 
-static int prepare(struct listener *listener, struct recorder *recorder)
+static int prepare(void *state, struct recorder *recorder)
 {
-	struct heap_listener *heap = heap_of(listener);
+	struct heap_listener *heap = state;
 	struct record_opts *opts = recorder->opts;
 	struct target *target = &opts->target;
-	bool attaches = target__has_task(target) || !heap->command;
+	bool attaches = target__has_task(target) || !recorder->command;
 	int err;
 
 	/* perf would record the whole system, in which no process could be followed. */
-	if (!heap->command && target__none(target)) {
+	if (!recorder->command && target__none(target)) {
 		pr_err("--heap needs a program to start: perf mem record --heap -- COMMAND\n");
 		return -EINVAL;
 	}
@@ -137,8 +125,6 @@ static int prepare(struct listener *listener, struct recorder *recorder)
 		opts->clockid = CLOCK_MONOTONIC_RAW;
 		opts->clockid_res_ns = 1;
 	}
-	/* Threads that wait for the recorder spin. */
-	recorder->is_urgent = !attaches;
 	heap->is_prepared = true;
 	err = replay__init(&heap->replay, opts->clockid, &recorder->spaces, &recorder->out);
 	if (attaches || target->system_wide || target->cpu_list)
@@ -146,14 +132,14 @@ static int prepare(struct listener *listener, struct recorder *recorder)
 				     attaches ? "these processes" : "other processes",
 				     HEAP_ALREADY_RUNNING);
 	if (!err && !attaches)
-		err = preload(heap);
+		err = preload(heap, recorder->command);
 	tell_of_missed(heap);
 	return err;
 }
 
-static int start(struct listener *listener, struct recorder *recorder)
+static int start(void *state, struct recorder *recorder)
 {
-	struct heap_listener *heap = heap_of(listener);
+	struct heap_listener *heap = state;
 	struct evsel *evsel;
 
 	launch__undo(&heap->launch);
@@ -199,9 +185,9 @@ static int write_state(struct heap_listener *heap, bool even_if_same, struct str
 	return err;
 }
 
-static int begin_file(struct listener *listener, struct recorder *recorder)
+static int begin_file(void *state, struct recorder *recorder)
 {
-	struct heap_listener *heap = heap_of(listener);
+	struct heap_listener *heap = state;
 	struct hashmap_entry *entry;
 	size_t bucket;
 	int err;
@@ -221,10 +207,10 @@ static int begin_file(struct listener *listener, struct recorder *recorder)
 	return err;
 }
 
-static int begin_round(struct listener *listener, struct recorder *recorder __maybe_unused,
+static int begin_round(void *state, struct recorder *recorder __maybe_unused,
 		       u64 horizon __maybe_unused)
 {
-	struct heap_listener *heap = heap_of(listener);
+	struct heap_listener *heap = state;
 
 	heap->last_start = heap->round_start;
 	heap->round_start = ticks__read(&heap->replay.ticks);
@@ -232,10 +218,10 @@ static int begin_round(struct listener *listener, struct recorder *recorder __ma
 	       replay__refresh(&heap->replay);
 }
 
-static int take_record(struct listener *listener, struct recorder *recorder __maybe_unused,
+static int take_record(void *state, struct recorder *recorder __maybe_unused,
 		       const union perf_event *event, u64 ns)
 {
-	struct heap_listener *heap = heap_of(listener);
+	struct heap_listener *heap = state;
 	struct heap_processes *processes = &heap->replay.processes;
 	const struct perf_event_header *header = &event->header;
 	bool is_exec = header->type == PERF_RECORD_COMM &&
@@ -267,9 +253,10 @@ static int take_record(struct listener *listener, struct recorder *recorder __ma
 }
 
 /* The stacks of earlier events are resolved while the mappings are still as they were. */
-static int advance(struct listener *listener, struct recorder *recorder __maybe_unused, u64 ns)
+static int advance(void *state, struct recorder *recorder __maybe_unused, u64 ns)
 {
-	struct replay *replay = &heap_of(listener)->replay;
+	struct heap_listener *heap = state;
+	struct replay *replay = &heap->replay;
 
 	return replay__until(replay, ticks__from_ns(&replay->ticks, ns));
 }
@@ -294,10 +281,10 @@ static enum heap_answer answer(const struct heap_listener *heap, const struct he
 	return block->is.born + heap->skid > time ? HEAP_TOO_FRESH : HEAP_IN_BLOCK;
 }
 
-static int take_sample(struct listener *listener, struct recorder *recorder,
+static int take_sample(void *state, struct recorder *recorder,
 		       const struct perf_sample *sample)
 {
-	struct heap_listener *heap = heap_of(listener);
+	struct heap_listener *heap = state;
 	u64 time = ticks__from_ns(&heap->replay.ticks, sample->time);
 	struct heap_sample_entry entry = { sample->time, sample->pid, sample->tid, 0, 0, 0, 0 };
 	struct heap_process *process;
@@ -326,9 +313,9 @@ static int take_sample(struct listener *listener, struct recorder *recorder,
 	       heap_list__add(&heap->answers, &entry, sizeof(entry), sample->time, &recorder->out);
 }
 
-static int end_round(struct listener *listener, struct recorder *recorder, bool last)
+static int end_round(void *state, struct recorder *recorder, bool last)
 {
-	struct heap_listener *heap = heap_of(listener);
+	struct heap_listener *heap = state;
 	struct replay *replay = &heap->replay;
 	double ticks_per_ns = ticks__per_ns(&replay->ticks);
 	u64 until = last ? ~0ULL : heap->last_start;
@@ -353,38 +340,35 @@ static int end_round(struct listener *listener, struct recorder *recorder, bool 
 	return min(err, 0) ?: write_state(heap, /*even_if_same=*/false, &recorder->out);
 }
 
-static void delete(struct listener *listener)
+static void set_up(void *state)
 {
-	struct heap_listener *heap = heap_of(listener);
+	struct heap_listener *heap = state;
+
+	heap->socket.fd = -1;
+	heap->answers.kind = FACT_HEAP_SAMPLES;
+}
+
+static void tear_down(void *state)
+{
+	struct heap_listener *heap = state;
 
 	launch__undo(&heap->launch);
 	listen_socket__close(&heap->socket);
 	if (heap->is_prepared)
 		replay__exit(&heap->replay);
 	strbuf_release(&heap->answers.bytes);
-	free(heap);
 }
 
-struct listener *heap_listener__new(const char *command)
-{
-	struct heap_listener *heap = calloc(1, sizeof(*heap));
-
-	if (!heap)
-		return NULL;
-	heap->listener = (struct listener){
-		.needed_by = "--heap",
-		.prepare = prepare,
-		.start = start,
-		.begin_file = begin_file,
-		.begin_round = begin_round,
-		.advance = advance,
-		.record = take_record,
-		.sample = take_sample,
-		.end_round = end_round,
-		.delete = delete,
-	};
-	heap->command = command;
-	heap->socket.fd = -1;
-	heap->answers.kind = FACT_HEAP_SAMPLES;
-	return &heap->listener;
-}
+const struct listener heap_listener = {
+	.size = sizeof(struct heap_listener),
+	.init = set_up,
+	.prepare = prepare,
+	.start = start,
+	.begin_file = begin_file,
+	.begin_round = begin_round,
+	.advance = advance,
+	.record = take_record,
+	.sample = take_sample,
+	.end_round = end_round,
+	.exit = tear_down,
+};

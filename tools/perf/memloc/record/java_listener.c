@@ -9,7 +9,6 @@
 #include "util/sample.h"
 #include "memloc/model/number_map.h"
 #include "memloc/perfdata/timer_sample.h"
-#include "memloc/record/java_listener.h"
 #include "memloc/record/listener.h"
 #include "memloc/runtime/hotspot/hotspot.h"
 #include "memloc/sampler/remote.h"
@@ -33,13 +32,10 @@ struct java_process {
 
 /* @processes are by the ids of their spaces, since an exec ends a JVM. */
 struct java_listener {
-	struct listener	listener;
 	struct spaces	*spaces;
 	struct remote	remote;
 	struct hashmap	processes;
 };
-
-#define java_listener(pointer) container_of(pointer, struct java_listener, listener)
 
 static const struct space *java_process__space(const struct java_process *process)
 {
@@ -66,10 +62,11 @@ static struct java_process *java_listener__find(struct java_listener *self, u32 
 	return space && hashmap__find(&self->processes, space->id, &process) ? process : NULL;
 }
 
-static int on_sample(struct listener *listener, struct recorder *recorder,
+static int on_sample(void *state, struct recorder *recorder,
 		     const struct perf_sample *sample)
 {
-	struct java_process *process = java_listener__find(java_listener(listener), sample->pid);
+	struct java_listener *self = state;
+	struct java_process *process = java_listener__find(self, sample->pid);
 	union perf_mem_data_src source = { .val = sample->data_src };
 
 	if (!process || sample->cpumode != PERF_RECORD_MISC_USER)
@@ -85,48 +82,42 @@ static int on_sample(struct listener *listener, struct recorder *recorder,
 	});
 }
 
-static int on_mapping(struct java_listener *self, struct recorder *recorder,
-		      const struct perf_record_mmap *record)
+static int on_mapping(void *state, struct recorder *recorder,
+		      const struct mapping *mapping, u32 pid, u32 tid, u64 time __maybe_unused)
 {
-	const struct space *space = spaces__find(self->spaces, record->pid);
-	const struct mapping *mapping = space ? space__find(space, record->start) : NULL;
+	struct java_listener *self = state;
 	struct java_process *process;
 
+	self->spaces = &recorder->spaces;
 	/* After an update of the JDK, " (deleted)" follows. */
-	if (!mapping || mapping->pgoff ||
-	    !strstarts(basename(mapping->backing->name), "libjvm.so") ||
-	    java_listener__find(self, record->pid))
+	if (mapping->pgoff || !strstarts(basename(mapping->backing->name), "libjvm.so") ||
+	    java_listener__find(self, pid))
 		return 0;
 	process = malloc(sizeof(*process));
 	if (!process)
 		return -ENOMEM;
 	*process = (struct java_process){
-		.listener = self, .pid = record->pid, .tid = record->tid, .space = space->id,
-		.hotspot = hotspot__new(record->pid, mapping->start, &recorder->out, process,
+		.listener = self, .pid = pid, .tid = tid,
+		.space = spaces__find(self->spaces, pid)->id,
+		.hotspot = hotspot__new(pid, mapping->start, &recorder->out, process,
 					java_process__read),
 	};
-	if (process->hotspot && !hashmap__add(&self->processes, space->id, process))
+	if (process->hotspot && !hashmap__add(&self->processes, process->space, process))
 		return 0;
 	free(process->hotspot);
 	free(process);
 	return -ENOMEM;
 }
 
-static int on_record(struct listener *listener, struct recorder *recorder,
+static int on_record(void *state, struct recorder *recorder __maybe_unused,
 		     const union perf_event *event, u64 time __maybe_unused)
 {
-	struct java_listener *self = java_listener(listener);
-	struct java_process *process;
+	struct java_process *process = NULL;
 
-	self->spaces = &recorder->spaces;
-	if ((event->header.type == PERF_RECORD_MMAP2 || event->header.type == PERF_RECORD_MMAP3) &&
-	    !event->mmap.pgoff)
-		return on_mapping(self, recorder, &event->mmap);
-	if (event->header.type == PERF_RECORD_EXIT && event->fork.pid == event->fork.tid) {
-		process = java_listener__find(self, event->fork.pid);
-		if (process)
-			process->has_ended = true;
-	}
+	if (event->header.type == PERF_RECORD_EXIT && event->fork.pid == event->fork.tid)
+		process = java_listener__find(state, event->fork.pid);
+	if (process)
+		process->has_ended = true;
 	return 0;
 }
 
@@ -137,10 +128,10 @@ static void java_listener__remove(struct java_listener *self, struct java_proces
 	free(process);
 }
 
-static int on_round(struct listener *listener, struct recorder *recorder __maybe_unused,
+static int on_round(void *state, struct recorder *recorder __maybe_unused,
 		    bool last __maybe_unused)
 {
-	struct java_listener *self = java_listener(listener);
+	struct java_listener *self = state;
 	struct hashmap_entry *entry, *next;
 	size_t bucket;
 	int err = 0;
@@ -156,19 +147,27 @@ static int on_round(struct listener *listener, struct recorder *recorder __maybe
 	return err;
 }
 
-static int on_file(struct listener *listener, struct recorder *recorder __maybe_unused)
+static int on_file(void *state, struct recorder *recorder __maybe_unused)
 {
+	struct java_listener *self = state;
 	struct hashmap_entry *entry;
 	size_t bucket;
 
-	hashmap__for_each_entry((&java_listener(listener)->processes), entry, bucket)
+	hashmap__for_each_entry((&self->processes), entry, bucket)
 		hotspot__begin_file(((struct java_process *)entry->pvalue)->hotspot);
 	return 0;
 }
 
-static void delete(struct listener *listener)
+static void set_up(void *state)
 {
-	struct java_listener *self = java_listener(listener);
+	struct java_listener *self = state;
+
+	number_map__init(&self->processes);
+}
+
+static void tear_down(void *state)
+{
+	struct java_listener *self = state;
 	struct hashmap_entry *entry, *next;
 	size_t bucket;
 
@@ -176,19 +175,15 @@ static void delete(struct listener *listener)
 		java_listener__remove(self, entry->pvalue);
 	hashmap__clear(&self->processes);
 	remote__exit(&self->remote);
-	free(self);
 }
 
-struct listener *java_listener__new(void)
-{
-	struct java_listener *self = calloc(1, sizeof(*self));
-
-	if (!self)
-		return NULL;
-	self->listener = (struct listener){
-		.begin_file = on_file, .record = on_record, .sample = on_sample,
-		.end_round = on_round, .delete = delete,
-	};
-	number_map__init(&self->processes);
-	return &self->listener;
-}
+const struct listener java_listener = {
+	.size = sizeof(struct java_listener),
+	.init = set_up,
+	.begin_file = on_file,
+	.record = on_record,
+	.mapping = on_mapping,
+	.sample = on_sample,
+	.end_round = on_round,
+	.exit = tear_down,
+};

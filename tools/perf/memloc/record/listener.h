@@ -3,7 +3,6 @@
 #define __PERF_MEMLOC_LISTENER_H
 
 #include <stdbool.h>
-#include <linux/list.h>
 #include <linux/types.h>
 #include "util/strbuf.h"
 #include "memloc/model/space.h"
@@ -26,7 +25,8 @@ union perf_event;
  * @files_before: How many files were begun before the present call.
  * @stopped: In the last round: a signal, a limit or an error ends the recording, and not
  *	the end of its target.
- * @is_urgent: A listener needs the recorder to run even where the target has all CPUs busy.
+ * @heap: --heap was given.
+ * @command: The program that perf runs, or NULL.
  * @timer_facts: Those of the sample that is being handled. They are 0 unless it is the timer's.
  * @registers: Its general-purpose registers if it is the timer's, in 64-bit code; or NULL.
  * @out: The records that go into the file next. To add a fact, call
@@ -39,7 +39,8 @@ struct recorder {
 	struct spaces		spaces;
 	struct changes		changes;
 	unsigned int		files_before;
-	bool			stopped, is_urgent;
+	bool			stopped, heap;
+	const char		*command;
 	const struct timer_facts *timer_facts;
 	const u64		*registers;
 	struct strbuf		out;
@@ -47,10 +48,8 @@ struct recorder {
 
 /**
  * struct listener - A feature that takes part in a recording.
- * @node: Its place among the stream's listeners.
- * @needed_by: The option that cannot do without it, or NULL. Where records cannot be
- *	read in time order, as with --threads, that option is refused. Without one,
- *	the listener is left out, and only @delete is called.
+ * @size: That of its state, which starts as zeros and is passed to each function.
+ * @init: Sets up the state.
  * @prepare: The options are parsed, and may still be changed. The command is not forked yet.
  * @start: The events are open. The command is forked, and waits to be executed.
  * @begin_file: A file starts, the first or one of --switch-output. It has perf's own
@@ -61,28 +60,34 @@ struct recorder {
  *	they were before it.
  * @record: A record other than a sample, in time order. It is already in the
  *	recording's spaces and on its way to the file. One made from /proc has @time 0.
+ * @mapping: After that, if the record has mapped something.
  * @sample: A sample, in time order and with its data address, on its way to the file.
  * @end_round: The round's records are through, and are about to be written.
- * @delete: Frees the listener. The recording may never have started.
+ * @exit: Frees what the state holds. The recording may never have started.
  *
- * Embed it in the feature's own struct, and pass it to mem_stream__listen(). Any
- * function may be NULL. A negative errno from one ends the recording.
+ * Any function may be NULL. A negative errno from one ends the recording. Where records
+ * cannot be read in time order, as with --threads, only @init and @exit are called.
  */
 struct listener {
-	struct list_head	node;
-	const char		*needed_by;
-
-	int	(*prepare)(struct listener *listener, struct recorder *recorder);
-	int	(*start)(struct listener *listener, struct recorder *recorder);
-	int	(*begin_file)(struct listener *listener, struct recorder *recorder);
-	int	(*begin_round)(struct listener *listener, struct recorder *recorder, u64 horizon);
-	int	(*advance)(struct listener *listener, struct recorder *recorder, u64 time);
-	int	(*record)(struct listener *listener, struct recorder *recorder,
-			  const union perf_event *event, u64 time);
-	int	(*sample)(struct listener *listener, struct recorder *recorder,
-			  const struct perf_sample *sample);
-	int	(*end_round)(struct listener *listener, struct recorder *recorder, bool last);
-	void	(*delete)(struct listener *listener);
+	size_t	size;
+	void	(*init)(void *state);
+	int	(*prepare)(void *state, struct recorder *recorder);
+	int	(*start)(void *state, struct recorder *recorder);
+	int	(*begin_file)(void *state, struct recorder *recorder);
+	int	(*begin_round)(void *state, struct recorder *recorder, u64 horizon);
+	int	(*advance)(void *state, struct recorder *recorder, u64 time);
+	int	(*record)(void *state, struct recorder *recorder, const union perf_event *event,
+			  u64 time);
+	int	(*mapping)(void *state, struct recorder *recorder, const struct mapping *mapping,
+			   u32 pid, u32 tid, u64 time);
+	int	(*sample)(void *state, struct recorder *recorder, const struct perf_sample *sample);
+	int	(*end_round)(void *state, struct recorder *recorder, bool last);
+	void	(*exit)(void *state);
 };
+
+/* Each has a file of its own, which says what it does. */
+extern const struct listener accounting_listener, build_id_listener, carry_over_listener,
+	heap_listener, java_listener, machine_listener, overload_listener, residence_listener,
+	runtime_listener, setuid_listener, subvolume_listener, thread_stack_listener;
 
 #endif /* __PERF_MEMLOC_LISTENER_H */

@@ -12,7 +12,6 @@
 #include <linux/kernel.h>
 #include <linux/log2.h>
 #include <linux/time64.h>
-#include <linux/zalloc.h>
 #ifdef __x86_64__
 #include "arch/x86/util/cpuid.h"
 #endif
@@ -26,14 +25,12 @@
 #include "memloc/perfdata/fact.h"
 #include "memloc/probe/memory_speed.h"
 #include "memloc/record/listener.h"
-#include "memloc/record/machine_facts.h"
 #include "memloc/record/pagemap.h"
 #include "memloc/runtime/runtime.h"
 
 #define LOOKUP_INTERVAL	(20 * NSEC_PER_MSEC)
 
 struct machine_listener {
-	struct listener	listener;
 	u64		next_lookup, nr_lookups;
 	struct hardware	hardware;
 };
@@ -69,10 +66,10 @@ static void find_hypervisor(struct hardware *hardware __maybe_unused)
 }
 
 /* The trial of the memory comes before the program starts, and so disturbs no sample. */
-static int prepare(struct listener *listener, struct recorder *recorder __maybe_unused)
+static int prepare(void *state, struct recorder *recorder __maybe_unused)
 {
-	struct hardware *hardware = &container_of(listener, struct machine_listener,
-						  listener)->hardware;
+	struct machine_listener *self = state;
+	struct hardware *hardware = &self->hardware;
 
 	hardware->thp = read_thp_mode("kernel/mm/transparent_hugepage/enabled");
 	hardware->shmem_thp = read_thp_mode("kernel/mm/transparent_hugepage/shmem_enabled");
@@ -107,16 +104,16 @@ static int write_caches(int cpu, struct hardware *hardware, struct strbuf *out)
 	return err;
 }
 
-static int begin_file(struct listener *listener, struct recorder *recorder)
+static int begin_file(void *state, struct recorder *recorder)
 {
-	struct machine_listener *state = container_of(listener, typeof(*state), listener);
+	struct machine_listener *self = state;
 	int err = 0;
 
 	for (int cpu = 0; !err && cpu < cpu__max_present_cpu().cpu; cpu++)
-		err = write_caches(cpu, &state->hardware, &recorder->out);
+		err = write_caches(cpu, &self->hardware, &recorder->out);
 	return err ?: fact__write(&(struct fact){ .kind = FACT_HARDWARE,
-						  .numbers = &state->hardware,
-						  .numbers_size = sizeof(state->hardware) },
+						  .numbers = &self->hardware,
+						  .numbers_size = sizeof(self->hardware) },
 				  &recorder->out);
 }
 
@@ -146,18 +143,18 @@ static int write_settings(struct recorder *recorder, u32 pid)
 	return err;
 }
 
-static int on_sample(struct listener *listener, struct recorder *recorder,
+static int on_sample(void *state, struct recorder *recorder,
 		     const struct perf_sample *sample)
 {
-	struct machine_listener *state = container_of(listener, typeof(*state), listener);
+	struct machine_listener *self = state;
 	struct page_size_fact page = { .addr = sample->addr };
 	struct page_lookup lookup = { .pid = sample->pid, .tid = sample->tid, .addr = page.addr };
 
-	if (!sample->addr || sample->time < state->next_lookup)
+	if (!sample->addr || sample->time < self->next_lookup)
 		return 0;
-	state->next_lookup = sample->time + LOOKUP_INTERVAL;
+	self->next_lookup = sample->time + LOOKUP_INTERVAL;
 	/* More than once, since the first samples may be a wrapper's. */
-	if (is_power_of_2(++state->nr_lookups) && write_settings(recorder, sample->pid))
+	if (is_power_of_2(++self->nr_lookups) && write_settings(recorder, sample->pid))
 		return -ENOMEM;
 	if (recorder->opts->sample_data_page_size)
 		return 0;
@@ -170,22 +167,9 @@ static int on_sample(struct listener *listener, struct recorder *recorder,
 					   .numbers_size = sizeof(page) }, &recorder->out);
 }
 
-static void delete(struct listener *listener)
-{
-	free(container_of(listener, struct machine_listener, listener));
-}
-
-struct listener *machine_listener__new(void)
-{
-	struct machine_listener *state = zalloc(sizeof(*state));
-
-	if (!state)
-		return NULL;
-	state->listener = (struct listener){
-		.prepare = prepare,
-		.begin_file = begin_file,
-		.sample = on_sample,
-		.delete = delete,
-	};
-	return &state->listener;
-}
+const struct listener machine_listener = {
+	.size = sizeof(struct machine_listener),
+	.prepare = prepare,
+	.begin_file = begin_file,
+	.sample = on_sample,
+};

@@ -63,7 +63,7 @@ int recorder__unmap(struct recorder *recorder, u32 pid, u64 start, u64 end, u64 
 	if (!first || first->start >= end || start >= end)
 		return 0;
 	return space__unmap(space, start, end) ?:
-	       fact__write(MAPPING_FACT(FACT_UNMAP, pid, time, struct range_fact, start, end, 0),
+	       fact__write(NEW_FACT(FACT_UNMAP, pid, time, struct range_fact, start, end, 0),
 			   &recorder->out);
 }
 
@@ -143,9 +143,9 @@ static int remaps__return(struct remaps *remaps, struct call *call, const struct
 		return 0;
 
 	if (!call->keeps_old)
-		err = fact__write(MAPPING_FACT(FACT_REMAP, result->pid, call->time,
-					       struct remap_fact, call->old, call->old_len, to,
-					       call->new_len), &recorder->out);
+		err = fact__write(NEW_FACT(FACT_REMAP, result->pid, call->time, struct remap_fact,
+					   call->old, call->old_len, to, call->new_len),
+				  &recorder->out);
 	if (!err && !call->keeps_old && to != call->old)
 		err = remaps__vacate(remaps, call, result->pid);
 
@@ -250,8 +250,8 @@ int remaps__trace(struct remaps *remaps, const struct notice *notice)
 
 static int remaps__tell_tracing(struct remaps *remaps, u64 time)
 {
-	return fact__write(MAPPING_FACT(FACT_TRACING, 0, time, struct tracing_fact, remaps->traced,
-					remaps->traced || remaps->kernel_records),
+	return fact__write(NEW_FACT(FACT_TRACING, 0, time, struct tracing_fact, remaps->traced,
+				    remaps->traced || remaps->kernel_records),
 			   &remaps->recorder->out);
 }
 
@@ -263,17 +263,14 @@ int remaps__lose_track(struct remaps *remaps, u64 time)
 	return remaps__tell_tracing(remaps, time);
 }
 
-static int remaps__begin_file(struct listener *listener, struct recorder *recorder __maybe_unused)
+int remaps__begin_file(struct remaps *remaps)
 {
-	struct remaps *remaps = container_of(listener, struct remaps, listener);
-
 	return remaps->traced || remaps->kernel_records ? remaps__tell_tracing(remaps, 0) : 0;
 }
 
 void remaps__init(struct remaps *remaps, struct recorder *recorder)
 {
 	*remaps = (struct remaps){ .recorder = recorder };
-	remaps->listener.begin_file = remaps__begin_file;
 	number_map__init(&remaps->calls);
 }
 

@@ -9,14 +9,12 @@ struct notice;
 
 /**
  * struct remaps - Writes down what mremap() and munmap() do, which a stock kernel does not.
- * @listener: Tells each file of the recording whether these calls are traced.
  * @recorder: The recording in progress.
  * @kernel_records: The kernel writes the mapping record for a move itself.
  * @traced: The calls are watched, and none has been lost.
  * @calls: The mremap() calls that have not returned yet, by thread.
  */
 struct remaps {
-	struct listener	listener;
 	struct recorder	*recorder;
 	bool		kernel_records;
 	bool		traced;
@@ -26,6 +24,8 @@ struct remaps {
 void remaps__init(struct remaps *remaps, struct recorder *recorder);
 void remaps__exit(struct remaps *remaps);
 
+/* Tells a new file of the recording whether these calls are traced. */
+int remaps__begin_file(struct remaps *remaps);
 /* Takes the notices of the system calls, in time order. */
 int remaps__trace(struct remaps *remaps, const struct notice *notice);
 /* Some of those were lost at @time. */

@@ -13,7 +13,6 @@
 #include "util/evsel.h"
 #include "util/time-utils.h"
 #include "memloc/record/listener.h"
-#include "memloc/record/overload.h"
 
 /* One slow round may have decoded a binary. It takes several, and many samples, to warn. */
 #define SLOW_NS		(20 * NSEC_PER_MSEC)
@@ -40,7 +39,6 @@ struct slow_run {
 
 /**
  * struct overload - Measures the rounds.
- * @listener: Its place in the recording.
  * @start: When the present round began, by rdclock().
  * @previous: How long the one before took.
  * @samples: How many samples the present round has handled.
@@ -49,7 +47,6 @@ struct slow_run {
  * @said: The user has been told.
  */
 struct overload {
-	struct listener	listener;
 	u64		start, previous;
 	u64		samples, lost;
 	struct slow_run	run;
@@ -101,52 +98,43 @@ static void overload__judge_round(struct overload *overload, struct recorder *re
 	overload->lost = 0;
 }
 
-static int overload__begin_round(struct listener *listener, struct recorder *recorder,
+static int overload__begin_round(void *state, struct recorder *recorder,
 				 u64 horizon __maybe_unused)
 {
-	overload__judge_round(container_of(listener, struct overload, listener), recorder);
+	overload__judge_round(state, recorder);
 	return 0;
 }
 
-static int overload__end_round(struct listener *listener, struct recorder *recorder, bool last)
+static int overload__end_round(void *state, struct recorder *recorder, bool last)
 {
 	if (last)
-		overload__judge_round(container_of(listener, struct overload, listener), recorder);
+		overload__judge_round(state, recorder);
 	return 0;
 }
 
-static int overload__record(struct listener *listener, struct recorder *recorder __maybe_unused,
+static int overload__record(void *state, struct recorder *recorder __maybe_unused,
 			    const union perf_event *event, u64 time __maybe_unused)
 {
+	struct overload *overload = state;
+
 	if (event->header.type == PERF_RECORD_LOST)
-		container_of(listener, struct overload, listener)->lost += event->lost.lost;
+		overload->lost += event->lost.lost;
 	return 0;
 }
 
-static int overload__sample(struct listener *listener, struct recorder *recorder __maybe_unused,
+static int overload__sample(void *state, struct recorder *recorder __maybe_unused,
 			    const struct perf_sample *sample __maybe_unused)
 {
-	container_of(listener, struct overload, listener)->samples++;
+	struct overload *overload = state;
+
+	overload->samples++;
 	return 0;
 }
 
-static void overload__delete(struct listener *listener)
-{
-	free(container_of(listener, struct overload, listener));
-}
-
-struct listener *overload__new(void)
-{
-	struct overload *overload = calloc(1, sizeof(*overload));
-
-	if (!overload)
-		return NULL;
-	overload->listener = (struct listener){
-		.begin_round = overload__begin_round,
-		.record = overload__record,
-		.sample = overload__sample,
-		.end_round = overload__end_round,
-		.delete = overload__delete,
-	};
-	return &overload->listener;
-}
+const struct listener overload_listener = {
+	.size = sizeof(struct overload),
+	.begin_round = overload__begin_round,
+	.record = overload__record,
+	.sample = overload__sample,
+	.end_round = overload__end_round,
+};

@@ -11,6 +11,7 @@
 #include "util/machine.h"
 #include "util/synthetic-events.h"
 #include "util/tool.h"
+#include "memloc/code/mapped_file.h"
 #include "memloc/model/space.h"
 #include "memloc/record/proc.h"
 
@@ -42,6 +43,14 @@ bool spaces__read_proc(struct spaces *spaces, struct machine *machine, u32 pid, 
 
 	free(event);
 	return whole && spaces__find(spaces, pid);
+}
+
+int mapping__open(const struct mapping *mapping, u32 tid)
+{
+	struct perf_record_mmap2 record;
+
+	backing__to_record(mapping->backing, tid, mapping->start, mapping->end, &record);
+	return mapped_file__open(&record, /*spare_mounts=*/false);
 }
 
 bool proc_status__read(struct proc_status *status, u32 pid)
@@ -102,6 +111,14 @@ struct busy_time proc_busy_time(void)
 					   tick * steal };
 	fclose(file);
 	return time;
+}
+
+u64 own_cpu_time(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
 }
 
 bool proc_is_ours(void)

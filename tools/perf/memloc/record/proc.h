@@ -7,10 +7,14 @@
 #include <linux/types.h>
 
 struct machine;
+struct mapping;
 struct spaces;
 
 /* Adds what /proc shows of a process now. Returns whether that is the whole of it. */
 bool spaces__read_proc(struct spaces *spaces, struct machine *machine, u32 pid, u32 tid);
+
+/* As mapped_file__open(), for a mapping of the thread @tid. */
+int mapping__open(const struct mapping *mapping, u32 tid);
 
 /**
  * struct proc_status - What /proc/PID/stat says of a process.
@@ -45,6 +49,9 @@ struct busy_time {
 };
 
 struct busy_time proc_busy_time(void);
+
+/* Of this thread. Unlike the wall clock, it lets no preemption put off periodic work for long. */
+u64 own_cpu_time(void);
 
 /* Whether the pids in /proc are those of our samples, and not another namespace's. */
 bool proc_is_ours(void);

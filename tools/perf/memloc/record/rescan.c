@@ -107,15 +107,6 @@ static bool rescan__has_moved_lately(struct rescan *rescan, const struct suspect
 	return false;
 }
 
-/* By the wall clock, one preemption during a scan would put off the next for long. */
-static u64 cpu_time(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
-}
-
 void rescan__scan(struct rescan *rescan)
 {
 	rescan->turn++;
@@ -127,10 +118,10 @@ void rescan__scan(struct rescan *rescan)
 
 		if (start < rescan->next_scan[urgent])
 			continue;
-		cost = cpu_time();
+		cost = own_cpu_time();
 		suspect->scanned = spaces__read_proc(&rescan->seen, rescan->recorder->machine,
 						     suspect->pid, suspect->tid);
-		cost = cpu_time() - cost;
+		cost = own_cpu_time() - cost;
 		rescan->next_scan[urgent] = start + cost * scan_share[urgent];
 	}
 }
@@ -175,8 +166,8 @@ static bool has_moved(const struct maps_diff *of, const struct mapping *seen)
 
 static int doubt_from(const struct maps_diff *of, const struct mapping *mapping, u64 since)
 {
-	return fact__write(MAPPING_FACT(FACT_DOUBT, of->suspect->pid, since, struct range_fact,
-					mapping->start, mapping->end, of->latest),
+	return fact__write(NEW_FACT(FACT_DOUBT, of->suspect->pid, since, struct range_fact,
+				    mapping->start, mapping->end, of->latest),
 			   &of->recorder->out);
 }
 
@@ -223,9 +214,9 @@ static int add_moved(const struct maps_diff *of, const struct mapping *seen)
 
 	if (grown) {
 		time = max(time, grown->backing->time + 1);
-		err = fact__write(MAPPING_FACT(FACT_REMAP, pid, time, struct remap_fact,
-					       seen->start, grown->end - grown->start,
-					       seen->start, seen->end - seen->start),
+		err = fact__write(NEW_FACT(FACT_REMAP, pid, time, struct remap_fact, seen->start,
+					   grown->end - grown->start, seen->start,
+					   seen->end - seen->start),
 				  &recorder->out);
 	} else if ((under && under->start < seen->end) || (!of->single_move && !is_file)) {
 		time = of->applied + 1;

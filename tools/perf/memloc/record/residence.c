@@ -21,7 +21,6 @@
 #include "memloc/perfdata/resident_fact.h"
 #include "memloc/record/listener.h"
 #include "memloc/record/proc.h"
-#include "memloc/record/residence.h"
 
 #define PM_PRESENT	BIT_ULL(63)
 #define LARGE		SZ_16M
@@ -34,7 +33,6 @@
 
 /**
  * struct residence - The listener.
- * @listener: Its place in the recording.
  * @recent: The last samples.
  * @recent.pid: The process of each.
  * @recent.addr: Its data address, or 0.
@@ -44,7 +42,6 @@
  * @next_reading: When the next is due.
  */
 struct residence {
-	struct listener	listener;
 	struct {
 		u32	pid;
 		u64	addr;
@@ -52,10 +49,10 @@ struct residence {
 	u64		nr_samples, time, began, next_reading;
 };
 
-static int residence__sample(struct listener *listener, struct recorder *recorder __maybe_unused,
+static int residence__sample(void *state, struct recorder *recorder __maybe_unused,
 			     const struct perf_sample *sample)
 {
-	struct residence *residence = container_of(listener, struct residence, listener);
+	struct residence *residence = state;
 	size_t at = residence->nr_samples++ % NR_RECENT;
 
 	residence->recent[at].pid = sample->pid;
@@ -135,18 +132,10 @@ static int residence__read(const struct residence *residence, struct recorder *r
 	return err;
 }
 
-static u64 own_cpu_time(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
-}
-
-static int residence__end_round(struct listener *listener, struct recorder *recorder,
+static int residence__end_round(void *state, struct recorder *recorder,
 				bool last __maybe_unused)
 {
-	struct residence *residence = container_of(listener, struct residence, listener);
+	struct residence *residence = state;
 	u64 now = rdclock(), cost, pause;
 	int err;
 
@@ -162,21 +151,8 @@ static int residence__end_round(struct listener *listener, struct recorder *reco
 	return err;
 }
 
-static void residence__delete(struct listener *listener)
-{
-	free(container_of(listener, struct residence, listener));
-}
-
-struct listener *residence__new(void)
-{
-	struct residence *residence = calloc(1, sizeof(*residence));
-
-	if (!residence)
-		return NULL;
-	residence->listener = (struct listener){
-		.sample = residence__sample,
-		.end_round = residence__end_round,
-		.delete = residence__delete,
-	};
-	return &residence->listener;
-}
+const struct listener residence_listener = {
+	.size = sizeof(struct residence),
+	.sample = residence__sample,
+	.end_round = residence__end_round,
+};

@@ -5,7 +5,6 @@
  * thread that does nothing else moves the records to memory.
  */
 #include <errno.h>
-#include <signal.h>
 #include <time.h>
 #include <linux/kernel.h>
 #include <linux/sizes.h>
@@ -14,6 +13,7 @@
 #include "util/evlist.h"
 #include "util/mmap.h"
 #include "util/time-utils.h"
+#include "memloc/record/helper_thread.h"
 #include "memloc/record/ring_drain.h"
 
 /* A little more than the time between two rounds. */
@@ -100,18 +100,11 @@ static void *pull_when_overdue(void *arg)
 
 void ring_drain__start_thread(struct ring_drain *drain)
 {
-	sigset_t all, mask;
-
 	if (drain->running)
 		return;
-
-	/* perf's handlers count on interrupting its own thread. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &mask);
 	drain->running = true;
-	if (pthread_create(&drain->thread, NULL, pull_when_overdue, drain))
+	if (!helper_thread__start(&drain->thread, pull_when_overdue, drain))
 		drain->running = false;
-	pthread_sigmask(SIG_SETMASK, &mask, NULL);
 }
 
 void ring_drain__stop_thread(struct ring_drain *drain)

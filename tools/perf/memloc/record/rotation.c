@@ -9,9 +9,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
 #include <unistd.h>
 #include "util/debug.h"
+#include "memloc/record/helper_thread.h"
 #include "memloc/record/rotation.h"
 
 static const char *default_path(void)
@@ -38,18 +38,6 @@ static void *drop_oldest(void *file)
 	return NULL;
 }
 
-/* Deleting gigabytes takes longer than the ring buffers last. */
-static void drop_oldest_meanwhile(struct rotation *rotation)
-{
-	sigset_t all, mask;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &mask);
-	rotation->removing = !pthread_create(&rotation->remover, NULL, drop_oldest,
-					     &rotation->file);
-	pthread_sigmask(SIG_SETMASK, &mask, NULL);
-}
-
 void rotation__await_exec(struct rotation *rotation)
 {
 	struct pollfd hangup = { .fd = rotation->exec_pipe[0] };
@@ -63,8 +51,10 @@ void rotation__await_exec(struct rotation *rotation)
 void rotation__decide(struct rotation *rotation, bool started)
 {
 	rotation->started = started;
+	/* Deleting gigabytes takes longer than the ring buffers last. */
 	if (started && rotation->file.aside)
-		drop_oldest_meanwhile(rotation);
+		rotation->removing = helper_thread__start(&rotation->remover, drop_oldest,
+							  &rotation->file);
 }
 
 void rotation__end(struct rotation *rotation)

@@ -5,6 +5,7 @@
  * so that timer samples can be given addresses and moved mappings their records.
  */
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <linux/kernel.h>
 #include "util/debug.h"
@@ -165,6 +166,17 @@ static int deliver_sample(struct rounds *rounds, union perf_event *event)
 	return min(written, 0);
 }
 
+int rounds__tell_of(struct rounds *rounds, const union perf_event *event, u64 time)
+{
+	const struct perf_record_mmap *mmap = &event->mmap;
+	const struct space *space = is_mapping(event) && event->header.type != PERF_RECORD_MMAP ?
+				    spaces__find(&rounds->recorder.spaces, mmap->pid) : NULL;
+	const struct mapping *mapped = space ? space__find(space, mmap->start) : NULL;
+
+	return rounds__tell(rounds, record, event, time) ?:
+	       mapped ? rounds__tell(rounds, mapping, mapped, mmap->pid, mmap->tid, time) : 0;
+}
+
 static int deliver(struct queue *queue, union perf_event *event, u64 time, u32 origin)
 {
 	struct rounds *rounds = container_of(queue, struct rounds, queue);
@@ -183,7 +195,7 @@ static int deliver(struct queue *queue, union perf_event *event, u64 time, u32 o
 	return rounds__tell(rounds, advance, time) ?:
 	       spaces__update(&rounds->recorder.spaces, event, time) ?:
 	       strbuf_add(&rounds->recorder.out, event, event->header.size) ?:
-	       rounds__tell(rounds, record, event, time);
+	       rounds__tell_of(rounds, event, time);
 }
 
 /*
@@ -242,13 +254,23 @@ void rounds__init(struct rounds *rounds)
 		.taken = { STRBUF_INIT, STRBUF_INIT },
 		.queue = QUEUE_INIT,
 	};
-	INIT_LIST_HEAD(&rounds->listeners);
 	ring_drain__init(&rounds->drain);
 	spaces__init(&rounds->recorder.spaces);
 	fault_throttle__init(&rounds->throttle, &rounds->watch);
 	remaps__init(&rounds->remaps, &rounds->recorder);
-	list_add(&rounds->remaps.listener.node, &rounds->listeners);
 	rescan__init(&rounds->rescan, &rounds->recorder);
+}
+
+int rounds__listen(struct rounds *rounds, const struct listener *listener)
+{
+	void *state = rounds->nr_listeners < MAX_LISTENERS ? calloc(1, listener->size ?: 1) : NULL;
+
+	if (!state)
+		return -ENOMEM;
+	if (listener->init)
+		listener->init(state);
+	rounds->listeners[rounds->nr_listeners++] = (struct listening){ listener, state };
+	return 0;
 }
 
 int rounds__start(struct rounds *rounds, bool phys, bool calls)
@@ -276,11 +298,10 @@ int rounds__start(struct rounds *rounds, bool phys, bool calls)
 
 void rounds__exit(struct rounds *rounds)
 {
-	struct listener *listener, *next;
-
-	list_for_each_entry_safe(listener, next, &rounds->listeners, node) {
-		if (listener->delete)
-			listener->delete(listener);
+	for (size_t i = 0; i < rounds->nr_listeners; i++) {
+		if (rounds->listeners[i].listener->exit)
+			rounds->listeners[i].listener->exit(rounds->listeners[i].state);
+		free(rounds->listeners[i].state);
 	}
 	rewriter__delete(rounds->rewriter);
 	fault_throttle__exit(&rounds->throttle);

@@ -11,10 +11,18 @@
 #include "memloc/record/ring_drain.h"
 #include "memloc/record/watch.h"
 
+#define MAX_LISTENERS	12
+
+struct listening {
+	const struct listener	*listener;
+	void			*state;
+};
+
 /**
  * struct rounds - What takes records from the ring buffers to the recording's output.
  * @recorder: The state that listeners share.
  * @listeners: The features that take part, in the order of their calls.
+ * @nr_listeners: How many they are.
  * @watch: The events that report changes to the target's memory.
  * @drain: Empties the ring buffers.
  * @taken: What it last handed over.
@@ -29,7 +37,8 @@
  */
 struct rounds {
 	struct recorder		recorder;
-	struct list_head	listeners;
+	struct listening	listeners[MAX_LISTENERS];
+	size_t			nr_listeners;
 	struct watch		watch;
 	struct ring_drain	drain;
 	struct strbuf		taken[ORIGIN_MAX];
@@ -45,17 +54,22 @@ struct rounds {
 
 /* Calls @function of each listener that has it, until one fails. Yields 0 or that error. */
 #define rounds__tell(rounds, function, ...) ({						\
-	struct listener *__each;							\
+	struct listening *__each = (rounds)->listeners;					\
 	int __err = 0;									\
 											\
-	list_for_each_entry(__each, &(rounds)->listeners, node) {			\
-		if (!__err && __each->function)						\
-			__err = __each->function(__each, &(rounds)->recorder, ##__VA_ARGS__); \
+	for (; !__err && __each < (rounds)->listeners + (rounds)->nr_listeners; __each++) { \
+		if (__each->listener->function)						\
+			__err = __each->listener->function(__each->state,		\
+							   &(rounds)->recorder, ##__VA_ARGS__); \
 	}										\
 	__err;										\
 })
 
 void rounds__init(struct rounds *rounds);
+/* Returns 0 or -ENOMEM. */
+int rounds__listen(struct rounds *rounds, const struct listener *listener);
+/* Tells the listeners of a record other than a sample, which the spaces have already. */
+int rounds__tell_of(struct rounds *rounds, const union perf_event *event, u64 time);
 /*
  * Call once the recorded events are open. @phys: samples get physical addresses from
  * pagemap. @calls: system calls may be traced.

@@ -19,7 +19,6 @@
 #include "memloc/perfdata/runtime_fact.h"
 #include "memloc/record/jit_list.h"
 #include "memloc/record/listener.h"
-#include "memloc/record/runtime_listener.h"
 #include "memloc/runtime/runtime.h"
 
 /* Go and V8 choose addresses above any program that is not relocated, and below any that is. */
@@ -46,17 +45,13 @@ struct watched_process {
 
 /**
  * struct runtime_listener - The listener.
- * @listener: Its place in the recording.
  * @suspects: By process id.
  * @round: The number of the present round.
  */
 struct runtime_listener {
-	struct listener	listener;
 	struct hashmap	suspects;
 	u64		round;
 };
-
-#define runtime_listener(pointer) container_of(pointer, struct runtime_listener, listener)
 
 static bool is_chosen(const struct mapping *mapping, u64 alignment)
 {
@@ -103,10 +98,10 @@ static int watched_process__identify(struct watched_process *suspect, const stru
 	return err;
 }
 
-static int on_sample(struct listener *listener, struct recorder *recorder,
+static int on_sample(void *state, struct recorder *recorder,
 		     const struct perf_sample *sample)
 {
-	struct runtime_listener *self = runtime_listener(listener);
+	struct runtime_listener *self = state;
 	const struct space *space;
 	struct watched_process *suspect;
 	int err = 0;
@@ -148,23 +143,22 @@ static void suspects__remove(struct hashmap *suspects, u32 pid)
 	free(suspect);
 }
 
-static int on_mapping(struct hashmap *suspects, struct recorder *recorder,
-		      const struct perf_record_mmap *record, u64 time)
+static int on_mapping(void *state, struct recorder *recorder, const struct mapping *mapping,
+		      u32 pid, u32 tid __maybe_unused, u64 time)
 {
-	struct space *space = spaces__find(&recorder->spaces, record->pid);
-	const struct mapping *mapping = space ? space__find(space, record->start) : NULL;
-	bool generates = mapping && (mapping->backing->prot & PROT_EXEC) &&
-			 !mapping->backing->ino && strcmp(mapping->backing->name, "[vdso]") &&
-			 strcmp(mapping->backing->name, "[vsyscall]");
+	const struct backing *backing = mapping->backing;
+	bool generates = (backing->prot & PROT_EXEC) && !backing->ino &&
+			 strcmp(backing->name, "[vdso]") && strcmp(backing->name, "[vsyscall]");
+	struct runtime_listener *self = state;
 	struct watched_process *suspect;
 
-	if (!generates && !(mapping && is_chosen(mapping, SZ_256K)))
+	if (!generates && !is_chosen(mapping, SZ_256K))
 		return 0;
-	suspect = suspects__findnew(suspects, record->pid);
+	suspect = suspects__findnew(&self->suspects, pid);
 	if (!suspect)
 		return -ENOMEM;
 	suspect->generates |= generates;
-	return watched_process__note_mapping(suspect, mapping, record->pid, time, &recorder->out);
+	return watched_process__note_mapping(suspect, mapping, pid, time, &recorder->out);
 }
 
 /* A child goes on with its parent's code, but writes a list of its own. */
@@ -181,14 +175,13 @@ static int on_fork(struct hashmap *suspects, const struct perf_record_fork *fork
 	return child ? 0 : -ENOMEM;
 }
 
-static int on_record(struct listener *listener, struct recorder *recorder,
+static int on_record(void *state, struct recorder *recorder __maybe_unused,
 		     const union perf_event *event, u64 time)
 {
-	struct hashmap *suspects = &runtime_listener(listener)->suspects;
+	struct runtime_listener *self = state;
+	struct hashmap *suspects = &self->suspects;
 	const struct perf_event_header *header = &event->header;
 
-	if (header->type == PERF_RECORD_MMAP2 || header->type == PERF_RECORD_MMAP3)
-		return on_mapping(suspects, recorder, &event->mmap, time);
 	if (header->type == PERF_RECORD_FORK && time && event->fork.pid != event->fork.ppid)
 		return on_fork(suspects, &event->fork);
 	if ((header->type == PERF_RECORD_EXIT && event->fork.pid == event->fork.tid) ||
@@ -197,17 +190,20 @@ static int on_record(struct listener *listener, struct recorder *recorder,
 	return 0;
 }
 
-static int on_round(struct listener *listener, struct recorder *recorder __maybe_unused,
+static int on_round(void *state, struct recorder *recorder __maybe_unused,
 		    u64 horizon __maybe_unused)
 {
-	runtime_listener(listener)->round++;
+	struct runtime_listener *self = state;
+
+	self->round++;
 	return 0;
 }
 
 /* Each file is told everything. */
-static int on_file(struct listener *listener, struct recorder *recorder __maybe_unused)
+static int on_file(void *state, struct recorder *recorder __maybe_unused)
 {
-	struct hashmap *suspects = &runtime_listener(listener)->suspects;
+	struct runtime_listener *self = state;
+	struct hashmap *suspects = &self->suspects;
 	struct hashmap_entry *entry;
 	size_t bucket;
 
@@ -220,23 +216,28 @@ static int on_file(struct listener *listener, struct recorder *recorder __maybe_
 	return 0;
 }
 
-static void delete(struct listener *listener)
+static void set_up(void *state)
 {
-	on_file(listener, NULL);
-	key_map__free(&runtime_listener(listener)->suspects);
-	free(runtime_listener(listener));
-}
+	struct runtime_listener *self = state;
 
-struct listener *runtime_listener__new(void)
-{
-	struct runtime_listener *self = calloc(1, sizeof(*self));
-
-	if (!self)
-		return NULL;
-	self->listener = (struct listener){
-		.begin_file = on_file, .begin_round = on_round, .record = on_record,
-		.sample = on_sample, .delete = delete,
-	};
 	number_map__init(&self->suspects);
-	return &self->listener;
 }
+
+static void tear_down(void *state)
+{
+	struct runtime_listener *self = state;
+
+	on_file(self, NULL);
+	key_map__free(&self->suspects);
+}
+
+const struct listener runtime_listener = {
+	.size = sizeof(struct runtime_listener),
+	.init = set_up,
+	.begin_file = on_file,
+	.begin_round = on_round,
+	.record = on_record,
+	.mapping = on_mapping,
+	.sample = on_sample,
+	.exit = tear_down,
+};

@@ -16,7 +16,6 @@
 #include "memloc/perfdata/fact.h"
 #include "memloc/record/listener.h"
 #include "memloc/record/proc.h"
-#include "memloc/record/setuid.h"
 
 /* Time for the exec to name the process, and for records that show it to be sampled still. */
 #define SETTLE_MS	20
@@ -39,22 +38,20 @@ struct survivor {
 
 /**
  * struct setuid_notes - Watches for survivors.
- * @listener: Its place in the recording.
  * @survivors: Those that have not settled yet.
  * @last_round: When the previous round ended, by rdclock().
  * @noted: How many survivors have settled.
  */
 struct setuid_notes {
-	struct listener		listener;
 	struct list_head	survivors;
 	u64			last_round;
 	unsigned int		noted;
 };
 
-static int setuid_notes__record(struct listener *listener, struct recorder *recorder __maybe_unused,
+static int setuid_notes__record(void *state, struct recorder *recorder __maybe_unused,
 				const union perf_event *event, u64 time)
 {
-	struct setuid_notes *notes = container_of(listener, struct setuid_notes, listener);
+	struct setuid_notes *notes = state;
 	struct survivor *survivor, *next;
 	struct proc_status status;
 
@@ -94,9 +91,9 @@ static int setuid_notes__note(struct setuid_notes *notes, struct recorder *recor
 	return fact__write(&fact, &recorder->out);
 }
 
-static int setuid_notes__end_round(struct listener *listener, struct recorder *recorder, bool last)
+static int setuid_notes__end_round(void *state, struct recorder *recorder, bool last)
 {
-	struct setuid_notes *notes = container_of(listener, struct setuid_notes, listener);
+	struct setuid_notes *notes = state;
 	struct survivor *survivor, *next;
 	int err = 0;
 
@@ -114,27 +111,26 @@ static int setuid_notes__end_round(struct listener *listener, struct recorder *r
 	return err;
 }
 
-static void setuid_notes__delete(struct listener *listener)
+static void setuid_notes__set_up(void *state)
 {
-	struct setuid_notes *notes = container_of(listener, struct setuid_notes, listener);
+	struct setuid_notes *notes = state;
+
+	INIT_LIST_HEAD(&notes->survivors);
+}
+
+static void setuid_notes__tear_down(void *state)
+{
+	struct setuid_notes *notes = state;
 	struct survivor *survivor, *next;
 
 	list_for_each_entry_safe(survivor, next, &notes->survivors, node)
 		free(survivor);
-	free(notes);
 }
 
-struct listener *setuid_notes__new(void)
-{
-	struct setuid_notes *notes = calloc(1, sizeof(*notes));
-
-	if (!notes)
-		return NULL;
-	notes->listener = (struct listener){
-		.record = setuid_notes__record,
-		.end_round = setuid_notes__end_round,
-		.delete = setuid_notes__delete,
-	};
-	INIT_LIST_HEAD(&notes->survivors);
-	return &notes->listener;
-}
+const struct listener setuid_listener = {
+	.size = sizeof(struct setuid_notes),
+	.init = setuid_notes__set_up,
+	.record = setuid_notes__record,
+	.end_round = setuid_notes__end_round,
+	.exit = setuid_notes__tear_down,
+};

@@ -20,7 +20,6 @@
 #include "memloc/probe/probe.h"
 #include "memloc/record/attach.h"
 #include "memloc/record/jit_list.h"
-#include "memloc/record/overload.h"
 #include "memloc/record/refusals.h"
 #include "memloc/record/rewrite.h"
 #include "memloc/record/rlimits.h"
@@ -62,15 +61,30 @@ struct mem_stream {
 	u64			last_round, last_end;
 };
 
-struct mem_stream *mem_stream__new(const struct mem_source *source)
+/* These take part in every recording, in this order. */
+static const struct listener * const listeners[] = {
+	&overload_listener, &build_id_listener, &subvolume_listener, &thread_stack_listener,
+	&runtime_listener, &carry_over_listener, &machine_listener, &setuid_listener,
+	&residence_listener, &accounting_listener,
+#ifdef HAVE_ZYDIS_SUPPORT
+	&java_listener,
+#endif
+};
+
+struct mem_stream *mem_stream__new(const struct mem_source *source, const char *command, bool heap)
 {
 	struct mem_stream *stream = calloc(1, sizeof(*stream));
+	int err = 0;
 
-	if (stream) {
-		stream->source = *source;
-		rounds__init(&stream->rounds);
-	}
-	if (stream && mem_stream__listen(stream, overload__new())) {
+	if (!stream)
+		return NULL;
+	stream->source = *source;
+	rounds__init(&stream->rounds);
+	stream->rounds.recorder.command = command;
+	stream->rounds.recorder.heap = heap;
+	for (size_t i = 0; i < ARRAY_SIZE(listeners); i++)
+		err = err ?: rounds__listen(&stream->rounds, listeners[i]);
+	if (err || (heap && rounds__listen(&stream->rounds, &heap_listener))) {
 		mem_stream__delete(stream);
 		return NULL;
 	}
@@ -84,24 +98,12 @@ void mem_stream__delete(struct mem_stream *stream)
 	free(stream);
 }
 
-int mem_stream__listen(struct mem_stream *stream, struct listener *listener)
-{
-	if (!listener)
-		return -ENOMEM;
-	list_add_tail(&listener->node, &stream->rounds.listeners);
-	return 0;
-}
-
 static int bypass(struct mem_stream *stream, const char *obstacle)
 {
-	struct listener *listener;
-
-	list_for_each_entry(listener, &stream->rounds.listeners, node) {
-		if (listener->needed_by) {
-			pr_err("%s cannot be used with %s: it has to see each sample in time order.\n",
-			       listener->needed_by, obstacle);
-			return -EINVAL;
-		}
+	if (stream->rounds.recorder.heap) {
+		pr_err("--heap cannot be used with %s: it has to see each sample in time order.\n",
+		       obstacle);
+		return -EINVAL;
 	}
 	if (!probe__kernel_has("mremap"))
 		pr_warning("With %s, mappings that mremap() moves are not followed.\n", obstacle);
@@ -231,8 +233,11 @@ int mem_stream__start(struct mem_stream *stream, struct perf_session *session)
 	while (!stream->outlet->core.base)
 		stream->outlet++;
 
-	/* Lookups are late where the target's threads crowd us out. It is forked already. */
-	if (((stream->from_pagemap & PERF_SAMPLE_PHYS_ADDR) || stream->rounds.recorder.is_urgent) &&
+	/*
+	 * Where the target's threads crowd us out, lookups are late, and with --heap they spin
+	 * for longer. It is forked already.
+	 */
+	if (((stream->from_pagemap & PERF_SAMPLE_PHYS_ADDR) || stream->rounds.recorder.heap) &&
 	    !getpriority(PRIO_PROCESS, 0))
 		setpriority(PRIO_PROCESS, 0, URGENT_NICE);
 
@@ -246,7 +251,7 @@ int mem_stream__synthesized(struct mem_stream *stream, const union perf_event *e
 	if (!mem_stream__active(stream) || stream->writing)
 		return 0;
 	return spaces__update(&stream->rounds.recorder.spaces, event, 0) ?:
-	       rounds__tell(&stream->rounds, record, event, 0);
+	       rounds__tell_of(&stream->rounds, event, 0);
 }
 
 int mem_stream__begin_file(struct mem_stream *stream, const struct perf_tool *tool,
@@ -264,7 +269,8 @@ int mem_stream__begin_file(struct mem_stream *stream, const struct perf_tool *to
 	setup.ops = stream->source.ops;
 	err = fact__write(&fact, out);
 	if (!err && stream->active)
-		err = rounds__tell(&stream->rounds, begin_file);
+		err = remaps__begin_file(&stream->rounds.remaps) ?:
+		      rounds__tell(&stream->rounds, begin_file);
 
 	stream->writing = true;
 	for (size_t at = 0; !err && at < out->len; at += event->header.size) {

@@ -7,7 +7,6 @@
 #include "util/synthetic-events.h"
 
 struct evlist;
-struct listener;
 struct mem_stream;
 struct mmap;
 struct perf_session;
@@ -33,11 +32,9 @@ struct mem_source {
 	unsigned int	ops;
 };
 
-struct mem_stream *mem_stream__new(const struct mem_source *source);
+/* @command is the program that perf runs, or NULL. @heap stands for --heap. */
+struct mem_stream *mem_stream__new(const struct mem_source *source, const char *command, bool heap);
 void mem_stream__delete(struct mem_stream *stream);
-
-/* Takes over @listener. NULL stands for one that could not be allocated, and is -ENOMEM. */
-int mem_stream__listen(struct mem_stream *stream, struct listener *listener);
 
 /* After the run: the name of the output, or NULL if that is a pipe or nothing was recorded. */
 const char *mem_stream__path(const struct mem_stream *stream);

@@ -16,7 +16,6 @@
 #include "memloc/perfdata/fact.h"
 #include "memloc/perfdata/mapping_fact.h"
 #include "memloc/record/listener.h"
-#include "memloc/record/thread_stacks.h"
 
 /* tools/ hides the system's <asm/unistd.h> behind a shorter one. */
 #if !defined(__NR_get_robust_list) && defined(__x86_64__)
@@ -24,21 +23,6 @@
 #elif !defined(__NR_get_robust_list) && defined(__i386__)
 #define __NR_get_robust_list	312
 #endif
-
-/**
- * struct thread_stacks - The listener.
- * @listener: Its place in the recording.
- * @asked: The living threads that have been asked about, for the file that is being written.
- */
-struct thread_stacks {
-	struct listener	listener;
-	struct hashmap	asked;
-};
-
-static struct hashmap *asked(struct listener *listener)
-{
-	return &container_of(listener, struct thread_stacks, listener)->asked;
-}
 
 static int write_stack(struct recorder *recorder, u32 pid, u32 tid, u64 time)
 {
@@ -48,53 +32,54 @@ static int write_stack(struct recorder *recorder, u32 pid, u32 tid, u64 time)
 	if (tid == pid || (pid_t)tid <= 0 || syscall(__NR_get_robust_list, tid, &list, &size) ||
 	    !list)
 		return 0;
-	return fact__write(MAPPING_FACT(FACT_THREAD_STACK, pid, time, struct stack_fact,
-					(uintptr_t)list), &recorder->out);
+	return fact__write(NEW_FACT(FACT_THREAD_STACK, pid, time, struct stack_fact,
+				    (uintptr_t)list), &recorder->out);
 }
 
-static int on_sample(struct listener *listener, struct recorder *recorder,
+/* @asked has the living threads that have been asked about, for the present file. */
+static int on_sample(void *asked, struct recorder *recorder,
 		     const struct perf_sample *sample)
 {
 	/* A thread that is still starting in the kernel has not told it yet. */
 	if (sample->tid == sample->pid || !sample->addr ||
-	    hashmap__find(asked(listener), sample->tid, NULL))
+	    hashmap__find(asked, sample->tid, NULL))
 		return 0;
-	return hashmap__add(asked(listener), sample->tid, 0) ?:
+	return hashmap__add(asked, sample->tid, 0) ?:
 	       write_stack(recorder, sample->pid, sample->tid, sample->time);
 }
 
-static int on_record(struct listener *listener, struct recorder *recorder,
+static int on_record(void *asked, struct recorder *recorder,
 		     const union perf_event *event, u64 time)
 {
 	if (event->header.type == PERF_RECORD_EXIT)
-		hashmap__delete(asked(listener), event->fork.tid, NULL, NULL);
+		hashmap__delete(asked, event->fork.tid, NULL, NULL);
 	/* /proc shows stacks without guard mappings as one. It takes all threads to divide it. */
 	if (event->header.type == PERF_RECORD_COMM && !time)
 		return write_stack(recorder, event->comm.pid, event->comm.tid, 0);
 	return 0;
 }
 
-static int on_file(struct listener *listener, struct recorder *recorder __maybe_unused)
+static int on_file(void *asked, struct recorder *recorder __maybe_unused)
 {
-	hashmap__clear(asked(listener));
+	hashmap__clear(asked);
 	return 0;
 }
 
-static void delete(struct listener *listener)
+static void set_up(void *asked)
 {
-	hashmap__clear(asked(listener));
-	free(container_of(listener, struct thread_stacks, listener));
+	number_map__init(asked);
 }
 
-struct listener *thread_stacks__new(void)
+static void tear_down(void *asked)
 {
-	struct thread_stacks *stacks = malloc(sizeof(*stacks));
-
-	if (!stacks)
-		return NULL;
-	stacks->listener = (struct listener){
-		.begin_file = on_file, .record = on_record, .sample = on_sample, .delete = delete,
-	};
-	number_map__init(&stacks->asked);
-	return &stacks->listener;
+	hashmap__clear(asked);
 }
+
+const struct listener thread_stack_listener = {
+	.size = sizeof(struct hashmap),
+	.init = set_up,
+	.begin_file = on_file,
+	.record = on_record,
+	.sample = on_sample,
+	.exit = tear_down,
+};

@@ -166,12 +166,12 @@ static void *exec(struct next *next, bool searches, const char *file, u64 first,
 	return start_program(next, args, 2);
 }
 
-HOOK(execve, const char *file, u64 argv, char * const *env)
+EARLY_HOOK(execve, const char *file, u64 argv, char * const *env)
 {
 	return exec(&next_execve, /*searches=*/false, file, (u64)file, argv, env);
 }
 
-HOOK(execvpe, const char *file, u64 argv, char * const *env)
+EARLY_HOOK(execvpe, const char *file, u64 argv, char * const *env)
 {
 	return exec(&next_execvpe, /*searches=*/true, file, (u64)file, argv, env);
 }
@@ -186,7 +186,7 @@ STAND_IN(execvp, const char *file, u64 argv)
 	return hook_execvpe(file, argv, environ);
 }
 
-HOOK(fexecve, int fd, u64 argv, char * const *env)
+EARLY_HOOK(fexecve, int fd, u64 argv, char * const *env)
 {
 	char path[] = "/proc/self/fd///////////";
 
@@ -235,12 +235,12 @@ static void *spawn(struct next *next, bool searches, u64 pid, const char *file, 
 	return err;
 }
 
-HOOK(posix_spawn, u64 pid, const char *file, u64 c, u64 d, u64 argv, char * const *env)
+EARLY_HOOK(posix_spawn, u64 pid, const char *file, u64 c, u64 d, u64 argv, char * const *env)
 {
 	return spawn(&next_posix_spawn, /*searches=*/false, pid, file, c, d, argv, env);
 }
 
-HOOK(posix_spawnp, u64 pid, const char *file, u64 c, u64 d, u64 argv, char * const *env)
+EARLY_HOOK(posix_spawnp, u64 pid, const char *file, u64 c, u64 d, u64 argv, char * const *env)
 {
 	return spawn(&next_posix_spawnp, /*searches=*/true, pid, file, c, d, argv, env);
 }
@@ -293,13 +293,4 @@ STAND_IN(execlp, const char *file, const char *first, ...)
 
 	va_start(list, first);
 	return exec_list(hook_execvpe, /*has_env=*/false, file, first, list);
-}
-
-/* A look-up takes the loader's lock, which a forked child may not get. */
-static __attribute__((constructor)) void look_up_early(void)
-{
-	struct next *all[] = { &next_execve, &next_execvpe, &next_fexecve, &next_posix_spawn,
-			       &next_posix_spawnp, NULL };
-
-	next__find_all(all);
 }

@@ -85,21 +85,13 @@ static void *fork_with(struct next *next)
 	return pid;
 }
 
-HOOK(fork, void)
+EARLY_HOOK(fork, void)
 {
 	return fork_with(&next_fork);
 }
 
 /* glibc has it from 2.34 on. */
-HOOK(_Fork, void)
+EARLY_HOOK(_Fork, void)
 {
 	return fork_with(next__find(&next__Fork) ? &next__Fork : &next_fork);
-}
-
-/* A look-up takes the loader's lock, which a signal handler may not get. */
-static __attribute__((constructor)) void look_up_early(void)
-{
-	struct next *all[] = { &next_fork, &next__Fork, NULL };
-
-	next__find_all(all);
 }

@@ -34,12 +34,6 @@ static __always_inline bool next__find(struct next *next)
 	return likely(load_acquire(&next->function)) || next__look_up(next);
 }
 
-static inline void next__find_all(struct next **list)
-{
-	while (*list)
-		next__find(*list++);
-}
-
 /* For a function that every libc has. */
 static __always_inline next_function *next__need(struct next *next)
 {
@@ -74,5 +68,14 @@ static __always_inline bool caller__is_program(const struct caller *caller)
 #define HOOK(symbol, ...)						\
 	static struct next next_##symbol = { .name = #symbol };		\
 	STAND_IN(symbol, __VA_ARGS__)
+
+/* A look-up takes the loader's lock, which a signal handler or a forked child may not get. */
+#define EARLY_HOOK(symbol, ...)						\
+	static struct next next_##symbol;				\
+	static __attribute__((constructor)) void find_##symbol(void)	\
+	{								\
+		next__find(&next_##symbol);				\
+	}								\
+	HOOK(symbol, __VA_ARGS__)
 
 #endif /* __PERF_MEMLOC_PRELOAD_NEXT_H */

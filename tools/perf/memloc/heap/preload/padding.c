@@ -121,19 +121,19 @@ void *limit__pad(int pid, int resource, const u64 asked[2], u64 old[2])
 	return NULL;
 }
 
-HOOK(getrlimit, int resource, u64 *old)
+EARLY_HOOK(getrlimit, int resource, u64 *old)
 {
 	return limit__needs_padding(resource) ? pad_limit(resource, NULL, old) :
 	       next__need(&next_getrlimit)(resource, old);
 }
 
-HOOK(setrlimit, int resource, const u64 *new)
+EARLY_HOOK(setrlimit, int resource, const u64 *new)
 {
 	return limit__needs_padding(resource) ? pad_limit(resource, new, NULL) :
 	       next__need(&next_setrlimit)(resource, new);
 }
 
-HOOK(prlimit, int pid, int resource, const u64 *new, u64 *old)
+EARLY_HOOK(prlimit, int pid, int resource, const u64 *new, u64 *old)
 {
 	return limit__needs_padding(resource) ? limit__pad(pid, resource, new, old) :
 	       next__need(&next_prlimit)(pid, resource, new, old);
@@ -142,11 +142,3 @@ HOOK(prlimit, int pid, int resource, const u64 *new, u64 *old)
 /* On x86-64 these are the same. */
 asm(".globl getrlimit64, setrlimit64, prlimit64\n"
 	"getrlimit64 = getrlimit; setrlimit64 = setrlimit; prlimit64 = prlimit");
-
-/* A look-up takes the loader's lock, which a signal handler or a forked child may not get. */
-static __attribute__((constructor)) void look_up_early(void)
-{
-	struct next *all[] = { &next_getrlimit, &next_setrlimit, &next_prlimit, NULL };
-
-	next__find_all(all);
-}

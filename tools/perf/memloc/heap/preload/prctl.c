@@ -26,7 +26,7 @@ static void expect_prctl(int option, u64 mode, u64 filter)
 		process__stop(HEAP_NO_CLOCK);
 }
 
-HOOK(prctl, int option, u64 mode, u64 filter, u64 d, u64 e)
+EARLY_HOOK(prctl, int option, u64 mode, u64 filter, u64 d, u64 e)
 {
 	expect_prctl(option, mode, filter);
 	return next__need(&next_prctl)(option, mode, filter, d, e);
@@ -37,7 +37,7 @@ HOOK(prctl, int option, u64 mode, u64 filter, u64 d, u64 e)
  * leaves a last argument on the stack as it is. To pass it on would write to that word,
  * which for a shorter call is a variable of the caller.
  */
-HOOK(syscall, long nr, u64 a, u64 b, u64 c, u64 d, u64 e)
+EARLY_HOOK(syscall, long nr, u64 a, u64 b, u64 c, u64 d, u64 e)
 {
 	if (nr == SYS_prlimit64 && limit__needs_padding(b))
 		return limit__pad(a, b, (u64 *)c, (u64 *)d);
@@ -47,12 +47,4 @@ HOOK(syscall, long nr, u64 a, u64 b, u64 c, u64 d, u64 e)
 	if (nr == SYS_seccomp && (u32)a <= SECCOMP_SET_MODE_FILTER)
 		expect_seccomp((u32)a == SECCOMP_SET_MODE_STRICT && !(u32)b, c);
 	return next__need(&next_syscall)(nr, a, b, c, d, e);
-}
-
-/* A look-up takes the loader's lock, which a signal handler or a forked child may not get. */
-static __attribute__((constructor)) void look_up_early(void)
-{
-	struct next *all[] = { &next_prctl, &next_syscall, NULL };
-
-	next__find_all(all);
 }
