@@ -77,6 +77,14 @@ def unprivileged_perf():
     return [*NOBODY, shutil.copy(PERF, SCRATCH)]
 
 
+def while_it_runs(pid, milliseconds):
+    """Shell text that ends once a process has had that much more CPU time, or has ended."""
+    ran = ("$(awk '{ sum += $1 } END { print int(sum / 1e6) }' "
+           f"/proc/{pid}/task/*/schedstat)")
+    return (f"end=$(({ran} + {milliseconds})); while [ {ran} -lt $end ] && "
+            f"grep -q '^State:.[^Z]' /proc/{pid}/status; do sleep 0.03; done")
+
+
 def report(data, view, *options):
     """The JSON report of a recording."""
     return json.loads(run(PERF, "mem", "report", "-f", "-i", data, "--by", view,

@@ -9,7 +9,7 @@ import subprocess
 from pathlib import Path
 
 import harness
-from harness import PERF, SCRATCH, WORKLOADS, report, run, workload
+from harness import PERF, SCRATCH, WORKLOADS, report, run, while_it_runs, workload
 
 ALLOCATORS = {"glibc": [], "jemalloc": ["-ljemalloc"], "tcmalloc": ["-ltcmalloc_minimal"],
               "mimalloc": ["-lmimalloc"]}
@@ -117,13 +117,15 @@ class KnownTruth(Case):
         os.mkfifo("control")
         os.mkfifo("ack")
         script = ("tell() { echo $1 >control; read answer <ack; }; sleep 0.05; tell disable; "
-                  f"{workload('allocs')} 400 interleaved & sleep 0.1; tell enable; wait $!")
+                  f"{workload('allocs')} 60000 interleaved & {while_it_runs('$!', 30)}; "
+                  f"tell enable; {while_it_runs('$!', 200)}; kill $!; exit 7")
         record("sh", "-c", script, options=["-e", "timer", "--control", "fifo:control,ack"])
         self.assert_sites_are_right(self.ALL[:3])
 
     def test_later_file_of_switch_output(self):
-        script = (f"{workload('allocs')} 1 interleaved; {workload('allocs')} 400 interleaved & "
-                  "sleep 0.1; kill -USR2 $PPID; wait $!")
+        script = (f"{workload('allocs')} 1 interleaved; {workload('allocs')} 60000 interleaved & "
+                  f"{while_it_runs('$!', 30)}; kill -USR2 $PPID; {while_it_runs('$!', 200)}; "
+                  "kill $!; exit 7")
         record("sh", "-c", script, options=["-e", "timer", "--switch-output"])
         max(Path().glob("perf.data.*")).rename("perf.data")
         self.assert_sites_are_right(self.ALL[:3])

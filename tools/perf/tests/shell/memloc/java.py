@@ -81,7 +81,7 @@ def fields(*options):
 def score(*flags):
     """The samples in the heap of each thread by their field, and the count of collections."""
     with running(*shop(60000, *TRUTH, flags=[*flags, "-Xlog:gc:gc.log"])) as pid:
-        harness.run(*RECORD, "-p", pid, "--", "sleep", "2")
+        harness.run(*RECORD, "-p", pid, "--", "sh", "-c", harness.while_it_runs(pid, 2000))
     return ({thread: fields("--comms", thread, "--object", "Java heap") for thread in TRUTH},
             Path("gc.log").read_text().count("Pause"))
 
@@ -148,7 +148,7 @@ class RealJvm(harness.TestCase):
             jvm = Path(f"/proc/{pid}/task/{pid}/children").read_text().strip()
             for cpu, name in zip(os.sched_getaffinity(0), ("hits", "misses")):
                 os.sched_setaffinity(thread_called(jvm, name), [cpu])
-            harness.run(*RECORD, "-p", jvm, "--", "sleep", "1")
+            harness.run(*RECORD, "-p", jvm, "--", "sh", "-c", harness.while_it_runs(jvm, 1000))
         # The wait for a volatile store shows at the fence after it, which is on the stack.
         found = fields("--comms", "hits")
         self.assertGreater(found["Shop$Tally.hits"], 0.8 * found.total(), found)

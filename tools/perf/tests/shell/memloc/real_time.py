@@ -5,11 +5,10 @@ import contextlib
 import json
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import harness
-from harness import PERF, report, run, unprivileged_perf, workload
+from harness import PERF, report, run, unprivileged_perf, while_it_runs, workload
 
 
 def record(*arguments, output="perf.data", perf=(PERF,), source="timer", status=0):
@@ -39,10 +38,7 @@ def service(how):
 
 def attach(pid, *options, output="perf.data"):
     """Records a process for 0.2 s of its CPU time, however loaded the machine is."""
-    ran = f"$(cut -d' ' -f1 /proc/{pid}/schedstat)"
-    record(*options, "-p", pid, "sh", "-c",
-           f"end=$(({ran} + 200000000)); while [ {ran} -lt $end ]; do sleep 0.05; done",
-           output=output)
+    record(*options, "-p", pid, "sh", "-c", while_it_runs(pid, 200), output=output)
 
 
 class Time(harness.TestCase):
@@ -86,7 +82,7 @@ class Time(harness.TestCase):
             return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e9
 
         with service("calls") as pid:
-            time.sleep(0.2)
+            run("sh", "-c", while_it_runs(pid, 100))
             before = ran(pid)
             attach(pid, "-U")
             most = ran(pid) - before

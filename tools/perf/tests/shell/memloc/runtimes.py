@@ -10,7 +10,7 @@ import subprocess
 from pathlib import Path
 
 import harness
-from harness import PERF, SCRATCH, WORKLOADS, needs_root, report, run, workload
+from harness import PERF, SCRATCH, WORKLOADS, needs_root, report, run, while_it_runs, workload
 
 SCRIPT = WORKLOADS / "managed.js"
 ONLY_IN_C = r"madvise|alignas|_Alignas|__builtin|aligned_alloc|omit-frame|GLIBC|with -g,"
@@ -59,9 +59,7 @@ class TestCase(harness.TestCase):
     def attach(self, pid, samples=300, *options):
         """Records until the process has run for so many samples, however busy the machine is."""
         os.kill(pid, signal.SIGCONT)
-        record(*options, "-p", pid, "--", "sh", "-c", """
-            cpu() { cut -d ' ' -f 1 /proc/$0/schedstat; }; end=$(($(cpu) + $1))
-            while [ $(cpu) -lt $end ]; do sleep 0.05; done""", pid, samples * 333333)
+        record(*options, "-p", pid, "--", "sh", "-c", while_it_runs(pid, samples // 3))
         os.kill(pid, signal.SIGSTOP)
 
     def check_collector(self, heap, switch):
@@ -102,7 +100,7 @@ class V8(TestCase):
         self.assertNotIn("jcmd", notes)
 
     def test_the_collector(self):
-        record("node", SCRIPT, "garbage", 500)
+        record("node", SCRIPT, "garbage", 300)
         self.check_collector("V8 heap", "--max-semi-space-size")
 
     @needs_root
@@ -121,7 +119,8 @@ class Lists(TestCase):
     def test_a_name_holds_until_its_code_is_replaced(self):
         server, names = self.serve("spin")
         names.write_text(EVERYWHERE % "first" + "garbled\n\n12\n" + EVERYWHERE[:8])
-        record("-p", server.pid, "--", "sh", "-c", 'sleep 0.25; printf %s "$1" >>$0; sleep 0.25',
+        wait = while_it_runs(server.pid, 100)
+        record("-p", server.pid, "--", "sh", "-c", f'{wait}; printf %s "$1" >>$0; {wait}',
                names, EVERYWHERE[8:] % "second")
         server.kill()
         names.unlink()

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Usage: node managed.js chase|stride|spin|garbage MILLISECONDS
+// Usage: node managed.js chase|stride|spin MILLISECONDS, or garbage TREES
 
 function shuffledRing(count) {
 	const all = Array.from({length: count}, (_, id) => ({id, next: null}));
@@ -36,11 +36,11 @@ const matrix = new Int32Array(1100 * (mode == "stride" ? 20000 : 1000)).fill(1);
 let node = mode == "chase" && shuffledRing(1500000);
 
 console.log("ready");
-for (let i = 0, end = Date.now() + +process.argv[3]; Date.now() < end; i++) {
+for (let i = 0; mode == "garbage" && i < process.argv[3]; i++)
+	kept[i % 64] = tree(14);
+for (let i = 0, end = Date.now() + +process.argv[3]; mode != "garbage" && Date.now() < end; i++) {
 	if (mode == "chase")
 		node = walk(node);
-	else if (mode != "garbage")
-		kept[0] = column(matrix, i * 16 % 1100);
 	else
-		kept[i % 64] = tree(14);
+		kept[0] = column(matrix, i * 16 % 1100);
 }

@@ -6,7 +6,6 @@
 #include <err.h>
 #include <fcntl.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 #include <sys/mman.h>
 
@@ -26,14 +25,6 @@ long gHotSpotVMIntConstantEntryValueOffset = 16, gHotSpotVMLongConstantEntryValu
 long gHotSpotVMStructEntryAddressOffset = 16, gHotSpotVMStructEntryFieldNameOffset = 24;
 long gHotSpotVMStructEntryIsStaticOffset = 32, gHotSpotVMStructEntryTypeStringOffset = 40;
 
-static long milliseconds(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 int main(int argc, char **argv)
 {
 	const long *tables = mmap(BASE, SIZE, PROT_READ | PROT_WRITE,
@@ -48,7 +39,8 @@ int main(int argc, char **argv)
 	gHotSpotVMIntConstants = tables[2];
 	gHotSpotVMLongConstants = tables[3];
 
-	for (long end = milliseconds() + atol(argv[2]); milliseconds() < end; usleep(10000))
+	/* Only the pauses count, so that a busy machine takes away no samples. */
+	for (long left = atol(argv[2]); left > 0; left -= 10, usleep(10000))
 		((void (*)(void *, long))CODE)(OBJECT, 20000);
 	return 0;
 }
