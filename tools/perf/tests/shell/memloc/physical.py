@@ -52,11 +52,14 @@ class Changes(harness.TestCase):
         check_moves(self, "collapse", 10, 30000, fill="fill-shared")
 
     def test_without_system_call_tracepoints(self):
-        """Two outputs of BPF, or else four calls, take a descriptor for each CPU."""
+        """Two outputs of BPF, or else four calls, take a descriptor for each CPU.
+
+        Each of six programs takes one more if they are on tracepoints.
+        """
         count = ["--", "sh", "-c", "ls -l /proc/$PPID/fd | grep -c perf_event; nice"]
         (with_calls, _), (without, nice) = (map(int, run(*RECORD, *options, *count).stdout.split())
                                             for options in ([], ["--no-trace-calls"]))
-        self.assertIn(with_calls - without, (2 * os.cpu_count(), 2 * os.cpu_count() + 4,
+        self.assertIn(with_calls - without, (2 * os.cpu_count(), 2 * os.cpu_count() + 6,
                                              4 * os.cpu_count()))
         self.assertEqual(nice, os.nice(0))
 
