@@ -10,10 +10,13 @@
 #include <linux/bitops.h>
 #include <linux/kernel.h>
 #include "util/sample.h"
+#include "util/symbol.h"
 #include "../../../arch/x86/include/uapi/asm/perf_regs.h"
 #include "memloc/names/binary.h"
 #include "memloc/names/debug_file.h"
+#include "memloc/names/symbols.h"
 #include "memloc/read/unwind.h"
+#include "memloc/runtime/script.h"
 
 /* Where the stack is taken to be if the sample does not say. Any address but 0 would do. */
 #define SOME_ADDRESS	0x10000000
@@ -159,9 +162,35 @@ static bool unwinder__apply(const struct unwinder *unwinder, Dwarf_Frame *rules,
 	return signal;
 }
 
+static bool is_python(struct instruction code)
+{
+	const struct symbol *symbol = instruction__function(code);
+	struct script_function function;
+
+	return symbol && python__parse_symbol(symbol->name, &function);
+}
+
+/* JIT compilers write no rules, but most keep a frame pointer. */
+static void unwinder__leave_generated(const struct unwinder *unwinder, struct instruction code,
+				      u64 *caller)
+{
+	u64 frame = unwinder->regs[UNWIND_BP];
+
+	/* Python's trampolines take one word of stack for their call. Only some push rbp there. */
+	if (is_python(code)) {
+		if (!unwinder->returning)
+			return;
+		frame = unwinder->regs[UNWIND_SP];
+	}
+	if (frame == unwinder->regs[UNWIND_BP])
+		caller[UNWIND_BP] = unwinder__read(unwinder, frame);
+	caller[UNWIND_IP] = unwinder__read(unwinder, frame + sizeof(u64));
+	caller[UNWIND_SP] = frame + 2 * sizeof(u64);
+}
+
 bool unwinder__step(struct unwinder *unwinder, struct instruction code)
 {
-	u64 caller[UNWIND_REGS], frame = unwinder->regs[UNWIND_BP];
+	u64 caller[UNWIND_REGS];
 	Dwarf_Frame *rules;
 	bool signal = false;
 
@@ -171,14 +200,10 @@ bool unwinder__step(struct unwinder *unwinder, struct instruction code)
 	caller[UNWIND_IP] = 0;
 
 	rules = unwinder__rules(unwinder, code);
-	if (rules) {
+	if (rules)
 		signal = unwinder__apply(unwinder, rules, caller);
-	} else if (binary__is_generated(map__dso(code.map))) {
-		/* JIT compilers write no rules, but most keep a frame pointer. */
-		caller[UNWIND_BP] = unwinder__read(unwinder, frame);
-		caller[UNWIND_IP] = unwinder__read(unwinder, frame + sizeof(u64));
-		caller[UNWIND_SP] = frame + 2 * sizeof(u64);
-	}
+	else if (binary__is_generated(map__dso(code.map)))
+		unwinder__leave_generated(unwinder, code, caller);
 
 	if (!caller[UNWIND_IP] || (!signal && caller[UNWIND_SP] <= unwinder->regs[UNWIND_SP]))
 		return false;

@@ -133,6 +133,13 @@ class Stacks(TestCase):
                 self.assertEqual([frame["function"] for frame in top["stack"][:2]],
                                  ["count", "main"])
 
+    def test_pythons_trampolines_need_no_frame_pointer(self):
+        done = run("env", "PYTHONPERFSUPPORT=1", PERF, "mem", "record", "-g", "-N", "-e", "timer",
+                   "-U", "--no-bpf-event", "-o", "perf.data", workload("trampolines"))
+        self.addCleanup(os.remove, done.stdout.strip())
+        self.assertRegex(run(PERF, "mem", "report", "-i", "perf.data", "--format", "folded").stdout,
+                         r"main;outer \(a.py\);evaluate;inner \(a.py\);count")
+
     @needs_stock
     def test_stock_perf_reads_the_chains(self):
         record("-g", callers(FRAME_POINTERS))
