@@ -7,7 +7,8 @@ export PREFIX DESTDIR CONFIG JOBS
 
 # What is installed has the vendor event tables and every feature that perf finds.
 # The system's Python, because a package must not depend on one in someone's home.
-FULL_FLAGS = $(filter-out NO_% BUILD_BPF_SKEL=0,$(PERF_FLAGS)) NO_SHELLCHECK=1 \
+# Rust only adds a workload for tests, at which ar aborts if rustc is newer than its plugin.
+FULL_FLAGS = $(filter-out NO_% BUILD_BPF_SKEL=0,$(PERF_FLAGS)) NO_SHELLCHECK=1 NO_RUST=1 \
 	PYTHON_CONFIG=$(firstword $(wildcard /usr/bin/python3-config) python3-config)
 FULL_FEATURES = $(PERF_FEATURES) libpython bpf_skeletons
 
