@@ -39,7 +39,7 @@
 #define PIDFD_THREAD	O_EXCL
 #endif
 
-#define MAX_INSNS	80
+#define MAX_INSNS	96
 #define NAME		"perf_mem"
 /* Those of x86-64, and the code segment of a program that means them so. */
 #define NR_MMAP		9
@@ -48,18 +48,21 @@
 #define NR_MREMAP	25
 #define USER_CS		0x33
 
+/* Any change of a mapping passes the hot tracepoints. Raw, they cost less but can be preempted. */
 enum way {
-	ON_FUNCTIONS,
-	ON_TRACEPOINTS,
 	ON_NEW_TASKS,
+	ON_FUNCTIONS,
+	ON_HOT_RAW,
+	ON_HOT,		/* from here on, names are those of tracefs */
+	ON_TRACEPOINTS,
 };
 
 /**
  * struct hook_place - Where a program goes.
  * @way: The set that it belongs to.
  * @notice: What it reports.
- * @name: A name in the kernel's BTF, or for ON_TRACEPOINTS in tracefs.
- * @fields: The fields of the tracepoint that are reported. Without any, the arguments are.
+ * @name: A name in the kernel's BTF, or in tracefs.
+ * @fields: The fields of the tracepoint that are reported after the call's arguments.
  */
 static const struct hook_place {
 	enum way		way;
@@ -72,15 +75,14 @@ static const struct hook_place {
 	{ ON_FUNCTIONS,	  NOTICE_MREMAP_ENTER,	.name = "__x64_sys_mremap" },
 	{ ON_FUNCTIONS,	  NOTICE_MREMAP_EXIT,	.name = "__x64_sys_mremap" },
 	{ ON_FUNCTIONS,	  NOTICE_PAGES,		.name = "__x64_sys_madvise" },
-	/* An mremap() is first heard of when it seeks a gap, or changes the tree of mappings. */
-	{ ON_TRACEPOINTS, NOTICE_MREMAP_ENTER,	.name = "mmap/vm_unmapped_area" },
+	{ ON_HOT_RAW,	  NOTICE_MREMAP_STORE,	.name = "btf_trace_ma_write" },
+	/* This one reports munmap() too. No other thread can have the addresses yet. */
+	{ ON_HOT_RAW,	  NOTICE_MREMAP_DONE,	.name = "btf_trace_mmap_lock_released" },
+	{ ON_HOT,	  NOTICE_MREMAP_STORE,	.name = "maple_tree/ma_write",
+						.fields = { "index", "last", "val" } },
+	{ ON_HOT,	  NOTICE_MREMAP_DONE,	.name = "mmap_lock/mmap_lock_released" },
 	{ ON_TRACEPOINTS, NOTICE_MREMAP_GAP,	.name = "mmap/vm_unmapped_area",
 						.fields = { "addr", "length", "flags" } },
-	{ ON_TRACEPOINTS, NOTICE_MREMAP_ENTER,	.name = "maple_tree/ma_write" },
-	{ ON_TRACEPOINTS, NOTICE_MREMAP_STORE,	.name = "maple_tree/ma_write",
-						.fields = { "index", "last", "val" } },
-	/* This one reports munmap() too. No other thread can have the addresses yet. */
-	{ ON_TRACEPOINTS, NOTICE_MREMAP_DONE,	.name = "mmap_lock/mmap_lock_released" },
 	/* Discarding pages passes none of these. Replacing them takes a fault, or a lookup. */
 	{ ON_TRACEPOINTS, NOTICE_LOOKUP,	.name = "maple_tree/ma_read" },
 };
@@ -101,11 +103,13 @@ struct hook {
  * @targets: The task storage map, or 0 if all processes are recorded.
  * @outputs: The bpf-output events by CPU: for mappings, and if they are wanted for pages.
  * @leader_offset: The offset of group_leader in the kernel's task_struct.
+ * @store: Those of index and last in its ma_state.
  * @hooks: One for each of places[].
  */
 struct call_hooks {
 	int		targets, outputs[2];
 	int		leader_offset;
+	struct tracepoint store;
 	struct hook	hooks[ARRAY_SIZE(places)];
 };
 
@@ -127,6 +131,7 @@ struct hook_prog {
 #define REG_USER	BPF_REG_8
 #define REG_CALL	BPF_REG_9
 #define REPORT_SIZE	(8 * (1 + NOTICE_VALUES))
+#define VALUE_AT(i)	(8 * (1 + (i)) - REPORT_SIZE)
 /* In place of a jump's offset, until the program is complete. */
 #define TO_END		-1
 
@@ -171,17 +176,16 @@ static void emit_end_unless_in_call(struct hook_prog *program, enum notice_kind 
 	     BPF_JMP_IMM(BPF_JNE, BPF_REG_1, USER_CS, TO_END));
 }
 
-/* Puts @notice on the stack, with the values that @layout has from the pointer in @base. */
-static void emit_fill_report(struct hook_prog *program, enum notice_kind notice, int base,
-			     const struct tracepoint *layout)
+/* Puts @nr values into the report on the stack from @first on: those that @layout has at @base. */
+static void emit_values(struct hook_prog *program, int first, int nr, int base,
+			const struct tracepoint *layout)
 {
-	emit(program, BPF_ST_MEM(BPF_DW, BPF_REG_FP, -REPORT_SIZE, notice));
-	for (int i = 0; i < NOTICE_VALUES; i++)
+	for (int i = 0; i < nr; i++)
 		emit(program,
 		     layout->fields[i].size ?
 			BPF_LDX_MEM(BPF_DW, BPF_REG_1, base, layout->fields[i].offset) :
 			BPF_MOV64_IMM(BPF_REG_1, 0),
-		     BPF_STX_MEM(BPF_DW, BPF_REG_FP, BPF_REG_1, 8 * (1 + i) - REPORT_SIZE));
+		     BPF_STX_MEM(BPF_DW, BPF_REG_FP, BPF_REG_1, VALUE_AT(first + i)));
 }
 
 static void emit_send_report(struct hook_prog *program, int outputs)
@@ -236,19 +240,20 @@ static int call_hooks__output(const struct call_hooks *hooks, const struct hook_
 static void call_hooks__assemble(const struct call_hooks *hooks, const struct hook_place *place,
 				 const struct tracepoint *point, struct hook_prog *program)
 {
-	static const struct tracepoint none, result = { .fields = { { 8, 8 } } }, arguments = {
+	static const struct tracepoint none, result = { .fields = { { 8, 8 } } };
+	static const struct tracepoint fourth = { .fields = { { 24, 8 } } }, arguments = {
 		.fields = {
 			{ offsetof(struct pt_regs, rdi), 8 }, { offsetof(struct pt_regs, rsi), 8 },
 			{ offsetof(struct pt_regs, rdx), 8 }, { offsetof(struct pt_regs, r10), 8 },
 			{ offsetof(struct pt_regs, r8), 8 },
 		},
 	};
-	const struct tracepoint *values = place->fields[0] ? point : &arguments;
+	const struct tracepoint *values = &arguments;
 
 	program->nr = 0;
 	emit(program, BPF_MOV64_REG(BPF_REG_CTX, BPF_REG_1));
 	emit(program, CALL(get_current_task_btf), BPF_MOV64_REG(REG_TASK, BPF_REG_0));
-	if (place->way == ON_TRACEPOINTS)
+	if (place->way > ON_FUNCTIONS)
 		emit_end_unless_in_call(program, place->notice);
 	if (hooks->targets)
 		emit_end_unless_target(program, hooks->targets, hooks->leader_offset);
@@ -263,8 +268,17 @@ static void call_hooks__assemble(const struct call_hooks *hooks, const struct ho
 	} else if (place->way == ON_FUNCTIONS) {
 		emit(program, BPF_LDX_MEM(BPF_DW, REG_USER, BPF_REG_CTX, 0));
 	}
-	emit_fill_report(program, place->notice, values == &arguments ? REG_USER : BPF_REG_CTX,
-			 values);
+	emit(program, BPF_ST_MEM(BPF_DW, BPF_REG_FP, -REPORT_SIZE, place->notice));
+	emit_values(program, 0, NOTICE_ARGUMENTS, values == &arguments ? REG_USER : BPF_REG_CTX,
+		    values);
+	emit_values(program, NOTICE_ARGUMENTS, NOTICE_VALUES - NOTICE_ARGUMENTS, BPF_REG_CTX,
+		    point ?: &none);
+	/* Its second argument is the ma_state, and its fourth what is stored. */
+	if (place->way == ON_HOT_RAW && place->notice == NOTICE_MREMAP_STORE) {
+		emit(program, BPF_LDX_MEM(BPF_DW, BPF_REG_2, BPF_REG_CTX, 8));
+		emit_values(program, NOTICE_ARGUMENTS, 2, BPF_REG_2, &hooks->store);
+		emit_values(program, NOTICE_ARGUMENTS + 2, 1, BPF_REG_CTX, &fourth);
+	}
 	if (place->notice == NOTICE_MREMAP_DONE)
 		emit(program, BPF_JMP_IMM(BPF_JNE, REG_CALL, NR_MUNMAP, 1),
 		     BPF_ST_MEM(BPF_DW, BPF_REG_FP, -REPORT_SIZE, NOTICE_MUNMAP));
@@ -275,7 +289,7 @@ static void call_hooks__assemble(const struct call_hooks *hooks, const struct ho
 			program->insns[i].off = program->nr - i - 1;
 	}
 	/* With a result of 0, a tracepoint's other users would lose its sample. */
-	emit(program, BPF_MOV64_IMM(BPF_REG_0, place->way == ON_TRACEPOINTS), BPF_EXIT_INSN());
+	emit(program, BPF_MOV64_IMM(BPF_REG_0, place->way >= ON_HOT), BPF_EXIT_INSN());
 }
 
 static int call_hooks__attach_by_btf(struct call_hooks *hooks, const struct hook_place *place,
@@ -331,15 +345,15 @@ static void call_hooks__detach(struct call_hooks *hooks, enum way way)
 /* Attaches all the programs of @way, or none. */
 static int call_hooks__attach(struct call_hooks *hooks, enum way way, const struct btf *kernel)
 {
-	int tracefs = way == ON_TRACEPOINTS ? tracefs__open() : -1, err = 0;
+	int tracefs = way >= ON_HOT ? tracefs__open() : -1, err = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(places) && !err; i++) {
 		const struct hook_place *at = &places[i];
 
 		if (at->way != way || !call_hooks__output(hooks, at))
 			continue;
-		err = way == ON_TRACEPOINTS ? call_hooks__attach_by_tracefs(hooks, at, tracefs) :
-					      call_hooks__attach_by_btf(hooks, at, kernel);
+		err = way >= ON_HOT ? call_hooks__attach_by_tracefs(hooks, at, tracefs) :
+					 call_hooks__attach_by_btf(hooks, at, kernel);
 		if (err) {
 			pr_debug("No BPF program on %s: %s\n", at->name, strerror(-err));
 			call_hooks__detach(hooks, way);
@@ -396,6 +410,18 @@ static int call_hooks__follow(struct call_hooks *hooks, struct perf_thread_map *
 	return err;
 }
 
+static int call_hooks__attach_tracepoints(struct call_hooks *hooks, const struct btf *kernel)
+{
+	int state = btf__find_by_name_kind(kernel, "ma_state", BTF_KIND_STRUCT);
+
+	hooks->store = (struct tracepoint){ .fields = {
+		{ member_offset(kernel, state, "index"), 8 },
+		{ member_offset(kernel, state, "last"), 8 },
+	} };
+	return call_hooks__attach(hooks, ON_HOT_RAW, kernel) ?:
+	       call_hooks__attach(hooks, ON_TRACEPOINTS, kernel);
+}
+
 struct call_hooks *call_hooks__new(struct perf_thread_map *threads, bool pages)
 {
 	struct call_hooks *hooks;
@@ -416,7 +442,7 @@ struct call_hooks *call_hooks__new(struct perf_thread_map *threads, bool pages)
 	if (!err && perf_thread_map__pid(threads, 0) != -1)
 		err = call_hooks__follow(hooks, threads, kernel);
 	if (!err && call_hooks__attach(hooks, ON_FUNCTIONS, kernel))
-		err = call_hooks__attach(hooks, ON_TRACEPOINTS, kernel);
+		err = call_hooks__attach_tracepoints(hooks, kernel);
 	btf__free(kernel);
 	if (!err)
 		return hooks;
@@ -430,7 +456,7 @@ void call_hooks__delete(struct call_hooks *hooks)
 {
 	if (!hooks)
 		return;
-	for (enum way way = ON_FUNCTIONS; way <= ON_NEW_TASKS; way++)
+	for (enum way way = ON_NEW_TASKS; way <= ON_TRACEPOINTS; way++)
 		call_hooks__detach(hooks, way);
 	drop(&hooks->outputs[0]);
 	drop(&hooks->outputs[1]);
@@ -460,12 +486,13 @@ int call_hooks__connect(struct call_hooks *hooks, struct evsel *mappings, struct
 
 /*
  * While a task is preempted within a program, the kernel skips that program on its CPU.
- * If it does that to those on functions, they give way to those on tracepoints, which it
- * does not preempt. It skips those only while a task is preempted in changing a BPF map.
+ * If it does that to those on functions or to raw ones, they give way to those of tracefs,
+ * which it does not preempt. It skips those only while a task is preempted in changing a BPF map.
  */
 bool call_hooks__missed(struct call_hooks *hooks)
 {
-	bool missed = false, is_preemptible = false;
+	enum way preempted = ON_NEW_TASKS;
+	bool missed = false;
 
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
 		struct hook *hook = &hooks->hooks[i];
@@ -476,10 +503,16 @@ bool call_hooks__missed(struct call_hooks *hooks)
 		    info.recursion_misses == hook->misses)
 			continue;
 		missed = true;
-		is_preemptible |= places[i].way == ON_FUNCTIONS && !hook->misses;
+		if (!hook->misses &&
+		    (places[i].way == ON_FUNCTIONS || places[i].way == ON_HOT_RAW))
+			preempted = places[i].way;
 		hook->misses = info.recursion_misses;
 	}
-	if (is_preemptible && !call_hooks__attach(hooks, ON_TRACEPOINTS, NULL))
-		call_hooks__detach(hooks, ON_FUNCTIONS);
+	if (preempted != ON_NEW_TASKS && !call_hooks__attach(hooks, ON_HOT, NULL)) {
+		bool failed = preempted == ON_FUNCTIONS &&
+			      call_hooks__attach(hooks, ON_TRACEPOINTS, NULL);
+
+		call_hooks__detach(hooks, failed ? ON_HOT : preempted);
+	}
 	return missed;
 }

@@ -178,19 +178,19 @@ static u64 call__place_in(struct call *call, const struct notice *gap)
 {
 	const struct space *space = spaces__find(&call->moving, gap->pid);
 	const struct mapping *first = space ? space__find_from(space, 0) : NULL;
-	u64 slack = gap->len - call->new_len, align = roundup_pow_of_two(slack ?: 1);
+	u64 slack = gap->gap_len - call->new_len, align = roundup_pow_of_two(slack ?: 1);
 	u64 offset = first && backing__is_file(first->backing) ? first->pgoff : 0;
-	u64 skipped = (offset - gap->addr) & (align - 1);
+	u64 skipped = (offset - gap->at) & (align - 1);
 
 	if (skipped + align <= slack && (gap->gap_flags & GAP_IS_TOP_DOWN))
 		skipped += align;
-	return gap->addr + skipped;
+	return gap->at + skipped;
 }
 
 /* A call that fails stores no mapping where the memory was to go, or takes it out again. */
 static void call__note_store(struct call *call, const struct notice *store)
 {
-	u64 start = max(store->addr, call->to);
+	u64 start = max(store->at, call->to);
 	u64 end = min(store->last + 1, call->to + call->new_len);
 
 	if (start < end)
@@ -216,36 +216,45 @@ static bool is_shrinking(const struct notice *entry)
 	       PERF_ALIGN(entry->new_len, page_size) <= PERF_ALIGN(entry->len, page_size);
 }
 
+/* On tracepoints, a call is first heard of when it has found a gap or changed a mapping. */
+static int remaps__go_on(struct remaps *remaps, const struct notice *notice)
+{
+	struct call *call;
+	int err = 0;
+
+	if (!hashmap__find(&remaps->calls, notice->tid, &call))
+		err = remaps__enter(remaps, notice);
+	if (err || !hashmap__find(&remaps->calls, notice->tid, &call))
+		return err;
+	if (notice->kind == NOTICE_MREMAP_STORE)
+		call__note_store(call, notice);
+	else if (notice->kind == NOTICE_MREMAP_GAP && !IS_ERR_VALUE((unsigned long)notice->at))
+		call->to = call__place_in(call, notice);
+	return 0;
+}
+
 int remaps__trace(struct remaps *remaps, const struct notice *notice)
 {
+	bool returns = notice->kind == NOTICE_MREMAP_EXIT || notice->kind == NOTICE_MREMAP_DONE;
 	struct call *call = NULL;
 	int err = 0;
 
 	if (notice->kind == NOTICE_MUNMAP)
 		return remaps__cut_to(remaps, notice, 0);
+	if (notice->kind != NOTICE_MREMAP_EXIT && is_shrinking(notice))
+		return notice->new_len ? remaps__cut_to(remaps, notice, notice->new_len) : 0;
 
-	hashmap__find(&remaps->calls, notice->tid, &call);
-	if (call && notice->kind == NOTICE_MREMAP_GAP && !IS_ERR_VALUE((unsigned long)notice->addr))
-		call->to = call__place_in(call, notice);
-	if (call && notice->kind == NOTICE_MREMAP_STORE)
-		call__note_store(call, notice);
-	if (notice->kind == NOTICE_MREMAP_GAP || notice->kind == NOTICE_MREMAP_STORE)
-		return 0;
-	/* A tracepoint may be passed several times in one call. */
-	if (notice->kind == NOTICE_MREMAP_ENTER && call && call->old == notice->addr)
-		return 0;
-
-	hashmap__delete(&remaps->calls, notice->tid, NULL, NULL);
-	if (notice->kind == NOTICE_MREMAP_EXIT)
-		err = call ? remaps__return(remaps, call, notice, notice->addr) : 0;
-	else if (is_shrinking(notice))
-		err = notice->new_len ? remaps__cut_to(remaps, notice, notice->new_len) : 0;
-	else if (notice->kind == NOTICE_MREMAP_ENTER)
-		err = remaps__enter(remaps, notice);
-	else if (call)
-		err = remaps__finish(remaps, call, notice);
-	call__delete(call);
-	return err;
+	/* The end of the thread's last call may have been lost. */
+	if (hashmap__find(&remaps->calls, notice->tid, &call) &&
+	    (returns || call->old != notice->addr)) {
+		hashmap__delete(&remaps->calls, notice->tid, NULL, NULL);
+		if (notice->kind == NOTICE_MREMAP_EXIT)
+			err = remaps__return(remaps, call, notice, notice->addr);
+		else if (returns)
+			err = remaps__finish(remaps, call, notice);
+		call__delete(call);
+	}
+	return returns ? err : remaps__go_on(remaps, notice);
 }
 
 static int remaps__tell_tracing(struct remaps *remaps, u64 time)

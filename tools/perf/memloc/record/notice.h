@@ -4,7 +4,8 @@
 
 #include <linux/types.h>
 
-#define NOTICE_VALUES	5
+#define NOTICE_ARGUMENTS	5
+#define NOTICE_VALUES		(NOTICE_ARGUMENTS + 3)
 
 enum notice_kind {
 	NOTICE_MUNMAP,
@@ -34,8 +35,10 @@ enum notice_kind {
  * @new_len: The length that mremap() is asked for.
  * @flags: The flags that mremap() is given.
  * @new_addr: The address that it is asked for, with some flags.
+ * @at: The start of the gap or the store, which come with the call's arguments.
+ * @gap_len: The length of the gap.
+ * @last: The last address of the store.
  * @gap_flags: Those of the kernel's vm_unmapped_area_info.
- * @last: The last address of a store.
  * @vma: The mapping that is stored, or 0.
  */
 struct notice {
@@ -45,14 +48,13 @@ struct notice {
 	union {
 		u64		values[NOTICE_VALUES];
 		struct {
-			u64	addr;
+			u64	addr, len, new_len, flags, new_addr, at;
 			union {
-				u64	len, last;
+				u64	gap_len, last;
 			};
 			union {
-				u64	new_len, gap_flags, vma;
+				u64	gap_flags, vma;
 			};
-			u64	flags, new_addr;
 		};
 	};
 };

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <linux/types.h>
 
-#define TRACEPOINT_FIELDS	5
+#define TRACEPOINT_FIELDS	8
 
 struct perf_sample;
 

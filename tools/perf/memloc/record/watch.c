@@ -49,7 +49,8 @@ static const struct {
 };
 
 static const struct tracepoint hook_layout = {
-	.fields = { { 8, 8 }, { 16, 8 }, { 24, 8 }, { 32, 8 }, { 40, 8 } },
+	.fields = { { 8, 8 }, { 16, 8 }, { 24, 8 }, { 32, 8 }, { 40, 8 }, { 48, 8 }, { 56, 8 },
+		    { 64, 8 } },
 };
 
 static bool watch__is_hooked(const struct watch *watch, int which)

@@ -54,12 +54,12 @@ class Changes(harness.TestCase):
     def test_without_system_call_tracepoints(self):
         """Two outputs of BPF, or else four calls, take a descriptor for each CPU.
 
-        Each of six programs takes one more if they are on tracepoints.
+        Where the programs are on tracepoints, two of them take one more each.
         """
         count = ["--", "sh", "-c", "ls -l /proc/$PPID/fd | grep -c perf_event; nice"]
         (with_calls, _), (without, nice) = (map(int, run(*RECORD, *options, *count).stdout.split())
                                             for options in ([], ["--no-trace-calls"]))
-        self.assertIn(with_calls - without, (2 * os.cpu_count(), 2 * os.cpu_count() + 6,
+        self.assertIn(with_calls - without, (2 * os.cpu_count(), 2 * os.cpu_count() + 2,
                                              4 * os.cpu_count()))
         self.assertEqual(nice, os.nice(0))
 
