@@ -174,6 +174,7 @@ static int access_sites__add_one(struct access_sites *sites, struct access *acce
 	else
 		site->cost[cost] += access->period;
 	site->copies |= access->how == TIMER_ADDR_COPIED;
+	site->faults_in_call |= access->in_fault && access->base;
 	if (key.based)
 		site->indexed = max(site->indexed, indexed_size(access));
 	if (access->stack) {

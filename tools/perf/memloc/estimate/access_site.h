@@ -65,6 +65,7 @@ enum run_length { RUNS_UNKNOWN, RUNS_OPEN, RUNS_SHORT, RUNS_LONG };
  * @highest: The highest.
  * @indexed: If it has samples with only a base, the size of the largest array that they index.
  * @copies: It is the kernel's copying, whose @cost is by level before it is judged.
+ * @faults_in_call: It has faults within a system call, which may be one that populates memory.
  * @kept: Those of its samples that were kept, by thread and then in order of time.
  * @nr_kept: How many they are.
  * @loop: What the code says of the instruction.
@@ -101,7 +102,7 @@ struct access_site {
 	u32			stack_votes, refaults;
 	u64			base_pages, huge_pages;
 	u64			start, lowest, highest, indexed;
-	bool			copies;
+	bool			copies, faults_in_call;
 
 	struct kept_sample		*kept;
 	size_t			nr_kept;

@@ -221,11 +221,12 @@ static void describe_text(const struct finding *finding, struct value *out)
 	strbuf_release(&text);
 }
 
-/* A pooled cause is named for its largest part, and says how many others it has. */
+/* A finding is named for its largest part. Returns how many other lines allocate its data. */
 static size_t gather_sites(const struct inquiry *inquiry, const struct finding *finding,
 			   struct counts *all, struct counts *named, struct value *out)
 {
 	const struct cause *first = finding->causes[0];
+	const struct alloc_site *own = first->memory.alloc;
 	struct places others = {};
 	size_t nr;
 
@@ -235,9 +236,11 @@ static size_t gather_sites(const struct inquiry *inquiry, const struct finding *
 			u64 period = part->member.samples;
 			bool ok = set__count(&all->sites, part->key, period, 0);
 
-			if (!first->is_pooled || alloc == first->memory.alloc)
+			if (!first->is_pooled || alloc == own)
 				ok &= !!set__count(&named->sites, part->key, period, 0);
-			else if (alloc && !first->memory.work)
+			if (alloc && !first->memory.work &&
+			    (own ? alloc_site__place(alloc) != alloc_site__place(own) :
+				   first->is_pooled))
 				ok &= !!set__count(&others, alloc_site__place(alloc), 1, 0);
 			(void)value__require(out, ok);
 		}

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <linux/zalloc.h>
 #include "memloc/findings/inquiry.h"
+#include "memloc/findings/words.h"
 #include "memloc/model/number_map.h"
 #include "memloc/names/alloc_site.h"
 #include "memloc/read/heap_reader.h"
@@ -66,6 +67,32 @@ static void inquiry__name_objects(struct inquiry *inquiry)
 	}
 }
 
+static void note_busiest(struct inquiry *inquiry, u64 key, const struct access_site *site)
+{
+	const struct access_site *known;
+
+	if (!hashmap__find(&inquiry->busiest, key, &known) ||
+	    cost__lost(site->cost) > cost__lost(known->cost))
+		inquiry->failed |= !!hashmap__set(&inquiry->busiest, key, site, NULL, NULL);
+}
+
+static u64 code_key(const struct access_site *site)
+{
+	return key__mix((unsigned long)site->key.binary, site->key.ip);
+}
+
+/* The nodes that one chase goes through are one structure, whichever lines allocate them. */
+static void inquiry__join_nodes(struct inquiry *inquiry)
+{
+	inquiry__for_each_site(site, inquiry) {
+		if (!inquiry__alloc(inquiry, site))
+			continue;
+		note_busiest(inquiry, alloc_site__place(site->key.alloc), site);
+		if (site->loop.chases && access_site__is_editable(site))
+			note_busiest(inquiry, code_key(site), site);
+	}
+}
+
 /* Without --heap, data goes by its pointer's name, or else by its type or the code that uses it. */
 u64 inquiry__data_of(struct inquiry *inquiry, const struct access_site *site)
 {
@@ -75,8 +102,11 @@ u64 inquiry__data_of(struct inquiry *inquiry, const struct access_site *site)
 
 	if (site->key.variable)
 		return (unsigned long)site->key.variable;
-	if (inquiry__alloc(inquiry, site))
+	if (inquiry__alloc(inquiry, site)) {
+		if (hashmap__find(&inquiry->busiest, alloc_site__place(site->key.alloc), &site))
+			hashmap__find(&inquiry->busiest, code_key(site), &site);
 		return alloc_site__place(site->key.alloc);
+	}
 	if (!object__is_heap(object))
 		return (unsigned long)object;
 
@@ -87,7 +117,7 @@ u64 inquiry__data_of(struct inquiry *inquiry, const struct access_site *site)
 	if (site->field && site->field->path)
 		return (unsigned long)site->field->type;
 	if (is_one)
-		return key__mix((unsigned long)site->key.binary, site->key.ip);
+		return code_key(site);
 	if (site->cost[COST_FAULTS])
 		return 0;
 	return (unsigned long)(frames__outermost(access_site__frames(site))->function ?:
@@ -251,10 +281,12 @@ void inquiry__run(struct inquiry *inquiry, struct grouping *const *groupings, si
 {
 	number_map__init(&inquiry->by_key);
 	number_map__init(&inquiry->object_names);
+	number_map__init(&inquiry->busiest);
 	if (inquiry->sites)
 		inquiry->claimed = calloc(inquiry->sites->rows.nr_made + 1, sizeof(u16));
 	inquiry->failed = inquiry->sites && !inquiry->claimed;
 	inquiry__name_objects(inquiry);
+	inquiry__join_nodes(inquiry);
 
 	for (const struct finder *finder = __start_memloc_finders;
 	     finder < __stop_memloc_finders && !inquiry->failed; finder++) {
@@ -284,5 +316,6 @@ void inquiry__exit(struct inquiry *inquiry)
 	}
 	hashmap__clear(&inquiry->by_key);
 	hashmap__clear(&inquiry->object_names);
+	hashmap__clear(&inquiry->busiest);
 	free(inquiry->claimed);
 }

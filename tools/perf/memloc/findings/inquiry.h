@@ -74,6 +74,7 @@ struct cause {
  * @causes: The list of causes, the latest first.
  * @by_key: Finds a cause by its kind, event and data.
  * @object_names: For an object that is one allocation, the site that stands for it.
+ * @busiest: For a line that allocates, and for the load of a chase, the site that loses most.
  * @failed: Whether memory ran out.
  */
 struct inquiry {
@@ -82,7 +83,7 @@ struct inquiry {
 	const struct access_sites	*sites;
 	u16				*claimed;
 	struct cause			*causes;
-	struct hashmap			by_key, object_names;
+	struct hashmap			by_key, object_names, busiest;
 	bool				failed;
 };
 

@@ -9,14 +9,28 @@
 #include "memloc/types/pointer_name.h"
 #include "memloc/views/data_name.h"
 
+/* A library's routine that compares or copies misses at what the user's code has looked up. */
+static bool is_looked_up_by_user(const struct cause *cause)
+{
+	set__for_each(part, &cause->counts.sites) {
+		struct instruction code;
+
+		if (access_site__is_editable(part->key) &&
+		    access_site__line(part->key, &code)->source)
+			return true;
+	}
+	return false;
+}
+
 static void advise_lookups(struct inquiry *inquiry, struct cause *cause)
 {
 	const struct access_site *site = cause->main;
 
 	/* Where a few prefetches do not reach the misses, one sort does not either. */
 	if (cause__advise_prefetch(inquiry, cause) ||
-	    (access_site__is_editable(site) &&
-	     (site->loop.prefetches || access_site__overlaps(site, inquiry))))
+	    (access_site__is_editable(site) ?
+	     site->loop.prefetches || access_site__overlaps(site, inquiry) :
+	     is_looked_up_by_user(cause)))
 		cause__advise(cause, "sort",
 			      "Sort or group the lookups by their key or index, so that neighbours use the same lines.");
 	cause__advise_huge_pages(inquiry, cause, /*for_faults=*/false);

@@ -11,7 +11,8 @@
 static void explain_mapped(struct inquiry *inquiry __maybe_unused, struct cause *cause)
 {
 	cause__say(cause, "Each page is mapped by a fault at its first touch.");
-	cause__advise(cause, "populate", "Keep it mapped, or map it with MAP_POPULATE.");
+	cause__advise(cause, "populate", "Keep it mapped%s.",
+		      cause->main->faults_in_call ? "" : ", or map it with MAP_POPULATE");
 }
 
 /* Huge pages come last: each must be cleared whole, and a host may have to find it first. */
@@ -19,8 +20,8 @@ static void explain_first(struct inquiry *inquiry, struct cause *cause)
 {
 	cause__say(cause,
 		   "The kernel hands out and clears each page at its first touch. That is paid once, however long the run.");
-	cause__advise(cause, "populate",
-		      "Use less of it. Or fault it in at once with madvise(MADV_POPULATE_WRITE), which saves a small part.");
+	cause__advise(cause, "populate", "Use less of it.%s", cause->main->faults_in_call ? "" :
+		      " Or fault it in at once with madvise(MADV_POPULATE_WRITE), which saves a small part.");
 	cause__advise_huge_pages(inquiry, cause, /*for_faults=*/true);
 }
 

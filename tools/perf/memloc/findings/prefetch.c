@@ -184,7 +184,10 @@ static int advise_reading_ahead(struct inquiry *inquiry, struct cause *cause,
 	/* A second miss hides behind the first, so its own time says little about it. */
 	if (other && inquiry__data_of(inquiry, other) != inquiry__data_of(inquiry, site))
 		name = pointer_name__text(access_site__pointer(other, inquiry->recording));
-	if (name)
+	/* Only a loop that keeps a pace is known to go far. */
+	if (!site->pace)
+		err = strbuf_addstr(&more, " If the loop is shorter, prefetch all before it starts.");
+	if (!err && name)
 		err = strbuf_addf(&more, " Prefetch that of %s too.", name);
 	if (!err && waits_for_index(inquiry, site))
 		err = strbuf_addstr(&more, " Prefetch the indexes too, 2K ahead.");

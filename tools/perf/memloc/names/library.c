@@ -22,6 +22,8 @@ static const char *const library_folders[] = {
 	"/.cargo/registry/", "/.cargo/git/",
 	/* Go: a module that was downloaded has its version in its path. */
 	"/usr/lib/go", "/usr/share/go", "/usr/local/go/", "@v0.", "@v1.", "/pkg/mod/",
+	/* Its routines in assembly language, such as cmpbody, are in no package. */
+	"internal/bytealg/", "runtime/asm_",
 	/* Copies inside a project */
 	"/vendor/", "/third_party/", "/third-party/",
 	/* What the compiler made up */

@@ -2,7 +2,7 @@
 #include "memloc/perfdata/heap_obstacle.h"
 
 static const char * const explanations[NR_HEAP_OBSTACLES] = {
-	[HEAP_STATIC] = "it is linked statically. --heap works with a dynamically linked build.",
+	[HEAP_STATIC] = "it is linked statically. --heap works with a dynamically linked build, but never on Go's own heap.",
 	[HEAP_SETUID] = "it is setuid, setgid or has capabilities. --heap works with a plain copy of it.",
 	[HEAP_SANITIZER] = "it is built with a sanitizer. --heap works with a build that has none.",
 	[HEAP_OTHER_LIBC] = "it uses another libc. --heap works with a build for glibc.",

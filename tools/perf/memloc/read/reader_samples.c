@@ -112,7 +112,7 @@ int reader__sample(struct reader *reader, const struct perf_sample *sample,
 	    busiest_program__count(&reader->recording.busiest, reader__space(reader, sample->pid),
 				   task->process))
 		return -ENOMEM;
-	if (reader->page.size && reader->page.addr == access->addr) {
+	if (reader->page.size && reader->page.addr == access__data(access)) {
 		access->page_size = reader->page.size;
 		reader->page.size = 0;
 	}

@@ -15,11 +15,14 @@ from pathlib import Path
 
 import harness
 from harness import PERF, SCRATCH, WORKLOADS, needs_root, report, run, workload
+from phases import TimerWithBases
+from report_bounds import HEAP, HEAP_SAMPLES, leb128
 from report_habits import at_terminal
 from synthetic import BLOCK, EXEC, KERNEL, LOAD, PAGE, RAM, READ, SHARED, STORE, Recording
-from verdict import IN_FAULT, PID, STALLED, M, Timer
+from verdict import IN_FAULT, IN_KERNEL, PAGE_SIZE, PID, STALLED, M, Timer
 
 SOURCE = SCRATCH / "built" / "causes.cpp"
+HEAP_FILE, HEAP_STACKS = 34, 35
 
 
 @functools.cache
@@ -81,8 +84,8 @@ def rows_if_any(data, *options):
     return [] if done.returncode else json.loads(done.stdout)["rows"]
 
 
-def load_in(out, statement):
-    """Maps a library with this C statement as loop.c:2, and returns where its last load is."""
+def load_in(out, statement, nth=-1):
+    """Maps a library with this C statement as loop.c:2, and returns where its nth load is."""
     Path("loop.c").write_text(f"long loop(long *a, int *b, long n) {{ long sum = 0;\n{statement}\n"
                               "return sum; }\n")
     library = Path("loop.so").resolve()
@@ -90,7 +93,7 @@ def load_in(out, statement):
     out.mmap(PID, 1 << 32, 4 * PAGE, str(library), prot=READ | EXEC)
     listing = run("objdump", "-d", "--no-show-raw-insn", library).stdout
     loads = re.findall(r"(\w+):\t(?:mov|add) +\(", listing)
-    return (1 << 32) + int(loads[-1], 16)
+    return (1 << 32) + int(loads[nth], 16)
 
 
 def on_two_nodes():
@@ -211,6 +214,27 @@ class Summary(harness.TestCase):
         self.assertEqual([(each["share"], each["data"]) for each in findings()],
                          [(100, "many small structures of at most 2.5% each")])
 
+    def test_the_nodes_of_one_chase_are_one_structure(self):
+        def add(kind, *entry):
+            out.fact(kind, len(entry), time=out.time + out.step, text=b"".join(map(leb128, entry)))
+
+        for loop, shares in (("while ((n = a[n])) sum += n;", [96]),
+                             ("while (n--) sum += a[b[n]];", [64, 32])):
+            with Timer() as out:
+                ip = load_in(out, loop)
+                out.fact(HEAP, 0)
+                out.fact(HEAP_FILE, 1, ip, pid=PID, time=out.time + 1)
+                # Two stacks: one is in loop(), and the other in code with no name.
+                add(HEAP_STACKS, 1, 0, 1, ip % (1 << 32))
+                add(HEAP_STACKS, 2, 0, 1, 8)
+                tables = out.table(256 * M), out.table(256 * M)
+                for stack in (1, 1, 2) * 200:
+                    table = tables[stack - 1]
+                    add(HEAP_SAMPLES, out.time + out.step, PID, PID, 1, stack, table.start, 256 * M)
+                    out.read(table, ip=ip)
+            self.assertEqual([round(each["share"]) for each in findings()], shares)
+            self.assertEqual("1 more line" in findings()[0]["data"], len(shares) == 1)
+
     def test_a_long_line_is_wrapped_and_not_cut(self):
         lines = at_terminal("mem", "report", "-i", depot(), "--summary", columns=80)
         self.assertIn(" ".join(marked("uses shelves")), " ".join(" ".join(lines).split()))
@@ -296,6 +320,12 @@ class Prefetch(harness.TestCase):
     def test_not_where_the_misses_are_spread_over_many_loops(self):
         self.assertLessEqual(set(remedies(self.first("parts"))), {"huge_pages"})
 
+    def test_a_loop_of_unknown_length_may_be_short(self):
+        with Timer() as out:
+            ip = load_in(out, "while (n--) sum += a[b[n]];")
+            out.read(out.table(256 * M), 500, ip=ip)
+        self.assertIn("If the loop is shorter", remedies(findings()[0])["prefetch"])
+
     def test_not_twice(self):
         for found in findings(set_dram(record(causes(), "prefetched"))):
             self.assertNotIn("prefetch", remedies(found))
@@ -319,6 +349,29 @@ class Remedies(harness.TestCase):
         self.assertEqual((found["kind"], list(remedies(found))[:2]),
                          ("chase", ["flatten", "prefetch"]))
         self.assertRegex(remedies(found)["prefetch"], "^Only if .*__builtin_prefetch")
+
+    def test_lookups_that_end_in_a_library(self):
+        code = ('#line 99 "/go/src/internal/bytealg/compare_amd64.s"\nsum = *a;\n'
+                '#line 3 "loop.c"\nif (sum) sum = a[n];')
+        for own, expected in (200, ["sort", "huge_pages"]), (0, ["huge_pages"]):
+            with Timer() as out:
+                compare, last = (load_in(out, code, nth) for nth in (0, -1))
+                table = out.table(256 * M, name="/dev/shm/db", ino=1, flags=SHARED)
+                out.read(table, 300, ip=compare)
+                out.read(table, own, ip=last)
+            found, = findings()
+            self.assertEqual(found["lines"][0]["source"], "compare_amd64.s:99")
+            self.assertEqual(list(remedies(found)), expected)
+
+    def test_faults_within_a_system_call(self):
+        for page, expected in (PAGE, ["Use less of it."]), (2 * M, []):
+            with TimerWithBases() as out:
+                table = out.table(256 * M)
+                for i in range(500):
+                    if i % 20 == 0:
+                        out.fact(PAGE_SIZE, table.start, page, pid=PID, time=out.time + out.step)
+                    out.sample(PID, 0, IN_KERNEL | IN_FAULT, 1 << 63, table.start, KERNEL)
+            self.assertEqual([remedies(each)["populate"] for each in findings()], expected)
 
     def test_misses_in_the_allocator(self):
         found = next(each for each in findings(record(causes(), "blocks", options=()))
