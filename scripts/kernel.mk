@@ -13,7 +13,7 @@ override APPEND += no5lvl
 endif
 export TIMEOUT APPEND QEMU_ARGS
 
-.PHONY: kernel vm selftests test-kernel test-race
+.PHONY: kernel vm selftests test-kernel test-race check-debian
 
 kernel: tree ## build the guest's kernel (KERNEL=stock or KERNEL=kasan for those)
 	@scripts/install-deps kernel
@@ -33,3 +33,14 @@ test-kernel: all stock kernel selftests ## run KUnit, the selftests and perf's g
 
 test-race: kernel ## race a million translations with teardown (also with KERNEL=kasan)
 	@$(GUEST_ENV) scripts/guest/test $(IMAGE) race
+
+DEBIAN_KERNELS ?= 6.1 6.12
+check-debian: all stock ## test the recorder's BPF programs on Debian's own kernels
+	@scripts/install-deps kernel check-debian
+	@for version in $(DEBIAN_KERNELS); do kernel=build/debian-$$version; \
+		[ -f $$kernel/vmlinuz ] || \
+			scripts/step debian-$$version scripts/guest/debian-kernel $$version $$kernel; \
+		$(TEST_ENV) QEMU_ARGS="-initrd $$kernel/initrd" scripts/verdict "Debian's $$version" \
+			scripts/guest/boot $$kernel/vmlinuz \
+			'PYTHONPATH=tools/perf/tests/shell/memloc scripts/guest/test_debian.py' || failed=1; \
+	done; [ -z "$$failed" ]
