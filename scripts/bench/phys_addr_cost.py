@@ -15,7 +15,8 @@ def instructions(kernel: str) -> dict[str, int | None]:
     """By field and kind of address; None where the kernel does not resolve it."""
     lines = subprocess.run(
         ["make", "vm", f"KERNEL={kernel}", "CMD=cat /sys/module/translation_cost/parameters/ticks"],
-        env=os.environ | {"QEMU_ARGS": f"-icount shift={SHIFT},sleep=off", "APPEND": "maxcpus=1"},
+        env=os.environ | {"QEMU_ARGS": f"-icount shift={SHIFT},sleep=off",
+                          "APPEND": "maxcpus=1 nokaslr"},
         stdout=subprocess.PIPE, text=True, check=True).stdout.splitlines()
     return {kind: int(ticks) >> SHIFT if resolved == "1" else None
             for kind, ticks, resolved in map(str.split, lines)}

@@ -6,6 +6,7 @@
  * instructions.
  */
 
+#include <linux/io.h>
 #include <linux/mm.h>
 #include <linux/moduleparam.h>
 #include <linux/perf_event.h>
@@ -58,7 +59,8 @@ static int show_costs(char *buf, const struct kernel_param *param)
 {
 	int at = show_cost(buf, 0, "user", current->mm->arg_start);
 
-	at = show_cost(buf, at, "direct-map", (unsigned long)buf);
+	/* Not an allocated page: how many levels lie above one differs from boot to boot. */
+	at = show_cost(buf, at, "direct-map", (unsigned long)phys_to_virt(SZ_4G));
 	at = show_cost(buf, at, "kernel-image", (unsigned long)&event);
 	return show_cost(buf, at, "vmalloc", (unsigned long)&at);
 }
