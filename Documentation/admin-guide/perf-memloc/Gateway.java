@@ -6,28 +6,28 @@ public class Gateway {
 		volatile long sent;
 	}
 
-	static final Stats stats = new Stats();
+	static final Stats totals = new Stats();
 
-	static void receive(Stats stats)
+	static void receive(Stats into)
 	{
-		stats.received++;
+		into.received++;
 	}
 
-	static void send(Stats stats)
+	static void send(Stats into)
 	{
-		stats.sent++;
+		into.sent++;
 	}
 
 	public static void main(String[] args) throws InterruptedException
 	{
-		new Thread(() -> { for (;;) receive(stats); }, "receiver").start();
-		new Thread(() -> { for (;;) send(stats); }, "sender").start();
+		new Thread(() -> { for (;;) receive(totals); }, "receiver").start();
+		new Thread(() -> { for (;;) send(totals); }, "sender").start();
 		for (;;) {
-			long before = stats.received + stats.sent;
+			long before = totals.received + totals.sent;
 
 			Thread.sleep(1000);
 			System.out.printf("%d million messages%n",
-					  (stats.received + stats.sent - before) / 1000000);
+					  (totals.received + totals.sent - before) / 1000000);
 		}
 	}
 }

@@ -33,7 +33,7 @@ TRUTH = {
     "parcels": rf"Shop\$(Parcel|Letter|Crate)\.weight|Shop\$Parcel{ARRAY}|Shop \(static\)\.parcels",
     "rows": rf"int(\[\])?{ARRAY}|Shop \(static\)\.rows",
     "quotes": rf"Shop\$Quote(\.size|{ARRAY})|Shop \(static\)\.quotes",
-    "links": r"Shop\$Link\.next|Shop \(static\)\.link",
+    "links": r"Shop\$Link\.next|Shop \(static\)\.cursor",
     "prices": rf"HashMap\$Node(\.(hash|key|value|next)|{ARRAY})|HashMap\.(table|\(header\))"
               rf"|Integer(\.value|\.\(header\)|{ARRAY})|Integer\$IntegerCache.*"
               r"|Shop \(static\)\.prices",

@@ -29,8 +29,8 @@ public class Shop {
 	static final Quote[] quotes = new Quote[N / 64];
 	static final int[][] rows = new int[N][];
 	static final Map<Integer, Integer> prices = new HashMap<>();
-	static final Tally tally = new Tally();
-	static Link link;
+	static final Tally lookups = new Tally();
+	static Link cursor;
 	static volatile long visits;
 	static volatile Object garbage;
 	static volatile boolean done;
@@ -101,11 +101,11 @@ public class Shop {
 
 	static int follow(int seed)
 	{
-		Link at = link;
+		Link at = cursor;
 
 		for (int i = 0; i < 1000; i++)
 			at = at.next;
-		link = at;
+		cursor = at;
 		return seed;
 	}
 
@@ -120,9 +120,9 @@ public class Shop {
 	{
 		for (int i = 0; i < 1000; i++) {
 			if (hit)
-				tally.hits++;
+				lookups.hits++;
 			else
-				tally.misses++;
+				lookups.misses++;
 		}
 		return 0;
 	}
@@ -172,7 +172,7 @@ public class Shop {
 		}
 		for (int i = 0; i < N; i++)
 			links[i].next = links[(i * 4093 + 1) % N];
-		link = links[0];
+		cursor = links[0];
 		jobs.put("churn", Shop::churn);
 
 		for (String name : List.of(args).subList(1, args.length)) {
