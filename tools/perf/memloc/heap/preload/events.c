@@ -61,7 +61,7 @@ static void add_with_time(struct writer *writer, struct wire *wire, enum wire_ki
 	writer->seed = READ_ONCE(wire->epoch) + (process.member.id << 32);
 	*writer__words(writer) = writer__time_event(writer, process__time());
 	writer__commit(writer, 1);
-	/* A signal handler has left that call by longjmp(). */
+	/* A signal handler may have left that call by longjmp(). */
 	if (writer->in_call && kind == WIRE_ALLOC)
 		put(writer, WIRE_FAIL, 0, 0, 0);
 

@@ -27,7 +27,7 @@ enum freed {
  * @used: How many words of that are full.
  * @freed: What has been freed since @time or the last allocation: an enum freed.
  * @is_dense: The last chunk was filled so quickly that the clock's cost would show.
- * @in_call: Its last slow call has not returned.
+ * @in_call: Its thread's last slow call may not have returned.
  * @nr_chunks: Counts its chunks.
  * @round: While the wire's round is this, events may go without reading the clock.
  * @seed: The wire's epoch in that round, made different for each process.

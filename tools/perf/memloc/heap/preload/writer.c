@@ -17,7 +17,8 @@ static bool is_abandoned(u64 holder, u64 frame)
 	return holder <= frame && process__stack_depth(frame) && process__stack_depth(holder);
 }
 
-static bool writer__try(struct writer *writer, u64 frame)
+/* @is_usual: the thread has this writer to itself, and comes to no other of its own first. */
+static bool writer__try(struct writer *writer, u64 frame, bool is_usual)
 {
 	u64 holder = READ_ONCE(writer->holder);
 
@@ -31,6 +32,11 @@ static bool writer__try(struct writer *writer, u64 frame)
 		writer->used = used < WIRE_CHUNK_WORDS ? used : WIRE_CHUNK_WORDS;
 		writer->round = 0;
 	}
+	/* Only a writer that saw all of the thread's events knows whether its slow call ended. */
+	if (holder || !is_usual) {
+		writer->in_call = true;
+		writer->round = 0;
+	}
 	if (!writer->nr_chunks && __atomic_exchange_n(&process.has_writer, true, __ATOMIC_SEQ_CST))
 		process.is_threaded = true;
 	return true;
@@ -39,6 +45,7 @@ static bool writer__try(struct writer *writer, u64 frame)
 struct writer *writer__take(u64 frame)
 {
 	u64 thread = this_thread(), first = wire__hash(thread, WRITER_BITS);
+	int nr_own = 0;
 
 	if (!process.started)
 		process__start(environ);
@@ -51,14 +58,14 @@ struct writer *writer__take(u64 frame)
 
 		if (!writer->owner)
 			__sync_bool_compare_and_swap(&writer->owner, 0, thread);
-		if (writer->owner == thread && writer__try(writer, frame))
+		if (writer->owner == thread && writer__try(writer, frame, !nr_own++))
 			return writer;
 	}
 	for (int i = 0; i < SHARED_WRITERS; i++) {
 		struct writer *writer = &process.shared[(first + i) % SHARED_WRITERS];
 
 		/* One has an owner only when it is out of use: see fork.c. */
-		if (!writer->owner && writer__try(writer, frame))
+		if (!writer->owner && writer__try(writer, frame, false))
 			return writer;
 	}
 	return NULL;

@@ -176,7 +176,7 @@ class KnownTruth(Case):
                          [(32, 32, 500_000), (48, 48, 500_000)])
 
     def test_nothing_is_missed_after_hard_times(self):
-        for scenario in "jumps", "crowd", "families", "strangers", "burst", "many_sites":
+        for scenario in "jumps abandoned crowd families strangers burst many_sites".split():
             with self.subTest(scenario):
                 record(workload("hardships"), 40, scenario, "reused")
                 self.assert_sites_are_right(self.ALL[3:8])
@@ -503,8 +503,12 @@ class Untouched(Case):
     def test_recorder_survives_forged_events(self):
         """They are strewn over more addresses than the recorder has memory for."""
         script = f"{workload('hardships')} 1 forge; {workload('allocs')} 40 reused"
-        done = record("sh", "-c", script, perf=["prlimit", f"--data={100 << 20}", PERF])
-        self.assertIn("No allocation sites for hardships", done.stderr)
+        # ASan reserves terabytes, so there the recorder has the memory to replay them all.
+        if "ASAN_OPTIONS" in os.environ:
+            record("sh", "-c", script)
+        else:
+            done = record("sh", "-c", script, perf=["prlimit", f"--data={100 << 20}", PERF])
+            self.assertIn("No allocation sites for hardships", done.stderr)
         self.assert_sites_are_right(KnownTruth.ALL[3:8])
 
     @harness.needs_stock

@@ -113,6 +113,36 @@ static void jumps(void)
 	ualarm(0, 0);
 }
 
+#define TRAP_FLAG	0x100
+
+/* Leaves some way into perf's report that the allocator has returned. */
+static void step_out(int signal, siginfo_t *info, void *context)
+{
+	static int steps = -1;
+
+	if (((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP] >> 44 == 7)
+		steps = 0;
+	else if (steps >= 0 && ++steps == 100)
+		siglongjmp(way_out, 1);
+}
+
+/* It goes on deeper in the stack, as a handler would that is still to return. */
+static void abandoned(void)
+{
+	void *block = make_grown(make_small(NULL, SIZE), 8 * SIZE);
+
+	sigaction(SIGTRAP, &(struct sigaction){ .sa_sigaction = step_out, .sa_flags = SA_SIGINFO },
+		  NULL);
+	if (!sigsetjmp(way_out, 1)) {
+		__builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() | TRAP_FLAG);
+		make_grown(block, 16 * SIZE);
+		abort();
+	}
+	asm volatile("" : : "r"(__builtin_alloca(getpagesize())) : "memory");
+	reused();
+	asm volatile("" : : : "memory");
+}
+
 static pthread_barrier_t gathered;
 
 static void *idle(void *arg)
@@ -301,6 +331,7 @@ static void forge(void)
 const struct scenario scenarios[] = {
 	SCENARIO(interleaved), SCENARIO(reused), SCENARIO(threads), SCENARIO(strangers),
 	SCENARIO(stop), SCENARIO(slay), SCENARIO(orphans), SCENARIO(jumps), SCENARIO(crowd),
+	SCENARIO(abandoned),
 	SCENARIO(families), SCENARIO(burst), SCENARIO(many_sites), SCENARIO(scribble),
 	SCENARIO(outlive), SCENARIO(hog), SCENARIO(forge), {}
 };
