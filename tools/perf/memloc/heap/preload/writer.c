@@ -171,7 +171,8 @@ bool writer__make_room(struct writer *writer, struct wire *wire)
 	/* The recorder has left. A daemon's children are not to contend in drop() for ever. */
 	if (READ_ONCE(wire->magic) != WIRE_MAGIC ||
 	    (writer->chunk && READ_ONCE(writer->chunk->member.id) != process.member.id)) {
-		process.wire = NULL;
+		/* In a signal handler's child, @wire may be the empty stand-in of fork.c. */
+		__sync_bool_compare_and_swap(&process.wire, wire, NULL);
 		return false;
 	}
 	if (writer->chunk && writer->used <= WIRE_CHUNK_WORDS - MOST_WORDS)

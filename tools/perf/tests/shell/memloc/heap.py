@@ -336,12 +336,11 @@ class Untouched(Case):
         record(workload("detours"), "edges", status=0)
 
     def test_children_of_a_signal_handler(self):
-        failed, blocks = map(int, record(workload("detours"), "forks", status=0).stdout.split())
-        self.assertEqual(failed, 0)
-        self.assertEqual(by_maker()["in_child"]["blocks"], 50 * 20000)
-        # The parent makes one before its loop, and a child may make the one that was under way.
-        self.assertIn(max(row["blocks"] for row in rows() if row["max_size"] == 32) - blocks,
-                      range(52))
+        self.assertEqual(record(workload("detours"), "forks", status=0).stdout, "0\n")
+        self.assertEqual(by_maker()["in_child"]["blocks"], 100 * 1000)
+        # A child may make the block that was under way.
+        made = sum(row["blocks"] for row in rows() if row["function"] == "fork_at")
+        self.assertIn(made - (50 + 50 * 5000), range(51))
 
     def test_each_plugin_keeps_its_operator_new(self):
         done = record(plugin_host(), "local", plugin("plain.so"), plugin("own.so", "-DOWN_NEW"),

@@ -5,10 +5,11 @@
  * usage: detours coroutines	one goes on after its neighbour's stack has been freed
  *        detours edges		stacks end at a guard page, and their unwind tables do not say so
  *        detours recursion	two stacks differ only in the middle of a recursion
- *        detours forks		a signal handler forks 50 children, which return from it
+ *        detours forks		a signal handler forks 100 children, which return from it
  */
 #include <alloca.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,7 +22,7 @@
 #define STACK_SIZE	(256 * 1024)
 
 static ucontext_t scheduler, upper, lower;
-static sig_atomic_t is_child, nr_children, nr_failed;
+static sig_atomic_t is_child, nr_failed, steps_left;
 
 static inline void keep(void *pointer)
 {
@@ -139,17 +140,27 @@ static __attribute__((noipa)) void *detour(int depth, size_t size)
 	return block;
 }
 
-static void fork_and_wait(int signal)
+#define TRAP_FLAG	0x100
+
+/* From here on, SIGTRAP follows each instruction. The push stays clear of the red zone. */
+static inline void start_stepping(void)
+{
+	asm volatile("add $-128, %%rsp; pushf; orq %0, (%%rsp); popf; sub $-128, %%rsp"
+		     :: "i"(TRAP_FLAG) : "memory");
+}
+
+static void fork_at_last_step(int signal, siginfo_t *info, void *context)
 {
 	int status;
 
+	if (--steps_left)
+		return;
+	((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL] &= ~TRAP_FLAG;
 	is_child = !fork();
 	if (is_child)
 		return;
 	wait(&status);
 	nr_failed += !!status;
-	if (++nr_children < 50)
-		ualarm(500, 0);
 }
 
 static __attribute__((noipa)) void make_in_child(void)
@@ -160,19 +171,41 @@ static __attribute__((noipa)) void make_in_child(void)
 	free(block);
 }
 
+/* After a @burst of allocations, forks at that @step of the next one, or of its free(). */
+static __attribute__((noipa)) void fork_at(int step, int burst, bool in_free)
+{
+	steps_left = step;
+	for (int left = burst; left >= 0; left--) {
+		void *block;
+
+		if (!left && !in_free)
+			start_stepping();
+		block = malloc(32);
+		keep(block);
+		if (!left && in_free)
+			start_stepping();
+		free(block);
+	}
+	/* If the calls were shorter than that, the fork comes here. */
+	while (steps_left)
+		keep(NULL);
+	for (int i = 0; is_child && i < 1000; i++)
+		make_in_child();
+	if (is_child)
+		_exit(0);
+}
+
+/* A profiler may take a quicker way for a program that allocates much. */
 static void forks(void)
 {
-	long nr_blocks = 0;
+	struct sigaction action = { .sa_sigaction = fork_at_last_step, .sa_flags = SA_SIGINFO };
 
-	signal(SIGALRM, fork_and_wait);
-	allocate();
-	ualarm(500, 0);
-	for (; !is_child && nr_children < 50; nr_blocks++)
-		allocate();
-	for (int i = 0; is_child && i < 20000; i++)
-		make_in_child();
-	if (!is_child)
-		printf("%d %ld\n", nr_failed, nr_blocks);
+	sigaction(SIGTRAP, &action, NULL);
+	for (int i = 1; i <= 50; i++)
+		fork_at(7 * i, 0, true);
+	for (int i = 1; i <= 50; i++)
+		fork_at(7 * i, 4999, false);
+	printf("%d\n", nr_failed);
 }
 
 int main(int argc, char **argv)
