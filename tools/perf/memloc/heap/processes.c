@@ -244,22 +244,27 @@ static bool may_have_filter(const struct heap_processes *processes, const struct
 }
 
 /* A question waits for a round, by the end of which we know of the process that has asked. */
-void heap_processes__answer(const struct heap_processes *processes, struct channel *head)
+bool heap_processes__answer(const struct heap_processes *processes, struct channel *head)
 {
 	struct wire *wire = head->wire;
+	u64 last = head->question;
 
 	if (!wire || head->head != head)
-		return;
+		return false;
 	if (head->question != READ_ONCE(wire->answered) && head->attached &&
 	    rdclock() >= head->next_answer) {
 		u64 start = rdclock();
+		bool none_has = !may_have_filter(processes, head);
 
-		if (!may_have_filter(processes, head))
+		if (none_has)
 			WRITE_ONCE(wire->unfiltered, head->question);
+		if (none_has || !launch__may_have_new_filter(head->pid))
+			WRITE_ONCE(wire->first_unfiltered, head->question);
 		__atomic_store_n(&wire->answered, head->question, __ATOMIC_RELEASE);
 		head->next_answer = rdclock() + (rdclock() - start) * LOOK_PAUSE;
 	}
 	head->question = READ_ONCE(wire->questions);
+	return head->question != last && rdclock() >= head->next_answer;
 }
 
 void heap_processes__count_thread(struct heap_processes *processes, u32 pid, int change)

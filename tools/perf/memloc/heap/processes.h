@@ -71,8 +71,11 @@ void heap_processes__clear(struct heap_processes *processes);
 struct heap_process *heap_processes__find(const struct heap_processes *processes, u32 pid);
 struct heap_process *heap_processes__findnew(struct heap_processes *processes, u32 pid);
 
-/* Tells the processes of @head whether any of them has a seccomp filter, if they have asked. */
-void heap_processes__answer(const struct heap_processes *processes, struct channel *head);
+/*
+ * Tells the processes of @head whether any of them has a seccomp filter, if they have asked.
+ * Returns whether one waits for an answer that the next round can give.
+ */
+bool heap_processes__answer(const struct heap_processes *processes, struct channel *head);
 
 /* Whether its blocks are still those that it was forked with, though it may have freed some. */
 bool heap_process__is_lost(const struct heap_process *process, u64 time);

@@ -164,6 +164,8 @@ struct wire_chunk {
  *	out by itself whether it has one without the risk of being killed.
  * @answered: The last of them that the recorder has looked into.
  * @unfiltered: The last of them after which none of these processes had a filter.
+ * @first_unfiltered: The same for the first process alone, which is known by its hello even
+ *	if the kernel's records of the others are lost.
  * @unanswered: The last of them that a thread has waited for in vain.
  * @taken: A bit for each chunk. The library sets it, and the recorder clears it.
  * @doubted: A Bloom filter, with one hash, of the addresses whose free() was dropped.
@@ -176,7 +178,7 @@ struct wire {
 	u64			returns;
 	u64			dropped, first_drop, last_drop, last_dropped_unmap;
 	u64			members, gave_up_at;
-	u64			questions, answered, unfiltered, unanswered;
+	u64			questions, answered, unfiltered, first_unfiltered, unanswered;
 	u64			taken[WIRE_CHUNKS / 64] __aligned(64);
 	u64			doubted[(1 << WIRE_DOUBT_BITS) / 64];
 	struct wire_chunk	chunks[WIRE_CHUNKS] __aligned(4096);

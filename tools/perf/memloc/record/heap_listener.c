@@ -324,7 +324,7 @@ static int end_round(void *state, struct recorder *recorder, bool last)
 	struct channel *channel;
 
 	list_for_each_entry(channel, &replay->channels, node)
-		heap_processes__answer(&replay->processes, channel);
+		recorder->is_awaited |= heap_processes__answer(&replay->processes, channel);
 	if (now >= heap->next_prune) {
 		heap_processes__prune(&replay->processes);
 		heap->next_prune = rdclock() + PRUNE_INTERVAL_NS;

@@ -26,6 +26,7 @@ union perf_event;
  * @stopped: In the last round: a signal, a limit or an error ends the recording, and not
  *	the end of its target.
  * @heap: --heap was given.
+ * @is_awaited: The target waits for the next round, which is to come without a pause.
  * @command: The program that perf runs, or NULL.
  * @timer_facts: Those of the sample that is being handled. They are 0 unless it is the timer's.
  * @registers: Its general-purpose registers if it is the timer's, in 64-bit code; or NULL.
@@ -39,7 +40,7 @@ struct recorder {
 	struct spaces		spaces;
 	struct changes		changes;
 	unsigned int		files_before;
-	bool			stopped, heap;
+	bool			stopped, heap, is_awaited;
 	const char		*command;
 	const struct timer_facts *timer_facts;
 	const u64		*registers;

@@ -338,6 +338,7 @@ int mem_stream__read(struct mem_stream *stream, bool last, void *to,
 	keep_tracking(&stream->rounds.recorder);
 	if (!last && now - stream->last_end < MIN_PAUSE_NS)
 		return 0;
+	stream->rounds.recorder.is_awaited = false;
 
 	/* Every sample of this round was taken after the previous one started. */
 	err = rounds__run(&stream->rounds, last, stream->last_round + MAX_DELAY_NS);
@@ -364,6 +365,8 @@ int mem_stream__poll_timeout(const struct mem_stream *stream)
 
 	if (!mem_stream__active(stream))
 		return -1;
+	if (stream->rounds.recorder.is_awaited)
+		return 0;
 	quick = stream->from_pagemap && now - stream->rounds.last_birth < YOUTH_NS;
 	next = stream->last_round + (quick ? QUICK_ROUND_NS : ROUND_NS);
 	return next > now ? DIV_ROUND_UP(next - now, NSEC_PER_MSEC) : 0;

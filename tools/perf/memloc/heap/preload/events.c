@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Writes events into the memory that is shared with the recorder. */
+#include <unistd.h>
 #include "memloc/heap/preload/events.h"
 #include "memloc/heap/preload/next.h"
 
@@ -84,8 +85,12 @@ static void add_with_time(struct writer *writer, struct wire *wire, enum wire_ki
 static noinline void add(struct writer *writer, enum wire_kind kind, u64 addr, u64 size,
 			 const struct caller *caller, u64 old)
 {
-	struct wire *wire = process.wire;
+	struct wire *wire;
 
+	/* A signal handler has forked while writer__take() was past its own check. */
+	if (writer && !process.started)
+		process__start(environ);
+	wire = process.wire;
 	if (wire && writer && writer__make_room(writer, wire))
 		add_with_time(writer, wire, kind, addr, size, caller, old);
 	else if (wire)

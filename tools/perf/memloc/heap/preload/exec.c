@@ -108,7 +108,7 @@ static bool needs_unpadding(const char *file, bool searches, char * const *envir
 	char * const *preload = find_variable(environment, PRELOAD);
 	enum loading loading;
 
-	if (!program.is_padded || !file || !process__may_call())
+	if (!program.is_padded || !file || !process__may_call(/*may_be_vforked=*/true))
 		return false;
 	loading = searches ? command_loading(file) : file_loading(file, 0);
 	return loading == LOADING_SKIPPED ||

@@ -74,7 +74,7 @@ static void *fork_with(struct next *next)
 		return next__need(next)(0);
 
 	is_in_event = find_held_writers(held);
-	may_call = is_in_event && process__may_call();
+	may_call = is_in_event && process__may_call(/*may_be_vforked=*/false);
 	program.last_fork = process__time();
 	pid = next__need(next)(0);
 	if ((pid_t)(long)pid)

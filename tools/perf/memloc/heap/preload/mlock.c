@@ -77,7 +77,7 @@ HOOK(mlockall, int flags)
 	long err;
 
 	next__find(&next_mlockall);
-	if (!process__may_call())
+	if (!process__may_call(/*may_be_vforked=*/false))
 		return next_mlockall.function(flags);
 	err = sys(mlockall, flags);
 	if (!err) {

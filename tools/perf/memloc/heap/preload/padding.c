@@ -109,7 +109,7 @@ void *limit__pad(int pid, int resource, const u64 asked[2], u64 old[2])
 {
 	long err;
 
-	if (!pid || (process__may_call() && pid == sys(getpid, 0)))
+	if (!pid || (process__may_call(/*may_be_vforked=*/true) && pid == sys(getpid, 0)))
 		return pad_limit(resource, asked, old);
 	err = sys(prlimit64, pid, resource, asked, old);
 	if (err) {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* prctl() and syscall(), by which a program may give up the clock or limit itself. */
+/* The calls by which a program may give up the clock, shift it, or limit itself. */
 #include <sys/prctl.h>
+#include <linux/sched.h>
 #include <linux/seccomp.h>
 #include "memloc/heap/preload/next.h"
 #include "memloc/heap/preload/padding.h"
@@ -32,6 +33,18 @@ EARLY_HOOK(prctl, int option, u64 mode, u64 filter, u64 d, u64 e)
 	return next__need(&next_prctl)(option, mode, filter, d, e);
 }
 
+EARLY_HOOK(unshare, u64 flags)
+{
+	program.may_shift_clock |= flags & CLONE_NEWTIME;
+	return next__need(&next_unshare)(flags);
+}
+
+EARLY_HOOK(setns, int fd, int type)
+{
+	program.may_shift_clock |= !type || (type & CLONE_NEWTIME);
+	return next__need(&next_setns)(fd, type);
+}
+
 /*
  * It must end in a tail call, since the system call may be clone() or vfork(). That also
  * leaves a last argument on the stack as it is. To pass it on would write to that word,
@@ -41,6 +54,8 @@ EARLY_HOOK(syscall, long nr, u64 a, u64 b, u64 c, u64 d, u64 e)
 {
 	if (nr == SYS_prlimit64 && limit__needs_padding(b))
 		return limit__pad(a, b, (u64 *)c, (u64 *)d);
+	if (nr == SYS_unshare || nr == SYS_setns)
+		program.may_shift_clock = true;
 	if (nr == SYS_prctl)
 		expect_prctl(a, b, c);
 	/* libseccomp asks whether the call exists with flags that the strict mode refuses. */

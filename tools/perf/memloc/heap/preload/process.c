@@ -10,8 +10,8 @@
 
 /* Every glibc's struct pthread has at least this many bytes. */
 #define CONTROL_BLOCK_SIZE	2048
-/* About a second. The recorder answers within two rounds. */
-#define ANSWER_TICKS		0x80000000
+/* About 3 s. Next to a real-time thread that spins, the kernel runs others once a second. */
+#define ANSWER_TICKS		0x200000000
 
 /* Another libc does not have it. */
 #pragma weak __libc_stack_end
@@ -65,14 +65,15 @@ static void connect(char * const *environment)
 	program.clock_offset = wire_setup__clock_offset(&program.setup);
 	hello.time = process__time();
 	program.wire = wire__connect(&program.setup, &hello);
+	process.is_first = true;
 }
 
 static void join(struct wire *wire)
 {
 	struct wire_member *member = &process.member;
 
-	/* A child may be the first in a time namespace. */
-	if (program.setup.clock != WIRE_CLOCK_TSC && process__may_call())
+	if (program.may_shift_clock && program.setup.clock != WIRE_CLOCK_TSC &&
+	    process__may_call(/*may_be_vforked=*/false))
 		program.clock_offset = wire_setup__clock_offset(&program.setup);
 	member->id = __atomic_add_fetch(&wire->members, 1, __ATOMIC_RELAXED);
 	member->parent = program.last_member;
@@ -142,7 +143,7 @@ void process__expect_filter(void)
 		process__stop(HEAP_NO_CLOCK);
 }
 
-bool process__may_call(void)
+bool process__may_call(bool may_be_vforked)
 {
 	struct wire *wire = program.wire;
 	u64 question;
@@ -160,6 +161,8 @@ bool process__may_call(void)
 			return false;
 		}
 	}
+	if (process.is_first && !may_be_vforked)
+		return READ_ONCE(wire->first_unfiltered) >= question;
 	return READ_ONCE(wire->unfiltered) >= question;
 }
 

@@ -51,8 +51,10 @@ struct writer {
  * which then starts by itself, however it was forked.
  * @wire: The shared memory, or NULL if nothing is recorded.
  * @started: Starting has been tried.
+ * @is_first: It has made the wire.
  * @is_threaded: More than one writer has been used.
  * @has_writer: One has.
+ * @waits_in_vain: Its last wait for a chunk has timed out.
  * @member: Who it is to the recorder.
  * @waited: How long it has waited for chunks, less an allowance for each one that it got.
  * @waited_until: The time up to which that has been counted.
@@ -62,7 +64,7 @@ struct writer {
  */
 struct process {
 	struct wire		*wire;
-	bool			started, is_threaded, has_writer;
+	bool			started, is_first, is_threaded, has_writer, waits_in_vain;
 	struct wire_member	member;
 	s64			waited;
 	u64			waited_until;
@@ -82,6 +84,7 @@ struct process {
  * @stopped_by: Why nothing is recorded any more, or HEAP_FOLLOWED.
  * @is_filtered: It is known to have a seccomp filter that perf has not, or to prepare for one.
  * @is_padded: A limit on its memory may have been raised by the size of ours.
+ * @may_shift_clock: Its children may be in another time namespace.
  */
 struct program {
 	struct wire_setup	setup;
@@ -89,7 +92,7 @@ struct program {
 	u64			stack_field, unload_hash, last_member, last_fork;
 	s64			clock_offset;
 	enum heap_obstacle	stopped_by;
-	bool			is_filtered, is_padded;
+	bool			is_filtered, is_padded, may_shift_clock;
 };
 
 extern struct process process HIDDEN;
@@ -108,7 +111,7 @@ void process__expect_filter(void);
  * at any time, by a system call that passes no hook. So this asks the recorder each time, and
  * spins for milliseconds: it is only for what is rare, and cannot be done without such calls.
  */
-bool process__may_call(void);
+bool process__may_call(bool may_be_vforked);
 
 /* The id of this thread if glibc tells it without a system call, or else 0. */
 u32 this_tid(void);

@@ -10,6 +10,8 @@
 /* A process waits for about 0.2 s in all, and a thousandth of that for each chunk that it gets. */
 #define MAX_WAIT_TICKS	0x20000000
 #define WAIT_PER_CHUNK	(MAX_WAIT_TICKS / 1024)
+/* A real-time thread may keep the recorder from running. After a wait in vain, it only probes. */
+#define PROBE_PER_CHUNK	(WAIT_PER_CHUNK / 256)
 
 /* A signal handler runs below the frame that it interrupts, unless it has left by longjmp(). */
 static bool is_abandoned(u64 holder, u64 frame)
@@ -102,14 +104,18 @@ static struct wire_chunk *wait_for_chunk(struct wire *wire)
 			return NULL;
 		chunk = process__take_chunk(wire);
 		if (chunk) {
+			if (since)
+				process.waits_in_vain = false;
 			if (READ_ONCE(process.waited) > 0)
-				__atomic_fetch_sub(&process.waited, WAIT_PER_CHUNK,
+				__atomic_fetch_sub(&process.waited, process.waits_in_vain ?
+						   PROBE_PER_CHUNK : WAIT_PER_CHUNK,
 						   __ATOMIC_RELAXED);
 			return chunk;
 		}
 		since = since ?: process__time();
 		if (!may_go_on_waiting(since)) {
 			WRITE_ONCE(wire->gave_up_at, returns + 1);
+			process.waits_in_vain = true;
 			return NULL;
 		}
 	}

@@ -65,6 +65,14 @@ def preloading(allocator):
     return dict(os.environ, LD_PRELOAD=f"lib{ALLOCATORS[allocator][0][2:]}.so")
 
 
+def without_tsc():
+    """With no clock source in sysfs, the library reads the samples' clock."""
+    os.makedirs("sys/devices/system")
+    for path in "devices/system/cpu", "devices/system/node", "bus", "kernel":
+        os.symlink(f"/sys/{path}", f"sys/{path}")
+    return dict(os.environ, SYSFS_PATH=os.path.abspath("sys"))
+
+
 class Case(harness.TestCase):
     def assert_sites_are_right(self, at_least):
         """What use_X() accesses was allocated by make_X()."""
@@ -190,14 +198,10 @@ class KnownTruth(Case):
 
     @harness.needs_root
     def test_time_namespaces(self):
-        """With no clock source in sysfs, the library reads the samples' clock."""
         def shifted(seconds):
             return ["unshare", "--time", "--fork", f"--monotonic={seconds}"]
 
-        os.makedirs("sys/devices/system")
-        for path in "devices/system/cpu", "devices/system/node", "bus", "kernel":
-            os.symlink(f"/sys/{path}", f"sys/{path}")
-        for env in os.environ, dict(os.environ, SYSFS_PATH=os.path.abspath("sys")):
+        for env in os.environ, without_tsc():
             record(*shifted(-3), workload("allocs"), 40, "reused", perf=[*shifted(5000), PERF],
                    env=env)
             self.assert_sites_are_right(self.ALL[3:8])
@@ -342,6 +346,19 @@ class Untouched(Case):
         made = sum(row["blocks"] for row in rows() if row["function"] == "fork_at")
         self.assertIn(made - (50 + 50 * 5000), range(51))
 
+    def test_signal_handler_forks_in_a_threads_first_event(self):
+        failed, children = map(int, record(workload("detours"), "steps", status=0).stdout.split())
+        self.assertGreater(children, 10)
+        self.assertEqual((failed, by_maker()["in_child"]["blocks"]), (0, children * 1000))
+
+    def test_forked_child_does_not_wait_for_the_recorder(self):
+        done = record(workload("hardships"), 1, "questions", env=without_tsc())
+        self.assertEqual(done.stdout, "0\ndone\n")
+
+    def test_only_the_first_burst_waits_for_a_recorder_that_cannot_run(self):
+        # A whole wait takes 100 ms or more.
+        self.assertLess(int(record(workload("hardships"), 1, "bursts").stdout.split()[0]), 50)
+
     def test_each_plugin_keeps_its_operator_new(self):
         done = record(plugin_host(), "local", plugin("plain.so"), plugin("own.so", "-DOWN_NEW"),
                       status=0)
@@ -363,6 +380,13 @@ class Untouched(Case):
             alone = run(*command).stdout
             self.assertIn(outcome, alone)
             self.assertEqual(record(*command, status=0).stdout, alone)
+
+    @harness.needs_unprivileged_perf
+    def test_mlockall_waits_for_a_recorder_that_is_held_up(self):
+        done = record("prlimit", f"--memlock={8 << 20}", workload("confined"), "lock-late",
+                      options=["-e", "timer", "-F", "100"], perf=harness.unprivileged_perf(),
+                      status=0)
+        self.assertIn("Success", done.stdout)
 
     def test_mlockall_stays_the_sanitizers(self):
         """That one locks nothing. A filter kills the program before it could lock its shadow."""

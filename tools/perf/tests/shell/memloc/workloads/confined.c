@@ -3,6 +3,7 @@
  * Programs that could notice the library of --heap.
  *
  * usage: confined lock			locks all memory, and prints what became of that
+ *        confined lock-late		the same, while perf is stopped for 2^31 ticks and a little
  *        confined lock-nothing		the same, but is killed if the kernel is asked to
  *        confined prctl|syscall|raw	forbids socket() in that way, and starts children
  *        confined no-new-privs		forks after that prctl(), and only the child adds a filter
@@ -114,6 +115,25 @@ static void forbid(int call, const char *how)
 	};
 
 	add_filter((struct sock_fprog){ 4, code }, how);
+}
+
+/* That is as long as a real-time thread can keep perf from its CPU. The child has a filter. */
+static void lock_late(void)
+{
+	unsigned long long until = __builtin_ia32_rdtsc() + 0x90000000;
+	pid_t perf = getppid(), child;
+
+	kill(perf, SIGSTOP);
+	child = fork();
+	if (!child) {
+		forbid(SYS_socket, "raw");
+		while (__builtin_ia32_rdtsc() < until)
+			usleep(1000);
+		kill(perf, SIGCONT);
+		pause();
+	}
+	lock();
+	kill(child, SIGKILL);
 }
 
 /* The parent only waits, and prints the child's status. */
@@ -394,6 +414,8 @@ int main(int argc, char **argv)
 {
 	if (!strcmp(argv[1], "lock")) {
 		lock();
+	} else if (!strcmp(argv[1], "lock-late")) {
+		lock_late();
 	} else if (!strcmp(argv[1], "lock-nothing")) {
 		forbid(SYS_mlockall, "raw");
 		lock();

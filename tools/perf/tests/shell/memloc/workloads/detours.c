@@ -6,8 +6,10 @@
  *        detours edges		stacks end at a guard page, and their unwind tables do not say so
  *        detours recursion	two stacks differ only in the middle of a recursion
  *        detours forks		a signal handler forks 100 children, which return from it
+ *        detours steps		the same throughout perf's part of a thread's first free()
  */
 #include <alloca.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -22,7 +24,7 @@
 #define STACK_SIZE	(256 * 1024)
 
 static ucontext_t scheduler, upper, lower;
-static sig_atomic_t is_child, nr_failed, steps_left;
+static sig_atomic_t is_child, nr_children, nr_failed, steps_left;
 
 static inline void keep(void *pointer)
 {
@@ -208,6 +210,50 @@ static void forks(void)
 	printf("%d\n", nr_failed);
 }
 
+/* Only perf's library lies at 0x550... */
+static void fork_in_library(int signal, siginfo_t *info, void *context)
+{
+	greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
+	static int steps;
+	int status;
+
+	if (registers[REG_RIP] >> 36 != 0x550 || steps++ % 7)
+		return;
+	is_child = !fork();
+	if (is_child) {
+		registers[REG_EFL] &= ~TRAP_FLAG;
+		return;
+	}
+	wait(&status);
+	nr_failed += !!status;
+	nr_children++;
+}
+
+/* A thread's first event takes the longest way. */
+static void *free_in_steps(void *block)
+{
+	start_stepping();
+	free(block);
+	__builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() & ~TRAP_FLAG);
+	for (int i = 0; is_child && i < 1000; i++)
+		make_in_child();
+	return NULL;
+}
+
+/* Prints how many children have failed, and how many there were. */
+static void fork_at_steps(void)
+{
+	pthread_t thread;
+
+	sigaction(SIGTRAP,
+		  &(struct sigaction){ .sa_sigaction = fork_in_library, .sa_flags = SA_SIGINFO },
+		  NULL);
+	allocate();
+	pthread_create(&thread, NULL, free_in_steps, malloc(16));
+	pthread_join(thread, NULL);
+	printf("%d %d\n", nr_failed, nr_children);
+}
+
 int main(int argc, char **argv)
 {
 	if (!strcmp(argv[1], "coroutines")) {
@@ -216,6 +262,8 @@ int main(int argc, char **argv)
 		edges();
 	} else if (!strcmp(argv[1], "forks")) {
 		forks();
+	} else if (!strcmp(argv[1], "steps")) {
+		fork_at_steps();
 	} else {
 		for (int i = 0; i < 1000000; i++)
 			free(descend(4, i < 500000 ? 32 : 48));

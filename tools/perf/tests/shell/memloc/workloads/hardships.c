@@ -11,6 +11,7 @@
 
 /* Places in struct wire and struct wire_chunk, and their sizes, in words. */
 #define RETURNS		8
+#define QUESTIONS	15
 #define TAKEN		24
 #define CHUNKS		4096
 #define CHUNK_WORDS	1024
@@ -279,6 +280,49 @@ static void hog(void)
 	kill(child, SIGKILL);
 }
 
+/* Prints how often the library has had to wait for perf's word that it may make system calls. */
+static void questions(void)
+{
+	long *wire, *end;
+
+	find_shared_memory(&wire, &end);
+	if (!fork()) {
+		churn(1);
+		_exit(0);
+	}
+	wait(NULL);
+	printf("%ld\n", wire[QUESTIONS]);
+}
+
+/*
+ * As for a real-time thread on perf's CPU, perf runs only while this sleeps. Prints the least,
+ * over the bursts after the first, of the longest stall in each, in ms of CPU time.
+ */
+static void bursts(void)
+{
+	double least = 1e9;
+	long *wire, *end;
+
+	find_shared_memory(&wire, &end);
+	for (int i = 0; i < 3; i++) {
+		double longest = 0;
+
+		kill(getppid(), SIGSTOP);
+		for (int j = 0; j < 2000; j++) {
+			double took = -cpu_seconds();
+
+			churn(1000);
+			took += cpu_seconds();
+			longest = took > longest ? took : longest;
+		}
+		kill(getppid(), SIGCONT);
+		least = i && longest < least ? longest : least;
+		while (__atomic_load_n(&wire[TAKEN + CHUNKS / 128], __ATOMIC_RELAXED))
+			usleep(1000);
+	}
+	printf("%.0f\n", least * 1000);
+}
+
 static uint64_t any_number(void)
 {
 	uint64_t bits = (uint64_t)random() << 33 ^ random();
@@ -331,7 +375,7 @@ static void forge(void)
 const struct scenario scenarios[] = {
 	SCENARIO(interleaved), SCENARIO(reused), SCENARIO(threads), SCENARIO(strangers),
 	SCENARIO(stop), SCENARIO(slay), SCENARIO(orphans), SCENARIO(jumps), SCENARIO(crowd),
-	SCENARIO(abandoned),
+	SCENARIO(abandoned), SCENARIO(questions), SCENARIO(bursts),
 	SCENARIO(families), SCENARIO(burst), SCENARIO(many_sites), SCENARIO(scribble),
 	SCENARIO(outlive), SCENARIO(hog), SCENARIO(forge), {}
 };
