@@ -195,7 +195,6 @@ bool mem_record__uses_hardware(const struct mem_record *command)
 	return true;
 }
 
-/* Each feature that takes part in the recording has a line here. See struct listener. */
 static void print_for_shell(const char *word)
 {
 	struct strbuf quoted = STRBUF_INIT;
