@@ -35,8 +35,8 @@ static __always_inline u64 key__word(const void *key, size_t at, size_t size)
 }
 
 /*
- * For a key of any type that has no padding. @size is a multiple of 4. The hash is
- * multilinear, so that no word waits for the one before.
+ * For a key of any type that has no padding. @size is a multiple of 4, and not 0. The
+ * hash is multilinear, so that no word waits for the one before.
  */
 static __always_inline u64 key__hash_bytes(const void *key, size_t size)
 {

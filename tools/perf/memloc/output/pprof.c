@@ -76,7 +76,7 @@ static bool profile__is_new(struct profile *profile, enum sort sort, u64 hash, l
 static u64 text__fingerprint(const char *text)
 {
 	size_t words = round_down(strlen(text), sizeof(u64));
-	u64 hash = key__hash_bytes(text, words);
+	u64 hash = words ? key__hash_bytes(text, words) : 0;
 
 	for (text += words; *text;)
 		hash = key__mix(hash, *text++);

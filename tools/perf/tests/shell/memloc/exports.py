@@ -2,6 +2,7 @@
 """--format folded and pprof. Go's own pprof reads the second."""
 
 import functools
+import gzip
 import os
 import re
 import signal
@@ -108,6 +109,17 @@ class Pprof(harness.TestCase):
         run(PERF, "mem", "report", "-o", "out.pprof")
         self.assertRegex(pprof("-top", "out.pprof"), r"cum%\n.* bump \(inline\)\n")
         self.assertRegex(pprof("-top", "-noinlines", "out.pprof"), r"cum%\n.* descend\n")
+
+    def test_a_short_text_is_written_once(self):
+        """Whatever lies behind it in memory."""
+        with Recording() as out:
+            for pid in range(1, 200):
+                out.comm(pid, "z")
+                out.mmap(pid, PAGE, PAGE, "/" + "x" * (pid % 20) + str(pid), ino=pid)
+                out.sample(pid, PAGE)
+        run(PERF, "mem", "report", "-o", "out.pprof")
+        with gzip.open("out.pprof") as file:
+            self.assertEqual(file.read().count(b"\x32\x01z"), 1)
 
     def test_a_full_disk_is_an_error(self):
         self.assertIn("No space", run(PERF, "mem", "report", "-i", ledger(), "--format", "pprof",
