@@ -165,6 +165,7 @@ static inline void *__set__from(const struct set *set, size_t slot)
 /* The member with the most samples, or NULL if there is none. */
 #define set__top(s)		((typeof((s)->slots))__set__top(&(s)->set))
 
+/* With pointers in the keys, the order differs from run to run. It must not decide a tie. */
 #define set__for_each(pos, s)						\
 	for (typeof((s)->slots + 0) pos = __set__from(&(s)->set, 0); pos; \
 	     pos = __set__from(&(s)->set, pos - (s)->slots + 1))

@@ -161,6 +161,12 @@ static inline u64 object__size(const struct object *object)
 	return object && object->end > object->start ? object->end - object->start : 0;
 }
 
+/* Whether one variable can stand for all of it. A heap holds much else. */
+static inline bool object__has_one_use(const struct object *object)
+{
+	return object && object->kind != OBJECT_HEAP && object->contents != CONTENTS_MIXED;
+}
+
 static inline bool object__is_heap(const struct object *object)
 {
 	return object && (object->kind == OBJECT_HEAP || object->kind == OBJECT_ANONYMOUS ||

@@ -43,7 +43,9 @@ struct path {
 static void path__init(struct path *path, const struct instruction *calls, size_t nr_calls)
 {
 	/* Generated code, or code whose mapping was not recorded. */
-	static const struct frame unknown = { .label = "[unknown code]", .library = true };
+	static const struct frame unknown = {
+		.name = "[unknown code]", .label = "[unknown code]", .library = true,
+	};
 	static const struct frames nowhere = { .nr = 1, .frame = &unknown };
 
 	path->nr = 0;

@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 #include <time.h>
+#include <linux/string.h>
 #include "util/dso.h"
 #include "util/map.h"
 #include "util/path.h"
@@ -69,6 +70,18 @@ static inline const char *binary__name(const struct dso *dso)
 static inline bool binary__is_generated(const struct dso *dso)
 {
 	return is_perf_pid_map_name(dso__name(dso));
+}
+
+/* 'perf inject --jit' makes such a file of each function in a jitdump. */
+static inline bool binary__is_jitted(const struct dso *dso)
+{
+	return strstarts(dso__short_name(dso), "jitted-");
+}
+
+/* Whether a JIT compiler made it, be there a file or not. */
+static inline bool binary__is_jit(const struct dso *dso)
+{
+	return binary__is_generated(dso) || binary__is_jitted(dso);
 }
 
 /* Whether perf has looked for the file that ran, and not found it. */

@@ -45,7 +45,7 @@ static const char *make_label(struct binary_names *names, const char *function,
 		return internf("%s+%#llx", dso__short_name(dso), addr);
 	if (!function)
 		return internf("%#llx", addr);
-	if (dso && binary__is_generated(dso))
+	if (dso && binary__is_jit(dso))
 		function = intern(strdup(without_package(function))) ?: function;
 	if (!hashmap__find(&names->labels, function, &label)) {
 		label = intern(name__shorten(function, SHORT_NAME_LENGTH));
@@ -162,8 +162,8 @@ static void frame__note_script(struct frame *frame)
 	    !python__parse_symbol(frame->function, &script))
 		return;
 	slash = memrchr(script.file, '/', script.file_length) ?: script.file - 1;
-	frame->label = internf("%.*s%s(%.*s)", script.name_length, script.name,
-			       script.name_length ? " " : "function ",
+	frame->name = internf("%.*s", script.name_length, script.name) ?: "?";
+	frame->label = internf("%s (%.*s)", *frame->name ? frame->name : "function",
 			       (int)(script.file + script.file_length - slash - 1),
 			       slash + 1) ?: "?";
 	frame->function = intern(strdup(script.name));
@@ -198,11 +198,12 @@ static struct known_instruction *look_up(struct binary_names *names, struct inst
 		frame->label = make_label(names, frame->function, code) ?: "?";
 		frame__set_line(frame, &lines[depth]);
 		if (!strcmp(frame__suffix(frame), ".go"))
-			frame->label = intern(strdup(name__in_package(frame->label))) ?: "?";
+			frame->label = intern(name__in_package(frame->label)) ?: "?";
+		frame->name = frame->label;
 		if (!dso)
 			continue;
 		frame->library = is_library_source(dso, frame->file, frame->function);
-		if (frame->function && binary__is_generated(dso))
+		if (frame->function && binary__is_jit(dso))
 			frame__note_script(frame);
 		frame->is_helper = !frame->library &&
 				   is_helper(frame, &lines[depth], depth + 1 < nr);
@@ -222,7 +223,7 @@ static struct known_instruction *look_up(struct binary_names *names, struct inst
 
 const struct frames *instruction__frames(struct instruction code)
 {
-	static const struct frame unknown_frame = { .label = "?" };
+	static const struct frame unknown_frame = { .name = "?", .label = "?" };
 	static const struct frames unknown = { .nr = 1, .label = "?", .frame = &unknown_frame };
 	static struct binary_names unmapped = {
 		.frames = { .hash_fn = number_map__hash, .equal_fn = number_map__equal },

@@ -14,7 +14,8 @@ struct dso;
 /**
  * struct frame - One function that an instruction is part of, and the line in it.
  * @function: The function's whole name, demangled, or NULL if it is unknown.
- * @label: What to call it in text: its short name, or else a binary and an offset.
+ * @name: Its short name, or else a binary and an offset.
+ * @label: What to call it in text: @name, and a script's file or the function's twins.
  * @source: The line, as "shop.cpp:28", or NULL if it is unknown.
  * @file: The whole path of the source file, or NULL.
  * @line: The line's number, or 0.
@@ -25,13 +26,13 @@ struct dso;
  * @library: Whether it is a library's or the kernel's, and so not the user's to edit.
  * @is_helper: Whether it is the user's, but says less than its caller's line: an accessor,
  *	a method of a container, or an inlined function that a macro has made.
- * @is_script: Whether it is a script's function. It has no line, but @label has its file.
+ * @is_script: Whether it is a script's function. Only a jitdump gives it a line.
  *
  * Equal texts are one pointer.
  */
 struct frame {
 	const char	*function;
-	const char	*label;
+	const char	*name, *label;
 	const char	*source;
 	const char	*file;
 	unsigned int	line, first_line;

@@ -75,7 +75,7 @@ bool is_library_source(struct dso *dso, const char *file, const char *function)
 {
 	const char *suffix = file ? strrchr(file, '.') : NULL;
 
-	if (function && binary__is_generated(dso) && is_library_class(function))
+	if (function && binary__is_jit(dso) && is_library_class(function))
 		return true;
 	/* Rust writes a method as <Type>::method. */
 	if (function)

@@ -4,10 +4,13 @@
  * one. Each of the others is where the next function inward was inlined.
  */
 #include "util/map.h"
+#include "util/symbol.h"
+#include "memloc/names/binary.h"
 #include "memloc/names/code_index.h"
 #include "memloc/names/debug_file.h"
 #include "memloc/names/die.h"
 #include "memloc/names/lines.h"
+#include "memloc/runtime/script.h"
 
 static unsigned int die_number(Dwarf_Die *die, unsigned int name)
 {
@@ -33,17 +36,48 @@ static void read_call_site(Dwarf_Die *call, struct dwarf_line *caller)
 	caller->column = die_number(call, DW_AT_call_column);
 }
 
+static bool read_line(Dwarf_Die *unit, u64 address, struct dwarf_line *line)
+{
+	Dwarf_Line *row = dwarf_getsrc_die(unit, address);
+	int number;
+
+	if (!row || dwarf_lineno(row, &number))
+		return false;
+	line->file = dwarf_linesrc(row, NULL, NULL);
+	line->line = number;
+	line->column = dwarf_linecol(row, &number) ? 0 : number;
+	return true;
+}
+
+/* Such a file has one unit, with nothing but a line table. */
+static bool read_jitted_line(Dwarf *dwarf, struct instruction code, u64 address,
+			     struct dwarf_line *line)
+{
+	const struct symbol *symbol = map__find_symbol(code.map, code.addr);
+	struct script_function function;
+	Dwarf_Die unit;
+	Dwarf_CU *cu;
+
+	/* V8 adds the size of an ELF header to each address, though perf does so too. */
+	if (symbol && v8__parse_symbol(symbol->name, &function))
+		address += sizeof(Elf64_Ehdr);
+	*line = (struct dwarf_line){};
+	return !dwarf_get_units(dwarf, NULL, &cu, NULL, NULL, &unit, NULL) &&
+	       read_line(&unit, address, line);
+}
+
 size_t lines__find(struct instruction code, struct dwarf_line *lines, size_t room)
 {
 	struct debug_file *file = debug_file__of(map__dso(code.map));
 	struct dwarf_line *line = lines;
 	Dwarf_Die unit, function;
-	Dwarf_Line *row;
 	u64 address;
-	int number;
 
-	if (!file || !file->dwarf || !debug_file__address(file, code.map, code.addr, &address) ||
-	    !debug_file__unit(file, address, &unit))
+	if (!file || !file->dwarf || !debug_file__address(file, code.map, code.addr, &address))
+		return 0;
+	if (binary__is_jitted(file->dso))
+		return read_jitted_line(file->dwarf, code, address, line);
+	if (!debug_file__unit(file, address, &unit))
 		return 0;
 
 	*line = (struct dwarf_line){ .folder = die__string(&unit, DW_AT_comp_dir) };
@@ -59,12 +93,7 @@ size_t lines__find(struct instruction code, struct dwarf_line *lines, size_t roo
 		}
 	}
 
-	row = dwarf_getsrc_die(&unit, address);
-	if (row && !dwarf_lineno(row, &number)) {
-		line->file = dwarf_linesrc(row, NULL, NULL);
-		line->line = number;
-		line->column = dwarf_linecol(row, &number) ? 0 : number;
-	}
+	read_line(&unit, address, line);
 	return line + 1 - lines;
 }
 

@@ -170,11 +170,21 @@ static void cut_middle(char *name, const char *method, size_t length)
 	memcpy(name + head, CUT, strlen(CUT));
 }
 
-const char *name__in_package(const char *name)
+char *name__in_package(const char *name)
 {
-	const char *slash = memrchr(name, '/', strcspn(name, "[(* "));
+	char *copy = malloc(strlen(name) + 1), *to = copy, *word = copy;
 
-	return slash ? slash + 1 : name;
+	if (!copy)
+		return NULL;
+	for (; *name; name++) {
+		*to++ = *name;
+		if (*name == '/')
+			to = word;
+		else if (strchr("[](){}<>*,; ", *name))
+			word = to;
+	}
+	*to = '\0';
+	return copy;
 }
 
 /* Whether @name looks like a function or a type of C++ or Rust. */

@@ -18,7 +18,7 @@ char *name__shorten(const char *name, size_t length);
 /* Stands between a function and one that it calls, in a label. */
 #define NAME_CALLS		" > "
 
-/* What Go's source says for "example.org/search/index.Open": the end of it, "index.Open". */
-const char *name__in_package(const char *name);
+/* What Go's source says for "[]example.org/search/index.Entry": "[]index.Entry". Freed as above. */
+char *name__in_package(const char *name);
 
 #endif /* __PERF_MEMLOC_SHORTEN_H */

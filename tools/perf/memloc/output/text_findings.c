@@ -80,11 +80,39 @@ static int print_lines(FILE *out, const struct value *lines, const struct limits
 	return err;
 }
 
+static bool have_same_remedies(const struct value *a, const struct value *b)
+{
+	a = value__find(a, "remedies")->first;
+	b = value__find(b, "remedies")->first;
+	while (a && b && !strcmp(value__text_at(a, "text"), value__text_at(b, "text"))) {
+		a = a->next;
+		b = b->next;
+	}
+	return !a && !b;
+}
+
+/* One lookup often misses in several structures, and their remedies are said once. */
+static int print_remedies(FILE *out, const struct value *first, const struct value *finding,
+			  u64 most)
+{
+	const struct value *remedies = value__find(finding, "remedies");
+	int err = 0, number = 1;
+
+	for (; !have_same_remedies(first, finding); first = first->next)
+		number++;
+	if (first != finding && remedies->first) {
+		fprintf(out, "%*s-> As for finding %d.\n", INDENT, "", number);
+		return 0;
+	}
+	for (const struct value *each = remedies->first; each && most-- && !err; each = each->next)
+		err = text__paragraph(out, "        ->", INDENT + 3, value__text_at(each, "text"));
+	return err;
+}
+
 static int print_finding(FILE *out, const struct value *finding, u64 number,
 			 const struct limits *limits)
 {
 	char label[32], *cause;
-	u64 nr = 0;
 	int err;
 
 	if (asprintf(&cause, "%s. %s", value__text_at(finding, "title"),
@@ -96,23 +124,20 @@ static int print_finding(FILE *out, const struct value *finding, u64 number,
 	err = text__paragraph(out, label, INDENT, value__text_at(finding, "data")) ?:
 	      text__paragraph(out, "", INDENT, cause) ?:
 	      print_lines(out, value__find(finding, "lines"), limits);
-	value__for_each(remedy, value__find(finding, "remedies")) {
-		if (!err && nr++ < limits->remedies)
-			err = text__paragraph(out, "        ->", INDENT + 3,
-					      value__text_at(remedy, "text"));
-	}
 	free(cause);
 	return err;
 }
 
 static int print_findings(FILE *out, const struct report *report, const struct limits *limits)
 {
+	const struct value *findings = value__find(report->summary, "finding_details");
 	u64 nr = 0;
 	int err = 0;
 
-	value__for_each(finding, value__find(report->summary, "finding_details")) {
+	value__for_each(finding, findings) {
 		if (!err && nr++ < limits->findings)
-			err = print_finding(out, finding, nr, limits);
+			err = print_finding(out, finding, nr, limits) ?:
+			      print_remedies(out, findings->first, finding, limits->remedies);
 	}
 	return err;
 }

@@ -56,7 +56,7 @@ static int consider(struct dso *dso, const struct build_id *id __maybe_unused, v
 	struct runtime_search *search = arg;
 	const struct dso *code = search->code;
 	bool is_own = code ? RC_CHK_EQUAL(dso, code) : dso__loaded(dso);
-	bool is_generated = code && binary__is_generated(code);
+	bool is_generated = code && binary__is_jit(code);
 	const struct runtime *runtime;
 
 	if (search->among && !hashmap__find(search->among, RC_CHK_ACCESS(dso), NULL))

@@ -79,15 +79,16 @@ static void cube__find_subjects(struct cube *cube)
 	}
 	for (const struct cause *cause = cube->inquiry->causes; cause; cause = cause->next) {
 		struct subject *subject = NULL;
+		struct site_part *parts = NULL;
 
 		if (cause->finding && !cause->is_pooled)
 			subject = rows__find(&cube->subjects, struct subject, cause->data);
-		set__for_each(part, &cause->counts.sites) {
-			if (cause->finding && cause->is_pooled &&
-			    cause->counts.source == cube->source)
-				subject = cube__count(cube, (unsigned long)cause->kind, part->key,
-						      part->member.samples);
-		}
+		else if (cause->finding && cause->counts.source == cube->source)
+			parts = value__require(cube->out, set__by_arrival(&cause->counts.sites));
+		for (struct site_part *part = parts; part && part->member.samples; part++)
+			subject = cube__count(cube, (unsigned long)cause->kind, part->key,
+					      part->member.samples);
+		free(parts);
 		if (subject) {
 			subject->finding = cause->finding;
 			subject->is_pooled = cause->is_pooled;

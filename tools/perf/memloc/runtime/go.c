@@ -30,7 +30,8 @@ const struct runtime go_runtime = {
 	.otherwise = "Go has no switch for them: as root, set THP to 'always'.",
 	.collects = true,
 	.heap_name = "Go heap",
-	.heap_alignment = SZ_4M,
+	/* It grows by 4M, but Go before 1.21 splits its mappings where it wants huge pages. */
+	.heap_alignment = SZ_2M,
 	.stack_hint = "Record with -g: Go keeps frame pointers.",
 	.functions[WORK_COLLECTOR] = collector,
 	.remedies = remedies,

@@ -304,9 +304,10 @@ static const char *type__shorten(struct type *type, size_t length)
 	}
 	if (type->language == LANGUAGE_MANAGED && strchr(name, '.'))
 		return strrchr(name, '.') + 1;
+	if (type->language == LANGUAGE_GO)
+		return intern(name__in_package(name)) ?: name;
 	/* What would be parameters in C++ is part of the name in these. */
-	if (type->language == LANGUAGE_GO || type->language == LANGUAGE_FORTRAN ||
-	    type->kind == TYPE_ARRAY)
+	if (type->language == LANGUAGE_FORTRAN || type->kind == TYPE_ARRAY)
 		return name;
 	if (type->kind == TYPE_POINTER && !type->name && type__has_members(type__target(type)))
 		return internf("%s *", type__shorten(type->target, length)) ?: name;
@@ -318,7 +319,8 @@ static const char *type__shorten(struct type *type, size_t length)
 
 const char *type__label(struct type *type)
 {
-	if (type->language == LANGUAGE_MANAGED || strlen(type__name(type)) > PLAIN_LENGTH)
+	if (type->language == LANGUAGE_MANAGED || type->language == LANGUAGE_GO ||
+	    strlen(type__name(type)) > PLAIN_LENGTH)
 		return type__shorten(type, LABEL_LENGTH);
 	return type__name(type);
 }

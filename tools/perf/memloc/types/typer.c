@@ -18,6 +18,7 @@
 #include "memloc/model/number_map.h"
 #include "memloc/model/object.h"
 #include "memloc/names/alloc_site.h"
+#include "memloc/names/binary.h"
 #include "memloc/names/folded_functions.h"
 #include "memloc/names/frames.h"
 #include "memloc/names/intern.h"
@@ -392,7 +393,8 @@ void typer__notes(const struct typer *typer, u64 least, typer_note_t note, void 
 		bool is_lacking = binary->undescribed >= (least ?: 1);
 
 		/* A virtual machine's types are not its program's. */
-		if (dso__is_vdso(file->dso) || (is_lacking && binary__is_vm(file->dso)))
+		if (dso__is_vdso(file->dso) || binary__is_jit(file->dso) ||
+		    (is_lacking && binary__is_vm(file->dso)))
 			continue;
 		if (file->damaged || is_lacking)
 			text = debug_file__problem(file);

@@ -40,7 +40,7 @@ static int add(struct grouping *grouping, const struct access *access)
 	if (!access__counts_for_code(access))
 		return 0;
 	/* A JIT compiles one function many times, and DWARF may name what has no symbol. */
-	if (key.binary && (!key.function || binary__is_generated(map__dso(access->code.map))))
+	if (key.binary && (!key.function || binary__is_jit(map__dso(access->code.map))))
 		key.function = function_at(access->code)->function;
 	row = rows__count(&grouping->rows, struct function_row, key, access);
 	if (!row)

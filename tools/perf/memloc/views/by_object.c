@@ -61,8 +61,7 @@ static void describe(const struct grouping *grouping, const struct entry *entry,
 	struct data_name data = {};
 	struct value *names;
 
-	/* A heap holds much else. */
-	if (object && object->kind != OBJECT_HEAP && object->contents != CONTENTS_MIXED)
+	if (object__has_one_use(object))
 		data = counts__name(entry->counts, grouping->recording, grouping->options, NULL);
 	describe_object(out, object);
 	value__text(out, "variable", data.variable);

@@ -55,11 +55,12 @@ static u64 site_part__weight(const struct site_part *part)
 static int counts__main_data(const struct counts *counts, struct data_time *main,
 			     struct site_parts *sites)
 {
+	struct site_part *parts = set__by_arrival(&counts->sites), *part;
 	struct data_times all = {};
 	u64 on_data = 0;
-	int err = 0;
+	int err = parts ? 0 : -ENOMEM;
 
-	set__for_each(part, &counts->sites) {
+	for (part = parts; !err && part->member.samples; part++) {
 		struct data_time *data;
 
 		if (!part->key->key.object)
@@ -74,7 +75,7 @@ static int counts__main_data(const struct counts *counts, struct data_time *main
 	/* Data that only a few stray samples are on says nothing of a phase. */
 	if (all.set.nr && 100 * on_data >= counts->period)
 		*main = *set__top(&all);
-	set__for_each(part, &counts->sites) {
+	for (part = parts; !err && part->member.samples; part++) {
 		struct holder_key key = access_site__holder(part->key);
 
 		if (main->object && !memcmp(&key, &main->key, sizeof(key)) &&
@@ -82,6 +83,7 @@ static int counts__main_data(const struct counts *counts, struct data_time *main
 			err = -ENOMEM;
 	}
 	set__clear(&all.set);
+	free(parts);
 	return err;
 }
 
@@ -95,7 +97,7 @@ static void describe_data(struct value *out, const struct counts *counts,
 	value__require(out, !counts__main_data(counts, &main, &own.sites));
 	if (main.key.variable)
 		name = main.key.variable->name;
-	else if (main.object)
+	else if (main.key.alloc || object__has_one_use(main.object))
 		name = counts__name(&own, grouping->recording, grouping->options,
 				    main.key.alloc).variable;
 	if (!name && main.key.alloc)

@@ -8,6 +8,7 @@
 #include "memloc/estimate/estimate.h"
 #include "memloc/names/binary.h"
 #include "memloc/names/frames.h"
+#include "memloc/names/intern.h"
 #include "memloc/names/lines.h"
 #include "memloc/names/source_file.h"
 #include "memloc/views/by_code.h"
@@ -21,6 +22,9 @@
 /* A rank holds the number of a line below that of its file. */
 #define LINE_BITS	22
 #define MAX_FILES	256
+
+#define JIT_HAS_NO_LINES \
+	"generated code has them only from Java classes that were built with them, or by 'perf inject --jit'."
 
 /**
  * struct listing - What the user asked for, and the files that it lies in.
@@ -87,11 +91,11 @@ static bool ends_in(const char *text, size_t length, const char *end, const char
 /* Namespaces, classes and template arguments are optional. */
 static bool listing__names(const struct listing *listing, const struct frame *frame)
 {
-	const char *label = frame->label, *method = strrchr(label, ':') ?: label;
+	const char *name = frame->name, *method = strrchr(name, ':') ?: name;
 
 	return frame->function && (!strcmp(frame->function, listing->name) ||
-		ends_in(label, strlen(label), listing->name, ":.") ||
-		ends_in(label, method - label + strcspn(method, "<(."), listing->name, ":"));
+		ends_in(name, strlen(name), listing->name, ":.") ||
+		ends_in(name, method - name + strcspn(method, "<(."), listing->name, ":"));
 }
 
 static bool listing__has(const struct listing *listing, const struct frame *frame)
@@ -176,6 +180,7 @@ static int finish(struct grouping *grouping)
 
 	if (!grouping->rows.all && listing->lineless) {
 		pr_err("'%s' has samples, but no source lines: %s\n", options->source,
+		       binary__is_jit(listing->lineless) ? JIT_HAS_NO_LINES :
 		       lines__problem(listing->lineless) ?: "the debug info does not cover it.");
 		return -EINVAL;
 	}
@@ -248,10 +253,11 @@ static void describe_parts(const struct grouping *grouping, const struct counts 
 			   struct value *list)
 {
 	bool by_instruction = grouping->options->instructions;
+	struct site_part *sites = value__require(list, set__by_arrival(&counts->sites));
 	struct line_parts parts = {};
 	struct line_part *sorted;
 
-	set__for_each(each, &counts->sites) {
+	for (const struct site_part *each = sites; each && each->member.samples; each++) {
 		const struct access_site *site = each->key;
 		struct instruction code = access_site__code(site);
 		const struct frame *inner = instruction__frames(code)->frame;
@@ -275,6 +281,7 @@ static void describe_parts(const struct grouping *grouping, const struct counts 
 	for (struct line_part *part = sorted; part && part->member.samples; part++)
 		describe_part(part, counts->source, by_instruction, value__record(list, NULL));
 	free(sorted);
+	free(sites);
 	set__clear(&parts.set);
 }
 
@@ -312,6 +319,13 @@ static void conclude(const struct grouping *grouping, struct value *summary __ma
 
 	for (size_t i = 0; i < listing->nr_files; i++)
 		note_once(notes, listing->files[i].problem);
+	rows__for_each(struct code_row, row, &grouping->rows) {
+		const struct frame *outer = frames__outermost(instruction__frames(row->busiest));
+
+		if (outer->folded)
+			note_once(notes, internf("The time shown for %s may belong to the lines of another function, which has the same machine code.",
+						 outer->name));
+	}
 }
 
 const struct view view_source = {

@@ -7,7 +7,6 @@
 #include "memloc/names/binary.h"
 #include "memloc/names/intern.h"
 #include "memloc/names/library.h"
-#include "memloc/names/shorten.h"
 #include "memloc/names/source_file.h"
 #include "memloc/read/recording.h"
 #include "memloc/types/field.h"
@@ -43,7 +42,7 @@ const struct pointer_name *access_site__pointer(const struct access_site *site,
 /* The class whose method allocates, as in "vector<Order>::resize". */
 static const char *allocating_class(const struct alloc_site *alloc)
 {
-	const char *label = alloc && alloc->callee ? alloc->callee->label : "";
+	const char *label = alloc && alloc->callee ? alloc->callee->name : "";
 	const char *end = strstr(label, ">::");
 
 	return end && *label != '<' ? internf("%.*s", (int)(end + 1 - label), label) : NULL;
@@ -120,10 +119,7 @@ struct data_name counts__name(const struct counts *counts, const struct recordin
 		bool is_array = (!typed->key->field->path && !variable) ||
 				(type->size && size >= 2 * (u64)type->size);
 
-		name.type = type__label(type);
-		if (type->language == LANGUAGE_GO)
-			name.type = name__in_package(name.type);
-		name.type = internf("%s%s", name.type, is_array ? "[]" : "");
+		name.type = internf("%s%s", type__label(type), is_array ? "[]" : "");
 	}
 	return name;
 }

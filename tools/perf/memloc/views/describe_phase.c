@@ -106,6 +106,7 @@ static const struct access_site *phase__main_site(const struct phase *phase)
 static const char *access_site__label(const struct access_site *site)
 {
 	const struct frame *function;
+	const char *binary;
 
 	if (!site || kernel_label(site))
 		return site ? kernel_label(site) : "[unknown]";
@@ -113,7 +114,8 @@ static const char *access_site__label(const struct access_site *site)
 	/* All that has no name in a binary was counted as one function. */
 	if (function->function || !site->map)
 		return function->label;
-	return internf("[%s]", dso__short_name(map__dso(site->map))) ?: function->label;
+	binary = dso__short_name(map__dso(site->map));
+	return *binary == '[' ? binary : internf("[%s]", binary) ?: function->label;
 }
 
 const char *phase__label(const struct phase *phase)

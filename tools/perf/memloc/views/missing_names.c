@@ -94,7 +94,7 @@ static bool gaps__count(struct gaps *gaps, enum names_needed needed, struct inst
 		nameless = !own->function;
 		/* Users cannot edit a library, and seldom want its debug package. */
 		lineless = needed == NEEDS_LINES && !own->source && !own->library &&
-			   !binary__is_generated(dso);
+			   !binary__is_jit(dso);
 	}
 	if ((!nameless && !lineless) || dso__is_vdso(dso))
 		return true;

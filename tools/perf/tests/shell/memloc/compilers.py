@@ -136,6 +136,17 @@ class Go(harness.TestCase):
         self.assertLess(result["summary"]["without_type"].get("untyped_pointer", 0),
                         result["summary"]["with_type"] / 4)
 
+    def test_a_field_has_no_import_path(self):
+        record("ring.go", """package main
+            import "container/ring"
+            func main() {
+                all, n := ring.New(100000), 0
+                for i := 0; i < 400; i++ { n += all.Len() }
+                println(n)
+            }""", "go", "build")
+        self.assertEqual(top_field(), "ring.Ring.next")
+        self.assertEqual(layout("ring.Ring")["type"], "container/ring.Ring")
+
 
 class Fortran(harness.TestCase):
     def test_derived_types(self):
@@ -312,6 +323,9 @@ class Rust(harness.TestCase):
                 self.assertEqual({name for name, samples in named(result["rows"]).items()
                                   if samples > result["summary"]["samples"] / 10}, expected)
                 self.assertTrue(report("perf.data", "code")["rows"][0]["folded"])
+                kept, = re.findall("5(lives|seats)", run("nm", "program").stdout)
+                self.assertIn(f"a::{kept} may belong to the lines of another function", " ".join(
+                    run(PERF, "mem", "report", "--source", kept).stdout.split()))
                 if options:
                     names = [row["variable"] for row in report("perf.data", "alloc")["rows"]]
                     self.assertLessEqual(names.count("cats") + names.count("all"), 1, names)

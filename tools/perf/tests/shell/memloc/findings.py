@@ -235,6 +235,25 @@ class Summary(harness.TestCase):
             self.assertEqual([round(each["share"]) for each in findings()], shares)
             self.assertEqual("1 more line" in findings()[0]["data"], len(shares) == 1)
 
+    def test_equal_remedies_are_said_once(self):
+        with Timer() as out:
+            ip = load_in(out, "while (n--) sum += a[b[n]];")
+            for name in "/orders", "/prices":
+                out.read(out.table(256 * M, name=name, ino=len(name) + out.nr_tables), 500, ip=ip)
+        first, second = findings()
+        self.assertEqual(first["remedies"], second["remedies"])
+        shown = text("perf.data", "--summary").stdout
+        self.assertEqual(re.findall("-> .*", shown.partition("\n2. ")[2]), ["-> As for finding 1."])
+
+    def test_ties_fall_the_same_way_in_each_report(self):
+        with Timer() as out:
+            ip = load_in(out, "while (n--) sum += a[b[n]];")
+            tables = [out.table(64 * M, name=f"/table{i}", ino=1 + i) for i in range(50)]
+            for table in tables * 40:
+                out.read(table, ip=ip)
+        for options in ("--format", "html"), ("--by", "phase"):
+            self.assertEqual(len({text("perf.data", *options).stdout for _ in range(4)}), 1)
+
     def test_a_long_line_is_wrapped_and_not_cut(self):
         lines = at_terminal("mem", "report", "-i", depot(), "--summary", columns=80)
         self.assertIn(" ".join(marked("uses shelves")), " ".join(" ".join(lines).split()))

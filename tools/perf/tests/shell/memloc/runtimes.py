@@ -89,6 +89,8 @@ class V8(TestCase):
         self.assertIn("V8 heap", finding["data"])
         self.assertEqual(finding["lines"][0]["label"], "walk (managed.js:16)")
         self.assertNotRegex(finding["text"], ONLY_IN_C + "|huge pages|prefetch")
+        self.assertRegex(run(PERF, "mem", "report", "--source", "walk", status=1).stderr,
+                         "has samples, but no source lines: .*inject --jit")
 
     def test_a_stride_in_code_with_no_names(self):
         self.attach(self.serve("stride")[0].pid, 900)
@@ -98,6 +100,16 @@ class V8(TestCase):
         notes = " ".join(report("perf.data", "function")["summary"]["notes"])
         self.assertIn("--perf-basic-prof", notes)
         self.assertNotIn("jcmd", notes)
+
+    def test_lines_from_a_jitdump(self):
+        record("-k", "1", "node", "--perf-prof", SCRIPT, "chase", 600)
+        run(PERF, "--buildid-dir", "cache", "inject", "--jit", "-i", "perf.data", "-o", "lines")
+        result = report("lines", "code", "--top", 0)
+        walk = next(row for row in result["rows"] if row["code"].startswith("walk "))
+        self.assertEqual((walk["source"], walk["object"]), ("managed.js:18", "V8 heap"))
+        self.assertNotIn("jitted", " ".join(result["summary"]["notes"]))
+        self.assertRegex(run(PERF, "mem", "report", "-i", "lines", "--source", "walk").stdout,
+                         r"%.* 18 +node = node.next;")
 
     def test_the_collector(self):
         record("node", SCRIPT, "garbage", 300)
@@ -175,6 +187,14 @@ class Go(TestCase):
         self.assertIn("main.tree", shares("function", "function"))
         self.assertIn("Go heap", shares("object", "object"))
         self.assertNotRegex(" ".join(report("perf.data", "code")["summary"]["notes"]), ONLY_IN_C)
+
+    def test_large_blocks_are_in_the_heap(self):
+        """Go 1.19 asks for huge pages for them, and so splits its mappings."""
+        record(go_program(), 0, 24, env={**os.environ, "GOGC": "off"})
+        self.assertEqual([name for name in shares("object", "object")
+                          if name and name.startswith("anon@0xc0")], [])
+        self.assertLessEqual({row["data"] for row in report("perf.data", "phase")["rows"]
+                              if row["object"] == "Go heap"}, {"Go heap"})
 
     def test_with_no_collector(self):
         record(go_program("-ldflags=-s -w"), 150, env={**os.environ, "GOGC": "off"})
