@@ -17,7 +17,7 @@
 #define SYNC_BYTES	32
 /* No program is mapped below this. */
 #define MIN_ADDRESS	0x10000
-/* How many instructions the search for a loop looks at. */
+/* How many instructions the search for a path looks at. */
 #define MAX_VISITS	256
 
 /* Ranges and edges both start with the address that they are sorted by. */
@@ -259,18 +259,21 @@ bool cfg__in_loop(const struct cfg *cfg, u64 ip)
 }
 
 /* The queue of a breadth-first search. Each node came @from the one before it on its path. */
-struct cycle_search {
+struct path_search {
 	const struct cfg_node	*nodes[MAX_VISITS];
 	int			from[MAX_VISITS];
 	int			nr;
+	u64			goal;
 };
 
-/* Returns whether @node is where the search began. */
-static bool cycle_search__reach(struct cycle_search *search, const struct cfg_node *node, int from)
+/* Returns whether @node is the goal. */
+static bool path_search__reach(struct path_search *search, const struct cfg_node *node, int from)
 {
+	if (node && node->ip == search->goal && search->nr)
+		return true;
 	for (int i = 0; i < search->nr; i++) {
 		if (search->nodes[i] == node)
-			return !i;
+			return false;
 	}
 	if (node && search->nr < MAX_VISITS) {
 		search->nodes[search->nr] = node;
@@ -279,42 +282,39 @@ static bool cycle_search__reach(struct cycle_search *search, const struct cfg_no
 	return false;
 }
 
-static bool cycle_search__expand(struct cycle_search *search, const struct cfg *cfg, int i)
+static bool path_search__expand(struct path_search *search, const struct cfg *cfg, int i)
 {
 	const struct cfg_node *node = search->nodes[i];
 
 	if (cfg_node__jumps(node) &&
-	    cycle_search__reach(search, cfg__find(cfg, cfg_node__target(node)), i))
+	    path_search__reach(search, cfg__find(cfg, cfg_node__target(node)), i))
 		return true;
 	if (node->flow != FLOW_COMPUTED)
-		return cfg_node__falls_through(node) && cycle_search__reach(search, node + 1, i);
+		return cfg_node__falls_through(node) && path_search__reach(search, node + 1, i);
 
 	/* Tables are not tied to their jumps, but a switch is followed by its cases. */
 	for (node++; node->length && node->flow != FLOW_COMPUTED; node++) {
-		if (node->is_case && cycle_search__reach(search, node, i))
+		if (node->is_case && path_search__reach(search, node, i))
 			return true;
 	}
 	return false;
 }
 
-/*
- * Takes the shortest cycle through @ip. Unlike natural loops, that needs neither
- * dominators nor the function's entry, which generated code does not tell.
- */
-int cfg__iteration(const struct cfg *cfg, u64 ip, struct machine_insn insns[MAX_ITERATION])
+int cfg__path(const struct cfg *cfg, u64 from, u64 to, struct machine_insn *insns, int room)
 {
-	struct cycle_search search;
+	struct path_search search;
 	int last, nr = 0;
 
 	search.nr = 0;
-	cycle_search__reach(&search, cfg__find(cfg, ip), -1);
+	search.goal = to;
+	path_search__reach(&search, cfg__find(cfg, from), -1);
 	for (last = 0; last < search.nr; last++) {
-		if (cycle_search__expand(&search, cfg, last))
+		if (path_search__expand(&search, cfg, last))
 			break;
 	}
 	for (int i = last; i >= 0 && last < search.nr; i = search.from[i])
 		nr++;
-	if (nr > MAX_ITERATION)
+	if (nr > room)
 		return 0;
 	for (int i = last, at = nr; at; i = search.from[i])
 		cfg__decode(cfg, search.nodes[i]->ip, &insns[--at]);

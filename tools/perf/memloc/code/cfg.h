@@ -126,9 +126,20 @@ void cfg__add_target(struct cfg *cfg, u64 ip);
 unsigned int cfg__predecessors(const struct cfg *cfg, u64 ip, u64 *found, unsigned int max);
 /* Whether a jump goes back over the instruction at @ip. */
 bool cfg__in_loop(const struct cfg *cfg, u64 ip);
-/* Decodes one iteration of the innermost loop around @ip, from there on. Returns its length. */
-int cfg__iteration(const struct cfg *cfg, u64 ip, struct machine_insn insns[MAX_ITERATION]);
+/* Decodes the shortest path from @from up to @to. Returns its length, or 0 if over @room. */
+int cfg__path(const struct cfg *cfg, u64 from, u64 to, struct machine_insn *insns, int room);
 /* Callers go to @entry. Fails if memory is short. */
 bool cfg__find_blocks(struct cfg *cfg, u64 entry);
+
+/*
+ * Decodes one iteration of the innermost loop around @ip, from there on. Returns its length.
+ * That is the shortest cycle through @ip. Unlike natural loops, it needs neither
+ * dominators nor the function's entry, which generated code does not tell.
+ */
+static inline int cfg__iteration(const struct cfg *cfg, u64 ip,
+				 struct machine_insn insns[MAX_ITERATION])
+{
+	return cfg__path(cfg, ip, ip, insns, MAX_ITERATION);
+}
 
 #endif /* __PERF_MEMLOC_CFG_H */

@@ -216,11 +216,10 @@ static void emulator__run(struct emulator *cpu, const struct machine_insn *insn,
 	}
 }
 
-bool emulation__run(struct emulation *loop, const struct cfg *cfg, u64 ip)
+static bool emulation__repeat(struct emulation *loop)
 {
 	struct emulator cpu = {};
 
-	loop->nr = cfg__iteration(cfg, ip, loop->insns);
 	for (int reg = 0; reg <= REG_IP; reg++)
 		cpu.regs[reg].bits = scramble(SEED_REGISTER, reg);
 
@@ -235,6 +234,31 @@ bool emulation__run(struct emulation *loop, const struct cfg *cfg, u64 ip)
 			loop->advances[reg] = cpu.regs[reg].bits + loop->advances[reg];
 	}
 	return loop->nr;
+}
+
+bool emulation__run(struct emulation *loop, const struct cfg *cfg, u64 ip)
+{
+	loop->nr = cfg__iteration(cfg, ip, loop->insns);
+	return emulation__repeat(loop);
+}
+
+int emulation__run_outer(struct emulation *loop, const struct cfg *cfg)
+{
+	const struct machine_insn *branch;
+	s64 pace;
+	int at = emulation__counter(loop, &pace), nr;
+	bool stays;
+
+	while (at >= 0 && at < loop->nr && loop->insns[at].flow != FLOW_BRANCH)
+		at++;
+	if (at < 0 || at == loop->nr)
+		return -1;
+	branch = &loop->insns[at];
+	stays = loop->insns[(at + 1) % loop->nr].ip == branch->target;
+	nr = cfg__path(cfg, stays ? insn__next(branch) : branch->target, loop->insns->ip,
+		       loop->insns + at + 1, MAX_ITERATION - at - 1);
+	loop->nr = nr ? at + 1 + nr : 0;
+	return emulation__repeat(loop) ? at : -1;
 }
 
 s64 emulation__step(const struct emulation *loop, int index)

@@ -48,6 +48,11 @@ struct linear {
 
 /* Runs the innermost loop around @ip, with that as the first instruction. Fails if none is. */
 bool emulation__run(struct emulation *loop, const struct cfg *cfg, u64 ip);
+/*
+ * After that, runs the next loop out, with a single turn of the inner one in each iteration.
+ * Returns the index of the branch that ends that turn, or -1 if there is no such loop.
+ */
+int emulation__run_outer(struct emulation *loop, const struct cfg *cfg);
 /* By how much the address of the instruction at @index advances in every iteration, or 0. */
 s64 emulation__step(const struct emulation *loop, int index);
 /*

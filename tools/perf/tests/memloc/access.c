@@ -27,6 +27,9 @@
 
 /* The thread stopped between @done and @ahead. */
 #define CODE(done, ahead)	done ahead "\xc3", sizeof(done ahead), sizeof(done) - 1
+/* "1: for (rbx = rdi; rbx != rsi; rbx += 8) *rbx = **rbx", stopped before the store. */
+#define WALKS(then)	CODE("\x48\x89\xfb\x48\x8b\x03\x48\x8b\x00", \
+			     "\x48\x89\x03\x48\x83\xc3\x08\x48\x39\xf3\x75\xee" then)
 
 static const struct example {
 	const char	*name;
@@ -96,6 +99,22 @@ static const struct example {
 	  TIMER_ADDR_RELOADED, AT(BX), LOAD },
 	{ "1: mov (%rdi,%rax),%rax; mov (%rax),%rax, which is no copy of it; jmp 1b",
 	  CODE("\x48\x8b\x04\x07\x48\x8b\x00", "\xeb\xf7"), TIMER_ADDR_OVERWRITTEN, 0, LOAD },
+	{ "walks that take turns, then dec %rcx; jne 1b",
+	  WALKS("\x48\xff\xc9\x75\xe6"), TIMER_ADDR_CHASED, AX, LOAD, .assumed = true },
+	{ "then decl (%rdx); jne 1b",
+	  WALKS("\xff\x0a\x75\xe7"), TIMER_ADDR_CHASED, AX, LOAD, .assumed = true },
+	{ "then cmp $5,%rcx; jne 1b, which is their last round",
+	  WALKS("\x48\x83\xf9\x05\x75\xe5"), TIMER_ADDR_OVERWRITTEN, 0, LOAD },
+	{ "then nothing, which is one pass",
+	  WALKS(""), TIMER_ADDR_OVERWRITTEN, 0, LOAD },
+	{ "then add $64,%rdi; jmp 1b, for other slots",
+	  WALKS("\x48\x83\xc7\x40\xeb\xe5"), TIMER_ADDR_OVERWRITTEN, 0, LOAD },
+	{ "then movups %xmm0,-8(%rdi); jmp 1b, which fills them anew",
+	  WALKS("\x0f\x11\x47\xf8\xeb\xe5"), TIMER_ADDR_OVERWRITTEN, 0, LOAD },
+	{ "then call f; jmp 1b, which may",
+	  WALKS("\xe8\x00\x01\x00\x00\xeb\xe4"), TIMER_ADDR_OVERWRITTEN, 0, LOAD },
+	{ "then cmpb $0,(%rdx); je 3f; mov %rdx,(%rdi); 3: jmp 1b",
+	  WALKS("\x80\x3a\x00\x74\x03\x48\x89\x17\xeb\xe1"), TIMER_ADDR_OVERWRITTEN, 0, LOAD },
 	{ "a->b->c is no chase", CODE("\x48\x8b\x00", "\x48\x8b\x00"),
 	  TIMER_ADDR_OVERWRITTEN, 0, LOAD },
 	{ "mov (%rdi,%rcx,8),%rax; inc %rcx; mov 8(%rax),%rax",

@@ -78,6 +78,9 @@ bool pred__replay(struct predecessor *pred, struct plan_builder *builder, u32 of
  */
 void builder__add_chase(struct plan_builder *builder, u16 when, const struct machine_insn *load,
 			bool hopeful);
+/* The same for one of several chases that take turns, and are kept in memory meanwhile. */
+void builder__add_interleaved(struct plan_builder *builder, u16 when,
+			      const struct machine_insn *load);
 
 /* Whether the thread goes straight on to store to memory that the term @addr is loaded from. */
 bool builder__replaces_pointer(const struct plan_builder *builder, u16 addr);

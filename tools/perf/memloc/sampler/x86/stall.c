@@ -153,6 +153,7 @@ static void add_stalls(struct plan_builder *builder, struct predecessors *preds)
 			continue;
 		if (pred__lost_address(pred, builder)) {
 			builder__add_chase(builder, when, &pred->insn, /*hopeful=*/true);
+			builder__add_interleaved(builder, when, &pred->insn);
 			add_reload(builder, when, pred);
 		}
 		if (pred__operand(pred))
