@@ -123,13 +123,29 @@ static u64 indexed_size(const struct access *access)
 				  object__size(access->place.object);
 }
 
-/* The fault of a huge page can last for several samples in a row. */
+static void access_site__add_base(struct access_site *site, const struct access *access)
+{
+	struct bases *bases = &site->bases;
+
+	site->indexed = max(site->indexed, indexed_size(access));
+	if (!access->block.site)
+		return;
+	if (bases->task == access->task) {
+		bases->pairs++;
+		bases->collisions += bases->block == access->block.start;
+	}
+	bases->task = access->task;
+	bases->block = access->block.start;
+}
+
+/* The fault of a huge page can last for several samples in a row, and be preempted. */
 static bool faults_again(struct access_sites *sites, const struct access *access)
 {
 	u64 hash = key__mix(key__mix(0, access->task->process->pid),
 			    access->addr / sites->recording->page_size);
 	struct sampled_fault *slot = &sites->faulted[hash % ARRAY_SIZE(sites->faulted)];
-	bool again = slot->hash == hash && access->time > slot->time + 3 * access->period;
+	bool again = slot->hash == hash && access->time > slot->time + 3 * access->period &&
+		     !kept_samples__repeat(&sites->kept, access);
 
 	*slot = (struct sampled_fault){ hash, access->time };
 	return again;
@@ -176,7 +192,7 @@ static int access_sites__add_one(struct access_sites *sites, struct access *acce
 	site->copies |= access->how == TIMER_ADDR_COPIED;
 	site->faults_in_call |= access->in_fault && access->base;
 	if (key.based)
-		site->indexed = max(site->indexed, indexed_size(access));
+		access_site__add_base(site, access);
 	if (access->stack) {
 		site->stack = site->stack_votes ? site->stack : access->stack;
 		site->stack_votes += site->stack == access->stack ? 1 : -1;

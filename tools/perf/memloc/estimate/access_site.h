@@ -47,6 +47,19 @@ struct access_site_key {
 enum run_length { RUNS_UNKNOWN, RUNS_OPEN, RUNS_SHORT, RUNS_LONG };
 
 /**
+ * struct bases - How often the samples with only a base stay in one heap block.
+ * @task: The thread of the last one.
+ * @block: The start of its block.
+ * @pairs: How many have followed one of their own thread.
+ * @collisions: How many of those had its block too.
+ */
+struct bases {
+	const struct task	*task;
+	u64			block;
+	u32			pairs, collisions;
+};
+
+/**
  * struct access_site - The samples of one instruction on one piece of data.
  * @row: How many they are.
  * @key: The instruction and the data.
@@ -64,6 +77,8 @@ enum run_length { RUNS_UNKNOWN, RUNS_OPEN, RUNS_SHORT, RUNS_LONG };
  * @lowest: The lowest position that was sampled.
  * @highest: The highest.
  * @indexed: If it has samples with only a base, the size of the largest array that they index.
+ *	Once it is judged, that is of all the blocks that it indexes by turns.
+ * @bases: Tells how many those are.
  * @copies: It is the kernel's copying, whose @cost is by level before it is judged.
  * @faults_in_call: It has faults within a system call, which may be one that populates memory.
  * @kept: Those of its samples that were kept, by thread and then in order of time.
@@ -102,6 +117,7 @@ struct access_site {
 	u32			stack_votes, refaults;
 	u64			base_pages, huge_pages;
 	u64			start, lowest, highest, indexed;
+	struct bases		bases;
 	bool			copies, faults_in_call;
 
 	struct kept_sample		*kept;

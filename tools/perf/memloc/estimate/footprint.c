@@ -145,7 +145,7 @@ static double kept_sample__most_lines(const struct kept_sample *sample,
 {
 	const struct access_site *site = sample->site;
 	double each = site->loop.chases && sample->level == COST_DRAM ?
-		      level__latency(speed, COST_DRAM) :
+		      level__latency(speed, COST_DRAM) / site->loop.chases :
 		      LINE_BYTES / level__bandwidth(speed, COST_L2);
 
 	if (!source__measures_time(site->key.source))
@@ -326,8 +326,11 @@ static int census__find_mixtures(struct census *census)
 	return err;
 }
 
-/* Accesses with only a base may be anywhere in their arrays. Returns their share of the time. */
-static double census__add_based(struct census *census, const struct counts *counts)
+/*
+ * Accesses with only a base may be anywhere in their arrays. Returns their share of the time,
+ * and adds the lines of those arrays to @limit.
+ */
+static double census__add_based(struct census *census, const struct counts *counts, double *limit)
 {
 	double drawn = 0, based = 0, bytes = 0;
 
@@ -340,11 +343,12 @@ static double census__add_based(struct census *census, const struct counts *coun
 		}
 	}
 	mixtures__add_unplaced(&census->mixtures, census->nr * based / drawn, bytes / LINE_BYTES);
+	*limit += bytes / LINE_BYTES;
 	return based / (based + drawn);
 }
 
 /* There is a best estimate only if it is within a factor of two of all that is likely. */
-static struct range census__hot_bytes(const struct census *census, double share)
+static struct range census__hot_bytes(const struct census *census, double share, double limit)
 {
 	double noise = 2 * sqrt(share * (1 - share) / census->nr);
 	struct range likely = rivals__lines(census->mixtures.likely, share, noise);
@@ -352,31 +356,32 @@ static struct range census__hot_bytes(const struct census *census, double share)
 	bool is_sure = likely.high <= 3 * likely.low + PAGE_LINES;
 
 	return (struct range){
-		.low = floor(fmin(possible.low, likely.low)) * LINE_BYTES,
-		.best = is_sure ? round(sqrt(likely.low * likely.high)) * LINE_BYTES : 0,
-		.high = ceil(fmax(possible.high, likely.high)) * LINE_BYTES,
+		.low = floor(fmin(fmin(possible.low, likely.low), limit)) * LINE_BYTES,
+		.best = is_sure * round(fmin(sqrt(likely.low * likely.high), limit)) * LINE_BYTES,
+		.high = ceil(fmin(fmax(possible.high, likely.high), limit)) * LINE_BYTES,
 	};
 }
 
 static void census__conclude(struct census *census, const struct counts *counts,
 			     struct footprint *footprint)
 {
-	double based = census__add_based(census, counts);
-	double touched = mixture__lines(&census->mixtures.best, 1), limit = 0;
+	double touched = mixture__lines(&census->mixtures.best, 1), limit = 0, hot_limit, based;
 
+	/* Each rate is estimated by itself, and a sweep with an area to itself may count twice. */
+	set__for_each(holder, &census->holders)
+		limit += holder__limit(holder, census);
+	hot_limit = limit;
+	based = census__add_based(census, counts, &hot_limit);
 	footprint->doubt = census->nr < MANY_SAMPLES ? FEW_SAMPLES : NULL;
 	for (int i = footprint->doubt ? HOT_90 : HOT_99; i >= 0; i--) {
 		double share = hot_share__percent(i) / 100.0;
 
-		footprint->hot[i] = census__hot_bytes(census, share);
+		footprint->hot[i] = census__hot_bytes(census, share, hot_limit);
 		if (!footprint->hot[i].best)
 			footprint->doubt = based > 1 - share ? NO_ADDRESSES :
 					   census->nr < MANY_SAMPLES ? FEW_SAMPLES : UNEVEN_USE;
 		touched = fmax(touched, footprint->hot[i].best / LINE_BYTES);
 	}
-	/* The lines of a sweep with an area to itself may count twice. */
-	set__for_each(holder, &census->holders)
-		limit += holder__limit(holder, census);
 	/* That has only the cold lines that the samples prove, and there may be far more. */
 	if (2 * touched >= fmin(rivals__lines(census->mixtures.likely, 0.99, 0).high, limit))
 		footprint->touched = llround(fmin(touched, limit)) * LINE_BYTES;

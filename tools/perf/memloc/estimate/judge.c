@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Splits the time of each access site into what it would take anyway, and its wait. */
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <linux/kernel.h>
 #include "memloc/estimate/judge.h"
@@ -8,6 +9,7 @@
 #include "memloc/estimate/pattern.h"
 #include "memloc/estimate/reuse.h"
 #include "memloc/estimate/wait.h"
+#include "memloc/names/alloc_site.h"
 #include "memloc/read/recording.h"
 
 /* The code of an instruction with fewer kept samples is not worth reading. */
@@ -166,6 +168,22 @@ static void access_site__levels(const struct access_site *site,
 	}
 }
 
+/*
+ * As in node->child[i], the base can be any of many blocks. Of n blocks, one pair of samples in
+ * n has the same. With no such pair, it may be all that are live.
+ */
+static void access_site__count_blocks(struct access_site *site)
+{
+	const struct bases *bases = &site->bases;
+	double live, blocks = bases->pairs / fmax(bases->collisions, 1);
+
+	if (!bases->pairs)
+		return;
+	live = site->key.alloc->totals.peak_limit ?: blocks * site->indexed;
+	site->indexed = fmax(bases->collisions ? fmin(blocks * site->indexed, live) : live,
+			     site->indexed);
+}
+
 static void access_site__find_level(struct access_site *site, const struct objects_levels *objects,
 				    const struct caches *caches)
 {
@@ -267,8 +285,10 @@ int access_sites__judge(struct access_sites *sites)
 		else
 			err = -ENOMEM;
 	}
-	access_sites__for_each(site, sites)
+	access_sites__for_each(site, sites) {
+		access_site__count_blocks(site);
 		access_site__find_level(site, &objects, &sites->recording->caches);
+	}
 	err = err ?: access_sites__find_waits(sites) ?: access_sites__list_contended(sites);
 	access_sites__for_each(site, sites) {
 		if (site->copies)

@@ -106,6 +106,16 @@ static inline void kept_samples__prefetch(const struct kept_samples *kept,
 	set__prefetch(&kept->threads, key);
 }
 
+/* Whether the last sample of its thread had the address of @access. */
+static inline bool kept_samples__repeat(const struct kept_samples *kept,
+					const struct access *access)
+{
+	struct thread_clock_key key = { access->source, access->task };
+	const struct thread_clock *clock = set__find(&kept->threads, key);
+
+	return clock && clock->last_addr == access->addr;
+}
+
 static inline u64 area_of(const struct object *object, u64 owner)
 {
 	return key__mix(key__mix(0, object ? object->id : 0), owner);

@@ -6,8 +6,10 @@
 #include "memloc/findings/describe_finding.h"
 #include "memloc/findings/finding.h"
 #include "memloc/findings/words.h"
+#include "memloc/names/intern.h"
 #include "memloc/names/library.h"
 #include "memloc/names/source_file.h"
+#include "memloc/views/missing_names.h"
 
 /* A run that could gain this percentage always gets a finding, and no other run does. */
 #define BOUND_PERCENT		10
@@ -256,6 +258,30 @@ static bool findings__are_minor(const struct finding *all, size_t nr)
 	       100 * findings__share(all, nr, all) < MAJOR_IN_ALL;
 }
 
+/* With no address there is no data and no level, but the samples still have their line. */
+static void note_lost_addresses(const struct inquiry *inquiry, struct value *notes)
+{
+	const struct source *source = inquiry->recording->main_source;
+	const struct access_site *main = NULL;
+	const struct frame *line;
+	struct instruction code;
+	double period = 0;
+
+	access_sites__for_each(site, inquiry->sites) {
+		if (site->key.source != source || site->key.hidden || site->key.object ||
+		    !site->map || !site->row.counts.loads || !site->row.counts.unaddressed)
+			continue;
+		period += site->cost[COST_UNKNOWN];
+		main = main && main->cost[COST_UNKNOWN] >= site->cost[COST_UNKNOWN] ? main : site;
+	}
+	if (!main || !source__measures_time(source) ||
+	    !source__matters(source, period, MAJOR_IN_ALL))
+		return;
+	line = access_site__line(main, &code);
+	note_once(notes, internf("Loads with no address take %.0f%% of the time, most of all at %s. Unless their data is small, they wait for memory.",
+				 100 * period / source->period, line->source ?: line->label));
+}
+
 void findings__publish(struct inquiry *inquiry, struct value *summary, struct value *notes)
 {
 	struct value *sentences = value__list(summary, "findings");
@@ -279,6 +305,8 @@ void findings__publish(struct inquiry *inquiry, struct value *summary, struct va
 		if (finding__matters(inquiry, &findings[i], findings, nr))
 			finding__publish(inquiry, &findings[i], sentences, details, notes);
 	}
+	if (inquiry->sites)
+		note_lost_addresses(inquiry, notes);
 	value__flag(summary, "findings_are_minor",
 		    details && details->number && findings__are_minor(findings, nr));
 	(void)value__require(summary, !inquiry->failed);

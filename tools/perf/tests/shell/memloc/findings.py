@@ -19,7 +19,7 @@ from phases import TimerWithBases
 from report_bounds import HEAP, HEAP_SAMPLES, leb128
 from report_habits import at_terminal
 from synthetic import BLOCK, EXEC, KERNEL, LOAD, PAGE, RAM, READ, SHARED, STORE, Recording
-from verdict import IN_FAULT, IN_KERNEL, PAGE_SIZE, PID, STALLED, M, Timer
+from verdict import IN_FAULT, IN_KERNEL, OVERWRITTEN, PAGE_SIZE, PID, STALLED, M, Timer
 
 SOURCE = SCRATCH / "built" / "causes.cpp"
 HEAP_FILE, HEAP_STACKS = 34, 35
@@ -94,6 +94,10 @@ def load_in(out, statement, nth=-1):
     listing = run("objdump", "-d", "--no-show-raw-insn", library).stdout
     loads = re.findall(r"(\w+):\t(?:mov|add) +\(", listing)
     return (1 << 32) + int(loads[nth], 16)
+
+
+def add_to_heap(out, kind, *entry):
+    out.fact(kind, len(entry), time=out.time + out.step, text=b"".join(map(leb128, entry)))
 
 
 def on_two_nodes():
@@ -215,9 +219,6 @@ class Summary(harness.TestCase):
                          [(100, "many small structures of at most 2.5% each")])
 
     def test_the_nodes_of_one_chase_are_one_structure(self):
-        def add(kind, *entry):
-            out.fact(kind, len(entry), time=out.time + out.step, text=b"".join(map(leb128, entry)))
-
         for loop, shares in (("while ((n = a[n])) sum += n;", [96]),
                              ("while (n--) sum += a[b[n]];", [64, 32])):
             with Timer() as out:
@@ -225,12 +226,13 @@ class Summary(harness.TestCase):
                 out.fact(HEAP, 0)
                 out.fact(HEAP_FILE, 1, ip, pid=PID, time=out.time + 1)
                 # Two stacks: one is in loop(), and the other in code with no name.
-                add(HEAP_STACKS, 1, 0, 1, ip % (1 << 32))
-                add(HEAP_STACKS, 2, 0, 1, 8)
+                add_to_heap(out, HEAP_STACKS, 1, 0, 1, ip % (1 << 32))
+                add_to_heap(out, HEAP_STACKS, 2, 0, 1, 8)
                 tables = out.table(256 * M), out.table(256 * M)
                 for stack in (1, 1, 2) * 200:
                     table = tables[stack - 1]
-                    add(HEAP_SAMPLES, out.time + out.step, PID, PID, 1, stack, table.start, 256 * M)
+                    add_to_heap(out, HEAP_SAMPLES, out.time + out.step, PID, PID, 1, stack,
+                                table.start, 256 * M)
                     out.read(table, ip=ip)
             self.assertEqual([round(each["share"]) for each in findings()], shares)
             self.assertEqual("1 more line" in findings()[0]["data"], len(shares) == 1)
@@ -253,6 +255,40 @@ class Summary(harness.TestCase):
                 out.read(table, ip=ip)
         for options in ("--format", "html"), ("--by", "phase"):
             self.assertEqual(len({text("perf.data", *options).stdout for _ in range(4)}), 1)
+
+    def test_an_index_into_any_of_many_blocks_is_into_all_of_them(self):
+        for blocks, level in (4, "l2"), (64, "l3"), (16384, "dram"):
+            with TimerWithBases() as out:
+                ip = load_in(out, "while (n--) sum += a[b[n]];")
+                out.fact(HEAP, 0)
+                out.fact(HEAP_FILE, 1, ip, pid=PID, time=out.time + 1)
+                add_to_heap(out, HEAP_STACKS, 1, 0, 1, ip % (1 << 32))
+                starts = out.table(1024 * M)[::8192][:blocks]
+                for start in out.rng.choices(starts, k=500):
+                    add_to_heap(out, HEAP_SAMPLES, out.time + out.step, PID, PID, 1, 1, start,
+                                65536)
+                    out.sample(PID, 0, OVERWRITTEN, ip, start)
+            self.assertGreater(as_json("perf.data", "--summary")["summary"]["time"][level], 60)
+
+    def test_each_of_several_walks_has_time_for_its_own_lines(self):
+        def footprint(loop):
+            with Timer() as out:
+                ip = load_in(out, loop)
+                out.read(out.table(4096 * M), 100, ip=ip)
+            return report("perf.data", "object")["rows"][0]["footprint"]
+
+        self.assertAlmostEqual(footprint("do n = a[n], sum = a[sum]; while (n != sum);") /
+                               footprint("while ((n = a[n])) sum += n;"), 2, delta=0.1)
+
+    def test_time_with_no_address_still_has_its_line(self):
+        for lost in 500, 50:
+            with Timer() as out:
+                ip = load_in(out, "while ((n = a[n])) sum += n;")
+                out.idle(lost, LOAD | OVERWRITTEN, ip=ip)
+                out.read(out.table(PAGE), 500)
+            shown = " ".join(text("perf.data", "--summary").stdout.split())
+            self.assertEqual("Loads with no address take 50% of the time, most of all at loop.c:2"
+                             in shown, lost == 500)
 
     def test_a_long_line_is_wrapped_and_not_cut(self):
         lines = at_terminal("mem", "report", "-i", depot(), "--summary", columns=80)

@@ -120,6 +120,15 @@ class Constructed(harness.TestCase):
         row, = report("perf.data", "object")["rows"]
         self.assertLessEqual(row["footprint"], 2 * M)
 
+    def test_no_hot_size_exceeds_its_object(self):
+        with Timer() as out:
+            for count in range(12, 200, 4):
+                table = out.table(PAGE)
+                for _ in range(count):
+                    out.read(table[:out.rng.choice((16, 512))])
+        for row in report("perf.data", "object", "--top", "0")["rows"]:
+            self.assertLessEqual(max(row["hot_bytes"] or 0, row["hot_bytes_max"] or 0), PAGE)
+
     def test_unknown_memory_has_no_footprint(self):
         with Timer() as out:
             out.read(range(1 << 40, 1 << 46, 1 << 30), 300)
@@ -268,6 +277,15 @@ class Constructed(harness.TestCase):
                     out.sample(PID + 1, table[0], LOAD | how, mode=KERNEL if i < faults else USER)
             self.assertEqual("shared_memory" in found(), faults > 0)
 
+    def test_a_fault_that_is_preempted_is_no_second_one(self):
+        for laps, remedy in (1, "populate"), (2, "reuse"):
+            with Timer() as out:
+                table = out.table(256 * M)
+                for address in [*table[::M // 4]] * laps:
+                    for out.step in MS, MS, 10 * MS:
+                        out.sample(PID, address, STORE | STALLED | IN_FAULT, mode=KERNEL)
+            self.assertEqual(list(remedies())[0], remedy)
+
     def test_the_first_access_to_each_page_is_no_conflict(self):
         with Timer() as out:
             table = out.table(256 * M)
@@ -331,6 +349,9 @@ class Programs(harness.TestCase):
 
     def test_chase(self):
         self.assertRegex(self.ailment("chase", "chase"), r"walk \(remedies.c:\d+\)")
+
+    def test_several_walks_in_one_loop_keep_their_addresses(self):
+        self.assertLess(summary(*self.loop("chase", "cured"))["summary"]["time"]["unknown"], 30)
 
     def test_arrays_in_step(self):
         self.assertRegex(self.ailment("short_arrays", "cache_conflicts"), r"mix .* 24 arrays")
