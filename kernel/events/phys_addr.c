@@ -47,14 +47,14 @@ static bool is_secret(struct perf_page page)
 	if (IS_ENABLED(CONFIG_HIGHMEM) && PHYS_PFN(page.phys) >= max_low_pfn)
 		return true;
 
-	return !perf_arch_walk_kernel((unsigned long)phys_to_virt(page.phys)).size;
+	return !perf_arch_kernel_page_size((unsigned long)phys_to_virt(page.phys));
 }
 
 /* For PERF_SAMPLE_CODE_PAGE_SIZE, and PERF_SAMPLE_DATA_PAGE_SIZE on its own. */
 u64 perf_get_page_size(unsigned long addr)
 {
 	if (addr >= TASK_SIZE_MAX)
-		return perf_arch_walk_kernel(addr).size;
+		return perf_arch_kernel_page_size(addr);
 
 	return addr ? walk_user(addr).size : 0;
 }

@@ -130,7 +130,7 @@ struct perf_page perf_arch_walk_user(unsigned long addr)
 	return walk(current->mm, addr, true);
 }
 
-struct perf_page perf_arch_walk_kernel(unsigned long addr)
+static __always_inline struct perf_page walk_kernel(unsigned long addr)
 {
 #ifdef CONFIG_KASAN
 	/* KASAN frees the tables of its shadow while they are still linked. */
@@ -139,4 +139,15 @@ struct perf_page perf_arch_walk_kernel(unsigned long addr)
 #endif
 	/* Below lie a hypervisor's range, and non-canonical aliases of mapped addresses. */
 	return addr >= PAGE_OFFSET ? walk(&init_mm, addr, false) : PERF_NO_PAGE;
+}
+
+struct perf_page perf_arch_walk_kernel(unsigned long addr)
+{
+	return walk_kernel(addr);
+}
+
+/* A copy of the walk from which the compiler drops all work on the frame. */
+u64 perf_arch_kernel_page_size(unsigned long addr)
+{
+	return walk_kernel(addr).size;
 }

@@ -38,5 +38,6 @@ static inline bool perf_arch_addr_is_linear(unsigned long addr)
 
 struct perf_page perf_arch_walk_user(unsigned long addr);
 struct perf_page perf_arch_walk_kernel(unsigned long addr);
+u64 perf_arch_kernel_page_size(unsigned long addr);
 
 #endif /* _ASM_X86_PERF_PHYS_ADDR_H */
