@@ -153,7 +153,7 @@ const char *access_site__prefetch_call(const struct access_site *site)
 	const char *suffix = frame__suffix(line);
 
 	if (!strcmp(suffix, ".go") || frame__is_fortran(line) ||
-	    binary__is_generated(map__dso(code.map)))
+	    binary__is_jit(map__dso(code.map)))
 		return NULL;
 	return strcmp(suffix, ".rs") ? "__builtin_prefetch()" : "_mm_prefetch()";
 }

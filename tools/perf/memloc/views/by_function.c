@@ -42,6 +42,9 @@ static int add(struct grouping *grouping, const struct access *access)
 	/* A JIT compiles one function many times, and DWARF may name what has no symbol. */
 	if (key.binary && (!key.function || binary__is_jit(map__dso(access->code.map))))
 		key.function = function_at(access->code)->function;
+	/* From a jitdump, each version has a binary of its own. */
+	if (key.function && binary__is_jitted(map__dso(access->code.map)))
+		key.binary = NULL;
 	row = rows__count(&grouping->rows, struct function_row, key, access);
 	if (!row)
 		return -ENOMEM;

@@ -180,6 +180,27 @@ class Lists(TestCase):
         self.assertRegex(" ".join(summary()["findings"]), "Dependent chase")
 
 
+class Jitdump(harness.TestCase):
+    def setUp(self):
+        super().setUp()
+        record("-k", "1", workload("jitdump"))
+        os.rename("perf.data", "raw")
+        run(PERF, "--buildid-dir", "cache", "inject", "--jit", "-i", "raw", "-o", "perf.data")
+
+    def test_patched_code_keeps_its_name_and_the_data_its_mapping(self):
+        walk = report("perf.data", "code")["rows"][0]
+        self.assertRegex(walk["code"], "^walk ")
+        self.assertRegex(walk["object"], "^anon@")
+
+    def test_the_versions_of_a_function_have_one_row(self):
+        self.assertEqual(sum("walk" in (row["function"] or "")
+                             for row in report("perf.data", "function", "--top", 0)["rows"]), 1)
+
+    def test_generated_code_has_no_prefetch(self):
+        finding, = findings("chase")
+        self.assertIn("a step of each in turn.", finding["text"])
+
+
 class Go(TestCase):
     def test_the_collector_of_a_stripped_program(self):
         record(go_program("-ldflags=-s -w"), 400)
