@@ -123,6 +123,10 @@ static u64 indexed_size(const struct access *access)
 				  object__size(access->place.object);
 }
 
+/*
+ * Threads that run at once are sampled by turns, so this stays with one of them. Not knowing how
+ * many there are, it waits a little longer each time before it takes that one for gone.
+ */
 static void access_site__add_base(struct access_site *site, const struct access *access)
 {
 	struct bases *bases = &site->bases;
@@ -133,7 +137,12 @@ static void access_site__add_base(struct access_site *site, const struct access 
 	if (bases->task == access->task) {
 		bases->pairs++;
 		bases->collisions += bases->block == access->block.start;
+	} else {
+		if (bases->others++ < bases->switches)
+			return;
+		bases->switches++;
 	}
+	bases->others = 0;
 	bases->task = access->task;
 	bases->block = access->block.start;
 }

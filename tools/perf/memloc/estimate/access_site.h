@@ -48,15 +48,17 @@ enum run_length { RUNS_UNKNOWN, RUNS_OPEN, RUNS_SHORT, RUNS_LONG };
 
 /**
  * struct bases - How often the samples with only a base stay in one heap block.
- * @task: The thread of the last one.
- * @block: The start of its block.
+ * @task: The thread that is being followed.
+ * @block: The start of the block of its last one.
  * @pairs: How many have followed one of their own thread.
  * @collisions: How many of those had its block too.
+ * @others: How many of other threads have come since the last of @task.
+ * @switches: How often @task has changed.
  */
 struct bases {
 	const struct task	*task;
 	u64			block;
-	u32			pairs, collisions;
+	u32			pairs, collisions, others, switches;
 };
 
 /**

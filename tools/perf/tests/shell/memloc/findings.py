@@ -257,17 +257,19 @@ class Summary(harness.TestCase):
             self.assertEqual(len({text("perf.data", *options).stdout for _ in range(4)}), 1)
 
     def test_an_index_into_any_of_many_blocks_is_into_all_of_them(self):
-        for blocks, level in (4, "l2"), (64, "l3"), (16384, "dram"):
+        for blocks, threads, level in ((4, 1, "l2"), (64, 1, "l3"), (16384, 1, "dram"),
+                                       (4, 8, "l2"), (64, 8, "l3")):
             with TimerWithBases() as out:
                 ip = load_in(out, "while (n--) sum += a[b[n]];")
                 out.fact(HEAP, 0)
                 out.fact(HEAP_FILE, 1, ip, pid=PID, time=out.time + 1)
                 add_to_heap(out, HEAP_STACKS, 1, 0, 1, ip % (1 << 32))
                 starts = out.table(1024 * M)[::8192][:blocks]
-                for start in out.rng.choices(starts, k=500):
-                    add_to_heap(out, HEAP_SAMPLES, out.time + out.step, PID, PID, 1, 1, start,
+                for i, start in enumerate(out.rng.choices(starts, k=500)):
+                    tid = PID + i % threads
+                    add_to_heap(out, HEAP_SAMPLES, out.time + out.step, PID, tid, 1, 1, start,
                                 65536)
-                    out.sample(PID, 0, OVERWRITTEN, ip, start)
+                    out.sample(PID, 0, OVERWRITTEN, ip, start, tid=tid)
             self.assertGreater(as_json("perf.data", "--summary")["summary"]["time"][level], 60)
 
     def test_each_of_several_walks_has_time_for_its_own_lines(self):

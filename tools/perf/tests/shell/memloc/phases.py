@@ -317,8 +317,8 @@ class TimerWithBases(Timer):
         super().__init__()
         self.fields.append(1 << 20)
 
-    def sample(self, pid, addr, source, ip, base=0, mode=synthetic.USER):
-        body = self.words(synthetic.FIELDS, pid, pid, ip=ip, addr=addr, weight=0, source=LOAD,
+    def sample(self, pid, addr, source, ip, base=0, mode=synthetic.USER, tid=None):
+        body = self.words(synthetic.FIELDS, pid, tid, ip=ip, addr=addr, weight=0, source=LOAD,
                           phys=0, page_size=0)
         facts = source >> 56 | bool(source & IN_FAULT) << 16
         self.record(9, body + struct.pack("3Q", 16, facts, base), mode)
