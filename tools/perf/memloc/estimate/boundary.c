@@ -318,7 +318,7 @@ static int slicing__find_boundaries(struct slicing *slicing, u64 starts[MAX_SLIC
 static bool moment__is_unread(const struct moment *moment)
 {
 	return moment->cost == COST_UNKNOWN && !moment->has_address && moment->site->map &&
-	       binary__is_generated(map__dso(moment->site->map));
+	       binary__is_jit(map__dso(moment->site->map));
 }
 
 int access_sites__find_boundaries(const struct access_sites *sites, u64 starts[MAX_SLICES])

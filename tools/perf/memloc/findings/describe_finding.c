@@ -58,7 +58,7 @@ static void describe_line(const struct inquiry *inquiry, const struct hot_line *
 	value__text(out, "source", frame->source);
 	value__text(out, "file", frame->file);
 	value__text(out, "function", frame->function ? frame->label : NULL);
-	value__text(out, "label", frame->label);
+	value__text(out, "label", frame__label_beside_source(frame));
 	value__percent(out, "share", line->member.samples,
 		       line->member.samples ? source__finding_base(source) : 0);
 	value__text(out, "text", text ? skip_spaces(text) : NULL);

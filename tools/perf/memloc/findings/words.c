@@ -28,8 +28,8 @@ struct words frame_words(const struct frame *frame)
 {
 	struct words words;
 
-	snprintf(words.text, sizeof(words.text), frame->source ? "%s (%s)" : "%s%s", frame->label,
-		 frame->source ?: "");
+	snprintf(words.text, sizeof(words.text), frame->source ? "%s (%s)" : "%s%s",
+		 frame__label_beside_source(frame), frame->source ?: "");
 	return words;
 }
 

@@ -23,7 +23,7 @@
  * @file: Its debug info, once that has been looked for.
  * @segments: Its layout, if that is unusual.
  * @segments_read: Whether @segments has been looked for.
- * @recorded: For generated code, which has no file to date it, when the recording was written.
+ * @recorded: For a JIT's code, which has no file of that time to date it, when it was recorded.
  *
  * It hangs on the dso, so two recordings that are open at once share none of it.
  */

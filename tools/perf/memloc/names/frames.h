@@ -78,6 +78,12 @@ static inline bool frame__is_quotable(const struct frame *frame)
 	return frame->source && frame__is_users(frame) && !frame->folded;
 }
 
+/* A script's label has the line of its definition, which beside another would confuse. */
+static inline const char *frame__label_beside_source(const struct frame *frame)
+{
+	return frame->is_script && frame->source && *frame->name ? frame->name : frame->label;
+}
+
 /* Such as ".rs", or "" if the file is unknown. */
 static inline const char *frame__suffix(const struct frame *frame)
 {

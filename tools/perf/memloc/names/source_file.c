@@ -57,7 +57,7 @@ void source_file__open(struct source_file *file, const char *path, struct instru
 		       const char *folders)
 {
 	struct dso *dso = map__dso(code.map);
-	struct binary_names *generated = binary__is_generated(dso) ? binary__names(dso) : NULL;
+	struct binary_names *generated = binary__is_jit(dso) ? binary__names(dso) : NULL;
 	struct timespec built = generated ? generated->recorded : lines__built(dso);
 	char found[PATH_MAX];
 	struct stat st;

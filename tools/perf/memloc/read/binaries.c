@@ -10,6 +10,8 @@
 #include <unistd.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
+#include <linux/time64.h>
+#include "util/env.h"
 #include "util/event.h"
 #include "util/machine.h"
 #include "util/namespaces.h"
@@ -252,23 +254,35 @@ static int binaries__load_generated(const struct binaries *binaries, struct dso 
 	return 0;
 }
 
-int binaries__settle(struct binaries *binaries, struct map *map, const union perf_event *event,
-		     const struct perf_sample *sample)
+/*
+ * 'perf inject --jit' writes these files and the recording anew, at any later time. It keeps
+ * the time of day at which the recording began, which -k has noted.
+ */
+static int binaries__date_jitted(const struct binaries *binaries, struct dso *dso)
+{
+	const struct perf_env *env = binaries->machine->env;
+	struct binary_names *names = binary__names(dso);
+
+	if (!names)
+		return -ENOMEM;
+	names->recorded = binaries->recorded;
+	if (env && env->clock.enabled)
+		names->recorded = (struct timespec){ env->clock.tod_ns / NSEC_PER_SEC,
+						     env->clock.tod_ns % NSEC_PER_SEC };
+	return 0;
+}
+
+static int binaries__settle_file(struct binaries *binaries, struct map *map,
+				 const union perf_event *event, const struct perf_sample *sample)
 {
 	const struct perf_record_mmap2 *record = &event->mmap2;
-	struct dso *dso = map ? map__dso(map) : NULL;
+	struct dso *dso = map__dso(map);
 	struct early_map *early;
 	struct inode *inode;
 
-	if (!dso)
-		return 0;
-	if (sample->mmap3 || (record->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID))
-		binaries->identified = true;
 	/* With no build id, perf would take the vDSO of the kernel that runs here. */
 	if (dso__is_vdso(dso) && binaries->other_kernel && !dso__has_build_id(dso))
 		dso__set_loaded(dso);
-	if (binary__is_generated(dso))
-		return binaries__load_generated(binaries, dso);
 	if (record->header.type != PERF_RECORD_MMAP2 ||
 	    (record->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) || !record->ino)
 		return binaries__settle_by_id(binaries, map);
@@ -291,6 +305,23 @@ int binaries__settle(struct binaries *binaries, struct map *map, const union per
 		inode->early = early;
 	}
 	return binaries__settle_by_id(binaries, map);
+}
+
+int binaries__settle(struct binaries *binaries, struct map *map, const union perf_event *event,
+		     const struct perf_sample *sample)
+{
+	int err;
+
+	if (!map || !map__dso(map))
+		return 0;
+	if (sample->mmap3 || (event->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID))
+		binaries->identified = true;
+	if (binary__is_generated(map__dso(map)))
+		return binaries__load_generated(binaries, map__dso(map));
+	err = binaries__settle_file(binaries, map, event, sample);
+	if (!err && binary__is_jitted(map__dso(map)))
+		err = binaries__date_jitted(binaries, map__dso(map));
+	return err;
 }
 
 int binaries__for_each(struct binaries *binaries,

@@ -111,6 +111,17 @@ class V8(TestCase):
         self.assertRegex(run(PERF, "mem", "report", "-i", "lines", "--source", "walk").stdout,
                          r"%.* 18 +node = node.next;")
 
+    def test_a_script_that_was_edited_before_the_inject(self):
+        script = Path(shutil.copy(SCRIPT, "."))
+        record("-k", "1", "node", "--perf-prof", script, "chase", 600)
+        self.assertIn("perf inject --jit", " ".join(summary()["notes"]))
+        script.write_text("\n" + script.read_text())
+        os.rename("perf.data", "raw")
+        run(PERF, "--buildid-dir", "cache", "inject", "--jit", "-i", "raw", "-o", "perf.data")
+        summary.cache_clear()
+        self.assertIn("managed.js is newer than the recording", " ".join(summary()["notes"]))
+        self.assertIn(" in walk (managed.js:18)", findings("chase")[0]["text"])
+
     def test_the_collector(self):
         record("node", SCRIPT, "garbage", 300)
         self.check_collector("V8 heap", "--max-semi-space-size")
