@@ -109,8 +109,9 @@ static size_t path__find_own(const struct path *path, bool *is_pool)
 			continue;
 		if (frame__is_users(frame))
 			return i;
+		/* A helper of the user's is nearer to their line than any library is. */
 		if (fallback == path->nr ||
-		    (frame->is_helper && path->steps[fallback].frame->library))
+		    (!frame->library && path->steps[fallback].frame->library))
 			fallback = i;
 	}
 	return min(fallback, path->nr - 1);

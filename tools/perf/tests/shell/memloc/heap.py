@@ -306,6 +306,28 @@ class Containers(Case):
         record(workload("plugins"), *["./table.so"] * 200, status=0)
         self.assertEqual([row["blocks"] for row in rows() if row["function"] == "run_store"], [200])
 
+    def test_a_stack_that_is_all_in_a_library_keeps_its_innermost_line(self):
+        Path("table.c").write_text("""#include <pthread.h>
+            #include <stdlib.h>
+            #define CALLER(name, callee) static inline __attribute__((always_inline)) \\
+                void name(void) { callee(); }
+            static void fill(void) {
+                char *table = malloc(1 << 20);
+                for (int i = 0; i < 1 << 23; i++)
+                    ++*table;
+            }
+            CALLER(dispatch, fill)
+            static void *work(void *unused) { dispatch(); return NULL; }
+            int run_store(int n) {
+                pthread_t thread;
+                return pthread_create(&thread, NULL, work, NULL) || pthread_join(thread, NULL);
+            }""")
+        os.mkdir("site-packages")
+        run("gcc", "-g", "-shared", "-fPIC", "table.c", "-o", "site-packages/table.so")
+        record(workload("plugins"), Path("site-packages/table.so").resolve(), status=0)
+        self.assertEqual([row["source"] for row in rows() if row["bytes"] == 1 << 20],
+                         ["table.c:6"])
+
     def test_a_site_touches_no_more_lines_than_its_blocks_lie_in(self):
         Path("strewn.c").write_text("""#include <stdlib.h>
             long *nodes[1 << 18], *volatile gap;
