@@ -13,7 +13,7 @@
 #include <sys/mman.h>
 
 #define PAGE	4096
-#define NODES	(1L << 22)
+#define NODES	(4L * 1024 * 1024)
 
 struct node {
 	struct node	*next;
