@@ -230,7 +230,8 @@ int rewriter__add(struct rewriter *rewriter, struct spaces *spaces, union perf_e
 	if (err)
 		return err;
 	space = spaces__find(spaces, sample->pid);
-	if (!timer_sampler__resolve(rewriter->sampler, space, sample, facts))
+	if (!timer_sampler__resolve(rewriter->sampler, space, sample, facts) ||
+	    (rewriter->written->core.attr.exclude_kernel && (facts->flags & TIMER_IN_FAULT)))
 		return 0;
 
 	/* The answer of pagemap comes later, and may need room for a reason. */

@@ -270,6 +270,26 @@ static void timer_sampler__in_kernel(struct timer_sampler *timer, struct perf_sa
 	}
 }
 
+/*
+ * A fault begins and ends with interrupts off. A tick that comes at its end is delivered in
+ * user mode, before the instruction starts again, so the resume flag is still set. That time
+ * is the handler's, and would otherwise pass for a cache miss of the instruction.
+ */
+static struct timer_access timer_sampler__after_fault(struct timer_sampler *timer,
+						      struct perf_sample *sample)
+{
+	struct timer_access access = {
+		.how = TIMER_ADDR_KERNEL,
+		.ip = timer->kernel.handlers[0].start,
+	};
+
+	sample->ip = access.ip;
+	sample->cpumode = PERF_RECORD_MISC_KERNEL;
+	sample->misc = (sample->misc & ~PERF_RECORD_MISC_CPUMODE_MASK) | sample->cpumode;
+	timer_sampler__find_fault(timer, &timer->regs, true, &access);
+	return access;
+}
+
 static struct timer_access timer_sampler__access(struct timer_sampler *timer,
 						 struct perf_sample *sample)
 {
@@ -291,6 +311,8 @@ static struct timer_access timer_sampler__access(struct timer_sampler *timer,
 	}
 
 	plan = code_cache__plan(timer->code, &timer->remote, regs->input[INPUT_IP], &access.how);
+	if (plan && !plan->repeats && (regs->input[INPUT_FLAGS] & RF))
+		return timer_sampler__after_fault(timer, sample);
 	return plan ? timer_sampler__apply(timer, plan, regs) : access;
 }
 

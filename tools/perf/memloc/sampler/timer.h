@@ -37,7 +37,8 @@ void timer_sampler__begin(struct timer_sampler *timer, u64 deadline);
 /*
  * Sets the ip, addr and data_src of @sample to those of the access that its thread
  * waited for, and fills in @facts. @space has the process's mappings at that time, or
- * is NULL. Returns false if the access is of a kind that is not kept.
+ * is NULL. A sample that a page fault has held up becomes the kernel's. Returns false if
+ * the access is of a kind that is not kept.
  */
 bool timer_sampler__resolve(struct timer_sampler *timer, const struct space *space,
 			    struct perf_sample *sample, struct timer_facts *facts);

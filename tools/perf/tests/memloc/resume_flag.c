@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Constructed samples of a kernel that has interrupted a 'rep movsb'. The resume flag is
- * set in each, as it is on Intel's CPUs whether or not the instruction faulted.
+ * Constructed samples of a thread that stands at a 'rep movsb' or a store. The resume flag
+ * is set in each, as it is on Intel's CPUs whether or not a 'rep' instruction faulted.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,6 +22,7 @@
 #include "suites.h"
 
 #define RESUME_FLAG	BIT(16)
+#define HANDLER		0xffffffff81000100
 #define IN_HANDLER	0xffffffff81000140
 #define IN_SOFTIRQ	0xffffffff81000240
 
@@ -50,14 +51,16 @@ static const struct example {
 	int		instruction;
 	u64		caller;
 	int		offset;
-	bool		in_fault;
+	bool		in_fault, in_user_mode;
 } examples[] = {
-	{ COPY, IN_SOFTIRQ, 1000, false },
-	{ COPY, IN_SOFTIRQ, 4096, false },
-	{ COPY, IN_HANDLER, 1000, true },
-	{ COPY, 0, 1000, false },
-	{ COPY, 0, 4096, true },
-	{ STORE, 0, 1000, true },
+	{ COPY, IN_SOFTIRQ, 1000, false, false },
+	{ COPY, IN_SOFTIRQ, 4096, false, false },
+	{ COPY, IN_HANDLER, 1000, true, false },
+	{ COPY, 0, 1000, false, false },
+	{ COPY, 0, 4096, true, false },
+	{ STORE, 0, 1000, true, false },
+	{ STORE, 0, 1000, true, true },
+	{ COPY, 0, 4096, false, true },
 };
 
 static bool example__holds(const struct example *example, struct timer_sampler *sampler,
@@ -72,9 +75,9 @@ static bool example__holds(const struct example *example, struct timer_sampler *
 		[PERF_REG_X86_FLAGS] = RESUME_FLAG,
 	};
 	struct perf_sample sample = {
-		.ip = chain[2],
+		.ip = example->in_user_mode ? values[PERF_REG_X86_IP] : chain[2],
 		.tid = space->pid,
-		.cpumode = PERF_RECORD_MISC_KERNEL,
+		.cpumode = example->in_user_mode ? PERF_RECORD_MISC_USER : PERF_RECORD_MISC_KERNEL,
 		.callchain = example->caller ? (void *)chain : NULL,
 	};
 	struct regs_dump *regs = perf_sample__user_regs(&sample);
@@ -85,6 +88,11 @@ static bool example__holds(const struct example *example, struct timer_sampler *
 	regs->regs = values;
 	timer_sampler__resolve(sampler, space, &sample, &facts);
 	perf_sample__exit(&sample);
+	if (example->in_user_mode && !example->in_fault)
+		return !(facts.flags & TIMER_IN_FAULT) && sample.cpumode == PERF_RECORD_MISC_USER;
+	if (example->in_user_mode &&
+	    (sample.misc != PERF_RECORD_MISC_KERNEL || sample.ip != HANDLER))
+		return false;
 	return !!(facts.flags & TIMER_IN_FAULT) == example->in_fault &&
 	       sample.addr == (example->in_fault ? values[PERF_REG_X86_DI] : 0);
 }
