@@ -84,7 +84,8 @@ class Edit(harness.TestCase):
     def test_text_csv_and_the_last_two_runs_by_default(self):
         shutil.copy(before(), "perf.data.old")
         shutil.copy(after(), "perf.data")
-        lines = run(PERF, "mem", "diff").stdout.splitlines()
+        # A stray sample can be in a library whose long name displaces a column.
+        lines = run(PERF, "mem", "diff", "--top", "3").stdout.splitlines()
         self.assertRegex(lines[0], r"^Verdict +Faster: CPU time went from 1\.\d+ s to 0\.\d+ s")
         self.assertRegex("\n".join(lines), r"\nNoise +estimated .* vary by 3%")
         self.assertRegex(lines[lines.index("What changed most") + 2], r"-0\.4\d.* less .* cured$")

@@ -45,8 +45,14 @@ static void churn(void)
 {
 	for (int i = 0; i < 3000; i++)
 		free(malloc(16));
-	for (int i = 0; i < 3; i++)
-		free(memset(malloc(4 << 20), 1, 4 << 20));
+	for (int i = 0; i < 3; i++) {
+		char *buffer = malloc(4 << 20);
+
+		/* The last two lie in the heap beside the stops, and need samples of their own. */
+		for_ms(5)
+			memset(buffer, 1, 4 << 20);
+		free(buffer);
+	}
 }
 
 static long compute(long number)
