@@ -553,7 +553,7 @@ class Untouched(Case):
             record("sh", "-c", script)
         else:
             done = record("sh", "-c", script, perf=["prlimit", f"--data={100 << 20}", PERF])
-            self.assertIn("No allocation sites for hardships", done.stderr)
+            self.assertRegex(done.stderr, "No allocation sites for hardships: .* took too much")
         self.assert_sites_are_right(KnownTruth.ALL[3:8])
 
     @harness.needs_stock

@@ -345,17 +345,13 @@ static int forge_event(long *words)
 	return lengths[kind];
 }
 
-/* A child makes up events, of its parent and of processes that never were. */
+/* Makes up events, of its own and of processes that never were. Its blocks take perf 50M. */
 static void forge(void)
 {
 	long *wire, *end;
 
 	find_shared_memory(&wire, &end);
-	if (fork()) {
-		wait(NULL);
-		return;
-	}
-	for (int i = 64; i < 64 + 512; i++) {
+	for (int i = 64; i < 64 + CHUNKS / 2; i++) {
 		long *chunk = end - (CHUNKS - i) * CHUNK_WORDS, used = 1;
 
 		/* The member's id, parent, start, and so on. */
@@ -369,7 +365,6 @@ static void forge(void)
 		chunk[0] = 1L << 32 | used;
 		__atomic_fetch_or(&wire[TAKEN + i / 64], 1UL << i % 64, __ATOMIC_RELEASE);
 	}
-	_exit(0);
 }
 
 const struct scenario scenarios[] = {
