@@ -50,8 +50,8 @@ enum timer_phys {
 };
 
 /*
- * The kernel was handling a fault of the thread. Such a TIMER_ADDR_KERNEL sample
- * keeps its IP, and has the address and kind of the access that faulted, if known.
+ * The kernel was handling a fault of the thread. Such a TIMER_ADDR_KERNEL sample has
+ * an IP in the kernel or 0, and the address and kind of the access that faulted, if known.
  */
 #define TIMER_IN_FAULT	0x01
 /*

@@ -221,23 +221,15 @@ static bool starts_page(u64 addr)
 	return addr % SZ_4K < 64;
 }
 
-/*
- * A fault in user mode sets the resume flag in the registers with which the thread left
- * it. On Intel's CPUs, so does an interrupt within a 'rep' instruction. Unless the fault
- * is @certain, such an instruction must therefore have just come to a new page.
- */
-static void timer_sampler__find_fault(struct timer_sampler *timer, const struct registers *regs,
-				      bool certain, struct timer_access *access)
+/* Gives @access the address at which the instruction of @plan has faulted. */
+static void timer_sampler__fault_address(struct timer_sampler *timer, struct plan *plan,
+					 const struct registers *regs, struct timer_access *access)
 {
-	u64 ip = regs->input[INPUT_IP], addr;
 	struct evaluation evaluation;
-	enum timer_addr why_not;
-	struct plan *plan = code_cache__plan(timer->code, &timer->remote, ip, &why_not);
+	u64 addr;
 
-	access->in_fault = certain || !plan || !plan->repeats ||
-			   starts_page(regs->input[GPR_DI]) || starts_page(regs->input[GPR_SI]);
 	/* At the first instruction to run in a page, it may be the code that faulted. */
-	if (!access->in_fault || !plan || plan__enters_page(plan, ip))
+	if (plan__enters_page(plan, regs->input[INPUT_IP]))
 		return;
 
 	evaluation__init(&evaluation, plan->terms, plan->nr_terms, regs);
@@ -248,6 +240,24 @@ static void timer_sampler__find_fault(struct timer_sampler *timer, const struct 
 		access->locked = plan->fault.locked;
 		access->assumed = plan->read_later;
 	}
+}
+
+/*
+ * A fault in user mode sets the resume flag in the registers with which the thread left
+ * it. On Intel's CPUs, so does an interrupt within a 'rep' instruction. Unless the fault
+ * is @certain, such an instruction must therefore have just come to a new page.
+ */
+static void timer_sampler__find_fault(struct timer_sampler *timer, const struct registers *regs,
+				      bool certain, struct timer_access *access)
+{
+	u64 ip = regs->input[INPUT_IP];
+	enum timer_addr why_not;
+	struct plan *plan = code_cache__plan(timer->code, &timer->remote, ip, &why_not);
+
+	access->in_fault = certain || !plan || !plan->repeats ||
+			   starts_page(regs->input[GPR_DI]) || starts_page(regs->input[GPR_SI]);
+	if (access->in_fault && plan)
+		timer_sampler__fault_address(timer, plan, regs, access);
 }
 
 static void timer_sampler__in_kernel(struct timer_sampler *timer, struct perf_sample *sample,
@@ -276,17 +286,18 @@ static void timer_sampler__in_kernel(struct timer_sampler *timer, struct perf_sa
  * is the handler's, and would otherwise pass for a cache miss of the instruction.
  */
 static struct timer_access timer_sampler__after_fault(struct timer_sampler *timer,
-						      struct perf_sample *sample)
+						      struct plan *plan, struct perf_sample *sample)
 {
 	struct timer_access access = {
 		.how = TIMER_ADDR_KERNEL,
 		.ip = timer->kernel.handlers[0].start,
+		.in_fault = true,
 	};
 
 	sample->ip = access.ip;
 	sample->cpumode = PERF_RECORD_MISC_KERNEL;
 	sample->misc = (sample->misc & ~PERF_RECORD_MISC_CPUMODE_MASK) | sample->cpumode;
-	timer_sampler__find_fault(timer, &timer->regs, true, &access);
+	timer_sampler__fault_address(timer, plan, &timer->regs, &access);
 	return access;
 }
 
@@ -312,7 +323,7 @@ static struct timer_access timer_sampler__access(struct timer_sampler *timer,
 
 	plan = code_cache__plan(timer->code, &timer->remote, regs->input[INPUT_IP], &access.how);
 	if (plan && !plan->repeats && (regs->input[INPUT_FLAGS] & RF))
-		return timer_sampler__after_fault(timer, sample);
+		return timer_sampler__after_fault(timer, plan, sample);
 	return plan ? timer_sampler__apply(timer, plan, regs) : access;
 }
 
