@@ -72,6 +72,15 @@ class OrdinaryUser(harness.TestCase):
         self.assertRegex(summary()["verdict"], "^Mostly in the kernel.*Record as root")
         self.assertNotRegex(run(PERF, "mem", "report", "-f", "--summary").stdout, "(?m)^Time ")
 
+    def test_gets_no_tick_that_a_fault_has_held_up(self):
+        Path("touch.c").write_text("""char pages[1 << 28];
+            int main(void) { for (int i = 0; i < 1 << 28; i += 4096) pages[i] = 1; }""")
+        run("gcc", "touch.c")
+        run(*harness.unprivileged_perf(), "mem", *samples.TIMER, "-N", "-U", "-F", 20000, "./a.out")
+        reasons = {sample.reason for sample in samples.read()}
+        self.assertTrue(reasons)
+        self.assertNotIn("kernel", reasons)
+
 
 if __name__ == "__main__":
     harness.main()
