@@ -60,7 +60,7 @@ def set_dram(data, latency=100, line=1):
 @functools.cache
 def depot(*options):
     return set_dram(record(causes(), "depot", options=options,
-                           data=SCRATCH / f"depot{len(options)}.data"))
+                           data=SCRATCH / f"depot{''.join(options)}.data"))
 
 
 def text(data, *options, status=0):
@@ -120,7 +120,8 @@ def on_two_nodes():
 class Summary(harness.TestCase):
     def test_each_structure_has_its_name_its_line_and_its_remedy(self):
         for options in ("--heap",), ():
-            found = {each["variable"]: each for each in findings(depot(*options))}
+            # Where the host makes the set-up's page faults slow, they are a finding too.
+            found = {each["variable"]: each for each in findings(depot(*options, "-U"))}
             for name, kind, remedy in (("shelves", "scattered_blocks", "flatten"),
                                        ("parcels", "stride", "split"),
                                        ("prices", "indirect", "prefetch")):
